@@ -1,0 +1,38 @@
+"""Fixtures for every test of the `pfw` command."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support.command import Command
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def pfw():
+    """pfw(*args, input=None, check=True, env=None, cwd=None) runs $PFW_BIN, or build/bin/pfw."""
+    path = Path(os.environ.get("PFW_BIN") or ROOT / "build" / "bin" / "pfw").absolute()
+    if not path.is_file():
+        pytest.fail(f"{path} does not exist: run `make`, or set PFW_BIN", pytrace=False)
+    return Command(path)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """A folder of real traces. Write nothing there: pass --no-index or --index-dir."""
+    path = Path(os.environ.get("PFW_CORPUS") or ROOT.parent / "shared" / "corpus").absolute()
+    if not path.is_dir():
+        pytest.skip(f"no corpus of real traces at {path}; set PFW_CORPUS to use another folder")
+    return path
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Says what was skipped, whatever the -r option is."""
+    skipped = Counter(
+        (report.nodeid.partition("::")[0], report.longrepr[2].removeprefix("Skipped: "))
+        for report in terminalreporter.stats.get("skipped", [])
+    )
+    for (module, reason), count in sorted(skipped.items()):
+        terminalreporter.write_line(f"skipped {count} in {module}: {reason}", yellow=True)

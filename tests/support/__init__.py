@@ -1,0 +1,1 @@
+"""Helpers for the black-box tests. Nothing here shares code with the library."""
