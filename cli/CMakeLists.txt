@@ -1,0 +1,56 @@
+# The names in dftracer-utils, each a link to pfw. They match `.upstream.name` in commands/.
+set(upstream_names dftracer_view dftracer_event_count)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(pfw_cli ${sources})
+target_include_directories(pfw_cli PRIVATE .)
+target_link_libraries(pfw_cli PRIVATE pfw_static)
+set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS pfw_cli)
+
+# Gives a file upstream's names too, as links beside it, and installs those in destination.
+function(pfw_link_names file suffix destination)
+  cmake_path(GET file PARENT_PATH directory)
+  cmake_path(GET file FILENAME target)
+  file(MAKE_DIRECTORY ${directory})
+  foreach(name IN LISTS upstream_names)
+    file(CREATE_LINK ${target} ${directory}/${name}${suffix} SYMBOLIC)
+    install(FILES ${directory}/${name}${suffix} DESTINATION ${destination})
+  endforeach()
+endfunction()
+
+pfw_link_names(${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/pfw "" ${CMAKE_INSTALL_BINDIR})
+
+# The rest is written by pfw itself, which a cross build cannot run.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  return()
+endif()
+
+set(share ${PROJECT_BINARY_DIR}/share)
+add_custom_target(pfw_documents ALL)
+
+# Saves the output of `pfw ARGN` as share/directory/name, and installs it in destination.
+function(pfw_document directory name destination)
+  set(file ${share}/${directory}/${name})
+  file(MAKE_DIRECTORY ${share}/${directory})
+  add_custom_command(
+    OUTPUT ${file}
+    COMMAND pfw_cli ${ARGN} > ${file}
+    DEPENDS pfw_cli
+    VERBATIM)
+  target_sources(pfw_documents PRIVATE ${file})
+  install(FILES ${file} DESTINATION ${destination})
+endfunction()
+
+set(bash bash-completion/completions)
+set(zsh zsh/site-functions)
+set(fish fish/vendor_completions.d)
+pfw_document(man/man1 pfw.1 ${CMAKE_INSTALL_MANDIR}/man1 man)
+pfw_document(${bash} pfw ${CMAKE_INSTALL_DATADIR}/${bash} completion bash)
+pfw_document(${zsh} _pfw ${CMAKE_INSTALL_DATADIR}/${zsh} completion zsh)
+pfw_document(${fish} pfw.fish ${CMAKE_INSTALL_DATADIR}/${fish} completion fish)
+
+# man, bash and fish look for a file named after the command.
+pfw_link_names(${share}/man/man1/pfw.1 .1 ${CMAKE_INSTALL_MANDIR}/man1)
+pfw_link_names(${share}/${bash}/pfw "" ${CMAKE_INSTALL_DATADIR}/${bash})
+pfw_link_names(${share}/${fish}/pfw.fish .fish ${CMAKE_INSTALL_DATADIR}/${fish})

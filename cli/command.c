@@ -1,0 +1,63 @@
+/* command.c - the list of commands, and walks over their tables. */
+#include "command.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const cli_command *const cli_commands[] = {
+    &cli_view, &cli_count, &cli_validate, &cli_generate, &cli_help, &cli_completion_script,
+    &cli_man,  NULL,
+};
+
+const cli_command *cli_find_command(const char *name)
+{
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        if (strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+const cli_command *cli_find_upstream(const char *name)
+{
+    for (const cli_command *const *command = cli_commands; *command; command++)
+        if ((*command)->upstream.name && strcmp((*command)->upstream.name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+bool cli_walk_next(cli_walk *walk)
+{
+    if (walk->flag && walk->flag[1].type != CLI_END) {
+        walk->flag++;
+        return true;
+    }
+    const cli_group *group = walk->group ? walk->group + 1 : walk->call->command->groups;
+    for (; group && group->flags; group++) {
+        if (group->upstream_only && !walk->call->upstream)
+            continue;
+        walk->group = group;
+        walk->flag = group->flags;
+        return true;
+    }
+    return false;
+}
+
+cli_label cli_call_label(const cli_call *call)
+{
+    cli_label label;
+    if (call->upstream)
+        snprintf(label.text, sizeof label.text, "%s", call->command->upstream.name);
+    else
+        snprintf(label.text, sizeof label.text, "pfw %s", call->command->name);
+    return label;
+}
+
+cli_label cli_flag_label(const cli_flag *flag)
+{
+    cli_label label;
+    if (flag->name)
+        snprintf(label.text, sizeof label.text, "--%s", flag->name);
+    else
+        snprintf(label.text, sizeof label.text, "%s", flag->value);
+    return label;
+}

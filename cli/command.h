@@ -1,0 +1,124 @@
+/*
+ * command.h - commands as data.
+ *
+ * Parsing, help, the man page and completion all read these tables. To add a
+ * command, write commands/NAME.c and list it here and in command.c.
+ */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2 }; /* exit codes */
+
+/* Borrows its items from argv. */
+typedef struct {
+    const char **items;
+    size_t count;
+} cli_list;
+
+/* What a flag stores. Only a list may be given twice with different values. */
+typedef enum {
+    CLI_END = 0, /* ends a table */
+    CLI_SWITCH,  /* bool */
+    CLI_TEXT,    /* const char * */
+    CLI_NUMBER,  /* uint64_t */
+    CLI_SIZE,    /* uint64_t, from a number of bytes with an optional unit */
+    CLI_LIST     /* cli_list */
+} cli_type;
+
+/* What a shell offers for a value that has no choices. */
+typedef enum { CLI_NOTHING = 0, CLI_FILES, CLI_DIRECTORIES, CLI_COMMANDS } cli_completion;
+
+/* A flag, or without a name an operand. Operands are filled in table order. */
+typedef struct {
+    const char *name;
+    const char *value; /* the placeholder in help; NULL if the flag takes no value */
+    const char *help;
+    size_t offset;              /* of the field; flags that share one are alternatives */
+    const char *const *choices; /* the values allowed, ending in NULL */
+    const char *fallback;       /* the value when the flag is absent */
+    const char *implies;        /* the value that a flag with none of its own stores */
+    uint64_t min, max;          /* bounds of a number; a max of 0 is none */
+    cli_type type;
+    cli_completion completes;
+    char letter;
+    bool greedy;       /* takes every word up to the next flag */
+    bool may_be_empty; /* accepts "" */
+    bool hint;         /* is checked but not stored, since it cannot change a result */
+} cli_flag;
+
+/* A table of flags, which commands can share. Groups end at one with no flags. */
+typedef struct {
+    const char *title; /* NULL continues the previous group */
+    const cli_flag *flags;
+    size_t offset;      /* of the group's struct in the command's arguments */
+    bool upstream_only; /* exists only under the dftracer_* name */
+} cli_group;
+
+/* The tests run each line in a shell, next to the output of `pfw generate traces`. */
+typedef struct {
+    const char *purpose;
+    const char *line;
+} cli_example;
+
+typedef struct cli_command cli_command;
+
+/* A command, and the name that it was called by. */
+typedef struct {
+    const cli_command *command;
+    bool upstream;
+} cli_call;
+
+struct cli_command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    const char *summary;
+    const char *description; /* a newline separates paragraphs */
+    const cli_group *groups;
+    const cli_example *examples; /* ends at one with no line */
+
+    /* The same command in dftracer-utils. CMakeLists.txt makes the link. */
+    struct {
+        const char *name;
+        const char *differences;
+        const cli_example *examples;
+    } upstream;
+
+    /* args is args_size bytes, zeroed and then filled in. Returns the exit code. */
+    size_t args_size;
+    int (*run)(const cli_call *call, void *args);
+};
+
+extern const cli_command cli_view, cli_count, cli_validate, cli_generate;
+extern const cli_command cli_help, cli_completion_script, cli_man;
+
+/* In the order of the help, ending in NULL. */
+extern const cli_command *const cli_commands[];
+
+/* These return NULL if there is no such command. */
+const cli_command *cli_find_command(const char *name);
+const cli_command *cli_find_upstream(const char *name);
+
+/* Walks the flags and operands that a call accepts. Start from {.call = call}. */
+typedef struct {
+    const cli_call *call;
+    const cli_group *group;
+    const cli_flag *flag;
+} cli_walk;
+
+bool cli_walk_next(cli_walk *walk);
+
+/* Spells a call as it is typed: "pfw view" or "dftracer_view". */
+typedef struct {
+    char text[64];
+} cli_label;
+
+cli_label cli_call_label(const cli_call *call);
+
+/* Spells a flag as "--limit", and an operand as its placeholder. */
+cli_label cli_flag_label(const cli_flag *flag);
+
+#endif

@@ -1,0 +1,236 @@
+/* view.c - pfw view: prints the events that match. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "filter.h"
+#include "input.h"
+#include "output.h"
+
+typedef struct {
+    cli_input input;
+    cli_filter filter;
+    const char *output, *format, *fields, *sort, *save_recipe;
+    uint64_t limit;
+    bool no_metadata, unordered, stream;
+} view_args;
+
+#define FIELD(member) offsetof(view_args, member)
+
+static const char *const formats[] = {"ndjson", "table", "csv", "chrome", NULL};
+
+static const cli_flag flags[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "write here, gzipped if the name ends in .gz"},
+    {.name = "format",
+     .value = "FORMAT",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .choices = formats,
+     .fallback = "ndjson",
+     .help = "how to write events"},
+    {.name = "json",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .implies = "ndjson",
+     .help = "the same as --format ndjson"},
+    {.name = "fields",
+     .value = "FIELD,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(fields),
+     .help = "write only these fields"},
+    {.name = "limit",
+     .letter = 'n',
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(limit),
+     .min = 1,
+     .help = "stop after this many events"},
+    {.name = "sort",
+     .value = "FIELD[:asc]",
+     .type = CLI_TEXT,
+     .offset = FIELD(sort),
+     .help =
+         "sort by a field, largest first; with --limit, only that many events are held in memory"},
+    {.name = "unordered",
+     .type = CLI_SWITCH,
+     .offset = FIELD(unordered),
+     .help = "give up file and line order for speed"},
+    {.name = "stream",
+     .type = CLI_SWITCH,
+     .offset = FIELD(stream),
+     .help = "write each result at once, also from a slow pipe"},
+    {.name = "no-metadata",
+     .type = CLI_SWITCH,
+     .offset = FIELD(no_metadata),
+     .help = "leave out metadata, such as the records that give the file name behind a hash"},
+    {.name = "save-recipe",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(save_recipe),
+     .completes = CLI_FILES,
+     .help = "save the filter for --recipe; needs no input"},
+    {0},
+};
+
+/* Either may be NULL. */
+static bool same_file(const char *a, const char *b)
+{
+    if (!a || !b)
+        return false;
+    if (strcmp(a, b) == 0)
+        return true;
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Whether path is a named input, or has a name that the search of a directory takes. */
+static bool may_be_input(const cli_input *input, const char *path)
+{
+    for (size_t i = 0; i < input->paths.count; i++)
+        if (same_file(input->paths.items[i], path))
+            return true;
+    return fnmatch("*.pfw", path, FNM_CASEFOLD) == 0 ||
+           fnmatch("*.pfw.gz", path, FNM_CASEFOLD) == 0;
+}
+
+/* The library guards the traces against --output, but sees recipes in a separate call. */
+static int check_recipe_paths(const cli_call *call, const view_args *args)
+{
+    if (same_file(args->output, args->save_recipe) ||
+        same_file(args->output, args->filter.parts.recipe))
+        return cli_usage_error(call, "--output would overwrite the recipe %s", args->output);
+    if (args->save_recipe && may_be_input(&args->input, args->save_recipe))
+        return cli_usage_error(call,
+                               "--save-recipe names a trace, %s; use a name such as "
+                               "recipe.json",
+                               args->save_recipe);
+    return CLI_DONE;
+}
+
+static int save_recipe(const view_args *args)
+{
+    pfw_error err;
+    pfw_status status =
+        pfw_recipe_save(&args->filter.parts, args->no_metadata, args->save_recipe, &err);
+    if (status != PFW_OK)
+        return cli_exit_code(status, &err);
+    cli_summary("View recipe saved to: %s", args->save_recipe);
+    if (args->fields || args->sort || args->limit || args->unordered || args->stream ||
+        strcmp(args->format, "ndjson") != 0)
+        cli_note("a recipe holds the filter and --no-metadata, but no other output option");
+    return CLI_DONE;
+}
+
+static void print_summary(const cli_call *call, const pfw_summary *summary)
+{
+    uint64_t matched = summary->events_matched + (call->upstream ? summary->metadata_written : 0);
+    cli_summary("View: %s | Files: %" PRIu64 " | Chunks: scanned=%" PRIu64 " skipped=%" PRIu64
+                " | Events: matched=%" PRIu64 " scanned=%" PRIu64,
+                summary->name, summary->files, summary->chunks_scanned, summary->chunks_skipped,
+                matched, summary->events_scanned);
+}
+
+static int view(const cli_call *call, view_args *args)
+{
+    int code = cli_input_open(call, &args->input, NULL);
+    if (code != CLI_DONE)
+        return code;
+
+    pfw_view_options options = PFW_INIT(pfw_view_options);
+    options.no_metadata = args->no_metadata;
+    options.unordered = args->unordered;
+    options.stream = args->stream;
+    options.limit = args->limit;
+    options.sort = args->sort;
+    options.fields = args->fields;
+    pfw_output output = cli_output(args->output, args->format);
+    pfw_summary summary = PFW_INIT(pfw_summary);
+    pfw_error err;
+    pfw_status status =
+        pfw_view(args->input.trace, &args->filter.parts, &options, &output, &summary, &err);
+    if (cli_input_has_result(&args->input, status))
+        print_summary(call, &summary);
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    view_args *args = untyped;
+    if (call->upstream && !cli_filter_given(&args->filter))
+        return cli_usage_error(call, "no filter given: use --query, --preset, --recipe, "
+                                     "--time-range or a duration, or 'pfw view' for every event");
+    bool only_saves = args->save_recipe && args->input.paths.count == 0 && !args->output;
+
+    int code = check_recipe_paths(call, args);
+    if (code == CLI_DONE)
+        code = cli_filter_prepare(&args->filter);
+    if (code == CLI_DONE && args->save_recipe)
+        code = save_recipe(args);
+    if (code == CLI_DONE && !only_saves)
+        code = view(call, args);
+    cli_filter_release(&args->filter);
+    return code;
+}
+
+static const cli_group groups[] = {
+    {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
+    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
+    {.title = "Output", .flags = flags},
+    {.title = "From dftracer-utils",
+     .flags = cli_upstream_flags,
+     .offset = FIELD(input),
+     .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Slow writes, as one JSON record a line",
+     "pfw view traces -q 'cat == \"POSIX\" and name == \"write\" and dur > 10ms'"},
+    {"The ten slowest I/O calls, with file names",
+     "pfw view traces --preset io --sort dur -n 10 --format table"},
+    {"Reads of some files, for a spreadsheet",
+     "pfw view traces -q 'fname like \"*.npz\"' --format csv --fields ts,dur,fname"},
+    {"The first two seconds, for Perfetto",
+     "pfw view traces --time-range 0,2s --format chrome -o start.json.gz"},
+    {"Save a filter", "pfw view --preset io --min-duration 10ms --save-recipe slow-io.json"},
+    {"Use it on standard input", "pfw view --recipe slow-io.json - < traces/trace-0-of-4.pfw.gz"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"POSIX calls, without metadata",
+     "dftracer_view -d traces --query 'cat == \"POSIX\"' --no-metadata"},
+    {"Slow I/O, into a file",
+     "dftracer_view -d traces --preset io --min-duration 10000 -o slow.ndjson"},
+    {0},
+};
+
+const cli_command cli_view = {
+    .name = "view",
+    .operands = "[OPTION]... PATH...",
+    .summary = "print the events that match a filter",
+    .description =
+        "Prints the events that pass every filter given, in file order and then line order. A "
+        "summary goes to standard error.\n"
+        "A query compares fields with ==, !=, <, <=, >, >=, in [...] and like \"*.h5\", tests them "
+        "with exists(FIELD), and combines those with and, or, not and parentheses. A field is any "
+        "key of a record or of its args, or one of fname, hostname, rank, te, bytes and io_kind. "
+        "Numbers may have a unit, as in 10ms or 4KiB.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_view",
+                 .differences = "It needs a filter, does not search subdirectories, and counts the "
+                                "metadata that it prints as matched.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(view_args),
+    .run = run,
+};

@@ -1,0 +1,24 @@
+/* filter.h - the flags that select events. */
+#ifndef CLI_FILTER_H
+#define CLI_FILTER_H
+
+#include <pfw/pfw.h>
+
+#include "command.h"
+
+typedef struct {
+    cli_list queries;
+    pfw_filter parts; /* complete after cli_filter_prepare */
+    char *joined_query;
+} cli_filter;
+
+extern const cli_flag cli_filter_flags[];
+
+bool cli_filter_given(const cli_filter *filter);
+
+/* Joins the queries, and checks the whole without reading a trace. Returns an
+ * exit code; whatever it is, call cli_filter_release. */
+int cli_filter_prepare(cli_filter *filter);
+void cli_filter_release(cli_filter *filter);
+
+#endif

@@ -1,0 +1,151 @@
+/* input.c - opens a trace set as the flags ask. */
+#include "input.h"
+
+#include <sys/resource.h>
+
+#include "message.h"
+#include "progress.h"
+#include "signals.h"
+
+#define FIELD(member) offsetof(cli_input, member)
+
+const cli_flag cli_input_flags[] = {
+    {.value = "PATH",
+     .type = CLI_LIST,
+     .offset = FIELD(paths),
+     .completes = CLI_FILES,
+     .help = "a trace, a directory to search for *.pfw and *.pfw.gz, or - for standard input"},
+    {.name = "directory",
+     .letter = 'd',
+     .value = "DIR",
+     .type = CLI_LIST,
+     .offset = FIELD(paths),
+     .completes = CLI_DIRECTORIES,
+     .help = "read this directory too; may be repeated"},
+    {.name = "files",
+     .value = "FILE",
+     .type = CLI_LIST,
+     .offset = FIELD(paths),
+     .greedy = true,
+     .completes = CLI_FILES,
+     .help = "read these files too"},
+    {.name = "threads",
+     .letter = 't',
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(threads),
+     .min = 1,
+     .max = CLI_MAX_THREADS,
+     .help = "threads to use (default: the CPUs that this job may use)"},
+    {.name = "strict",
+     .type = CLI_SWITCH,
+     .offset = FIELD(strict),
+     .help = "exit with 1 if a trace is damaged"},
+    {.name = "index-dir",
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = FIELD(index_dir),
+     .completes = CLI_DIRECTORIES,
+     .help = "keep .dftindex here (default: beside the traces)"},
+    {.name = "no-index",
+     .type = CLI_SWITCH,
+     .offset = FIELD(no_index),
+     .help = "neither use nor build an index"},
+    {.name = "no-auto-index",
+     .type = CLI_SWITCH,
+     .offset = FIELD(no_auto_index),
+     .help = "use an index, but do not build one"},
+    {.name = "explain",
+     .type = CLI_SWITCH,
+     .offset = FIELD(explain),
+     .help = "say what the index skipped, and why"},
+    {0},
+};
+
+const cli_flag cli_upstream_flags[] = {
+    {.name = "executor-threads",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(threads),
+     .min = 1,
+     .max = CLI_MAX_THREADS,
+     .help = "the same as --threads"},
+    {.name = "time-profiling",
+     .type = CLI_SWITCH,
+     .offset = FIELD(time_profiling),
+     .help = "report the time and memory used"},
+    {.name = "io-threads",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "checkpoint-size",
+     .value = "SIZE",
+     .type = CLI_SIZE,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {0},
+};
+
+static pfw_index_mode index_mode(const cli_input *input)
+{
+    if (input->no_index)
+        return PFW_INDEX_OFF;
+    return input->no_auto_index ? PFW_INDEX_USE_ONLY : PFW_INDEX_AUTO;
+}
+
+int cli_input_open(const cli_call *call, cli_input *input, const char *default_path)
+{
+    cli_list paths = input->paths;
+    if (paths.count == 0 && default_path)
+        paths = (cli_list){&default_path, 1};
+    if (paths.count == 0)
+        return cli_usage_error(call, "no input given: name a trace, a directory, or - for "
+                                     "standard input");
+
+    pfw_options options = PFW_INIT(pfw_options);
+    options.threads = (uint32_t)input->threads;
+    options.no_recursion = call->upstream;
+    options.strict = input->strict;
+    options.index_mode = index_mode(input);
+    options.explain = input->explain;
+    options.index_dir = input->index_dir;
+    options.cancel = &cli_cancel;
+    options.on_message = cli_on_message;
+    options.on_progress = cli_progress_wanted() ? cli_on_progress : NULL;
+
+    clock_gettime(CLOCK_MONOTONIC, &input->opened_at);
+    pfw_error err;
+    pfw_status status = pfw_trace_open(paths.items, paths.count, &options, &input->trace, &err);
+    return cli_exit_code(status, &err);
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static void report_usage(const struct timespec *start)
+{
+    struct timespec now;
+    struct rusage usage;
+    if (clock_gettime(CLOCK_MONOTONIC, &now) != 0 || getrusage(RUSAGE_SELF, &usage) != 0)
+        return;
+    double elapsed =
+        (double)(now.tv_sec - start->tv_sec) + (double)(now.tv_nsec - start->tv_nsec) / 1e9;
+    cli_note("took %.3f s, %.3f s of CPU time and %ld MiB of memory", elapsed,
+             seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), usage.ru_maxrss / 1024);
+}
+
+void cli_input_close(cli_input *input)
+{
+    pfw_trace_close(input->trace);
+    input->trace = NULL;
+    if (input->time_profiling)
+        report_usage(&input->opened_at);
+}
+
+bool cli_input_has_result(const cli_input *input, pfw_status status)
+{
+    return status == PFW_OK || status == PFW_EPARTIAL || (status == PFW_ECORRUPT && input->strict);
+}

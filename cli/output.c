@@ -1,0 +1,104 @@
+/* output.c - writes results, and notices when they did not arrive. */
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "progress.h"
+#include "signals.h"
+
+static int print_errno;         /* of the first cli_print that failed */
+static bool may_reach_terminal; /* directly, or through the next command of a pipeline */
+
+bool cli_output_start(void)
+{
+    /* The next file opened would take a closed stream's number, and its data. The
+     * stand-in is open the wrong way, so that using it still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 &&
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) != fd)
+            return false;
+
+    struct stat info;
+    if (fstat(STDOUT_FILENO, &info) != 0)
+        return false;
+    may_reach_terminal = isatty(STDOUT_FILENO) || S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
+    return true;
+}
+
+void cli_print(const char *format, ...)
+{
+    cli_progress_stop();
+    va_list args;
+    va_start(args, format);
+    if (vprintf(format, args) < 0 && !print_errno)
+        print_errno = errno;
+    va_end(args);
+}
+
+static int write_all(void *user, const char *data, size_t size)
+{
+    (void)user;
+    if (may_reach_terminal)
+        cli_progress_stop();
+    while (size > 0) {
+        if (cli_cancel)
+            return ECANCELED;
+        ssize_t written = write(STDOUT_FILENO, data, size);
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            /* Some job launchers leave their pipes non-blocking. */
+            struct pollfd ready = {.fd = STDOUT_FILENO, .events = POLLOUT};
+            if (poll(&ready, 1, -1) < 0 && errno != EINTR)
+                return errno;
+        } else if (errno != EINTR) {
+            return errno;
+        }
+    }
+    return 0;
+}
+
+static pfw_format format_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        pfw_format format;
+    } formats[] = {
+        {"ndjson", PFW_FORMAT_NDJSON}, {"table", PFW_FORMAT_TABLE}, {"csv", PFW_FORMAT_CSV},
+        {"chrome", PFW_FORMAT_CHROME}, {"json", PFW_FORMAT_JSON},
+    };
+    for (size_t i = 0; name && i < sizeof formats / sizeof *formats; i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return formats[i].format;
+    return PFW_FORMAT_DEFAULT;
+}
+
+pfw_output cli_output(const char *path, const char *format)
+{
+    pfw_output output = PFW_INIT(pfw_output);
+    output.format = format_named(format);
+    if (path && strcmp(path, "-") != 0)
+        output.path = path;
+    else
+        output.write = write_all;
+    return output;
+}
+
+int cli_output_finish(int code)
+{
+    /* A network file system may report a full disk only now. */
+    if (fclose(stdout) != 0 && !print_errno)
+        print_errno = errno;
+    if (!print_errno || print_errno == EPIPE || cli_cancel)
+        return code;
+    cli_error("cannot write to standard output: %s", strerror(print_errno));
+    return CLI_FAILED;
+}

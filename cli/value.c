@@ -1,0 +1,126 @@
+/* value.c - numbers, sizes, choices and lists on the command line. */
+#include "value.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "suggest.h"
+
+cli_choices cli_value_choices(const cli_flag *flag)
+{
+    cli_choices list = {{0}};
+    for (const char *const *choice = flag->choices; *choice; choice++) {
+        const char *separator = choice[1] ? ", " : " or ";
+        size_t used = strlen(list.text);
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", used ? separator : "", *choice);
+    }
+    return list;
+}
+
+static int check_choice(const cli_call *call, const cli_flag *flag, const char *text)
+{
+    cli_suggestion suggestion = {.typed = text};
+    for (const char *const *choice = flag->choices; *choice; choice++) {
+        if (strcmp(*choice, text) == 0)
+            return CLI_DONE;
+        cli_suggest(&suggestion, *choice);
+    }
+    if (suggestion.best)
+        return cli_usage_error(call, "%s must be %s, not '%s'; did you mean '%s'?",
+                               cli_flag_label(flag).text, cli_value_choices(flag).text, text,
+                               suggestion.best);
+    return cli_usage_error(call, "%s must be %s, not '%s'", cli_flag_label(flag).text,
+                           cli_value_choices(flag).text, text);
+}
+
+/* The query language's units of size. Returns 0 for any other text. */
+static uint64_t unit_bytes(const char *unit)
+{
+    static const struct {
+        const char *name;
+        uint64_t bytes;
+    } units[] = {
+        {"B", 1},
+        {"KB", 1000},
+        {"MB", 1000000},
+        {"GB", 1000000000},
+        {"TB", 1000000000000},
+        {"KiB", 1ULL << 10},
+        {"MiB", 1ULL << 20},
+        {"GiB", 1ULL << 30},
+        {"TiB", 1ULL << 40},
+    };
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        if (strcmp(units[i].name, unit) == 0)
+            return units[i].bytes;
+    return 0;
+}
+
+static int read_number(const cli_call *call, const cli_flag *flag, const char *text, uint64_t *out)
+{
+    bool is_size = flag->type == CLI_SIZE;
+    char *unit = NULL;
+    errno = 0;
+    uint64_t number = strtoull(text, &unit, 10);
+    bool overflowed = errno == ERANGE;
+
+    uint64_t scale = 1;
+    if (*unit)
+        scale = is_size ? unit_bytes(unit) : 0;
+    if (!isdigit((unsigned char)*text) || scale == 0)
+        return cli_usage_error(call, "%s must be %s, not '%s'", cli_flag_label(flag).text,
+                               is_size ? "a size such as 65536 or 4MiB" : "a whole number", text);
+
+    uint64_t max = flag->max ? flag->max : UINT64_MAX;
+    if (overflowed || number > max / scale)
+        return cli_usage_error(call, "%s must be at most %" PRIu64 ", not '%s'",
+                               cli_flag_label(flag).text, max, text);
+    if (number * scale < flag->min)
+        return cli_usage_error(call, "%s must be at least %" PRIu64 ", not '%s'",
+                               cli_flag_label(flag).text, flag->min, text);
+    *out = number * scale;
+    return CLI_DONE;
+}
+
+static int append(cli_list *list, const char *text)
+{
+    /* The capacity is the next power of two, so it needs no field. */
+    if ((list->count & (list->count - 1)) == 0) {
+        size_t capacity = list->count ? list->count * 2 : 1;
+        const char **items = realloc(list->items, capacity * sizeof *items);
+        if (!items)
+            return cli_out_of_memory();
+        list->items = items;
+    }
+    list->items[list->count++] = text;
+    return CLI_DONE;
+}
+
+int cli_value_store(const cli_call *call, const cli_flag *flag, const char *text, void *field)
+{
+    if (flag->type == CLI_SWITCH) {
+        if (!flag->hint)
+            *(bool *)field = true;
+        return CLI_DONE;
+    }
+    /* An empty word is most often a shell variable that was never set. */
+    if (!*text && !flag->may_be_empty)
+        return cli_usage_error(call, "%s is empty", cli_flag_label(flag).text);
+    if (flag->type == CLI_NUMBER || flag->type == CLI_SIZE) {
+        uint64_t unused = 0;
+        return read_number(call, flag, text, flag->hint ? &unused : field);
+    }
+
+    int code = flag->choices ? check_choice(call, flag, text) : CLI_DONE;
+    if (code != CLI_DONE || flag->hint)
+        return code;
+    if (flag->type == CLI_LIST)
+        return append(field, text);
+    *(const char **)field = text;
+    return CLI_DONE;
+}
