@@ -1,0 +1,154 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+
+int pfw_write_all(int fd, const void *data, size_t size)
+{
+    for (const char *p = data; size;) {
+        ssize_t written = write(fd, p, size);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        if (written > 0) {
+            p += written;
+            size -= (size_t)written;
+        }
+    }
+    return 0;
+}
+
+pfw_status pfw_read_file(const char *path, size_t limit, pfw_buf *out, pfw_error *err)
+{
+    enum { STEP = 1 << 16 };
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return pfw_fail_os(err, errno, "cannot open %s", path);
+    pfw_status st = PFW_OK;
+    for (ssize_t got = 1; got && st == PFW_OK;) {
+        char *to = pfw_buf_room(out, STEP);
+        got = to ? read(fd, to, STEP) : 0;
+        if (got > 0)
+            out->size += (size_t)got;
+        if (!to)
+            st = pfw_fail_memory(err);
+        else if (got < 0 && errno != EINTR)
+            st = pfw_fail_os(err, errno, "cannot read %s", path);
+        else if (out->size > limit)
+            st = pfw_fail(err, PFW_EINVAL, "%s is larger than the limit of %zu bytes", path, limit);
+    }
+    close(fd);
+    return st;
+}
+
+pfw_status pfw_make_directories(const char *path, pfw_error *err)
+{
+    char *part = strdup(path);
+    if (!part)
+        return pfw_fail_memory(err);
+    int failure = *path ? 0 : ENOENT;
+    for (size_t i = 1; !failure && path[i - 1]; i++) {
+        if (path[i] && path[i] != '/')
+            continue;
+        struct stat info;
+        part[i] = '\0';
+        failure = mkdir(part, 0777) == 0 ? 0 : errno;
+        if (failure && stat(part, &info) == 0)
+            failure = S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
+        part[i] = path[i];
+    }
+    free(part);
+    return failure ? pfw_fail_os(err, failure, "cannot create the directory %s", path) : PFW_OK;
+}
+
+uint64_t pfw_unique_id(void)
+{
+    uint64_t id;
+    if (getentropy(&id, sizeof id) == 0)
+        return id;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return pfw_mix(pfw_mix((uint64_t)now.tv_sec ^ (uintptr_t)&id) ^ (uint64_t)now.tv_nsec) ^
+           (uint64_t)getpid();
+}
+
+/* In the same directory, since rename cannot cross file systems. */
+static char *temporary_beside(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *name;
+    int directory = slash ? (int)(slash + 1 - path) : 0;
+    if (asprintf(&name, "%.*s.pfw-%016" PRIx64 ".tmp", directory, path, pfw_unique_id()) < 0)
+        return NULL;
+    return name;
+}
+
+pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err)
+{
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+    bool in_place = exists && !S_ISREG(info.st_mode);
+    /* Through a symbolic link, replace the file that it points to. */
+    char *target = exists && !in_place ? realpath(path, NULL) : NULL;
+    if (!target)
+        target = strdup(path);
+    char *temporary = target && !in_place ? temporary_beside(target) : NULL;
+
+    pfw_status st = PFW_OK;
+    int fd = -1;
+    if (!target || (!in_place && !temporary))
+        st = pfw_fail_memory(err);
+    else if (in_place)
+        fd = open(target, O_WRONLY | O_CLOEXEC);
+    else
+        fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                  exists ? info.st_mode & 0777 : 0666);
+    if (st == PFW_OK && fd < 0)
+        st = pfw_fail_os(err, errno, "cannot write %s", path);
+    if (st != PFW_OK) {
+        free(target);
+        free(temporary);
+        return st;
+    }
+    *file = (pfw_outfile){fd, target, temporary};
+    return PFW_OK;
+}
+
+pfw_status pfw_outfile_write(pfw_outfile *file, const void *data, size_t size, pfw_error *err)
+{
+    int failure = pfw_write_all(file->fd, data, size);
+    return failure ? pfw_fail_os(err, failure, "cannot write %s", file->path) : PFW_OK;
+}
+
+pfw_status pfw_outfile_commit(pfw_outfile *file, pfw_error *err)
+{
+    int failure = file->temporary && fsync(file->fd) != 0 && errno != EINVAL ? errno : 0;
+    if (close(file->fd) != 0 && !failure)
+        failure = errno;
+    file->fd = -1;
+    if (!failure && file->temporary && rename(file->temporary, file->path) != 0)
+        failure = errno;
+    if (failure)
+        return pfw_fail_os(err, failure, "cannot write %s", file->path);
+    free(file->temporary);
+    file->temporary = NULL;
+    return PFW_OK;
+}
+
+void pfw_outfile_close(pfw_outfile *file)
+{
+    if (file->path && file->fd >= 0)
+        close(file->fd);
+    if (file->temporary)
+        unlink(file->temporary);
+    free(file->path);
+    free(file->temporary);
+    *file = (pfw_outfile){0};
+}

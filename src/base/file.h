@@ -1,0 +1,34 @@
+/* file.h - whole-file reads, and outputs that appear complete or not at all. */
+#ifndef PFW_BASE_FILE_H
+#define PFW_BASE_FILE_H
+
+#include "base/buf.h"
+
+/* Returns 0 or an errno value. */
+int pfw_write_all(int fd, const void *data, size_t size);
+
+/* Appends a file's content, and refuses one of more than limit bytes. */
+pfw_status pfw_read_file(const char *path, size_t limit, pfw_buf *out, pfw_error *err);
+
+/* Creates a directory and its missing parents. */
+pfw_status pfw_make_directories(const char *path, pfw_error *err);
+
+/* A number that no other thread, process or host is likely to draw. */
+uint64_t pfw_unique_id(void);
+
+/* Written under a hidden name and renamed by commit. A device or a pipe is
+ * written in place. A zeroed one may be closed. */
+typedef struct {
+    int fd;
+    char *path;      /* NULL unless open */
+    char *temporary; /* NULL if written in place */
+} pfw_outfile;
+
+pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err);
+pfw_status pfw_outfile_write(pfw_outfile *file, const void *data, size_t size, pfw_error *err);
+pfw_status pfw_outfile_commit(pfw_outfile *file, pfw_error *err);
+
+/* Removes what was not committed. */
+void pfw_outfile_close(pfw_outfile *file);
+
+#endif

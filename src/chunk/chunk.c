@@ -1,0 +1,151 @@
+#include "chunk/chunk.h"
+
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "json/writer.h"
+
+static void free_arrays(pfw_chunk *chunk)
+{
+    free(chunk->shape_of);
+    free(chunk->shapes);
+    free(chunk->shape_rows);
+    free(chunk->row_at);
+    free(chunk->cells);
+}
+
+bool pfw_chunk_reset(pfw_chunk *chunk, uint32_t rows)
+{
+    pfw_arena_reset(&chunk->scratch);
+    if (rows >= chunk->stride) {
+        /* The odd cache line keeps a row's cells out of one cache set. Columns
+         * that are never written cost address space only. */
+        size_t stride = rows > 1024 ? PFW_CHUNK_ROWS + 8 : 1024 + 8;
+        free_arrays(chunk);
+        chunk->shape_of = malloc(stride * sizeof *chunk->shape_of);
+        chunk->shapes = malloc(stride * sizeof(const pfw_shape *));
+        chunk->shape_rows = malloc(stride * sizeof *chunk->shape_rows);
+        chunk->row_at = malloc(stride * sizeof *chunk->row_at);
+        chunk->cells = calloc(stride * PFW_COLUMNS, sizeof *chunk->cells);
+        bool ok =
+            chunk->shape_of && chunk->shapes && chunk->shape_rows && chunk->row_at && chunk->cells;
+        chunk->stride = ok ? (uint32_t)stride : 0;
+    }
+    chunk->rows = chunk->shape_count = 0;
+    chunk->bytes = 0;
+    chunk->source = NULL;
+    chunk->load = NULL;
+    chunk->failure.code = PFW_OK;
+    memset(chunk->loaded, 0, sizeof chunk->loaded);
+    return chunk->stride > 0;
+}
+
+void pfw_chunk_free(pfw_chunk *chunk)
+{
+    free_arrays(chunk);
+    pfw_arena_free(&chunk->scratch);
+    memset(chunk, 0, sizeof *chunk);
+}
+
+void pfw_chunk_fail(pfw_chunk *chunk, const pfw_error *cause)
+{
+    if (chunk->failure.code == PFW_OK)
+        chunk->failure = *cause;
+}
+
+void pfw_chunk_fail_memory(pfw_chunk *chunk)
+{
+    if (chunk->failure.code == PFW_OK)
+        (void)pfw_fail_memory(&chunk->failure);
+}
+
+void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size)
+{
+    void *memory = pfw_arena_alloc(&chunk->scratch, size);
+    if (!memory)
+        pfw_chunk_fail_memory(chunk);
+    return memory;
+}
+
+pfw_position pfw_chunk_extent(const pfw_chunk *chunk)
+{
+    pfw_position extent = {.rows = chunk->rows, .bytes = chunk->bytes};
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        extent.newlines += (uint64_t)chunk->shapes[i]->newlines * chunk->shape_rows[i];
+    return extent;
+}
+
+/* Most constants are short, and fixed-size moves beat a call to memcpy. Both
+ * sides have PFW_SHAPE_PADDING bytes to spare. */
+static char *copy_constant(char *to, const char *from, size_t size)
+{
+    size_t done = 0;
+    do {
+        memcpy(to + done, from + done, PFW_SHAPE_PADDING);
+        done += PFW_SHAPE_PADDING;
+    } while (done < size);
+    return to + size;
+}
+
+/* Appends part of a shape's text with the row's values in its slots. */
+static void render_range(pfw_chunk *chunk, uint32_t row, size_t from, size_t to, pfw_buf *out)
+{
+    const pfw_shape *shape = pfw_row_shape(chunk, row);
+    size_t room = to - from + (size_t)(shape->slot_count + 1) * PFW_NUMBER_TEXT + PFW_SHAPE_PADDING;
+    char *p = pfw_buf_room(out, room);
+    if (!p)
+        return;
+    for (uint32_t i = 0; i < shape->slot_count; i++) {
+        pfw_slot slot = shape->slots[i];
+        if (slot.at < from || slot.at >= to)
+            continue;
+        p = copy_constant(p, shape->text.data + from, slot.at - from);
+        from = slot.at + 1;
+        int64_t cell = pfw_chunk_column(chunk, slot.column)[row];
+        if (!pfw_slot_is_text(slot.type)) {
+            p += pfw_format_fixed(cell, slot.scale, p);
+            continue;
+        }
+        pfw_text text = pfw_cell_text(chunk->texts[slot.column], cell);
+        out->size = (size_t)(p - out->data);
+        if (!(p = pfw_buf_room(out, text.size + room)))
+            return;
+        p = mempcpy(p, text.data, text.size);
+    }
+    p = copy_constant(p, shape->text.data + from, to - from);
+    out->size = (size_t)(p - out->data);
+}
+
+void pfw_render_row(pfw_chunk *chunk, uint32_t row, pfw_buf *out)
+{
+    render_range(chunk, row, 0, pfw_row_shape(chunk, row)->text.size, out);
+}
+
+/* Appends part of a record, on one line. */
+static void render_json(pfw_chunk *chunk, uint32_t row, size_t at, size_t size, pfw_buf *out)
+{
+    const pfw_shape *shape = pfw_row_shape(chunk, row);
+    size_t before = out->size;
+    if (shape->slot_count == 0) {
+        pfw_buf_add(out, shape->record.text + at, size);
+    } else if (chunk->source && size == shape->record.size) {
+        size_t framing = shape->text.size - size;
+        pfw_buf_add(out, chunk->source + chunk->row_at[row] + shape->start,
+                    chunk->row_at[row + 1] - chunk->row_at[row] - framing);
+    } else {
+        render_range(chunk, row, shape->start + at, shape->start + at + size, out);
+    }
+    if (shape->multiline)
+        pfw_json_join_lines(out, before);
+}
+
+void pfw_render_record(pfw_chunk *chunk, uint32_t row, pfw_buf *out)
+{
+    render_json(chunk, row, 0, pfw_row_shape(chunk, row)->record.size, out);
+}
+
+void pfw_render_member(pfw_chunk *chunk, uint32_t row, const pfw_member *member, pfw_buf *out)
+{
+    size_t quotes = member->type == PFW_JSON_STRING;
+    render_json(chunk, row, member->value_at - quotes, member->value_size + 2 * quotes, out);
+}

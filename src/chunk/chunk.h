@@ -1,0 +1,110 @@
+/*
+ * chunk.h - a run of rows, as shapes and columns.
+ *
+ * Invariants:
+ *  1. Rendering every row in order gives back the original text, byte for byte.
+ *  2. Columns are indexed by row. A cell means something only if the row's shape
+ *     has a slot in that column; the shape also says which field it is.
+ *  3. Values are raw. What they mean is decided later, with the file's context.
+ *
+ * A chunk belongs to one thread at a time.
+ */
+#ifndef PFW_CHUNK_CHUNK_H
+#define PFW_CHUNK_CHUNK_H
+
+#include "chunk/shape.h"
+
+enum { PFW_CHUNK_ROWS = 1 << 15 };
+
+typedef uint16_t pfw_row;
+
+/* Rows of one chunk, ascending. */
+typedef struct {
+    pfw_row *rows;
+    uint32_t count;
+} pfw_selection;
+
+/* A place in a file's text, or the extent of a piece of it. */
+typedef struct {
+    uint64_t rows, newlines, bytes;
+} pfw_position;
+
+typedef struct pfw_chunk {
+    uint32_t rows, shape_count;
+    uint16_t *shape_of; /* by row */
+    const pfw_shape **shapes;
+    uint32_t *shape_rows; /* how many rows have each shape */
+    uint64_t bytes;       /* of the text */
+
+    uint32_t stride; /* cells from one column to the next; at least the rows it can hold */
+    int64_t *cells;
+    const char *texts[PFW_COLUMNS]; /* what each text column's cells point into */
+
+    /* A parsed chunk still has its text; a stored one has NULL. */
+    const char *source;
+    uint32_t *row_at; /* each row's offset in source, and the end of the last */
+
+    /* A stored chunk decodes a column on first use. If that fails, load leaves
+     * the column zeroed and calls pfw_chunk_fail. */
+    void (*load)(struct pfw_chunk *chunk, unsigned column);
+    void *loader;
+    bool loaded[PFW_COLUMNS];
+
+    /* For whatever is derived from the chunk and dies with it. */
+    pfw_arena scratch;
+    /* Readers of values cannot stop to return errors: they record the first one
+     * here and go on with missing values. Whoever lent them the chunk checks. */
+    pfw_error failure;
+} pfw_chunk;
+
+/* Empties a zeroed or used chunk, and makes room for up to PFW_CHUNK_ROWS rows. */
+bool pfw_chunk_reset(pfw_chunk *chunk, uint32_t rows);
+void pfw_chunk_free(pfw_chunk *chunk);
+
+void pfw_chunk_fail(pfw_chunk *chunk, const pfw_error *cause);
+void pfw_chunk_fail_memory(pfw_chunk *chunk);
+
+/* Scratch memory, or NULL after recording the failure. */
+void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size);
+
+pfw_position pfw_chunk_extent(const pfw_chunk *chunk);
+
+static inline void pfw_position_add(pfw_position *position, pfw_position extent)
+{
+    position->rows += extent.rows;
+    position->newlines += extent.newlines;
+    position->bytes += extent.bytes;
+}
+
+static inline const pfw_shape *pfw_row_shape(const pfw_chunk *chunk, uint32_t row)
+{
+    return chunk->shapes[chunk->shape_of[row]];
+}
+
+static inline const int64_t *pfw_chunk_column(pfw_chunk *chunk, unsigned column)
+{
+    if (chunk->load && !chunk->loaded[column]) {
+        chunk->loaded[column] = true;
+        chunk->load(chunk, column);
+    }
+    return chunk->cells + (size_t)column * chunk->stride;
+}
+
+/* A text cell is an offset, a size, and in the sign bit whether it has escapes. */
+static inline int64_t pfw_text_cell(size_t offset, size_t size, bool escaped)
+{
+    return (int64_t)((uint64_t)offset | (uint64_t)size << 32 | (uint64_t)escaped << 63);
+}
+
+static inline pfw_text pfw_cell_text(const char *base, int64_t cell)
+{
+    return (pfw_text){base + (uint32_t)cell, (size_t)((uint64_t)cell >> 32 & INT32_MAX)};
+}
+
+/* Each appends to out: a row's original text; its record as valid JSON on one
+ * line; one member's value, likewise. */
+void pfw_render_row(pfw_chunk *chunk, uint32_t row, pfw_buf *out);
+void pfw_render_record(pfw_chunk *chunk, uint32_t row, pfw_buf *out);
+void pfw_render_member(pfw_chunk *chunk, uint32_t row, const pfw_member *member, pfw_buf *out);
+
+#endif

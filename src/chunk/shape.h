@@ -1,0 +1,94 @@
+/*
+ * shape.h - the constant text that many rows share.
+ *
+ * A shape is one row's text with the byte '0' in place of each value that
+ * varies. Such a place is a *slot*; its values are in a column of the chunk.
+ * A row like no other is a shape with no slots, so any text can be held.
+ *
+ * A shape never changes once it is built.
+ */
+#ifndef PFW_CHUNK_SHAPE_H
+#define PFW_CHUNK_SHAPE_H
+
+#include "base/arena.h"
+#include "json/reader.h"
+
+enum {
+    PFW_NUMBER_COLUMNS = 80, /* the first ones; the rest hold text */
+    PFW_COLUMNS = 128
+};
+
+/* The index stores these numbers. */
+typedef enum {
+    PFW_SLOT_FIXED = 0,  /* a number with `scale` decimals */
+    PFW_SLOT_QUOTED = 1, /* an integer in quotes */
+    PFW_SLOT_STRING = 2,
+    PFW_SLOT_NUMBER = 3, /* any number, as text */
+    PFW_SLOT_ARRAY = 4,  /* on one line */
+    PFW_SLOT_TYPES
+} pfw_slot_type;
+
+typedef struct {
+    uint32_t at; /* of the '0' in the shape's text */
+    uint8_t type;
+    uint8_t scale;
+    uint8_t column; /* differs from that of every other slot in the shape */
+} pfw_slot;
+
+static inline bool pfw_slot_is_text(pfw_slot_type type)
+{
+    return type >= PFW_SLOT_STRING;
+}
+
+/* The index stores these numbers. */
+typedef enum {
+    PFW_ROW_RECORD = 0,
+    PFW_ROW_REPAIRED = 1, /* a record whose valid JSON is kept beside its text */
+    PFW_ROW_FRAMING = 2,  /* brackets, and what surrounds traceEvents */
+    PFW_ROW_LOST = 3,
+    PFW_ROW_TOO_LONG = 4, /* its start; the rest follows as framing */
+    PFW_ROW_TOO_DEEP = 5,
+    PFW_ROW_KINDS
+} pfw_row_kind;
+
+enum { PFW_SHAPE_PADDING = 32 }; /* readable bytes after a shape's text */
+
+typedef struct {
+    pfw_text text;
+    /* The record. Its text lies within the row's, unless it was repaired. A
+     * member's tag is 0 for a constant, else 1 + the index of its slot. */
+    pfw_object record;
+    const pfw_slot *slots; /* in the order of the text */
+    uint32_t slot_count;
+    uint32_t start; /* of the record or the damage, after the framing before it */
+    uint32_t newlines;
+    pfw_row_kind kind;
+    bool multiline; /* the record has a line break inside */
+} pfw_shape;
+
+static inline bool pfw_shape_is_record(const pfw_shape *shape)
+{
+    return shape->kind <= PFW_ROW_REPAIRED;
+}
+
+typedef struct {
+    pfw_row_kind kind;
+    pfw_text text;
+    uint32_t start;
+    pfw_text repair; /* if kind is PFW_ROW_REPAIRED */
+    const pfw_slot *slots;
+    uint32_t slot_count;
+} pfw_shape_parts;
+
+/* Builds a shape in arena from parts that need not be trusted: PFW_ECORRUPT if
+ * they do not fit together, or PFW_ENOMEM. scratch is working memory. */
+pfw_status pfw_shape_build(const pfw_shape_parts *parts, pfw_arena *arena, pfw_buf *scratch,
+                           const pfw_shape **out);
+
+/* The member at a dotted path, or NULL. */
+static inline const pfw_member *pfw_shape_find(const pfw_shape *shape, const char *path)
+{
+    return pfw_json_find(&shape->record, NULL, pfw_text_of(path));
+}
+
+#endif

@@ -1,0 +1,263 @@
+#include "input/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/map.h"
+
+typedef struct {
+    pfw_file_list *list;
+    bool recursive;
+    pfw_map seen_files;       /* by device and inode */
+    pfw_map seen_directories; /* the same, for the path being searched */
+    pfw_buf found;            /* of pfw_file, under that path */
+    pfw_buf pending;          /* of const char *: directories to search */
+    pfw_buf links;            /* the same, reached through a symbolic link */
+    size_t root_size;
+    bool passed_json, passed_directory; /* hints for when nothing is found */
+} search;
+
+pfw_stamp pfw_stamp_of(const struct stat *info)
+{
+    const uint64_t giga = 1000000000;
+    return (pfw_stamp){
+        .size = S_ISREG(info->st_mode) ? (uint64_t)info->st_size : 0,
+        .device = info->st_dev,
+        .inode = info->st_ino,
+        .modified_ns =
+            (int64_t)((uint64_t)info->st_mtim.tv_sec * giga + (uint64_t)info->st_mtim.tv_nsec),
+        .changed_ns =
+            (int64_t)((uint64_t)info->st_ctim.tv_sec * giga + (uint64_t)info->st_ctim.tv_nsec),
+    };
+}
+
+bool pfw_stamp_equal(const pfw_stamp *a, const pfw_stamp *b)
+{
+    return a->size == b->size && a->inode == b->inode && a->modified_ns == b->modified_ns &&
+           a->changed_ns == b->changed_ns;
+}
+
+static pfw_status note_visit(pfw_map *seen, const pfw_stamp *stamp, bool *first, pfw_error *err)
+{
+    uint64_t key[2] = {stamp->device, stamp->inode};
+    size_t before = seen->count;
+    if (!pfw_map_put(seen, (pfw_text){(const char *)key, sizeof key}, 0))
+        return pfw_fail_memory(err);
+    *first = seen->count > before;
+    return PFW_OK;
+}
+
+static const char *join(pfw_arena *arena, const char *directory, const char *name)
+{
+    size_t size = strlen(directory), name_size = strlen(name);
+    char *path = pfw_arena_alloc(arena, size + name_size + 2);
+    if (!path)
+        return NULL;
+    char *p = stpcpy(path, directory);
+    if (p[-1] != '/')
+        *p++ = '/';
+    memcpy(p, name, name_size + 1);
+    return path;
+}
+
+static pfw_status visit_entry(search *s, DIR *stream, const char *directory,
+                              const struct dirent *entry, pfw_error *err)
+{
+    pfw_text name = pfw_text_of(entry->d_name);
+    bool is_trace = pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
+    s->passed_json |= pfw_text_ends_nocase(name, ".json") || pfw_text_ends_nocase(name, ".json.gz");
+    if (!is_trace && (entry->d_type == DT_REG || name.data[0] == '.'))
+        return PFW_OK;
+
+    struct stat info;
+    int failure = fstatat(dirfd(stream), name.data, &info, 0) == 0 ? 0 : errno;
+    bool is_directory = failure ? entry->d_type == DT_DIR : S_ISDIR(info.st_mode);
+    if (is_directory) {
+        s->passed_directory |= name.data[0] != '.';
+        if (name.data[0] == '.' || !s->recursive)
+            return PFW_OK;
+    } else if (!is_trace || (!failure && !S_ISREG(info.st_mode))) {
+        return PFW_OK;
+    }
+
+    pfw_file file = {.path = join(&s->list->arena, directory, name.data),
+                     .root_size = s->root_size,
+                     .os_errno = failure};
+    if (!file.path)
+        return pfw_fail_memory(err);
+    if (is_directory) {
+        pfw_buf_add(entry->d_type == DT_LNK ? &s->links : &s->pending, &file.path,
+                    sizeof file.path);
+        return PFW_OK;
+    }
+    if (!failure)
+        file.stamp = pfw_stamp_of(&info);
+    pfw_buf_add(&s->found, &file, sizeof file);
+    return PFW_OK;
+}
+
+static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
+{
+    pfw_status st = PFW_OK;
+    struct stat info;
+    DIR *stream = opendir(path);
+    int failure = stream && fstat(dirfd(stream), &info) == 0 ? 0 : errno;
+    bool first = false;
+    if (stream && !failure) {
+        pfw_stamp stamp = pfw_stamp_of(&info);
+        st = note_visit(&s->seen_directories, &stamp, &first, err);
+    }
+    while (st == PFW_OK && first) {
+        errno = 0;
+        const struct dirent *entry = readdir(stream);
+        if (!entry) {
+            failure = errno;
+            break;
+        }
+        st = visit_entry(s, stream, path, entry, err);
+    }
+    if (stream)
+        closedir(stream);
+    if (failure) { /* it may hide traces, so it is reported like an unreadable one */
+        pfw_file file = {.path = path, .root_size = s->root_size, .os_errno = failure};
+        pfw_buf_add(&s->found, &file, sizeof file);
+    }
+    return st;
+}
+
+static int by_string(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const pfw_file *)a)->path, ((const pfw_file *)b)->path);
+}
+
+/* Real directories go before links, and links in sorted order, so that the name
+ * under which a directory is read does not depend on the order of readdir. */
+static pfw_status walk(search *s, const char *root, pfw_error *err)
+{
+    pfw_buf_add(&s->pending, &root, sizeof root);
+    for (size_t next = 0; !s->pending.failed; next++) {
+        if (next == PFW_LENGTH(&s->pending, const char *)) {
+            if (!s->links.size)
+                break;
+            qsort(s->links.data, PFW_LENGTH(&s->links, const char *), sizeof root, by_string);
+            pfw_buf_text(&s->pending, pfw_buf_view(&s->links));
+            s->links.size = 0;
+            if (s->pending.failed)
+                break;
+        }
+        PFW_TRY(visit_directory(s, PFW_ITEMS(&s->pending, const char *)[next], err));
+    }
+    s->pending.size = 0;
+    pfw_map_free(&s->seen_directories);
+    return s->pending.failed || s->links.failed || s->found.failed ? pfw_fail_memory(err) : PFW_OK;
+}
+
+static pfw_status add_file(search *s, const pfw_file *file, pfw_error *err)
+{
+    bool first = true;
+    if (!file->os_errno)
+        PFW_TRY(note_visit(&s->seen_files, &file->stamp, &first, err));
+    if (first)
+        pfw_buf_add(&s->list->files, file, sizeof *file);
+    return pfw_buf_check(&s->list->files, err);
+}
+
+static pfw_status add_directory(search *s, const char *path, pfw_error *err)
+{
+    s->root_size = strlen(path);
+    s->found.size = 0;
+    PFW_TRY(walk(s, path, err));
+    pfw_file *found = PFW_ITEMS(&s->found, pfw_file);
+    size_t count = PFW_LENGTH(&s->found, pfw_file);
+    if (count == 0)
+        return pfw_fail(err, PFW_ENOTFOUND, "no .pfw or .pfw.gz files in %s%s%s", path,
+                        s->passed_json ? "; to read a .json trace, name the file" : "",
+                        s->passed_directory && !s->recursive
+                            ? "; this command does not search subdirectories"
+                            : "");
+    qsort(found, count, sizeof *found, by_path);
+    for (size_t i = 0; i < count; i++)
+        PFW_TRY(add_file(s, &found[i], err));
+    return PFW_OK;
+}
+
+static pfw_status add_path(search *s, const char *given, pfw_error *err)
+{
+    bool is_stdin = strcmp(given, "-") == 0;
+    const char *path =
+        is_stdin ? "standard input" : pfw_arena_copy(&s->list->arena, pfw_text_of(given)).data;
+    if (!path)
+        return pfw_fail_memory(err);
+    struct stat info;
+    if ((is_stdin ? fstat(STDIN_FILENO, &info) : stat(path, &info)) != 0) {
+        pfw_status code = errno == ENOENT || errno == ENOTDIR ? PFW_ENOTFOUND : PFW_EIO;
+        pfw_error_set(err, code, errno, "cannot read %s", *path ? path : "an empty path");
+        return code;
+    }
+    if (S_ISDIR(info.st_mode) && !is_stdin)
+        return add_directory(s, path, err);
+
+    const char *slash = strrchr(path, '/');
+    pfw_file file = {.path = path,
+                     .root_size = slash ? (size_t)(slash + 1 - path) : 0,
+                     .stamp = pfw_stamp_of(&info),
+                     .named = true,
+                     .is_stdin = is_stdin,
+                     .is_pipe = !S_ISREG(info.st_mode)};
+    return add_file(s, &file, err);
+}
+
+static pfw_status find_twins(pfw_file_list *list, pfw_error *err)
+{
+    const pfw_file *files = PFW_ITEMS(&list->files, pfw_file);
+    size_t count = PFW_LENGTH(&list->files, pfw_file);
+    pfw_map plain = {0};
+    bool failed = false;
+    for (size_t i = 0; i < count && !failed; i++) {
+        pfw_text path = pfw_text_of(files[i].path);
+        failed = !pfw_text_ends_nocase(path, ".gz") && !pfw_map_put(&plain, path, 0);
+    }
+    for (size_t i = 0; i < count && !failed; i++) {
+        pfw_text path = pfw_text_of(files[i].path);
+        if (!pfw_text_ends_nocase(path, ".gz"))
+            continue;
+        path.size -= strlen(".gz");
+        if (pfw_map_find(&plain, path)) {
+            const char *twin = pfw_arena_copy(&list->arena, path).data;
+            pfw_buf_add(&list->twins, &twin, sizeof twin);
+            failed = !twin || list->twins.failed;
+        }
+    }
+    pfw_map_free(&plain);
+    return failed ? pfw_fail_memory(err) : PFW_OK;
+}
+
+pfw_status pfw_find_files(const char *const *paths, size_t path_count, bool recursive,
+                          pfw_file_list *list, pfw_error *err)
+{
+    search s = {.list = list, .recursive = recursive};
+    pfw_status st = PFW_OK;
+    for (size_t i = 0; i < path_count && st == PFW_OK; i++)
+        st = add_path(&s, paths[i], err);
+    pfw_map_free(&s.seen_files);
+    pfw_map_free(&s.seen_directories);
+    pfw_buf_free(&s.found);
+    pfw_buf_free(&s.pending);
+    pfw_buf_free(&s.links);
+    return st == PFW_OK ? find_twins(list, err) : st;
+}
+
+void pfw_file_list_free(pfw_file_list *list)
+{
+    pfw_buf_free(&list->files);
+    pfw_buf_free(&list->twins);
+    pfw_arena_free(&list->arena);
+}
