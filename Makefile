@@ -1,0 +1,82 @@
+# A front for CMake and scripts/. `make help` lists the targets.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+WERROR ?= OFF
+FUZZ_SECONDS ?= 300
+BENCH_DIR ?= $(BUILD)/bench-data
+
+# Where scripts/install-deps.sh puts what it takes from conda-forge.
+export PATH := $(CURDIR)/.deps/bin:$(PATH)
+
+PYTHON := .venv/bin/python
+build_with = scripts/build.sh $(1) $(2) -DPFW_WERROR=$(WERROR)
+
+define run_tests
+ctest --test-dir $(1) --output-on-failure
+PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests $(PYTEST_ARGS)
+endef
+
+.PHONY: all help deps demo install test test-full test-sanitize test-portable fuzz bench \
+	lint format test-tools lint-tools clean
+# Targets share build directories. CMake still compiles in parallel.
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+all: ## Build build/bin/pfw and libpfw; installs nothing
+	@$(call build_with,default,$(BUILD))
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-15s %s\n", $$1, $$2}'
+
+deps: ## Install the compiler, tools and libraries that are missing
+	@scripts/install-deps.sh build
+
+demo: deps all ## Query a generated trace, or your own with TRACES=dir
+	@scripts/demo.sh $(BUILD) "$$TRACES"
+
+install: all ## Install under PREFIX (/usr/local)
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+test: deps test-tools ## Run the C and Python tests; PYTEST_ARGS go to pytest
+	@$(call build_with,tests,$(BUILD))
+	$(call run_tests,$(BUILD))
+
+test-full: test test-sanitize test-portable ## Run every test
+
+test-sanitize: deps test-tools ## Run the tests under ASan and UBSan
+	@$(call build_with,sanitize,$(BUILD)-sanitize)
+	$(call run_tests,$(BUILD)-sanitize)
+
+test-portable: ## Run the C tests, built by clang without the x86 kernels
+	@scripts/install-deps.sh build clang
+	@CC=clang $(call build_with,portable,$(BUILD)-portable)
+	ctest --test-dir $(BUILD)-portable --output-on-failure
+
+fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
+	@scripts/install-deps.sh build clang
+	@CC=clang $(call build_with,fuzz,$(BUILD)-fuzz)
+	@scripts/fuzz.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
+
+bench: deps all ## Measure speed against ISA-L; BENCH_ARGS go to bench/run.py
+	@scripts/install-deps.sh python
+	$(CC) -std=c11 -O2 -Wall -Wextra -pthread bench/inflate.c -o $(BUILD)/bench-inflate \
+		$$(pkg-config --cflags --libs libisal)
+	python3 bench/run.py --pfw $(BUILD)/bin/pfw --inflate $(BUILD)/bench-inflate \
+		--data "$(BENCH_DIR)" $(BENCH_ARGS)
+
+lint: deps lint-tools ## Check layout, style and types, and run clang-tidy
+	@$(call build_with,tests,$(BUILD))
+	@scripts/lint.sh check $(BUILD)
+
+format: lint-tools ## Reformat the C and Python code
+	@scripts/lint.sh format
+
+test-tools:
+	@scripts/install-python-tools.sh test
+
+lint-tools:
+	@scripts/install-python-tools.sh test lint
+
+clean: ## Remove the build directories, with the benchmark's data
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-portable $(BUILD)-fuzz
