@@ -37,7 +37,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash zlib)
 
 # The objects serve the shared library, the command, and tests of internals.
 file(GLOB_RECURSE PFW_SOURCES CONFIGURE_DEPENDS src/*.c)

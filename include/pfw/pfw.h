@@ -193,8 +193,8 @@ PFW_API pfw_status pfw_count_by(pfw_trace *trace, const pfw_filter *filter, cons
 
 /* Writes a health report for each file, as text or JSON. *damaged_files, if
  * not NULL, is the number of files that lost something or are no trace. */
-PFW_API pfw_status pfw_validate(pfw_trace *trace, const pfw_output *output,
-                                uint64_t *damaged_files, pfw_error *err);
+PFW_API pfw_status pfw_validate(pfw_trace *trace, const pfw_output *output, uint64_t *damaged_files,
+                                pfw_error *err);
 
 /* ---- Synthetic traces ---- */
 

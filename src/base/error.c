@@ -41,3 +41,13 @@ void pfw_error_set(pfw_error *err, pfw_status code, int os_errno, const char *fo
     err->os_errno = os_errno;
     pfw_printable(text, err->message, sizeof err->message);
 }
+
+void pfw_error_within(pfw_error *err, const pfw_error *cause, const char *path)
+{
+    if (!err)
+        return;
+    char name[200];
+    *err = (pfw_error){.code = cause->code, .os_errno = cause->os_errno};
+    (void)snprintf(err->message, sizeof err->message, "%s: %.820s",
+                   pfw_printable(path, name, sizeof name), cause->message);
+}

@@ -12,7 +12,6 @@
 typedef struct {
     pfw_text key;
     size_t index; /* in the order of insertion */
-    uint64_t value[];
 } pfw_entry;
 
 typedef struct {
@@ -23,7 +22,13 @@ typedef struct {
     pfw_arena arena; /* the owner may keep its values' parts here too */
 } pfw_map;
 
-#define PFW_VALUE(entry, type) ((type *)(void *)(entry)->value)
+/* An entry's value lies right after it. */
+static inline void *pfw_entry_value(const pfw_entry *entry)
+{
+    return (void *)(entry + 1);
+}
+
+#define PFW_VALUE(entry, type) ((type *)pfw_entry_value(entry))
 
 pfw_entry *pfw_map_find(const pfw_map *map, pfw_text key);
 

@@ -137,8 +137,8 @@ static size_t cells_of(uint32_t code)
 {
     if (code >= 0x300 && code <= 0x36f)
         return 0;
-    bool wide = (code >= 0x2e80 && code <= 0xd7a3) || (code >= 0xff01 && code <= 0xff60) ||
-                code >= 0x1f300;
+    bool wide =
+        (code >= 0x2e80 && code <= 0xd7a3) || (code >= 0xff01 && code <= 0xff60) || code >= 0x1f300;
     return wide ? 2 : 1;
 }
 

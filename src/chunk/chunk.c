@@ -121,8 +121,7 @@ void pfw_render_row(pfw_chunk *chunk, uint32_t row, pfw_buf *out)
     render_range(chunk, row, 0, pfw_row_shape(chunk, row)->text.size, out);
 }
 
-/* Appends part of a record, on one line. */
-static void render_json(pfw_chunk *chunk, uint32_t row, size_t at, size_t size, pfw_buf *out)
+void pfw_render_part(pfw_chunk *chunk, uint32_t row, size_t at, size_t size, pfw_buf *out)
 {
     const pfw_shape *shape = pfw_row_shape(chunk, row);
     size_t before = out->size;
@@ -141,11 +140,11 @@ static void render_json(pfw_chunk *chunk, uint32_t row, size_t at, size_t size, 
 
 void pfw_render_record(pfw_chunk *chunk, uint32_t row, pfw_buf *out)
 {
-    render_json(chunk, row, 0, pfw_row_shape(chunk, row)->record.size, out);
+    pfw_render_part(chunk, row, 0, pfw_row_shape(chunk, row)->record.size, out);
 }
 
 void pfw_render_member(pfw_chunk *chunk, uint32_t row, const pfw_member *member, pfw_buf *out)
 {
     size_t quotes = member->type == PFW_JSON_STRING;
-    render_json(chunk, row, member->value_at - quotes, member->value_size + 2 * quotes, out);
+    pfw_render_part(chunk, row, member->value_at - quotes, member->value_size + 2 * quotes, out);
 }

@@ -107,4 +107,7 @@ void pfw_render_row(pfw_chunk *chunk, uint32_t row, pfw_buf *out);
 void pfw_render_record(pfw_chunk *chunk, uint32_t row, pfw_buf *out);
 void pfw_render_member(pfw_chunk *chunk, uint32_t row, const pfw_member *member, pfw_buf *out);
 
+/* The same for any part of the record, given by offsets in its shape, that cuts no value. */
+void pfw_render_part(pfw_chunk *chunk, uint32_t row, size_t at, size_t size, pfw_buf *out);
+
 #endif

@@ -29,8 +29,8 @@ typedef struct {
 } pfw_file;
 
 typedef struct {
-    pfw_buf files;  /* of pfw_file */
-    pfw_buf twins;  /* of const char *: each x.pfw that was found beside x.pfw.gz */
+    pfw_buf files; /* of pfw_file */
+    pfw_buf twins; /* of const char *: each x.pfw that was found beside x.pfw.gz */
     pfw_arena arena;
 } pfw_file_list;
 

@@ -88,8 +88,8 @@ const char *pfw_next_record(const char *start, const char *end)
         } else if (*p == '"' && depth && pfw_text_is(key_at(p, end), "ph")) {
             const char *owner = open[(depth - 1) % TRACKED];
             /* After a colon it is a nested value, unless a record was cut right there. */
-            bool nested = byte_before(start, owner) == ':' &&
-                          !pfw_text_equal(first_key(owner, end), own_key);
+            bool nested =
+                byte_before(start, owner) == ':' && !pfw_text_equal(first_key(owner, end), own_key);
             if (owner > start && !nested)
                 return owner;
         }

@@ -48,7 +48,8 @@ KERNEL uint64_t digits_value(const char *end, size_t count)
     /* Each step joins neighbours: 16 digits, 8 pairs, 4 fours, 2 eights. */
     __m128i pairs = _mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10));
     __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
-    __m128i eights = _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
+    __m128i eights =
+        _mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
     uint64_t both = (uint64_t)_mm_cvtsi128_si64(eights);
     return (both & UINT32_MAX) * 100000000 + (both >> 32);
 }

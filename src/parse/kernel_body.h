@@ -152,7 +152,8 @@ KERNEL_ENTRY const char *match_rows(pfw_patterns *patterns, pfw_chunk *chunk, ui
         chunk->row_at[row] = (uint32_t)(p - bounds.source);
         pfw_pattern *pattern;
         for (uint64_t key = name_key(p);; key = 0) {
-            pattern = match_chain(pfw_chain_for(patterns, key), key, &p, bounds, chunk->cells + row);
+            pattern =
+                match_chain(pfw_chain_for(patterns, key), key, &p, bounds, chunk->cells + row);
             if (pattern || !key)
                 break;
         }

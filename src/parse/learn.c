@@ -105,8 +105,8 @@ static bool choose_slot(const sample *s, uint32_t index, const pfw_shape *older,
     pfw_slot old = before->tag ? older->slots[before->tag - 1] : slot_for(&older->record, before);
     *slot = slot_for(s->record, member);
     if (slot->type != PFW_SLOT_ARRAY && (old.type != slot->type || old.scale != slot->scale))
-        *slot = (pfw_slot){.type = member->type == PFW_JSON_STRING ? PFW_SLOT_STRING
-                                                                   : PFW_SLOT_NUMBER};
+        *slot =
+            (pfw_slot){.type = member->type == PFW_JSON_STRING ? PFW_SLOT_STRING : PFW_SLOT_NUMBER};
     return true;
 }
 
@@ -120,16 +120,16 @@ static int choose_column(pfw_learner *learner, uint64_t path, bool is_text, bool
     path += is_text;
     size_t known = learner->columns.count;
     pfw_entry *entry = pfw_map_put(&learner->columns, (pfw_text){(const char *)&path, sizeof path},
-                                   sizeof(uint64_t));
+                                   sizeof(unsigned));
     if (!entry)
         return -1;
     if (learner->columns.count > known) {
         unsigned order = learner->columns_used[is_text]++;
         /* The first columns hold the busiest fields, and are never shared. */
-        entry->value[0] = order < count ? order : count / 2 + order % (count / 2);
+        *PFW_VALUE(entry, unsigned) = order < count ? order : count / 2 + order % (count / 2);
     }
     for (unsigned i = 0; i < count; i++) {
-        unsigned column = first + (unsigned)(entry->value[0] + i) % count;
+        unsigned column = first + (*PFW_VALUE(entry, unsigned) + i) % count;
         if (!taken[column]) {
             taken[column] = true;
             return (int)column;

@@ -359,7 +359,7 @@ pfw_status pfw_parse(pfw_parser *ps, pfw_parse_state *state, pfw_text text, bool
             close_chunk(ps, p);
     }
     close_chunk(ps, p);
-    *parsed = (pfw_parsed){PFW_ITEMS(&ps->chunks, pfw_chunk), ps->chunk_count,
-                           (size_t)(p - text.data)};
+    *parsed =
+        (pfw_parsed){PFW_ITEMS(&ps->chunks, pfw_chunk), ps->chunk_count, (size_t)(p - text.data)};
     return ps->out_of_memory ? pfw_fail_memory(err) : PFW_OK;
 }

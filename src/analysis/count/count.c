@@ -1,0 +1,253 @@
+/* count.c - pfw_count and pfw_count_by. */
+#include <stdlib.h>
+
+#include "output/rows.h"
+#include "scan/prepare.h"
+
+pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count, pfw_error *err)
+{
+    if (!count)
+        return pfw_fail(err, PFW_EINVAL, "no place for the count");
+    pfw_plan plan = {0};
+    pfw_totals totals = {0};
+    pfw_status st = pfw_prepare(trace, filter, NULL, &plan, err);
+    if (st == PFW_OK)
+        st = pfw_scan(trace, &(pfw_consumer){.query = &plan.query}, &totals, err);
+    *count = totals.events_matched;
+    pfw_plan_free(&plan);
+    return st;
+}
+
+/*
+ * A group's key is, for each field, a kind, a size and a text. Numbers go in as
+ * normalized strings, so that 7, 7.0 and "7" are one group.
+ */
+typedef struct {
+    uint64_t count;
+    uint64_t unquoted; /* a bit for each field that was ever a number */
+} group;
+
+enum { MOST_FIELDS = 64 };
+
+typedef struct {
+    pfw_paths fields;
+    pfw_field_watch watch;
+    pfw_map *groups; /* by worker */
+} counter;
+
+/* Returns whether the value is a number. */
+static bool add_key_part(pfw_buf *key, pfw_value value, pfw_text path, bool numeric)
+{
+    if (numeric && pfw_value_exists(pfw_value_as_number(value)))
+        value = pfw_value_as_number(value);
+    bool is_number = pfw_value_is_number(value);
+    bool is_text = is_number || pfw_value_is_string(value);
+    if (!pfw_value_exists(value))
+        value = PFW_NO_VALUE;
+    pfw_buf_char(key, (char)(is_text ? PFW_STRING : value.kind));
+
+    char room[PFW_NUMBER_TEXT];
+    uint32_t size = 0;
+    size_t size_at = key->size;
+    pfw_buf_add(key, &size, sizeof size);
+    if (is_number && (value.kind != PFW_FIXED || value.scale) && !pfw_path_is_hash(path))
+        pfw_number_normalize(pfw_value_text(value, room), 0, key);
+    else
+        pfw_buf_text(key, pfw_value_text(value, room));
+    size = (uint32_t)(key->size - size_at - sizeof size);
+    if (!key->failed)
+        memcpy(key->data + size_at, &size, sizeof size);
+    return is_number;
+}
+
+/* Reads the part of a key at *p, and advances. */
+static pfw_value next_key_part(const char **p, bool unquoted)
+{
+    uint32_t size;
+    pfw_value_kind kind = (pfw_value_kind) * *p;
+    memcpy(&size, *p + 1, sizeof size);
+    pfw_text text = {*p + 1 + sizeof size, size};
+    *p = text.data + size;
+    if (kind == PFW_BOOL)
+        return (pfw_value){.kind = PFW_BOOL, .number = pfw_text_is(text, "true")};
+    return kind == PFW_MISSING ? PFW_NO_VALUE : pfw_text_value(unquoted ? PFW_NUMBER : kind, text);
+}
+
+static group *find_group(const counter *c, pfw_map *groups, const pfw_value *values, pfw_buf *key)
+{
+    uint64_t unquoted = 0;
+    key->size = 0;
+    for (size_t i = 0; i < c->fields.count; i++)
+        unquoted |= (uint64_t)add_key_part(key, values[i], c->fields.paths[i], c->fields.numeric[i])
+                    << i;
+    pfw_entry *entry = key->failed ? NULL : pfw_map_put(groups, pfw_buf_view(key), sizeof(group));
+    if (!entry)
+        return NULL;
+    PFW_VALUE(entry, group)->unquoted |= unquoted;
+    return PFW_VALUE(entry, group);
+}
+
+/* Each shape remembers its last row's values and group. */
+typedef struct {
+    group *group;
+    pfw_value *values;
+    bool constant;
+} shape_memo;
+
+static bool start_memo(shape_memo *memo, const pfw_field **fields, size_t count, unsigned shape)
+{
+    memo->constant = true;
+    for (size_t i = 0; i < count; i++)
+        memo->constant &= fields[i]->bindings[shape].type == PFW_BOUND_CONSTANT;
+    memo->values = pfw_arena_zero(&fields[0]->chunk->scratch, count * sizeof(pfw_value));
+    return memo->values;
+}
+
+static bool count_rows(const counter *c, const pfw_batch *batch, const pfw_field **fields,
+                       pfw_buf *key)
+{
+    pfw_chunk *chunk = batch->events->chunk;
+    shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
+    if (!memos)
+        return false;
+    for (uint32_t k = 0; k < batch->matched.count; k++) {
+        uint32_t row = batch->matched.rows[k];
+        shape_memo *memo = &memos[chunk->shape_of[row]];
+        bool changed = !memo->group;
+        if (changed && !start_memo(memo, fields, c->fields.count, chunk->shape_of[row]))
+            return false;
+        for (size_t i = 0; (changed || !memo->constant) && i < c->fields.count; i++) {
+            pfw_value value = pfw_field_get(fields[i], row);
+            changed |= !pfw_value_same(value, memo->values[i]);
+            memo->values[i] = value;
+        }
+        if (changed && !(memo->group = find_group(c, &c->groups[batch->worker], memo->values, key)))
+            return false;
+        memo->group->count++;
+    }
+    return true;
+}
+
+static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
+{
+    const counter *c = state;
+    const pfw_field **fields = batch->matched.count ? pfw_watch_bind(&c->watch, batch) : NULL;
+    pfw_buf key = {0};
+    bool ok = !fields || count_rows(c, batch, fields, &key);
+    pfw_buf_free(&key);
+    return ok ? PFW_OK : pfw_fail_memory(err);
+}
+
+static bool merge_groups(pfw_map *into, pfw_map *from)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        const group *part = PFW_VALUE(from->entries[i], group);
+        pfw_entry *entry = pfw_map_put(into, from->entries[i]->key, sizeof(group));
+        if (!entry)
+            return false;
+        PFW_VALUE(entry, group)->count += part->count;
+        PFW_VALUE(entry, group)->unquoted |= part->unquoted;
+    }
+    pfw_map_free(from);
+    return true;
+}
+
+static int by_count_then_key(const void *a, const void *b)
+{
+    const pfw_entry *x = *(pfw_entry *const *)a, *y = *(pfw_entry *const *)b;
+    uint64_t x_count = PFW_VALUE(x, const group)->count, y_count = PFW_VALUE(y, const group)->count;
+    if (x_count != y_count)
+        return x_count > y_count ? -1 : 1;
+    for (const char *p = x->key.data, *q = y->key.data; p < x->key.data + x->key.size;) {
+        int order = pfw_value_order(next_key_part(&p, false), next_key_part(&q, false));
+        if (order)
+            return order;
+    }
+    return pfw_text_compare(x->key, y->key);
+}
+
+static void write_groups(const counter *c, pfw_map *groups, pfw_writer *writer)
+{
+    size_t count = c->fields.count;
+    pfw_text names[MOST_FIELDS + 1];
+    pfw_value values[MOST_FIELDS + 1];
+    names[count] = pfw_text_of("count");
+    for (size_t i = 0; i < count; i++) {
+        bool clashes = pfw_text_is(c->fields.paths[i], "count");
+        names[i] = clashes ? pfw_text_of("args.count") : c->fields.paths[i];
+    }
+    if (groups->count)
+        qsort(groups->entries, groups->count, sizeof(pfw_entry *), by_count_then_key);
+
+    pfw_rows rows = {.writer = writer, .names = names, .count = count + 1};
+    pfw_buf line = {0};
+    for (size_t k = 0; k < groups->count && writer->failure.code == PFW_OK; k++) {
+        const group *g = PFW_VALUE(groups->entries[k], group);
+        const char *p = groups->entries[k]->key.data;
+        for (size_t i = 0; i < count; i++)
+            values[i] = next_key_part(&p, g->unquoted >> i & 1);
+        values[count] = pfw_fixed_value((int64_t)g->count, 0);
+        line.size = 0;
+        pfw_rows_format(&rows, values, &line);
+        if (line.failed)
+            pfw_write_buf(writer, &line);
+        else
+            pfw_rows_write(&rows, pfw_buf_view(&line));
+    }
+    pfw_rows_end(&rows);
+    pfw_rows_free(&rows);
+    pfw_buf_free(&line);
+}
+
+static pfw_status count_groups(counter *c, pfw_trace *trace, const pfw_plan *plan,
+                               pfw_writer *writer, pfw_error *err)
+{
+    pfw_consumer consumer = {
+        .query = &plan->query, .needs = c->fields.needs, .add = add_batch, .state = c};
+    pfw_totals totals;
+    PFW_TRY(pfw_writer_open(writer, err));
+    pfw_status st = pfw_scan(trace, &consumer, &totals, err);
+    if (!pfw_scan_completed(st))
+        return st;
+    for (unsigned i = 1; i < trace->options.threads; i++)
+        if (!merge_groups(&c->groups[0], &c->groups[i]))
+            return pfw_fail_memory(err);
+    write_groups(c, &c->groups[0], writer);
+    if (totals.events_matched)
+        pfw_watch_report(&c->watch, trace);
+    return pfw_writer_commit(writer, st, err);
+}
+
+static pfw_status read_fields(counter *c, const char *fields, pfw_error *err)
+{
+    PFW_TRY(pfw_paths_parse(&c->fields, pfw_text_of(fields ? fields : ""), err));
+    if (c->fields.count > MOST_FIELDS)
+        return pfw_fail(err, PFW_EINVAL, "more than the limit of %d fields", MOST_FIELDS);
+    return pfw_watch_start(&c->watch, &c->fields, err);
+}
+
+pfw_status pfw_count_by(pfw_trace *trace, const pfw_filter *filter, const char *fields,
+                        const pfw_output *output, pfw_error *err)
+{
+    static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_CSV, PFW_FORMAT_NDJSON,
+                                         PFW_FORMAT_JSON, 0};
+    counter c = {0};
+    pfw_plan plan = {0};
+    pfw_writer writer = {0};
+    pfw_status st = pfw_writer_init(&writer, output, formats, err);
+    if (st == PFW_OK)
+        st = read_fields(&c, fields, err);
+    if (st == PFW_OK)
+        st = pfw_prepare(trace, filter, writer.output.path, &plan, err);
+    if (st == PFW_OK) {
+        c.groups = calloc(trace->options.threads, sizeof *c.groups);
+        st = c.groups ? count_groups(&c, trace, &plan, &writer, err) : pfw_fail_memory(err);
+    }
+    for (unsigned i = 0; c.groups && i < trace->options.threads; i++)
+        pfw_map_free(&c.groups[i]);
+    free(c.groups);
+    pfw_paths_free(&c.fields);
+    pfw_plan_free(&plan);
+    pfw_writer_close(&writer);
+    return st;
+}

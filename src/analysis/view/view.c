@@ -1,0 +1,261 @@
+/* view.c - pfw_view: setting it up, and its ordered half, which writes the lines. */
+#include "analysis/view/view.h"
+
+#include "base/options.h"
+#include "output/chrome.h"
+
+static pfw_format format_of(const pfw_viewer *viewer)
+{
+    return (pfw_format)viewer->writer.output.format;
+}
+
+/* Records what a hash now means in the output. Returns whether that is news. */
+static bool define(pfw_viewer *viewer, pfw_text key, pfw_text name)
+{
+    pfw_entry *entry = pfw_map_put(&viewer->defined, key, sizeof(pfw_text));
+    pfw_text *meaning = entry ? PFW_VALUE(entry, pfw_text) : NULL;
+    if (meaning && meaning->data && pfw_text_equal(*meaning, name))
+        return false;
+    if (!meaning || !(*meaning = pfw_arena_copy(&viewer->defined.arena, name)).data)
+        viewer->line.failed = true;
+    return true;
+}
+
+static void write_definition(pfw_viewer *viewer, pfw_text record)
+{
+    viewer->line.size = 0;
+    if (format_of(viewer) == PFW_FORMAT_CHROME)
+        pfw_chrome_metadata(record, &viewer->members, &viewer->line);
+    else
+        pfw_buf_text(&viewer->line, record);
+    pfw_buf_char(&viewer->line, '\n');
+    if (!viewer->line.failed)
+        pfw_rows_write(&viewer->rows, pfw_buf_view(&viewer->line));
+    viewer->metadata_written++;
+}
+
+static void write_needs(pfw_viewer *viewer, const pfw_definition *needs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (define(viewer, needs[i].key, needs[i].name))
+            write_definition(viewer, needs[i].record);
+}
+
+/* A walk through a parcel's marks. */
+typedef struct {
+    pfw_parcel *parcel;
+    size_t next_mark;
+    size_t written; /* of the text */
+    pfw_mark mark;
+    pfw_text key, name; /* that follow the mark */
+} walk;
+
+static bool next_mark(walk *w)
+{
+    const pfw_buf *marks = &w->parcel->marks;
+    if (w->next_mark == marks->size)
+        return false;
+    memcpy(&w->mark, marks->data + w->next_mark, sizeof w->mark);
+    w->key = (pfw_text){marks->data + w->next_mark + sizeof w->mark, w->mark.key_size};
+    w->name = (pfw_text){w->key.data + w->key.size, w->mark.name_size};
+    w->next_mark += sizeof w->mark + w->key.size + w->name.size;
+    return true;
+}
+
+static pfw_text take_text(walk *w, size_t end)
+{
+    pfw_text text = {pfw_buf_view(&w->parcel->text).data + w->written, end - w->written};
+    w->written = end;
+    return text;
+}
+
+static pfw_status check_output(pfw_viewer *viewer, pfw_error *err)
+{
+    if (viewer->line.failed || viewer->needs.failed)
+        return pfw_fail_memory(err);
+    return pfw_writer_check(&viewer->writer, err);
+}
+
+static pfw_status emit_in_place(void *state, pfw_parcel *parcel, pfw_error *err)
+{
+    pfw_viewer *viewer = state;
+    walk w = {.parcel = parcel};
+    size_t end = parcel->text.size;
+    while (next_mark(&w)) {
+        const pfw_fact *fact = w.mark.fact;
+        if (w.mark.type == PFW_MARK_NEEDS && define(viewer, fact->key, fact->value)) {
+            pfw_rows_write(&viewer->rows, take_text(&w, w.mark.at));
+            write_definition(viewer, fact->record);
+        } else if (w.mark.type == PFW_MARK_DEFINES) {
+            define(viewer, w.key, w.name);
+        } else if (w.mark.type == PFW_MARK_METADATA) {
+            viewer->metadata_written++;
+        } else if (w.mark.type == PFW_MARK_EVENT &&
+                   ++viewer->events_written == viewer->options.limit) {
+            parcel->stop_row = w.mark.row + 1;
+            end = w.mark.at;
+            break;
+        }
+    }
+    pfw_rows_write(&viewer->rows, take_text(&w, end));
+    if (viewer->options.stream)
+        pfw_rows_flush(&viewer->rows);
+    return check_output(viewer, err);
+}
+
+/* Metadata has no place in the order, so it goes out first. */
+static pfw_status emit_to_sorter(void *state, pfw_parcel *parcel, pfw_error *err)
+{
+    pfw_viewer *viewer = state;
+    for (walk w = {.parcel = parcel}; next_mark(&w);) {
+        const pfw_fact *fact = w.mark.fact;
+        if (w.mark.type == PFW_MARK_NEEDS) {
+            pfw_definition need = {fact->key, fact->value, fact->record};
+            pfw_buf_add(&viewer->needs, &need, sizeof need);
+            continue;
+        }
+        const pfw_definition *needs = PFW_ITEMS(&viewer->needs, pfw_definition);
+        size_t need_count = PFW_LENGTH(&viewer->needs, pfw_definition);
+        viewer->needs.size = 0;
+        pfw_text line = take_text(&w, w.mark.at);
+        if (w.mark.type == PFW_MARK_METADATA) {
+            write_needs(viewer, needs, need_count);
+            pfw_rows_write(&viewer->rows, line);
+            viewer->metadata_written++;
+            continue;
+        }
+        pfw_value key = w.mark.sort_key;
+        if (pfw_value_has_text(key))
+            key.text = w.key.data;
+        if (!pfw_sorter_add(&viewer->sorter, key, line, needs, need_count))
+            return pfw_fail(err, PFW_ENOMEM, "out of memory for sorting; set a limit");
+    }
+    return check_output(viewer, err);
+}
+
+static pfw_status write_sorted(pfw_viewer *viewer, const pfw_stop *stop, pfw_error *err)
+{
+    pfw_sorter_finish(&viewer->sorter);
+    const pfw_buf *events = &viewer->sorter.events;
+    for (size_t i = 0; i < PFW_LENGTH(events, pfw_sorted_event *); i++) {
+        const pfw_sorted_event *event = PFW_ITEMS(events, pfw_sorted_event *)[i];
+        write_needs(viewer, event->needs, event->need_count);
+        pfw_rows_write(&viewer->rows, event->line);
+        viewer->events_written++;
+        PFW_TRY(pfw_stopped(stop) ? pfw_fail_canceled(err) : check_output(viewer, err));
+    }
+    return PFW_OK;
+}
+
+static pfw_status read_sort(pfw_viewer *viewer, pfw_error *err)
+{
+    pfw_text field = pfw_text_of(viewer->options.sort);
+    bool ascending = pfw_text_ends_nocase(field, ":asc");
+    field.size -= ascending                              ? strlen(":asc")
+                  : pfw_text_ends_nocase(field, ":desc") ? strlen(":desc")
+                                                         : 0;
+    viewer->sorter.descending = !ascending;
+    viewer->sorter.limit = viewer->options.limit;
+    PFW_TRY(pfw_paths_parse(&viewer->sort_field, field, err));
+    if (viewer->sort_field.count > 1)
+        return pfw_fail(err, PFW_EINVAL, "sort takes one field, as in dur or ts:asc");
+    if (viewer->options.unordered)
+        return pfw_fail(err, PFW_EINVAL, "output cannot be both sorted and unordered");
+    return pfw_watch_start(&viewer->sort_watch, &viewer->sort_field, err);
+}
+
+static pfw_status set_up(pfw_viewer *viewer, const pfw_view_options *given,
+                         const pfw_output *output, pfw_error *err)
+{
+    static const pfw_format formats[] = {PFW_FORMAT_NDJSON, PFW_FORMAT_TABLE, PFW_FORMAT_CSV,
+                                         PFW_FORMAT_CHROME, 0};
+    pfw_view_options *options = &viewer->options;
+    PFW_TRY(pfw_options_read(options, sizeof *options, given, err));
+    PFW_TRY(pfw_writer_init(&viewer->writer, output, formats, err));
+    viewer->whole_records = format_of(viewer) == PFW_FORMAT_CHROME ||
+                            (format_of(viewer) == PFW_FORMAT_NDJSON && !options->fields);
+    const char *fields = options->fields;
+    if (!fields && !viewer->whole_records)
+        fields = "name,cat,pid,tid,ts,dur,bytes,fname";
+    if (fields)
+        PFW_TRY(pfw_paths_parse(&viewer->fields, pfw_text_of(fields), err));
+    PFW_TRY(pfw_watch_start(&viewer->field_watch, &viewer->fields, err));
+    viewer->rows = (pfw_rows){
+        .writer = &viewer->writer, .names = viewer->fields.paths, .count = viewer->fields.count};
+    return options->sort ? read_sort(viewer, err) : PFW_OK;
+}
+
+static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *totals, pfw_error *err)
+{
+    const pfw_view_options *options = &viewer->options;
+    bool sorts = pfw_viewer_sorts(viewer);
+    viewer->with_metadata =
+        viewer->whole_records && !options->no_metadata && !viewer->plan.no_metadata;
+    viewer->unfiltered = pfw_query_is_empty(&viewer->plan.query) && !sorts;
+    pfw_consumer consumer = {
+        .query = &viewer->plan.query,
+        .needs = viewer->fields.needs | viewer->sort_field.needs |
+                 (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
+                 (format_of(viewer) == PFW_FORMAT_CHROME ? PFW_NEED_TIMES : 0),
+        .ordered = !options->unordered,
+        .prompt = options->stream,
+        .add = pfw_view_add,
+        .emit = sorts ? emit_to_sorter : emit_in_place,
+        .state = viewer,
+    };
+    PFW_TRY(pfw_writer_open(&viewer->writer, err));
+    pfw_status st = pfw_scan(trace, &consumer, totals, err);
+    if (!pfw_scan_completed(st))
+        return st;
+    if (sorts)
+        PFW_TRY(write_sorted(viewer, &trace->stop, err));
+    else if (!options->limit)
+        viewer->events_written = totals->events_matched;
+    pfw_rows_end(&viewer->rows);
+    /* With a limit, fields are looked at in some rows only. */
+    if (totals->events_matched && options->fields && !options->limit)
+        pfw_watch_report(&viewer->field_watch, trace);
+    if (totals->events_matched)
+        pfw_watch_report(&viewer->sort_watch, trace);
+    return pfw_writer_commit(&viewer->writer, st, err);
+}
+
+static void summarize(const pfw_viewer *viewer, const pfw_trace *trace, const pfw_totals *totals,
+                      pfw_summary *out)
+{
+    pfw_summary summary = {.files = trace->input_count,
+                           .chunks_scanned = totals->chunks_scanned,
+                           .chunks_skipped = totals->chunks_skipped,
+                           .events_scanned = totals->events_scanned,
+                           .events_matched = viewer->events_written,
+                           .metadata_written = viewer->metadata_written};
+    char name[sizeof summary.name] = "";
+    memcpy(name, viewer->plan.name.data, PFW_MIN(viewer->plan.name.size, sizeof name - 1));
+    pfw_printable(name, summary.name, sizeof summary.name);
+    pfw_result_write(out, &summary, sizeof summary);
+}
+
+pfw_status pfw_view(pfw_trace *trace, const pfw_filter *filter, const pfw_view_options *options,
+                    const pfw_output *output, pfw_summary *summary, pfw_error *err)
+{
+    pfw_viewer viewer = {.sorter.lock = PTHREAD_MUTEX_INITIALIZER};
+    pfw_status st = set_up(&viewer, options, output, err);
+    if (st == PFW_OK)
+        st = pfw_prepare(trace, filter, viewer.writer.output.path, &viewer.plan, err);
+    if (st == PFW_OK) {
+        pfw_totals totals = {0};
+        st = run_view(&viewer, trace, &totals, err);
+        summarize(&viewer, trace, &totals, summary);
+    }
+    pfw_sorter_free(&viewer.sorter);
+    pfw_rows_free(&viewer.rows);
+    pfw_writer_close(&viewer.writer);
+    pfw_plan_free(&viewer.plan);
+    pfw_paths_free(&viewer.fields);
+    pfw_paths_free(&viewer.sort_field);
+    pfw_map_free(&viewer.defined);
+    pfw_buf_free(&viewer.needs);
+    pfw_buf_free(&viewer.line);
+    pfw_buf_free(&viewer.members);
+    return st;
+}

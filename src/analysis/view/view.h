@@ -1,0 +1,94 @@
+/*
+ * view.h - what the parts of pfw_view share.
+ *
+ * Workers turn rows into lines, and leave *marks* beside them for whatever
+ * depends on the output so far: a limit, an order, or whether a hash has been
+ * defined yet. The emitting thread acts on the marks.
+ */
+#ifndef PFW_ANALYSIS_VIEW_H
+#define PFW_ANALYSIS_VIEW_H
+
+#include "output/rows.h"
+#include "scan/prepare.h"
+
+typedef enum {
+    PFW_MARK_NEEDS,    /* the next line uses the hash that .fact defines */
+    PFW_MARK_DEFINES,  /* the next line defines a hash; key and name follow the mark */
+    PFW_MARK_METADATA, /* such a line ends here */
+    PFW_MARK_EVENT     /* such a line ends here; its sort key's text follows the mark */
+} pfw_mark_type;
+
+typedef struct {
+    pfw_mark_type type;
+    size_t at; /* in the parcel's text */
+    size_t key_size, name_size;
+    uint64_t row;
+    const pfw_fact *fact;
+    pfw_value sort_key;
+} pfw_mark;
+
+/* A hash's definition, apart from any context. */
+typedef struct {
+    pfw_text key, name, record;
+} pfw_definition;
+
+/* An event that waits to be sorted. */
+typedef struct {
+    pfw_value key;
+    uint64_t arrival;
+    pfw_text line;
+    size_t need_count;
+    pfw_definition needs[];
+} pfw_sorted_event;
+
+typedef struct {
+    bool descending;
+    uint64_t limit; /* 0 if none */
+    pfw_buf events; /* of pfw_sorted_event *; with a limit, a heap with the worst on top */
+    uint64_t arrivals;
+    pthread_mutex_t lock; /* for the heap's top, which workers read */
+} pfw_sorter;
+
+typedef struct {
+    pfw_view_options options;
+    pfw_plan plan;
+    pfw_writer writer;
+    pfw_rows rows;
+    pfw_paths fields, sort_field;
+    pfw_field_watch field_watch, sort_watch;
+    bool whole_records; /* else only fields */
+    bool with_metadata;
+    bool unfiltered; /* then definitions stay where they are, used or not */
+    pfw_sorter sorter;
+
+    /* Of the emitting thread. */
+    pfw_map defined; /* each hash's key to the pfw_text that it now means in the output */
+    pfw_buf needs, line, members;
+    uint64_t events_written, metadata_written;
+} pfw_viewer;
+
+static inline bool pfw_viewer_sorts(const pfw_viewer *viewer)
+{
+    return viewer->sort_field.count > 0;
+}
+
+/* lines.c: the consumer's `add`. */
+pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err);
+
+/* sort.c */
+
+/* Negative if a comes first. Missing values come last in either direction. */
+int pfw_sorter_compare(const pfw_sorter *sorter, pfw_value a, pfw_value b);
+
+/* Narrows a selection to the rows that could be within the limit. */
+void pfw_sorter_shortlist(pfw_sorter *sorter, const pfw_field *key, pfw_selection *selection);
+
+/* Copies an event, unless it is beyond the limit. False if out of memory. */
+bool pfw_sorter_add(pfw_sorter *sorter, pfw_value key, pfw_text line, const pfw_definition *needs,
+                    size_t need_count);
+
+/* Puts sorter->events in their final order. */
+void pfw_sorter_finish(pfw_sorter *sorter);
+void pfw_sorter_free(pfw_sorter *sorter);
+
+#endif

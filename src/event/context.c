@@ -1,0 +1,404 @@
+#include "event/context.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/map.h"
+
+/* In process keys, in place of a host. Neither is valid UTF-8, so no host is called that. */
+#define NO_HOST ((pfw_text){"\xff", 1})
+#define KEY_SEPARATOR '\xfe'
+
+/* The facts with one key, by row. */
+typedef struct {
+    const pfw_fact **facts;
+    uint32_t count;
+    bool collides;
+} history;
+
+struct pfw_context {
+    pthread_mutex_t lock;
+    atomic_bool complete; /* then nothing changes, and readers skip the lock */
+    unsigned needs;
+    bool lines, time_seen;
+    pfw_context_state state;
+    pfw_map histories;
+    pfw_text first_host;
+    bool many_hosts;
+    pfw_buf key, record; /* working memory of the adding thread */
+};
+
+pfw_context *pfw_context_new(unsigned needs, bool lines)
+{
+    pfw_context *context = malloc(sizeof *context);
+    if (context)
+        *context = (pfw_context){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .needs = needs,
+                                 .lines = lines,
+                                 .state.unit_settled = !lines};
+    return context;
+}
+
+void pfw_context_free(pfw_context *context)
+{
+    if (!context)
+        return;
+    pthread_mutex_destroy(&context->lock);
+    pfw_map_free(&context->histories);
+    pfw_buf_free(&context->key);
+    pfw_buf_free(&context->record);
+    free(context);
+}
+
+void pfw_hash_key(pfw_buf *key, pfw_fact_kind kind, pfw_value hash)
+{
+    char room[PFW_NUMBER_TEXT];
+    key->size = 0;
+    pfw_buf_char(key, (char)kind);
+    pfw_buf_text(key, pfw_value_text(hash, room));
+}
+
+void pfw_process_key(pfw_buf *key, pfw_fact_kind kind, pfw_text host, pfw_value pid)
+{
+    pfw_hash_key(key, kind, pid);
+    pfw_buf_char(key, KEY_SEPARATOR);
+    pfw_buf_text(key, host);
+}
+
+static pfw_neighbours find_unlocked(const pfw_context *context, pfw_text key, uint64_t row)
+{
+    const pfw_entry *entry = pfw_map_find(&context->histories, key);
+    if (!entry)
+        return (pfw_neighbours){0};
+    const history *h = PFW_VALUE(entry, history);
+    uint32_t low = 0, high = h->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (h->facts[middle]->row <= row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (pfw_neighbours){low ? h->facts[low - 1] : NULL, low < h->count ? h->facts[low] : NULL};
+}
+
+pfw_neighbours pfw_context_find(pfw_context *context, pfw_text key, uint64_t row)
+{
+    if (context->complete)
+        return find_unlocked(context, key, row);
+    pthread_mutex_lock(&context->lock);
+    pfw_neighbours found = find_unlocked(context, key, row);
+    pthread_mutex_unlock(&context->lock);
+    return found;
+}
+
+/* A fact is filed under its host, or under NO_HOST, and also under the empty
+ * host for the records that name none. */
+pfw_neighbours pfw_context_find_process(pfw_context *context, pfw_fact_kind kind, pfw_value host,
+                                        pfw_value pid, uint64_t row, pfw_buf *key)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_text host_text = pfw_value_text(pfw_value_exists(host) ? host : PFW_NO_VALUE, room);
+    pfw_process_key(key, kind, host_text, pid);
+    pfw_neighbours own = pfw_context_find(context, pfw_buf_view(key), row);
+    if (host_text.size == 0)
+        return own;
+    pfw_process_key(key, kind, NO_HOST, pid);
+    pfw_neighbours any = pfw_context_find(context, pfw_buf_view(key), row);
+    if (any.earlier && (!own.earlier || any.earlier->row > own.earlier->row))
+        own.earlier = any.earlier;
+    if (any.later && (!own.later || any.later->row < own.later->row))
+        own.later = any.later;
+    return own;
+}
+
+static bool keep_text(pfw_context *context, pfw_text *text)
+{
+    *text = text->size ? pfw_arena_copy(&context->histories.arena, *text) : pfw_text_of("");
+    return text->data;
+}
+
+/* Copies a fact whose texts are borrowed. False if out of memory. */
+static bool add_fact(pfw_context *context, pfw_fact fact)
+{
+    pfw_arena *arena = &context->histories.arena;
+    pfw_entry *entry = pfw_map_put(&context->histories, fact.key, sizeof(history));
+    if (!entry)
+        return false;
+    history *h = PFW_VALUE(entry, history);
+    pfw_fact_kind kind = (pfw_fact_kind)fact.key.data[0];
+    if (h->count && kind != PFW_FACT_FINAL_UNIT) {
+        if (pfw_text_equal(h->facts[h->count - 1]->value, fact.value))
+            return true;
+        if (kind <= PFW_FACT_STRING && !h->collides && context->state.colliding_hashes++ == 0)
+            context->state.first_collision_row = fact.row;
+        h->collides = true;
+    }
+    if ((h->count & (h->count - 1)) == 0) { /* full at each power of two */
+        size_t size = h->count * sizeof(const pfw_fact *);
+        const pfw_fact **facts = pfw_arena_alloc(arena, size * 2 + sizeof(const pfw_fact *));
+        if (!facts)
+            return false;
+        h->facts = size ? memcpy(facts, h->facts, size) : facts;
+    }
+    pfw_fact *kept = pfw_arena_alloc(arena, sizeof *kept);
+    if (!kept || !keep_text(context, &fact.value) || !keep_text(context, &fact.host) ||
+        !keep_text(context, &fact.record))
+        return false;
+    *kept = fact;
+    kept->key = entry->key;
+    h->facts[h->count++] = kept;
+    return true;
+}
+
+static bool add_host(pfw_context *context, pfw_value name)
+{
+    char room[PFW_NUMBER_TEXT];
+    if (!pfw_value_exists(name))
+        return true;
+    pfw_text text = pfw_value_text(name, room);
+    if (context->first_host.data) {
+        context->many_hosts |= !pfw_text_equal(context->first_host, text);
+        return true;
+    }
+    context->first_host = pfw_arena_copy(&context->histories.arena, text);
+    return context->first_host.data;
+}
+
+/* The fields of one shape that facts are made from. */
+typedef struct {
+    pfw_binding name, value, host, pid;
+} fact_fields;
+
+typedef struct {
+    pfw_context *context;
+    pfw_chunk *chunk;
+    uint32_t row;
+    uint64_t file_row;
+    const fact_fields *fields;
+} fact_row;
+
+static pfw_value get(const fact_row *at, const pfw_binding *binding)
+{
+    return pfw_binding_get(binding, at->chunk, at->row);
+}
+
+static bool add_hash(const fact_row *at, pfw_fact_kind kind)
+{
+    pfw_context *context = at->context;
+    pfw_value name = get(at, &at->fields->name), hash = get(at, &at->fields->value);
+    if (!pfw_value_exists(name) || !pfw_value_exists(hash))
+        return true;
+    char name_room[PFW_NUMBER_TEXT], host_room[PFW_NUMBER_TEXT];
+    pfw_hash_key(&context->key, kind, hash);
+    pfw_fact fact = {.key = pfw_buf_view(&context->key),
+                     .row = at->file_row,
+                     .value = pfw_value_text(name, name_room)};
+    if (context->needs & PFW_NEED_RECORDS) {
+        context->record.size = 0;
+        pfw_render_record(at->chunk, at->row, &context->record);
+        fact.record = pfw_buf_view(&context->record);
+        fact.host = pfw_value_text(get(at, &at->fields->host), host_room);
+    }
+    return !context->key.failed && !context->record.failed && add_fact(context, fact) &&
+           (kind != PFW_FACT_HOST || add_host(context, name));
+}
+
+static bool add_process_fact(const fact_row *at, pfw_fact_kind kind, pfw_text value, int shift)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_value host = get(at, &at->fields->host);
+    pfw_text host_text = pfw_value_text(pfw_value_exists(host) ? host : PFW_NO_VALUE, room);
+    pfw_text filed_under[] = {host_text.size ? host_text : NO_HOST, pfw_text_of("")};
+    pfw_buf *key = &at->context->key;
+    for (size_t i = 0; i < PFW_COUNT(filed_under); i++) {
+        pfw_process_key(key, kind, filed_under[i], get(at, &at->fields->pid));
+        pfw_fact fact = {
+            .key = pfw_buf_view(key), .row = at->file_row, .value = value, .shift = shift};
+        if (key->failed || !add_fact(at->context, fact))
+            return false;
+    }
+    return true;
+}
+
+static bool has_earlier_unit(const fact_row *at)
+{
+    pfw_process_key(&at->context->key, PFW_FACT_UNIT, pfw_text_of(""), get(at, &at->fields->pid));
+    return find_unlocked(at->context, pfw_buf_view(&at->context->key), at->file_row).earlier;
+}
+
+static bool add_unit(const fact_row *at, pfw_fact_kind kind)
+{
+    static const struct {
+        const char *name;
+        int shift;
+    } units[] = {{"NS", -3}, {"US", 0}, {"MS", 3}, {"SEC", 6}, {"S", 6}};
+    char room[PFW_NUMBER_TEXT];
+    pfw_context_state *state = &at->context->state;
+    pfw_value declared = get(at, &at->fields->value);
+    for (size_t i = 0; i < PFW_COUNT(units); i++) {
+        pfw_text name = pfw_text_of(units[i].name);
+        if (!pfw_text_equal_nocase(pfw_value_text(declared, room), name))
+            continue;
+        if (kind == PFW_FACT_FINAL_UNIT && state->unit_settled) {
+            state->unit_overruled |= units[i].shift && !has_earlier_unit(at);
+            return true;
+        }
+        state->has_units = true;
+        state->has_other_units |= units[i].shift != 0;
+        return add_process_fact(at, kind, name, units[i].shift);
+    }
+    state->unit_overruled |= pfw_value_exists(declared);
+    return true;
+}
+
+static bool add_row(const fact_row *at, pfw_role role)
+{
+    char room[PFW_NUMBER_TEXT];
+    if (pfw_role_defines_hash(role))
+        return add_hash(at, pfw_fact_kind_of(role));
+    if (role == PFW_ROLE_END)
+        return add_unit(at, PFW_FACT_FINAL_UNIT);
+    pfw_text name = pfw_value_text(get(at, &at->fields->name), room);
+    if (role == PFW_ROLE_SETTING)
+        return !pfw_text_is(name, "time_metric") || add_unit(at, PFW_FACT_UNIT);
+    if (!pfw_text_is(name, "rank"))
+        return true;
+    pfw_value rank = pfw_value_as_number(get(at, &at->fields->value));
+    return !pfw_value_exists(rank) ||
+           add_process_fact(at, PFW_FACT_RANK, pfw_value_text(rank, room), 0);
+}
+
+/* NULL if the shape has no facts that this context collects. */
+static const fact_fields *bind_facts(const pfw_context *context, pfw_chunk *chunk,
+                                     const pfw_shape *shape, pfw_role role)
+{
+    const char *value = role == PFW_ROLE_END ? "args.cfg.time_metric" : "args.value";
+    bool always = role == PFW_ROLE_END || role == PFW_ROLE_SETTING;
+    if (!always && (role < PFW_ROLE_PROCESS || !(context->needs & PFW_NEED_ANY_FACTS)))
+        return NULL;
+    fact_fields *fields = pfw_chunk_alloc(chunk, sizeof *fields);
+    if (fields)
+        *fields = (fact_fields){.name = pfw_bind_path(chunk, shape, "args.name"),
+                                .value = pfw_bind_path(chunk, shape, value),
+                                .host = pfw_bind_host_key(chunk, shape),
+                                .pid = pfw_bind_path(chunk, shape, "pid")};
+    return fields;
+}
+
+static bool add_rows(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+                     uint64_t first_row)
+{
+    const fact_fields **fields =
+        pfw_chunk_alloc(chunk, chunk->shape_count * sizeof(const fact_fields *));
+    if (!fields)
+        return false;
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        fields[i] = bind_facts(context, chunk, chunk->shapes[i], roles[i]);
+        left += fields[i] ? chunk->shape_rows[i] : 0;
+    }
+    for (uint32_t row = 0; left && row < chunk->rows; row++) {
+        unsigned shape = chunk->shape_of[row];
+        if (!fields[shape])
+            continue;
+        left--;
+        if (!add_row(&(fact_row){context, chunk, row, first_row + row, fields[shape]},
+                     roles[shape]))
+            return false;
+    }
+    return true;
+}
+
+static bool add_inline_hosts(pfw_context *context, pfw_chunk *chunk)
+{
+    pfw_field *hosts = pfw_field_new(chunk);
+    bool ok = hosts, varies = false;
+    for (uint32_t i = 0; ok && i < chunk->shape_count; i++) {
+        hosts->bindings[i] = pfw_bind_path(chunk, chunk->shapes[i], "args.hostname");
+        if (hosts->bindings[i].type == PFW_BOUND_CONSTANT)
+            ok = add_host(context, hosts->bindings[i].value);
+        else
+            varies = true;
+    }
+    for (uint32_t row = 0; ok && varies && !context->many_hosts && row < chunk->rows; row++)
+        ok = add_host(context, pfw_field_get(hosts, row));
+    return ok;
+}
+
+/* A first ts that is a date in microseconds cannot be meant in another unit. */
+static void settle_unit(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles)
+{
+    const int64_t year_2001 = 1000000000000000, year_2096 = 4000000000000000;
+    for (uint32_t row = 0; row < chunk->rows && !context->time_seen; row++) {
+        if (!pfw_role_is_event(roles[chunk->shape_of[row]]))
+            continue;
+        pfw_binding ts = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "ts");
+        pfw_value first = pfw_value_as_number(pfw_binding_get(&ts, chunk, row));
+        context->time_seen = pfw_value_exists(first);
+        context->state.unit_settled =
+            context->time_seen &&
+            pfw_value_compare_numbers(first, pfw_fixed_value(year_2001, 0)) >= 0 &&
+            pfw_value_compare_numbers(first, pfw_fixed_value(year_2096, 0)) < 0;
+    }
+}
+
+void pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+                     uint64_t first_row)
+{
+    pthread_mutex_lock(&context->lock);
+    if (context->lines)
+        settle_unit(context, chunk, roles);
+    bool ok = add_rows(context, chunk, roles, first_row);
+    if (ok && context->needs & PFW_NEED_ANY_FACTS && !context->many_hosts)
+        ok = add_inline_hosts(context, chunk);
+    pthread_mutex_unlock(&context->lock);
+    if (!ok)
+        pfw_chunk_fail_memory(chunk);
+}
+
+void pfw_context_complete(pfw_context *context)
+{
+    context->complete = true;
+}
+
+bool pfw_context_absorb(pfw_context *set, pfw_context *file)
+{
+    for (size_t i = 0; i < file->histories.count; i++) {
+        pfw_fact fact = *PFW_VALUE(file->histories.entries[i], history)->facts[0];
+        fact.row = 0;
+        if (fact.key.data[0] <= PFW_FACT_RANK && !pfw_map_find(&set->histories, fact.key) &&
+            !add_fact(set, fact))
+            return false;
+    }
+    return true;
+}
+
+pfw_context_state pfw_context_describe(pfw_context *context)
+{
+    pthread_mutex_lock(&context->lock);
+    pfw_context_state state = context->state;
+    state.complete = context->complete;
+    state.bytes = context->histories.arena.size + context->histories.slot_count * 20;
+    pthread_mutex_unlock(&context->lock);
+    return state;
+}
+
+pfw_value pfw_context_only_host(pfw_context *context)
+{
+    return context->first_host.data && !context->many_hosts
+               ? pfw_text_value(PFW_STRING, context->first_host)
+               : PFW_NO_VALUE;
+}
+
+void pfw_context_each(pfw_context *context, pfw_fact_kind kind,
+                      void (*visit)(void *state, const pfw_fact *fact), void *state)
+{
+    for (size_t i = 0; i < context->histories.count; i++) {
+        const pfw_entry *entry = context->histories.entries[i];
+        const history *h = PFW_VALUE(entry, history);
+        for (uint32_t k = 0; entry->key.data[0] == (char)kind && k < h->count; k++)
+            visit(state, h->facts[k]);
+    }
+}

@@ -1,0 +1,106 @@
+/*
+ * context.h - the facts in a file that give meaning to its other rows.
+ *
+ * One thread adds a file's chunks in order, while others look facts up. A fact
+ * holds from its row until the next one with the same key.
+ */
+#ifndef PFW_EVENT_CONTEXT_H
+#define PFW_EVENT_CONTEXT_H
+
+#include "event/role.h"
+
+/* What a reader of events will ask of the context. Units are always collected. */
+enum {
+    PFW_NEED_TIMES = 1,
+    PFW_NEED_FACTS = 2,      /* hashes, hosts and ranks; the flags below imply it */
+    PFW_NEED_FILE_NAMES = 4, /* the result depends on the names behind fhash */
+    PFW_NEED_HOST_NAMES = 8, /* or behind hhash */
+    PFW_NEED_RECORDS = 16,   /* the text of each hash's definition */
+    PFW_NEED_NAMES = PFW_NEED_FILE_NAMES | PFW_NEED_HOST_NAMES,
+    PFW_NEED_ANY_FACTS = PFW_NEED_FACTS | PFW_NEED_NAMES | PFW_NEED_RECORDS
+};
+
+typedef enum {
+    PFW_FACT_HOST, /* these three are by hash, in the order of their roles */
+    PFW_FACT_FILE,
+    PFW_FACT_STRING,
+    PFW_FACT_RANK, /* these three are by host and pid */
+    PFW_FACT_UNIT,
+    PFW_FACT_FINAL_UNIT /* from an `end` record */
+} pfw_fact_kind;
+
+enum { PFW_HASH_KINDS = 3 };
+
+static inline pfw_fact_kind pfw_fact_kind_of(pfw_role role)
+{
+    return (pfw_fact_kind)(role - PFW_ROLE_HOST);
+}
+
+/* It never changes, and lives as long as its context. */
+typedef struct {
+    pfw_text key; /* begins with the kind */
+    uint64_t row;
+    pfw_text value;  /* a name, or a rank */
+    pfw_text host;   /* the hash that the defining record gave as its own host */
+    pfw_text record; /* with PFW_NEED_RECORDS */
+    int shift;       /* of a unit: 10^shift microseconds */
+} pfw_fact;
+
+/* The facts with one key on either side of a row. Either may be NULL. */
+typedef struct {
+    const pfw_fact *earlier, *later;
+} pfw_neighbours;
+
+/* What a context knows of its file as a whole, so far. */
+typedef struct {
+    bool complete;
+    bool has_units;       /* any declaration */
+    bool has_other_units; /* one that is not microseconds */
+    bool unit_settled;    /* declarations do not reach back to earlier rows */
+    bool unit_overruled;  /* and so an `end` record's was ignored */
+    uint64_t colliding_hashes;
+    uint64_t first_collision_row;
+    size_t bytes; /* of memory */
+} pfw_context_state;
+
+typedef struct pfw_context pfw_context;
+
+/* lines is the file's layout. NULL if out of memory. */
+pfw_context *pfw_context_new(unsigned needs, bool lines);
+void pfw_context_free(pfw_context *context);
+
+/* Failures are recorded in the chunk. */
+void pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+                     uint64_t first_row);
+void pfw_context_complete(pfw_context *context);
+
+/* Adds each key's first fact from a complete context, unless the key is known.
+ * This makes the context of a set of files. False if out of memory. */
+bool pfw_context_absorb(pfw_context *set, pfw_context *file);
+
+pfw_context_state pfw_context_describe(pfw_context *context);
+
+/* Each replaces key's content. An empty host stands for any. */
+void pfw_hash_key(pfw_buf *key, pfw_fact_kind kind, pfw_value hash);
+void pfw_process_key(pfw_buf *key, pfw_fact_kind kind, pfw_text host, pfw_value pid);
+
+pfw_neighbours pfw_context_find(pfw_context *context, pfw_text key, uint64_t row);
+
+/* The same, for a process: facts that name no host serve every host. key is working memory. */
+pfw_neighbours pfw_context_find_process(pfw_context *context, pfw_fact_kind kind, pfw_value host,
+                                        pfw_value pid, uint64_t row, pfw_buf *key);
+
+/* The name of the one host in a complete context, or missing. */
+pfw_value pfw_context_only_host(pfw_context *context);
+
+/* Calls visit for every fact of a kind in a complete context. */
+void pfw_context_each(pfw_context *context, pfw_fact_kind kind,
+                      void (*visit)(void *state, const pfw_fact *fact), void *state);
+
+/* The hash that a fact of the first three kinds defines. */
+static inline pfw_text pfw_fact_hash(const pfw_fact *fact)
+{
+    return (pfw_text){fact->key.data + 1, fact->key.size - 1};
+}
+
+#endif

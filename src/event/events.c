@@ -1,0 +1,110 @@
+#include "event/events.h"
+
+#include "event/calls.h"
+#include "event/names.h"
+#include "event/times.h"
+
+static const struct {
+    const char *name;
+    pfw_binding (*bind)(pfw_events *events, const pfw_shape *shape);
+    unsigned needs;
+} derived[] = {
+    {"fname", pfw_bind_file_name, PFW_NEED_FILE_NAMES},
+    {"hostname", pfw_bind_host_name, PFW_NEED_HOST_NAMES},
+    {"rank", pfw_bind_rank, PFW_NEED_FACTS},
+    {"te", pfw_bind_end_time, PFW_NEED_TIMES},
+    {"bytes", pfw_bind_bytes, 0},
+    {"io_kind", pfw_bind_io_kind, 0},
+};
+
+static int derived_index(pfw_text path)
+{
+    for (size_t i = 0; i < PFW_COUNT(derived); i++)
+        if (pfw_text_is(path, derived[i].name))
+            return (int)i;
+    return -1;
+}
+
+bool pfw_path_is_derived(pfw_text path)
+{
+    return derived_index(path) >= 0;
+}
+
+bool pfw_path_is_time(pfw_text path)
+{
+    return pfw_text_among(path, "ts dur dur_sum dur_min dur_max "
+                                "args.dur args.dur_sum args.dur_min args.dur_max");
+}
+
+bool pfw_path_is_hash(pfw_text path)
+{
+    return pfw_text_ends(path, "hash") || pfw_text_is(path, "cwd") || pfw_text_ends(path, ".cwd");
+}
+
+bool pfw_path_is_numeric(pfw_text path)
+{
+    return pfw_text_among(path, "id pid tid ts dur");
+}
+
+unsigned pfw_path_needs(pfw_text path)
+{
+    int index = derived_index(path);
+    return index >= 0 ? derived[index].needs : pfw_path_is_time(path) ? PFW_NEED_TIMES : 0;
+}
+
+pfw_selection pfw_events_all(pfw_events *events)
+{
+    const pfw_chunk *chunk = events->chunk;
+    pfw_row *rows = pfw_chunk_alloc(events->chunk, chunk->rows * sizeof *rows);
+    uint32_t count = 0;
+    for (uint32_t row = 0, total = rows ? chunk->rows : 0; row < total; row++) {
+        rows[count] = (pfw_row)row;
+        count += pfw_role_is_event(pfw_row_role(events, row));
+    }
+    return (pfw_selection){rows, count};
+}
+
+static const pfw_member *find_member(const pfw_shape *shape, pfw_text path)
+{
+    const pfw_member *member = pfw_json_find(&shape->record, NULL, path);
+    if (member || pfw_text_starts(path, "args."))
+        return member;
+    const pfw_member *args = pfw_shape_find(shape, "args");
+    return args ? pfw_json_find(&shape->record, args, path) : NULL;
+}
+
+pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text path)
+{
+    pfw_binding binding = pfw_bind_member(events->chunk, shape, find_member(shape, path));
+    if (pfw_binding_is_missing(&binding))
+        return binding;
+    if (binding.type == PFW_BOUND_CONSTANT && pfw_text_is(path, "ph"))
+        return pfw_bind_constant(pfw_phase_letter(binding.value));
+    return pfw_path_is_time(path) ? pfw_bind_microseconds(events, shape, binding) : binding;
+}
+
+const pfw_field *pfw_events_field(pfw_events *events, pfw_text path)
+{
+    pfw_chunk *chunk = events->chunk;
+    pfw_field *field = pfw_field_new(chunk);
+    int index = derived_index(path);
+    for (uint32_t i = 0; field && i < chunk->shape_count; i++) {
+        if (events->roles[i] == PFW_ROLE_NONE)
+            continue;
+        field->bindings[i] = pfw_events_bind(events, chunk->shapes[i], path);
+        if (index >= 0 && pfw_binding_is_missing(&field->bindings[i]))
+            field->bindings[i] = derived[index].bind(events, chunk->shapes[i]);
+    }
+    return field;
+}
+
+pfw_context *pfw_events_context(pfw_events *events, bool complete)
+{
+    pfw_fact_source *facts = &events->facts;
+    if (facts->so_far && (!complete || pfw_context_describe(facts->so_far).complete))
+        return facts->so_far;
+    if (events->chunk->failure.code != PFW_OK ||
+        facts->whole_file(facts->owner, &facts->so_far, &events->chunk->failure) != PFW_OK)
+        return NULL;
+    return facts->so_far;
+}

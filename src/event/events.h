@@ -1,0 +1,61 @@
+/*
+ * events.h - a chunk with its meaning: fields as users name them.
+ *
+ * Dialects end here. Nothing above knows that a phase was a number, a time was
+ * in nanoseconds, or a name stood behind a hash. Failures are recorded in the
+ * chunk; a function then returns NULL or a missing value.
+ */
+#ifndef PFW_EVENT_EVENTS_H
+#define PFW_EVENT_EVENTS_H
+
+#include "event/context.h"
+
+/* Where the facts for one file come from. */
+typedef struct {
+    pfw_context *so_far;  /* has this chunk and all before it; may be NULL */
+    bool in_microseconds; /* known without a context */
+    int64_t rank_in_name; /* -1 if the file's name has none */
+
+    /* Complete contexts, which may cost a pass over the file or over all files. */
+    pfw_status (*whole_file)(void *owner, pfw_context **out, pfw_error *err);
+    pfw_status (*whole_set)(void *owner, pfw_context **out, pfw_error *err);
+    void *owner;
+} pfw_fact_source;
+
+typedef struct {
+    pfw_chunk *chunk;
+    const uint8_t *roles; /* by shape */
+    uint64_t first_row;   /* in the file */
+    pfw_fact_source facts;
+    pfw_buf *key; /* working memory */
+} pfw_events;
+
+static inline pfw_role pfw_row_role(const pfw_events *events, uint32_t row)
+{
+    return (pfw_role)events->roles[events->chunk->shape_of[row]];
+}
+
+/* The rows that are events. */
+pfw_selection pfw_events_all(pfw_events *events);
+
+/* The field at a path, else under args, else the derived field of that name. */
+const pfw_field *pfw_events_field(pfw_events *events, pfw_text path);
+
+/* The same for one shape, without derived fields: times are microseconds and
+ * phases are letters. */
+pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text path);
+
+/* What pfw_events_field will ask of the context: PFW_NEED_* flags. */
+unsigned pfw_path_needs(pfw_text path);
+
+bool pfw_path_is_derived(pfw_text path);
+bool pfw_path_is_time(pfw_text path);
+bool pfw_path_is_hash(pfw_text path);
+
+/* Whether the field is a number by nature, even where a tracer quoted it. */
+bool pfw_path_is_numeric(pfw_text path);
+
+/* The file's complete context, or else its partial one if that will do. */
+pfw_context *pfw_events_context(pfw_events *events, bool complete);
+
+#endif

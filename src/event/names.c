@@ -1,0 +1,213 @@
+#include "event/names.h"
+
+#include "event/process.h"
+
+static const pfw_fact *find_in_set(pfw_events *events)
+{
+    pfw_context *set;
+    if (events->chunk->failure.code != PFW_OK ||
+        events->facts.whole_set(events->facts.owner, &set, &events->chunk->failure) != PFW_OK)
+        return NULL;
+    return pfw_context_find(set, pfw_buf_view(events->key), 0).earlier;
+}
+
+const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
+                                 uint32_t row, pfw_hash_memo *memo)
+{
+    uint64_t file_row = events->first_row + row;
+    if (file_row >= memo->from && file_row < memo->until && pfw_value_same(hash, memo->hash))
+        return memo->fact;
+    if (!pfw_value_exists(hash))
+        return NULL;
+    pfw_hash_key(events->key, kind, hash);
+    if (events->key->failed)
+        pfw_chunk_fail_memory(events->chunk);
+
+    pfw_neighbours found = {0};
+    for (int complete = 0; complete <= 1 && !found.earlier && !found.later; complete++) {
+        pfw_context *context = pfw_events_context(events, complete);
+        if (context)
+            found = pfw_context_find(context, pfw_buf_view(events->key), file_row);
+    }
+    const pfw_fact *fact = found.earlier ? found.earlier : found.later;
+    *memo = (pfw_hash_memo){.hash = hash,
+                            .fact = fact ? fact : find_in_set(events),
+                            .from = found.earlier ? found.earlier->row : 0,
+                            .until = found.later ? found.later->row : UINT64_MAX};
+    return memo->fact;
+}
+
+static pfw_fact_kind kind_of_key(pfw_text key)
+{
+    if (pfw_text_is(key, "hhash"))
+        return PFW_FACT_HOST;
+    return pfw_text_among(key, "cmd_hash exec_hash shash") ? PFW_FACT_STRING : PFW_FACT_FILE;
+}
+
+static unsigned name_from_key(pfw_text key)
+{
+    if (pfw_text_is(key, "fhash"))
+        return PFW_NEED_FILE_NAMES;
+    return pfw_text_is(key, "hhash") ? PFW_NEED_HOST_NAMES : 0;
+}
+
+static pfw_hash_uses uses_of(pfw_chunk *chunk, const pfw_shape *shape)
+{
+    pfw_hash_uses found = {0};
+    const pfw_object *record = &shape->record;
+    const pfw_member *args = pfw_shape_find(shape, "args");
+    uint32_t first = args ? (uint32_t)(args - record->members) + 1 : 0, end = args ? args->next : 0;
+    /* The first round counts, and the second fills. */
+    for (int round = 0; round < 2; round++) {
+        uint32_t count = 0;
+        for (uint32_t i = first; i < end; i = record->members[i].next) {
+            const pfw_member *member = &record->members[i];
+            pfw_text key = pfw_member_key(record, member);
+            bool is_scalar = member->type == PFW_JSON_NUMBER || member->type == PFW_JSON_STRING;
+            if (!is_scalar || !pfw_path_is_hash(key))
+                continue;
+            if (found.uses)
+                found.uses[found.count++] =
+                    (pfw_hash_use){.kind = kind_of_key(key),
+                                   .gives = name_from_key(key),
+                                   .value = pfw_bind_member(chunk, shape, member)};
+            count++;
+        }
+        if (!found.uses &&
+            (!count || !(found.uses = pfw_chunk_alloc(chunk, count * sizeof *found.uses))))
+            break;
+    }
+    return found;
+}
+
+pfw_hash_uses *pfw_events_hash_uses(pfw_events *events)
+{
+    pfw_chunk *chunk = events->chunk;
+    pfw_hash_uses *uses = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof *uses);
+    for (uint32_t i = 0; uses && i < chunk->shape_count; i++)
+        uses[i] = uses_of(chunk, chunk->shapes[i]);
+    return uses;
+}
+
+uint32_t pfw_first_nameless_row(pfw_events *events, unsigned needs)
+{
+    const pfw_chunk *chunk = events->chunk;
+    pfw_hash_uses *by_shape = pfw_events_hash_uses(events);
+    for (uint32_t row = 0; by_shape && row < chunk->rows; row++) {
+        pfw_hash_uses uses = by_shape[chunk->shape_of[row]];
+        if (!pfw_role_is_event(pfw_row_role(events, row)))
+            continue;
+        for (uint32_t i = 0; i < uses.count; i++)
+            if (uses.uses[i].gives & needs && !pfw_resolve_use(events, &uses.uses[i], row))
+                return row;
+    }
+    return chunk->rows;
+}
+
+typedef struct {
+    pfw_events *events;
+    pfw_hash_use use;
+} name_state;
+
+static pfw_value compute_name(void *state, uint32_t row)
+{
+    name_state *s = state;
+    const pfw_fact *fact = pfw_resolve_use(s->events, &s->use, row);
+    return fact ? pfw_text_value(PFW_STRING, fact->value) : PFW_NO_VALUE;
+}
+
+static pfw_binding bind_name(pfw_events *events, pfw_fact_kind kind, pfw_binding hash)
+{
+    name_state state = {events, {.kind = kind, .value = hash}};
+    return pfw_bind_function(events->chunk, compute_name, &state, sizeof state);
+}
+
+pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_binding hash = pfw_bind_path(events->chunk, shape, "args.fhash");
+    return pfw_binding_is_missing(&hash) ? hash : bind_name(events, PFW_FACT_FILE, hash);
+}
+
+typedef struct {
+    pfw_events *events;
+    bool known;
+    pfw_value host;
+} only_host_state;
+
+static pfw_value compute_only_host(void *state, uint32_t row)
+{
+    (void)row;
+    only_host_state *s = state;
+    if (!s->known) {
+        pfw_context *context = pfw_events_context(s->events, true);
+        s->host = context ? pfw_context_only_host(context) : PFW_NO_VALUE;
+        s->known = true;
+    }
+    return s->host;
+}
+
+pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape)
+{
+    const pfw_member *hash = pfw_shape_find(shape, "args.hhash");
+    if (hash && hash->type != PFW_JSON_NULL)
+        return bind_name(events, PFW_FACT_HOST, pfw_bind_member(events->chunk, shape, hash));
+    return pfw_bind_function(events->chunk, compute_only_host, &(only_host_state){.events = events},
+                             sizeof(only_host_state));
+}
+
+int64_t pfw_rank_in_name(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    for (const char *of = name; (of = strstr(of, "-of-")); of++) {
+        const char *first = of;
+        while (first > name && pfw_is_digit(first[-1]))
+            first--;
+        if (first == of || of - first > 9 || first == name || first[-1] != '-' ||
+            !pfw_is_digit(of[4]))
+            continue;
+        int64_t rank = 0;
+        for (; first < of; first++)
+            rank = rank * 10 + (*first - '0');
+        return rank;
+    }
+    return -1;
+}
+
+typedef struct {
+    pfw_process process;
+    pfw_value rank;
+} rank_state;
+
+static pfw_value find_rank(pfw_process *process)
+{
+    pfw_events *events = process->events;
+    pfw_neighbours found = pfw_process_find(process, PFW_FACT_RANK, false);
+    if (!found.earlier && !found.later)
+        found = pfw_process_find(process, PFW_FACT_RANK, true);
+    const pfw_fact *fact = found.earlier ? found.earlier : found.later;
+    if (!fact && events->facts.rank_in_name >= 0)
+        return pfw_fixed_value(events->facts.rank_in_name, 0);
+
+    /* Across files, a pid alone could be another node's. */
+    char room[PFW_NUMBER_TEXT];
+    pfw_text host = pfw_value_text(process->host, room);
+    if (!fact && pfw_value_exists(process->host) && host.size) {
+        pfw_process_key(events->key, PFW_FACT_RANK, host, process->pid);
+        fact = find_in_set(events);
+    }
+    return fact ? pfw_number_value(fact->value) : PFW_NO_VALUE;
+}
+
+static pfw_value compute_rank(void *state, uint32_t row)
+{
+    rank_state *s = state;
+    if (pfw_process_move(&s->process, row))
+        s->rank = find_rank(&s->process);
+    return s->rank;
+}
+
+pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
+{
+    rank_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+}

@@ -1,0 +1,51 @@
+/* names.h - the names behind hashes, and the ranks of processes. */
+#ifndef PFW_EVENT_NAMES_H
+#define PFW_EVENT_NAMES_H
+
+#include "event/events.h"
+
+/* Remembers the last answer, since rows in a run tend to repeat their hash. Starts zeroed. */
+typedef struct {
+    pfw_value hash;
+    const pfw_fact *fact;
+    uint64_t from, until; /* the rows for which it holds */
+} pfw_hash_memo;
+
+/* What a hash means in a row: the latest earlier definition in the file, else
+ * the first later one, else the first in the set. NULL if there is none. */
+const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
+                                 uint32_t row, pfw_hash_memo *memo);
+
+/* One of the args of a shape that hold a hash. */
+typedef struct {
+    pfw_fact_kind kind;
+    unsigned gives; /* PFW_NEED_FILE_NAMES for fhash, PFW_NEED_HOST_NAMES for hhash, else 0 */
+    pfw_binding value;
+    pfw_hash_memo memo;
+} pfw_hash_use;
+
+typedef struct {
+    pfw_hash_use *uses;
+    uint32_t count;
+} pfw_hash_uses;
+
+/* By shape, in scratch memory; NULL after a failure. */
+pfw_hash_uses *pfw_events_hash_uses(pfw_events *events);
+
+static inline const pfw_fact *pfw_resolve_use(pfw_events *events, pfw_hash_use *use, uint32_t row)
+{
+    pfw_value hash = pfw_binding_get(&use->value, events->chunk, row);
+    return pfw_resolve_hash(events, use->kind, hash, row, &use->memo);
+}
+
+/* The first event with a needed name whose hash is defined nowhere, or the chunk's row count. */
+uint32_t pfw_first_nameless_row(pfw_events *events, unsigned needs);
+
+/* The R of a path like "dir/trace-R-of-N.pfw", or -1. */
+int64_t pfw_rank_in_name(const char *path);
+
+pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape);
+pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape);
+pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
+
+#endif

@@ -1,0 +1,16 @@
+/* report.h - what reading a file found out about it. */
+#ifndef PFW_EVENT_REPORT_H
+#define PFW_EVENT_REPORT_H
+
+#include "event/context.h"
+#include "input/damage.h"
+
+typedef struct {
+    pfw_position extent;
+    uint64_t events, metadata;
+    bool is_gzip, lines, wrapped; /* `wrapped`: its records are in traceEvents */
+    pfw_context_state context;
+    pfw_damage damage;
+} pfw_report;
+
+#endif

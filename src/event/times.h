@@ -1,0 +1,20 @@
+/* times.h - times in exact microseconds, whatever unit the trace declares. */
+#ifndef PFW_EVENT_TIMES_H
+#define PFW_EVENT_TIMES_H
+
+#include "event/events.h"
+
+/* Whether every time in the chunk is certain to be in microseconds as written. */
+bool pfw_events_in_microseconds(pfw_events *events);
+
+pfw_binding pfw_bind_microseconds(pfw_events *events, const pfw_shape *shape, pfw_binding raw);
+pfw_binding pfw_bind_end_time(pfw_events *events, const pfw_shape *shape);
+
+/* Appends the exact sum of two numbers. False if either has more than 20 digits
+ * before the point or 18 after it. */
+bool pfw_add_times(pfw_value a, pfw_value b, pfw_buf *sum);
+
+/* Whether a time is a number within the range of 64-bit nanoseconds, or is absent. */
+bool pfw_time_is_plausible(pfw_value time, bool may_be_negative);
+
+#endif

@@ -1,0 +1,157 @@
+#include "output/chrome.h"
+
+#include "event/times.h"
+
+typedef enum { TO_NUMBER, TO_PHASE, TO_US, TO_ARGS } edit_type;
+
+typedef struct {
+    const pfw_member *member;
+    edit_type type;
+    pfw_binding value;
+} edit;
+
+/* Only the last member with each of these paths is changed, as only that one counts. */
+static const struct {
+    const char *path;
+    edit_type type;
+} editable[] = {
+    {"ph", TO_PHASE},
+    {"pid", TO_NUMBER},
+    {"tid", TO_NUMBER},
+    {"ts", TO_NUMBER},
+    {"dur", TO_NUMBER},
+    {"args", TO_ARGS},
+    {"args.dur", TO_NUMBER},
+    {"args.dur_sum", TO_NUMBER},
+    {"args.dur_min", TO_NUMBER},
+    {"args.dur_max", TO_NUMBER},
+    {"args.value", TO_US},
+    {"args.cfg.time_metric", TO_US},
+};
+
+typedef struct {
+    bool planned, has_args;
+    size_t count;
+    edit *edits; /* in the order of the text */
+} shape_edits;
+
+struct pfw_chrome_edits {
+    pfw_events *events;
+    shape_edits shapes[];
+};
+
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events)
+{
+    size_t size = sizeof(pfw_chrome_edits) + events->chunk->shape_count * sizeof(shape_edits);
+    pfw_chrome_edits *edits = pfw_chunk_alloc(events->chunk, size);
+    if (edits) {
+        memset(edits, 0, size);
+        edits->events = events;
+    }
+    return edits;
+}
+
+/* Binds the value that an edit depends on. False if the shape needs no such edit. */
+static bool bind_edit(pfw_events *events, const pfw_shape *shape, pfw_role role, const char *path,
+                      edit *e)
+{
+    pfw_text name = pfw_text_of(path);
+    if (e->type == TO_US) {
+        bool is_setting = pfw_text_is(name, "args.value");
+        e->value = is_setting
+                       ? pfw_bind_path(events->chunk, shape, "args.name")
+                       : pfw_bind_constant(pfw_text_value(PFW_STRING, pfw_text_of("time_metric")));
+        return role == (is_setting ? PFW_ROLE_SETTING : PFW_ROLE_END);
+    }
+    if (e->type == TO_ARGS)
+        return true;
+    e->value = pfw_events_bind(events, shape, name);
+    if (e->type == TO_PHASE)
+        return e->member->type == PFW_JSON_NUMBER;
+    return (e->member->type == PFW_JSON_STRING && pfw_path_is_numeric(name)) ||
+           (pfw_path_is_time(name) && !pfw_events_in_microseconds(events));
+}
+
+static void plan_shape(pfw_events *events, uint32_t row, shape_edits *plan)
+{
+    const pfw_shape *shape = pfw_row_shape(events->chunk, row);
+    plan->planned = true;
+    plan->edits = pfw_chunk_alloc(events->chunk, PFW_COUNT(editable) * sizeof(edit));
+    for (size_t i = 0; plan->edits && i < PFW_COUNT(editable); i++) {
+        edit e = {.member = pfw_shape_find(shape, editable[i].path), .type = editable[i].type};
+        if (!e.member || !bind_edit(events, shape, pfw_row_role(events, row), editable[i].path, &e))
+            continue;
+        plan->has_args |= e.type == TO_ARGS;
+        size_t at = plan->count++;
+        for (; at > 0 && plan->edits[at - 1].member > e.member; at--)
+            plan->edits[at] = plan->edits[at - 1];
+        plan->edits[at] = e;
+    }
+}
+
+/* Viewers know no aggregate phase; the tracer's first aggregates were counters. */
+static pfw_value viewer_phase(pfw_value ph)
+{
+    bool is_aggregate = ph.kind == PFW_STRING && pfw_text_is((pfw_text){ph.text, ph.size}, "A");
+    return is_aggregate ? pfw_text_value(PFW_STRING, pfw_text_of("C")) : ph;
+}
+
+/* Missing if the member stays as it is. */
+static pfw_value new_value(pfw_chunk *chunk, uint32_t row, const edit *e, const pfw_text *args)
+{
+    if (e->type == TO_ARGS)
+        return args ? pfw_text_value(PFW_NESTED, *args) : PFW_NO_VALUE;
+    char room[PFW_NUMBER_TEXT];
+    pfw_value value = pfw_binding_get(&e->value, chunk, row);
+    if (e->type == TO_US)
+        return pfw_text_is(pfw_value_text(value, room), "time_metric")
+                   ? pfw_text_value(PFW_STRING, pfw_text_of("US"))
+                   : PFW_NO_VALUE;
+    return e->type == TO_PHASE ? viewer_phase(value) : pfw_value_as_number(value);
+}
+
+void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *args, pfw_buf *out)
+{
+    pfw_chunk *chunk = edits->events->chunk;
+    shape_edits *plan = &edits->shapes[chunk->shape_of[row]];
+    if (!plan->planned)
+        plan_shape(edits->events, row, plan);
+    size_t done = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        const pfw_member *member = plan->edits[i].member;
+        size_t quotes = member->type == PFW_JSON_STRING, at = member->value_at - quotes;
+        pfw_value value = at < done ? PFW_NO_VALUE : new_value(chunk, row, &plan->edits[i], args);
+        if (value.kind == PFW_MISSING)
+            continue;
+        pfw_render_part(chunk, row, done, at - done, out);
+        pfw_value_write_json(value, out);
+        done = member->value_at + member->value_size + quotes;
+    }
+    pfw_render_part(chunk, row, done, pfw_row_shape(chunk, row)->record.size - done, out);
+    if (args && !plan->has_args && !out->failed) {
+        out->size--; /* the closing brace */
+        pfw_buf_string(out, ",\"args\":");
+        pfw_buf_text(out, *args);
+        pfw_buf_char(out, '}');
+    }
+}
+
+void pfw_chrome_metadata(pfw_text record, pfw_buf *members, pfw_buf *out)
+{
+    pfw_object object;
+    const char *done = record.data;
+    pfw_json_status status = pfw_json_read(record, members, &object);
+    out->failed |= status == PFW_JSON_NO_MEMORY;
+    for (uint32_t i = 0; status == PFW_JSON_OK && i < object.count; i = object.members[i].next) {
+        const pfw_member *member = &object.members[i];
+        pfw_text key = pfw_member_key(&object, member), value = pfw_member_value(&object, member);
+        size_t quotes = member->type == PFW_JSON_STRING;
+        bool is_phase = !quotes && pfw_text_is(key, "ph");
+        if (!is_phase && !(quotes && pfw_text_among(key, "pid tid") && pfw_is_number(value)))
+            continue;
+        pfw_buf_text(out, pfw_text_between(done, value.data - quotes));
+        pfw_buf_text(out, is_phase ? pfw_text_of("\"M\"") : value);
+        done = value.data + value.size + quotes;
+    }
+    pfw_buf_text(out, pfw_text_between(done, record.data + record.size));
+}

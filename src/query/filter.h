@@ -1,0 +1,37 @@
+/* filter.h - a query, a preset, a recipe and the time flags, joined into one query. */
+#ifndef PFW_QUERY_FILTER_H
+#define PFW_QUERY_FILTER_H
+
+#include "query/query.h"
+
+/* Bounds in microseconds, in normal form; an empty one is open. */
+typedef struct {
+    pfw_text min, max;
+} pfw_time_range;
+
+typedef struct {
+    pfw_query query; /* without the time ranges, which may depend on the trace */
+    pfw_time_range ranges[2];
+    size_t range_count;
+    pfw_text name;
+    pfw_text description;
+    bool no_metadata;     /* the recipe asks for that */
+    pfw_buf text;         /* of the query */
+    size_t parts;         /* in text */
+    pfw_buf ignored_keys; /* of the recipe, for a warning */
+} pfw_plan;
+
+/* Fills a zeroed plan, which the caller frees even after a failure. filter may be NULL. */
+pfw_status pfw_plan_make(pfw_plan *plan, const pfw_filter *filter, pfw_error *err);
+void pfw_plan_free(pfw_plan *plan);
+
+/* Times from this on are taken to be dates. */
+#define PFW_EPOCH_THRESHOLD 100000000000000
+
+/* Whether a range would count from the first event, if events had dates. */
+bool pfw_range_may_be_relative(const pfw_time_range *range);
+
+/* Adds the time ranges to the query. origin is the first event's date, or missing. */
+pfw_status pfw_plan_add_ranges(pfw_plan *plan, pfw_value origin, pfw_error *err);
+
+#endif

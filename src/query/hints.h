@@ -1,0 +1,23 @@
+/* hints.h - finding out why a query matched nothing. */
+#ifndef PFW_QUERY_HINTS_H
+#define PFW_QUERY_HINTS_H
+
+#include "event/events.h"
+#include "query/query.h"
+
+/* What has been seen of each condition's field. Threads may share it. */
+typedef struct pfw_hints pfw_hints;
+
+pfw_hints *pfw_hints_new(const pfw_query *query); /* NULL if out of memory */
+void pfw_hints_free(pfw_hints *hints);
+
+/* Looks at a chunk's events. It costs little once nothing more is to be learned. */
+void pfw_hints_add(pfw_hints *hints, pfw_events *events);
+
+/* Whether more chunks could change the hints. */
+bool pfw_hints_open(pfw_hints *hints);
+
+/* Appends the reason that a condition gives, if any, once all chunks were added. */
+void pfw_hints_describe(pfw_hints *hints, size_t condition, pfw_buf *out);
+
+#endif

@@ -1,0 +1,12 @@
+/* select.h - a query over a chunk's columns. */
+#ifndef PFW_QUERY_SELECT_H
+#define PFW_QUERY_SELECT_H
+
+#include "event/events.h"
+#include "query/query.h"
+
+/* Narrows a selection, in place, to the rows that match. Each condition reads
+ * only the rows that are still in question. Failures are recorded in the chunk. */
+void pfw_query_select(const pfw_query *query, pfw_events *events, pfw_selection *selection);
+
+#endif

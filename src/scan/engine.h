@@ -1,0 +1,181 @@
+/*
+ * engine.h - what the parts of a scan share. Private to src/scan.
+ *
+ * A *job* is one block of a file's text. One worker takes it through all stages:
+ *
+ *   read    alone on its file, in order       text.c
+ *   frame   in order: joins what the previous block left over
+ *   parse   in parallel, once a seam is found; else as part of framing
+ *   link    in order: positions, context, damage
+ *   add     in parallel: the query and the consumer       batch.c
+ *   emit    one thread at a time, whichever is free       scan.c
+ *
+ * So the stages of neighbouring blocks overlap, and a block stays in one
+ * core's cache. A worker only ever waits for an earlier job, which is under way.
+ */
+#ifndef PFW_SCAN_ENGINE_H
+#define PFW_SCAN_ENGINE_H
+
+#include "input/sniff.h"
+#include "input/source.h"
+#include "parse/parser.h"
+#include "query/hints.h"
+#include "scan/scan.h"
+
+typedef struct pfw_engine pfw_engine;
+
+/* A job's result on its way to `emit`. */
+typedef struct pfw_delivery {
+    struct pfw_delivery *next;
+    struct pfw_run *run;
+    uint64_t sequence;
+    pfw_parcel parcel;
+    pfw_totals totals;
+    uint64_t nameless_row; /* the first whose name could not be resolved */
+    size_t charged;        /* to the memory budget */
+} pfw_delivery;
+
+/* The state of reading a file's text. Each part belongs to the job whose turn it is. */
+typedef struct {
+    pfw_source *source;
+    pfw_buf ahead; /* read for sniffing, and not yet handed out */
+    size_t ahead_used;
+    pfw_layout layout;
+    uint64_t progress;
+
+    uint64_t frame_turn;
+    pfw_parse_state state;
+    pfw_buf carry; /* PFW_TEXT_PADDING bytes, then the text that is left over */
+    size_t retry_size;
+
+    uint64_t link_turn;
+    pfw_buf gzip_damage; /* of pfw_damage_place, whose line is not yet known */
+} pfw_text_state;
+
+/* One file, from its first job until it is reported. */
+typedef struct pfw_run {
+    pfw_engine *engine;
+    size_t index;
+    const pfw_input *input;
+
+    /* Under the engine's lock. */
+    bool reading;
+    bool drained; /* its last job has been handed out */
+    uint64_t issued, emitted;
+    pfw_delivery *first, *last; /* waiting, by sequence */
+    size_t charged;
+
+    pfw_text_state text;
+    pfw_report report;
+    pfw_error *error; /* NULL unless the file failed */
+    uint64_t nameless_row;
+
+    pfw_context *context; /* grows as blocks are linked */
+    pthread_mutex_t whole_lock;
+    pfw_context *whole; /* from a pass of its own */
+} pfw_run;
+
+typedef struct {
+    unsigned index;
+    size_t last_input; /* what its parser has learned from */
+    pfw_parser *parser;
+    pfw_buf block, gzip_damage, links, key;
+} pfw_worker;
+
+/* The files that gave cause for one warning. */
+typedef struct {
+    size_t count;
+    const char *first;
+} pfw_suspects;
+
+struct pfw_engine {
+    pfw_trace *trace;
+    const pfw_consumer *consumer;
+    const pfw_input *inputs;
+    size_t input_count;
+    unsigned threads, needs;
+    bool nested; /* a context pass for another scan */
+    pfw_stop stop;
+    volatile int stopping;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pfw_run **runs; /* by input; NULL before head and from opened on */
+    size_t head;    /* the first file not yet reported */
+    size_t opened;  /* files that have had a run */
+    pfw_run **open; /* runs that are not drained, in order; at most `threads` */
+    size_t open_count;
+    size_t charged; /* bytes that wait for their turn */
+    bool emitting;
+    pfw_delivery *unordered, *spare;
+    size_t spare_count;
+    pfw_progress progress;
+    pfw_error failure; /* the first that ended the scan */
+
+    /* Of the thread that is emitting. */
+    pfw_totals totals;
+    pfw_run *stopped_in; /* if the consumer ended the scan */
+    uint64_t stop_row;
+    size_t failed_files, damaged_files;
+    pfw_error first_file_error;
+    pfw_suspects colliding, nameless;
+
+    pfw_hints *hints;
+    volatile int any_match;
+    pthread_mutex_t set_lock;
+    pfw_context *set;
+};
+
+/* scan.c */
+
+/* A quiet scan of some of an engine's inputs, on its behalf. */
+pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t input_count,
+                           unsigned threads, const pfw_consumer *consumer, pfw_error *err);
+
+/* Lets the next job read. If this one was the last, the file is drained. */
+void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk);
+
+/* Waits until *turn is sequence. False if the scan is stopping. */
+bool pfw_await_turn(pfw_engine *engine, const uint64_t *turn, uint64_t sequence);
+void pfw_pass_turn(pfw_engine *engine, uint64_t *turn);
+
+/* text.c */
+
+/* Does one job. It is entered with run->reading set. */
+pfw_status pfw_text_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err);
+void pfw_text_state_free(pfw_text_state *text);
+
+/* link.c */
+
+/* A chunk whose place in its file is known. */
+typedef struct {
+    pfw_chunk *chunk;
+    const uint8_t *roles;
+    pfw_position start;
+} pfw_linked;
+
+/* Appends a parsed chunk to the file's report and context. */
+pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pfw_error *err);
+pfw_status pfw_link_end(pfw_run *run, pfw_error *err);
+
+/* Marks the file as failed, unless the cause ends the whole scan: then returns it. */
+pfw_status pfw_fail_file(pfw_run *run, const pfw_error *cause, pfw_error *err);
+
+/* batch.c */
+
+pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked,
+                         pfw_delivery *delivery, pfw_error *err);
+
+/* passes.c */
+
+pfw_fact_source pfw_facts_of(pfw_run *run);
+
+/* warn.c */
+
+/* Reports what is wrong with a file, as far as stop_row. */
+void pfw_warn_of_file(pfw_run *run, uint64_t stop_row);
+
+/* Gives the warnings on the set as a whole, and the scan's status. */
+pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err);
+
+#endif

@@ -1,0 +1,117 @@
+/* link.c - the ordered step after parsing: positions, totals, damage and context. */
+#include <stdlib.h>
+
+#include "scan/engine.h"
+
+pfw_status pfw_fail_file(pfw_run *run, const pfw_error *cause, pfw_error *err)
+{
+    if (!run->error && !(run->error = malloc(sizeof *run->error)))
+        return pfw_fail_memory(err);
+    *run->error = *cause;
+    return PFW_OK;
+}
+
+static pfw_damage_kind damage_of(pfw_row_kind kind)
+{
+    switch (kind) {
+    case PFW_ROW_REPAIRED:
+        return PFW_DAMAGE_REPAIRED;
+    case PFW_ROW_LOST:
+        return PFW_DAMAGE_LOST;
+    case PFW_ROW_TOO_LONG:
+        return PFW_DAMAGE_TOO_LONG;
+    case PFW_ROW_TOO_DEEP:
+        return PFW_DAMAGE_TOO_DEEP;
+    default:
+        return PFW_DAMAGE_KINDS;
+    }
+}
+
+static void add_damage(pfw_run *run, uint64_t kind, pfw_position row, pfw_text before)
+{
+    pfw_damage_add(&run->report.damage,
+                   (pfw_damage_place){.kind = kind,
+                                      .offset = row.bytes + before.size,
+                                      .line = row.newlines + pfw_count_newlines(before) + 1,
+                                      .row = row.rows});
+}
+
+/* Records the damaged rows, and the gzip damage that lies within the chunk. */
+static void locate_damage(pfw_run *run, const pfw_chunk *chunk)
+{
+    pfw_buf *pending = &run->text.gzip_damage;
+    pfw_damage_place *places = PFW_ITEMS(pending, pfw_damage_place);
+    size_t count = PFW_LENGTH(pending, pfw_damage_place), next = 0;
+    pfw_position at = run->report.extent;
+    for (uint32_t row = 0; row < chunk->rows; row++) {
+        const pfw_shape *shape = pfw_row_shape(chunk, row);
+        const char *text = chunk->source + chunk->row_at[row];
+        uint64_t size = chunk->row_at[row + 1] - chunk->row_at[row];
+        if (damage_of(shape->kind) != PFW_DAMAGE_KINDS)
+            add_damage(run, damage_of(shape->kind), at, (pfw_text){text, shape->start});
+        for (; next < count && places[next].offset < at.bytes + size; next++)
+            add_damage(run, places[next].kind, at,
+                       (pfw_text){text, (size_t)(places[next].offset - at.bytes)});
+        pfw_position_add(&at, (pfw_position){1, shape->newlines, size});
+    }
+    if (next)
+        memmove(places, places + next, (count - next) * sizeof *places);
+    pending->size -= next * sizeof *places;
+}
+
+pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pfw_error *err)
+{
+    pfw_report *report = &run->report;
+    const uint8_t *roles = pfw_chunk_roles(chunk);
+    if (!roles)
+        return pfw_fail_as(err, &chunk->failure);
+    *linked = (pfw_linked){chunk, roles, report->extent};
+
+    bool damaged = run->text.gzip_damage.size > 0;
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        damaged |= damage_of(chunk->shapes[i]->kind) != PFW_DAMAGE_KINDS;
+        report->events += pfw_role_is_event(roles[i]) ? chunk->shape_rows[i] : 0;
+        report->metadata += pfw_role_is_metadata(roles[i]) ? chunk->shape_rows[i] : 0;
+    }
+    if (damaged)
+        locate_damage(run, chunk);
+    pfw_context_add(run->context, chunk, roles, report->extent.rows);
+    report->context = pfw_context_describe(run->context);
+    pfw_position_add(&report->extent, pfw_chunk_extent(chunk));
+
+    const pfw_engine *engine = run->engine;
+    if (run->input->pipe && report->context.unit_settled && !engine->consumer->keep_input &&
+        !(engine->needs & PFW_NEED_ANY_FACTS))
+        pfw_pipe_forget(run->input->pipe);
+    return chunk->failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &chunk->failure);
+}
+
+pfw_status pfw_link_end(pfw_run *run, pfw_error *err)
+{
+    pfw_report *report = &run->report;
+    pfw_text_state *text = &run->text;
+    const pfw_text nothing = {"", 0};
+    const pfw_damage_place *pending = PFW_ITEMS(&text->gzip_damage, pfw_damage_place);
+    for (size_t i = 0; i < PFW_LENGTH(&text->gzip_damage, pfw_damage_place); i++)
+        add_damage(run, pending[i].kind, report->extent, nothing);
+    if (report->extent.bytes == 0 && !pfw_damage_any(&report->damage))
+        add_damage(run, PFW_DAMAGE_EMPTY, report->extent, nothing);
+    if (text->state.place == PFW_IN_EVENTS)
+        add_damage(run, PFW_DAMAGE_UNFINISHED, report->extent, nothing);
+    report->wrapped = text->state.wrapper_has_events;
+    pfw_buf_free(&text->carry);
+    pfw_context_complete(run->context);
+    report->context = pfw_context_describe(run->context);
+    if (report->damage.places.failed || text->gzip_damage.failed)
+        return pfw_fail_memory(err);
+
+    /* What is short may be a first record that was cut; what is long is something else. */
+    enum { LONGEST_STUB = 4096 };
+    if (text->layout.certain || report->wrapped || report->events + report->metadata > 0 ||
+        report->extent.bytes <= LONGEST_STUB || run->error)
+        return PFW_OK;
+    pfw_error cause;
+    (void)pfw_fail_foreign_json(run->input->file->path, &cause);
+    pfw_damage_cut(&report->damage, 0);
+    return pfw_fail_file(run, &cause, err);
+}

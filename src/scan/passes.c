@@ -1,0 +1,95 @@
+/*
+ * passes.c - extra passes for facts that a scan needs before it has met them.
+ *
+ * Each is made at most once, by the first worker that asks; others wait for it.
+ */
+#include "event/names.h"
+#include "scan/engine.h"
+
+static pfw_consumer context_consumer(const pfw_engine *engine)
+{
+    return (pfw_consumer){.needs = engine->needs, .quiet = true, .keep_input = true};
+}
+
+static pfw_status take_context(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    if (end->error)
+        return pfw_fail_as(err, end->error);
+    *(pfw_context **)state = *end->context;
+    *end->context = NULL;
+    return PFW_OK;
+}
+
+static pfw_status whole_file(void *owner, pfw_context **out, pfw_error *err)
+{
+    pfw_run *run = owner;
+    pfw_engine *engine = run->engine;
+    pfw_consumer consumer = context_consumer(engine);
+    consumer.end_file = take_context;
+    consumer.state = &run->whole;
+    /* With fewer files than threads, some threads are waiting for this one. */
+    unsigned threads = engine->input_count < engine->threads ? 2 : 1;
+    pthread_mutex_lock(&run->whole_lock);
+    pfw_status st =
+        run->whole ? PFW_OK : pfw_scan_within(engine, run->input, 1, threads, &consumer, err);
+    if (st == PFW_OK)
+        *out = run->whole;
+    pthread_mutex_unlock(&run->whole_lock);
+    return st;
+}
+
+typedef struct {
+    const pfw_engine *engine;
+    pfw_context *set;
+} set_pass;
+
+static pfw_status absorb_context(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    const set_pass *pass = state;
+    /* The outer scan reports a file that cannot be read, but not a pipe's lost copy. */
+    if (end->error && end->error->code == PFW_EIO && pass->engine->inputs[end->input].pipe)
+        return pfw_fail_as(err, end->error);
+    return !*end->context || pfw_context_absorb(pass->set, *end->context) ? PFW_OK
+                                                                          : pfw_fail_memory(err);
+}
+
+static pfw_status collect_set(pfw_engine *engine, pfw_error *err)
+{
+    set_pass pass = {engine, pfw_context_new(engine->needs, false)};
+    if (!pass.set)
+        return pfw_fail_memory(err);
+    pfw_consumer consumer = context_consumer(engine);
+    consumer.end_file = absorb_context;
+    consumer.state = &pass;
+    /* Whoever asks has been through its own file. */
+    pfw_status st = engine->input_count == 1
+                        ? PFW_OK
+                        : pfw_scan_within(engine, engine->inputs, engine->input_count,
+                                          engine->threads, &consumer, err);
+    if (st != PFW_OK) {
+        pfw_context_free(pass.set);
+        return st;
+    }
+    pfw_context_complete(pass.set);
+    engine->set = pass.set;
+    return PFW_OK;
+}
+
+static pfw_status whole_set(void *owner, pfw_context **out, pfw_error *err)
+{
+    pfw_engine *engine = ((pfw_run *)owner)->engine;
+    pthread_mutex_lock(&engine->set_lock);
+    pfw_status st = engine->set ? PFW_OK : collect_set(engine, err);
+    *out = engine->set;
+    pthread_mutex_unlock(&engine->set_lock);
+    return st;
+}
+
+pfw_fact_source pfw_facts_of(pfw_run *run)
+{
+    return (pfw_fact_source){.so_far = run->context,
+                             .rank_in_name = pfw_rank_in_name(run->input->file->path),
+                             .whole_file = whole_file,
+                             .whole_set = whole_set,
+                             .owner = run};
+}

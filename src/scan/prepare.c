@@ -1,0 +1,103 @@
+#include "scan/prepare.h"
+
+#include <stdlib.h>
+
+/* One worker's share of the search for the first event. */
+typedef struct {
+    uint64_t dated, undated;
+    int64_t first_ns;
+} origin_part;
+
+static pfw_status add_times(void *state, const pfw_batch *batch, pfw_error *err)
+{
+    (void)err;
+    origin_part part = ((origin_part *)state)[batch->worker];
+    const pfw_field *ts = pfw_events_field(batch->events, pfw_text_of("ts"));
+    for (uint32_t i = 0; ts && i < batch->matched.count; i++) {
+        pfw_value time = pfw_value_as_number(pfw_field_get(ts, batch->matched.rows[i]));
+        char room[PFW_NUMBER_TEXT];
+        int64_t ns;
+        if (!pfw_value_exists(time))
+            continue;
+        if (time.kind != PFW_FIXED || time.scale || __builtin_mul_overflow(time.number, 1000, &ns))
+            pfw_number_floor(pfw_value_text(time, room), 3, &ns);
+        if (ns < PFW_EPOCH_THRESHOLD * 1000)
+            part.undated++;
+        else if (part.dated++ == 0 || ns < part.first_ns)
+            part.first_ns = ns;
+    }
+    ((origin_part *)state)[batch->worker] = part;
+    return PFW_OK;
+}
+
+/* Sets *origin to the first event's time if most events have dates. */
+static pfw_status find_origin(pfw_trace *trace, pfw_value *origin, pfw_error *err)
+{
+    unsigned threads = trace->options.threads;
+    origin_part *parts = calloc(threads, sizeof *parts), all = {.first_ns = INT64_MAX};
+    if (!parts)
+        return pfw_fail_memory(err);
+    pfw_consumer consumer = {.needs = PFW_NEED_TIMES,
+                             .quiet = true,
+                             .keep_input = true,
+                             .add = add_times,
+                             .state = parts};
+    pfw_status st = pfw_scan(trace, &consumer, NULL, err);
+    for (unsigned i = 0; i < threads; i++) {
+        all.dated += parts[i].dated;
+        all.undated += parts[i].undated;
+        if (parts[i].dated)
+            all.first_ns = PFW_MIN(all.first_ns, parts[i].first_ns);
+    }
+    free(parts);
+    if (all.dated > all.undated)
+        *origin = pfw_fixed_value(all.first_ns, 3);
+    return st;
+}
+
+pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                       pfw_plan *plan, pfw_error *err)
+{
+    PFW_TRY(pfw_plan_make(plan, filter, err));
+    PFW_TRY(pfw_trace_begin(trace, output_path, err));
+    if (plan->ignored_keys.size)
+        pfw_say(trace, PFW_WARNING, "the recipe has keys that mean nothing to pfwkit: %s",
+                pfw_buf_terminate(&plan->ignored_keys));
+    bool relative = false;
+    for (size_t i = 0; i < plan->range_count; i++)
+        relative |= pfw_range_may_be_relative(&plan->ranges[i]);
+    pfw_value origin = PFW_NO_VALUE;
+    if (relative)
+        PFW_TRY(find_origin(trace, &origin, err));
+    return pfw_plan_add_ranges(plan, origin, err);
+}
+
+pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_paths *paths, pfw_error *err)
+{
+    watch->paths = paths;
+    watch->seen = pfw_arena_zero(&paths->arena, paths->count * sizeof *watch->seen);
+    return watch->seen ? PFW_OK : pfw_fail_memory(err);
+}
+
+const pfw_field **pfw_watch_bind(const pfw_field_watch *watch, const pfw_batch *batch)
+{
+    const pfw_paths *paths = watch->paths;
+    const pfw_field **fields =
+        pfw_chunk_alloc(batch->events->chunk, paths->count * sizeof(const pfw_field *));
+    for (size_t i = 0; fields && i < paths->count; i++) {
+        if (!(fields[i] = pfw_events_field(batch->events, paths->paths[i])))
+            return NULL;
+        for (uint32_t k = 0; !watch->seen[i] && k < batch->matched.count; k++)
+            if (pfw_value_exists(pfw_field_get(fields[i], batch->matched.rows[k])))
+                watch->seen[i] = true;
+    }
+    return fields;
+}
+
+void pfw_watch_report(const pfw_field_watch *watch, pfw_trace *trace)
+{
+    for (size_t i = 0; watch->paths && i < watch->paths->count; i++)
+        if (!watch->seen[i])
+            pfw_say(trace, PFW_NOTE, "no selected event has the field \"%.200s\"",
+                    watch->paths->paths[i].data);
+}

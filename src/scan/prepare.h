@@ -1,0 +1,28 @@
+/* prepare.h - the first step of every public call that filters events. */
+#ifndef PFW_SCAN_PREPARE_H
+#define PFW_SCAN_PREPARE_H
+
+#include "query/filter.h"
+#include "scan/scan.h"
+
+/* Begins the call (see pfw_trace_begin), and fills a zeroed plan whose query is
+ * the whole filter. That may take a pass to find the first event. The caller
+ * frees the plan even after a failure. */
+pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                       pfw_plan *plan, pfw_error *err);
+
+/* Notes which of the fields that a user listed exist. Threads may share it. */
+typedef struct {
+    const pfw_paths *paths;
+    _Atomic bool *seen;
+} pfw_field_watch;
+
+pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_paths *paths, pfw_error *err);
+
+/* Binds the fields for a batch, in its scratch memory; NULL after a failure. */
+const pfw_field **pfw_watch_bind(const pfw_field_watch *watch, const pfw_batch *batch);
+
+/* Tells the user of each field that no selected event had. */
+void pfw_watch_report(const pfw_field_watch *watch, pfw_trace *trace);
+
+#endif

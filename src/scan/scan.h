@@ -1,0 +1,70 @@
+/*
+ * scan.h - the only way to read events: in parallel, as chunks and selections.
+ *
+ * A consumer's `add` runs on every thread, in any order. Whatever it has to pass
+ * on in order goes in a *parcel*, which its `emit` receives one at a time.
+ */
+#ifndef PFW_SCAN_SCAN_H
+#define PFW_SCAN_SCAN_H
+
+#include "event/events.h"
+#include "event/report.h"
+#include "query/query.h"
+#include "scan/trace.h"
+
+typedef struct {
+    uint64_t chunks_scanned, chunks_skipped;
+    uint64_t events_scanned, events_matched;
+} pfw_totals;
+
+/* The output for a run of chunks of one file. It may point to that file's facts. */
+typedef struct {
+    pfw_buf text, marks; /* the consumer's to fill */
+    /* `emit` sets this, to a row of the file, to end the scan just before that row. */
+    uint64_t stop_row;
+} pfw_parcel;
+
+typedef struct {
+    pfw_events *events;
+    pfw_selection matched; /* the events that the query selects */
+    pfw_position start;    /* of the chunk in its file */
+    size_t input;          /* the index of that file among the scan's inputs */
+    unsigned worker;       /* below the trace's thread count */
+    pfw_parcel *parcel;
+} pfw_batch;
+
+typedef struct {
+    size_t input;
+    const pfw_error *error; /* NULL unless the file could not be read to its end */
+    const pfw_report *report;
+    /* NULL if the file could not be opened. The consumer may take it, leaving NULL. */
+    pfw_context **context;
+} pfw_file_end;
+
+typedef struct {
+    const pfw_query *query; /* NULL selects every event */
+    unsigned needs;         /* PFW_NEED_* flags beyond the query's */
+    bool ordered;           /* parcels come in the order of files and lines */
+    bool prompt;            /* do not wait for a slow pipe to fill a block */
+    bool quiet;             /* no warnings, and unreadable files are no failure */
+    bool keep_input;        /* another scan of the same trace follows */
+
+    /* Each may be NULL. end_file comes in the order of the files, after their parcels. */
+    pfw_status (*add)(void *state, const pfw_batch *batch, pfw_error *err);
+    pfw_status (*emit)(void *state, pfw_parcel *parcel, pfw_error *err);
+    pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
+    void *state;
+} pfw_consumer;
+
+/* Reads the trace's inputs. totals may be NULL. */
+pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
+                    pfw_error *err);
+
+/* Whether a scan that returned this saw all that could be read, so that its
+ * consumer should finish and then pass the status on. */
+static inline bool pfw_scan_completed(pfw_status status)
+{
+    return status == PFW_OK || status == PFW_EPARTIAL || status == PFW_ECORRUPT;
+}
+
+#endif

@@ -1,0 +1,200 @@
+/* text.c - a job on a file's text: reading a block, framing it, and parsing it. */
+#include "scan/engine.h"
+
+/* Room before a block for what the previous one left over, which is rarely more than a line. */
+enum { HEADROOM = 64 << 10 };
+
+typedef struct {
+    pfw_run *run;
+    pfw_worker *worker;
+    uint64_t sequence;
+    char *text;
+    size_t size;
+    bool last;
+    pfw_error fault; /* that ended the reading of the file */
+    pfw_parsed parsed;
+} job;
+
+void pfw_text_state_free(pfw_text_state *text)
+{
+    pfw_source_close(text->source);
+    pfw_buf_free(&text->ahead);
+    pfw_buf_free(&text->carry);
+    pfw_buf_free(&text->gzip_damage);
+}
+
+/* Opens the file and reads enough of it to tell what it is. */
+static pfw_status read_head(job *j, pfw_error *err)
+{
+    pfw_run *run = j->run;
+    pfw_engine *engine = run->engine;
+    pfw_text_state *t = &run->text;
+    pfw_source_options options = {.file = run->input->file,
+                                  .pipe = run->input->pipe,
+                                  .stop = &engine->stop,
+                                  .prompt = engine->consumer->prompt};
+    size_t block = engine->trace->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
+    PFW_TRY(pfw_source_open(&options, &t->source, err));
+    PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
+    PFW_TRY(pfw_sniff(run->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
+    if (!(run->context = pfw_context_new(engine->needs, t->layout.lines)))
+        return pfw_fail_memory(err);
+    run->report.is_gzip = pfw_source_is_gzip(t->source);
+    run->report.lines = t->state.lines = t->layout.lines;
+    j->size = PFW_MIN(size, block);
+    if (size > block)
+        pfw_buf_add(&t->ahead, j->text + block, size - block);
+    return pfw_buf_check(&t->ahead, err);
+}
+
+static pfw_status fill_block(job *j, pfw_error *err)
+{
+    pfw_text_state *t = &j->run->text;
+    pfw_buf *buffer = &j->worker->block;
+    size_t block = j->run->engine->trace->block_bytes;
+    size_t room = HEADROOM + PFW_MAX(block, PFW_SNIFF_BYTES) + PFW_TEXT_PADDING;
+    if (buffer->capacity > 4 * room) /* it held a huge record */
+        pfw_buf_free(buffer);
+    buffer->size = 0;
+    if (!pfw_buf_room(buffer, room))
+        return pfw_fail_memory(err);
+    j->text = buffer->data + HEADROOM;
+    j->worker->gzip_damage.size = 0;
+    if (j->sequence == 0)
+        return read_head(j, err);
+    if (t->ahead_used < t->ahead.size) {
+        j->size = PFW_MIN(block, t->ahead.size - t->ahead_used);
+        memcpy(j->text, t->ahead.data + t->ahead_used, j->size);
+        t->ahead_used += j->size;
+        return PFW_OK;
+    }
+    j->size = block;
+    return pfw_source_read(t->source, j->text, &j->size, &j->worker->gzip_damage, err);
+}
+
+static void read_block(job *j)
+{
+    pfw_text_state *t = &j->run->text;
+    j->last = fill_block(j, &j->fault) != PFW_OK ||
+              (pfw_source_ended(t->source) && t->ahead_used == t->ahead.size);
+    uint64_t before = t->progress;
+    t->progress = t->source ? pfw_source_progress(t->source) : 0;
+    uint64_t advanced = t->progress - before;
+    if (j->last) {
+        pfw_source_close(t->source);
+        t->source = NULL;
+    }
+    pfw_end_reading(j->run, j->last, advanced);
+}
+
+static void keep_carry(pfw_text_state *t, const char *from, const char *end)
+{
+    t->carry.size = 0;
+    if (from == end)
+        return;
+    pfw_buf_repeat(&t->carry, 0, PFW_TEXT_PADDING);
+    pfw_buf_text(&t->carry, pfw_text_between(from, end));
+}
+
+/* Puts the left-over text before the block. Returns false if the two together
+ * are left over again, because parsing them would be in vain. */
+static bool join_carry(job *j)
+{
+    pfw_text_state *t = &j->run->text;
+    if (t->carry.size == 0)
+        return true;
+    size_t carried = t->carry.size - PFW_TEXT_PADDING;
+    if (t->carry.size <= HEADROOM) {
+        j->text = memcpy(j->text - carried, t->carry.data + PFW_TEXT_PADDING, carried);
+        j->size += carried;
+        return true;
+    }
+    pfw_buf_add(&t->carry, j->text, j->size);
+    j->size += carried;
+    if (!pfw_buf_room(&t->carry, PFW_TEXT_PADDING) || (!j->last && j->size < t->retry_size))
+        return false;
+    pfw_buf_free(&j->worker->block);
+    j->worker->block = t->carry;
+    t->carry = (pfw_buf){0};
+    j->text = j->worker->block.data + PFW_TEXT_PADDING;
+    return true;
+}
+
+static pfw_status parse(job *j, pfw_parse_state *state, bool closed, pfw_error *err)
+{
+    pfw_worker *worker = j->worker;
+    if (!worker->parser && !(worker->parser = pfw_parser_new(NULL)))
+        return pfw_fail_memory(err);
+    if (worker->last_input != j->run->index)
+        pfw_parser_forget(worker->parser);
+    worker->last_input = j->run->index;
+    memset(j->text + j->size, 0, PFW_TEXT_PADDING);
+    return pfw_parse(worker->parser, state, (pfw_text){j->text, j->size}, closed, &j->parsed, err);
+}
+
+static pfw_status frame_and_parse(job *j, pfw_error *err)
+{
+    pfw_engine *engine = j->run->engine;
+    pfw_text_state *t = &j->run->text;
+    if (!pfw_await_turn(engine, &t->frame_turn, j->sequence))
+        return pfw_fail_canceled(err);
+    /* Cutting at a seam would hold back the last line of a slow pipe. */
+    bool in_haste = engine->consumer->prompt && j->run->input->pipe;
+    bool joined = join_carry(j);
+    const char *end = j->text + j->size, *seam = NULL;
+    if (joined && t->state.lines && t->state.place == PFW_AT_TOP && !j->last && !in_haste)
+        seam = pfw_last_seam(j->text, end);
+
+    if (seam) {
+        keep_carry(t, seam, end);
+        t->retry_size = 0;
+    } else if (joined) {
+        PFW_TRY(parse(j, &t->state, j->last, err));
+        keep_carry(t, j->text + j->parsed.used, end);
+        /* Doubling keeps the work on one long record linear. */
+        size_t left = j->size - j->parsed.used;
+        t->retry_size = PFW_MIN(2 * left, (size_t)PFW_MAX_RECORD + HEADROOM);
+    }
+    PFW_TRY(pfw_buf_check(&t->carry, err));
+    pfw_pass_turn(engine, &t->frame_turn);
+    if (!seam)
+        return PFW_OK;
+    j->size = (size_t)(seam - j->text);
+    return parse(j, &(pfw_parse_state){.lines = true}, true, err);
+}
+
+static pfw_status link_block(job *j, pfw_error *err)
+{
+    pfw_run *run = j->run;
+    pfw_buf *links = &j->worker->links;
+    links->size = 0;
+    if (!pfw_buf_room(links, j->parsed.chunk_count * sizeof(pfw_linked)))
+        return pfw_fail_memory(err);
+    if (!pfw_await_turn(run->engine, &run->text.link_turn, j->sequence))
+        return pfw_fail_canceled(err);
+    pfw_buf_text(&run->text.gzip_damage, pfw_buf_view(&j->worker->gzip_damage));
+    for (size_t i = 0; i < j->parsed.chunk_count; i++)
+        PFW_TRY(pfw_link_chunk(run, &j->parsed.chunks[i], &PFW_ITEMS(links, pfw_linked)[i], err));
+    if (j->fault.code != PFW_OK)
+        PFW_TRY(pfw_fail_file(run, &j->fault, err));
+    if (j->last)
+        PFW_TRY(pfw_link_end(run, err));
+    pfw_pass_turn(run->engine, &run->text.link_turn);
+    return PFW_OK;
+}
+
+pfw_status pfw_text_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err)
+{
+    job j = {.run = run, .worker = worker, .sequence = delivery->sequence};
+    read_block(&j);
+    if (j.fault.code == PFW_ENOMEM || j.fault.code == PFW_ECANCELED)
+        return pfw_fail_as(err, &j.fault);
+    if (!run->context)
+        return pfw_fail_file(run, &j.fault, err);
+    PFW_TRY(frame_and_parse(&j, err));
+    PFW_TRY(link_block(&j, err));
+    for (size_t i = 0; i < j.parsed.chunk_count; i++)
+        PFW_TRY(
+            pfw_add_chunk(run, worker, &PFW_ITEMS(&worker->links, pfw_linked)[i], delivery, err));
+    return PFW_OK;
+}

@@ -1,0 +1,185 @@
+#include "scan/trace.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/options.h"
+
+enum { DEFAULT_BLOCK = 3 << 20, LARGEST_BLOCK = 64 << 20, DEFAULT_BUDGET = 64 << 20 };
+
+/* Tests set PFW_BLOCK_BYTES to put block boundaries everywhere. */
+static size_t block_bytes(void)
+{
+    const char *text = getenv("PFW_BLOCK_BYTES");
+    long long size = text ? strtoll(text, NULL, 10) : 0;
+    return size > 0 ? (size_t)PFW_MIN(size, LARGEST_BLOCK) : DEFAULT_BLOCK;
+}
+
+static pfw_status read_options(pfw_trace *trace, const pfw_options *given, pfw_error *err)
+{
+    pfw_options *options = &trace->options;
+    PFW_TRY(pfw_options_read(options, sizeof *options, given, err));
+    if (options->threads > PFW_MAX_THREADS)
+        return pfw_fail(err, PFW_EINVAL, "more than the limit of %d threads", PFW_MAX_THREADS);
+    if (options->index_mode > PFW_INDEX_OFF)
+        return pfw_fail(err, PFW_EINVAL, "unknown index_mode %u", options->index_mode);
+    if (!options->threads)
+        options->threads = pfw_usable_cpus();
+    if (!options->memory_budget)
+        options->memory_budget = DEFAULT_BUDGET;
+    if (options->index_dir && !*options->index_dir)
+        options->index_dir = NULL;
+    if (options->index_dir &&
+        !(options->index_dir =
+              pfw_arena_copy(&trace->list.arena, pfw_text_of(options->index_dir)).data))
+        return pfw_fail_memory(err);
+    trace->stop.flag = options->cancel;
+    trace->block_bytes = block_bytes();
+    return PFW_OK;
+}
+
+static size_t file_count(const pfw_trace *trace)
+{
+    return PFW_LENGTH(&trace->list.files, pfw_file);
+}
+
+static pfw_status make_inputs(pfw_trace *trace, pfw_error *err)
+{
+    size_t count = file_count(trace);
+    if (!(trace->all = pfw_arena_zero(&trace->list.arena, 2 * count * sizeof(pfw_input))))
+        return pfw_fail_memory(err);
+    trace->inputs = trace->all + count;
+    for (size_t i = 0; i < count; i++) {
+        pfw_input *input = &trace->all[i];
+        input->file = &PFW_ITEMS(&trace->list.files, pfw_file)[i];
+        if (input->file->is_pipe && !(input->pipe = pfw_pipe_new(input->file)))
+            return pfw_fail_memory(err);
+    }
+    return PFW_OK;
+}
+
+static void warn_of_twins(pfw_trace *trace)
+{
+    size_t count = PFW_LENGTH(&trace->list.twins, const char *);
+    const char *first = count ? PFW_ITEMS(&trace->list.twins, const char *)[0] : NULL;
+    if (count == 1)
+        pfw_say(trace, PFW_WARNING,
+                "both %s and its .gz are read; if one is a copy, its events count twice", first);
+    else if (count)
+        pfw_say(trace, PFW_WARNING,
+                "%zu files, such as %s, are read beside their .gz; if those are copies, their "
+                "events count twice",
+                count, first);
+}
+
+pfw_status pfw_trace_open(const char *const *paths, size_t path_count, const pfw_options *options,
+                          pfw_trace **out, pfw_error *err)
+{
+    if (out)
+        *out = NULL;
+    if (!out || !paths || path_count == 0)
+        return pfw_fail(err, PFW_EINVAL, "no trace given; name a file or a directory");
+    for (size_t i = 0; i < path_count; i++)
+        if (!paths[i])
+            return pfw_fail(err, PFW_EINVAL, "a path is NULL");
+    pfw_trace *trace = malloc(sizeof *trace);
+    if (!trace)
+        return pfw_fail_memory(err);
+    *trace = (pfw_trace){.callback_lock = PTHREAD_MUTEX_INITIALIZER};
+
+    pfw_status st = read_options(trace, options, err);
+    if (st == PFW_OK)
+        st = pfw_find_files(paths, path_count, !trace->options.no_recursion, &trace->list, err);
+    if (st == PFW_OK)
+        st = make_inputs(trace, err);
+    if (st != PFW_OK) {
+        pfw_trace_close(trace);
+        return st;
+    }
+    warn_of_twins(trace);
+    *out = trace;
+    return PFW_OK;
+}
+
+void pfw_trace_close(pfw_trace *trace)
+{
+    if (!trace)
+        return;
+    for (size_t i = 0; trace->all && i < file_count(trace); i++)
+        pfw_pipe_free(trace->all[i].pipe);
+    pfw_file_list_free(&trace->list);
+    pthread_mutex_destroy(&trace->callback_lock);
+    free(trace);
+}
+
+static void refresh(pfw_file *file)
+{
+    struct stat info;
+    if (file->is_pipe || file->is_stdin)
+        return;
+    if (stat(file->path, &info) != 0) {
+        file->os_errno = errno;
+    } else if (S_ISREG(info.st_mode)) {
+        file->os_errno = 0;
+        file->stamp = pfw_stamp_of(&info);
+    }
+}
+
+pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err)
+{
+    if (!trace)
+        return pfw_fail(err, PFW_EINVAL, "no trace given");
+    struct stat output;
+    bool has_output =
+        (output_path ? stat(output_path, &output) : fstat(STDOUT_FILENO, &output)) == 0 &&
+        S_ISREG(output.st_mode);
+    trace->input_count = 0;
+    for (size_t i = 0; i < file_count(trace); i++) {
+        pfw_file *file = trace->all[i].file;
+        if (trace->calls)
+            refresh(file);
+        if (!has_output || file->stamp.inode != output.st_ino ||
+            file->stamp.device != output.st_dev)
+            trace->inputs[trace->input_count++] = trace->all[i];
+        else if (file->named || file_count(trace) == 1)
+            return pfw_fail(err, PFW_EINVAL,
+                            "%s is both an input and the output; write to another file",
+                            file->path);
+        else if (file->stamp.size)
+            pfw_say(trace, PFW_NOTE, "%s is the output, so it is not read", file->path);
+    }
+    trace->calls++;
+    trace->next_progress_ms = pfw_now_ms() + 500;
+    return PFW_OK;
+}
+
+void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)
+{
+    if (!trace->options.on_message)
+        return;
+    char text[6000], safe[8000];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    pfw_printable(text, safe, sizeof safe);
+    pthread_mutex_lock(&trace->callback_lock);
+    trace->options.on_message(trace->options.user, severity, safe);
+    pthread_mutex_unlock(&trace->callback_lock);
+}
+
+void pfw_show_progress(pfw_trace *trace, const pfw_progress *progress)
+{
+    if (!trace->options.on_progress)
+        return;
+    pthread_mutex_lock(&trace->callback_lock);
+    int64_t now = pfw_now_ms();
+    if (now >= trace->next_progress_ms) {
+        trace->next_progress_ms = now + 100;
+        trace->options.on_progress(trace->options.user, progress);
+    }
+    pthread_mutex_unlock(&trace->callback_lock);
+}

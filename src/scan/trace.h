@@ -1,0 +1,37 @@
+/* trace.h - the pfw_trace handle: a set of files and the caller's options. */
+#ifndef PFW_SCAN_TRACE_H
+#define PFW_SCAN_TRACE_H
+
+#include <pthread.h>
+
+#include "input/pipe.h"
+
+typedef struct {
+    pfw_file *file;
+    pfw_pipe *pipe; /* if the file is one */
+} pfw_input;
+
+struct pfw_trace {
+    pfw_options options; /* with the defaults filled in */
+    pfw_stop stop;
+    size_t block_bytes;
+    pfw_file_list list;
+    pfw_input *all;    /* one for each file in list */
+    pfw_input *inputs; /* those that the current call reads */
+    size_t input_count;
+    uint64_t calls;
+    int64_t next_progress_ms;
+    pthread_mutex_t callback_lock;
+};
+
+/* Starts a public call. The file that receives its output, at output_path or
+ * else on standard output, is left out of the inputs. */
+pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err);
+
+/* Sends the caller a message, which may quote any text. */
+void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...) PFW_PRINTF(3);
+
+/* Tells the caller how far a scan is, if that is due. */
+void pfw_show_progress(pfw_trace *trace, const pfw_progress *progress);
+
+#endif

@@ -1,0 +1,102 @@
+/* warn.c - what a scan tells the user about its input, and how it ends. */
+#include "scan/engine.h"
+
+static void suspect(pfw_suspects *suspects, const char *path)
+{
+    if (suspects->count++ == 0)
+        suspects->first = path;
+}
+
+void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
+{
+    pfw_engine *engine = run->engine;
+    pfw_report *report = &run->report;
+    const char *path = run->input->file->path;
+    if (engine->consumer->quiet)
+        return;
+    bool whole = stop_row == UINT64_MAX;
+    if (!whole)
+        pfw_damage_cut(&report->damage, stop_row);
+
+    for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++) {
+        if (!report->damage.counts[kind])
+            continue;
+        pfw_buf text = {0};
+        pfw_damage_describe(&report->damage, kind, &text);
+        pfw_say(engine->trace, PFW_WARNING, "%s: %s", path,
+                text.failed ? pfw_damage_name(kind) : pfw_buf_terminate(&text));
+        pfw_buf_free(&text);
+    }
+    engine->damaged_files += pfw_damage_any(&report->damage);
+    if (whole && report->context.unit_overruled)
+        pfw_say(engine->trace, PFW_WARNING,
+                "%s: its times are read as microseconds, although it declares a time_metric that "
+                "is unknown or comes only at its end",
+                path);
+    if (engine->needs & PFW_NEED_NAMES && report->context.colliding_hashes &&
+        report->context.first_collision_row < stop_row)
+        suspect(&engine->colliding, path);
+    if (run->nameless_row < stop_row)
+        suspect(&engine->nameless, path);
+
+    if (!whole || !run->error)
+        return;
+    if (engine->failed_files++ == 0)
+        engine->first_file_error = *run->error;
+    if (engine->input_count > 1)
+        pfw_say(engine->trace, PFW_ERROR, "%s", run->error->message);
+}
+
+static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char *problem)
+{
+    if (suspects.count == 1)
+        pfw_say(trace, PFW_WARNING, "%s: %s", suspects.first, problem);
+    else if (suspects.count)
+        pfw_say(trace, PFW_WARNING, "%s and %zu more file%s: %s", suspects.first,
+                suspects.count - 1, pfw_plural(suspects.count - 1), problem);
+}
+
+static void explain_no_match(pfw_engine *engine)
+{
+    size_t count = PFW_LENGTH(&engine->consumer->query->conditions, const pfw_condition *);
+    pfw_buf reason = {0};
+    for (size_t i = 0; i < count; i++) {
+        reason.size = 0;
+        pfw_hints_describe(engine->hints, i, &reason);
+        if (reason.size)
+            pfw_say(engine->trace, PFW_NOTE, "nothing matched: %s", pfw_buf_terminate(&reason));
+    }
+    pfw_buf_free(&reason);
+}
+
+pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
+{
+    pfw_trace *trace = engine->trace;
+    if (engine->consumer->quiet)
+        return PFW_OK;
+    size_t failed = engine->failed_files;
+    if (failed == 1 && engine->input_count == 1)
+        return pfw_fail_as(err, &engine->first_file_error);
+    if (failed == engine->input_count)
+        return pfw_fail(err, engine->first_file_error.code, "none of the %zu files could be read",
+                        failed);
+
+    warn_of_suspects(trace, engine->colliding,
+                     "hashes collide, so one stands for several names; the latest definition "
+                     "before each event is used, which is a best guess");
+    warn_of_suspects(trace, engine->nameless,
+                     "some hashes are undefined, so those events have no fname or hostname; read "
+                     "all of the job's files together");
+    if (engine->totals.events_scanned == 0 && engine->totals.chunks_skipped == 0)
+        pfw_say(trace, PFW_NOTE, "the input holds no events");
+    else if (engine->hints && engine->totals.events_matched == 0)
+        explain_no_match(engine);
+
+    if (failed)
+        return pfw_fail(err, PFW_EPARTIAL, "%zu of %zu files could not be read", failed,
+                        engine->input_count);
+    if (trace->options.strict && engine->damaged_files)
+        return pfw_fail(err, PFW_ECORRUPT, "damage in %zu file%s, which strict mode does not allow",
+                        engine->damaged_files, pfw_plural(engine->damaged_files));
+    return PFW_OK;
+}
