@@ -1,0 +1,105 @@
+"""Prints how pfw's speed compares with its yardsticks, as ratios from one run.
+
+Exits with 1 on a wrong answer. A missed goal is only printed: it may be the machine's doing.
+"""
+
+import argparse
+import os
+import platform
+import re
+import sys
+from pathlib import Path
+
+from jobs import JOBS, Comparison, Tools
+from timing import BenchError, Command, Timing, measure
+from traces import MissingCorpus, Sources
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def parse_arguments() -> argparse.Namespace:
+    corpus = os.environ.get("PFW_CORPUS") or ROOT.parent / "shared" / "corpus"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)} (all)")
+    parser.add_argument("--pfw", type=Path, default=ROOT / "build/bin/pfw")
+    parser.add_argument("--inflate", type=Path, default=ROOT / "build/bench-inflate")
+    parser.add_argument("--data", type=Path, default=ROOT / "build/bench-data", help="the cache")
+    parser.add_argument("--corpus", type=Path, default=corpus, help="a folder of real traces")
+    parser.add_argument("--repeats", type=int, default=7, help="timed runs of each command (7)")
+    arguments = parser.parse_args()
+    for name in arguments.jobs:
+        if name not in JOBS:
+            parser.error(f"no job is named {name!r}; there are {', '.join(JOBS)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    return arguments
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cpus = len(os.sched_getaffinity(0))
+    return (
+        f"{model[1] if model else platform.machine()}, {cpus} CPUs, load {os.getloadavg()[0]:.1f}"
+    )
+
+
+def print_timing(command: Command, timing: Timing, text_bytes: int) -> None:
+    print(
+        f"  {command.label:<30} {timing.median:6.3f} s"
+        f" ({min(timing.seconds):.3f} to {max(timing.seconds):.3f})"
+        f" {text_bytes / timing.median / 1e9:5.2f} GB/s {timing.peak_bytes / 1e6:5.0f} MB peak"
+    )
+
+
+def print_goal(figure: str, goal: str, met: bool) -> None:
+    print(f"  {figure} (goal: {goal}): {'met' if met else 'MISSED'}")
+
+
+def report(name: str, job: Comparison, repeats: int) -> None:
+    facts = job.data.facts
+    print(f"\n{name}: {job.title}")
+    print(
+        f"  {len(job.data.files)} file(s), {facts.text_bytes / 1e6:,.0f} MB of text;"
+        f" {facts.matches:,} events match {facts.query}",
+        flush=True,
+    )
+    first, second = measure([job.first, job.second], repeats)
+    print_timing(job.first, first, facts.text_bytes)
+    print_timing(job.second, second, facts.text_bytes)
+
+    ratio = first.median / second.median
+    figure = f"ratio {ratio:.2f}"
+    if job.at_most is not None:
+        print_goal(figure, f"at most {job.at_most}", ratio <= job.at_most)
+    elif job.at_least is not None:
+        print_goal(figure, f"at least {job.at_least}", ratio >= job.at_least)
+    else:
+        print(f"  {figure}")
+    if job.first_peak_under is not None:
+        print_goal(
+            f"peak {first.peak_bytes / 1e6:.0f} MB",
+            f"under {job.first_peak_under / 1e6:.0f} MB",
+            first.peak_bytes < job.first_peak_under,
+        )
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    sources = Sources(arguments.pfw.absolute(), arguments.corpus, arguments.data)
+    tools = Tools(sources, arguments.inflate.absolute())
+    print(f"{describe_machine()}; medians of {arguments.repeats} interleaved runs")
+    print(f"Traces are made once, in {arguments.data}", flush=True)
+    status = 0
+    for name in arguments.jobs or JOBS:
+        try:
+            report(name, JOBS[name](tools), arguments.repeats)
+        except MissingCorpus as reason:
+            print(f"\n{name}: skipped, since {reason}")
+        except BenchError as error:
+            print(f"\n{name}: FAILED: {error}")
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

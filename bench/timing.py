@@ -1,0 +1,57 @@
+"""Times commands, and checks what they print."""
+
+import os
+import shlex
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class BenchError(Exception):
+    """A command failed or gave a wrong answer, so its time means nothing."""
+
+
+@dataclass(frozen=True)
+class Command:
+    label: str
+    argv: Sequence[str]
+    answer: str  # all of its standard output, less the final newline
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: Sequence[float]
+    peak_bytes: int  # never under this process's own peak, which Linux passes on to a child
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+def run_once(command: Command) -> tuple[float, int]:
+    """Returns the wall time in seconds and the peak resident memory in bytes."""
+    start = time.perf_counter()
+    with subprocess.Popen(command.argv, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        answer = process.stdout.read().removesuffix("\n")
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise BenchError(f"{shlex.join(command.argv)}: exit code {process.returncode}")
+    if answer != command.answer:
+        raise BenchError(f"{shlex.join(command.argv)}: {answer[:200]!r}, not {command.answer!r}")
+    return seconds, usage.ru_maxrss * 1024
+
+
+def measure(commands: Sequence[Command], repeats: int) -> list[Timing]:
+    """Runs the commands in turns, so that a change in the machine's load hits them alike."""
+    for command in commands:
+        run_once(command)  # fills the page cache
+    rounds = [[run_once(command) for command in commands] for _ in range(repeats)]
+    return [
+        Timing([seconds for seconds, _ in runs], max(peak for _, peak in runs))
+        for runs in zip(*rounds, strict=True)
+    ]

@@ -1,0 +1,125 @@
+"""Makes the benchmark's trace sets, once, with answers that do not come from pfw."""
+
+import gzip
+import json
+import re
+import shutil
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+SLOW_MICROSECONDS = 567_000
+REPEATED_TEXT_BYTES = 200_000_000
+REPEATED_FILES = 4
+
+
+class MissingCorpus(Exception):
+    """The real trace that a set is made from is not here."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    pfw: Path
+    corpus: Path
+    cache: Path
+
+
+@dataclass(frozen=True)
+class Facts:
+    query: str
+    matches: int
+    text_bytes: int
+
+
+@dataclass(frozen=True)
+class TraceSet:
+    files: list[Path]
+    facts: Facts
+
+
+Maker = Callable[[Sources, Path], Facts]
+
+
+def _generate(sources: Sources, directory: Path, ranks: int, records: int) -> Facts:
+    subprocess.run([sources.pfw, "generate", directory, str(ranks), str(records), "1"], check=True)
+    long_duration = re.compile(rb'"dur":(\d{6,})')
+    matches = text_bytes = 0
+    for path in directory.iterdir():
+        with gzip.open(path) as file:
+            while text := file.read(1 << 22) + file.readline():
+                text_bytes += len(text)
+                matches += sum(int(dur) > SLOW_MICROSECONDS for dur in long_duration.findall(text))
+    return Facts(f"dur > {SLOW_MICROSECONDS}", matches, text_bytes)
+
+
+def ranks(sources: Sources, directory: Path) -> Facts:
+    """The benchmark set. It must never change, or old figures could not be compared."""
+    facts = _generate(sources, directory, 16, 625_000)
+    if facts.matches != 984:
+        raise ValueError(f"the generator changed: {facts.matches} events match, not 984")
+    return facts
+
+
+def single(sources: Sources, directory: Path) -> Facts:
+    """One large file of one gzip member, which only one thread can inflate."""
+    return _generate(sources, directory, 1, 5_000_000)
+
+
+def _read_real(sources: Sources, name: str) -> bytes:
+    path = sources.corpus / name
+    if not path.is_file():
+        raise MissingCorpus(f"{path} is not here")
+    return gzip.decompress(path.read_bytes())
+
+
+def _write_repeated(directory: Path, text: Callable[[int], bytes], unit: int) -> tuple[int, int]:
+    """Writes files of text(copies), and returns the copies and the bytes in all of them."""
+    copies = max(1, round(REPEATED_TEXT_BYTES / REPEATED_FILES / unit))
+    data = text(copies)
+    packed = gzip.compress(data, compresslevel=6)
+    for number in range(REPEATED_FILES):
+        (directory / f"copy{number}.gz").write_bytes(packed)
+    return copies * REPEATED_FILES, len(data) * REPEATED_FILES
+
+
+def _count_slow(records: list[dict[str, str | float]]) -> int:
+    return sum(float(record.get("dur", 0)) > 1000 for record in records)
+
+
+def quoted(sources: Sources, directory: Path) -> Facts:
+    """An early DFTracer's output, in which every number is a string."""
+    body = _read_real(sources, "dft-2024-07-single/test-trace.pfw.gz").removeprefix(b"[\n")
+    slow = _count_slow([json.loads(line) for line in body.splitlines() if line.strip()])
+    copies, size = _write_repeated(directory, lambda n: b"[\n" + body * n, len(body))
+    return Facts("dur > 1000", slow * copies, size)
+
+
+def kineto(sources: Sources, directory: Path) -> Facts:
+    """The PyTorch profiler's output: several lines a record, and fractional times."""
+    text = _read_real(sources, "kineto-hta/rank-0.Apr_03_18_51_38.1102.pt.trace.json.gz")
+    slow = _count_slow(json.loads(text)["traceEvents"])
+    opening = b'"traceEvents": ['
+    start = text.index(opening) + len(opening)
+    end = text.index(b"\n  ]", start)
+    head, body, tail = text[:start], text[start:end], text[end:]
+    copies, size = _write_repeated(
+        directory, lambda n: head + b",".join([body] * n) + tail, len(body)
+    )
+    return Facts("dur > 1000", slow * copies, size)
+
+
+def load(maker: Maker, sources: Sources) -> TraceSet:
+    """Returns a set from the cache, making it first if need be."""
+    directory = sources.cache / maker.__name__
+    facts_file = sources.cache / f"{maker.__name__}.json"
+    if not (facts_file.is_file() and directory.is_dir()):
+        facts_file.unlink(missing_ok=True)
+        shutil.rmtree(directory, ignore_errors=True)
+        directory.mkdir(parents=True)
+        # In another process, because this one's peak memory is a floor for every measurement.
+        with ProcessPoolExecutor(1) as pool:
+            facts = pool.submit(maker, sources, directory).result()
+        facts_file.write_text(json.dumps(vars(facts)))
+    return TraceSet(sorted(directory.glob("*.gz")), Facts(**json.loads(facts_file.read_text())))
