@@ -1,0 +1,27 @@
+# C tests reach inside the library. The Python tests under cli/ and diff/ run the command.
+add_library(pfw_checks STATIC unit/checks.c)
+target_include_directories(pfw_checks PUBLIC ${PROJECT_SOURCE_DIR}/src unit)
+target_link_libraries(pfw_checks PUBLIC pfw_static)
+
+if(PFW_TESTS)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+  foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE pfw_checks PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+  add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/exports.sh $<TARGET_FILE:pfw>
+           ${PROJECT_SOURCE_DIR}/include/pfw)
+endif()
+
+if(PFW_FUZZ)
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+  foreach(source ${fuzzers})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE pfw_checks)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
