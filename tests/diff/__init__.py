@@ -1,0 +1,1 @@
+"""Black-box tests: what `pfw` prints, against the docs, a naive model and real traces."""
