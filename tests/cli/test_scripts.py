@@ -1,0 +1,52 @@
+"""The scripts that guard and set up the build."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+HEADERS = ["include/pfw/pfw.h", "src/base/a.h", "src/scan/a.h", "src/analysis/a.h", "cli/a.h"]
+
+
+@pytest.mark.parametrize(
+    ("file", "include", "allowed"),
+    [
+        ("src/scan/b.c", '"base/a.h"', True),
+        ("src/scan/b.c", '"scan/a.h"', True),
+        ("src/base/b.c", "<pfw/pfw.h>", True),
+        ("src/base/b.c", "<sys/stat.h>", True),
+        ("cli/commands/b.c", '"a.h"', True),
+        ("src/base/b.c", '"scan/a.h"', False),
+        ("src/base/b.c", "<scan/a.h>", False),
+        ("src/base/b.c", '"../scan/a.h"', False),
+        ("src/base/b.c", '"a.h"', False),
+        ("src/reshape/b.c", '"analysis/a.h"', False),
+        ("src/unlisted/b.c", "<stdio.h>", False),
+        ("cli/b.c", '"base/a.h"', False),
+        ("include/pfw/b.h", '"base/a.h"', False),
+    ],
+)
+def test_folder_order(tmp_path, file, include, allowed):
+    for name in [*HEADERS, file]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / file).write_text(f"#include {include}\n")
+    result = subprocess.run(
+        [sys.executable, SCRIPTS / "check_layers.py", tmp_path], capture_output=True, text=True
+    )
+    assert result.returncode == (0 if allowed else 1)
+    assert result.stderr.startswith(file) != allowed
+
+
+def test_without_an_installer_the_missing_packages_are_listed():
+    result = subprocess.run(
+        [SCRIPTS / "install-deps.sh", "build"],
+        env=os.environ | {"PFW_DEPS": "none", "CC": "no-such-compiler"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert "apt-get install build-essential" in result.stderr
