@@ -55,10 +55,10 @@ all_present() {
             need libisal-dev isa-l pkg-config --exists libisal
             need libxxhash-dev xxhash pkg-config --exists libxxhash
             need librocksdb-dev rocksdb has_library rocksdb rocksdb/c.h
-            need libzstd-dev zstd has_library libzstd zstd.h
+            need libzstd-dev zstd pkg-config --exists libzstd
             need liblz4-dev lz4-c has_library liblz4 lz4.h
             need libdeflate-dev libdeflate has_library libdeflate libdeflate.h
-            need zlib1g-dev zlib has_library zlib zlib.h
+            need zlib1g-dev zlib pkg-config --exists zlib
             need libcmocka-dev cmocka pkg-config --exists cmocka
             ;;
         python) need "python3 python3-venv" python has_python ;;
