@@ -217,4 +217,6 @@ def test_order_holds_across_many_files_and_blocks(default_reader, write, folder,
     assert reader.view(folder) == expected
     assert reader.view(folder, "--limit", 3500) == expected[:3500]
     assert sorted(reader.view(folder, "--unordered")) == sorted(expected)
-    assert len(reader.view(folder, "--unordered", "--limit", 3500)) == 3500
+    # Any 3500 events will do, so two runs need not agree.
+    some = reader.tuned(index_dir=None).view(folder, "--unordered", "--limit", 3500)
+    assert len(some) == len(set(some) & set(expected)) == 3500
