@@ -37,7 +37,12 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash zlib)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash libzstd zlib)
+# Not every build of RocksDB has a pkg-config file, and those that do ask for C++.
+find_path(ROCKSDB_INCLUDE_DIR rocksdb/c.h HINTS ${DEPS_INCLUDE_DIRS} REQUIRED)
+find_library(ROCKSDB_LIBRARY rocksdb HINTS ${DEPS_LIBRARY_DIRS} REQUIRED)
+target_include_directories(PkgConfig::DEPS INTERFACE ${ROCKSDB_INCLUDE_DIR})
+target_link_libraries(PkgConfig::DEPS INTERFACE ${ROCKSDB_LIBRARY})
 
 # The objects serve the shared library, the command, and tests of internals.
 file(GLOB_RECURSE PFW_SOURCES CONFIGURE_DEPENDS src/*.c)

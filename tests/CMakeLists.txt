@@ -10,6 +10,8 @@ if(PFW_TESTS)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE pfw_checks PkgConfig::CMOCKA)
+    target_compile_definitions(${name} PRIVATE
+                               DEFAULT_CORPUS="${PROJECT_SOURCE_DIR}/../shared/corpus")
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
   add_test(NAME exports COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unit/exports.sh $<TARGET_FILE:pfw>

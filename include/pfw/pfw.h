@@ -142,6 +142,11 @@ typedef struct {
     const char *time_range;   /* "MIN,MAX", inclusive on ts; either may be empty */
     const char *min_duration; /* inclusive; "0" is no bound */
     const char *max_duration; /* inclusive; "0" is no bound */
+
+    /* A part of each file's decompressed text; 0 is no bound. A record belongs
+     * to the part that holds its first byte. A recipe cannot hold these. */
+    uint64_t first_line, last_line; /* from 1, both inclusive */
+    uint64_t start_byte, end_byte;  /* from 0, the end exclusive */
 } pfw_filter;
 
 /* Checks a filter without reading any trace. */
@@ -195,6 +200,42 @@ PFW_API pfw_status pfw_count_by(pfw_trace *trace, const pfw_filter *filter, cons
  * not NULL, is the number of files that lost something or are no trace. */
 PFW_API pfw_status pfw_validate(pfw_trace *trace, const pfw_output *output, uint64_t *damaged_files,
                                 pfw_error *err);
+
+typedef struct {
+    uint32_t struct_size;
+    uint32_t detailed; /* describe each file too */
+    uint32_t rebuild;  /* replace index entries even if they are fresh */
+    uint32_t reserved;
+} pfw_info_options;
+
+/* Writes sizes, lines, events, processes, hosts, the time span and the state of
+ * the index, as text or JSON. */
+PFW_API pfw_status pfw_info(pfw_trace *trace, const pfw_info_options *options,
+                            const pfw_output *output, pfw_error *err);
+
+/* ---- The index ---- */
+
+typedef struct {
+    uint32_t struct_size;
+    uint32_t reserved;
+    uint64_t files_indexed;
+    uint64_t files_fresh; /* were in the index already */
+    uint64_t files_failed;
+    uint64_t entries_dropped; /* of files that are gone */
+    uint64_t events_indexed;  /* in files_indexed */
+    uint64_t trace_bytes;     /* of all the files, on disk */
+    uint64_t index_bytes;     /* of the stores that hold them */
+} pfw_index_summary;
+
+/* Indexes the files that are new or changed, or all of them if force is nonzero.
+ * It waits for any other writer, and fails if the index cannot be written.
+ * summary may be NULL. */
+PFW_API pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summary,
+                                   pfw_error *err);
+
+/* Removes pfwkit's store from the .dftindex in a directory, or beside a file.
+ * Anything else in .dftindex stays. *found, if not NULL, says if there was one. */
+PFW_API pfw_status pfw_index_drop(const char *path, int *found, pfw_error *err);
 
 /* ---- Synthetic traces ---- */
 

@@ -18,6 +18,9 @@ pfw_status pfw_filter_check(const pfw_filter *filter, pfw_error *err)
 static pfw_status save_plan(const pfw_plan *plan, bool no_metadata, const char *path,
                             pfw_error *err)
 {
+    const pfw_text_range *part = &plan->part;
+    if (part->first_line || part->last_line || part->start_byte || part->end_byte)
+        return pfw_fail(err, PFW_EINVAL, "a recipe cannot hold a range of lines or bytes");
     if (plan->range_count > 1)
         return pfw_fail(err, PFW_EINVAL,
                         "a recipe holds one time range, and the recipe given already has one");

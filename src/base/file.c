@@ -11,6 +11,12 @@
 
 #include "base/hash.h"
 
+bool pfw_join_path(char out[PATH_MAX], const char *directory, const char *name)
+{
+    const char *slash = pfw_text_ends(pfw_text_of(directory), "/") ? "" : "/";
+    return snprintf(out, PATH_MAX, "%s%s%s", directory, slash, name) < PATH_MAX;
+}
+
 int pfw_write_all(int fd, const void *data, size_t size)
 {
     for (const char *p = data; size;) {

@@ -2,7 +2,12 @@
 #ifndef PFW_BASE_FILE_H
 #define PFW_BASE_FILE_H
 
+#include <limits.h>
+
 #include "base/buf.h"
+
+/* False if the result would be too long. */
+bool pfw_join_path(char out[PATH_MAX], const char *directory, const char *name);
 
 /* Returns 0 or an errno value. */
 int pfw_write_all(int fd, const void *data, size_t size);

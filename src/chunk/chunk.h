@@ -45,7 +45,7 @@ typedef struct pfw_chunk {
     uint32_t *row_at; /* each row's offset in source, and the end of the last */
 
     /* A stored chunk decodes a column on first use. If that fails, load leaves
-     * the column zeroed and calls pfw_chunk_fail. */
+     * harmless values in it and calls pfw_chunk_fail. */
     void (*load)(struct pfw_chunk *chunk, unsigned column);
     void *loader;
     bool loaded[PFW_COLUMNS];

@@ -85,6 +85,15 @@ typedef struct {
 pfw_status pfw_shape_build(const pfw_shape_parts *parts, pfw_arena *arena, pfw_buf *scratch,
                            const pfw_shape **out);
 
+/* The slot that uses a column, or NULL. */
+static inline const pfw_slot *pfw_shape_slot(const pfw_shape *shape, unsigned column)
+{
+    for (uint32_t i = 0; i < shape->slot_count; i++)
+        if (shape->slots[i].column == column)
+            return &shape->slots[i];
+    return NULL;
+}
+
 /* The member at a dotted path, or NULL. */
 static inline const pfw_member *pfw_shape_find(const pfw_shape *shape, const char *path)
 {

@@ -26,6 +26,7 @@ struct pfw_context {
     pfw_map histories;
     pfw_text first_host;
     bool many_hosts;
+    bool changed;        /* by the chunk being added */
     pfw_buf key, record; /* working memory of the adding thread */
 };
 
@@ -149,6 +150,7 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
     *kept = fact;
     kept->key = entry->key;
     h->facts[h->count++] = kept;
+    context->changed = true;
     return true;
 }
 
@@ -159,9 +161,12 @@ static bool add_host(pfw_context *context, pfw_value name)
         return true;
     pfw_text text = pfw_value_text(name, room);
     if (context->first_host.data) {
-        context->many_hosts |= !pfw_text_equal(context->first_host, text);
+        bool second = !context->many_hosts && !pfw_text_equal(context->first_host, text);
+        context->many_hosts |= second;
+        context->changed |= second;
         return true;
     }
+    context->changed = true;
     context->first_host = pfw_arena_copy(&context->histories.arena, text);
     return context->first_host.data;
 }
@@ -336,7 +341,7 @@ static void settle_unit(pfw_context *context, pfw_chunk *chunk, const uint8_t *r
             continue;
         pfw_binding ts = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "ts");
         pfw_value first = pfw_value_as_number(pfw_binding_get(&ts, chunk, row));
-        context->time_seen = pfw_value_exists(first);
+        context->changed = context->time_seen = pfw_value_exists(first);
         context->state.unit_settled =
             context->time_seen &&
             pfw_value_compare_numbers(first, pfw_fixed_value(year_2001, 0)) >= 0 &&
@@ -344,10 +349,11 @@ static void settle_unit(pfw_context *context, pfw_chunk *chunk, const uint8_t *r
     }
 }
 
-void pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
                      uint64_t first_row)
 {
     pthread_mutex_lock(&context->lock);
+    context->changed = false;
     if (context->lines)
         settle_unit(context, chunk, roles);
     bool ok = add_rows(context, chunk, roles, first_row);
@@ -356,11 +362,32 @@ void pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *role
     pthread_mutex_unlock(&context->lock);
     if (!ok)
         pfw_chunk_fail_memory(chunk);
+    return context->changed;
 }
 
 void pfw_context_complete(pfw_context *context)
 {
     context->complete = true;
+}
+
+/* Files may give one host in different ways, so a rank is also filed under its name. */
+static bool add_rank_by_name(pfw_context *set, pfw_context *file, pfw_fact fact)
+{
+    const char *end = fact.key.data + fact.key.size;
+    const char *separator = memchr(fact.key.data, KEY_SEPARATOR, fact.key.size);
+    pfw_text host = pfw_text_between(separator + 1, end);
+    pfw_hash_key(&set->key, PFW_FACT_HOST, pfw_text_value(PFW_STRING, host));
+    pfw_neighbours found = find_unlocked(file, pfw_buf_view(&set->key), 0);
+    const pfw_fact *definition = found.earlier ? found.earlier : found.later;
+    pfw_value name = definition                      ? pfw_text_value(PFW_STRING, definition->value)
+                     : pfw_text_equal(host, NO_HOST) ? pfw_context_only_host(file)
+                                                     : PFW_NO_VALUE;
+    if (!pfw_value_exists(name))
+        return !set->key.failed;
+    pfw_value pid = pfw_text_value(PFW_STRING, pfw_text_between(fact.key.data + 1, separator));
+    pfw_process_key(&set->key, PFW_FACT_RANK, (pfw_text){name.text, name.size}, pid);
+    fact.key = pfw_buf_view(&set->key);
+    return !set->key.failed && (pfw_map_find(&set->histories, fact.key) || add_fact(set, fact));
 }
 
 bool pfw_context_absorb(pfw_context *set, pfw_context *file)
@@ -370,6 +397,8 @@ bool pfw_context_absorb(pfw_context *set, pfw_context *file)
         fact.row = 0;
         if (fact.key.data[0] <= PFW_FACT_RANK && !pfw_map_find(&set->histories, fact.key) &&
             !add_fact(set, fact))
+            return false;
+        if (fact.key.data[0] == PFW_FACT_RANK && !add_rank_by_name(set, file, fact))
             return false;
     }
     return true;

@@ -69,8 +69,8 @@ typedef struct pfw_context pfw_context;
 pfw_context *pfw_context_new(unsigned needs, bool lines);
 void pfw_context_free(pfw_context *context);
 
-/* Failures are recorded in the chunk. */
-void pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+/* Returns whether the chunk added anything. Failures are recorded in it. */
+bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
                      uint64_t first_row);
 void pfw_context_complete(pfw_context *context);
 

@@ -175,11 +175,13 @@ int64_t pfw_rank_in_name(const char *path)
 
 typedef struct {
     pfw_process process;
+    pfw_binding host_name;
     pfw_value rank;
 } rank_state;
 
-static pfw_value find_rank(pfw_process *process)
+static pfw_value find_rank(rank_state *s, uint32_t row)
 {
+    pfw_process *process = &s->process;
     pfw_events *events = process->events;
     pfw_neighbours found = pfw_process_find(process, PFW_FACT_RANK, false);
     if (!found.earlier && !found.later)
@@ -189,10 +191,14 @@ static pfw_value find_rank(pfw_process *process)
         return pfw_fixed_value(events->facts.rank_in_name, 0);
 
     /* Across files, a pid alone could be another node's. */
-    char room[PFW_NUMBER_TEXT];
-    pfw_text host = pfw_value_text(process->host, room);
-    if (!fact && pfw_value_exists(process->host) && host.size) {
-        pfw_process_key(events->key, PFW_FACT_RANK, host, process->pid);
+    for (int by_name = 1; !fact && by_name >= 0; by_name--) {
+        char room[PFW_NUMBER_TEXT];
+        pfw_value host =
+            by_name ? pfw_binding_get(&s->host_name, events->chunk, row) : process->host;
+        pfw_text text = pfw_value_text(host, room);
+        if (!pfw_value_exists(host) || text.size == 0)
+            continue;
+        pfw_process_key(events->key, PFW_FACT_RANK, text, process->pid);
         fact = find_in_set(events);
     }
     return fact ? pfw_number_value(fact->value) : PFW_NO_VALUE;
@@ -202,12 +208,15 @@ static pfw_value compute_rank(void *state, uint32_t row)
 {
     rank_state *s = state;
     if (pfw_process_move(&s->process, row))
-        s->rank = find_rank(&s->process);
+        s->rank = find_rank(s, row);
     return s->rank;
 }
 
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
 {
-    rank_state state = {.process = pfw_process_of(events, shape)};
+    rank_state state = {.process = pfw_process_of(events, shape),
+                        .host_name = pfw_bind_path(events->chunk, shape, "args.hostname")};
+    if (pfw_binding_is_missing(&state.host_name))
+        state.host_name = pfw_bind_host_name(events, shape);
     return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
 }

@@ -9,6 +9,7 @@ typedef struct {
     pfw_position extent;
     uint64_t events, metadata;
     bool is_gzip, lines, wrapped; /* `wrapped`: its records are in traceEvents */
+    bool ends_mid_line;
     pfw_context_state context;
     pfw_damage damage;
 } pfw_report;

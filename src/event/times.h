@@ -14,6 +14,9 @@ pfw_binding pfw_bind_end_time(pfw_events *events, const pfw_shape *shape);
  * before the point or 18 after it. */
 bool pfw_add_times(pfw_value a, pfw_value b, pfw_buf *sum);
 
+/* Ten years, in microseconds. A longer `dur` is a fault of the clock. */
+#define PFW_LONGEST_DURATION 315576000000000
+
 /* Whether a time is a number within the range of 64-bit nanoseconds, or is absent. */
 bool pfw_time_is_plausible(pfw_value time, bool may_be_negative);
 

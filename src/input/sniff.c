@@ -2,10 +2,7 @@
 
 #include "input/frame.h"
 
-#define MAGIC(bytes)                                                                               \
-    {                                                                                              \
-        bytes, sizeof(bytes) - 1                                                                   \
-    }
+#define MAGIC(bytes) {bytes, sizeof(bytes) - 1}
 
 static const struct {
     size_t at;

@@ -148,7 +148,7 @@ static reach reach_from(pfw_parser *ps, const char *p)
 static const char *refuse(pfw_parser *ps, const char *row, const char *p)
 {
     pfw_parse_state *state = ps->state;
-    state->resume = state->place;
+    state->after_refused = state->place;
     state->place = PFW_IN_REFUSED;
     /* UINT32_MAX marks text that is no object, and so never closes. */
     state->skipper = (pfw_skipper){.depth = *p == '{' ? 2 : UINT32_MAX, .last = ':'};
@@ -167,10 +167,10 @@ static const char *take_refused(pfw_parser *ps, const char *row)
         if (!is_object)
             p = line_end ? line_end : ps->end;
         else if (pfw_skip_nested(skipper, &p, line_end ? line_end : ps->end))
-            state->place = state->resume;
+            state->place = state->after_refused;
         if (p == line_end && state->place == PFW_IN_REFUSED) {
             if (state->lines || skipper->in_string || !is_object)
-                state->place = state->resume;
+                state->place = state->after_refused;
             p++;
         }
     }
@@ -179,7 +179,7 @@ static const char *take_refused(pfw_parser *ps, const char *row)
 
 static void enter_wrapper(pfw_parse_state *state, bool has_events)
 {
-    state->resume = state->place == PFW_AT_TOP ? PFW_AT_TOP : PFW_IN_ARRAY;
+    state->after_wrapper = state->place == PFW_AT_TOP ? PFW_AT_TOP : PFW_IN_ARRAY;
     state->place = PFW_IN_WRAPPER;
     state->wrapper_has_events = has_events;
     state->skipper = (pfw_skipper){0};
@@ -198,7 +198,7 @@ static const char *take_wrapper(pfw_parser *ps, const char *row)
         state->place = PFW_IN_EVENTS;
         state->wrapper_has_events = true;
     } else if (result != PFW_SKIP_MORE) {
-        state->place = result == PFW_SKIP_STRAY ? PFW_IN_ARRAY : state->resume;
+        state->place = result == PFW_SKIP_STRAY ? PFW_IN_ARRAY : state->after_wrapper;
         /* It was taken for a wrapper only because of its size. */
         if (!state->wrapper_has_events && p > row)
             return add_row(ps, PFW_ROW_TOO_LONG, row, p - 1, p);

@@ -22,7 +22,7 @@ typedef enum {
 typedef struct {
     bool lines; /* see pfw_layout */
     pfw_parse_place place;
-    pfw_parse_place resume; /* after a wrapper or a refused row */
+    pfw_parse_place after_wrapper, after_refused;
     bool wrapper_has_events;
     pfw_skipper skipper;
 } pfw_parse_state;

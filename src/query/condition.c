@@ -58,7 +58,7 @@ static bool matches_pattern(pfw_text text, pfw_text pattern)
     return p == p_end;
 }
 
-static bool order_holds(pfw_op op, int order)
+bool pfw_order_holds(pfw_op op, int order)
 {
     switch (op) {
     case PFW_OP_LESS:
@@ -94,9 +94,9 @@ bool pfw_condition_holds(const pfw_condition *c, pfw_value value)
         return listed == (c->op == PFW_OP_IN);
     }
     if (is_text)
-        return order_holds(c->op, pfw_text_compare(text, text_of(c->strings.items)));
+        return pfw_order_holds(c->op, pfw_text_compare(text, text_of(c->strings.items)));
     if (pfw_value_exists(number))
-        return order_holds(c->op, pfw_value_compare_numbers(number, c->numbers.items[0]));
+        return pfw_order_holds(c->op, pfw_value_compare_numbers(number, c->numbers.items[0]));
     return value.kind == PFW_BOOL && c->has_bool[!value.number];
 }
 

@@ -142,6 +142,8 @@ pfw_status pfw_plan_make(pfw_plan *plan, const pfw_filter *given, pfw_error *err
     pfw_filter filter;
     PFW_TRY(pfw_options_read(&filter, sizeof filter, given, err));
     plan->name = pfw_text_of("custom");
+    plan->part =
+        (pfw_text_range){filter.first_line, filter.last_line, filter.start_byte, filter.end_byte};
     if (filter.recipe)
         PFW_TRY(add_recipe(plan, filter.recipe, err));
     if (filter.preset)

@@ -3,6 +3,7 @@
 #define PFW_QUERY_FILTER_H
 
 #include "query/query.h"
+#include "query/range.h"
 
 /* Bounds in microseconds, in normal form; an empty one is open. */
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     pfw_query query; /* without the time ranges, which may depend on the trace */
     pfw_time_range ranges[2];
     size_t range_count;
+    pfw_text_range part;
     pfw_text name;
     pfw_text description;
     bool no_metadata;     /* the recipe asks for that */

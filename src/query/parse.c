@@ -184,6 +184,7 @@ static pfw_status parse_condition(parser *ps, pfw_node *node)
     if (!c)
         return pfw_fail_memory(lexer->err);
     c->from_user = ps->from_user;
+    c->index = PFW_LENGTH(&ps->query->conditions, pfw_condition *);
     *node = (pfw_node){.type = PFW_NODE_CONDITION, .condition = c};
 
     if (pfw_take_keyword(&ahead, "exists") && pfw_take_symbol(&ahead, "(")) {
@@ -210,7 +211,9 @@ static pfw_status new_node(parser *ps, pfw_node **node)
 
 static pfw_status parse_series(parser *ps, pfw_node_type type, unsigned depth, pfw_node *node);
 
-static pfw_status parse_unary(parser *ps, unsigned depth, pfw_node *node)
+static pfw_status parse_unary(parser *ps, unsigned depth, pfw_node *node);
+
+static pfw_status parse_operand(parser *ps, unsigned depth, pfw_node *node)
 {
     pfw_lexer *lexer = &ps->lexer, start = *lexer;
     bool negated = pfw_take_keyword(lexer, "not");
@@ -228,17 +231,27 @@ static pfw_status parse_unary(parser *ps, unsigned depth, pfw_node *node)
                                        : pfw_lexer_fail(lexer, "expected 'and', 'or' or ')'");
 }
 
+static pfw_status parse_unary(parser *ps, unsigned depth, pfw_node *node)
+{
+    const char *start = ps->lexer.p;
+    PFW_TRY(parse_operand(ps, depth, node));
+    node->source = pfw_text_trim(pfw_text_between(start, ps->lexer.p));
+    return PFW_OK;
+}
+
 /* Operands are siblings, so a long series does not make the tree deep. */
 static pfw_status parse_series(parser *ps, pfw_node_type type, unsigned depth, pfw_node *node)
 {
     *node = (pfw_node){.type = type};
     pfw_node **link = &node->child;
+    const char *start = ps->lexer.p;
     do {
         PFW_TRY(new_node(ps, link));
         PFW_TRY(type == PFW_NODE_OR ? parse_series(ps, PFW_NODE_AND, depth, *link)
                                     : parse_unary(ps, depth, *link));
         link = &(*link)->sibling;
     } while (pfw_take_keyword(&ps->lexer, type == PFW_NODE_OR ? "or" : "and"));
+    node->source = pfw_text_trim(pfw_text_between(start, ps->lexer.p));
     if (!node->child->sibling)
         *node = *node->child;
     return PFW_OK;
@@ -261,6 +274,8 @@ pfw_status pfw_query_add(pfw_query *query, pfw_text text, bool from_user, pfw_er
 {
     if (text.size > LONGEST_QUERY)
         return pfw_fail(err, PFW_EQUERY, "the query is longer than the limit of 1 MiB");
+    if (!(text = pfw_arena_copy(&query->arena, text)).data)
+        return pfw_fail_memory(err);
     parser ps = {.lexer = pfw_lexer_start(text, err), .query = query, .from_user = from_user};
     pfw_status st = ps.lexer.p == ps.lexer.end ? PFW_OK : parse_query(&ps);
     pfw_buf_free(&ps.token);

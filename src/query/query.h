@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     pfw_op op;
     pfw_text path;
+    size_t index;    /* among the query's conditions */
     size_t field;    /* the path's index in the query's fields */
     bool as_written; /* an equality on a hash: all literals are among the strings */
     bool from_user;  /* not from a preset or a flag */
@@ -39,6 +40,7 @@ typedef struct pfw_node {
     pfw_node_type type;
     struct pfw_node *child, *sibling;
     const pfw_condition *condition;
+    pfw_text source; /* in the query's text */
 } pfw_node;
 
 /* A zeroed one matches every event. Once built, threads may share it. */
@@ -61,6 +63,9 @@ static inline bool pfw_query_is_empty(const pfw_query *query)
 
 /* Whether a value satisfies a condition. This defines the comparison rules. */
 bool pfw_condition_holds(const pfw_condition *condition, pfw_value value);
+
+/* Whether the result of a three-way comparison satisfies an ordering, or !=. */
+bool pfw_order_holds(pfw_op op, int order);
 
 /* The integers for which a condition holds: those in [low, high], or all others. */
 typedef struct {

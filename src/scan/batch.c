@@ -3,43 +3,93 @@
 #include "query/select.h"
 #include "scan/engine.h"
 
+typedef struct {
+    pfw_run *run;
+    pfw_worker *worker;
+} asker;
+
+static pfw_status ask_for_file(void *owner, pfw_context **out, pfw_error *err)
+{
+    const asker *who = owner;
+    return pfw_whole_file(who->run, who->worker, out, err);
+}
+
+static pfw_status ask_for_set(void *owner, pfw_context **out, pfw_error *err)
+{
+    return pfw_whole_set(((const asker *)owner)->run->engine, out, err);
+}
+
+static pfw_fact_source facts_for(asker *who, bool is_stored)
+{
+    const pfw_run *run = who->run;
+    return (pfw_fact_source){
+        .so_far = is_stored ? NULL : run->context,
+        .in_microseconds = is_stored && !run->index.entry.report.context.has_other_units,
+        .rank_in_name = pfw_rank_in_name(run->input->file->path),
+        .whole_file = ask_for_file,
+        .whole_set = ask_for_set,
+        .owner = who,
+    };
+}
+
+pfw_status pfw_check_chunk(const pfw_run *run, const pfw_chunk *chunk, pfw_error *err)
+{
+    if (chunk->failure.code == PFW_EIO && chunk->load)
+        pfw_error_within(err, &chunk->failure, run->input->file->path);
+    else if (chunk->failure.code != PFW_OK)
+        pfw_fail_as(err, &chunk->failure);
+    return chunk->failure.code;
+}
+
+/* Looks for what the user should hear of, in all of the chunk's events. */
+static void look_for_trouble(pfw_run *run, const pfw_batch *batch, bool is_stored,
+                             pfw_delivery *delivery)
+{
+    pfw_engine *engine = run->engine;
+    pfw_events *events = batch->events;
+    if (batch->matched.count)
+        __atomic_store_n(&engine->any_match, 1, __ATOMIC_RELAXED);
+    else if (engine->hints && !__atomic_load_n(&engine->any_match, __ATOMIC_RELAXED))
+        pfw_hints_add(engine->hints, events);
+    if (!(engine->needs & PFW_NEED_NAMES) || (is_stored && run->index.entry.defines_its_names))
+        return;
+    uint32_t row = pfw_first_nameless_row(events, engine->needs);
+    if (row < events->chunk->rows)
+        delivery->nameless_row = PFW_MIN(delivery->nameless_row, events->first_row + row);
+}
+
 pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked,
                          pfw_delivery *delivery, pfw_error *err)
 {
-    pfw_engine *engine = run->engine;
-    const pfw_consumer *consumer = engine->consumer;
+    const pfw_consumer *consumer = run->engine->consumer;
     pfw_chunk *chunk = linked->chunk;
+    asker who = {run, worker};
     pfw_events events = {.chunk = chunk,
                          .roles = linked->roles,
                          .first_row = linked->start.rows,
-                         .facts = pfw_facts_of(run),
+                         .facts = facts_for(&who, linked->is_stored),
                          .key = &worker->key};
     pfw_batch batch = {.events = &events,
-                       .matched = pfw_events_all(&events),
                        .start = linked->start,
-                       .input = run->index,
+                       .input = run->number,
                        .worker = worker->index,
                        .parcel = &delivery->parcel};
+    pfw_text_range range = consumer->range;
+    if (!linked->is_stored)
+        range.start_byte = PFW_MAX(range.start_byte, run->text.first_byte);
+    pfw_range_rows(&range, chunk, linked->start, &batch.first_row, &batch.end_row);
+    batch.matched = pfw_events_between(&events, batch.first_row, batch.end_row);
     delivery->totals.chunks_scanned++;
     delivery->totals.events_scanned += batch.matched.count;
     pfw_query_select(consumer->query, &events, &batch.matched);
     delivery->totals.events_matched += batch.matched.count;
-
-    if (batch.matched.count)
-        __atomic_store_n(&engine->any_match, 1, __ATOMIC_RELAXED);
-    else if (engine->hints && !__atomic_load_n(&engine->any_match, __ATOMIC_RELAXED))
-        pfw_hints_add(engine->hints, &events);
-    if (engine->needs & PFW_NEED_NAMES && !consumer->quiet) {
-        uint32_t row = pfw_first_nameless_row(&events, engine->needs);
-        if (row < chunk->rows)
-            delivery->nameless_row = PFW_MIN(delivery->nameless_row, events.first_row + row);
-    }
+    if (!consumer->quiet)
+        look_for_trouble(run, &batch, linked->is_stored, delivery);
 
     pfw_status st = PFW_OK;
-    if (consumer->add && chunk->failure.code == PFW_OK)
+    if (consumer->add && batch.first_row < batch.end_row && chunk->failure.code == PFW_OK)
         st = consumer->add(consumer->state, &batch, err);
-    if (chunk->failure.code != PFW_OK)
-        return pfw_fail_as(err, &chunk->failure);
+    PFW_TRY(pfw_check_chunk(run, chunk, err));
     if (delivery->parcel.text.failed || delivery->parcel.marks.failed)
         return pfw_fail_memory(err);
     return st;

@@ -12,14 +12,20 @@
  *
  * So the stages of neighbouring blocks overlap, and a block stays in one
  * core's cache. A worker only ever waits for an earlier job, which is under way.
+ * On the way, build.c stores each chunk in the index.
+ *
+ * For a file that is in the index, a job is one stored chunk (stored.c), and goes
+ * straight to `add`.
  */
 #ifndef PFW_SCAN_ENGINE_H
 #define PFW_SCAN_ENGINE_H
 
+#include "index/codec.h"
 #include "input/sniff.h"
 #include "input/source.h"
 #include "parse/parser.h"
 #include "query/hints.h"
+#include "query/prune.h"
 #include "scan/scan.h"
 
 typedef struct pfw_engine pfw_engine;
@@ -37,6 +43,9 @@ typedef struct pfw_delivery {
 
 /* The state of reading a file's text. Each part belongs to the job whose turn it is. */
 typedef struct {
+    /* Where the index failed, if it did: the earlier rows have been delivered. */
+    uint64_t first_sequence, first_byte;
+
     pfw_source *source;
     pfw_buf ahead; /* read for sniffing, and not yet handed out */
     size_t ahead_used;
@@ -52,20 +61,49 @@ typedef struct {
     pfw_buf gzip_damage; /* of pfw_damage_place, whose line is not yet known */
 } pfw_text_state;
 
+/* The state of reading a file from the index. It belongs to the job that is reading. */
+typedef struct {
+    bool active;
+    size_t next; /* chunk */
+    pfw_position at;
+    uint64_t progress;
+    pfw_blob summaries;
+    uint64_t summaries_id;
+    pfw_chunk_summary summary;
+    pfw_pruner pruner;
+    bool knows_names;
+} pfw_stored_state;
+
+/* The state of adding a file to the index. */
+typedef struct {
+    bool active, unchanged;
+    pthread_mutex_t lock; /* for all below */
+    const char *obstacle; /* why it was given up */
+    pfw_index_entry entry;
+    pfw_buf summaries;  /* not yet stored */
+    pfw_buf summarized; /* of size_t: their chunks */
+    pfw_map undefined;  /* hashes that were used before any definition */
+    bool names_in_doubt;
+} pfw_build_state;
+
 /* One file, from its first job until it is reported. */
 typedef struct pfw_run {
     pfw_engine *engine;
-    size_t index;
+    size_t number; /* among the inputs */
     const pfw_input *input;
 
     /* Under the engine's lock. */
+    pthread_cond_t turn_passed;
     bool reading;
     bool drained; /* its last job has been handed out */
     uint64_t issued, emitted;
     pfw_delivery *first, *last; /* waiting, by sequence */
     size_t charged;
 
+    pfw_holding index;
+    pfw_stored_state stored;
     pfw_text_state text;
+    pfw_build_state build;
     pfw_report report;
     pfw_error *error; /* NULL unless the file failed */
     uint64_t nameless_row;
@@ -77,9 +115,12 @@ typedef struct pfw_run {
 
 typedef struct {
     unsigned index;
-    size_t last_input; /* what its parser has learned from */
+    size_t last_input;
+    size_t learned_input; /* the one that its parser knows */
     pfw_parser *parser;
-    pfw_buf block, gzip_damage, links, key;
+    pfw_encoder *encoder;
+    pfw_decoder *decoder, *context_decoder;
+    pfw_buf block, gzip_damage, links, key, encoded;
 } pfw_worker;
 
 /* The files that gave cause for one warning. */
@@ -94,16 +135,18 @@ struct pfw_engine {
     const pfw_input *inputs;
     size_t input_count;
     unsigned threads, needs;
-    bool nested; /* a context pass for another scan */
+    bool nested;        /* a context pass for another scan */
+    pfw_stores *stores; /* NULL if the index is off */
+    bool writes_index;
     pfw_stop stop;
     volatile int stopping;
 
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    pfw_run **runs; /* by input; NULL before head and from opened on */
-    size_t head;    /* the first file not yet reported */
-    size_t opened;  /* files that have had a run */
-    pfw_run **open; /* runs that are not drained, in order; at most `threads` */
+    pthread_cond_t job_ready; /* idle workers wake one by one, each waking the next */
+    pfw_run **runs;           /* by input; NULL before head and from opened on */
+    size_t head;              /* the first file not yet reported */
+    size_t opened;            /* files that have had a run */
+    pfw_run **open;           /* runs that are not drained, in order; at most `threads` */
     size_t open_count;
     size_t charged; /* bytes that wait for their turn */
     bool emitting;
@@ -111,11 +154,14 @@ struct pfw_engine {
     size_t spare_count;
     pfw_progress progress;
     pfw_error failure; /* the first that ended the scan */
+    pfw_map reasons;   /* for pruning, each with its count; only to explain */
 
     /* Of the thread that is emitting. */
     pfw_totals totals;
     pfw_run *stopped_in; /* if the consumer ended the scan */
     uint64_t stop_row;
+    uint64_t events_in_files;
+    size_t files_by_state[PFW_ENTRY_FRESH + 1];
     size_t failed_files, damaged_files;
     pfw_error first_file_error;
     pfw_suspects colliding, nameless;
@@ -128,7 +174,8 @@ struct pfw_engine {
 
 /* scan.c */
 
-/* A quiet scan of some of an engine's inputs, on its behalf. */
+/* A quiet scan of some of an engine's inputs, on its behalf. It reads the index
+ * unless the consumer sets rebuilds_index, and never writes it. */
 pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t input_count,
                            unsigned threads, const pfw_consumer *consumer, pfw_error *err);
 
@@ -136,8 +183,8 @@ pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t in
 void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk);
 
 /* Waits until *turn is sequence. False if the scan is stopping. */
-bool pfw_await_turn(pfw_engine *engine, const uint64_t *turn, uint64_t sequence);
-void pfw_pass_turn(pfw_engine *engine, uint64_t *turn);
+bool pfw_await_turn(pfw_run *run, const uint64_t *turn, uint64_t sequence);
+void pfw_pass_turn(pfw_run *run, uint64_t *turn);
 
 /* text.c */
 
@@ -152,6 +199,8 @@ typedef struct {
     pfw_chunk *chunk;
     const uint8_t *roles;
     pfw_position start;
+    size_t number; /* among the chunks that are being indexed */
+    bool is_stored;
 } pfw_linked;
 
 /* Appends a parsed chunk to the file's report and context. */
@@ -166,9 +215,37 @@ pfw_status pfw_fail_file(pfw_run *run, const pfw_error *cause, pfw_error *err);
 pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked,
                          pfw_delivery *delivery, pfw_error *err);
 
+/* Returns the failure that is recorded in a chunk, if any. */
+pfw_status pfw_check_chunk(const pfw_run *run, const pfw_chunk *chunk, pfw_error *err);
+
+/* stored.c */
+
+pfw_status pfw_stored_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err);
+void pfw_stored_state_free(pfw_stored_state *stored);
+
+/* Makes the context from the stored chunks that have facts. Returns
+ * PFW_ENOTFOUND, with no message, if the store fails. */
+pfw_status pfw_stored_context(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err);
+
+/* build.c: in the link stage; then in parallel; then, once all are in, the entry. */
+
+void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts);
+void pfw_build_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked);
+bool pfw_build_end(pfw_run *run);
+void pfw_build_state_free(pfw_build_state *build);
+
 /* passes.c */
 
-pfw_fact_source pfw_facts_of(pfw_run *run);
+pfw_status pfw_whole_file(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err);
+pfw_status pfw_whole_set(pfw_engine *engine, pfw_context **out, pfw_error *err);
+
+/* Shows the hints the chunks that pruning kept from them. */
+pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err);
+
+/* explain.c */
+
+void pfw_explain_chunk(pfw_engine *engine, pfw_verdict verdict);
+void pfw_explain(pfw_engine *engine, const pfw_stores_result *result);
 
 /* warn.c */
 

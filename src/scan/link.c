@@ -65,7 +65,7 @@ pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pf
     const uint8_t *roles = pfw_chunk_roles(chunk);
     if (!roles)
         return pfw_fail_as(err, &chunk->failure);
-    *linked = (pfw_linked){chunk, roles, report->extent};
+    *linked = (pfw_linked){.chunk = chunk, .roles = roles, .start = report->extent};
 
     bool damaged = run->text.gzip_damage.size > 0;
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
@@ -75,7 +75,10 @@ pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pf
     }
     if (damaged)
         locate_damage(run, chunk);
-    pfw_context_add(run->context, chunk, roles, report->extent.rows);
+    bool has_facts = pfw_context_add(run->context, chunk, roles, report->extent.rows);
+    if (run->build.active)
+        pfw_build_link(run, linked, has_facts);
+    report->ends_mid_line = chunk->source[chunk->row_at[chunk->rows] - 1] != '\n';
     report->context = pfw_context_describe(run->context);
     pfw_position_add(&report->extent, pfw_chunk_extent(chunk));
 

@@ -3,12 +3,13 @@
  *
  * Each is made at most once, by the first worker that asks; others wait for it.
  */
-#include "event/names.h"
+
 #include "scan/engine.h"
 
 static pfw_consumer context_consumer(const pfw_engine *engine)
 {
-    return (pfw_consumer){.needs = engine->needs, .quiet = true, .keep_input = true};
+    return (pfw_consumer){
+        .needs = engine->needs, .quiet = true, .keep_input = true, .wants_contexts = true};
 }
 
 static pfw_status take_context(void *state, const pfw_file_end *end, pfw_error *err)
@@ -20,18 +21,27 @@ static pfw_status take_context(void *state, const pfw_file_end *end, pfw_error *
     return PFW_OK;
 }
 
-static pfw_status whole_file(void *owner, pfw_context **out, pfw_error *err)
+static pfw_status read_whole_file(pfw_run *run, pfw_worker *worker, pfw_error *err)
 {
-    pfw_run *run = owner;
     pfw_engine *engine = run->engine;
+    if (run->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index) {
+        pfw_status st = pfw_stored_context(run, worker, &run->whole, err);
+        if (st != PFW_ENOTFOUND)
+            return st;
+    }
     pfw_consumer consumer = context_consumer(engine);
     consumer.end_file = take_context;
     consumer.state = &run->whole;
+    consumer.rebuilds_index = true;
     /* With fewer files than threads, some threads are waiting for this one. */
     unsigned threads = engine->input_count < engine->threads ? 2 : 1;
+    return pfw_scan_within(engine, run->input, 1, threads, &consumer, err);
+}
+
+pfw_status pfw_whole_file(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err)
+{
     pthread_mutex_lock(&run->whole_lock);
-    pfw_status st =
-        run->whole ? PFW_OK : pfw_scan_within(engine, run->input, 1, threads, &consumer, err);
+    pfw_status st = run->whole ? PFW_OK : read_whole_file(run, worker, err);
     if (st == PFW_OK)
         *out = run->whole;
     pthread_mutex_unlock(&run->whole_lock);
@@ -75,9 +85,8 @@ static pfw_status collect_set(pfw_engine *engine, pfw_error *err)
     return PFW_OK;
 }
 
-static pfw_status whole_set(void *owner, pfw_context **out, pfw_error *err)
+pfw_status pfw_whole_set(pfw_engine *engine, pfw_context **out, pfw_error *err)
 {
-    pfw_engine *engine = ((pfw_run *)owner)->engine;
     pthread_mutex_lock(&engine->set_lock);
     pfw_status st = engine->set ? PFW_OK : collect_set(engine, err);
     *out = engine->set;
@@ -85,11 +94,30 @@ static pfw_status whole_set(void *owner, pfw_context **out, pfw_error *err)
     return st;
 }
 
-pfw_fact_source pfw_facts_of(pfw_run *run)
+static pfw_status add_hints(void *hints, const pfw_batch *batch, pfw_error *err)
 {
-    return (pfw_fact_source){.so_far = run->context,
-                             .rank_in_name = pfw_rank_in_name(run->input->file->path),
-                             .whole_file = whole_file,
-                             .whole_set = whole_set,
-                             .owner = run};
+    (void)err;
+    pfw_hints_add(hints, batch->events);
+    return PFW_OK;
+}
+
+static pfw_status stop_once_settled(void *hints, pfw_parcel *parcel, pfw_error *err)
+{
+    (void)err;
+    if (!pfw_hints_open(hints))
+        parcel->stop_row = 0;
+    return PFW_OK;
+}
+
+pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err)
+{
+    if (engine->totals.chunks_skipped == 0 || !pfw_hints_open(engine->hints))
+        return PFW_OK;
+    pfw_consumer consumer = {.needs = engine->needs,
+                             .quiet = true,
+                             .add = add_hints,
+                             .emit = stop_once_settled,
+                             .state = engine->hints};
+    return pfw_scan_within(engine, engine->inputs, engine->input_count, engine->threads, &consumer,
+                           err);
 }

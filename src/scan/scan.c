@@ -26,7 +26,9 @@ static void stop_scan(pfw_engine *engine, const pfw_error *cause)
     if (!engine->stopping && cause)
         engine->failure = *cause;
     __atomic_store_n(&engine->stopping, 1, __ATOMIC_RELAXED);
-    pthread_cond_broadcast(&engine->changed);
+    pthread_cond_broadcast(&engine->job_ready);
+    for (size_t i = engine->head; i < engine->opened; i++)
+        pthread_cond_broadcast(&engine->runs[i]->turn_passed);
 }
 
 void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk)
@@ -45,28 +47,29 @@ void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk)
         engine->progress.files_done++;
     }
     pfw_progress progress = engine->progress;
-    pthread_cond_broadcast(&engine->changed);
+    pthread_cond_signal(&engine->job_ready);
     unlock(engine);
     if (!engine->nested)
         pfw_show_progress(engine->trace, &progress);
 }
 
-bool pfw_await_turn(pfw_engine *engine, const uint64_t *turn, uint64_t sequence)
+bool pfw_await_turn(pfw_run *run, const uint64_t *turn, uint64_t sequence)
 {
+    pfw_engine *engine = run->engine;
     lock(engine);
     while (*turn != sequence && !engine->stopping)
-        pthread_cond_wait(&engine->changed, &engine->lock);
+        pthread_cond_wait(&run->turn_passed, &engine->lock);
     bool go_on = !engine->stopping;
     unlock(engine);
     return go_on;
 }
 
-void pfw_pass_turn(pfw_engine *engine, uint64_t *turn)
+void pfw_pass_turn(pfw_run *run, uint64_t *turn)
 {
-    lock(engine);
+    lock(run->engine);
     ++*turn;
-    pthread_cond_broadcast(&engine->changed);
-    unlock(engine);
+    pthread_cond_broadcast(&run->turn_passed);
+    unlock(run->engine);
 }
 
 static void free_deliveries(pfw_delivery *delivery)
@@ -85,10 +88,14 @@ static void free_run(pfw_run *run)
         return;
     free_deliveries(run->first);
     pfw_text_state_free(&run->text);
+    pfw_stored_state_free(&run->stored);
+    pfw_build_state_free(&run->build);
+    pfw_holding_release(&run->index);
     pfw_buf_free(&run->report.damage.places);
     pfw_context_free(run->context);
     pfw_context_free(run->whole);
     pthread_mutex_destroy(&run->whole_lock);
+    pthread_cond_destroy(&run->turn_passed);
     free(run->error);
     free(run);
 }
@@ -110,9 +117,11 @@ static pfw_run *open_run(pfw_engine *engine)
         return NULL;
     }
     *run = (pfw_run){.engine = engine,
-                     .index = engine->opened,
+                     .number = engine->opened,
                      .input = &engine->inputs[engine->opened],
                      .nameless_row = UINT64_MAX,
+                     .turn_passed = PTHREAD_COND_INITIALIZER,
+                     .build.lock = PTHREAD_MUTEX_INITIALIZER,
                      .whole_lock = PTHREAD_MUTEX_INITIALIZER};
     engine->runs[engine->opened++] = run;
     engine->open[engine->open_count++] = run;
@@ -124,9 +133,14 @@ static bool has_job(const pfw_run *run)
     return run && !run->reading && !run->drained;
 }
 
+static bool is_over_budget(const pfw_engine *engine)
+{
+    return engine->charged > engine->trace->options.memory_budget;
+}
+
 static pfw_run *choose_run(pfw_engine *engine, const pfw_worker *worker)
 {
-    if (engine->charged > engine->trace->options.memory_budget && engine->head < engine->opened) {
+    if (is_over_budget(engine) && engine->head < engine->opened) {
         pfw_run *head = engine->runs[engine->head];
         bool has_room = head && head->issued - head->emitted < 2 * (uint64_t)engine->threads;
         return has_room && has_job(head) ? head : NULL;
@@ -147,9 +161,11 @@ static pfw_delivery *take_job(pfw_engine *engine, const pfw_worker *worker)
     pfw_run *run = NULL;
     while (!engine->stopping && !(run = choose_run(engine, worker))) {
         if (engine->stopping || (engine->opened == engine->input_count && !engine->open_count))
-            return NULL;
-        pthread_cond_wait(&engine->changed, &engine->lock);
+            break;
+        pthread_cond_wait(&engine->job_ready, &engine->lock);
     }
+    if (!run || engine->opened < engine->input_count || engine->open_count > 1)
+        pthread_cond_signal(&engine->job_ready);
     if (!run)
         return NULL;
     pfw_delivery *delivery = engine->spare;
@@ -246,7 +262,18 @@ static void report_file(pfw_engine *engine, pfw_run *run)
     engine->charged -= run->charged;
     unlock(engine);
     pfw_error err;
-    pfw_file_end end = {run->index, run->error, &run->report, &run->context};
+    pfw_file_end end = {.input = run->number,
+                        .error = run->error,
+                        .report = &run->report,
+                        .context = &run->context,
+                        .entry_state = run->index.state,
+                        .indexed_now = pfw_build_end(run)};
+    end.obstacle = run->build.obstacle;
+    /* A fresh entry that was not good to the end is as good as stale. */
+    if (end.entry_state == PFW_ENTRY_FRESH && !run->stored.active)
+        end.entry_state = PFW_ENTRY_STALE;
+    engine->files_by_state[end.entry_state]++;
+    engine->events_in_files += run->report.events;
     pfw_status st = consumer->end_file ? consumer->end_file(consumer->state, &end, &err) : PFW_OK;
     pfw_warn_of_file(run, UINT64_MAX);
     free_run(run);
@@ -262,6 +289,7 @@ static void deliver_what_is_due(pfw_engine *engine)
     engine->emitting = true;
     while (!engine->stopping && engine->head < engine->opened) {
         pfw_run *head = engine->runs[engine->head];
+        bool was_over_budget = is_over_budget(engine);
         pfw_delivery *delivery = dequeue(engine, head);
         if (delivery)
             emit(engine, delivery);
@@ -269,23 +297,50 @@ static void deliver_what_is_due(pfw_engine *engine)
             report_file(engine, head);
         else
             break;
-        pthread_cond_broadcast(&engine->changed);
+        if (was_over_budget)
+            pthread_cond_signal(&engine->job_ready);
     }
     engine->emitting = false;
+}
+
+static pfw_status do_job(pfw_worker *worker, pfw_delivery *delivery, pfw_error *err)
+{
+    pfw_run *run = delivery->run;
+    pfw_engine *engine = run->engine;
+    if (pfw_stopped(&engine->stop))
+        return pfw_fail_canceled(err);
+    worker->last_input = run->number;
+    if (delivery->sequence == 0 && engine->stores) {
+        pfw_stores_look_up(engine->stores, run->input->file, &run->index);
+        run->stored.active =
+            run->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index;
+    }
+    return run->stored.active ? pfw_stored_job(run, worker, delivery, err)
+                              : pfw_text_job(run, worker, delivery, err);
+}
+
+static void free_worker(pfw_worker *worker)
+{
+    pfw_parser_free(worker->parser);
+    pfw_encoder_free(worker->encoder);
+    pfw_decoder_free(worker->decoder);
+    pfw_decoder_free(worker->context_decoder);
+    pfw_buf_free(&worker->block);
+    pfw_buf_free(&worker->gzip_damage);
+    pfw_buf_free(&worker->links);
+    pfw_buf_free(&worker->key);
+    pfw_buf_free(&worker->encoded);
 }
 
 static void work(void *shared, unsigned index)
 {
     pfw_engine *engine = shared;
-    pfw_worker worker = {.index = index, .last_input = SIZE_MAX};
+    pfw_worker worker = {.index = index, .last_input = SIZE_MAX, .learned_input = SIZE_MAX};
     lock(engine);
     for (pfw_delivery *delivery; (delivery = take_job(engine, &worker));) {
         unlock(engine);
         pfw_error err;
-        pfw_status st = pfw_stopped(&engine->stop)
-                            ? pfw_fail_canceled(&err)
-                            : pfw_text_job(delivery->run, &worker, delivery, &err);
-        worker.last_input = delivery->run->index;
+        pfw_status st = do_job(&worker, delivery, &err);
         lock(engine);
         if (st != PFW_OK) {
             free_deliveries(delivery);
@@ -296,11 +351,7 @@ static void work(void *shared, unsigned index)
         }
     }
     unlock(engine);
-    pfw_parser_free(worker.parser);
-    pfw_buf_free(&worker.block);
-    pfw_buf_free(&worker.gzip_damage);
-    pfw_buf_free(&worker.links);
-    pfw_buf_free(&worker.key);
+    free_worker(&worker);
 }
 
 /* ---- Running ---- */
@@ -346,7 +397,7 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
 {
     pthread_mutex_init(&engine->lock, NULL);
     pthread_mutex_init(&engine->set_lock, NULL);
-    pthread_cond_init(&engine->changed, NULL);
+    pthread_cond_init(&engine->job_ready, NULL);
     pfw_status st = prepare(engine, err);
     if (st == PFW_OK) {
         pfw_run_workers(engine->threads, work, engine);
@@ -355,17 +406,17 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
         else if (engine->stopped_in)
             warn_after_stop(engine);
     }
+    for (; engine->head < engine->opened; engine->head++)
+        free_run(engine->runs[engine->head]);
     if (st == PFW_OK)
         st = pfw_conclude(engine, err);
 
-    for (size_t i = engine->head; i < engine->opened; i++)
-        free_run(engine->runs[i]);
     free(engine->runs);
     free_deliveries(engine->unordered);
     free_deliveries(engine->spare);
     pfw_hints_free(engine->hints);
     pfw_context_free(engine->set);
-    pthread_cond_destroy(&engine->changed);
+    pthread_cond_destroy(&engine->job_ready);
     pthread_mutex_destroy(&engine->set_lock);
     pthread_mutex_destroy(&engine->lock);
     return st;
@@ -380,7 +431,22 @@ pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *
                          .input_count = trace->input_count,
                          .threads = trace->options.threads,
                          .stop.outer = &trace->stop};
+    const pfw_options *options = &trace->options;
+    engine.writes_index = options->index_mode == PFW_INDEX_AUTO && !consumer->may_stop;
+    pfw_stores_options stores = {options->index_dir, &trace->stop, engine.writes_index,
+                                 consumer->insists_on_index};
+    if (options->index_mode != PFW_INDEX_OFF && !(engine.stores = pfw_stores_new(&stores)))
+        return pfw_fail_memory(err);
+
     pfw_status st = run_engine(&engine, err);
+    pfw_stores_result result = {0};
+    if (engine.stores)
+        pfw_stores_close(engine.stores, pfw_scan_completed(st), &result);
+    if (pfw_scan_completed(st))
+        pfw_explain(&engine, &result);
+    pfw_map_free(&engine.reasons);
+    if (consumer->index_result)
+        *consumer->index_result = result;
     if (totals)
         *totals = engine.totals;
     return st;
@@ -395,6 +461,7 @@ pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t in
                          .input_count = input_count,
                          .threads = threads,
                          .nested = true,
+                         .stores = outer->stores,
                          .stop.outer = &outer->stop};
     return run_engine(&engine, err);
 }

@@ -9,7 +9,9 @@
 
 #include "event/events.h"
 #include "event/report.h"
+#include "index/stores.h"
 #include "query/query.h"
+#include "query/range.h"
 #include "scan/trace.h"
 
 typedef struct {
@@ -26,10 +28,11 @@ typedef struct {
 
 typedef struct {
     pfw_events *events;
-    pfw_selection matched; /* the events that the query selects */
-    pfw_position start;    /* of the chunk in its file */
-    size_t input;          /* the index of that file among the scan's inputs */
-    unsigned worker;       /* below the trace's thread count */
+    pfw_selection matched;       /* the events that the query selects */
+    uint32_t first_row, end_row; /* the part of the chunk that is in range */
+    pfw_position start;          /* of the chunk in its file */
+    size_t input;                /* the index of that file among the scan's inputs */
+    unsigned worker;             /* below the trace's thread count */
     pfw_parcel *parcel;
 } pfw_batch;
 
@@ -37,17 +40,29 @@ typedef struct {
     size_t input;
     const pfw_error *error; /* NULL unless the file could not be read to its end */
     const pfw_report *report;
-    /* NULL if the file could not be opened. The consumer may take it, leaving NULL. */
+    /* With wants_contexts, unless the file could not be opened. The consumer may
+     * take it, leaving NULL. */
     pfw_context **context;
+    pfw_entry_state entry_state; /* when the scan began */
+    bool indexed_now;
+    const char *obstacle; /* why it was not indexed, if that is the file's own fault */
 } pfw_file_end;
 
 typedef struct {
     const pfw_query *query; /* NULL selects every event */
-    unsigned needs;         /* PFW_NEED_* flags beyond the query's */
-    bool ordered;           /* parcels come in the order of files and lines */
-    bool prompt;            /* do not wait for a slow pipe to fill a block */
-    bool quiet;             /* no warnings, and unreadable files are no failure */
-    bool keep_input;        /* another scan of the same trace follows */
+    pfw_text_range range;
+    unsigned needs;  /* PFW_NEED_* flags beyond the query's */
+    bool ordered;    /* parcels come in the order of files and lines */
+    bool prompt;     /* do not wait for a slow pipe to fill a block */
+    bool quiet;      /* no warnings, and unreadable files are no failure */
+    bool keep_input; /* another scan of the same trace follows */
+
+    bool wants_metadata;             /* chunks with metadata other than hashes are never pruned */
+    bool wants_contexts;             /* and nothing else: it has no `add` */
+    bool may_stop;                   /* it may not read whole files, so it builds no index */
+    bool insists_on_index;           /* waits for other writers, and reports write errors itself */
+    bool rebuilds_index;             /* ignores fresh entries */
+    pfw_stores_result *index_result; /* may be NULL */
 
     /* Each may be NULL. end_file comes in the order of the files, after their parcels. */
     pfw_status (*add)(void *state, const pfw_batch *batch, pfw_error *err);

@@ -32,12 +32,16 @@ static pfw_status read_head(job *j, pfw_error *err)
     pfw_source_options options = {.file = run->input->file,
                                   .pipe = run->input->pipe,
                                   .stop = &engine->stop,
-                                  .prompt = engine->consumer->prompt};
+                                  .prompt = engine->consumer->prompt,
+                                  .digest = engine->writes_index && run->index.store};
+    run->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
     size_t block = engine->trace->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
     PFW_TRY(pfw_source_open(&options, &t->source, err));
     PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
     PFW_TRY(pfw_sniff(run->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
-    if (!(run->context = pfw_context_new(engine->needs, t->layout.lines)))
+    run->build.active = options.digest && pfw_store_begin_writing(run->index.store);
+    unsigned needs = engine->needs | (run->build.active ? PFW_NEED_FACTS : 0);
+    if (!(run->context = pfw_context_new(needs, t->layout.lines)))
         return pfw_fail_memory(err);
     run->report.is_gzip = pfw_source_is_gzip(t->source);
     run->report.lines = t->state.lines = t->layout.lines;
@@ -78,9 +82,12 @@ static void read_block(job *j)
     j->last = fill_block(j, &j->fault) != PFW_OK ||
               (pfw_source_ended(t->source) && t->ahead_used == t->ahead.size);
     uint64_t before = t->progress;
-    t->progress = t->source ? pfw_source_progress(t->source) : 0;
+    if (t->source)
+        t->progress = PFW_MAX(before, pfw_source_progress(t->source));
     uint64_t advanced = t->progress - before;
     if (j->last) {
+        pfw_build_state *build = &j->run->build;
+        build->unchanged = build->active && pfw_source_digest(t->source, build->entry.digest);
         pfw_source_close(t->source);
         t->source = NULL;
     }
@@ -125,9 +132,9 @@ static pfw_status parse(job *j, pfw_parse_state *state, bool closed, pfw_error *
     pfw_worker *worker = j->worker;
     if (!worker->parser && !(worker->parser = pfw_parser_new(NULL)))
         return pfw_fail_memory(err);
-    if (worker->last_input != j->run->index)
+    if (worker->learned_input != j->run->number)
         pfw_parser_forget(worker->parser);
-    worker->last_input = j->run->index;
+    worker->learned_input = j->run->number;
     memset(j->text + j->size, 0, PFW_TEXT_PADDING);
     return pfw_parse(worker->parser, state, (pfw_text){j->text, j->size}, closed, &j->parsed, err);
 }
@@ -136,7 +143,7 @@ static pfw_status frame_and_parse(job *j, pfw_error *err)
 {
     pfw_engine *engine = j->run->engine;
     pfw_text_state *t = &j->run->text;
-    if (!pfw_await_turn(engine, &t->frame_turn, j->sequence))
+    if (!pfw_await_turn(j->run, &t->frame_turn, j->sequence))
         return pfw_fail_canceled(err);
     /* Cutting at a seam would hold back the last line of a slow pipe. */
     bool in_haste = engine->consumer->prompt && j->run->input->pipe;
@@ -156,7 +163,7 @@ static pfw_status frame_and_parse(job *j, pfw_error *err)
         t->retry_size = PFW_MIN(2 * left, (size_t)PFW_MAX_RECORD + HEADROOM);
     }
     PFW_TRY(pfw_buf_check(&t->carry, err));
-    pfw_pass_turn(engine, &t->frame_turn);
+    pfw_pass_turn(j->run, &t->frame_turn);
     if (!seam)
         return PFW_OK;
     j->size = (size_t)(seam - j->text);
@@ -170,7 +177,7 @@ static pfw_status link_block(job *j, pfw_error *err)
     links->size = 0;
     if (!pfw_buf_room(links, j->parsed.chunk_count * sizeof(pfw_linked)))
         return pfw_fail_memory(err);
-    if (!pfw_await_turn(run->engine, &run->text.link_turn, j->sequence))
+    if (!pfw_await_turn(run, &run->text.link_turn, j->sequence))
         return pfw_fail_canceled(err);
     pfw_buf_text(&run->text.gzip_damage, pfw_buf_view(&j->worker->gzip_damage));
     for (size_t i = 0; i < j->parsed.chunk_count; i++)
@@ -179,13 +186,14 @@ static pfw_status link_block(job *j, pfw_error *err)
         PFW_TRY(pfw_fail_file(run, &j->fault, err));
     if (j->last)
         PFW_TRY(pfw_link_end(run, err));
-    pfw_pass_turn(run->engine, &run->text.link_turn);
+    pfw_pass_turn(run, &run->text.link_turn);
     return PFW_OK;
 }
 
 pfw_status pfw_text_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err)
 {
-    job j = {.run = run, .worker = worker, .sequence = delivery->sequence};
+    job j = {
+        .run = run, .worker = worker, .sequence = delivery->sequence - run->text.first_sequence};
     read_block(&j);
     if (j.fault.code == PFW_ENOMEM || j.fault.code == PFW_ECANCELED)
         return pfw_fail_as(err, &j.fault);
@@ -193,8 +201,11 @@ pfw_status pfw_text_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery
         return pfw_fail_file(run, &j.fault, err);
     PFW_TRY(frame_and_parse(&j, err));
     PFW_TRY(link_block(&j, err));
-    for (size_t i = 0; i < j.parsed.chunk_count; i++)
-        PFW_TRY(
-            pfw_add_chunk(run, worker, &PFW_ITEMS(&worker->links, pfw_linked)[i], delivery, err));
+    for (size_t i = 0; i < j.parsed.chunk_count; i++) {
+        const pfw_linked *linked = &PFW_ITEMS(&worker->links, pfw_linked)[i];
+        PFW_TRY(pfw_add_chunk(run, worker, linked, delivery, err));
+        if (run->build.active)
+            pfw_build_chunk(run, worker, linked);
+    }
     return PFW_OK;
 }

@@ -152,6 +152,7 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
             pfw_say(trace, PFW_NOTE, "%s is the output, so it is not read", file->path);
     }
     trace->calls++;
+    trace->index_noted = false;
     trace->next_progress_ms = pfw_now_ms() + 500;
     return PFW_OK;
 }

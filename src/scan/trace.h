@@ -20,6 +20,7 @@ struct pfw_trace {
     pfw_input *inputs; /* those that the current call reads */
     size_t input_count;
     uint64_t calls;
+    bool index_noted; /* this call has said what is wrong with the index */
     int64_t next_progress_ms;
     pthread_mutex_t callback_lock;
 };

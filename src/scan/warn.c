@@ -56,8 +56,9 @@ static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char
                 suspects.count - 1, pfw_plural(suspects.count - 1), problem);
 }
 
-static void explain_no_match(pfw_engine *engine)
+static pfw_status explain_no_match(pfw_engine *engine, pfw_error *err)
 {
+    PFW_TRY(pfw_complete_hints(engine, err));
     size_t count = PFW_LENGTH(&engine->consumer->query->conditions, const pfw_condition *);
     pfw_buf reason = {0};
     for (size_t i = 0; i < count; i++) {
@@ -67,6 +68,7 @@ static void explain_no_match(pfw_engine *engine)
             pfw_say(engine->trace, PFW_NOTE, "nothing matched: %s", pfw_buf_terminate(&reason));
     }
     pfw_buf_free(&reason);
+    return PFW_OK;
 }
 
 pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
@@ -87,10 +89,10 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     warn_of_suspects(trace, engine->nameless,
                      "some hashes are undefined, so those events have no fname or hostname; read "
                      "all of the job's files together");
-    if (engine->totals.events_scanned == 0 && engine->totals.chunks_skipped == 0)
+    if (engine->events_in_files == 0 && !engine->stopped_in)
         pfw_say(trace, PFW_NOTE, "the input holds no events");
     else if (engine->hints && engine->totals.events_matched == 0)
-        explain_no_match(engine);
+        PFW_TRY(explain_no_match(engine, err));
 
     if (failed)
         return pfw_fail(err, PFW_EPARTIAL, "%zu of %zu files could not be read", failed,

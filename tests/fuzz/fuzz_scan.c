@@ -16,8 +16,8 @@ static int collect(void *user, const char *data, size_t size)
 static void check_json(pfw_buf *out)
 {
     pfw_buf members = {0};
-    const char *end = out->data + out->size;
-    for (const char *p = out->data; out->size && (p = pfw_skip_space(p, end)) < end;) {
+    const char *start = pfw_buf_view(out).data, *end = start + out->size;
+    for (const char *p = start; (p = pfw_skip_space(p, end)) < end;) {
         pfw_object object;
         pfw_json_status status = pfw_json_read(pfw_text_between(p, end), &members, &object);
         if (status == PFW_JSON_TOO_DEEP)

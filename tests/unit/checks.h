@@ -27,6 +27,12 @@ parse_result check_parse(pfw_text text, parse_plan plan);
 /* Checks that two plans find the same. */
 void check_same(pfw_text text, parse_plan a, parse_plan b);
 
+/* A visitor that checks that a chunk renders the same after encoding and decoding. */
+void check_codec(pfw_chunk *chunk);
+
+/* Reads all of a stored chunk that may be malformed. Returns whether it was accepted. */
+bool check_decoding(pfw_text data);
+
 /* A seeded generator. */
 uint64_t next_random(uint64_t *state);
 

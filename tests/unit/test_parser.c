@@ -54,7 +54,7 @@ TEST(damaged_text_renders_back_and_ignores_block_ends)
             pfw_buf_string(&text, samples[next_random(&seed) % PFW_COUNT(samples)]);
         add_noise(&seed, &text);
         size_t block = 1 + next_random(&seed) % 90;
-        check_same(pfw_buf_view(&text), (parse_plan){.lines = round % 2},
+        check_same(pfw_buf_view(&text), (parse_plan){.lines = round % 2, .visit = check_codec},
                    (parse_plan){.lines = round % 2, .first_block = block, .block = block});
     }
     pfw_buf_free(&text);
@@ -94,6 +94,7 @@ static size_t shapes_seen;
 static void count_shapes(pfw_chunk *chunk)
 {
     shapes_seen += chunk->shape_count;
+    check_codec(chunk);
 }
 
 static size_t parse_lines(const char *format, size_t count, size_t distinct)

@@ -12,7 +12,8 @@ pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count
     pfw_totals totals = {0};
     pfw_status st = pfw_prepare(trace, filter, NULL, &plan, err);
     if (st == PFW_OK)
-        st = pfw_scan(trace, &(pfw_consumer){.query = &plan.query}, &totals, err);
+        st = pfw_scan(trace, &(pfw_consumer){.query = &plan.query, .range = plan.part}, &totals,
+                      err);
     *count = totals.events_matched;
     pfw_plan_free(&plan);
     return st;
@@ -202,8 +203,11 @@ static void write_groups(const counter *c, pfw_map *groups, pfw_writer *writer)
 static pfw_status count_groups(counter *c, pfw_trace *trace, const pfw_plan *plan,
                                pfw_writer *writer, pfw_error *err)
 {
-    pfw_consumer consumer = {
-        .query = &plan->query, .needs = c->fields.needs, .add = add_batch, .state = c};
+    pfw_consumer consumer = {.query = &plan->query,
+                             .range = plan->part,
+                             .needs = c->fields.needs,
+                             .add = add_batch,
+                             .state = c};
     pfw_totals totals;
     PFW_TRY(pfw_writer_open(writer, err));
     pfw_status st = pfw_scan(trace, &consumer, &totals, err);

@@ -68,7 +68,7 @@ static uint64_t line_of(const pfw_batch *batch, uint32_t row)
 
 static void check_times(const pfw_batch *batch, pfw_tally *tally)
 {
-    const pfw_value ten_years = pfw_fixed_value(315576000000000, 0);
+    const pfw_value ten_years = pfw_fixed_value(PFW_LONGEST_DURATION, 0);
     const pfw_field *ts = pfw_events_field(batch->events, pfw_text_of("ts"));
     const pfw_field *dur = pfw_events_field(batch->events, pfw_text_of("dur"));
     for (uint32_t i = 0; ts && dur && i < batch->matched.count; i++) {

@@ -171,9 +171,9 @@ pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err)
     if ((!chosen.count && !interleave) || !bind_chunk(&l, &narrowed))
         return PFW_OK;
 
-    uint32_t row = 0;
+    uint32_t row = batch->first_row;
     for (uint32_t i = 0; i <= chosen.count; i++) {
-        uint32_t next = i < chosen.count ? chosen.rows[i] : l.events->chunk->rows;
+        uint32_t next = i < chosen.count ? chosen.rows[i] : batch->end_row;
         for (; interleave && row < next; row++)
             if (pfw_role_is_metadata(pfw_row_role(l.events, row)))
                 add_metadata(&l, row, pfw_row_role(l.events, row));

@@ -194,11 +194,14 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
     viewer->unfiltered = pfw_query_is_empty(&viewer->plan.query) && !sorts;
     pfw_consumer consumer = {
         .query = &viewer->plan.query,
+        .range = viewer->plan.part,
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
                  (format_of(viewer) == PFW_FORMAT_CHROME ? PFW_NEED_TIMES : 0),
         .ordered = !options->unordered,
         .prompt = options->stream,
+        .wants_metadata = viewer->with_metadata,
+        .may_stop = options->limit && !sorts,
         .add = pfw_view_add,
         .emit = sorts ? emit_to_sorter : emit_in_place,
         .state = viewer,

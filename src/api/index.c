@@ -1,0 +1,100 @@
+/* index.c - pfw_index_build and pfw_index_drop. */
+#include <errno.h>
+
+#include "base/options.h"
+#include "scan/scan.h"
+
+typedef struct {
+    pfw_trace *trace;
+    pfw_index_summary summary;
+} tally;
+
+static pfw_status count_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    (void)err;
+    tally *t = state;
+    const pfw_file *file = t->trace->inputs[end->input].file;
+    t->summary.trace_bytes += file->stamp.size;
+    if (end->indexed_now) {
+        t->summary.files_indexed++;
+        t->summary.events_indexed += end->report->events;
+    } else if (end->entry_state == PFW_ENTRY_FRESH) {
+        t->summary.files_fresh++;
+    } else {
+        t->summary.files_failed++;
+    }
+    if (end->obstacle)
+        pfw_say(t->trace, PFW_WARNING, "%s is not indexed: %s", file->path, end->obstacle);
+    return PFW_OK;
+}
+
+static pfw_status check_indexable(const pfw_trace *trace, pfw_error *err)
+{
+    if (trace->options.index_mode != PFW_INDEX_AUTO)
+        return pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off");
+    for (size_t i = 0; i < trace->input_count; i++)
+        if (trace->inputs[i].pipe || trace->inputs[i].file->is_stdin)
+            return pfw_fail(err, PFW_EINVAL, "%s is a stream; only files can be indexed",
+                            trace->inputs[i].file->path);
+    return PFW_OK;
+}
+
+pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summary, pfw_error *err)
+{
+    PFW_TRY(pfw_trace_begin(trace, NULL, err));
+    PFW_TRY(check_indexable(trace, err));
+    tally t = {.trace = trace};
+    pfw_stores_result result = {0};
+    pfw_consumer consumer = {.insists_on_index = true,
+                             .rebuilds_index = force,
+                             .index_result = &result,
+                             .end_file = count_file,
+                             .state = &t};
+    pfw_status st = pfw_scan(trace, &consumer, NULL, err);
+    /* The entries that damage cost are missing now; a second round fills them in. */
+    if (pfw_scan_completed(st) && result.damaged_stores && result.write_error.code == PFW_OK) {
+        tally second = {.trace = trace};
+        consumer.state = &second;
+        consumer.quiet = true;
+        consumer.rebuilds_index = false;
+        PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
+    }
+    t.summary.entries_dropped = result.dropped_entries;
+    t.summary.index_bytes = result.bytes;
+    pfw_result_write(summary, &t.summary, sizeof t.summary);
+
+    if (pfw_scan_completed(st) && result.write_error.code != PFW_OK) {
+        pfw_error_within(err, &result.write_error, "cannot write the index (try --index-dir)");
+        return result.write_error.code;
+    }
+    if (st == PFW_OK && t.summary.files_failed)
+        return pfw_fail(err, PFW_EPARTIAL, "%zu of %zu files could not be indexed",
+                        (size_t)t.summary.files_failed, trace->input_count);
+    return st;
+}
+
+pfw_status pfw_index_drop(const char *path, int *found, pfw_error *err)
+{
+    struct stat info;
+    if (!path)
+        return pfw_fail(err, PFW_EINVAL, "no directory given");
+    if (stat(path, &info) != 0) {
+        pfw_status code = errno == ENOENT ? PFW_ENOTFOUND : PFW_EIO;
+        pfw_error_set(err, code, errno, "cannot read %s", path);
+        return code;
+    }
+    pfw_text home = pfw_home_of(path);
+    const char *slash = strrchr(path, '/');
+    if (!S_ISDIR(info.st_mode))
+        home = slash ? pfw_text_between(path, slash + 1) : pfw_text_of(".");
+
+    pfw_buf text = {0};
+    pfw_buf_text(&text, home);
+    bool any = false;
+    const char *terminated = pfw_buf_terminate(&text);
+    pfw_status st = text.failed ? pfw_fail_memory(err) : pfw_folder_drop(terminated, &any, err);
+    pfw_buf_free(&text);
+    if (found)
+        *found = any;
+    return st;
+}

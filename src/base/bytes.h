@@ -1,0 +1,90 @@
+/* bytes.h - writing and reading the varints and strings that stored formats are made of. */
+#ifndef PFW_BASE_BYTES_H
+#define PFW_BASE_BYTES_H
+
+#include "base/buf.h"
+
+static inline void pfw_put_varint(pfw_buf *out, uint64_t value)
+{
+    char *p = pfw_buf_room(out, 10);
+    if (!p)
+        return;
+    for (; value >= 0x80; value >>= 7)
+        *p++ = (char)(value | 0x80);
+    *p++ = (char)value;
+    out->size = (size_t)(p - out->data);
+}
+
+static inline void pfw_put_text(pfw_buf *out, pfw_text text)
+{
+    pfw_put_varint(out, text.size);
+    pfw_buf_text(out, text);
+}
+
+/* Maps small numbers of either sign to small unsigned ones. */
+static inline uint64_t pfw_zigzag(uint64_t value)
+{
+    return value << 1 ^ (0 - (value >> 63));
+}
+
+static inline uint64_t pfw_unzigzag(uint64_t value)
+{
+    return value >> 1 ^ (0 - (value & 1));
+}
+
+/* A read that does not fit sets `bad`, and it and all later ones yield nothing. */
+typedef struct {
+    const char *p, *end;
+    bool bad;
+} pfw_cursor;
+
+static inline pfw_cursor pfw_cursor_on(pfw_text text)
+{
+    return (pfw_cursor){text.data, text.data + text.size, false};
+}
+
+static inline size_t pfw_cursor_left(const pfw_cursor *in)
+{
+    return (size_t)(in->end - in->p);
+}
+
+static inline void pfw_cursor_fail(pfw_cursor *in)
+{
+    in->p = in->end;
+    in->bad = true;
+}
+
+static inline uint64_t pfw_get_varint(pfw_cursor *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->p < in->end; shift += 7) {
+        unsigned char byte = (unsigned char)*in->p++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    pfw_cursor_fail(in);
+    return 0;
+}
+
+static inline uint64_t pfw_get_at_most(pfw_cursor *in, uint64_t most)
+{
+    uint64_t value = pfw_get_varint(in);
+    if (value <= most)
+        return value;
+    pfw_cursor_fail(in);
+    return 0;
+}
+
+static inline pfw_text pfw_get_text(pfw_cursor *in)
+{
+    uint64_t size = pfw_get_varint(in);
+    if (size > pfw_cursor_left(in)) {
+        pfw_cursor_fail(in);
+        size = 0;
+    }
+    in->p += size;
+    return (pfw_text){in->p - size, (size_t)size};
+}
+
+#endif

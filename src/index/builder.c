@@ -1,0 +1,139 @@
+#include "index/builder.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "index/tidy.h"
+
+/* What a killed build loses at most, and the size of a table file. */
+enum { BATCH_BYTES = 256 << 20 };
+
+struct pfw_builder {
+    pfw_store_paths paths;
+    int lock;
+    pfw_db *db; /* opened by the first commit */
+    pfw_blob_id next;
+    pfw_table *blobs;
+    size_t batch_bytes;
+    pfw_map entries; /* each key to the pfw_text of its entry */
+    pfw_buf text;
+};
+
+pfw_status pfw_builder_new(const char *home, const pfw_stop *stop, pfw_builder **out,
+                           pfw_error *err)
+{
+    *out = NULL;
+    pfw_builder *builder = calloc(1, sizeof *builder);
+    if (!builder)
+        return pfw_fail_memory(err);
+    pfw_status st = pfw_store_paths_of(home, &builder->paths)
+                        ? pfw_folder_lock(builder->paths.folder, stop, &builder->lock, err)
+                        : pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", home);
+    if (st != PFW_OK) {
+        free(builder);
+        return st;
+    }
+    builder->next.build = pfw_unique_id();
+    *out = builder;
+    return PFW_OK;
+}
+
+void pfw_builder_free(pfw_builder *builder)
+{
+    if (!builder)
+        return;
+    pfw_table_free(builder->blobs);
+    pfw_db_close(builder->db);
+    pfw_folder_unlock(builder->paths.folder, builder->lock);
+    pfw_map_free(&builder->entries);
+    pfw_buf_free(&builder->text);
+    free(builder);
+}
+
+/* No other writer is at work, so a store that will not open is beyond use. */
+static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
+{
+    if (b->db || pfw_db_open(b->paths.db, true, &b->db, err) == PFW_OK)
+        return PFW_OK;
+    /* Unless it can be read: then the fault is a full disk or the like. */
+    pfw_db *reader;
+    if (pfw_db_open(b->paths.db, false, &reader, NULL) == PFW_OK) {
+        pfw_db_close(reader);
+        return PFW_EIO;
+    }
+    int failure = pfw_remove_tree(b->paths.db);
+    if (failure)
+        return pfw_fail_os(err, failure, "cannot replace the damaged store %s", b->paths.db);
+    return pfw_db_open(b->paths.db, true, &b->db, err);
+}
+
+static pfw_status commit(pfw_builder *b, pfw_error *err)
+{
+    const char *tables[2];
+    size_t count = 0;
+    if (b->blobs) {
+        PFW_TRY(pfw_table_finish(b->blobs, err));
+        pfw_table_free(b->blobs);
+        b->blobs = NULL;
+        tables[count++] = b->paths.blob_table;
+    }
+    if (b->entries.count) {
+        PFW_TRY(pfw_write_entries(&b->entries, b->paths.entry_table, err));
+        pfw_map_free(&b->entries);
+        tables[count++] = b->paths.entry_table;
+    }
+    b->batch_bytes = 0;
+    if (count == 0)
+        return PFW_OK;
+    PFW_TRY(open_for_writing(b, err));
+    if (pfw_db_ingest(b->db, tables, count, err) != PFW_OK) {
+        /* Ingesting reads the tables that overlap, and fails if those are damaged. */
+        uint64_t dropped = 0;
+        PFW_TRY(pfw_tidy(&b->paths, &b->db, true, &dropped, err));
+        PFW_TRY(open_for_writing(b, err));
+        PFW_TRY(pfw_db_ingest(b->db, tables, count, err));
+    }
+    /* A leftover name would be a link to a live table, which the next batch would overwrite. */
+    for (size_t i = 0; i < count; i++) {
+        int failure = pfw_remove_tree(tables[i]);
+        if (failure)
+            return pfw_fail_os(err, failure, "cannot remove %s", tables[i]);
+    }
+    return PFW_OK;
+}
+
+pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, pfw_error *err)
+{
+    if (b->batch_bytes > BATCH_BYTES)
+        PFW_TRY(commit(b, err));
+    if (!b->blobs)
+        PFW_TRY(pfw_table_create(b->paths.blob_table, &b->blobs, err));
+    char room[PFW_BLOB_KEY_BYTES];
+    *id = b->next;
+    b->next.sequence++;
+    b->batch_bytes += data.size;
+    return pfw_table_put(b->blobs, pfw_blob_key(*id, room), data, err);
+}
+
+pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, const pfw_index_entry *entry,
+                                 pfw_error *err)
+{
+    b->text.size = 0;
+    pfw_entry_write(entry, &b->text);
+    b->batch_bytes += b->text.size;
+    return !b->text.failed && pfw_keep_entry(&b->entries, key, pfw_buf_view(&b->text))
+               ? PFW_OK
+               : pfw_fail_memory(err);
+}
+
+pfw_status pfw_builder_finish(pfw_builder *b, bool suspect, uint64_t *dropped, pfw_error *err)
+{
+    PFW_TRY(commit(b, err));
+    /* With nothing added, a look is enough, and leaves the store's files as they are. */
+    if (!b->db && pfw_db_open(b->paths.db, false, &b->db, NULL) != PFW_OK)
+        return PFW_OK;
+    return pfw_tidy(&b->paths, &b->db, suspect, dropped, err);
+}

@@ -1,0 +1,190 @@
+#include "index/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+bool pfw_store_paths_of(const char *home, pfw_store_paths *paths)
+{
+    paths->home = home;
+    const char *folder = paths->folder;
+    return pfw_join_path(paths->folder, home, PFW_STORE_FOLDER) &&
+           pfw_join_path(paths->db, folder, "db") &&
+           pfw_join_path(paths->blob_table, folder, "tmp/blobs.sst") &&
+           pfw_join_path(paths->entry_table, folder, "tmp/entries.sst") &&
+           pfw_join_path(paths->copy, folder, "tmp/copy") &&
+           pfw_join_path(paths->copy_table, folder, "tmp/copy.sst") &&
+           pfw_join_path(paths->discard, folder, "tmp/discard");
+}
+
+static int remove_one(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+    (void)info;
+    (void)type;
+    (void)place;
+    return remove(path) == 0 || errno == ENOENT ? 0 : errno;
+}
+
+int pfw_remove_tree(const char *path)
+{
+    int result = nftw(path, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    return result >= 0 ? result : errno == ENOENT ? 0 : errno;
+}
+
+/* The version in a name like pfw-v1, or -1. */
+static long version_of(const char *name)
+{
+    if (!pfw_text_starts(pfw_text_of(name), PFW_STORE_PREFIX))
+        return -1;
+    const char *digits = name + strlen(PFW_STORE_PREFIX);
+    char *rest;
+    long version = strtol(digits, &rest, 10);
+    return pfw_is_digit(*digits) && !*rest ? version : -1;
+}
+
+/* Removes the stores below a version from an index folder. Returns 0 or an errno value. */
+static int remove_stores(const char *index_folder, long below, bool *found)
+{
+    DIR *stream = opendir(index_folder);
+    if (!stream)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : errno;
+    int failure = 0;
+    for (const struct dirent *entry; !failure && (entry = readdir(stream));) {
+        char path[PATH_MAX];
+        long version = version_of(entry->d_name);
+        if (version < 0 || version >= below)
+            continue;
+        *found = true;
+        failure =
+            pfw_join_path(path, index_folder, entry->d_name) ? pfw_remove_tree(path) : ENAMETOOLONG;
+    }
+    closedir(stream);
+    return failure;
+}
+
+static pfw_status wait_for_lock(int fd, const char *path, const pfw_stop *stop, pfw_error *err)
+{
+    enum { RETRY_MS = 20 };
+    while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK && errno != EINTR)
+            return pfw_fail_os(err, errno, "cannot lock %s", path);
+        if (!stop)
+            return pfw_fail(err, PFW_EIO, "another process holds %s", path);
+        if (pfw_stopped(stop))
+            return pfw_fail_canceled(err);
+        (void)poll(NULL, 0, RETRY_MS);
+    }
+    return PFW_OK;
+}
+
+/* Whoever held the lock may have dropped the store, and the lock's file with it. */
+static bool is_still_there(int fd, const char *path)
+{
+    struct stat held, named;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+}
+
+static pfw_status take_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err)
+{
+    enum { ATTEMPTS = 5 };
+    char path[PATH_MAX];
+    if (!pfw_join_path(path, folder, "lock"))
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot create %s", folder);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        PFW_TRY(pfw_make_directories(folder, err));
+        int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+        if (fd < 0 && errno == ENOENT)
+            continue;
+        if (fd < 0)
+            return pfw_fail_os(err, errno, "cannot write %s", path);
+        pfw_status st = wait_for_lock(fd, path, stop, err);
+        if (st == PFW_OK && is_still_there(fd, path)) {
+            *lock = fd;
+            return PFW_OK;
+        }
+        close(fd);
+        PFW_TRY(st);
+    }
+    return pfw_fail(err, PFW_EIO, "%s keeps being removed", path);
+}
+
+pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err)
+{
+    PFW_TRY(take_lock(folder, stop, lock, err));
+    char path[PATH_MAX];
+    bool found;
+    if (pfw_join_path(path, folder, ".."))
+        (void)remove_stores(path, PFW_INDEX_VERSION, &found);
+    int failure = pfw_join_path(path, folder, "tmp") ? pfw_remove_tree(path) : ENAMETOOLONG;
+    if (!failure && mkdir(path, 0777) != 0)
+        failure = errno;
+    if (!failure)
+        return PFW_OK;
+    pfw_folder_unlock(folder, *lock);
+    return pfw_fail_os(err, failure, "cannot write in %s", folder);
+}
+
+void pfw_folder_unlock(const char *folder, int lock)
+{
+    char path[PATH_MAX];
+    if (pfw_join_path(path, folder, "tmp"))
+        (void)pfw_remove_tree(path);
+    /* Closing is not enough while a forked child has the descriptor too. */
+    (void)flock(lock, LOCK_UN);
+    close(lock);
+}
+
+bool pfw_folder_is_locked(const char *folder)
+{
+    char path[PATH_MAX];
+    int fd = pfw_join_path(path, folder, "lock") ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return locked;
+}
+
+uint64_t pfw_folder_size(const char *directory, size_t *tables)
+{
+    uint64_t size = 0;
+    *tables = 0;
+    DIR *stream = opendir(directory);
+    for (const struct dirent *entry; stream && (entry = readdir(stream));) {
+        struct stat info;
+        if (fstatat(dirfd(stream), entry->d_name, &info, 0) == 0 && S_ISREG(info.st_mode))
+            size += (uint64_t)info.st_size;
+        *tables += pfw_text_ends(pfw_text_of(entry->d_name), ".sst");
+    }
+    if (stream)
+        closedir(stream);
+    return size;
+}
+
+pfw_status pfw_folder_drop(const char *home, bool *found, pfw_error *err)
+{
+    char index_folder[PATH_MAX], folder[PATH_MAX];
+    if (!pfw_join_path(index_folder, home, PFW_INDEX_FOLDER) ||
+        !pfw_join_path(folder, home, PFW_STORE_FOLDER))
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot remove the index in %s", home);
+    struct stat info;
+    int lock = -1;
+    if (lstat(folder, &info) == 0 && S_ISDIR(info.st_mode))
+        PFW_TRY(take_lock(folder, &(pfw_stop){0}, &lock, err));
+    int failure = remove_stores(index_folder, LONG_MAX, found);
+    if (lock >= 0)
+        close(lock);
+    if (failure)
+        return pfw_fail_os(err, failure, "cannot remove the index in %s", index_folder);
+    if (*found)
+        (void)rmdir(index_folder); /* fails if another tool's store is in it */
+    return PFW_OK;
+}

@@ -1,0 +1,64 @@
+/*
+ * stores.h - the stores that one scan uses: which serves each file, and whether
+ * its entry is fresh. Threads may share all of it.
+ *
+ * Nothing here fails a scan. What cannot be read from the index is read from
+ * the text, and the first failure to write is kept for the end.
+ */
+#ifndef PFW_INDEX_STORES_H
+#define PFW_INDEX_STORES_H
+
+#include "index/builder.h"
+
+typedef struct pfw_stores pfw_stores;
+typedef struct pfw_store pfw_store;
+
+typedef struct {
+    const char *index_dir; /* may be NULL */
+    const pfw_stop *stop;
+    bool writes;
+    bool insists; /* waits for other writers, and tidies every store that it meets */
+} pfw_stores_options;
+
+pfw_stores *pfw_stores_new(const pfw_stores_options *options); /* NULL if out of memory */
+
+typedef struct {
+    pfw_error write_error; /* its code is PFW_OK if there was none */
+    size_t damaged_stores, stores;
+    uint64_t dropped_entries, bytes;
+    char first_folder[PATH_MAX], first_damaged[PATH_MAX];
+} pfw_stores_result;
+
+/* Commits what was added, if asked to, and frees all. No file may still hold a store. */
+void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result);
+
+typedef enum {
+    PFW_ENTRY_UNUSED, /* the index is off, or the file is a pipe */
+    PFW_ENTRY_MISSING,
+    PFW_ENTRY_STALE,
+    PFW_ENTRY_FRESH
+} pfw_entry_state;
+
+/* One file's hold on its store. A zeroed one may be released. */
+typedef struct {
+    pfw_store *store;
+    pfw_buf key;
+    pfw_entry_state state;
+    pfw_index_entry entry; /* if it is fresh */
+} pfw_holding;
+
+void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *holding);
+void pfw_holding_release(pfw_holding *holding);
+
+/* Fetches one of the entry's blobs. A failure makes the store suspect. */
+bool pfw_holding_get(const pfw_holding *holding, uint64_t sequence, pfw_blob *blob);
+
+/* Each returns false if the store is not being written, or no longer. */
+bool pfw_store_begin_writing(pfw_store *store);
+bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id);
+bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *entry);
+
+/* The directory that holds .dftindex, for a directory that may be that folder itself. */
+pfw_text pfw_home_of(const char *directory);
+
+#endif

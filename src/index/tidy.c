@@ -1,0 +1,211 @@
+/*
+ * tidy.c - a store is never compacted in place. When much of it is dead, or it
+ * has too many files, or it is damaged, what is alive is copied to a new one.
+ */
+#include "index/tidy.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+
+enum { TABLE_BYTES = 256 << 20 };
+
+bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value)
+{
+    pfw_entry *slot = pfw_map_put(entries, key, sizeof(pfw_text));
+    if (slot && value.data)
+        *PFW_VALUE(slot, pfw_text) = pfw_arena_copy(&entries->arena, value);
+    return slot && (!value.data || PFW_VALUE(slot, pfw_text)->data);
+}
+
+static int by_key(const void *a, const void *b)
+{
+    return pfw_text_compare((*(pfw_entry *const *)a)->key, (*(pfw_entry *const *)b)->key);
+}
+
+pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err)
+{
+    pfw_table *table;
+    PFW_TRY(pfw_table_create(path, &table, err));
+    qsort(entries->entries, entries->count, sizeof(pfw_entry *), by_key);
+    pfw_status st = PFW_OK;
+    for (size_t i = 0; i < entries->count && st == PFW_OK; i++)
+        st = pfw_table_put(table, entries->entries[i]->key,
+                           *PFW_VALUE(entries->entries[i], pfw_text), err);
+    if (st == PFW_OK)
+        st = pfw_table_finish(table, err);
+    pfw_table_free(table);
+    return st;
+}
+
+typedef struct {
+    const pfw_store_paths *paths;
+    pfw_db *db;
+    bool check_blobs, out_of_memory;
+    pfw_map live, dead; /* as for pfw_keep_entry */
+    pfw_buf blobs;      /* of pfw_blob_id, some more than once */
+    uint64_t live_bytes, gone;
+} census;
+
+static bool file_is_gone(const char *home, pfw_text key)
+{
+    char path[PATH_MAX];
+    struct stat info;
+    int size = snprintf(path, sizeof path, "%s/%.*s", home, (int)key.size - 1, key.data + 1);
+    return size < PATH_MAX && stat(path, &info) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+static bool add_blob(census *c, pfw_blob_id id)
+{
+    char room[PFW_BLOB_KEY_BYTES];
+    pfw_blob blob = {0};
+    bool sound = !c->check_blobs || pfw_db_get(c->db, pfw_blob_key(id, room), &blob) == PFW_OK;
+    pfw_blob_release(&blob);
+    pfw_buf_add(&c->blobs, &id, sizeof id);
+    return sound;
+}
+
+/* Adds an entry's blobs, unless one of them cannot be read. */
+static bool add_blobs(census *c, const pfw_index_entry *entry)
+{
+    enum { OVERHEAD = 64 }; /* of a key, a block trailer and an index record */
+    const pfw_stored_chunk *chunks = PFW_ITEMS(&entry->chunks, pfw_stored_chunk);
+    size_t before = c->blobs.size;
+    uint64_t bytes = OVERHEAD;
+    for (size_t i = 0; i < PFW_LENGTH(&entry->chunks, pfw_stored_chunk); i++) {
+        bool new_summaries = i == 0 || chunks[i].summary_blob != chunks[i - 1].summary_blob;
+        if (!add_blob(c, (pfw_blob_id){entry->build, chunks[i].blob}) ||
+            (new_summaries && !add_blob(c, (pfw_blob_id){entry->build, chunks[i].summary_blob}))) {
+            c->blobs.size = before;
+            return false;
+        }
+        bytes += chunks[i].size + chunks[i].summary_size + OVERHEAD;
+    }
+    c->live_bytes += bytes;
+    return true;
+}
+
+static bool count_entry(void *state, pfw_text key, pfw_text value)
+{
+    census *c = state;
+    pfw_index_entry entry = {0};
+    bool gone = file_is_gone(c->paths->home, key);
+    bool alive = !gone && pfw_entry_read(value, &entry) && add_blobs(c, &entry);
+    pfw_entry_free(&entry);
+    c->gone += gone;
+    c->live_bytes += alive ? key.size + value.size : 0;
+    c->out_of_memory = c->blobs.failed || !pfw_keep_entry(alive ? &c->live : &c->dead, key,
+                                                          alive ? value : (pfw_text){0});
+    return !c->out_of_memory;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    const pfw_blob_id *x = a, *y = b;
+    if (x->build != y->build)
+        return x->build < y->build ? -1 : 1;
+    return (x->sequence > y->sequence) - (x->sequence < y->sequence);
+}
+
+static pfw_status ingest(pfw_db *db, const char *table, pfw_error *err)
+{
+    PFW_TRY(pfw_db_ingest(db, &table, 1, err));
+    int failure = pfw_remove_tree(table);
+    return failure ? pfw_fail_os(err, failure, "cannot remove %s", table) : PFW_OK;
+}
+
+/* Copies blobs from *next on to one table. One that cannot be read is left out:
+ * its file's next reader notices, and rebuilds the entry. */
+static pfw_status copy_blobs(census *c, size_t *next, pfw_db *to, pfw_error *err)
+{
+    const pfw_blob_id *ids = PFW_ITEMS(&c->blobs, pfw_blob_id);
+    pfw_table *table;
+    PFW_TRY(pfw_table_create(c->paths->copy_table, &table, err));
+    pfw_status st = PFW_OK;
+    size_t bytes = 0;
+    for (; st == PFW_OK && *next < PFW_LENGTH(&c->blobs, pfw_blob_id) && bytes < TABLE_BYTES;
+         ++*next) {
+        char room[PFW_BLOB_KEY_BYTES];
+        pfw_text key = pfw_blob_key(ids[*next], room);
+        pfw_blob blob;
+        if ((*next && by_id(&ids[*next - 1], &ids[*next]) == 0) ||
+            pfw_db_get(c->db, key, &blob) != PFW_OK)
+            continue;
+        st = pfw_table_put(table, key, blob.data, err);
+        bytes += key.size + blob.data.size;
+        pfw_blob_release(&blob);
+    }
+    if (st == PFW_OK && bytes)
+        st = pfw_table_finish(table, err);
+    pfw_table_free(table);
+    return st == PFW_OK && bytes ? ingest(to, c->paths->copy_table, err) : st;
+}
+
+static pfw_status copy_live(census *c, pfw_error *err)
+{
+    pfw_db *copy;
+    PFW_TRY(pfw_db_open(c->paths->copy, true, &copy, err));
+    size_t count = PFW_LENGTH(&c->blobs, pfw_blob_id);
+    if (count)
+        qsort(c->blobs.data, count, sizeof(pfw_blob_id), by_id);
+    pfw_status st = PFW_OK;
+    for (size_t next = 0; st == PFW_OK && next < count;)
+        st = copy_blobs(c, &next, copy, err);
+    if (st == PFW_OK && c->live.count)
+        st = pfw_write_entries(&c->live, c->paths->copy_table, err);
+    if (st == PFW_OK && c->live.count)
+        st = ingest(copy, c->paths->copy_table, err);
+    pfw_db_close(copy);
+    return st;
+}
+
+/* Between the renames there is no store, which readers take in their stride. */
+static pfw_status replace_store(census *c, pfw_db **db, pfw_error *err)
+{
+    const pfw_store_paths *paths = c->paths;
+    PFW_TRY(copy_live(c, err));
+    pfw_db_close(*db);
+    *db = NULL;
+    if (rename(paths->db, paths->discard) != 0 || rename(paths->copy, paths->db) != 0)
+        return pfw_fail_os(err, errno, "cannot replace %s", paths->db);
+    (void)pfw_remove_tree(paths->discard);
+    return PFW_OK;
+}
+
+static pfw_status delete_dead(census *c, pfw_db **db, pfw_error *err)
+{
+    pfw_db_close(*db);
+    PFW_TRY(pfw_db_open(c->paths->db, true, db, err));
+    PFW_TRY(pfw_write_entries(&c->dead, c->paths->copy_table, err));
+    return ingest(*db, c->paths->copy_table, err);
+}
+
+static bool is_wasteful(const census *c)
+{
+    enum { FIXED_BYTES = 128 << 10, FEW_TABLES = 20, BYTES_PER_TABLE = 32 << 20 };
+    size_t tables;
+    uint64_t bytes = pfw_folder_size(c->paths->db, &tables);
+    return bytes > c->live_bytes + c->live_bytes / 4 + FIXED_BYTES ||
+           tables > FEW_TABLES + bytes / BYTES_PER_TABLE;
+}
+
+pfw_status pfw_tidy(const pfw_store_paths *paths, pfw_db **db, bool suspect, uint64_t *dropped,
+                    pfw_error *err)
+{
+    census c = {.paths = paths, .db = *db, .check_blobs = suspect};
+    suspect |= !pfw_db_each(*db, pfw_text_of("F"), count_entry, &c);
+    pfw_status st = PFW_OK;
+    if (c.out_of_memory)
+        st = pfw_fail_memory(err);
+    else if (suspect || is_wasteful(&c))
+        st = replace_store(&c, db, err);
+    else if (c.dead.count)
+        st = delete_dead(&c, db, err);
+    *dropped += st == PFW_OK ? c.gone : 0;
+    pfw_map_free(&c.live);
+    pfw_map_free(&c.dead);
+    pfw_buf_free(&c.blobs);
+    return st;
+}

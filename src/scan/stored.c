@@ -1,0 +1,197 @@
+/*
+ * stored.c - a job on a file whose chunks are in the index.
+ *
+ * Chunks are pruned and fetched in order, one job at a time, and decoded in
+ * parallel. So when a fetch fails, every earlier chunk is in hand and no later
+ * one is: the scan goes on from that byte of the text.
+ */
+#include "scan/engine.h"
+
+static const pfw_stored_chunk *chunks_of(const pfw_run *run)
+{
+    return PFW_ITEMS(&run->index.entry.chunks, pfw_stored_chunk);
+}
+
+static size_t chunk_count(const pfw_run *run)
+{
+    return PFW_LENGTH(&run->index.entry.chunks, pfw_stored_chunk);
+}
+
+void pfw_stored_state_free(pfw_stored_state *stored)
+{
+    pfw_blob_release(&stored->summaries);
+    pfw_buf_free(&stored->summary.fields);
+    pfw_arena_free(&stored->pruner.arena);
+}
+
+static pfw_status decode(const pfw_run *run, pfw_decoder **decoder, const pfw_blob *blob,
+                         pfw_linked *linked, pfw_error *err)
+{
+    pfw_error cause;
+    if (!*decoder && !(*decoder = pfw_decoder_new()))
+        return pfw_fail_memory(err);
+    if (pfw_decode(*decoder, blob->data, &linked->chunk, &cause) != PFW_OK) {
+        pfw_error_within(err, &cause, run->input->file->path);
+        return cause.code;
+    }
+    linked->roles = pfw_chunk_roles(linked->chunk);
+    return linked->roles ? PFW_OK : pfw_fail_memory(err);
+}
+
+pfw_status pfw_stored_context(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err)
+{
+    pfw_context *context = pfw_context_new(run->engine->needs, run->index.entry.report.lines);
+    pfw_status st = context ? PFW_OK : pfw_fail_memory(err);
+    uint64_t first_row = 0;
+    for (size_t i = 0; st == PFW_OK && i < chunk_count(run); i++) {
+        const pfw_stored_chunk *stored = &chunks_of(run)[i];
+        pfw_blob blob = {0};
+        pfw_linked linked;
+        if (pfw_stopped(&run->engine->stop)) {
+            st = pfw_fail_canceled(err);
+        } else if (stored->has_facts && !pfw_holding_get(&run->index, stored->blob, &blob)) {
+            st = PFW_ENOTFOUND;
+        } else if (stored->has_facts &&
+                   (st = decode(run, &worker->context_decoder, &blob, &linked, err)) == PFW_OK) {
+            pfw_context_add(context, linked.chunk, linked.roles, first_row);
+            st = pfw_check_chunk(run, linked.chunk, err);
+        }
+        pfw_blob_release(&blob);
+        first_row += stored->extent.rows;
+    }
+    if (st != PFW_OK) {
+        pfw_context_free(context);
+        return st;
+    }
+    pfw_context_complete(context);
+    *out = context;
+    return PFW_OK;
+}
+
+static bool load_summary(pfw_run *run, const pfw_stored_chunk *chunk)
+{
+    pfw_stored_state *s = &run->stored;
+    if (!s->summaries.pin || s->summaries_id != chunk->summary_blob) {
+        pfw_blob_release(&s->summaries);
+        s->summaries_id = chunk->summary_blob;
+        if (!pfw_holding_get(&run->index, chunk->summary_blob, &s->summaries))
+            return false;
+    }
+    pfw_text all = s->summaries.data;
+    return chunk->summary_at <= all.size && chunk->summary_size <= all.size - chunk->summary_at &&
+           pfw_summary_read((pfw_text){all.data + chunk->summary_at, chunk->summary_size},
+                            &s->summary);
+}
+
+static pfw_status prune(pfw_run *run, pfw_worker *worker, const pfw_stored_chunk *chunk,
+                        pfw_verdict *verdict, pfw_error *err)
+{
+    pfw_stored_state *s = &run->stored;
+    const pfw_query *query = run->engine->consumer->query;
+    if (!load_summary(run, chunk))
+        return PFW_OK;
+    s->pruner.in_microseconds = !run->index.entry.report.context.has_other_units;
+    *verdict = pfw_prune(&s->pruner, query, &s->summary);
+    /* Names cost the file's context, so they wait until the rest has not sufficed. */
+    if (verdict->why || s->knows_names || !pfw_prunes_by_name(query) || chunk_count(run) == 1)
+        return PFW_OK;
+    pfw_context *context;
+    PFW_TRY(pfw_whole_file(run, worker, &context, err));
+    pfw_pruner_add_names(&s->pruner, query, context);
+    s->knows_names = true;
+    *verdict = pfw_prune(&s->pruner, query, &s->summary);
+    return PFW_OK;
+}
+
+/* Sets verdict->why if the next chunk need not be read. */
+static pfw_status judge(pfw_run *run, pfw_worker *worker, pfw_totals *totals, pfw_verdict *verdict,
+                        pfw_error *err)
+{
+    const pfw_engine *engine = run->engine;
+    const pfw_consumer *consumer = engine->consumer;
+    const pfw_stored_chunk *chunk = &chunks_of(run)[run->stored.next];
+    /* Only reading shows which events lack a name, and the user is to hear of those. */
+    if (engine->needs & PFW_NEED_NAMES && !run->index.entry.defines_its_names)
+        return PFW_OK;
+    pfw_overlap overlap = pfw_range_overlap(&consumer->range, run->stored.at, chunk->extent);
+    if (overlap == PFW_OUTSIDE) {
+        verdict->why = "outside the range of lines or bytes";
+    } else if (!pfw_query_is_empty(consumer->query)) {
+        if (!consumer->wants_metadata || !chunk->has_notes)
+            return prune(run, worker, chunk, verdict, err);
+    } else if (!consumer->add && overlap == PFW_INSIDE) {
+        verdict->why = "answered from the totals";
+        totals->events_matched += chunk->events;
+    }
+    return PFW_OK;
+}
+
+/* Moves on to the next chunk that has to be read, or to the end. */
+static pfw_status skip_chunks(pfw_run *run, pfw_worker *worker, pfw_totals *totals, pfw_error *err)
+{
+    pfw_stored_state *s = &run->stored;
+    for (; s->next < chunk_count(run); s->next++) {
+        pfw_verdict verdict = {0};
+        PFW_TRY(judge(run, worker, totals, &verdict, err));
+        if (!verdict.why)
+            break;
+        totals->chunks_skipped++;
+        pfw_explain_chunk(run->engine, verdict);
+        pfw_position_add(&s->at, chunks_of(run)[s->next].extent);
+    }
+    return PFW_OK;
+}
+
+static void end_reading(pfw_run *run)
+{
+    pfw_stored_state *s = &run->stored;
+    bool last = s->next == chunk_count(run);
+    if (last) {
+        run->report = run->index.entry.report;
+        run->index.entry.report.damage = (pfw_damage){0};
+    }
+    uint64_t size = run->input->file->stamp.size, before = s->progress;
+    s->progress = last ? size : size / chunk_count(run) * s->next;
+    pfw_end_reading(run, last, s->progress - before);
+}
+
+static pfw_status switch_to_text(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery,
+                                 pfw_error *err)
+{
+    run->stored.active = false;
+    run->text.first_sequence = delivery->sequence;
+    run->text.first_byte = run->stored.at.bytes;
+    run->text.progress = run->stored.progress;
+    return pfw_text_job(run, worker, delivery, err);
+}
+
+pfw_status pfw_stored_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err)
+{
+    pfw_stored_state *s = &run->stored;
+    if (run->engine->consumer->wants_contexts) {
+        pfw_status st = pfw_stored_context(run, worker, &run->context, err);
+        if (st != PFW_OK)
+            return st == PFW_ENOTFOUND ? switch_to_text(run, worker, delivery, err) : st;
+        s->next = chunk_count(run);
+    }
+    PFW_TRY(skip_chunks(run, worker, &delivery->totals, err));
+    if (s->next == chunk_count(run)) {
+        end_reading(run);
+        return PFW_OK;
+    }
+
+    const pfw_stored_chunk *chunk = &chunks_of(run)[s->next];
+    pfw_blob blob;
+    if (!pfw_holding_get(&run->index, chunk->blob, &blob))
+        return switch_to_text(run, worker, delivery, err);
+    pfw_linked linked = {.start = s->at, .is_stored = true};
+    pfw_position_add(&s->at, chunk->extent);
+    s->next++;
+    end_reading(run);
+
+    pfw_status st = decode(run, &worker->decoder, &blob, &linked, err);
+    if (st == PFW_OK)
+        st = pfw_add_chunk(run, worker, &linked, delivery, err);
+    pfw_blob_release(&blob);
+    return st;
+}
