@@ -1,5 +1,5 @@
 # The names in dftracer-utils, each a link to pfw. They match `.upstream.name` in commands/.
-set(upstream_names dftracer_view dftracer_event_count)
+set(upstream_names dftracer_view dftracer_event_count dftracer_index dftracer_info)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(pfw_cli ${sources})

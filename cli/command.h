@@ -92,7 +92,7 @@ struct cli_command {
     int (*run)(const cli_call *call, void *args);
 };
 
-extern const cli_command cli_view, cli_count, cli_validate, cli_generate;
+extern const cli_command cli_view, cli_count, cli_index, cli_info, cli_validate, cli_generate;
 extern const cli_command cli_help, cli_completion_script, cli_man;
 
 /* In the order of the help, ending in NULL. */

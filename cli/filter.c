@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "message.h"
+#include "value.h"
 
 #define FIELD(member) offsetof(cli_filter, member)
 
@@ -47,6 +48,18 @@ const cli_flag cli_filter_flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(parts.max_duration),
      .help = "keep events at most this long; 0 is no bound"},
+    {.name = "lines",
+     .value = "FIRST,LAST",
+     .type = CLI_TEXT,
+     .offset = FIELD(lines),
+     .help = "keep records that start on these lines of each file, counted from 1; either side may "
+             "be empty"},
+    {.name = "bytes",
+     .value = "START,END",
+     .type = CLI_TEXT,
+     .offset = FIELD(bytes),
+     .help = "keep records that start in these bytes of each file's text, counted from 0 and "
+             "without END, as in 0,4MiB; either side may be empty"},
     {0},
 };
 
@@ -54,7 +67,7 @@ bool cli_filter_given(const cli_filter *filter)
 {
     const pfw_filter *parts = &filter->parts;
     return filter->queries.count > 0 || parts->preset || parts->recipe || parts->time_range ||
-           parts->min_duration || parts->max_duration;
+           parts->min_duration || parts->max_duration || filter->lines || filter->bytes;
 }
 
 static int check(const pfw_filter *filter)
@@ -93,13 +106,56 @@ static int join_queries(cli_filter *filter)
     return CLI_DONE;
 }
 
-int cli_filter_prepare(cli_filter *filter)
+/* A flag whose value is two bounds. */
+typedef struct {
+    const char *name;
+    cli_flag low, high;
+} range_flag;
+
+/* An upper bound of 0 would be no bound to the library, the opposite of what it says. */
+static const range_flag line_range = {"--lines",
+                                      {.value = "FIRST of --lines", .type = CLI_NUMBER, .min = 1},
+                                      {.value = "LAST of --lines", .type = CLI_NUMBER, .min = 1}};
+static const range_flag byte_range = {"--bytes",
+                                      {.value = "START of --bytes", .type = CLI_SIZE},
+                                      {.value = "END of --bytes", .type = CLI_SIZE, .min = 1}};
+
+/* An empty side leaves its bound at 0. text may be NULL. */
+static int read_range(const cli_call *call, const range_flag *flag, const char *text, uint64_t *low,
+                      uint64_t *high)
 {
-    filter->parts.struct_size = sizeof filter->parts;
+    if (!text)
+        return CLI_DONE;
+    const char *comma = strchr(text, ',');
+    if (!comma)
+        return cli_usage_error(
+            call, "%s must be two bounds with a comma between, such as '10,20' or '10,', not '%s'",
+            flag->name, text);
+    char *before = strndup(text, (size_t)(comma - text));
+    if (!before)
+        return cli_out_of_memory();
+    int code = *before ? cli_value_store(call, &flag->low, before, low) : CLI_DONE;
+    free(before);
+    if (code != CLI_DONE || comma[1] == '\0')
+        return code;
+    code = cli_value_store(call, &flag->high, comma + 1, high);
+    if (code == CLI_DONE && *high < *low)
+        return cli_usage_error(call, "%s ends before it starts: '%s'", flag->name, text);
+    return code;
+}
+
+int cli_filter_prepare(const cli_call *call, cli_filter *filter)
+{
+    pfw_filter *parts = &filter->parts;
+    parts->struct_size = sizeof *parts;
     if (filter->queries.count == 1)
-        filter->parts.query = filter->queries.items[0];
+        parts->query = filter->queries.items[0];
     int code = filter->queries.count > 1 ? join_queries(filter) : CLI_DONE;
-    return code == CLI_DONE ? check(&filter->parts) : code;
+    if (code == CLI_DONE)
+        code = read_range(call, &line_range, filter->lines, &parts->first_line, &parts->last_line);
+    if (code == CLI_DONE)
+        code = read_range(call, &byte_range, filter->bytes, &parts->start_byte, &parts->end_byte);
+    return code == CLI_DONE ? check(parts) : code;
 }
 
 void cli_filter_release(cli_filter *filter)

@@ -8,6 +8,7 @@
 
 typedef struct {
     cli_list queries;
+    const char *lines, *bytes;
     pfw_filter parts; /* complete after cli_filter_prepare */
     char *joined_query;
 } cli_filter;
@@ -16,9 +17,9 @@ extern const cli_flag cli_filter_flags[];
 
 bool cli_filter_given(const cli_filter *filter);
 
-/* Joins the queries, and checks the whole without reading a trace. Returns an
- * exit code; whatever it is, call cli_filter_release. */
-int cli_filter_prepare(cli_filter *filter);
+/* Joins the queries, reads the ranges, and checks the whole without reading a
+ * trace. Returns an exit code; whatever it is, call cli_filter_release. */
+int cli_filter_prepare(const cli_call *call, cli_filter *filter);
 void cli_filter_release(cli_filter *filter);
 
 #endif

@@ -47,6 +47,10 @@ const cli_flag cli_input_flags[] = {
      .offset = FIELD(index_dir),
      .completes = CLI_DIRECTORIES,
      .help = "keep .dftindex here (default: beside the traces)"},
+    {0},
+};
+
+const cli_flag cli_index_use_flags[] = {
     {.name = "no-index",
      .type = CLI_SWITCH,
      .offset = FIELD(no_index),

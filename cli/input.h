@@ -20,8 +20,10 @@ typedef struct {
     struct timespec opened_at;
 } cli_input;
 
+/* Each of these fills a cli_input. */
 extern const cli_flag cli_input_flags[];
-extern const cli_flag cli_upstream_flags[]; /* also fill a cli_input */
+extern const cli_flag cli_index_use_flags[]; /* for commands that can do without an index */
+extern const cli_flag cli_upstream_flags[];
 
 /* Finds the traces. With no path, reads default_path; if that is NULL too, it
  * is a usage error. Returns an exit code. */

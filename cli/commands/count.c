@@ -85,7 +85,7 @@ static int count(const cli_call *call, count_args *args)
 static int run(const cli_call *call, void *untyped)
 {
     count_args *args = untyped;
-    int code = cli_filter_prepare(&args->filter);
+    int code = cli_filter_prepare(call, &args->filter);
     if (code == CLI_DONE)
         code = count(call, args);
     cli_filter_release(&args->filter);
@@ -94,6 +94,7 @@ static int run(const cli_call *call, void *untyped)
 
 static const cli_group groups[] = {
     {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
+    {.flags = cli_index_use_flags, .offset = FIELD(input)},
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Output", .flags = flags},
     {.title = "From dftracer-utils",

@@ -172,7 +172,7 @@ static int run(const cli_call *call, void *untyped)
 
     int code = check_recipe_paths(call, args);
     if (code == CLI_DONE)
-        code = cli_filter_prepare(&args->filter);
+        code = cli_filter_prepare(call, &args->filter);
     if (code == CLI_DONE && args->save_recipe)
         code = save_recipe(args);
     if (code == CLI_DONE && !only_saves)
@@ -183,6 +183,7 @@ static int run(const cli_call *call, void *untyped)
 
 static const cli_group groups[] = {
     {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
+    {.flags = cli_index_use_flags, .offset = FIELD(input)},
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Output", .flags = flags},
     {.title = "From dftracer-utils",

@@ -1,0 +1,229 @@
+/* index.c - pfw index: builds, updates or removes the index. */
+#include <inttypes.h>
+
+#include "input.h"
+#include "output.h"
+
+typedef struct {
+    cli_input input;
+    bool force, drop, json;
+} index_args;
+
+#define FIELD(member) offsetof(index_args, member)
+
+static const cli_flag flags[] = {
+    {.name = "force",
+     .letter = 'f',
+     .type = CLI_SWITCH,
+     .offset = FIELD(force),
+     .help = "index every file again, even if its entry is fresh"},
+    {.name = "drop",
+     .type = CLI_SWITCH,
+     .offset = FIELD(drop),
+     .help = "remove the whole store in --index-dir, or else at each PATH"},
+    {.name = "json", .type = CLI_SWITCH, .offset = FIELD(json), .help = "write the result as JSON"},
+    {0},
+};
+
+static const cli_flag upstream_flags[] = {
+    {.name = "dimensions",
+     .value = "FIELD,...",
+     .type = CLI_TEXT,
+     .may_be_empty = true,
+     .hint = true,
+     .help = "a tuning hint; no effect on results, since every field is indexed"},
+    {.name = "expected-entries",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "false-positive-rate",
+     .value = "RATE",
+     .type = CLI_TEXT,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "read-batch-size",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "manifest",
+     .type = CLI_SWITCH,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "rebuild-summaries",
+     .type = CLI_SWITCH,
+     .hint = true,
+     .help = "a hint; no effect on results, since summaries are never out of date"},
+    {0},
+};
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_size(const char *label, uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
+        size /= 1024;
+    cli_print("%s%.1f %s", label, size, units[unit]);
+}
+
+static void print_text(const pfw_index_summary *summary)
+{
+    cli_print("Indexed %" PRIu64 " file%s with %" PRIu64 " event%s", summary->files_indexed,
+              plural(summary->files_indexed), summary->events_indexed,
+              plural(summary->events_indexed));
+    if (summary->files_fresh)
+        cli_print("; %" PRIu64 " already fresh", summary->files_fresh);
+    if (summary->files_failed)
+        cli_print("; %" PRIu64 " failed", summary->files_failed);
+    if (summary->entries_dropped)
+        cli_print("; forgot %" PRIu64 " deleted file%s", summary->entries_dropped,
+                  plural(summary->entries_dropped));
+    print_size("\nThe index takes ", summary->index_bytes);
+    print_size(", and the traces ", summary->trace_bytes);
+    cli_print("\n");
+}
+
+static void print_json(const pfw_index_summary *summary)
+{
+    cli_print("{\"files_indexed\":%" PRIu64 ",\"files_fresh\":%" PRIu64 ",\"files_failed\":%" PRIu64
+              ",\"entries_dropped\":%" PRIu64 ",\"events_indexed\":%" PRIu64
+              ",\"trace_bytes\":%" PRIu64 ",\"index_bytes\":%" PRIu64 "}\n",
+              summary->files_indexed, summary->files_fresh, summary->files_failed,
+              summary->entries_dropped, summary->events_indexed, summary->trace_bytes,
+              summary->index_bytes);
+}
+
+/* Scripts written for dftracer_index parse these lines. */
+static void print_upstream(const pfw_index_summary *summary)
+{
+    static const char rule[] = "==========================================\n";
+    cli_print("%sIndex Results\n%s", rule, rule);
+    cli_print("  Files processed: %" PRIu64 "\n", summary->files_indexed);
+    cli_print("  Files skipped: %" PRIu64 "\n", summary->files_fresh);
+    cli_print("  Files failed: %" PRIu64 "\n", summary->files_failed);
+    cli_print("  Events processed: %" PRIu64 "\n%s", summary->events_indexed, rule);
+}
+
+static void print_result(const cli_call *call, bool json, const pfw_index_summary *summary)
+{
+    if (json)
+        print_json(summary);
+    else if (call->upstream)
+        print_upstream(summary);
+    else
+        print_text(summary);
+}
+
+static int build(const cli_call *call, index_args *args, const char *default_path)
+{
+    int code = cli_input_open(call, &args->input, default_path);
+    if (code != CLI_DONE)
+        return code;
+
+    pfw_index_summary summary = PFW_INIT(pfw_index_summary);
+    pfw_error err;
+    pfw_status status = pfw_index_build(args->input.trace, args->force, &summary, &err);
+    if (cli_input_has_result(&args->input, status))
+        print_result(call, args->json, &summary);
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+/* Carries on past a store that cannot be removed. */
+static int drop_each(cli_list places, bool json)
+{
+    int code = CLI_DONE;
+    size_t removed = 0;
+    for (size_t i = 0; i < places.count; i++) {
+        int found = 0;
+        pfw_error err;
+        pfw_status status = pfw_index_drop(places.items[i], &found, &err);
+        if (status != PFW_OK) {
+            code = cli_exit_code(status, &err);
+            continue;
+        }
+        removed += found != 0;
+        char place[sizeof err.message];
+        if (!json)
+            cli_print("%s at %s\n", found ? "Removed the index" : "There is no index",
+                      pfw_printable(places.items[i], place, sizeof place));
+    }
+    if (json)
+        cli_print("{\"stores_removed\":%zu}\n", removed);
+    return code;
+}
+
+/* Opens no trace set: the traces may be gone. */
+static int drop(const cli_call *call, index_args *args, const char *default_path)
+{
+    if (args->force || args->input.strict || args->input.time_profiling)
+        return cli_usage_error(call, "--drop reads no trace, so it conflicts with %s",
+                               args->force          ? "--force"
+                               : args->input.strict ? "--strict"
+                                                    : "--time-profiling");
+    if (args->input.index_dir)
+        return drop_each((cli_list){&args->input.index_dir, 1}, args->json);
+    if (args->input.paths.count > 0)
+        return drop_each(args->input.paths, args->json);
+    if (default_path)
+        return drop_each((cli_list){&default_path, 1}, args->json);
+    return cli_usage_error(call, "no index given: name the traces' directory, or --index-dir");
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    index_args *args = untyped;
+    const char *default_path = call->upstream ? "." : NULL;
+    return args->drop ? drop(call, args, default_path) : build(call, args, default_path);
+}
+
+static const cli_group groups[] = {
+    {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
+    {.title = "Index", .flags = flags},
+    {.title = "From dftracer-utils",
+     .flags = cli_upstream_flags,
+     .offset = FIELD(input),
+     .upstream_only = true},
+    {.flags = upstream_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Index a run, or bring its index up to date", "pfw index traces"},
+    {"Keep the index of a read-only run elsewhere", "pfw index traces --index-dir cache"},
+    {"Remove the index", "pfw index traces --drop"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"Index a run", "dftracer_index -d traces"},
+    {"Index it again from scratch", "dftracer_index -d traces --force"},
+    {0},
+};
+
+const cli_command cli_index = {
+    .name = "index",
+    .operands = "[OPTION]... PATH...",
+    .summary = "build, update or remove the index",
+    .description =
+        "Indexes the files that are new or changed, and forgets those that were deleted. Other "
+        "commands do the same as they read, so this only moves the work ahead of time. The index "
+        "never changes an answer. Standard input and pipes cannot be indexed.\n"
+        "Waits for any other process that is writing the index. Exits with 1 if a file could not "
+        "be indexed.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_index",
+                 .differences = "It reads the working directory if given no input, does not search "
+                                "subdirectories, and prints that command's result lines.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(index_args),
+    .run = run,
+};

@@ -1,0 +1,112 @@
+/* info.c - pfw info: sizes, events, processes, time span and the state of the index. */
+#include <string.h>
+
+#include "input.h"
+#include "output.h"
+
+typedef struct {
+    cli_input input;
+    const char *report, *output, *format;
+    bool verbose, rebuild;
+} info_args;
+
+#define FIELD(member) offsetof(info_args, member)
+
+static const char *const reports[] = {"summary", "detailed", NULL};
+
+static const cli_flag index_flags[] = {
+    {.name = "force-rebuild",
+     .letter = 'f',
+     .type = CLI_SWITCH,
+     .offset = FIELD(rebuild),
+     .help = "index every file again, even if its entry is fresh"},
+    {0},
+};
+
+static const cli_flag flags[] = {
+    {.name = "query",
+     .value = "REPORT",
+     .type = CLI_TEXT,
+     .offset = FIELD(report),
+     .choices = reports,
+     .fallback = "summary",
+     .help = "the totals alone, or each file too"},
+    {.name = "verbose",
+     .letter = 'v',
+     .type = CLI_SWITCH,
+     .offset = FIELD(verbose),
+     .help = "the same as --query detailed"},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "write here, gzipped if the name ends in .gz"},
+    {.name = "json",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .implies = "json",
+     .help = "write the report as JSON"},
+    {0},
+};
+
+static int run(const cli_call *call, void *untyped)
+{
+    info_args *args = untyped;
+    if (args->rebuild && (args->input.no_index || args->input.no_auto_index))
+        return cli_usage_error(call, "--force-rebuild conflicts with %s",
+                               args->input.no_index ? "--no-index" : "--no-auto-index");
+    int code = cli_input_open(call, &args->input, NULL);
+    if (code != CLI_DONE)
+        return code;
+
+    pfw_info_options options = PFW_INIT(pfw_info_options);
+    options.detailed = args->verbose || strcmp(args->report, "detailed") == 0;
+    options.rebuild = args->rebuild;
+    pfw_output output = cli_output(args->output, args->format);
+    pfw_error err;
+    pfw_status status = pfw_info(args->input.trace, &options, &output, &err);
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static const cli_group groups[] = {
+    {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
+    {.flags = cli_index_use_flags, .offset = FIELD(input)},
+    {.flags = index_flags},
+    {.title = "Output", .flags = flags},
+    {.title = "From dftracer-utils",
+     .flags = cli_upstream_flags,
+     .offset = FIELD(input),
+     .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"A run at a glance", "pfw info traces"},
+    {"Each file, for a script", "pfw info traces -v --json"},
+    {"See the state of the index without changing it", "pfw info traces --no-auto-index"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"The totals", "dftracer_info -d traces"},
+    {"One file", "dftracer_info --files traces/trace-0-of-4.pfw.gz --query detailed"},
+    {0},
+};
+
+const cli_command cli_info = {
+    .name = "info",
+    .operands = "[OPTION]... PATH...",
+    .summary = "describe traces and their index",
+    .description = "Reports the sizes, lines, events, processes, hosts and time span of the "
+                   "traces, and how many of them the index holds.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_info",
+                 .differences = "It does not search subdirectories.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(info_args),
+    .run = run,
+};
