@@ -33,6 +33,7 @@ fi
 
 # A file that is no trace fails each command, but only after the others are read.
 status=0
+show "What is here? The first read also builds the index" info "$traces" "${index[@]}" || status=$?
 show "How many events are there?" count "$traces" "${index[@]}" || status=$?
 show "Of which kinds?" count "$traces" --by cat,io_kind "${index[@]}" || status=$?
 show "The ten slowest I/O calls" \

@@ -1,5 +1,6 @@
 /* index.c - pfw index: builds, updates or removes the index. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "input.h"
 #include "output.h"
@@ -168,6 +169,10 @@ static int drop(const cli_call *call, index_args *args, const char *default_path
                                args->force          ? "--force"
                                : args->input.strict ? "--strict"
                                                     : "--time-profiling");
+    /* Given a file, the library would remove the store beside it. */
+    struct stat info;
+    if (args->input.index_dir && stat(args->input.index_dir, &info) == 0 && !S_ISDIR(info.st_mode))
+        return cli_usage_error(call, "--index-dir %s is not a directory", args->input.index_dir);
     if (args->input.index_dir)
         return drop_each((cli_list){&args->input.index_dir, 1}, args->json);
     if (args->input.paths.count > 0)
