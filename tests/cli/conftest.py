@@ -26,6 +26,12 @@ def trace(tmp_path):
     return path
 
 
+@pytest.fixture
+def damaged(trace):
+    trace.write_text(trace.read_text().replace("\n]", '\n{"name":"cut","ph":"X","ts\n]'))
+    return trace
+
+
 @pytest.fixture(scope="session")
 def large(pfw, tmp_path_factory):
     """A directory with more text than any pipe holds."""

@@ -11,12 +11,6 @@ def names(result):
     return [json.loads(line)["name"] for line in result.stdout.splitlines()]
 
 
-@pytest.fixture
-def damaged(trace):
-    trace.write_text(trace.read_text().replace("\n]", '\n{"name":"cut","ph":"X","ts\n]'))
-    return trace
-
-
 def test_view_without_a_filter_prints_everything(pfw, trace):
     result = pfw("view", trace)
     assert names(result) == ["FH", "read", "write", "read", "step"]
@@ -40,10 +34,31 @@ def test_view_without_a_filter_prints_everything(pfw, trace):
         ("--time-range -5,10", "read"),
         ("--preset io --min-duration 50 --max-duration 1ms", "read"),
         ("-q dur>1s", ""),
+        ("--lines 4,5", "write read"),
+        ("--lines 4,4", "write"),
+        ("--lines ,3", "read"),
+        ("--lines 5, --preset io", "read"),
+        ("--lines , --bytes ,", "read write read step"),
+        ("--bytes 0,1KiB", "read write read step"),
+        ("--bytes 1KiB,", ""),
+        ("--bytes 5,5", ""),
     ],
 )
 def test_view_flags(pfw, trace, flags, expected):
     assert names(pfw("view", trace, "--no-metadata", *flags.split())) == expected.split()
+
+
+def test_a_record_belongs_to_the_bytes_that_hold_its_start(pfw, trace):
+    start = trace.read_text().index('{"name": "write"')
+    view = ("view", trace, "--no-metadata", "--bytes")
+    assert names(pfw(*view, f",{start}")) == ["read"]
+    assert names(pfw(*view, f"{start},{start + 1}")) == ["write"]
+    assert pfw("count", trace, "--bytes", f"{start + 1},").stdout == "2\n"
+
+
+def test_a_recipe_refuses_a_range_of_lines(pfw, tmp_path):
+    result = pfw("view", "--lines", "1,2", "--save-recipe", tmp_path / "r.json", check=False)
+    assert (result.returncode, list(tmp_path.iterdir())) == (2, [])
 
 
 def test_view_formats(pfw, trace):
@@ -116,7 +131,7 @@ def test_count_by(pfw, trace, tmp_path):
     assert [json.loads(line) for line in (tmp_path / "out").read_text().splitlines()] == rows
 
 
-@pytest.mark.parametrize("command", ["view", "count", "validate"])
+@pytest.mark.parametrize("command", ["view", "count", "index", "info", "validate"])
 @pytest.mark.parametrize("name", ["missing", "empty"])
 def test_nothing_to_read_exits_1(pfw, tmp_path, command, name):
     (tmp_path / "empty").mkdir()

@@ -98,6 +98,8 @@ def complete(request, pfw, tmp_path, monkeypatch):
     ("line", "expected"),
     [
         ("pfw v", {"view", "validate"}),
+        ("pfw in", {"index", "info"}),
+        ("pfw info --query ", {"summary", "detailed"}),
         ("pfw help cou", {"count"}),
         ("pfw completion ", {"bash", "zsh", "fish"}),
         ("pfw view --no-m", {"--no-metadata"}),

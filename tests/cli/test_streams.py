@@ -11,7 +11,16 @@ import pytest
 
 TIMEOUT = 60
 EVENT = b'{"name":"read","cat":"POSIX","ph":"X","pid":1,"tid":1,"ts":1,"dur":1}\n'
-WRITERS = ["view .", "count .", "count . --by name", "validate .", "help", "man"]
+WRITERS = [
+    "view .",
+    "count .",
+    "count . --by name",
+    "index .",
+    "info .",
+    "validate .",
+    "help",
+    "man",
+]
 STOPS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
 

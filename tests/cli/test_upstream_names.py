@@ -39,6 +39,47 @@ def test_only_pfw_searches_subdirectories(pfw, named, trace):
     assert "Files: 1 " in named("dftracer_view")("-d", run, "--query", "dur > 0").stderr
 
 
+def test_a_range_is_a_filter(named, trace):
+    assert "step" in named("dftracer_view")("--files", trace, "--lines", "6,").stdout
+
+
+def test_index_reads_the_working_directory_and_prints_result_lines(named, trace):
+    def result(*flags):
+        text = named("dftracer_index")(*flags, cwd=trace.parent).stdout
+        return [line for line in text.splitlines() if line.startswith("  ")]
+
+    (trace.parent / "split").mkdir()
+    shutil.copy(trace, trace.parent / "split" / "b.pfw")
+    built = [
+        "  Files processed: 1",
+        "  Files skipped: 0",
+        "  Files failed: 0",
+        "  Events processed: 4",
+    ]
+    assert result() == built
+    assert result()[:2] == ["  Files processed: 0", "  Files skipped: 1"]
+    hints = (
+        "--dimensions a,b --expected-entries 1024 --false-positive-rate 0.01 --read-batch-size 4"
+    )
+    assert result("-f", *TUNING, *hints.split(), "--manifest", "--rebuild-summaries") == built
+    named("dftracer_index")("--drop", cwd=trace.parent)
+    assert not (trace.parent / ".dftindex").exists()
+
+
+def test_info_prints_the_lines_that_scripts_parse(named, trace):
+    text = named("dftracer_info")("-d", trace.parent, "--query", "summary", "-f", *TUNING).stdout
+    size = trace.stat().st_size
+    assert {
+        "DFTracer File Info Summary",
+        "  Total Files:        1",
+        "  Successful:         1",
+        "  Failed:             0",
+        "  Total Lines:        7",
+        "  Valid Events:       4",
+        f"  Total Uncompressed: {size}.00 B ({size} bytes)",
+    } <= set(text.splitlines())
+
+
 def test_time_profiling_goes_to_stderr(named, trace):
     result = named("dftracer_event_count")("-d", trace.parent, "--time-profiling")
     assert result.stdout == "4\n"
