@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import traces
-from timing import Command, measure
-from traces import Sources, TraceSet
+from timing import Command
+from tools import Tools, find_size, limit_open_files
+from traces import TraceSet
 
-BUFFER_KIB = (32, 64, 128, 256, 512, 1024, 4096)
+OPEN_FILES = 256
 
 
 @dataclass(frozen=True)
@@ -22,30 +22,17 @@ class Comparison:
     at_most: float | None = None
     at_least: float | None = None
     first_peak_under: int | None = None  # bytes
+    same_text: bool = True  # both commands go through all of data, so each has a speed
 
 
 @dataclass(frozen=True)
-class Tools:
-    sources: Sources
-    inflater: Path
+class Footprint:
+    """The figure is the size of a set's index over that of its gzipped files."""
 
-    def count(self, data: TraceSet, threads: int) -> Command:
-        argv = [str(self.sources.pfw), "count", "--no-index", f"--threads={threads}"]
-        argv += ["--query", data.facts.query, *map(str, data.files)]
-        return Command(f"pfw count, {threads} thread(s)", argv, str(data.facts.matches))
-
-    def inflate(self, data: TraceSet, threads: int) -> Command:
-        """ISA-L alone, at the buffer size that is fastest for this set."""
-        candidates = [
-            Command(
-                f"ISA-L, {threads} thread(s), {kib} KiB",
-                [str(self.inflater), str(threads), str(kib * 1024), *map(str, data.files)],
-                str(data.facts.text_bytes),
-            )
-            for kib in BUFFER_KIB
-        ]
-        best = [min(timing.seconds) for timing in measure(candidates, repeats=2)]
-        return candidates[best.index(min(best))]
+    title: str
+    data: TraceSet
+    index_bytes: int
+    at_most: float
 
 
 def cold_count(tools: Tools) -> Comparison:
@@ -78,6 +65,83 @@ def kineto(tools: Tools) -> Comparison:
     return Comparison(title, data, tools.count(data, 2), tools.inflate(data, 2), at_most=3)
 
 
-JOBS: dict[str, Callable[[Tools], Comparison]] = {
-    job.__name__: job for job in (cold_count, one_file, quoted, kineto)
+def index_build(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    return Comparison(
+        "Building the index, against inflating alone",
+        data,
+        tools.build_index(data),
+        tools.inflate(data, 2),
+        at_most=3.5,
+        first_peak_under=512_000_000,
+    )
+
+
+def index_size(tools: Tools) -> Footprint:
+    data = traces.load(traces.ranks, tools.sources)
+    return Footprint("The index of the benchmark set", data, tools.index_bytes(data), at_most=0.35)
+
+
+def index_size_real(tools: Tools) -> Footprint:
+    data = traces.load(traces.cm1, tools.sources)
+    return Footprint("The index of dft-cm1-48", data, tools.index_bytes(data), at_most=0.35)
+
+
+def indexed_count(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "Count without the index, against with it"
+    with_index = tools.indexed(tools.count(data, 2), data)
+    return Comparison(title, data, tools.count(data, 2), with_index, at_least=8)
+
+
+def indexed_view(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "View without the index, against with it"
+    with_index = tools.indexed(tools.view(data), data)
+    return Comparison(title, data, tools.view(data), with_index, at_least=3)
+
+
+def small_build(tools: Tools) -> Comparison:
+    many = traces.load(traces.small_10k, tools.sources)
+    fewer = traces.load(traces.small_1k, tools.sources)
+    return Comparison(
+        f"Indexing 10,000 small files against 1,000, under ulimit -n {OPEN_FILES}",
+        many,
+        limit_open_files(tools.build_index(many), OPEN_FILES),
+        limit_open_files(tools.build_index(fewer), OPEN_FILES),
+        at_most=12,  # linear is 10; the rest allows for noise
+        same_text=False,
+    )
+
+
+def small_count(tools: Tools) -> Comparison:
+    data = traces.load(traces.small_10k, tools.sources)
+    title = "Indexed count of 10,000 small files with no query, against find -size"
+    count = tools.indexed(tools.count_all(data), data)
+    return Comparison(title, data, count, find_size(data), at_most=3, same_text=False)
+
+
+def small_query(tools: Tools) -> Comparison:
+    data = traces.load(traces.small_10k, tools.sources)
+    title = "Indexed count of 10,000 small files with a query, against find -size"
+    count = tools.indexed(tools.count(data, 2), data)
+    return Comparison(title, data, count, find_size(data), at_most=3, same_text=False)
+
+
+JOBS: dict[str, Callable[[Tools], Comparison | Footprint]] = {
+    job.__name__: job
+    for job in (
+        cold_count,
+        one_file,
+        quoted,
+        kineto,
+        index_build,
+        index_size,
+        index_size_real,
+        indexed_count,
+        indexed_view,
+        small_build,
+        small_count,
+        small_query,
+    )
 }

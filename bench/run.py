@@ -10,8 +10,9 @@ import re
 import sys
 from pathlib import Path
 
-from jobs import JOBS, Comparison, Tools
+from jobs import JOBS, Comparison, Footprint
 from timing import BenchError, Command, Timing, measure
+from tools import Tools
 from traces import MissingCorpus, Sources
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,11 +44,12 @@ def describe_machine() -> str:
     )
 
 
-def print_timing(command: Command, timing: Timing, text_bytes: int) -> None:
+def print_timing(command: Command, timing: Timing, text_bytes: int | None) -> None:
+    speed = f"{text_bytes / timing.median / 1e9:6.2f} GB/s" if text_bytes else ""
     print(
-        f"  {command.label:<30} {timing.median:6.3f} s"
+        f"  {command.label:<32} {timing.median:6.3f} s"
         f" ({min(timing.seconds):.3f} to {max(timing.seconds):.3f})"
-        f" {text_bytes / timing.median / 1e9:5.2f} GB/s {timing.peak_bytes / 1e6:5.0f} MB peak"
+        f" {speed:11} {timing.peak_bytes / 1e6:5.0f} MB peak"
     )
 
 
@@ -55,7 +57,7 @@ def print_goal(figure: str, goal: str, met: bool) -> None:
     print(f"  {figure} (goal: {goal}): {'met' if met else 'MISSED'}")
 
 
-def report(name: str, job: Comparison, repeats: int) -> None:
+def report(name: str, job: Comparison | Footprint, repeats: int) -> None:
     facts = job.data.facts
     print(f"\n{name}: {job.title}")
     print(
@@ -63,9 +65,24 @@ def report(name: str, job: Comparison, repeats: int) -> None:
         f" {facts.matches:,} events match {facts.query}",
         flush=True,
     )
+    if isinstance(job, Footprint):
+        report_size(job)
+    else:
+        report_times(job, repeats)
+
+
+def report_size(job: Footprint) -> None:
+    gzip_bytes = sum(path.stat().st_size for path in job.data.files)
+    print(f"  {job.index_bytes / 1e6:.2f} MB of index for {gzip_bytes / 1e6:.2f} MB of .gz")
+    share = job.index_bytes / gzip_bytes
+    print_goal(f"share {share:.1%}", f"at most {job.at_most:.0%}", share <= job.at_most)
+
+
+def report_times(job: Comparison, repeats: int) -> None:
+    text_bytes = job.data.facts.text_bytes if job.same_text else None
     first, second = measure([job.first, job.second], repeats)
-    print_timing(job.first, first, facts.text_bytes)
-    print_timing(job.second, second, facts.text_bytes)
+    print_timing(job.first, first, text_bytes)
+    print_timing(job.second, second, text_bytes)
 
     ratio = first.median / second.median
     figure = f"ratio {ratio:.2f}"

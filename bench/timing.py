@@ -4,8 +4,9 @@ import os
 import shlex
 import statistics
 import subprocess
+import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -18,6 +19,8 @@ class Command:
     label: str
     argv: Sequence[str]
     answer: str  # all of its standard output, less the final newline
+    digest: Callable[[str], str] = str  # cuts the output down to what `answer` is
+    prepare: Callable[[], None] = lambda: None  # before each run, and not timed
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,23 @@ class Timing:
 
 def run_once(command: Command) -> tuple[float, int]:
     """Returns the wall time in seconds and the peak resident memory in bytes."""
-    start = time.perf_counter()
-    with subprocess.Popen(command.argv, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        answer = process.stdout.read().removesuffix("\n")
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise BenchError(f"{shlex.join(command.argv)}: exit code {process.returncode}")
+    command.prepare()
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        with subprocess.Popen(
+            command.argv, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process:
+            assert process.stdout
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
+            process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            log.seek(0)
+            raise BenchError(
+                f"{shlex.join(command.argv)}: exit code {process.returncode}\n{log.read(2000)}"
+            )
+    answer = command.digest(output.removesuffix("\n"))
     if answer != command.answer:
         raise BenchError(f"{shlex.join(command.argv)}: {answer[:200]!r}, not {command.answer!r}")
     return seconds, usage.ru_maxrss * 1024

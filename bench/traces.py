@@ -13,6 +13,8 @@ from pathlib import Path
 SLOW_MICROSECONDS = 567_000
 REPEATED_TEXT_BYTES = 200_000_000
 REPEATED_FILES = 4
+SMALL_FILE_RECORDS = 100
+SMALL_FILE_SLOW_MICROSECONDS = 1000  # no event of so short a job reaches the usual bound
 
 
 class MissingCorpus(Exception):
@@ -31,10 +33,12 @@ class Facts:
     query: str
     matches: int
     text_bytes: int
+    events: int | None = None  # of generated sets
 
 
 @dataclass(frozen=True)
 class TraceSet:
+    directory: Path
     files: list[Path]
     facts: Facts
 
@@ -42,16 +46,19 @@ class TraceSet:
 Maker = Callable[[Sources, Path], Facts]
 
 
-def _generate(sources: Sources, directory: Path, ranks: int, records: int) -> Facts:
+def _generate(
+    sources: Sources, directory: Path, ranks: int, records: int, slow: int = SLOW_MICROSECONDS
+) -> Facts:
     subprocess.run([sources.pfw, "generate", directory, str(ranks), str(records), "1"], check=True)
-    long_duration = re.compile(rb'"dur":(\d{6,})')
-    matches = text_bytes = 0
+    long_duration = re.compile(rb'"dur":(\d{%d,})' % len(str(slow)))
+    matches = text_bytes = events = 0
     for path in directory.iterdir():
         with gzip.open(path) as file:
             while text := file.read(1 << 22) + file.readline():
                 text_bytes += len(text)
-                matches += sum(int(dur) > SLOW_MICROSECONDS for dur in long_duration.findall(text))
-    return Facts(f"dur > {SLOW_MICROSECONDS}", matches, text_bytes)
+                events += text.count(b'"ph":') - text.count(b'"ph":"M"')
+                matches += sum(int(dur) > slow for dur in long_duration.findall(text))
+    return Facts(f"dur > {slow}", matches, text_bytes, events)
 
 
 def ranks(sources: Sources, directory: Path) -> Facts:
@@ -65,6 +72,15 @@ def ranks(sources: Sources, directory: Path) -> Facts:
 def single(sources: Sources, directory: Path) -> Facts:
     """One large file of one gzip member, which only one thread can inflate."""
     return _generate(sources, directory, 1, 5_000_000)
+
+
+def small_1k(sources: Sources, directory: Path) -> Facts:
+    return _generate(sources, directory, 1_000, SMALL_FILE_RECORDS, SMALL_FILE_SLOW_MICROSECONDS)
+
+
+def small_10k(sources: Sources, directory: Path) -> Facts:
+    """So many small files that the cost of each file outweighs that of its text."""
+    return _generate(sources, directory, 10_000, SMALL_FILE_RECORDS, SMALL_FILE_SLOW_MICROSECONDS)
 
 
 def _read_real(sources: Sources, name: str) -> bytes:
@@ -110,6 +126,20 @@ def kineto(sources: Sources, directory: Path) -> Facts:
     return Facts("dur > 1000", slow * copies, size)
 
 
+def cm1(sources: Sources, directory: Path) -> Facts:
+    """A copy of a real run of 48 MPI ranks."""
+    run = sources.corpus / "dft-cm1-48"
+    if not run.is_dir():
+        raise MissingCorpus(f"{run} is not here")
+    slow = size = 0
+    for path in run.glob("*.pfw.gz"):
+        shutil.copyfile(path, directory / path.name)
+        text = gzip.decompress(path.read_bytes())
+        size += len(text)
+        slow += _count_slow([json.loads(line) for line in text.splitlines() if b"{" in line])
+    return Facts("dur > 1000", slow, size)
+
+
 def load(maker: Maker, sources: Sources) -> TraceSet:
     """Returns a set from the cache, making it first if need be."""
     directory = sources.cache / maker.__name__
@@ -122,4 +152,5 @@ def load(maker: Maker, sources: Sources) -> TraceSet:
         with ProcessPoolExecutor(1) as pool:
             facts = pool.submit(maker, sources, directory).result()
         facts_file.write_text(json.dumps(vars(facts)))
-    return TraceSet(sorted(directory.glob("*.gz")), Facts(**json.loads(facts_file.read_text())))
+    files = sorted(directory.glob("*.gz"))
+    return TraceSet(directory, files, Facts(**json.loads(facts_file.read_text())))

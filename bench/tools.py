@@ -1,0 +1,88 @@
+"""The commands that the benchmark times, each with the answer that it must give."""
+
+import json
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from timing import Command, measure, run_once
+from traces import Sources, TraceSet
+
+BUFFER_KIB = (32, 64, 128, 256, 512, 1024, 4096)
+
+
+def find_size(data: TraceSet) -> Command:
+    """Lists the files and looks at the size of each: the least that can notice a change."""
+    return Command("find -size", ["find", str(data.directory), "-size", "+1G"], "")
+
+
+def limit_open_files(command: Command, limit: int) -> Command:
+    return replace(
+        command, argv=["sh", "-c", f'ulimit -n {limit} && exec "$@"', "sh", *command.argv]
+    )
+
+
+def _count_events(ndjson: str) -> str:
+    return str(sum(json.loads(line)["ph"] != "M" for line in ndjson.splitlines()))
+
+
+@dataclass(frozen=True)
+class Tools:
+    sources: Sources
+    inflater: Path
+
+    def _read(self, command: str, data: TraceSet, threads: int) -> list[str]:
+        # A directory search would miss the copies of real traces, which end in just ".gz".
+        paths = [data.directory] if data.files[0].match("*.pfw.gz") else data.files
+        return [str(self.sources.pfw), command, f"--threads={threads}", *map(str, paths)]
+
+    def _index_dir(self, data: TraceSet) -> Path:
+        return self.sources.cache / f"{data.directory.name}.index"
+
+    def count(self, data: TraceSet, threads: int) -> Command:
+        argv = [*self._read("count", data, threads), "--no-index", "--query", data.facts.query]
+        return Command(f"pfw count, {threads} thread(s)", argv, str(data.facts.matches))
+
+    def count_all(self, data: TraceSet) -> Command:
+        argv = [*self._read("count", data, 2), "--no-index"]
+        return Command("pfw count, 2 thread(s)", argv, str(data.facts.events))
+
+    def view(self, data: TraceSet) -> Command:
+        argv = [*self._read("view", data, 2), "--no-index", "--query", data.facts.query]
+        return Command("pfw view, 2 thread(s)", argv, str(data.facts.matches), _count_events)
+
+    def build_index(self, data: TraceSet) -> Command:
+        """Each run starts with no store."""
+        return Command(
+            f"pfw index, {len(data.files):,} files",
+            [*self._read("index", data, 2), "--json", f"--index-dir={self._index_dir(data)}"],
+            str(len(data.files)),
+            digest=lambda output: str(json.loads(output)["files_indexed"]),
+            prepare=lambda: shutil.rmtree(self._index_dir(data), ignore_errors=True),
+        )
+
+    def index_bytes(self, data: TraceSet) -> int:
+        """Builds the index, and adds up all the files of its store."""
+        run_once(self.build_index(data))
+        files = (path for path in self._index_dir(data).rglob("*") if path.is_file())
+        return sum(path.stat().st_size for path in files)
+
+    def indexed(self, command: Command, data: TraceSet) -> Command:
+        """Builds the index, and returns the command with that in place of --no-index."""
+        run_once(self.build_index(data))
+        flag = f"--index-dir={self._index_dir(data)}"
+        argv = [flag if word == "--no-index" else word for word in command.argv]
+        return replace(command, label=f"{command.label}, indexed", argv=argv)
+
+    def inflate(self, data: TraceSet, threads: int) -> Command:
+        """ISA-L alone, at the buffer size that is fastest for this set."""
+        candidates = [
+            Command(
+                f"ISA-L, {threads} thread(s), {kib} KiB",
+                [str(self.inflater), str(threads), str(kib * 1024), *map(str, data.files)],
+                str(data.facts.text_bytes),
+            )
+            for kib in BUFFER_KIB
+        ]
+        best = [min(timing.seconds) for timing in measure(candidates, repeats=2)]
+        return candidates[best.index(min(best))]
