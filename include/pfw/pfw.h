@@ -120,9 +120,9 @@ typedef enum {
 typedef struct {
     uint32_t struct_size;
     uint32_t format; /* a pfw_format; one that the call does not offer is PFW_EINVAL */
-    /* Replaced atomically, and gzipped if it ends in ".gz". If a search of a
-     * directory found this file, it is not read; if it was named as an input,
-     * the call is refused. */
+    /* Replaced atomically, and gzipped if it ends in ".gz". If it is one of the
+     * inputs the call is refused, unless a search of a directory found it and it
+     * is an earlier output: then it is not read. */
     const char *path;
     /* Takes all size bytes. Returns 0, or an errno value, which ends the call
      * with PFW_EIO. */

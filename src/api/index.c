@@ -1,12 +1,15 @@
 /* index.c - pfw_index_build and pfw_index_drop. */
 #include <errno.h>
+#include <poll.h>
 
+#include "base/file.h"
 #include "base/options.h"
 #include "scan/scan.h"
 
 typedef struct {
     pfw_trace *trace;
     pfw_index_summary summary;
+    bool repeating;
 } tally;
 
 static pfw_status count_file(void *state, const pfw_file_end *end, pfw_error *err)
@@ -18,12 +21,10 @@ static pfw_status count_file(void *state, const pfw_file_end *end, pfw_error *er
     if (end->indexed_now) {
         t->summary.files_indexed++;
         t->summary.events_indexed += end->report->events;
-    } else if (end->entry_state == PFW_ENTRY_FRESH) {
-        t->summary.files_fresh++;
-    } else {
+    } else if (end->entry_state != PFW_ENTRY_FRESH) {
         t->summary.files_failed++;
     }
-    if (end->obstacle)
+    if (end->obstacle && !t->repeating)
         pfw_say(t->trace, PFW_WARNING, "%s is not indexed: %s", file->path, end->obstacle);
     return PFW_OK;
 }
@@ -39,6 +40,18 @@ static pfw_status check_indexable(const pfw_trace *trace, pfw_error *err)
     return PFW_OK;
 }
 
+/* Another round fills in what damage cost, or what a busy lock kept out. */
+static bool needs_another_round(const pfw_stores_result *result, unsigned round)
+{
+    enum { LONGEST_PAUSE_MS = 500 };
+    if (result->write_error.code == PFW_OK)
+        return result->damaged_stores && round == 0;
+    if (result->write_error.os_errno != EWOULDBLOCK)
+        return false;
+    (void)poll(NULL, 0, (int)(pfw_unique_id() % LONGEST_PAUSE_MS));
+    return true;
+}
+
 pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summary, pfw_error *err)
 {
     PFW_TRY(pfw_trace_begin(trace, NULL, err));
@@ -51,20 +64,24 @@ pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summa
                              .end_file = count_file,
                              .state = &t};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
-    /* The entries that damage cost are missing now; a second round fills them in. */
-    if (pfw_scan_completed(st) && result.damaged_stores && result.write_error.code == PFW_OK) {
-        tally second = {.trace = trace};
-        consumer.state = &second;
-        consumer.quiet = true;
-        consumer.rebuilds_index = false;
-        PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
-    }
     t.summary.entries_dropped = result.dropped_entries;
+    consumer.quiet = t.repeating = true;
+    consumer.rebuilds_index = false;
+    for (unsigned round = 0; pfw_scan_completed(st) && needs_another_round(&result, round);
+         round++) {
+        t.summary.files_failed = t.summary.trace_bytes = 0;
+        PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
+        t.summary.entries_dropped += result.dropped_entries;
+    }
+    uint64_t usable = trace->input_count - t.summary.files_failed;
+    t.summary.files_indexed = PFW_MIN(t.summary.files_indexed, usable);
+    t.summary.files_fresh = usable - t.summary.files_indexed;
     t.summary.index_bytes = result.bytes;
     pfw_result_write(summary, &t.summary, sizeof t.summary);
 
     if (pfw_scan_completed(st) && result.write_error.code != PFW_OK) {
-        pfw_error_within(err, &result.write_error, "cannot write the index (try --index-dir)");
+        pfw_error_within(err, &result.write_error,
+                         "cannot write the index; --index-dir can name a writable place");
         return result.write_error.code;
     }
     if (st == PFW_OK && t.summary.files_failed)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -123,7 +124,7 @@ pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err)
         free(temporary);
         return st;
     }
-    *file = (pfw_outfile){fd, target, temporary};
+    *file = (pfw_outfile){.fd = fd, .path = target, .temporary = temporary};
     return PFW_OK;
 }
 
@@ -133,8 +134,20 @@ pfw_status pfw_outfile_write(pfw_outfile *file, const void *data, size_t size, p
     return failure ? pfw_fail_os(err, failure, "cannot write %s", file->path) : PFW_OK;
 }
 
+/* It holds the file's size, so that it lapses if the file is written over. */
+#define OUTPUT_MARK "user.pfwkit.output"
+
+bool pfw_is_own_output(const char *path, uint64_t size)
+{
+    uint64_t marked;
+    return getxattr(path, OUTPUT_MARK, &marked, sizeof marked) == sizeof marked && marked == size;
+}
+
 pfw_status pfw_outfile_commit(pfw_outfile *file, pfw_error *err)
 {
+    if (file->temporary && file->marked)
+        (void)fsetxattr(file->fd, OUTPUT_MARK, &(uint64_t){(uint64_t)lseek(file->fd, 0, SEEK_CUR)},
+                        sizeof(uint64_t), 0);
     int failure = file->temporary && fsync(file->fd) != 0 && errno != EINVAL ? errno : 0;
     if (close(file->fd) != 0 && !failure)
         failure = errno;

@@ -27,11 +27,15 @@ typedef struct {
     int fd;
     char *path;      /* NULL unless open */
     char *temporary; /* NULL if written in place */
+    bool marked;     /* set it to have pfw_is_own_output know the file later */
 } pfw_outfile;
 
 pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err);
 pfw_status pfw_outfile_write(pfw_outfile *file, const void *data, size_t size, pfw_error *err);
 pfw_status pfw_outfile_commit(pfw_outfile *file, pfw_error *err);
+
+/* Whether a marked file is as commit left it. Always false without extended attributes. */
+bool pfw_is_own_output(const char *path, uint64_t size);
 
 /* Removes what was not committed. */
 void pfw_outfile_close(pfw_outfile *file);

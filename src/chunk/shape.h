@@ -25,7 +25,7 @@ typedef enum {
     PFW_SLOT_STRING = 2,
     PFW_SLOT_NUMBER = 3, /* any number, as text */
     PFW_SLOT_ARRAY = 4,  /* on one line */
-    PFW_SLOT_TYPES
+    PFW_SLOT_TYPES = 5
 } pfw_slot_type;
 
 typedef struct {
@@ -48,7 +48,7 @@ typedef enum {
     PFW_ROW_LOST = 3,
     PFW_ROW_TOO_LONG = 4, /* its start; the rest follows as framing */
     PFW_ROW_TOO_DEEP = 5,
-    PFW_ROW_KINDS
+    PFW_ROW_KINDS = 6
 } pfw_row_kind;
 
 enum { PFW_SHAPE_PADDING = 32 }; /* readable bytes after a shape's text */

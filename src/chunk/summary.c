@@ -85,15 +85,16 @@ const pfw_field_summary *pfw_summary_find(const pfw_chunk_summary *summary, cons
 bool pfw_summary_may_have(const pfw_chunk_summary *summary, const pfw_field_summary *field,
                           pfw_text value)
 {
+    uint64_t key = pfw_summary_key(field->path, value);
+    if (field->flags & PFW_HAS_ONE_STRING)
+        return key == field->only;
     int64_t number;
     unsigned scale;
     if (field->flags & PFW_HAS_UNLISTED ||
         (field->flags & PFW_HAS_QUOTED && pfw_parse_fixed(value, &number, &scale) &&
          number >= field->min && number <= field->max))
         return true;
-    uint64_t key = pfw_summary_key(field->path, value);
-    if (field->flags & PFW_HAS_ONE_STRING)
-        return key == field->only;
+
     for (unsigned probe = 0; probe < PROBES; probe++) {
         size_t bit = bit_for(key, probe, summary->bloom.size);
         if (!((unsigned char)summary->bloom.data[bit / 8] >> bit % 8 & 1))

@@ -22,6 +22,8 @@ struct pfw_decoder {
     int64_t values[PFW_CHUNK_ROWS]; /* by shape, or by entry of a text column */
     uint8_t shape_flags[PFW_CHUNK_ROWS];
     pfw_row rows[PFW_CHUNK_ROWS + 1]; /* of the column under way */
+    size_t row_count;
+    uint8_t listed_shapes[PFW_CHUNK_ROWS]; /* the flags that gave those rows */
 };
 
 pfw_decoder *pfw_decoder_new(void)
@@ -90,17 +92,20 @@ static void flag_shapes(pfw_decoder *d, unsigned column)
         d->shape_flags[i] = pfw_shape_slot(d->chunk.shapes[i], column) != NULL;
 }
 
-/* Fills d->rows, and returns their count. */
+/* Fills d->rows, and returns their count. Neighbouring fields often have the same rows. */
 static size_t list_rows(pfw_decoder *d, unsigned column)
 {
     const uint16_t *shape_of = d->chunk.shape_of;
     flag_shapes(d, column);
+    if (memcmp(d->shape_flags, d->listed_shapes, d->chunk.shape_count) == 0)
+        return d->row_count;
+    memcpy(d->listed_shapes, d->shape_flags, d->chunk.shape_count);
     size_t count = 0;
     for (uint32_t row = 0, rows = d->chunk.rows; row < rows; row++) {
         d->rows[count] = (pfw_row)row;
         count += d->shape_flags[shape_of[row]];
     }
-    return count;
+    return d->row_count = count;
 }
 
 static void undo_from_shape(pfw_decoder *d, uint64_t previous, size_t count, int64_t *cells)
@@ -274,6 +279,8 @@ static bool get_rows(pfw_decoder *d, pfw_cursor *in)
         chunk->shape_rows[i] = 0;
     }
     chunk->shape_count = shape_count;
+    memset(d->listed_shapes, 0, shape_count);
+    d->row_count = 0;
     get_planes(d, in, chunk->rows);
     for (uint32_t row = 0; row < chunk->rows; row++) {
         if (d->residuals[row] >= shape_count)

@@ -245,15 +245,24 @@ static void put_numbers(pfw_encoder *e, const column *c, int partner, pfw_buf *o
     put_planes(e, c->count, out);
 }
 
-static bool same_text(const char *base, int64_t a, int64_t b)
+static inline bool same_text(const char *base, int64_t a, int64_t b)
 {
-    return (uint64_t)(a ^ b) >> 32 == 0 &&
-           pfw_text_equal(pfw_cell_text(base, a), pfw_cell_text(base, b));
+    if ((uint64_t)(a ^ b) >> 32)
+        return false;
+    pfw_text x = pfw_cell_text(base, a), y = pfw_cell_text(base, b);
+    if (x.size < 8)
+        return pfw_text_equal(x, y);
+    /* Word by word, the last one overlapping: most texts are too short for a call to pay. */
+    for (size_t at = 0; at < x.size - 8; at += 8)
+        if (memcmp(x.data + at, y.data + at, 8) != 0)
+            return false;
+    return memcmp(x.data + x.size - 8, y.data + x.size - 8, 8) == 0;
 }
 
 /* Leaves the codes in e->residuals, and the distinct cells at the start of c->cells. */
 static size_t intern(pfw_encoder *e, const column *c, const char *base)
 {
+    enum { LOOKAHEAD = 16 };
     size_t mask = 63, entries = 0;
     while (mask + 1 < 2 * c->count)
         mask = mask * 2 + 1;
@@ -261,6 +270,8 @@ static size_t intern(pfw_encoder *e, const column *c, const char *base)
     int64_t previous = 0;
     for (size_t i = 0; i < c->count; i++) {
         int64_t cell = c->cells[i];
+        /* The block has left the nearer caches since it was parsed. */
+        __builtin_prefetch(base + (uint32_t)c->cells[PFW_MIN(i + LOOKAHEAD, c->count - 1)]);
         e->residuals[i] = PFW_CODE_SAME;
         if (i && same_text(base, cell, previous))
             continue;

@@ -78,7 +78,7 @@ static pfw_status wait_for_lock(int fd, const char *path, const pfw_stop *stop, 
         if (errno != EWOULDBLOCK && errno != EINTR)
             return pfw_fail_os(err, errno, "cannot lock %s", path);
         if (!stop)
-            return pfw_fail(err, PFW_EIO, "another process holds %s", path);
+            return pfw_fail_os(err, EWOULDBLOCK, "another process holds the lock %s", path);
         if (pfw_stopped(stop))
             return pfw_fail_canceled(err);
         (void)poll(NULL, 0, RETRY_MS);
@@ -157,15 +157,18 @@ uint64_t pfw_folder_size(const char *directory, size_t *tables)
 {
     uint64_t size = 0;
     *tables = 0;
-    DIR *stream = opendir(directory);
+    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry; stream && (entry = readdir(stream));) {
         struct stat info;
-        if (fstatat(dirfd(stream), entry->d_name, &info, 0) == 0 && S_ISREG(info.st_mode))
+        if (fstatat(fd, entry->d_name, &info, 0) == 0 && S_ISREG(info.st_mode))
             size += (uint64_t)info.st_size;
         *tables += pfw_text_ends(pfw_text_of(entry->d_name), ".sst");
     }
     if (stream)
         closedir(stream);
+    else if (fd >= 0)
+        close(fd);
     return size;
 }
 

@@ -31,7 +31,8 @@ typedef struct {
 /* False if one would be too long. */
 bool pfw_store_paths_of(const char *home, pfw_store_paths *paths);
 
-/* Creates a store's folder and takes its lock, waiting only if stop is not NULL.
+/* Creates a store's folder and takes its lock, waiting only if stop is not NULL;
+ * otherwise a busy lock fails with EWOULDBLOCK.
  * Then clears away what a killed writer or an older release left. */
 pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err);
 void pfw_folder_unlock(const char *folder, int lock);

@@ -37,9 +37,10 @@ typedef struct {
 struct pfw_stores {
     pfw_stores_options options;
     pthread_mutex_t lock;
-    pfw_map stores; /* by home */
-    pfw_map roots;  /* by the path as given */
-    pfw_buf idle;   /* of pfw_store *: open and not held, oldest first */
+    pfw_map stores;       /* by home */
+    pfw_map roots;        /* by the path as given */
+    pfw_buf idle;         /* of pfw_store *: open and not held, oldest first */
+    atomic_uint builders; /* that hold a lock, or wait for one */
     pthread_mutex_t result_lock;
     pfw_stores_result result;
 };
@@ -65,13 +66,19 @@ static void note_failure(pfw_stores *stores, const pfw_error *cause)
     pthread_mutex_unlock(&stores->result_lock);
 }
 
+static void stop_writing(pfw_store *store)
+{
+    store->owner->builders -= store->builder != NULL;
+    pfw_builder_free(store->builder);
+    store->builder = NULL;
+}
+
 /* Under store->writing. Returns whether the store is still being written. */
 static bool check_writing(pfw_store *store, pfw_status st, const pfw_error *cause)
 {
     if (st != PFW_OK) {
         note_failure(store->owner, cause);
-        pfw_builder_free(store->builder);
-        store->builder = NULL;
+        stop_writing(store);
         store->unwritable = true;
     }
     return store->builder;
@@ -83,9 +90,12 @@ bool pfw_store_begin_writing(pfw_store *store)
     pfw_error err;
     pfw_status st = PFW_OK;
     pthread_mutex_lock(&store->writing);
-    if (options->writes && !store->builder && !store->unwritable)
-        st = pfw_builder_new(store->home, options->insists ? options->stop : NULL, &store->builder,
-                             &err);
+    if (options->writes && !store->builder && !store->unwritable) {
+        /* Waiting with another store's lock in hand could deadlock with another process. */
+        bool waits = store->owner->builders++ == 0 && options->insists;
+        st = pfw_builder_new(store->home, waits ? options->stop : NULL, &store->builder, &err);
+        store->owner->builders -= st != PFW_OK;
+    }
     bool writing = check_writing(store, st, &err);
     pthread_mutex_unlock(&store->writing);
     return writing;
@@ -153,8 +163,7 @@ static void close_store(pfw_store *store, bool commit)
             store,
             pfw_builder_finish(store->builder, store->suspect, &result->dropped_entries, &err),
             &err);
-    pfw_builder_free(store->builder);
-    store->builder = NULL;
+    stop_writing(store);
 
     char db[PATH_MAX];
     size_t tables;

@@ -15,7 +15,7 @@ enum { MOST_FIELDS = 512, LONGEST_PATH = 256, MOST_KEYS = 1 << 16 };
 typedef struct {
     pfw_field_summary summary;
     bool is_hash, varied;
-    int fact_kind;                   /* -1 unless it is args.fhash or args.hhash */
+    bool gives_name;                 /* it is args.fhash or args.hhash */
     uint32_t shapes;                 /* that have it, counting repeated keys */
     uint16_t slot_seen[PFW_COLUMNS]; /* 1 + the type and scale last added from each column */
 } field;
@@ -23,7 +23,9 @@ typedef struct {
 typedef struct {
     const pfw_summary_source *source;
     pfw_map fields;
-    pfw_buf path, keys;
+    pfw_buf path;
+    pfw_keyset keys;
+    pfw_buf *used_hashes;
     bool complete, failed;
 } summarizer;
 
@@ -31,6 +33,9 @@ static void add_bounds(field *f, int64_t min, int64_t max)
 {
     pfw_field_summary *s = &f->summary;
     bool first = !(s->flags & PFW_HAS_NUMBERS);
+    /* A value clamped from above still has a lower bound, and the other way round. */
+    min = PFW_MIN(min, INT64_MAX - 1);
+    max = PFW_MAX(max, INT64_MIN + 1);
     s->flags |= PFW_HAS_NUMBERS;
     s->min = first ? min : PFW_MIN(s->min, min);
     s->max = first ? max : PFW_MAX(s->max, max);
@@ -55,12 +60,12 @@ static void add_key(summarizer *s, field *f, pfw_value value)
     f->varied |= f->summary.flags & PFW_HAS_ONE_STRING;
     f->summary.flags |= PFW_HAS_ONE_STRING;
     f->summary.only = key;
-    if (PFW_LENGTH(&s->keys, uint64_t) < MOST_KEYS)
-        pfw_buf_add(&s->keys, &key, sizeof key);
+    if (pfw_keyset_count(&s->keys) < MOST_KEYS)
+        pfw_keyset_add(&s->keys, key);
     else
         f->summary.flags |= PFW_HAS_UNLISTED;
-    if (f->fact_kind >= 0)
-        s->source->use_hash(s->source->state, (pfw_fact_kind)f->fact_kind, value);
+    if (f->gives_name)
+        pfw_buf_add(s->used_hashes, &key, sizeof key);
 }
 
 static void add_value(summarizer *s, field *f, pfw_value value)
@@ -131,9 +136,7 @@ static field *field_here(summarizer *s)
     field *f = PFW_VALUE(entry, field);
     f->summary.path = entry->key;
     f->is_hash = pfw_path_is_hash(path);
-    f->fact_kind = pfw_text_is(path, "args.fhash")   ? PFW_FACT_FILE
-                   : pfw_text_is(path, "args.hhash") ? PFW_FACT_HOST
-                                                     : -1;
+    f->gives_name = pfw_text_among(path, "args.fhash args.hhash");
     return f;
 }
 
@@ -177,31 +180,9 @@ static bool is_in_every_event(const pfw_summary_source *source, pfw_text path)
     return true;
 }
 
-/* Returns how many keys are distinct, and moves those to the front. */
-static size_t drop_repeats(summarizer *s)
+bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out, pfw_buf *used_hashes)
 {
-    uint64_t *keys = PFW_ITEMS(&s->keys, uint64_t);
-    size_t count = PFW_LENGTH(&s->keys, uint64_t), kept = 0, mask = 63;
-    while (mask < 2 * count)
-        mask = mask * 2 + 1;
-    uint32_t *table = pfw_arena_zero(&s->fields.arena, (mask + 1) * sizeof *table);
-    if (!table)
-        return count;
-    for (size_t i = 0; i < count; i++) {
-        size_t at = keys[i] & mask;
-        while (table[at] && keys[table[at] - 1] != keys[i])
-            at = (at + 1) & mask;
-        if (!table[at]) {
-            keys[kept++] = keys[i];
-            table[at] = (uint32_t)kept;
-        }
-    }
-    return kept;
-}
-
-bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out)
-{
-    summarizer s = {.source = source, .complete = true};
+    summarizer s = {.source = source, .used_hashes = used_hashes, .complete = true};
     uint32_t event_shapes = 0;
     for (uint32_t i = 0; i < source->chunk->shape_count; i++) {
         if (!pfw_role_is_event(source->roles[i]))
@@ -211,7 +192,7 @@ bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out)
         add_members(&s, source->chunk->shapes[i], 0, source->chunk->shapes[i]->record.count);
     }
     if (!s.complete) /* the hashes of a field that was left out count as undefined */
-        source->use_hash(source->state, PFW_FACT_FILE, PFW_NO_VALUE);
+        pfw_buf_add(used_hashes, &(uint64_t){0}, sizeof(uint64_t));
 
     pfw_chunk_summary summary = {.complete = s.complete};
     for (size_t i = 0; i < s.fields.count; i++) {
@@ -224,13 +205,36 @@ bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out)
         if (s.complete || !memchr(f->summary.path.data, '.', f->summary.path.size))
             pfw_buf_add(&summary.fields, &f->summary, sizeof f->summary);
     }
-    size_t key_count = drop_repeats(&s);
-    pfw_summary_write(&summary, PFW_ITEMS(&s.keys, uint64_t), key_count, out);
-    bool failed = s.failed || s.path.failed || s.keys.failed || summary.fields.failed ||
-                  out->failed || source->chunk->failure.code != PFW_OK;
+    pfw_summary_write(&summary, PFW_ITEMS(&s.keys.keys, uint64_t), pfw_keyset_count(&s.keys), out);
+    bool failed = s.failed || s.path.failed || s.keys.keys.failed || used_hashes->failed ||
+                  summary.fields.failed || out->failed || source->chunk->failure.code != PFW_OK;
     pfw_buf_free(&summary.fields);
-    pfw_buf_free(&s.keys);
+    pfw_keyset_free(&s.keys);
     pfw_buf_free(&s.path);
     pfw_map_free(&s.fields);
     return !failed;
+}
+
+typedef struct {
+    pfw_text path;
+    pfw_keyset keys;
+} definitions;
+
+static void add_definition(void *state, const pfw_fact *fact)
+{
+    definitions *defined = state;
+    pfw_keyset_add(&defined->keys, pfw_summary_key(defined->path, pfw_fact_hash(fact)));
+}
+
+bool pfw_defines_all(pfw_context *context, const pfw_keyset *used_hashes)
+{
+    definitions defined = {.path = pfw_text_of("args.fhash")};
+    pfw_context_each(context, PFW_FACT_FILE, add_definition, &defined);
+    defined.path = pfw_text_of("args.hhash");
+    pfw_context_each(context, PFW_FACT_HOST, add_definition, &defined);
+    bool all = !used_hashes->keys.failed;
+    for (size_t i = 0; all && i < pfw_keyset_count(used_hashes); i++)
+        all = pfw_keyset_has(&defined.keys, PFW_ITEMS(&used_hashes->keys, uint64_t)[i]);
+    pfw_keyset_free(&defined.keys);
+    return all;
 }

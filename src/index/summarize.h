@@ -2,6 +2,7 @@
 #ifndef PFW_INDEX_SUMMARIZE_H
 #define PFW_INDEX_SUMMARIZE_H
 
+#include "base/keyset.h"
 #include "event/context.h"
 #include "index/codec.h"
 
@@ -9,12 +10,13 @@ typedef struct {
     pfw_chunk *chunk;
     const uint8_t *roles;
     const pfw_column_values *columns;
-    /* Called at least once with each fhash and hhash that an event has, and maybe others. */
-    void (*use_hash)(void *state, pfw_fact_kind kind, pfw_value hash);
-    void *state;
 } pfw_summary_source;
 
-/* Appends the summary. False if out of memory. */
-bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out);
+/* Appends the summary to out. Appends to used_hashes a uint64_t for each fhash
+ * and hhash that an event has, and maybe for others. False if out of memory. */
+bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out, pfw_buf *used_hashes);
+
+/* Whether a complete context defines all of those. */
+bool pfw_defines_all(pfw_context *context, const pfw_keyset *used_hashes);
 
 #endif

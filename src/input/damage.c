@@ -30,9 +30,9 @@ static const struct {
                           "0 bytes of text; the tracer leaves such a file when a process is "
                           "killed or never finalizes",
                           true},
-    [PFW_DAMAGE_UNFINISHED] = {"unfinished", NULL, "unfinished",
-                               "traceEvents is never closed, so later events may be missing",
-                               false},
+    [PFW_DAMAGE_UNFINISHED] =
+        {"unfinished", NULL, "unfinished",
+         "the object around traceEvents is never closed, so later events may be missing", false},
 };
 
 void pfw_damage_add(pfw_damage *damage, pfw_damage_place place)

@@ -63,8 +63,8 @@ static const char *join(pfw_arena *arena, const char *directory, const char *nam
     return path;
 }
 
-static pfw_status visit_entry(search *s, DIR *stream, const char *directory,
-                              const struct dirent *entry, pfw_error *err)
+static pfw_status visit_entry(search *s, int fd, const char *directory, const struct dirent *entry,
+                              pfw_error *err)
 {
     pfw_text name = pfw_text_of(entry->d_name);
     bool is_trace = pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
@@ -73,7 +73,7 @@ static pfw_status visit_entry(search *s, DIR *stream, const char *directory,
         return PFW_OK;
 
     struct stat info;
-    int failure = fstatat(dirfd(stream), name.data, &info, 0) == 0 ? 0 : errno;
+    int failure = fstatat(fd, name.data, &info, 0) == 0 ? 0 : errno;
     bool is_directory = failure ? entry->d_type == DT_DIR : S_ISDIR(info.st_mode);
     if (is_directory) {
         s->passed_directory |= name.data[0] != '.';
@@ -104,9 +104,10 @@ static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
     pfw_status st = PFW_OK;
     struct stat info;
     DIR *stream = opendir(path);
-    int failure = stream && fstat(dirfd(stream), &info) == 0 ? 0 : errno;
+    int fd = stream ? dirfd(stream) : -1;
+    int failure = fd >= 0 && fstat(fd, &info) == 0 ? 0 : errno;
     bool first = false;
-    if (stream && !failure) {
+    if (fd >= 0 && !failure) {
         pfw_stamp stamp = pfw_stamp_of(&info);
         st = note_visit(&s->seen_directories, &stamp, &first, err);
     }
@@ -117,7 +118,7 @@ static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
             failure = errno;
             break;
         }
-        st = visit_entry(s, stream, path, entry, err);
+        st = visit_entry(s, fd, path, entry, err);
     }
     if (stream)
         closedir(stream);

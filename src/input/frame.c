@@ -15,7 +15,7 @@ static bool is_seam(const char *line, const char *end)
 {
     while (line < end && (*line == ' ' || *line == '\t'))
         line++;
-    return end - line >= 2 && line[0] == '{' && line[1] == '"';
+    return line < end && *line == '{';
 }
 
 const char *pfw_first_seam(const char *p, const char *end)
@@ -61,6 +61,21 @@ static char byte_before(const char *start, const char *p)
     return *(p > start ? p - 1 : "");
 }
 
+/* Whether p is at a bracket that the rest of a wrapper follows. */
+static bool ends_records(const char *p, const char *end)
+{
+    if (p == end || *p != ']' || (p = pfw_skip_space(p + 1, end)) == end)
+        return false;
+    return *p == '}' || (*p == ',' && key_at(pfw_skip_space(p + 1, end), end).size);
+}
+
+static bool has_record_keys(pfw_text text)
+{
+    enum { SEARCHED = 1024 };
+    text.size = PFW_MIN(text.size, SEARCHED);
+    return memmem(text.data, text.size, "\"cat\"", 5) && memmem(text.data, text.size, "\"pid\"", 5);
+}
+
 /*
  * Quotes cannot be trusted here, so braces count only where their neighbours
  * look like JSON. A record is then an object that has a `ph` key of its own, or
@@ -85,11 +100,14 @@ const char *pfw_next_record(const char *start, const char *end)
         } else if (*p == '}' && depth) {
             const char *next = pfw_skip_space(p + 1, end);
             depth -= next < end && (*next == ',' || *next == '}' || *next == ']' || *next == '{');
+            if (in_record && depth == 0 && ends_records(next, end))
+                return next;
         } else if (*p == '"' && depth && pfw_text_is(key_at(p, end), "ph")) {
             const char *owner = open[(depth - 1) % TRACKED];
             /* After a colon it is a nested value, unless a record was cut right there. */
-            bool nested =
-                byte_before(start, owner) == ':' && !pfw_text_equal(first_key(owner, end), own_key);
+            bool nested = byte_before(start, owner) == ':' &&
+                          !pfw_text_equal(first_key(owner, end), own_key) &&
+                          !has_record_keys(pfw_text_between(owner, p));
             if (owner > start && !nested)
                 return owner;
         }
@@ -128,11 +146,14 @@ static pfw_skip_result skip_to(pfw_skipper *s, const char **at, const char *end,
             if (s->depth == 1 && pfw_text_is(key, "ph"))
                 return PFW_SKIP_RECORD;
         } else if (c == '{' || c == '[') {
-            if (s->depth == 1 && c == '{' && before != ':') {
+            bool is_value = before == ':' || (s->depth != 1 && (before == ',' || before == '['));
+            if (floor == 0 && s->depth && c == '{' && !is_value) {
                 --*at;
                 return PFW_SKIP_STRAY;
             }
-            if (s->depth == 1 && c == '[' && before == ':' && pfw_text_is(key, "traceEvents"))
+            /* A second array right after the first is an appended run. */
+            if (s->depth == 1 && c == '[' &&
+                (before == ':' ? pfw_text_is(key, "traceEvents") : before == ']' || before == ','))
                 return PFW_SKIP_EVENTS;
             s->depth++;
         } else if ((c == '}' || c == ']') && s->depth && --s->depth == floor) {

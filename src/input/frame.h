@@ -13,14 +13,15 @@
 const char *pfw_skip_framing(const char *p, const char *end);
 
 /*
- * In a file of lines, a *seam* is the start of a line that begins with `{"`,
+ * In a file of lines, a *seam* is the start of a line that begins with `{`,
  * after any indent. No row crosses one, so the text on each side can be parsed
  * by itself. These find the first and the last seam after p.
  */
 const char *pfw_first_seam(const char *p, const char *end);
 const char *pfw_last_seam(const char *p, const char *end);
 
-/* The first '{' after p that begins a record, given that the text at p is damaged. */
+/* Given that the text at p is damaged: the first '{' after it that begins a
+ * record, or the ']' that ends the array of records. */
 const char *pfw_next_record(const char *p, const char *end);
 
 /* Passes over JSON of any size in pieces, following only strings and brackets. */
@@ -37,7 +38,7 @@ typedef enum {
     PFW_SKIP_CLOSED, /* just past the outer object's '}' */
     PFW_SKIP_EVENTS, /* just past the '[' of the outer object's traceEvents */
     PFW_SKIP_RECORD, /* just past the ':' of the outer object's ph */
-    PFW_SKIP_STRAY   /* at a '{' in the outer object that is no member's value */
+    PFW_SKIP_STRAY   /* at a '{' where no value can stand */
 } pfw_skip_result;
 
 /* Advances *p until one of those. */

@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "input/gzip.h"
 
-enum { INPUT_BYTES = 256 << 10, GZIP_HEADER = 10 };
+enum { INPUT_BYTES = 256 << 10, LOOKAHEAD = 4096 };
 
 typedef enum { START, PLAIN, BETWEEN_MEMBERS, IN_MEMBER, ENDED } phase;
 
@@ -24,6 +25,9 @@ struct pfw_source {
     uint64_t offset;  /* on disk, of the next read */
     uint64_t reached; /* the furthest that offset has been */
     uint64_t member_offset, text_offset;
+    uint64_t vetted;     /* on disk: no cut is suspected before it */
+    uint64_t zeros_owed; /* to the inflater, before the unread input */
+    struct inflate_state *trial;
     size_t next, filled; /* of input */
     struct inflate_state inflater;
     char input[INPUT_BYTES];
@@ -59,6 +63,8 @@ void pfw_source_close(pfw_source *source)
 {
     if (source && !source->options.file->is_pipe && !source->options.file->is_stdin)
         close(source->fd);
+    if (source)
+        free(source->trial);
     free(source);
 }
 
@@ -93,6 +99,17 @@ static pfw_status read_disk(pfw_source *s, char *to, size_t *size, bool may_idle
 static size_t waiting(const pfw_source *s)
 {
     return s->filled - s->next;
+}
+
+static pfw_text unread(const pfw_source *s)
+{
+    return (pfw_text){s->input + s->next, waiting(s)};
+}
+
+/* On disk, of the first unread byte. */
+static uint64_t position(const pfw_source *s)
+{
+    return s->offset - waiting(s);
 }
 
 /* Reads until count bytes are waiting, or the input ends or idles. */
@@ -139,7 +156,7 @@ static pfw_status skip_header(pfw_source *s, pfw_error *err)
 {
     enum { HEADER_CRC = 2, EXTRA = 4, NAME = 8, COMMENT = 16 };
     int flags = waiting(s) > 3 ? (unsigned char)s->input[s->next + 3] : 0;
-    PFW_TRY(skip(s, GZIP_HEADER, err));
+    PFW_TRY(skip(s, PFW_GZIP_HEADER, err));
     if (flags & EXTRA) {
         uint16_t size = 0;
         PFW_TRY(want(s, sizeof size, false, err));
@@ -151,30 +168,23 @@ static pfw_status skip_header(pfw_source *s, pfw_error *err)
     return skip(s, flags & HEADER_CRC ? 2 : 0, err);
 }
 
-/* Strict, since it has to tell a header from compressed data. */
-static bool is_likely_header(const unsigned char *h)
-{
-    return h[0] == 0x1f && h[1] == 0x8b && h[2] == 8 && h[3] < 32 &&
-           (h[8] == 0 || h[8] == 2 || h[8] == 4) && (h[9] <= 19 || h[9] == 255);
-}
-
 /* Moves on to the next member, or to the end. */
 static pfw_status find_member(pfw_source *s, pfw_error *err)
 {
     for (;; s->next++) {
-        PFW_TRY(want(s, GZIP_HEADER, false, err));
-        if (waiting(s) < GZIP_HEADER) {
+        PFW_TRY(want(s, PFW_GZIP_HEADER, false, err));
+        if (waiting(s) < PFW_GZIP_HEADER) {
             s->phase = ENDED;
             return PFW_OK;
         }
-        if (is_likely_header((const unsigned char *)s->input + s->next)) {
+        if (pfw_gzip_likely_header(unread(s))) {
             s->phase = BETWEEN_MEMBERS;
             return PFW_OK;
         }
     }
 }
 
-/* A member that was cut short and then appended to has eaten into the next one,
+/* A damaged member may have eaten into the next one,
  * so the search starts over from the failed member's start where it can. */
 static pfw_status recover(pfw_source *s, bool ran_out, pfw_buf *damage, pfw_error *err)
 {
@@ -202,17 +212,67 @@ static pfw_status begin_member(pfw_source *s, bool may_idle, pfw_buf *damage, pf
         s->phase = s->idle ? BETWEEN_MEMBERS : ENDED;
         return PFW_OK;
     }
-    PFW_TRY(want(s, GZIP_HEADER, false, err));
+    PFW_TRY(want(s, PFW_GZIP_HEADER, false, err));
     if (!at_magic(s)) {
         bool cut_magic = waiting(s) == 1 && s->input[s->next] == 0x1f;
         note(s, damage, cut_magic ? PFW_DAMAGE_TRUNCATED : PFW_DAMAGE_TRAILING_BYTES);
         return find_member(s, err);
     }
-    s->member_offset = s->offset - waiting(s);
+    s->member_offset = s->vetted = position(s);
+    s->zeros_owed = 0;
     isal_inflate_init(&s->inflater);
     s->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
     s->phase = IN_MEMBER;
     return skip_header(s, err);
+}
+
+/* Passes over a run of zeros. If the file or the member ends with it, it is
+ * padding, and the member was cut short; otherwise the inflater is owed it. */
+static pfw_status pass_zeros(pfw_source *s, bool *is_padding, pfw_error *err)
+{
+    uint64_t start = position(s);
+    do {
+        while (waiting(s) && s->input[s->next] == 0)
+            s->next++;
+        PFW_TRY(want(s, PFW_GZIP_HEADER, false, err));
+    } while (waiting(s) && s->input[s->next] == 0);
+    *is_padding = !waiting(s) || pfw_gzip_likely_header(unread(s));
+    s->zeros_owed = *is_padding ? 0 : position(s) - start;
+    return PFW_OK;
+}
+
+/* The inflater has used up all before a place where a member may have been cut.
+ * Going on blindly would turn what follows into plausible, invented records. */
+static pfw_status check_for_cut(pfw_source *s, pfw_buf *damage, pfw_error *err)
+{
+    if (!s->trial && !(s->trial = malloc(sizeof *s->trial)))
+        return pfw_fail_memory(err);
+    bool is_cut = false;
+    s->vetted = position(s) + 1;
+    if (s->input[s->next] != 0)
+        is_cut = pfw_gzip_starts_member(unread(s), s->trial);
+    else if (pfw_gzip_zeros_finish(&s->inflater, s->trial))
+        s->vetted = position(s) + PFW_GZIP_ZERO_RUN;
+    else
+        PFW_TRY(pass_zeros(s, &is_cut, err));
+    if (is_cut) {
+        note(s, damage, PFW_DAMAGE_TRUNCATED);
+        s->phase = BETWEEN_MEMBERS;
+    }
+    return PFW_OK;
+}
+
+/* The input that the inflater may have now. */
+static pfw_text next_input(pfw_source *s)
+{
+    static const char zeros[4096];
+    if (s->zeros_owed)
+        return (pfw_text){zeros, (size_t)PFW_MIN(s->zeros_owed, sizeof zeros)};
+    pfw_text input = unread(s);
+    if (s->vetted <= position(s))
+        s->vetted = position(s) + pfw_gzip_unsuspected(input, input.size >= LOOKAHEAD);
+    input.size = (size_t)PFW_MIN(s->vetted - position(s), input.size);
+    return input;
 }
 
 static pfw_status inflate_some(pfw_source *s, char *to, size_t *size, bool may_idle,
@@ -222,13 +282,19 @@ static pfw_status inflate_some(pfw_source *s, char *to, size_t *size, bool may_i
     size_t room = *size;
     *size = 0;
     PFW_TRY(want(s, 1, may_idle, err));
-    bool starved = !waiting(s);
-    z->next_in = (uint8_t *)s->input + s->next;
-    z->avail_in = (uint32_t)waiting(s);
+    if (!s->idle && s->vetted <= position(s))
+        PFW_TRY(want(s, LOOKAHEAD, true, err));
+    pfw_text input = next_input(s);
+    z->next_in = (uint8_t *)input.data;
+    z->avail_in = (uint32_t)input.size;
     z->next_out = (uint8_t *)to;
     z->avail_out = (uint32_t)room;
     int result = isal_inflate(z);
-    s->next = s->filled - PFW_MIN(z->avail_in, s->filled);
+    size_t used = input.size - PFW_MIN(z->avail_in, input.size);
+    if (s->zeros_owed)
+        s->zeros_owed -= used;
+    else
+        s->next += used;
     *size = room - PFW_MIN(z->avail_out, room);
     s->text_offset += *size;
     s->recovering &= *size == 0;
@@ -240,7 +306,9 @@ static pfw_status inflate_some(pfw_source *s, char *to, size_t *size, bool may_i
         return recover(s, false, damage, err);
     } else if (z->block_state == ISAL_BLOCK_FINISH) {
         s->phase = BETWEEN_MEMBERS;
-    } else if (starved && *size == 0 && !s->idle) {
+    } else if (input.size == 0 && *size == 0 && waiting(s)) {
+        return check_for_cut(s, damage, err);
+    } else if (input.size == 0 && *size == 0 && !s->idle) {
         return recover(s, true, damage, err);
     }
     return PFW_OK;

@@ -50,7 +50,9 @@ pfw_status pfw_writer_open(pfw_writer *writer, pfw_error *err)
         stream->level_buf = writer->deflater->level_memory;
         stream->level_buf_size = sizeof writer->deflater->level_memory;
     }
-    return pfw_outfile_open(&writer->file, path, err);
+    PFW_TRY(pfw_outfile_open(&writer->file, path, err));
+    writer->file.marked = true;
+    return PFW_OK;
 }
 
 static void deflate_to_file(pfw_writer *writer, pfw_text text, bool last)

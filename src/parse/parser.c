@@ -163,12 +163,13 @@ static const char *take_refused(pfw_parser *ps, const char *row)
     const char *p = row;
     while (p < ps->end && state->place == PFW_IN_REFUSED) {
         const char *line_end = memchr(p, '\n', (size_t)(ps->end - p));
+        const char *stop = line_end ? line_end : ps->end;
         bool is_object = skipper->depth < UINT32_MAX;
         if (!is_object)
-            p = line_end ? line_end : ps->end;
-        else if (pfw_skip_nested(skipper, &p, line_end ? line_end : ps->end))
+            p = stop;
+        else if (pfw_skip_nested(skipper, &p, stop))
             state->place = state->after_refused;
-        if (p == line_end && state->place == PFW_IN_REFUSED) {
+        if (line_end && p == line_end && state->place == PFW_IN_REFUSED) {
             if (state->lines || skipper->in_string || !is_object)
                 state->place = state->after_refused;
             p++;

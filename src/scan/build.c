@@ -9,7 +9,7 @@ void pfw_build_state_free(pfw_build_state *build)
     pfw_entry_free(&build->entry);
     pfw_buf_free(&build->summaries);
     pfw_buf_free(&build->summarized);
-    pfw_map_free(&build->undefined);
+    pfw_keyset_free(&build->used_hashes);
     pthread_mutex_destroy(&build->lock);
 }
 
@@ -40,27 +40,6 @@ void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts)
     pthread_mutex_unlock(&build->lock);
 }
 
-typedef struct {
-    pfw_run *run;
-    pfw_buf *key;
-} hash_check;
-
-/* A hash may still be defined further on, so the verdict waits for the file's end. */
-static void check_hash(void *state, pfw_fact_kind kind, pfw_value hash)
-{
-    const hash_check *check = state;
-    pfw_build_state *build = &check->run->build;
-    pfw_hash_key(check->key, kind, hash);
-    pfw_neighbours found = pfw_context_find(check->run->context, pfw_buf_view(check->key), 0);
-    if (pfw_value_exists(hash) && (found.earlier || found.later))
-        return;
-    pthread_mutex_lock(&build->lock);
-    if (!pfw_value_exists(hash) || check->key->failed ||
-        !pfw_map_put(&build->undefined, pfw_buf_view(check->key), 0))
-        build->names_in_doubt = true;
-    pthread_mutex_unlock(&build->lock);
-}
-
 /* Under the lock. */
 static void store_summaries(pfw_run *run)
 {
@@ -81,10 +60,7 @@ static const char *store_chunk(pfw_run *run, pfw_worker *worker, const pfw_linke
     pfw_build_state *build = &run->build;
     pfw_buf *bytes = &worker->encoded;
     bytes->size = 0;
-    pfw_summary_source source = {.chunk = linked->chunk,
-                                 .roles = linked->roles,
-                                 .use_hash = check_hash,
-                                 .state = &(hash_check){run, &worker->key}};
+    pfw_summary_source source = {.chunk = linked->chunk, .roles = linked->roles};
     if ((!worker->encoder && !(worker->encoder = pfw_encoder_new())) ||
         !(source.columns = pfw_encode(worker->encoder, linked->chunk, bytes)))
         return "out of memory";
@@ -92,8 +68,9 @@ static const char *store_chunk(pfw_run *run, pfw_worker *worker, const pfw_linke
     pfw_blob_id id;
     if (!pfw_store_add_blob(run->index.store, pfw_buf_view(bytes), &id))
         return "the index cannot be written";
-    bytes->size = 0;
-    if (!pfw_summarize(&source, bytes))
+    pfw_buf *used = &worker->key;
+    bytes->size = used->size = 0;
+    if (!pfw_summarize(&source, bytes, used))
         return "out of memory";
 
     pthread_mutex_lock(&build->lock);
@@ -105,6 +82,8 @@ static const char *store_chunk(pfw_run *run, pfw_worker *worker, const pfw_linke
     stored->summary_size = bytes->size;
     pfw_buf_text(&build->summaries, pfw_buf_view(bytes));
     pfw_buf_add(&build->summarized, &linked->number, sizeof linked->number);
+    for (size_t i = 0; i < PFW_LENGTH(used, uint64_t); i++)
+        pfw_keyset_add(&build->used_hashes, PFW_ITEMS(used, uint64_t)[i]);
     if (build->summaries.size > SUMMARIES_BYTES)
         store_summaries(run);
     pthread_mutex_unlock(&build->lock);
@@ -139,10 +118,6 @@ bool pfw_build_end(pfw_run *run)
     pfw_index_entry entry = build->entry;
     entry.stamp = run->input->file->stamp;
     entry.report = run->report;
-    entry.defines_its_names = !build->names_in_doubt;
-    for (size_t i = 0; i < build->undefined.count; i++) {
-        pfw_neighbours found = pfw_context_find(run->context, build->undefined.entries[i]->key, 0);
-        entry.defines_its_names &= found.earlier || found.later;
-    }
+    entry.defines_its_names = pfw_defines_all(run->context, &build->used_hashes);
     return pfw_store_add_entry(run->index.store, pfw_buf_view(&run->index.key), &entry);
 }

@@ -20,6 +20,7 @@
 #ifndef PFW_SCAN_ENGINE_H
 #define PFW_SCAN_ENGINE_H
 
+#include "base/keyset.h"
 #include "index/codec.h"
 #include "input/sniff.h"
 #include "input/source.h"
@@ -82,8 +83,7 @@ typedef struct {
     pfw_index_entry entry;
     pfw_buf summaries;  /* not yet stored */
     pfw_buf summarized; /* of size_t: their chunks */
-    pfw_map undefined;  /* hashes that were used before any definition */
-    bool names_in_doubt;
+    pfw_keyset used_hashes;
 } pfw_build_state;
 
 /* One file, from its first job until it is reported. */

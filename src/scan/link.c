@@ -99,7 +99,7 @@ pfw_status pfw_link_end(pfw_run *run, pfw_error *err)
         add_damage(run, pending[i].kind, report->extent, nothing);
     if (report->extent.bytes == 0 && !pfw_damage_any(&report->damage))
         add_damage(run, PFW_DAMAGE_EMPTY, report->extent, nothing);
-    if (text->state.place == PFW_IN_EVENTS)
+    if (text->state.place == PFW_IN_EVENTS || text->state.place == PFW_IN_WRAPPER)
         add_damage(run, PFW_DAMAGE_UNFINISHED, report->extent, nothing);
     report->wrapped = text->state.wrapper_has_events;
     pfw_buf_free(&text->carry);

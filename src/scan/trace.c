@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/options.h"
 
 enum { DEFAULT_BLOCK = 3 << 20, LARGEST_BLOCK = 64 << 20, DEFAULT_BUDGET = 64 << 20 };
@@ -147,6 +148,12 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
         else if (file->named || file_count(trace) == 1)
             return pfw_fail(err, PFW_EINVAL,
                             "%s is both an input and the output; write to another file",
+                            file->path);
+        else if (output_path && file->stamp.size &&
+                 !pfw_is_own_output(file->path, file->stamp.size))
+            return pfw_fail(err, PFW_EINVAL,
+                            "%s is both an input and the output; write to another file, or remove "
+                            "it first if it is an old result",
                             file->path);
         else if (file->stamp.size)
             pfw_say(trace, PFW_NOTE, "%s is the output, so it is not read", file->path);
