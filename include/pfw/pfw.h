@@ -44,7 +44,8 @@ typedef enum {
     PFW_ENOTFOUND = 6, /* a path does not exist, or a directory holds no trace */
     PFW_EFORMAT = 7,   /* a file is no trace */
     PFW_ECANCELED = 8, /* stopped through `cancel` */
-    PFW_EPARTIAL = 9   /* the result is complete but for files that could not be read */
+    PFW_EPARTIAL = 9,  /* the result is complete but for files that could not be read */
+    PFW_ETIMEOUT = 10  /* nothing yet; ask again */
 } pfw_status;
 
 /* Caller-owned, written only on failure. The layout is frozen. */
@@ -113,7 +114,8 @@ typedef enum {
     PFW_FORMAT_TABLE = 2,
     PFW_FORMAT_CSV = 3,
     PFW_FORMAT_CHROME = 4,
-    PFW_FORMAT_JSON = 5
+    PFW_FORMAT_JSON = 5,
+    PFW_FORMAT_ARROW = 6 /* an IPC file, compressed with zstd */
 } pfw_format;
 
 /* Where a result goes: to path if that is set, else to write. */
@@ -181,7 +183,7 @@ typedef struct {
     const char *fields; /* comma-separated fields to write instead of whole records */
 } pfw_view_options;
 
-/* Writes the events that match, as NDJSON, a table, CSV or Chrome JSON.
+/* Writes the events that match, as NDJSON, a table, CSV, Chrome JSON or Arrow.
  * filter, options and summary may be NULL. */
 PFW_API pfw_status pfw_view(pfw_trace *trace, const pfw_filter *filter,
                             const pfw_view_options *options, const pfw_output *output,

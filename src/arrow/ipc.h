@@ -1,0 +1,27 @@
+/*
+ * ipc.h - Arrow's IPC file format, from the C data interface.
+ *
+ * A schema is a struct of flat, nullable columns with the formats "b", "l", "L",
+ * "g", "u" and "d:P,S". Arrays have no offset. Each call appends the next bytes
+ * of the file to out, which the caller may empty between calls.
+ */
+#ifndef PFW_ARROW_IPC_H
+#define PFW_ARROW_IPC_H
+
+#include <pfw/reader.h>
+
+#include "base/buf.h"
+
+typedef struct pfw_ipc pfw_ipc;
+
+/* Keeps what it needs of the schema. */
+pfw_status pfw_ipc_begin(const struct ArrowSchema *schema, pfw_ipc_compression compression,
+                         pfw_ipc **ipc, pfw_buf *out, pfw_error *err);
+
+/* Fails with PFW_EINVAL if schema differs from the file's. Skips a batch of no rows. */
+pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,
+                         const struct ArrowArray *batch, pfw_buf *out, pfw_error *err);
+pfw_status pfw_ipc_end(pfw_ipc *ipc, pfw_buf *out, pfw_error *err);
+void pfw_ipc_free(pfw_ipc *ipc); /* accepts NULL */
+
+#endif
