@@ -1,0 +1,3 @@
+"""pfwkit.arrow, under the name of dftracer-utils."""
+
+from pfwkit.arrow import *

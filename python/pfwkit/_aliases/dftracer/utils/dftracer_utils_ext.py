@@ -1,0 +1,3 @@
+"""The names that dftracer-utils keeps in its native module."""
+
+from pfwkit import *

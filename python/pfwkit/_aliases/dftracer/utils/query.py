@@ -1,0 +1,3 @@
+"""pfwkit.query, under the name of dftracer-utils."""
+
+from pfwkit.query import *
