@@ -3,6 +3,7 @@ project(pfwkit VERSION 0.1.0 LANGUAGES C)
 
 option(PFW_WERROR "Treat warnings as errors" OFF)
 option(PFW_TESTS "Build the C tests" OFF)
+option(PFW_PYTHON "Build the Python extension" OFF)
 option(PFW_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(PFW_PORTABLE "Leave out the x86 kernels" OFF)
 set(PFW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -17,6 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# Dependencies outside the system's folders, such as conda's, are still found once installed.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 include(GNUInstallDirs)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
@@ -51,14 +54,17 @@ target_include_directories(pfw_static PUBLIC include PRIVATE src)
 target_link_libraries(pfw_static PUBLIC PkgConfig::DEPS Threads::Threads m)
 
 add_library(pfw SHARED $<TARGET_OBJECTS:pfw_static>)
-target_include_directories(pfw PUBLIC include)
+target_include_directories(pfw PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(pfw PRIVATE PkgConfig::DEPS Threads::Threads m)
 set_target_properties(pfw PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-install(TARGETS pfw)
-install(DIRECTORY include/ TYPE INCLUDE)
+include(cmake/InstallLibrary.cmake)
 
 add_subdirectory(cli)
+if(PFW_PYTHON)
+  # Only a wheel installs the package, by naming its component.
+  add_subdirectory(python)
+endif()
 if(PFW_TESTS OR PFW_FUZZ)
   enable_testing()
   add_subdirectory(tests)

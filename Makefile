@@ -11,20 +11,22 @@ export PATH := $(CURDIR)/.deps/bin:$(PATH)
 
 PYTHON := .venv/bin/python
 build_with = scripts/build.sh $(1) $(2) -DPFW_WERROR=$(WERROR)
+build_for_tests = $(call build_with,tests,$(BUILD)) -DPFW_PYTHON=ON \
+	-DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 
 define run_tests
 ctest --test-dir $(1) --output-on-failure
-PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests $(PYTEST_ARGS)
+PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests $(2) $(PYTEST_ARGS)
 endef
 
-.PHONY: all help deps demo install test test-full test-sanitize test-portable fuzz bench \
-	lint format test-tools lint-tools clean
+.PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
+	test-portable fuzz bench lint format test-tools extras lint-tools clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
 all: ## Build build/bin/pfw and libpfw; installs nothing
-	@$(call build_with,default,$(BUILD))
+	@$(call build_with,default,$(BUILD)) -DPFW_PYTHON=OFF
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "  %-15s %s\n", $$1, $$2}'
@@ -38,15 +40,26 @@ demo: deps all ## Query a generated trace, or your own with TRACES=dir
 install: all ## Install under PREFIX (/usr/local)
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
-test: deps test-tools ## Run the C and Python tests; PYTEST_ARGS go to pytest
-	@$(call build_with,tests,$(BUILD))
+wheel: deps ## Build a self-contained wheel in dist/
+	@scripts/install-deps.sh python
+	@scripts/install-python-tools.sh wheel
+	@scripts/wheel.sh $(BUILD)-wheel
+
+package: deps test-tools ## Build everything, and make pfwkit importable from .venv
+	@$(build_for_tests)
+	@scripts/link-package.sh $(BUILD)
+
+test: package ## Run the C and Python tests; PYTEST_ARGS go to pytest
 	$(call run_tests,$(BUILD))
 
-test-full: test test-sanitize test-portable ## Run every test
+test-full: extras test test-install test-sanitize test-portable ## Run every test, with all extras
 
-test-sanitize: deps test-tools ## Run the tests under ASan and UBSan
+test-install: all wheel ## Install the wheel and the library elsewhere, and use them
+	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
+
+test-sanitize: deps test-tools ## Run the tests of the library and the command under ASan and UBSan
 	@$(call build_with,sanitize,$(BUILD)-sanitize)
-	$(call run_tests,$(BUILD)-sanitize)
+	$(call run_tests,$(BUILD)-sanitize,--ignore=tests/python)
 
 test-portable: ## Run the C tests, built by clang without the x86 kernels
 	@scripts/install-deps.sh build clang
@@ -65,18 +78,21 @@ bench: deps all ## Measure speed against ISA-L; BENCH_ARGS go to bench/run.py
 	python3 bench/run.py --pfw $(BUILD)/bin/pfw --inflate $(BUILD)/bench-inflate \
 		--data "$(BENCH_DIR)" $(BENCH_ARGS)
 
-lint: deps lint-tools ## Check layout, style and types, and run clang-tidy
-	@$(call build_with,tests,$(BUILD))
+lint: lint-tools package ## Check layout, style and types, and run clang-tidy
 	@scripts/lint.sh check $(BUILD)
 
 format: lint-tools ## Reformat the C and Python code
 	@scripts/lint.sh format
 
 test-tools:
+	@scripts/install-deps.sh python
 	@scripts/install-python-tools.sh test
+
+extras:
+	@scripts/install-python-tools.sh extras
 
 lint-tools:
 	@scripts/install-python-tools.sh test lint
 
 clean: ## Remove the build directories, with the benchmark's data
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-portable $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-portable $(BUILD)-fuzz $(BUILD)-wheel

@@ -5,8 +5,23 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(pfw_cli ${sources})
 target_include_directories(pfw_cli PRIVATE .)
 target_link_libraries(pfw_cli PRIVATE pfw_static)
-set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw)
 install(TARGETS pfw_cli)
+
+if(PFW_PYTHON)
+  add_executable(pfw_launcher ${PROJECT_SOURCE_DIR}/python/launcher/launcher.c)
+endif()
+# In a wheel the program lives in the package, and each name is a copy of that launcher.
+if(SKBUILD)
+  target_link_options(pfw_launcher PRIVATE -s)
+  install(TARGETS pfw_cli DESTINATION pfwkit/libexec COMPONENT python)
+  install(FILES ${PROJECT_SOURCE_DIR}/python/pfwkit.pth DESTINATION . COMPONENT python)
+  foreach(name IN ITEMS pfw ${upstream_names})
+    install(PROGRAMS $<TARGET_FILE:pfw_launcher>
+      DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME ${name} COMPONENT python)
+  endforeach()
+  return()
+endif()
 
 # Gives a file upstream's names too, as links beside it, and installs those in destination.
 function(pfw_link_names file suffix destination)

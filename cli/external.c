@@ -25,6 +25,10 @@ static bool find_in(const char *directory, size_t size, const char *name, char p
 
 static bool find_beside_self(const char *name, char path[PATH_MAX])
 {
+    /* The launcher of a wheel says where it is, since this program is inside the package. */
+    const char *launcher = getenv("PFW_COMMAND_DIR");
+    if (launcher && find_in(launcher, strlen(launcher), name, path))
+        return true;
     char self[PATH_MAX];
     ssize_t size = readlink("/proc/self/exe", self, sizeof self);
     const char *slash = size > 0 ? memrchr(self, '/', (size_t)size) : NULL;

@@ -17,6 +17,10 @@ has() { command -v "$1"; }
 has_compiler() { echo 'int main(void) { return 0; }' | ${CC:-cc} -x c - -o /dev/null; }
 has_python() { python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; }
 
+has_python_headers() {
+    [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]]
+}
+
 has_cmake() {
     local version
     version=$(cmake --version | sed -n '1s/.* //p') &&
@@ -61,7 +65,10 @@ all_present() {
             need zlib1g-dev zlib pkg-config --exists zlib
             need libcmocka-dev cmocka pkg-config --exists cmocka
             ;;
-        python) need "python3 python3-venv" python has_python ;;
+        python)
+            need "python3 python3-venv" python has_python
+            need python3-dev python has_python_headers
+            ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
         shells)
             need zsh zsh has zsh

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Installs the library and the wheel outside the checkout, and uses each as a user would.
+#
+#   check-install.sh BUILD_DIRECTORY WHEEL
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+root=$PWD build=$(realpath "$1") wheel=$(realpath "$2")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset PYTHONPATH
+
+# expect WHAT COMMAND...: the command must print the number of events that match.
+expect() {
+    local got
+    got=$("${@:2}")
+    if [[ $got != "$wanted" ]]; then
+        echo "$1 gave '$got' instead of $wanted" >&2
+        exit 1
+    fi
+    echo "ok: $1"
+}
+
+query='cat == "POSIX" and dur > 1ms' # as in the example of docs/library.md
+"$build/bin/pfw" generate traces 2>/dev/null
+wanted=$("$build/bin/pfw" count traces --no-index -q "$query")
+((wanted > 0))
+
+"$root/.venv/bin/python" -m venv --without-pip env
+"$root/.venv/bin/python" -m pip --python env/bin/python install --quiet --no-index "$wheel"
+expect "the wheel's pfw" env/bin/pfw count traces -q "$query"
+for module in pfwkit dftracer.utils; do
+    expect "import $module" env/bin/python -c "
+import sys
+from $module import TraceReader
+print(sum(event['cat'] == 'POSIX' for event in TraceReader('traces').iter_json(query=sys.argv[1])))
+" "$query"
+done
+for link in "$build"/bin/dftracer_*; do
+    name=${link##*/}
+    [[ $(head -c 4 "env/bin/$name") == $'\177ELF' ]] || { echo "$name is not native" >&2 && exit 1; }
+    diff <("env/bin/$name" --help) <("$link" --help)
+done
+echo "ok: the wheel's dftracer_* names"
+
+package=$(echo env/lib/python3*/site-packages/pfwkit)
+if ldd "$package/libexec/pfw" "$package"/*.so |
+    grep -E 'lib(rocksdb|isal|xxhash|zstd|lz4|pfw)[^ ]* =>' | grep -v '/pfwkit\.libs/'; then
+    echo "the wheel needs those libraries from outside itself" >&2
+    exit 1
+fi
+
+cmake --install "$build" --prefix "$scratch/prefix" >/dev/null
+expect "the installed pfw" prefix/bin/pfw count traces -q "$query"
+mkdir example
+# shellcheck disable=SC2016 # the backticks are Markdown's
+sed -n '/^```c$/,/^```$/{/^```$/q;/^```/!p}' "$root/docs/library.md" >example/count.c
+
+PKG_CONFIG_PATH=$(dirname "$(find "$scratch/prefix" -name pfw.pc)")
+export PKG_CONFIG_PATH
+read -ra flags <<<"$(pkg-config --cflags --libs pfw) -Wl,-rpath,$(pkg-config --variable=libdir pfw)"
+${CC:-cc} -std=c11 -Wall -Wextra -Werror example/count.c "${flags[@]}" -o example/count
+expect "the C example, through pkg-config" example/count traces
+
+cat >example/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.21)
+project(example C)
+find_package(pfw 0.1 REQUIRED)
+add_executable(count count.c)
+target_link_libraries(count PRIVATE pfw::pfw)
+END
+cmake -S example -B example/build -DCMAKE_PREFIX_PATH="$scratch/prefix" >/dev/null
+cmake --build example/build >/dev/null
+expect "the C example, through CMake" example/build/count traces
