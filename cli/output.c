@@ -73,7 +73,7 @@ static pfw_format format_named(const char *name)
         pfw_format format;
     } formats[] = {
         {"ndjson", PFW_FORMAT_NDJSON}, {"table", PFW_FORMAT_TABLE}, {"csv", PFW_FORMAT_CSV},
-        {"chrome", PFW_FORMAT_CHROME}, {"json", PFW_FORMAT_JSON},
+        {"chrome", PFW_FORMAT_CHROME}, {"json", PFW_FORMAT_JSON},   {"arrow", PFW_FORMAT_ARROW},
     };
     for (size_t i = 0; name && i < sizeof formats / sizeof *formats; i++)
         if (strcmp(formats[i].name, name) == 0)

@@ -18,7 +18,7 @@ typedef struct {
 
 #define FIELD(member) offsetof(view_args, member)
 
-static const char *const formats[] = {"ndjson", "table", "csv", "chrome", NULL};
+static const char *const formats[] = {"ndjson", "table", "csv", "chrome", "arrow", NULL};
 
 static const cli_flag flags[] = {
     {.name = "output",

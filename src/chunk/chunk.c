@@ -67,6 +67,27 @@ void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size)
     return memory;
 }
 
+pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, bool as_places)
+{
+    pfw_selection *parts = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof *parts);
+    pfw_row *rows = pfw_chunk_alloc(chunk, selection.count * sizeof *rows);
+    if (!parts || !rows)
+        return NULL;
+    memset(parts, 0, chunk->shape_count * sizeof *parts);
+    for (uint32_t i = 0; i < selection.count; i++)
+        parts[chunk->shape_of[selection.rows[i]]].count++;
+    for (uint32_t shape = 0; shape < chunk->shape_count; shape++) {
+        parts[shape].rows = rows;
+        rows += parts[shape].count;
+        parts[shape].count = 0;
+    }
+    for (uint32_t i = 0; i < selection.count; i++) {
+        pfw_selection *part = &parts[chunk->shape_of[selection.rows[i]]];
+        part->rows[part->count++] = as_places ? (pfw_row)i : selection.rows[i];
+    }
+    return parts;
+}
+
 pfw_position pfw_chunk_extent(const pfw_chunk *chunk)
 {
     pfw_position extent = {.rows = chunk->rows, .bytes = chunk->bytes};

@@ -67,6 +67,10 @@ void pfw_chunk_fail_memory(pfw_chunk *chunk);
 /* Scratch memory, or NULL after recording the failure. */
 void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size);
 
+/* Splits a selection by shape, in scratch memory; NULL after a failure. With
+ * as_places, each part lists positions in the selection instead of rows. */
+pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, bool as_places);
+
 pfw_position pfw_chunk_extent(const pfw_chunk *chunk);
 
 static inline void pfw_position_add(pfw_position *position, pfw_position extent)

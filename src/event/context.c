@@ -132,8 +132,11 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
     if (h->count && kind != PFW_FACT_FINAL_UNIT) {
         if (pfw_text_equal(h->facts[h->count - 1]->value, fact.value))
             return true;
-        if (kind <= PFW_FACT_STRING && !h->collides && context->state.colliding_hashes++ == 0)
-            context->state.first_collision_row = fact.row;
+        if (kind <= PFW_FACT_STRING && !h->collides) {
+            context->state.colliding_hashes++;
+            if (!context->state.collision_rows[kind])
+                context->state.collision_rows[kind] = fact.row + 1;
+        }
         h->collides = true;
     }
     if ((h->count & (h->count - 1)) == 0) { /* full at each power of two */

@@ -59,8 +59,8 @@ typedef struct {
     bool unit_settled;    /* declarations do not reach back to earlier rows */
     bool unit_overruled;  /* and so an `end` record's was ignored */
     uint64_t colliding_hashes;
-    uint64_t first_collision_row;
-    size_t bytes; /* of memory */
+    uint64_t collision_rows[PFW_HASH_KINDS]; /* 1 + the row of each kind's first; 0 if none */
+    size_t bytes;                            /* of memory */
 } pfw_context_state;
 
 typedef struct pfw_context pfw_context;

@@ -52,14 +52,16 @@ unsigned pfw_path_needs(pfw_text path)
     return index >= 0 ? derived[index].needs : pfw_path_is_time(path) ? PFW_NEED_TIMES : 0;
 }
 
-pfw_selection pfw_events_between(pfw_events *events, uint32_t first, uint32_t end)
+pfw_selection pfw_events_between(pfw_events *events, uint32_t first, uint32_t end,
+                                 bool with_metadata)
 {
+    unsigned last_role = with_metadata ? PFW_ROLE_STRING : PFW_ROLE_END;
     const pfw_chunk *chunk = events->chunk;
     pfw_row *rows = pfw_chunk_alloc(events->chunk, chunk->rows * sizeof *rows);
     uint32_t count = 0;
     for (uint32_t row = first; rows && row < end; row++) {
         rows[count] = (pfw_row)row;
-        count += pfw_role_is_event(pfw_row_role(events, row));
+        count += (unsigned)pfw_row_role(events, row) - PFW_ROLE_EVENT <= last_role - PFW_ROLE_EVENT;
     }
     return (pfw_selection){rows, count};
 }

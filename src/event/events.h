@@ -35,8 +35,9 @@ static inline pfw_role pfw_row_role(const pfw_events *events, uint32_t row)
     return (pfw_role)events->roles[events->chunk->shape_of[row]];
 }
 
-/* The rows in [first, end) that are events. */
-pfw_selection pfw_events_between(pfw_events *events, uint32_t first, uint32_t end);
+/* The rows in [first, end) that are events, or that are any record. */
+pfw_selection pfw_events_between(pfw_events *events, uint32_t first, uint32_t end,
+                                 bool with_metadata);
 
 /* The field at a path, else under args, else the derived field of that name. */
 const pfw_field *pfw_events_field(pfw_events *events, pfw_text path);

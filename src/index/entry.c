@@ -57,7 +57,8 @@ static void transfer_report(transfer *t, pfw_report *report)
     flag(t, &report->context.has_other_units);
     flag(t, &report->context.unit_overruled);
     number(t, &report->context.colliding_hashes);
-    number(t, &report->context.first_collision_row);
+    for (size_t kind = 0; kind < PFW_HASH_KINDS; kind++)
+        number(t, &report->context.collision_rows[kind]);
     for (size_t kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
         number(t, &report->damage.counts[kind]);
     size_t count = array(t, &report->damage.places, sizeof(pfw_damage_place));
@@ -97,6 +98,7 @@ static void transfer_entry(transfer *t, pfw_index_entry *entry)
         number(t, &chunk->summary_at);
         number(t, &chunk->summary_size);
         flag(t, &chunk->has_facts);
+        flag(t, &chunk->has_metadata);
         flag(t, &chunk->has_notes);
     }
 }

@@ -20,7 +20,8 @@ typedef struct {
     uint64_t events;
     uint64_t summary_blob, summary_at, summary_size; /* many share a blob */
     bool has_facts;                                  /* it adds to the file's context */
-    bool has_notes;                                  /* metadata that defines no hash */
+    bool has_metadata;
+    bool has_notes; /* metadata that defines no hash */
 } pfw_stored_chunk;
 
 typedef struct {

@@ -37,16 +37,18 @@ typedef struct {
 
 struct pfw_chrome_edits {
     pfw_events *events;
+    bool aggregates_as_counters;
     shape_edits shapes[];
 };
 
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events)
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool aggregates_as_counters)
 {
     size_t size = sizeof(pfw_chrome_edits) + events->chunk->shape_count * sizeof(shape_edits);
     pfw_chrome_edits *edits = pfw_chunk_alloc(events->chunk, size);
     if (edits) {
         memset(edits, 0, size);
         edits->events = events;
+        edits->aggregates_as_counters = aggregates_as_counters;
     }
     return edits;
 }
@@ -97,17 +99,20 @@ static pfw_value viewer_phase(pfw_value ph)
 }
 
 /* Missing if the member stays as it is. */
-static pfw_value new_value(pfw_chunk *chunk, uint32_t row, const edit *e, const pfw_text *args)
+static pfw_value new_value(const pfw_chrome_edits *edits, uint32_t row, const edit *e,
+                           const pfw_text *args)
 {
     if (e->type == TO_ARGS)
         return args ? pfw_text_value(PFW_NESTED, *args) : PFW_NO_VALUE;
     char room[PFW_NUMBER_TEXT];
-    pfw_value value = pfw_binding_get(&e->value, chunk, row);
+    pfw_value value = pfw_binding_get(&e->value, edits->events->chunk, row);
     if (e->type == TO_US)
         return pfw_text_is(pfw_value_text(value, room), "time_metric")
                    ? pfw_text_value(PFW_STRING, pfw_text_of("US"))
                    : PFW_NO_VALUE;
-    return e->type == TO_PHASE ? viewer_phase(value) : pfw_value_as_number(value);
+    if (e->type == TO_PHASE)
+        return edits->aggregates_as_counters ? viewer_phase(value) : value;
+    return pfw_value_as_number(value);
 }
 
 void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *args, pfw_buf *out)
@@ -120,7 +125,7 @@ void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *ar
     for (size_t i = 0; i < plan->count; i++) {
         const pfw_member *member = plan->edits[i].member;
         size_t quotes = member->type == PFW_JSON_STRING, at = member->value_at - quotes;
-        pfw_value value = at < done ? PFW_NO_VALUE : new_value(chunk, row, &plan->edits[i], args);
+        pfw_value value = at < done ? PFW_NO_VALUE : new_value(edits, row, &plan->edits[i], args);
         if (value.kind == PFW_MISSING)
             continue;
         pfw_render_part(chunk, row, done, at - done, out);

@@ -15,7 +15,8 @@ struct pfw_deflater {
 
 static const char *format_name(uint32_t format)
 {
-    static const char *const names[] = {"default", "ndjson", "table", "csv", "chrome", "json"};
+    static const char *const names[] = {"default", "ndjson", "table", "csv",
+                                        "chrome",  "json",   "arrow"};
     return format < PFW_COUNT(names) ? names[format] : "unknown";
 }
 

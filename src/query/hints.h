@@ -1,4 +1,4 @@
-/* hints.h - finding out why a query matched nothing. */
+/* hints.h - finding out why a query matched nothing, or names a field that exists nowhere. */
 #ifndef PFW_QUERY_HINTS_H
 #define PFW_QUERY_HINTS_H
 
@@ -8,11 +8,15 @@
 /* What has been seen of each condition's field. Threads may share it. */
 typedef struct pfw_hints pfw_hints;
 
-pfw_hints *pfw_hints_new(const pfw_query *query); /* NULL if out of memory */
+/* NULL if out of memory. with_metadata: the query selects such records too. */
+pfw_hints *pfw_hints_new(const pfw_query *query, bool with_metadata);
 void pfw_hints_free(pfw_hints *hints);
 
 /* Looks at a chunk's events. It costs little once nothing more is to be learned. */
 void pfw_hints_add(pfw_hints *hints, pfw_events *events);
+
+/* Something matched, so only missing fields are still of interest. */
+void pfw_hints_matched(pfw_hints *hints);
 
 /* Whether more chunks could change the hints. */
 bool pfw_hints_open(pfw_hints *hints);

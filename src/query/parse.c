@@ -81,7 +81,8 @@ static pfw_status parse_value(parser *ps, pfw_condition *c)
     if (word.size && !pfw_text_among(word, "and or not AND OR NOT"))
         return pfw_lexer_fail(lexer,
                               "expected a value; text needs quotes that the shell leaves alone, as "
-                              "in 'cat == \"%.*s\"'",
+                              "in '%.*s == \"%.*s\"'",
+                              (int)PFW_MIN(c->path.size, 40), c->path.data,
                               (int)PFW_MIN(word.size, 40), word.data);
     return pfw_lexer_fail(lexer, "expected a value: a string in quotes, a number, true or false");
 }

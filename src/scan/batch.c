@@ -47,9 +47,9 @@ static void look_for_trouble(pfw_run *run, const pfw_batch *batch, bool is_store
 {
     pfw_engine *engine = run->engine;
     pfw_events *events = batch->events;
-    if (batch->matched.count)
-        __atomic_store_n(&engine->any_match, 1, __ATOMIC_RELAXED);
-    else if (engine->hints && !__atomic_load_n(&engine->any_match, __ATOMIC_RELAXED))
+    if (engine->hints && batch->matched.count)
+        pfw_hints_matched(engine->hints);
+    if (engine->hints)
         pfw_hints_add(engine->hints, events);
     if (!(engine->needs & PFW_NEED_NAMES) || (is_stored && run->index.entry.defines_its_names))
         return;
@@ -77,8 +77,15 @@ pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *lin
     pfw_text_range range = consumer->range;
     if (!linked->is_stored)
         range.start_byte = PFW_MAX(range.start_byte, run->text.first_byte);
-    pfw_range_rows(&range, chunk, linked->start, &batch.first_row, &batch.end_row);
-    batch.matched = pfw_events_between(&events, batch.first_row, batch.end_row);
+    if (consumer->wants_text) {
+        bool touched =
+            pfw_range_overlap(&range, linked->start, pfw_chunk_extent(chunk)) != PFW_OUTSIDE;
+        batch.end_row = touched ? chunk->rows : 0;
+    } else {
+        pfw_range_rows(&range, chunk, linked->start, &batch.first_row, &batch.end_row);
+        batch.matched =
+            pfw_events_between(&events, batch.first_row, batch.end_row, consumer->selects_metadata);
+    }
     delivery->totals.chunks_scanned++;
     delivery->totals.events_scanned += batch.matched.count;
     pfw_query_select(consumer->query, &events, &batch.matched);

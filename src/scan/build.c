@@ -26,6 +26,7 @@ void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts)
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
         pfw_role role = linked->roles[i];
         stored.events += pfw_role_is_event(role) ? chunk->shape_rows[i] : 0;
+        stored.has_metadata |= pfw_role_is_metadata(role);
         stored.has_notes |= pfw_role_is_metadata(role) && !pfw_role_defines_hash(role);
     }
     pthread_mutex_lock(&build->lock);

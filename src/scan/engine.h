@@ -167,7 +167,7 @@ struct pfw_engine {
     pfw_suspects colliding, nameless;
 
     pfw_hints *hints;
-    volatile int any_match;
+
     pthread_mutex_t set_lock;
     pfw_context *set;
 };

@@ -72,6 +72,21 @@ pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *o
     return pfw_plan_add_ranges(plan, origin, err);
 }
 
+void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_totals *totals,
+                        pfw_summary *summary)
+{
+    *summary = (pfw_summary){.struct_size = sizeof *summary,
+                             .files = trace->input_count,
+                             .chunks_scanned = totals->chunks_scanned,
+                             .chunks_skipped = totals->chunks_skipped,
+                             .events_scanned = totals->events_scanned,
+                             .events_matched = totals->events_matched};
+    char name[sizeof summary->name] = "";
+    if (plan->name.size)
+        memcpy(name, plan->name.data, PFW_MIN(plan->name.size, sizeof name - 1));
+    pfw_printable(name, summary->name, sizeof summary->name);
+}
+
 pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_paths *paths, pfw_error *err)
 {
     watch->paths = paths;

@@ -72,10 +72,12 @@ void pfw_pass_turn(pfw_run *run, uint64_t *turn)
     unlock(run->engine);
 }
 
-static void free_deliveries(pfw_delivery *delivery)
+static void free_deliveries(const pfw_engine *engine, pfw_delivery *delivery)
 {
     for (pfw_delivery *next; delivery; delivery = next) {
         next = delivery->next;
+        if (engine->consumer->clear)
+            engine->consumer->clear(&delivery->parcel);
         pfw_buf_free(&delivery->parcel.text);
         pfw_buf_free(&delivery->parcel.marks);
         free(delivery);
@@ -86,7 +88,7 @@ static void free_run(pfw_run *run)
 {
     if (!run)
         return;
-    free_deliveries(run->first);
+    free_deliveries(run->engine, run->first);
     pfw_text_state_free(&run->text);
     pfw_stored_state_free(&run->stored);
     pfw_build_state_free(&run->build);
@@ -177,7 +179,7 @@ static pfw_delivery *take_job(pfw_engine *engine, const pfw_worker *worker)
         return NULL;
     }
     pfw_parcel parcel = delivery->parcel;
-    parcel.text.size = parcel.marks.size = 0;
+    parcel.text.size = parcel.marks.size = parcel.held_bytes = 0;
     parcel.stop_row = UINT64_MAX;
     *delivery = (pfw_delivery){
         .run = run, .sequence = run->issued++, .parcel = parcel, .nameless_row = UINT64_MAX};
@@ -190,8 +192,8 @@ static pfw_delivery *take_job(pfw_engine *engine, const pfw_worker *worker)
 static void enqueue(pfw_engine *engine, pfw_delivery *delivery)
 {
     pfw_run *run = delivery->run;
-    delivery->charged =
-        sizeof *delivery + delivery->parcel.text.capacity + delivery->parcel.marks.capacity;
+    delivery->charged = sizeof *delivery + delivery->parcel.text.capacity +
+                        delivery->parcel.marks.capacity + delivery->parcel.held_bytes;
     engine->charged += delivery->charged;
     if (run->drained && delivery->sequence + 1 == run->issued) {
         run->charged = sizeof *run + run->report.context.bytes + run->report.damage.places.capacity;
@@ -230,6 +232,8 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
     unlock(engine);
     pfw_status st =
         consumer->emit ? consumer->emit(consumer->state, &delivery->parcel, &err) : PFW_OK;
+    if (consumer->clear)
+        consumer->clear(&delivery->parcel);
     engine->totals.chunks_scanned += delivery->totals.chunks_scanned;
     engine->totals.chunks_skipped += delivery->totals.chunks_skipped;
     engine->totals.events_scanned += delivery->totals.events_scanned;
@@ -251,7 +255,7 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
         engine->spare = delivery;
         engine->spare_count++;
     } else {
-        free_deliveries(delivery);
+        free_deliveries(engine, delivery);
     }
 }
 
@@ -315,6 +319,10 @@ static pfw_status do_job(pfw_worker *worker, pfw_delivery *delivery, pfw_error *
         run->stored.active =
             run->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index;
     }
+    if (engine->consumer->wants_outlines && !run->stored.active) {
+        pfw_end_reading(run, true, 0);
+        return PFW_OK;
+    }
     return run->stored.active ? pfw_stored_job(run, worker, delivery, err)
                               : pfw_text_job(run, worker, delivery, err);
 }
@@ -343,7 +351,7 @@ static void work(void *shared, unsigned index)
         pfw_status st = do_job(&worker, delivery, &err);
         lock(engine);
         if (st != PFW_OK) {
-            free_deliveries(delivery);
+            free_deliveries(engine, delivery);
             stop_scan(engine, &err);
         } else {
             enqueue(engine, delivery);
@@ -366,7 +374,8 @@ static pfw_status prepare(pfw_engine *engine, pfw_error *err)
     if (!engine->runs)
         return pfw_fail_memory(err);
     engine->open = engine->runs + engine->input_count;
-    if (has_query && !consumer->quiet && !(engine->hints = pfw_hints_new(consumer->query)))
+    if (has_query && !consumer->quiet &&
+        !(engine->hints = pfw_hints_new(consumer->query, consumer->selects_metadata)))
         return pfw_fail_memory(err);
 
     bool size_known = true;
@@ -412,8 +421,8 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
         st = pfw_conclude(engine, err);
 
     free(engine->runs);
-    free_deliveries(engine->unordered);
-    free_deliveries(engine->spare);
+    free_deliveries(engine, engine->unordered);
+    free_deliveries(engine, engine->spare);
     pfw_hints_free(engine->hints);
     pfw_context_free(engine->set);
     pthread_cond_destroy(&engine->job_ready);

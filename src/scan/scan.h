@@ -22,6 +22,7 @@ typedef struct {
 /* The output for a run of chunks of one file. It may point to that file's facts. */
 typedef struct {
     pfw_buf text, marks; /* the consumer's to fill */
+    size_t held_bytes;   /* that it keeps elsewhere until `clear` */
     /* `emit` sets this, to a row of the file, to end the scan just before that row. */
     uint64_t stop_row;
 } pfw_parcel;
@@ -35,6 +36,11 @@ typedef struct {
     unsigned worker;             /* below the trace's thread count */
     pfw_parcel *parcel;
 } pfw_batch;
+
+typedef struct {
+    pfw_position extent;
+    bool may_match;
+} pfw_chunk_outline;
 
 typedef struct {
     size_t input;
@@ -57,7 +63,11 @@ typedef struct {
     bool quiet;      /* no warnings, and unreadable files are no failure */
     bool keep_input; /* another scan of the same trace follows */
 
-    bool wants_metadata;             /* chunks with metadata other than hashes are never pruned */
+    bool wants_metadata;   /* chunks with metadata other than hashes are never pruned */
+    bool selects_metadata; /* the query applies to metadata records too */
+    bool wants_text;       /* `add` gets every chunk that the range touches, and no selection */
+    bool
+        wants_outlines; /* and reads nothing: marks are a pfw_chunk_outline for each stored chunk */
     bool wants_contexts;             /* and nothing else: it has no `add` */
     bool may_stop;                   /* it may not read whole files, so it builds no index */
     bool insists_on_index;           /* waits for other writers, and reports write errors itself */
@@ -68,6 +78,7 @@ typedef struct {
     pfw_status (*add)(void *state, const pfw_batch *batch, pfw_error *err);
     pfw_status (*emit)(void *state, pfw_parcel *parcel, pfw_error *err);
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
+    void (*clear)(pfw_parcel *parcel); /* for every parcel, emitted or not */
     void *state;
 } pfw_consumer;
 

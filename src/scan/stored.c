@@ -117,9 +117,11 @@ static pfw_status judge(pfw_run *run, pfw_worker *worker, pfw_totals *totals, pf
     if (overlap == PFW_OUTSIDE) {
         verdict->why = "outside the range of lines or bytes";
     } else if (!pfw_query_is_empty(consumer->query)) {
-        if (!consumer->wants_metadata || !chunk->has_notes)
+        /* Summaries cover events only. */
+        if (!(consumer->wants_metadata && chunk->has_notes) &&
+            !(consumer->selects_metadata && chunk->has_metadata))
             return prune(run, worker, chunk, verdict, err);
-    } else if (!consumer->add && overlap == PFW_INSIDE) {
+    } else if (!consumer->add && !consumer->wants_outlines && overlap == PFW_INSIDE) {
         verdict->why = "answered from the totals";
         totals->events_matched += chunk->events;
     }
@@ -127,19 +129,26 @@ static pfw_status judge(pfw_run *run, pfw_worker *worker, pfw_totals *totals, pf
 }
 
 /* Moves on to the next chunk that has to be read, or to the end. */
-static pfw_status skip_chunks(pfw_run *run, pfw_worker *worker, pfw_totals *totals, pfw_error *err)
+static pfw_status skip_chunks(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery,
+                              pfw_error *err)
 {
     pfw_stored_state *s = &run->stored;
+    pfw_totals *totals = &delivery->totals;
     for (; s->next < chunk_count(run); s->next++) {
         pfw_verdict verdict = {0};
         PFW_TRY(judge(run, worker, totals, &verdict, err));
-        if (!verdict.why)
+        if (run->engine->consumer->wants_outlines) {
+            pfw_chunk_outline outline = {chunks_of(run)[s->next].extent, !verdict.why};
+            pfw_buf_add(&delivery->parcel.marks, &outline, sizeof outline);
+        } else if (verdict.why) {
+            totals->chunks_skipped++;
+            pfw_explain_chunk(run->engine, verdict);
+        } else {
             break;
-        totals->chunks_skipped++;
-        pfw_explain_chunk(run->engine, verdict);
+        }
         pfw_position_add(&s->at, chunks_of(run)[s->next].extent);
     }
-    return PFW_OK;
+    return pfw_buf_check(&delivery->parcel.marks, err);
 }
 
 static void end_reading(pfw_run *run)
@@ -174,7 +183,7 @@ pfw_status pfw_stored_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delive
             return st == PFW_ENOTFOUND ? switch_to_text(run, worker, delivery, err) : st;
         s->next = chunk_count(run);
     }
-    PFW_TRY(skip_chunks(run, worker, &delivery->totals, err));
+    PFW_TRY(skip_chunks(run, worker, delivery, err));
     if (s->next == chunk_count(run)) {
         end_reading(run);
         return PFW_OK;

@@ -33,8 +33,9 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
                 "%s: its times are read as microseconds, although it declares a time_metric that "
                 "is unknown or comes only at its end",
                 path);
-    if (engine->needs & PFW_NEED_NAMES && report->context.colliding_hashes &&
-        report->context.first_collision_row < stop_row)
+    const uint64_t *collisions = report->context.collision_rows;
+    if ((engine->needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
+        (engine->needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
         suspect(&engine->colliding, path);
     if (run->nameless_row < stop_row)
         suspect(&engine->nameless, path);
@@ -56,7 +57,7 @@ static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char
                 suspects.count - 1, pfw_plural(suspects.count - 1), problem);
 }
 
-static pfw_status explain_no_match(pfw_engine *engine, pfw_error *err)
+static pfw_status give_hints(pfw_engine *engine, pfw_error *err)
 {
     PFW_TRY(pfw_complete_hints(engine, err));
     size_t count = PFW_LENGTH(&engine->consumer->query->conditions, const pfw_condition *);
@@ -65,7 +66,9 @@ static pfw_status explain_no_match(pfw_engine *engine, pfw_error *err)
         reason.size = 0;
         pfw_hints_describe(engine->hints, i, &reason);
         if (reason.size)
-            pfw_say(engine->trace, PFW_NOTE, "nothing matched: %s", pfw_buf_terminate(&reason));
+            pfw_say(engine->trace, PFW_NOTE, "%s%s",
+                    engine->totals.events_matched ? "" : "nothing matched: ",
+                    pfw_buf_terminate(&reason));
     }
     pfw_buf_free(&reason);
     return PFW_OK;
@@ -91,8 +94,8 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
                      "all of the job's files together");
     if (engine->events_in_files == 0 && !engine->stopped_in)
         pfw_say(trace, PFW_NOTE, "the input holds no events");
-    else if (engine->hints && engine->totals.events_matched == 0)
-        PFW_TRY(explain_no_match(engine, err));
+    else if (engine->hints && !engine->stopped_in)
+        PFW_TRY(give_hints(engine, err));
 
     if (failed)
         return pfw_fail(err, PFW_EPARTIAL, "%zu of %zu files could not be read", failed,

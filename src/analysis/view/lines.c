@@ -122,6 +122,8 @@ static void add_event(liner *l, uint32_t row)
     if (!viewer->options.limit && !l->sort_key)
         return;
     pfw_mark mark = {.type = PFW_MARK_EVENT, .row = l->events->first_row + row};
+    for (size_t i = 0; i < PFW_MIN(viewer->fields.count, 64); i++)
+        mark.present |= (uint64_t)pfw_value_exists(l->values[i]) << i;
     if (l->sort_key)
         mark.sort_key = pfw_field_get(l->sort_key, row);
     pfw_text key = {mark.sort_key.text, mark.sort_key.size};
@@ -144,8 +146,8 @@ static bool bind_chunk(liner *l, const pfw_batch *batch)
     const pfw_viewer *viewer = l->viewer;
     l->fields = pfw_watch_bind(&viewer->field_watch, batch);
     l->values = pfw_chunk_alloc(l->events->chunk, viewer->fields.count * sizeof *l->values);
-    if (viewer->writer.output.format == PFW_FORMAT_CHROME)
-        l->chrome = pfw_chrome_plan(l->events);
+    if (pfw_viewer_retypes(viewer))
+        l->chrome = pfw_chrome_plan(l->events, !viewer->converter);
     if (viewer->with_metadata)
         l->uses = pfw_events_hash_uses(l->events);
     return l->events->chunk->failure.code == PFW_OK;

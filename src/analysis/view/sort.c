@@ -99,14 +99,16 @@ static void sift_down(pfw_sorter *sorter, size_t at)
     }
 }
 
-bool pfw_sorter_add(pfw_sorter *sorter, pfw_value key, pfw_text line, const pfw_definition *needs,
-                    size_t need_count)
+bool pfw_sorter_add(pfw_sorter *sorter, const pfw_mark *mark, pfw_text line,
+                    const pfw_definition *needs, size_t need_count)
 {
+    pfw_value key = mark->sort_key;
     if (is_full(sorter) && pfw_sorter_compare(sorter, key, events_of(sorter)[0]->key) >= 0)
         return true;
     pfw_sorted_event *event = copy_event(key, line, needs, need_count);
     if (!event)
         return false;
+    event->present = mark->present;
     event->arrival = sorter->arrivals++;
     pthread_mutex_lock(&sorter->lock);
     if (is_full(sorter)) {

@@ -2,6 +2,7 @@
 #include "analysis/view/view.h"
 
 #include "base/options.h"
+#include "output/arrow_file.h"
 #include "output/chrome.h"
 
 static pfw_format format_of(const pfw_viewer *viewer)
@@ -24,7 +25,7 @@ static bool define(pfw_viewer *viewer, pfw_text key, pfw_text name)
 static void write_definition(pfw_viewer *viewer, pfw_text record)
 {
     viewer->line.size = 0;
-    if (format_of(viewer) == PFW_FORMAT_CHROME)
+    if (pfw_viewer_retypes(viewer))
         pfw_chrome_metadata(record, &viewer->members, &viewer->line);
     else
         pfw_buf_text(&viewer->line, record);
@@ -83,6 +84,7 @@ static pfw_status emit_in_place(void *state, pfw_parcel *parcel, pfw_error *err)
     size_t end = parcel->text.size;
     while (next_mark(&w)) {
         const pfw_fact *fact = w.mark.fact;
+        viewer->fields_present |= w.mark.present;
         if (w.mark.type == PFW_MARK_NEEDS && define(viewer, fact->key, fact->value)) {
             pfw_rows_write(&viewer->rows, take_text(&w, w.mark.at));
             write_definition(viewer, fact->record);
@@ -124,10 +126,9 @@ static pfw_status emit_to_sorter(void *state, pfw_parcel *parcel, pfw_error *err
             viewer->metadata_written++;
             continue;
         }
-        pfw_value key = w.mark.sort_key;
-        if (pfw_value_has_text(key))
-            key.text = w.key.data;
-        if (!pfw_sorter_add(&viewer->sorter, key, line, needs, need_count))
+        if (pfw_value_has_text(w.mark.sort_key))
+            w.mark.sort_key.text = w.key.data;
+        if (!pfw_sorter_add(&viewer->sorter, &w.mark, line, needs, need_count))
             return pfw_fail(err, PFW_ENOMEM, "out of memory for sorting; set a limit");
     }
     return check_output(viewer, err);
@@ -142,6 +143,7 @@ static pfw_status write_sorted(pfw_viewer *viewer, const pfw_stop *stop, pfw_err
         write_needs(viewer, event->needs, event->need_count);
         pfw_rows_write(&viewer->rows, event->line);
         viewer->events_written++;
+        viewer->fields_present |= event->present;
         PFW_TRY(pfw_stopped(stop) ? pfw_fail_canceled(err) : check_output(viewer, err));
     }
     return PFW_OK;
@@ -197,7 +199,7 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .range = viewer->plan.part,
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
-                 (format_of(viewer) == PFW_FORMAT_CHROME ? PFW_NEED_TIMES : 0),
+                 (pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
         .ordered = !options->unordered,
         .prompt = options->stream,
         .wants_metadata = viewer->with_metadata,
@@ -215,50 +217,112 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
     else if (!options->limit)
         viewer->events_written = totals->events_matched;
     pfw_rows_end(&viewer->rows);
-    /* With a limit, fields are looked at in some rows only. */
-    if (totals->events_matched && options->fields && !options->limit)
+    /* Workers run ahead of a limit, so what they saw would vary from run to run. */
+    for (size_t i = 0; options->limit && i < viewer->fields.count; i++)
+        viewer->field_watch.seen[i] = i >= 64 || viewer->fields_present >> i & 1;
+    if (totals->events_matched && options->fields)
         pfw_watch_report(&viewer->field_watch, trace);
     if (totals->events_matched)
         pfw_watch_report(&viewer->sort_watch, trace);
     return pfw_writer_commit(&viewer->writer, st, err);
 }
 
-static void summarize(const pfw_viewer *viewer, const pfw_trace *trace, const pfw_totals *totals,
-                      pfw_summary *out)
+/* The schema is that of the whole set, so it takes a pass of its own. */
+static pfw_status start_converter(pfw_viewer *viewer, pfw_trace *trace, pfw_writer *file,
+                                  pfw_error *err)
 {
-    pfw_summary summary = {.files = trace->input_count,
-                           .chunks_scanned = totals->chunks_scanned,
-                           .chunks_skipped = totals->chunks_skipped,
-                           .events_scanned = totals->events_scanned,
-                           .events_matched = viewer->events_written,
-                           .metadata_written = viewer->metadata_written};
-    char name[sizeof summary.name] = "";
-    memcpy(name, viewer->plan.name.data, PFW_MIN(viewer->plan.name.size, sizeof name - 1));
-    pfw_printable(name, summary.name, sizeof summary.name);
-    pfw_result_write(out, &summary, sizeof summary);
+    pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
+    if (file)
+        PFW_TRY(pfw_writer_open(file, err));
+    return pfw_schema_survey(trace, &choice, &viewer->converter->schema, err);
+}
+
+static pfw_status view(pfw_viewer *viewer, pfw_trace *trace, const pfw_filter *filter,
+                       pfw_writer *file, pfw_summary *summary, pfw_error *err)
+{
+    PFW_TRY(pfw_prepare(trace, filter, (file ? file : &viewer->writer)->output.path, &viewer->plan,
+                        err));
+    if (viewer->converter)
+        PFW_TRY(start_converter(viewer, trace, file, err));
+    pfw_totals totals = {0};
+    pfw_status st = run_view(viewer, trace, &totals, err);
+    pfw_summary whole;
+    totals.events_matched = viewer->events_written;
+    pfw_summarize_scan(trace, &viewer->plan, &totals, &whole);
+    whole.metadata_written = viewer->metadata_written;
+    pfw_result_write(summary, &whole, sizeof whole);
+    return st;
+}
+
+static void free_viewer(pfw_viewer *viewer)
+{
+    pfw_sorter_free(&viewer->sorter);
+    pfw_rows_free(&viewer->rows);
+    pfw_writer_close(&viewer->writer);
+    pfw_plan_free(&viewer->plan);
+    pfw_paths_free(&viewer->fields);
+    pfw_paths_free(&viewer->sort_field);
+    pfw_map_free(&viewer->defined);
+    pfw_buf_free(&viewer->needs);
+    pfw_buf_free(&viewer->line);
+    pfw_buf_free(&viewer->members);
+}
+
+pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
+                               const pfw_view_options *options, pfw_writer *file,
+                               pfw_converter *converter, pfw_summary *summary, pfw_error *err)
+{
+    pfw_viewer viewer = {.sorter.lock = PTHREAD_MUTEX_INITIALIZER, .converter = converter};
+    pfw_output lines = {
+        .struct_size = sizeof lines, .write = pfw_converter_write, .user = converter};
+    pfw_status st = set_up(&viewer, options, &lines, err);
+    if (st == PFW_OK && viewer.options.stream)
+        st =
+            pfw_fail(err, PFW_EINVAL, "Arrow cannot be streamed: its schema needs the whole input");
+    if (st == PFW_OK)
+        st = view(&viewer, trace, filter, file, summary, err);
+    free_viewer(&viewer);
+    if (converter->failure.code != PFW_OK)
+        return pfw_fail_as(err, &converter->failure);
+    if (pfw_scan_completed(st))
+        PFW_TRY(pfw_converter_finish(converter, err));
+    return st;
+}
+
+static pfw_status add_to_file(void *file, pfw_piece *batch, pfw_error *err)
+{
+    pfw_status st = pfw_ipc_add(file, batch, err);
+    pfw_piece_free(batch);
+    return st;
+}
+
+static pfw_status view_as_arrow(pfw_trace *trace, const pfw_filter *filter,
+                                const pfw_view_options *options, const pfw_output *output,
+                                pfw_summary *summary, pfw_error *err)
+{
+    pfw_ipc_file file = {.compression = PFW_IPC_ZSTD};
+    pfw_converter converter = {
+        .batch_rows = PFW_CHUNK_ROWS, .sink = add_to_file, .sink_state = &file};
+    PFW_TRY(pfw_writer_init(&file.writer, output, (pfw_format[]){PFW_FORMAT_ARROW, 0}, err));
+    pfw_status st =
+        pfw_view_as_batches(trace, filter, options, &file.writer, &converter, summary, err);
+    pfw_status committed = pfw_scan_completed(st) ? pfw_ipc_commit(&file, err) : PFW_OK;
+    pfw_converter_free(&converter);
+    pfw_ipc_file_clear(&file);
+    return committed != PFW_OK ? committed : st;
 }
 
 pfw_status pfw_view(pfw_trace *trace, const pfw_filter *filter, const pfw_view_options *options,
                     const pfw_output *output, pfw_summary *summary, pfw_error *err)
 {
+    pfw_output target;
+    PFW_TRY(pfw_options_read(&target, sizeof target, output, err));
+    if (target.format == PFW_FORMAT_ARROW)
+        return view_as_arrow(trace, filter, options, output, summary, err);
     pfw_viewer viewer = {.sorter.lock = PTHREAD_MUTEX_INITIALIZER};
     pfw_status st = set_up(&viewer, options, output, err);
     if (st == PFW_OK)
-        st = pfw_prepare(trace, filter, viewer.writer.output.path, &viewer.plan, err);
-    if (st == PFW_OK) {
-        pfw_totals totals = {0};
-        st = run_view(&viewer, trace, &totals, err);
-        summarize(&viewer, trace, &totals, summary);
-    }
-    pfw_sorter_free(&viewer.sorter);
-    pfw_rows_free(&viewer.rows);
-    pfw_writer_close(&viewer.writer);
-    pfw_plan_free(&viewer.plan);
-    pfw_paths_free(&viewer.fields);
-    pfw_paths_free(&viewer.sort_field);
-    pfw_map_free(&viewer.defined);
-    pfw_buf_free(&viewer.needs);
-    pfw_buf_free(&viewer.line);
-    pfw_buf_free(&viewer.members);
+        st = view(&viewer, trace, filter, NULL, summary, err);
+    free_viewer(&viewer);
     return st;
 }

@@ -8,6 +8,7 @@
 #ifndef PFW_ANALYSIS_VIEW_H
 #define PFW_ANALYSIS_VIEW_H
 
+#include "arrow/convert.h"
 #include "output/rows.h"
 #include "scan/prepare.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     size_t at; /* in the parcel's text */
     size_t key_size, name_size;
     uint64_t row;
+    uint64_t present; /* a bit for each of the first 64 fields that the event has */
     const pfw_fact *fact;
     pfw_value sort_key;
 } pfw_mark;
@@ -35,7 +37,7 @@ typedef struct {
 /* An event that waits to be sorted. */
 typedef struct {
     pfw_value key;
-    uint64_t arrival;
+    uint64_t arrival, present;
     pfw_text line;
     size_t need_count;
     pfw_definition needs[];
@@ -58,19 +60,33 @@ typedef struct {
     pfw_field_watch field_watch, sort_watch;
     bool whole_records; /* else only fields */
     bool with_metadata;
-    bool unfiltered; /* then definitions stay where they are, used or not */
+    bool unfiltered;          /* then definitions stay where they are, used or not */
+    pfw_converter *converter; /* takes the lines instead, unless NULL */
     pfw_sorter sorter;
 
     /* Of the emitting thread. */
     pfw_map defined; /* each hash's key to the pfw_text that it now means in the output */
     pfw_buf needs, line, members;
     uint64_t events_written, metadata_written;
+    uint64_t fields_present; /* in the events written under a limit */
 } pfw_viewer;
 
 static inline bool pfw_viewer_sorts(const pfw_viewer *viewer)
 {
     return viewer->sort_field.count > 0;
 }
+
+/* Whether records are rewritten with letters for phases and numbers in microseconds. */
+static inline bool pfw_viewer_retypes(const pfw_viewer *viewer)
+{
+    return viewer->converter || viewer->writer.output.format == PFW_FORMAT_CHROME;
+}
+
+/* pfw_view into a converter, whose schema it sets. If file is not NULL, it is
+ * opened first and its path is kept out of the inputs. */
+pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
+                               const pfw_view_options *options, pfw_writer *file,
+                               pfw_converter *converter, pfw_summary *summary, pfw_error *err);
 
 /* lines.c: the consumer's `add`. */
 pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err);
@@ -84,8 +100,8 @@ int pfw_sorter_compare(const pfw_sorter *sorter, pfw_value a, pfw_value b);
 void pfw_sorter_shortlist(pfw_sorter *sorter, const pfw_field *key, pfw_selection *selection);
 
 /* Copies an event, unless it is beyond the limit. False if out of memory. */
-bool pfw_sorter_add(pfw_sorter *sorter, pfw_value key, pfw_text line, const pfw_definition *needs,
-                    size_t need_count);
+bool pfw_sorter_add(pfw_sorter *sorter, const pfw_mark *mark, pfw_text line,
+                    const pfw_definition *needs, size_t need_count);
 
 /* Puts sorter->events in their final order. */
 void pfw_sorter_finish(pfw_sorter *sorter);

@@ -1,0 +1,27 @@
+/* read.h - the scans behind a pfw_reader. Each hands its pieces to a sink, in order. */
+#ifndef PFW_ANALYSIS_READ_H
+#define PFW_ANALYSIS_READ_H
+
+#include "arrow/convert.h"
+#include "scan/prepare.h"
+
+typedef struct {
+    pfw_trace *trace;
+    const pfw_plan *plan;
+    pfw_batch_sink sink; /* takes text too */
+    void *sink_state;
+    pfw_totals totals;
+} pfw_read;
+
+/* text.c: the files' own text, in whole lines or exact bytes. */
+pfw_status pfw_read_text(pfw_read *read, bool whole_lines, pfw_error *err);
+
+/* records.c */
+pfw_status pfw_read_records(pfw_read *read, pfw_error *err);
+pfw_status pfw_read_batches(pfw_read *read, const pfw_column_choice *choice, uint32_t batch_rows,
+                            pfw_error *err);
+
+/* Hands over a buffer's content, unless it is empty. */
+pfw_status pfw_sink_text(const pfw_read *read, pfw_buf *text, pfw_error *err);
+
+#endif

@@ -1,0 +1,337 @@
+/*
+ * batch.c - Arrow buffers straight from a chunk's columns.
+ *
+ * Rows are grouped by shape, so that each inner loop copies from one source to
+ * one column with nothing to decide, and absent values cost nothing.
+ */
+#include <locale.h>
+#include <stdlib.h>
+
+#include "arrow/piece.h"
+
+/* One source of one shape, on its way into a column. */
+typedef struct {
+    size_t column;
+    pfw_binding value;
+    pfw_selection places; /* in the batch */
+    pfw_text *texts;      /* for a text column, by place; one if the value is constant */
+} transfer;
+
+typedef struct {
+    const pfw_batch_plan *plan;
+    pfw_chunk *chunk;
+    const pfw_row *rows; /* by place */
+    pfw_piece *piece;
+    pfw_buf transfers;
+} builder;
+
+/* The survey saw every value, so only a changed file can hold one that does not fit. */
+static void fail_changed(pfw_chunk *chunk)
+{
+    pfw_error cause;
+    (void)pfw_fail(&cause, PFW_EFORMAT, "a trace changed while it was read; read it again");
+    pfw_chunk_fail(chunk, &cause);
+}
+
+static void set_bit(uint8_t *bits, size_t place)
+{
+    bits[place / 8] |= (uint8_t)(1U << place % 8);
+}
+
+static bool to_double(pfw_chunk *chunk, pfw_value number, double *out)
+{
+    const int64_t exact = (int64_t)1 << 53;
+    if (number.kind == PFW_FIXED && number.number < exact && number.number > -exact) {
+        /* Both are exact, so the quotient is correctly rounded. */
+        *out = (double)number.number / (double)pfw_powers_of_ten[number.scale];
+        return true;
+    }
+    char room[PFW_NUMBER_TEXT];
+    const char *text = pfw_arena_copy(&chunk->scratch, pfw_value_text(number, room)).data;
+    locale_t locale = text ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (!locale) {
+        pfw_chunk_fail_memory(chunk);
+        return false;
+    }
+    *out = strtod_l(text, NULL, locale);
+    freelocale(locale);
+    return true;
+}
+
+static bool to_unsigned(pfw_value number, uint64_t *out)
+{
+    int64_t small;
+    if (pfw_value_as_integer(number, &small)) {
+        *out = (uint64_t)small;
+        return small >= 0;
+    }
+    *out = 0;
+    for (uint32_t i = 0; number.kind == PFW_NUMBER && i < number.size; i++)
+        if (!pfw_is_digit(number.text[i]) || __builtin_mul_overflow(*out, 10, out) ||
+            __builtin_add_overflow(*out, number.text[i] - '0', out))
+            return false;
+    return number.kind == PFW_NUMBER;
+}
+
+static bool to_decimal(pfw_value number, int64_t halves[2])
+{
+    char room[PFW_NUMBER_TEXT];
+    halves[0] = number.number;
+    bool fits = (number.kind == PFW_FIXED && number.scale == 3) ||
+                pfw_number_floor(pfw_value_text(number, room), 3, halves) <= PFW_ROUNDED;
+    halves[1] = halves[0] < 0 ? -1 : 0;
+    return fits;
+}
+
+static bool put_value(pfw_chunk *chunk, pfw_arrow_type type, pfw_value value, void *values,
+                      size_t place)
+{
+    if (type == PFW_ARROW_BOOL) {
+        if (value.kind == PFW_BOOL && value.number)
+            set_bit(values, place);
+        return value.kind == PFW_BOOL;
+    }
+    if (!pfw_value_exists(value = pfw_value_as_number(value)))
+        return false;
+    if (type == PFW_ARROW_INT)
+        return pfw_value_as_integer(value, (int64_t *)values + place);
+    if (type == PFW_ARROW_UINT)
+        return to_unsigned(value, (uint64_t *)values + place);
+    if (type == PFW_ARROW_DOUBLE)
+        return to_double(chunk, value, (double *)values + place);
+    return to_decimal(value, (int64_t *)values + 2 * place);
+}
+
+/* Integers, which most values are. Returns false if the transfer is of another kind. */
+static bool copy_integers(const builder *b, const transfer *t, pfw_piece_column *column)
+{
+    int64_t *restrict values = column->values, constant;
+    const pfw_row *places = t->places.rows;
+    if (t->value.type == PFW_BOUND_NUMBERS && t->value.value.scale == 0) {
+        for (uint32_t i = 0; i < t->places.count; i++)
+            values[places[i]] = t->value.cells[b->rows[places[i]]];
+    } else if (t->value.type == PFW_BOUND_CONSTANT &&
+               pfw_value_as_integer(t->value.value, &constant)) {
+        for (uint32_t i = 0; i < t->places.count; i++)
+            values[places[i]] = constant;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void mark_present(pfw_piece_column *column, pfw_selection places)
+{
+    for (uint32_t i = 0; i < places.count; i++)
+        set_bit(column->validity, places.rows[i]);
+    column->present += places.count;
+}
+
+static void copy_values(const builder *b, const transfer *t, pfw_arrow_type type)
+{
+    pfw_piece_column *column = &b->piece->columns[t->column];
+    if (type == PFW_ARROW_INT && copy_integers(b, t, column)) {
+        mark_present(column, t->places);
+        return;
+    }
+    for (uint32_t i = 0; i < t->places.count; i++) {
+        pfw_row place = t->places.rows[i];
+        pfw_value value = pfw_binding_get(&t->value, b->chunk, b->rows[place]);
+        if (!pfw_value_exists(value))
+            continue;
+        if (!put_value(b->chunk, type, value, column->values, place))
+            fail_changed(b->chunk);
+        set_bit(column->validity, place);
+        column->present++;
+    }
+}
+
+static pfw_text lasting_text(pfw_chunk *chunk, pfw_value value)
+{
+    if (pfw_value_has_text(value))
+        return (pfw_text){value.text, value.size};
+    char *room = pfw_chunk_alloc(chunk, PFW_NUMBER_TEXT);
+    return room ? pfw_value_text(value, room) : pfw_text_of("");
+}
+
+/* The first of two steps for text: finds each value, and leaves its size in the offsets. */
+static void measure_texts(const builder *b, transfer *t)
+{
+    pfw_piece_column *column = &b->piece->columns[t->column];
+    int32_t *sizes = (int32_t *)column->values + 1;
+    bool constant = t->value.type == PFW_BOUND_CONSTANT;
+    if (!(t->texts =
+              pfw_chunk_alloc(b->chunk, (constant ? 1 : t->places.count) * sizeof(pfw_text))))
+        return;
+    if (constant) {
+        t->texts[0] = lasting_text(b->chunk, t->value.value);
+        for (uint32_t i = 0; i < t->places.count; i++)
+            sizes[t->places.rows[i]] = (int32_t)t->texts[0].size;
+        mark_present(column, t->places);
+        return;
+    }
+    for (uint32_t i = 0; i < t->places.count; i++) {
+        pfw_row place = t->places.rows[i];
+        pfw_value value = pfw_binding_get(&t->value, b->chunk, b->rows[place]);
+        t->texts[i] = pfw_value_exists(value) ? lasting_text(b->chunk, value) : pfw_text_of("");
+        sizes[place] = (int32_t)t->texts[i].size;
+        if (pfw_value_exists(value)) {
+            set_bit(column->validity, place);
+            column->present++;
+        }
+    }
+}
+
+static void allocate_text(const builder *b, pfw_piece_column *column)
+{
+    int32_t *offsets = column->values;
+    size_t total = 0;
+    for (uint32_t place = 1; place <= b->piece->rows; place++)
+        offsets[place] = (int32_t)(total += (size_t)offsets[place]);
+    pfw_error cause;
+    if (total > INT32_MAX) {
+        (void)pfw_fail(&cause, PFW_EINVAL,
+                       "a column of one batch is over 2 GiB; use smaller batches");
+        pfw_chunk_fail(b->chunk, &cause);
+    } else if (!(column->text = malloc(total + 1))) {
+        pfw_chunk_fail_memory(b->chunk);
+    }
+    b->piece->size += total;
+}
+
+/* Texts are short, and two overlapping moves beat a call. */
+static inline void copy_text(char *to, pfw_text text)
+{
+    const char *from = text.data;
+    size_t size = text.size;
+    if (size > 16) {
+        memcpy(to, from, size);
+    } else if (size >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+}
+
+static void copy_texts(const builder *b, const transfer *t)
+{
+    const pfw_piece_column *column = &b->piece->columns[t->column];
+    const int32_t *offsets = column->values;
+    size_t step = t->value.type != PFW_BOUND_CONSTANT;
+    for (uint32_t i = 0; i < t->places.count; i++)
+        copy_text(column->text + offsets[t->places.rows[i]], t->texts[i * step]);
+}
+
+static bool allocate_column(const builder *b, size_t index)
+{
+    pfw_piece_column *column = &b->piece->columns[index];
+    if (column->values)
+        return true;
+    size_t bits = pfw_values_size(PFW_ARROW_BOOL, b->piece->rows);
+    size_t size = pfw_values_size(pfw_schema_type(b->plan->schema, index), b->piece->rows);
+    column->validity = calloc(1, bits);
+    column->values = calloc(1, size);
+    b->piece->size += bits + size;
+    return column->validity && column->values;
+}
+
+/* Goes through the sources backwards, since the last of a repeated name counts. */
+static void plan_shape(builder *b, const pfw_buf *sources, pfw_selection places, uint32_t *owners,
+                       uint32_t shape)
+{
+    for (size_t i = PFW_LENGTH(sources, pfw_column_source); i-- > 0;) {
+        const pfw_column_source *source = &PFW_ITEMS(sources, pfw_column_source)[i];
+        const pfw_entry *entry = pfw_map_find(&b->plan->schema->columns, source->name);
+        if (!entry) {
+            fail_changed(b->chunk);
+            return;
+        }
+        bool hidden = owners[entry->index] == shape + 1;
+        owners[entry->index] = shape + 1;
+        if (hidden ||
+            (source->value.type == PFW_BOUND_CONSTANT && !pfw_value_exists(source->value.value)))
+            continue;
+        pfw_buf_add(&b->transfers, &(transfer){entry->index, source->value, places, NULL},
+                    sizeof(transfer));
+        if (b->transfers.failed || !allocate_column(b, entry->index))
+            pfw_chunk_fail_memory(b->chunk);
+    }
+}
+
+static bool is_sound(const builder *b)
+{
+    return b->chunk->failure.code == PFW_OK;
+}
+
+static void fill_batch(builder *b, pfw_column_lister *lister, pfw_selection selection)
+{
+    const pfw_schema *schema = b->plan->schema;
+    const pfw_selection *by_shape = pfw_group_by_shape(b->chunk, selection, true);
+    uint32_t *owners = pfw_arena_zero(&b->chunk->scratch, schema->columns.count * sizeof *owners);
+    if (!owners)
+        pfw_chunk_fail_memory(b->chunk);
+    b->rows = selection.rows;
+    b->transfers.size = 0;
+    for (uint32_t shape = 0; by_shape && owners && shape < b->chunk->shape_count; shape++)
+        if (by_shape[shape].count && pfw_list_columns(lister, shape))
+            plan_shape(b, &lister->sources, by_shape[shape], owners, shape);
+
+    transfer *transfers = PFW_ITEMS(&b->transfers, transfer);
+    size_t count = PFW_LENGTH(&b->transfers, transfer);
+    for (size_t i = 0; i < count && is_sound(b); i++) {
+        pfw_arrow_type type = pfw_schema_type(schema, transfers[i].column);
+        if (type == PFW_ARROW_TEXT)
+            measure_texts(b, &transfers[i]);
+        else
+            copy_values(b, &transfers[i], type);
+    }
+    for (size_t i = 0; i < schema->columns.count && is_sound(b); i++)
+        if (b->piece->columns[i].values && pfw_schema_type(schema, i) == PFW_ARROW_TEXT)
+            allocate_text(b, &b->piece->columns[i]);
+    for (size_t i = 0; i < count && is_sound(b); i++)
+        if (transfers[i].texts)
+            copy_texts(b, &transfers[i]);
+    if (!pfw_piece_seal(b->piece))
+        pfw_chunk_fail_memory(b->chunk);
+}
+
+static void drop_nameless(pfw_events *events, pfw_selection *selection)
+{
+    const pfw_field *name = pfw_events_field(events, pfw_text_of("name"));
+    uint32_t kept = 0;
+    for (uint32_t i = 0; name && i < selection->count; i++) {
+        pfw_row row = selection->rows[kept] = selection->rows[i];
+        kept += pfw_value_exists(pfw_field_get(name, row));
+    }
+    selection->count = kept;
+}
+
+void pfw_make_batches(const pfw_batch_plan *plan, pfw_events *events, pfw_selection selection,
+                      pfw_buf *pieces)
+{
+    enum { MOST_CELLS = 1 << 22 }; /* keeps a batch of a very wide table small */
+    if (plan->choice->normalize)
+        drop_nameless(events, &selection);
+    uint32_t most =
+        (uint32_t)PFW_MIN(plan->batch_rows, MOST_CELLS / (plan->schema->columns.count + 1));
+    builder b = {.plan = plan, .chunk = events->chunk};
+    pfw_column_lister lister = {.choice = plan->choice, .events = events};
+    for (uint32_t done = 0; done < selection.count && is_sound(&b); done += most) {
+        pfw_selection part = {selection.rows + done, PFW_MIN(selection.count - done, most)};
+        if (!pfw_buf_room(pieces, sizeof(pfw_piece *)) ||
+            !(b.piece = pfw_piece_of_rows(plan->schema, part.count))) {
+            pfw_chunk_fail_memory(b.chunk);
+            break;
+        }
+        pfw_buf_add(pieces, &b.piece, sizeof(pfw_piece *));
+        fill_batch(&b, &lister, part);
+    }
+    pfw_buf_free(&lister.sources);
+    pfw_buf_free(&b.transfers);
+}

@@ -1,0 +1,88 @@
+#include "arrow/columns.h"
+
+#include "event/times.h"
+
+/* The key, after a parent's name and a dot if there is a parent. */
+static pfw_text name_of(pfw_chunk *chunk, pfw_text parent, const pfw_object *record,
+                        const pfw_member *member)
+{
+    pfw_text key = pfw_member_key(record, member);
+    if (!parent.data && !member->key_escaped)
+        return key;
+    char *name = pfw_chunk_alloc(chunk, parent.size + 1 + key.size), *p = name;
+    if (!name)
+        return key;
+    if (parent.data) {
+        p = mempcpy(p, parent.data, parent.size);
+        *p++ = '.';
+    }
+    return pfw_text_between(name, p + pfw_json_unescape(key, p));
+}
+
+static void add_member(pfw_column_lister *l, const pfw_shape *shape, const pfw_member *member,
+                       pfw_text name, bool nested)
+{
+    pfw_column_source source = {
+        .name = name,
+        .value = pfw_bind_member(l->events->chunk, shape, member),
+        .numeric =
+            nested ? l->choice->normalize && !pfw_path_is_hash(name) : pfw_path_is_numeric(name),
+        .is_time = pfw_path_is_time(name),
+    };
+    if (source.is_time)
+        source.value = pfw_bind_microseconds(l->events, shape, source.value);
+    else if (source.value.type == PFW_BOUND_CONSTANT && pfw_text_is(name, "ph"))
+        source.value.value = pfw_phase_letter(source.value.value);
+    pfw_buf_add(&l->sources, &source, sizeof source);
+}
+
+static void add_keys(pfw_column_lister *l, const pfw_shape *shape)
+{
+    const pfw_object *record = &shape->record;
+    pfw_chunk *chunk = l->events->chunk;
+    for (uint32_t i = 0; i < record->count; i = record->members[i].next) {
+        const pfw_member *member = &record->members[i];
+        pfw_text name = name_of(chunk, (pfw_text){0}, record, member);
+        if (l->choice->normalize && !pfw_text_is(name, "args"))
+            continue;
+        if (!l->choice->flatten || member->type != PFW_JSON_OBJECT) {
+            add_member(l, shape, member, name, false);
+            continue;
+        }
+        for (uint32_t k = i + 1; k < member->next; k = record->members[k].next)
+            add_member(l, shape, &record->members[k],
+                       name_of(chunk, name, record, &record->members[k]), true);
+    }
+}
+
+static void add_fields(pfw_column_lister *l, uint32_t shape)
+{
+    const pfw_paths *paths = l->choice->fields;
+    if (!l->fields) {
+        l->fields = pfw_chunk_alloc(l->events->chunk, paths->count * sizeof(const pfw_field *));
+        for (size_t i = 0; l->fields && i < paths->count; i++)
+            l->fields[i] = pfw_events_field(l->events, paths->paths[i]);
+    }
+    for (size_t i = 0; l->fields && i < paths->count && l->fields[i]; i++) {
+        pfw_column_source source = {paths->paths[i], l->fields[i]->bindings[shape],
+                                    paths->numeric[i],
+                                    pfw_path_needs(paths->paths[i]) == PFW_NEED_TIMES};
+        pfw_buf_add(&l->sources, &source, sizeof source);
+    }
+}
+
+bool pfw_list_columns(pfw_column_lister *l, uint32_t shape)
+{
+    pfw_chunk *chunk = l->events->chunk;
+    const pfw_column_choice *choice = l->choice;
+    l->sources.size = 0;
+    if (choice->fields)
+        add_fields(l, shape);
+    else if (choice->normalize)
+        pfw_list_normalized(l->events, shape, &l->sources);
+    if (!choice->fields && (choice->flatten || !choice->normalize))
+        add_keys(l, chunk->shapes[shape]);
+    if (l->sources.failed)
+        pfw_chunk_fail_memory(chunk);
+    return chunk->failure.code == PFW_OK;
+}

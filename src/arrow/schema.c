@@ -1,0 +1,240 @@
+#include "arrow/schema.h"
+
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "scan/scan.h"
+
+enum { MOST_COLUMNS = 20000 };
+
+enum {
+    TEXT = 1 << 0, /* or a number that no numeric type holds */
+    BOOLEAN = 1 << 1,
+    INTEGER = 1 << 2,
+    FRACTION = 1 << 3,
+    NEGATIVE = 1 << 4,
+    UNSIGNED = 1 << 5, /* above int64 */
+    WIDE = 1 << 6,     /* a double would lose an integer, or a time's nanoseconds */
+    TIME = 1 << 7,
+    FAR = 1 << 8,         /* a time beyond 64-bit nanoseconds */
+    UNREAD = 1 << 9,      /* integers whose size was not looked at */
+    USUALLY_INT = 1 << 10 /* the type if there are no values */
+};
+
+static unsigned traits_of_integer(int64_t number, bool is_time)
+{
+    const int64_t exact = is_time ? (int64_t)1 << 43 : (int64_t)1 << 53;
+    bool far = is_time && (number >= INT64_MAX / 1000 || number <= INT64_MIN / 1000);
+    return INTEGER | (number < 0 ? NEGATIVE : 0) | (number >= exact || number < -exact ? WIDE : 0) |
+           (far ? FAR : 0);
+}
+
+static unsigned traits_of_text_number(pfw_text text, bool is_time)
+{
+    int64_t floor;
+    pfw_rounding rounding = pfw_number_floor(text, 0, &floor);
+    bool is_integer = !memchr(text.data, '.', text.size) && !memchr(text.data, 'e', text.size) &&
+                      !memchr(text.data, 'E', text.size);
+    if (rounding == PFW_EXACT && (is_integer || is_time))
+        return traits_of_integer(floor, is_time);
+    if (is_integer)
+        return rounding == PFW_TOO_HIGH &&
+                       pfw_compare_numbers(text, pfw_text_of("18446744073709551615")) <= 0
+                   ? INTEGER | UNSIGNED | WIDE | FAR
+                   : TEXT;
+    if (is_time)
+        return FRACTION | (traits_of_integer(floor, true) & (WIDE | FAR));
+    bool overflows =
+        rounding > PFW_ROUNDED && (pfw_compare_numbers(text, pfw_text_of("1.7e308")) > 0 ||
+                                   pfw_compare_numbers(text, pfw_text_of("-1.7e308")) < 0);
+    return overflows ? TEXT : FRACTION;
+}
+
+static unsigned traits_of(pfw_value value, const pfw_column_source *source)
+{
+    if (!pfw_value_exists(value))
+        return 0;
+    if (value.kind == PFW_BOOL)
+        return BOOLEAN;
+    if (value.kind != PFW_FIXED && (source->numeric || value.kind == PFW_NUMBER))
+        value = pfw_value_as_number(value);
+    if (value.kind == PFW_NUMBER)
+        return traits_of_text_number((pfw_text){value.text, value.size}, source->is_time);
+    if (value.kind != PFW_FIXED)
+        return TEXT;
+    if (value.scale == 0)
+        return traits_of_integer(value.number, source->is_time);
+    if (!source->is_time)
+        return FRACTION;
+    int64_t unit = (int64_t)pfw_powers_of_ten[value.scale];
+    return traits_of_integer(value.number / unit, true) | (value.number % unit ? FRACTION : 0);
+}
+
+typedef struct {
+    const pfw_column_choice *choice;
+    bool thorough; /* reads stored integer columns too */
+    pfw_schema *schema;
+} survey;
+
+/* Whether the traits follow from the binding alone. */
+static bool traits_at_a_glance(const survey *s, const pfw_chunk *chunk,
+                               const pfw_column_source *source, unsigned *traits)
+{
+    const pfw_binding *b = &source->value;
+    bool is_integer = b->type == PFW_BOUND_NUMBERS && b->value.scale == 0;
+    bool is_string = b->type != PFW_BOUND_COMPUTED && pfw_value_is_string(b->value);
+    if (b->type == PFW_BOUND_CONSTANT)
+        *traits = traits_of(b->value, source);
+    else if (is_string && !source->numeric)
+        *traits = TEXT;
+    else if (is_integer && !chunk->source && !s->thorough)
+        *traits = INTEGER | UNREAD;
+    else
+        return false;
+    return true;
+}
+
+static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
+{
+    (void)err;
+    const survey *s = state;
+    pfw_chunk *chunk = batch->events->chunk;
+    pfw_column_lister lister = {.choice = s->choice, .events = batch->events};
+    pfw_selection *by_shape = NULL;
+    for (uint32_t shape = 0; shape < chunk->shape_count; shape++) {
+        if (batch->events->roles[shape] == PFW_ROLE_NONE || !pfw_list_columns(&lister, shape))
+            continue;
+        for (size_t i = 0; i < PFW_LENGTH(&lister.sources, pfw_column_source); i++) {
+            const pfw_column_source *source = &PFW_ITEMS(&lister.sources, pfw_column_source)[i];
+            unsigned traits = 0;
+            if (!traits_at_a_glance(s, chunk, source, &traits) &&
+                (by_shape || (by_shape = pfw_group_by_shape(chunk, batch->matched, false))))
+                for (uint32_t k = 0; k < by_shape[shape].count && !(traits & TEXT); k++)
+                    traits |= traits_of(
+                        pfw_binding_get(&source->value, chunk, by_shape[shape].rows[k]), source);
+            pfw_put_text(&batch->parcel->text, source->name);
+            pfw_put_varint(&batch->parcel->text, traits | (source->is_time ? TIME : 0));
+        }
+    }
+    pfw_buf_free(&lister.sources);
+    return PFW_OK;
+}
+
+static pfw_status add_column(pfw_schema *schema, pfw_text name, unsigned traits, pfw_error *err)
+{
+    pfw_entry *entry = pfw_map_put(&schema->columns, name, sizeof(pfw_column_type));
+    if (!entry)
+        return pfw_fail_memory(err);
+    if (schema->columns.count > MOST_COLUMNS)
+        return pfw_fail(err, PFW_EINVAL,
+                        "the traces have more than the limit of %d columns; name the ones to read",
+                        MOST_COLUMNS);
+    PFW_VALUE(entry, pfw_column_type)->traits |= traits;
+    return PFW_OK;
+}
+
+static pfw_status merge_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
+{
+    const survey *s = state;
+    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&parcel->text)); pfw_cursor_left(&in);) {
+        pfw_text name = pfw_get_text(&in);
+        PFW_TRY(add_column(s->schema, name, (unsigned)pfw_get_varint(&in), err));
+    }
+    return PFW_OK;
+}
+
+static pfw_arrow_type type_for(unsigned traits)
+{
+    bool is_number = traits & (INTEGER | FRACTION);
+    if (traits & TEXT || (traits & BOOLEAN && is_number))
+        return PFW_ARROW_TEXT;
+    if (!is_number)
+        return traits & BOOLEAN       ? PFW_ARROW_BOOL
+               : traits & USUALLY_INT ? PFW_ARROW_INT
+                                      : PFW_ARROW_TEXT;
+    if (!(traits & FRACTION) && traits & UNSIGNED)
+        return traits & NEGATIVE ? PFW_ARROW_TEXT : PFW_ARROW_UINT;
+    if (!(traits & FRACTION))
+        return PFW_ARROW_INT;
+    if (!(traits & WIDE))
+        return PFW_ARROW_DOUBLE;
+    return traits & TIME && !(traits & FAR) ? PFW_ARROW_DECIMAL : PFW_ARROW_TEXT;
+}
+
+/* Returns whether some type depends on integers that were not read. */
+static bool settle_types(pfw_schema *schema)
+{
+    bool in_doubt = false;
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        pfw_column_type *column = PFW_VALUE(schema->columns.entries[i], pfw_column_type);
+        column->type = type_for(column->traits);
+        in_doubt |= column->traits & UNREAD &&
+                    type_for(column->traits | NEGATIVE | WIDE | FAR) != column->type;
+    }
+    return in_doubt;
+}
+
+static pfw_status add_known_columns(const survey *s, pfw_error *err)
+{
+    const pfw_paths *fields = s->choice->fields;
+    for (size_t i = 0; fields && i < fields->count; i++) {
+        bool is_number = fields->numeric[i] || pfw_text_among(fields->paths[i], "te rank bytes");
+        PFW_TRY(add_column(s->schema, fields->paths[i], is_number ? USUALLY_INT : 0, err));
+    }
+    for (const pfw_fixed_column *c = pfw_normalized_columns; s->choice->normalize && c->name; c++)
+        PFW_TRY(add_column(s->schema, pfw_text_of(c->name), c->is_text ? TEXT : USUALLY_INT, err));
+    return PFW_OK;
+}
+
+unsigned pfw_choice_needs(const pfw_column_choice *choice)
+{
+    return choice->fields ? choice->fields->needs : PFW_NEED_TIMES;
+}
+
+pfw_status pfw_schema_survey(pfw_trace *trace, const pfw_column_choice *choice, pfw_schema **out,
+                             pfw_error *err)
+{
+    survey s = {.choice = choice, .schema = calloc(1, sizeof *s.schema)};
+    if (!(*out = s.schema))
+        return pfw_fail_memory(err);
+    s.schema->holders = 1;
+    pfw_consumer consumer = {.needs = pfw_choice_needs(choice),
+                             .ordered = true,
+                             .quiet = true,
+                             .keep_input = true,
+                             .selects_metadata = true,
+                             .add = add_batch,
+                             .emit = merge_parcel,
+                             .state = &s};
+    PFW_TRY(add_known_columns(&s, err));
+    PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
+    if (!(s.thorough = settle_types(s.schema)))
+        return PFW_OK;
+    PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
+    settle_types(s.schema);
+    return PFW_OK;
+}
+
+void pfw_schema_warn_of_empty_fields(const pfw_schema *schema, const pfw_column_choice *choice,
+                                     pfw_trace *trace)
+{
+    for (size_t i = 0; choice->fields && i < schema->columns.count; i++) {
+        const pfw_entry *column = schema->columns.entries[i];
+        if (!(PFW_VALUE(column, pfw_column_type)->traits & (TEXT | BOOLEAN | INTEGER | FRACTION)))
+            pfw_say(trace, PFW_WARNING, "no record has the field \"%.200s\"", column->key.data);
+    }
+}
+
+pfw_schema *pfw_schema_hold(pfw_schema *schema)
+{
+    schema->holders++;
+    return schema;
+}
+
+void pfw_schema_release(pfw_schema *schema)
+{
+    if (schema && --schema->holders == 0) {
+        pfw_map_free(&schema->columns);
+        free(schema);
+    }
+}

@@ -1,0 +1,74 @@
+#include "output/arrow_file.h"
+
+#include <stdlib.h>
+
+pfw_status pfw_ipc_create(const char *path, pfw_ipc_compression compression, pfw_ipc_file **out,
+                          pfw_error *err)
+{
+    if (!out || !path || !*path || compression > PFW_IPC_NONE)
+        return pfw_fail(err, PFW_EINVAL, "an Arrow file needs a path and a known compression");
+    pfw_ipc_file *file = *out = calloc(1, sizeof *file + strlen(path) + 1);
+    if (!file)
+        return pfw_fail_memory(err);
+    file->compression = compression;
+    file->writer.output.path = memcpy(file + 1, path, strlen(path) + 1);
+    pfw_status st = pfw_writer_open(&file->writer, err);
+    if (st != PFW_OK) {
+        pfw_ipc_close(file);
+        *out = NULL;
+    }
+    return st;
+}
+
+static pfw_status check_usable(const pfw_ipc_file *file, pfw_error *err)
+{
+    return file && !file->broken
+               ? PFW_OK
+               : pfw_fail(err, PFW_EINVAL, "the Arrow file is finished, or has failed");
+}
+
+pfw_status pfw_ipc_add(pfw_ipc_file *file, pfw_piece *batch, pfw_error *err)
+{
+    struct ArrowSchema schema;
+    struct ArrowArray array;
+    PFW_TRY(check_usable(file, err));
+    PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
+    pfw_status st = PFW_OK;
+    if (!file->ipc)
+        st = pfw_ipc_begin(&schema, file->compression, &file->ipc, &file->bytes, err);
+    if (st == PFW_OK)
+        st = pfw_ipc_batch(file->ipc, &schema, &array, &file->bytes, err);
+    array.release(&array);
+    schema.release(&schema);
+    if (st == PFW_OK) {
+        pfw_write_buf(&file->writer, &file->bytes);
+        st = pfw_writer_check(&file->writer, err);
+    }
+    file->broken = st != PFW_OK;
+    return st;
+}
+
+pfw_status pfw_ipc_commit(pfw_ipc_file *file, pfw_error *err)
+{
+    PFW_TRY(check_usable(file, err));
+    if (!file->ipc)
+        return pfw_fail(err, PFW_EINVAL, "an Arrow file needs a batch, even one of no rows");
+    file->broken = true;
+    PFW_TRY(pfw_ipc_end(file->ipc, &file->bytes, err));
+    pfw_write_buf(&file->writer, &file->bytes);
+    return pfw_writer_commit(&file->writer, PFW_OK, err);
+}
+
+void pfw_ipc_file_clear(pfw_ipc_file *file)
+{
+    pfw_writer_close(&file->writer);
+    pfw_ipc_free(file->ipc);
+    pfw_buf_free(&file->bytes);
+}
+
+void pfw_ipc_close(pfw_ipc_file *file)
+{
+    if (file)
+        pfw_ipc_file_clear(file);
+    free(file);
+}
