@@ -8,6 +8,7 @@ import os
 
 import pytest
 from support.command import encode
+from support.index import Run, sample
 from support.reader import Reader
 
 
@@ -40,3 +41,13 @@ def write(folder):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def run(pfw, folder):
+    """Three traces with no index yet. Two have the same base name and size."""
+    traces = Run(pfw, folder / "run")
+    traces.put("a.pfw", sample("a"))
+    traces.put("b.pfw.gz", sample("b"))
+    traces.put("sub/a.pfw", sample("c"))
+    return traces

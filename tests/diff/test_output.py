@@ -200,10 +200,26 @@ def test_groups_come_largest_first(reader, trace):
 
 
 def test_spellings_of_a_number_are_one_group(reader, write):
-    values = [7, Num("7.0"), "7", Num("0.7e1"), "7.0", "70e-1", "07", "07", "07", None]
+    values = [7, Num("7.0"), "7", Num("0.7e1"), "07", "07", "07", None]
     path = write(lines(*(event("e", v=value) for value in values), event("e")))
     (seven, count), *others = reader.groups("v", path)
-    assert (Decimal(seven), count, others) == (7, 6, [("07", 3), (None, 2)])
+    assert (Decimal(seven), count, others) == (7, 4, [("07", 3), (None, 2)])
+
+
+def test_distinct_strings_are_never_one_group(reader, write):
+    strings = ["7", "7.0", "70e-1", "1.1", "1.10", "1000", "1e3", "0", "-0"]
+    numbers = [Num("7.00"), Num("1.10"), Num("1e3"), Num("-0")]
+    path = write(lines(*(event("e", v=value) for value in strings + numbers)))
+    groups = reader.groups("v", path)
+    assert {Decimal(value) for value, count in groups if count == 2} == {7, Decimal("1.1"), 1000, 0}
+    assert sorted(groups[4:]) == [(text, 1) for text in ("-0", "1.10", "1e3", "7.0", "70e-1")]
+
+
+@pytest.mark.parametrize("field", ["id", "pid", "tid", "ts", "dur"])
+def test_ids_and_times_are_grouped_as_numbers(reader, write, field):
+    values = ["1000", '"1000"', '"1000.0"', '"1e3"']
+    path = write(lines(*(f'{{"ph":"X","{field}":{value}}}' for value in values)))
+    assert reader.groups(field, path) == [(1000, 4)]
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])

@@ -82,10 +82,24 @@ def test_the_first_hit_counts_even_if_null(reader, write):
     assert reader.column("fname", path) == ["/top", None, "/args", "/derived"]
 
 
-def test_a_dot_inside_quotes_is_part_of_the_key(reader, write):
-    path = write(lines(event("flat", **{"x.y": 1}), event("nested", x={"y": 1})))
-    assert reader.names(path, query='args."x.y" == 1') == ["flat"]
-    assert reader.names(path, query="args.x.y == 1") == ["nested"]
+@pytest.mark.parametrize("field", ['args."x.y"', "args.x.y", '"x.y"', "x.y", '"args.x.y"'])
+def test_a_dot_finds_a_key_that_holds_it_or_else_a_nested_key(reader, write, field):
+    path = write(
+        lines(
+            event("flat", **{"x.y": 1}),
+            event("nested", x={"y": 1}),
+            event("flat first", **{"x.y": 1, "x": {"y": 2}}),
+            event("flat last", **{"x": {"y": 2}, "x.y": 1}),
+            event("hidden", **{"x": {"y": 1}, "x.y": 2}),
+        )
+    )
+    assert reader.names(path, query=f"{field} == 1") == [
+        "flat",
+        "nested",
+        "flat first",
+        "flat last",
+    ]
+    assert reader.names(path, query=f"{field} == 2") == ["hidden"]
 
 
 def test_an_escaped_key_is_the_same_key(reader, write):

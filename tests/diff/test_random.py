@@ -11,7 +11,7 @@ from support.random_queries import FIELDS, QueryMaker, field_text
 from support.random_traces import random_set
 from support.reader import split_lines
 from support.records import COMPACT, event, lines, loads_verbatim
-from support.reference import canonical, is_hash, matches, number, written
+from support.reference import canonical, group_key, is_hash, matches, number, written
 
 SEEDS = int(os.environ.get("PFW_TEST_SEEDS", "2"))
 BLOCK_SIZES = [None, None, None, 300, 4096, 30_000]
@@ -138,13 +138,13 @@ def test_groups_match_the_model(case, trial):
         found, counts = Counter(), []
         for row in loads_verbatim(output):
             *values, count = row.values()
-            key = tuple(map(canonical, values))
+            key = tuple(map(group_key, paths, values))
             # Equal objects and arrays may be written differently, and so make several groups.
             assert key not in found or any(isinstance(value, (dict, list)) for value in values)
             counts.append(int(count.text))
             found[key] += counts[-1]
         assert found == Counter(
-            tuple(canonical(event.get(path)) for path in paths) for event in case.select(tree)
+            tuple(group_key(path, event.get(path)) for path in paths) for event in case.select(tree)
         )
         assert counts == sorted(counts, reverse=True)
 

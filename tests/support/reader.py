@@ -23,6 +23,12 @@ def warnings(result):
     return [line for line in split_lines(result.stderr) if line.startswith("pfw: warning:")]
 
 
+def notes(result):
+    """The notes, other than those of --explain."""
+    found = (line for line in split_lines(result.stderr) if line.startswith("pfw: note:"))
+    return [line for line in found if not line.startswith("pfw: note: explain:")]
+
+
 @dataclass(frozen=True)
 class Reader:
     """Runs commands under one tuning, and never writes beside a trace.

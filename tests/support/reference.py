@@ -29,6 +29,7 @@ COMPARISONS = {
 }
 PHASES = {Num("1"): "X", Num("2"): "C", Num("3"): "A", Num("4"): "M"}
 TIME_FIELDS = {"ts", "dur", "te", "dur_sum", "dur_min", "dur_max"}
+NUMERIC_FIELDS = {("id",), ("pid",), ("tid",), ("ts",), ("dur",)}
 UNIT_EXPONENTS = {"NS": -3, "US": 0, "MS": 3, "SEC": 6}
 MICROSECOND_DATES = (10**15, 4 * 10**15)  # 2001 to 2096
 DEFINITIONS = ("FH", "HH", "SH")
@@ -65,11 +66,16 @@ def phase(value):
 
 
 def walk(value, path):
-    for key in path:
-        if not isinstance(value, dict) or key not in value:
-            return MISSING
-        value = value[key]
-    return value
+    """A dot finds a key that holds it if there is one, and else a nested key."""
+    if not path:
+        return value
+    parts = ".".join(path).split(".")
+    for length in range(len(parts), 0, -1) if isinstance(value, dict) else ():
+        key = ".".join(parts[:length])
+        found = walk(value[key], parts[length:]) if key in value else MISSING
+        if found is not MISSING:
+            return found
+    return MISSING
 
 
 class Record:
@@ -272,3 +278,17 @@ def canonical(value):
     if isinstance(value, list):
         return ("array", tuple(canonical(item) for item in value))
     return value if number(value) is None else number(value)
+
+
+def normal_spelling(value):
+    """No needless zero or sign, and an exponent only in place of hundreds of digits."""
+    value = EXACT.plus(value).normalize(EXACT)
+    return f"{value:f}" if abs(value.adjusted()) < 100 else f"{value:e}".replace("+", "")
+
+
+def group_key(path, value):
+    """As canonical, but "7.0" and "1e3" stay strings: two versions must never merge."""
+    if isinstance(value, str) and path not in NUMERIC_FIELDS:
+        is_normal = number(value) is not None and normal_spelling(number(value)) == value
+        return number(value) if is_normal else value
+    return canonical(value)
