@@ -1,0 +1,122 @@
+/* index.c - building the index, and the calls that answer with JSON. */
+#include "native.h"
+
+typedef struct {
+    pfw_filter filter;
+    int force, no_metadata;
+    unsigned long long checkpoint_bytes;
+    const char *fields;
+    pfw_output output;
+} request;
+
+static int write_to_file(void *file, const char *data, size_t size)
+{
+    return fwrite(data, 1, size, file) == size ? 0 : ENOMEM;
+}
+
+/* Runs action, and returns the bytes that it wrote to r->output. */
+static PyObject *answer(PyObject *source, job_action action, request *r, pfw_format format)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        return PyErr_NoMemory();
+    r->output = PFW_INIT(pfw_output);
+    r->output.format = format;
+    r->output.write = write_to_file;
+    r->output.user = file;
+
+    call *c = run_job(source, action, r);
+    bool complete = fclose(file) == 0 && text;
+    PyObject *result = NULL;
+    if (c)
+        result = complete ? PyBytes_FromStringAndSize(text, (Py_ssize_t)size) : PyErr_NoMemory();
+    call_release(c);
+    free(text);
+    return result;
+}
+
+static pfw_status do_build(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+{
+    const request *r = user;
+    return pfw_index_build(*trace, r->force, NULL, err);
+}
+
+static PyObject *build_index(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *source;
+    request r = {0};
+    if (!PyArg_ParseTuple(args, "Op", &source, &r.force))
+        return NULL;
+    call *c = run_job(source, do_build, &r);
+    if (!c)
+        return NULL;
+    call_release(c);
+    Py_RETURN_NONE;
+}
+
+static pfw_status do_describe(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+{
+    const request *r = user;
+    return pfw_index_describe(*trace, &r->filter, r->no_metadata, r->checkpoint_bytes, &r->output,
+                              err);
+}
+
+static PyObject *describe_index(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *source;
+    request r = {0};
+    if (!PyArg_ParseTuple(args, "OO&pK", &source, to_filter, &r.filter, &r.no_metadata,
+                          &r.checkpoint_bytes))
+        return NULL;
+    return answer(source, do_describe, &r, PFW_FORMAT_JSON);
+}
+
+static pfw_status do_hash_tables(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+{
+    const request *r = user;
+    return pfw_hash_tables(*trace, &r->output, err);
+}
+
+static PyObject *hash_tables(PyObject *Py_UNUSED(module), PyObject *source)
+{
+    request r = {0};
+    return answer(source, do_hash_tables, &r, PFW_FORMAT_JSON);
+}
+
+static pfw_status do_count_by(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+{
+    const request *r = user;
+    return pfw_count_by(*trace, NULL, r->fields, &r->output, err);
+}
+
+static PyObject *count_by(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *source;
+    request r = {0};
+    if (!PyArg_ParseTuple(args, "Os", &source, &r.fields))
+        return NULL;
+    return answer(source, do_count_by, &r, PFW_FORMAT_NDJSON);
+}
+
+static PyObject *check_filter(PyObject *Py_UNUSED(module), PyObject *tuple)
+{
+    pfw_filter filter;
+    pfw_error err;
+    if (!to_filter(tuple, &filter))
+        return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    pfw_status status = pfw_filter_check(&filter, &err);
+    PyEval_RestoreThread(state);
+    return status == PFW_OK ? Py_NewRef(Py_None) : raise_error(&err);
+}
+
+PyMethodDef index_functions[] = {
+    {"build_index", build_index, METH_VARARGS, "Index what is new or changed, or everything."},
+    {"describe_index", describe_index, METH_VARARGS, "What the index knows, as JSON."},
+    {"hash_tables", hash_tables, METH_O, "The name of every hash, as JSON."},
+    {"count_by", count_by, METH_VARARGS, "The events per value of some fields, as NDJSON."},
+    {"check_filter", check_filter, METH_O, "Raise if a filter is not valid."},
+    {0},
+};

@@ -1,0 +1,102 @@
+/* native.h - what the files of pfwkit._native share. The package checks arguments first. */
+#ifndef PFW_NATIVE_H
+#define PFW_NATIVE_H
+
+#include <Python.h>
+
+#include <errno.h>
+#include <pfw/reader.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "call.h"
+
+#define TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+
+/* ---- module.c ---- */
+
+extern PyTypeObject *piece_type, *record_type;
+
+/* The last step of every tp_dealloc. */
+void free_object(PyObject *self);
+
+/* ---- errors.c ---- */
+
+int errors_setup(void);
+
+/* Raises the exception that fits err, and returns NULL. */
+PyObject *raise_error(const pfw_error *err);
+
+/* Turns the call's waiting messages into warnings. Returns -1 if one raised. */
+int report_messages(call *c);
+
+/* Has the main thread do that soon. Needs no GIL. */
+void report_messages_later(call *c);
+
+/* ---- jobs.c ---- */
+
+/* An "O&" converter from a _source.Filter to a pfw_filter, which borrows its strings. */
+int to_filter(PyObject *tuple, void *filter);
+
+/* Work on a trace, done without the GIL. It may take *trace over and leave NULL. */
+typedef pfw_status (*job_action)(call *c, pfw_trace **trace, void *user, pfw_error *err);
+
+/* Opens a _source.Source and runs action on it; Ctrl-C cancels both. Returns the
+ * call, which the caller releases, or NULL with an exception. */
+call *run_job(PyObject *source, job_action action, void *user);
+
+/* ---- index.c ---- */
+
+extern PyMethodDef index_functions[];
+
+/* ---- piece.c ---- */
+
+/* A piece with a count of owners, which need no GIL. */
+typedef struct {
+    atomic_size_t owners;
+    pfw_piece *piece;
+} shared_piece;
+
+shared_piece *piece_share(pfw_piece *piece); /* frees the piece if it fails */
+shared_piece *piece_retain(shared_piece *shared);
+void piece_release(shared_piece *shared); /* accepts NULL */
+
+extern PyType_Spec piece_spec;
+
+PyObject *piece_wrap(pfw_piece *piece); /* frees the piece if it fails */
+shared_piece *piece_of(PyObject *self); /* borrowed */
+
+/* ---- rows.c ---- */
+
+/* The rows of a batch, as a list of dicts. names lists a key for each column. */
+PyObject *batch_rows(pfw_piece *batch, PyObject *names);
+
+/* ---- stream.c ---- */
+
+/* What one or more Arrow streams are made from. */
+typedef struct feed feed;
+
+feed *feed_new(call *c);    /* NULL with an exception */
+void feed_release(feed *f); /* accepts NULL; needs no GIL */
+
+/* An "arrow_array_stream" capsule. It fails once another has taken a batch. */
+PyObject *feed_export(feed *f);
+
+extern PyMethodDef stream_functions[];
+
+/* ---- record.c ---- */
+
+extern PyType_Spec record_spec;
+
+int record_setup(void);
+
+/* A JsonDictValue over the text of an object, which owner keeps alive. */
+PyObject *record_new(PyObject *owner, const char *text, size_t size);
+
+/* ---- reader.c, ipc.c ---- */
+
+extern PyType_Spec reader_spec, ipc_spec;
+
+#endif

@@ -1,0 +1,58 @@
+"""Read, query and convert DFTracer traces.
+
+>>> from pfwkit import TraceReader
+>>> for event in TraceReader("traces/").iter_json(query="dur > 10ms"):
+...     print(event["name"], event["dur"])
+"""
+
+from pfwkit import _native
+from pfwkit._native import JsonDictValue
+from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
+from pfwkit.errors import (
+    QueryError,
+    TraceError,
+    TraceFormatError,
+    TraceIOError,
+    TraceMemoryError,
+    TraceNotFoundError,
+    TracePartialError,
+    TracePermissionError,
+    TraceValueError,
+    TraceWarning,
+)
+from pfwkit.indexer import CheckpointIndexer, Indexer, IndexerCheckpoint, IndexStatus
+from pfwkit.query import Expr, Field
+from pfwkit.reader import TraceReader
+from pfwkit.runtime import Runtime, TaskHandle, get_default_runtime, set_default_runtime
+
+__version__ = _native.version
+
+__all__ = [
+    "ArrowBatch",
+    "ArrowStream",
+    "ArrowTable",
+    "CheckpointIndexer",
+    "Expr",
+    "Field",
+    "IndexStatus",
+    "Indexer",
+    "IndexerCheckpoint",
+    "JsonDictValue",
+    "QueryError",
+    "Runtime",
+    "TaskHandle",
+    "TraceError",
+    "TraceFormatError",
+    "TraceIOError",
+    "TraceMemoryError",
+    "TraceNotFoundError",
+    "TracePartialError",
+    "TracePermissionError",
+    "TraceReader",
+    "TraceValueError",
+    "TraceWarning",
+    "get_default_runtime",
+    "read_arrow",
+    "set_default_runtime",
+    "write_arrow",
+]

@@ -1,0 +1,188 @@
+"""Checks arguments, and puts them into the forms that the extension takes."""
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeAlias
+
+from pfwkit import _native
+from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError
+from pfwkit.query import Expr, quote_path
+from pfwkit.runtime import Runtime, get_default_runtime
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Query: TypeAlias = str | Expr | None
+
+_LARGEST = 2**63 - 1
+
+Mapping.register(_native.JsonDictValue)
+
+
+class IndexMode(IntEnum):
+    """pfw_index_mode."""
+
+    AUTO = 0
+    USE_ONLY = 1
+
+
+class Mode(IntEnum):
+    """pfw_read_mode."""
+
+    RECORDS = 0
+    LINES = 1
+    BYTES = 2
+    ARROW = 3
+
+
+class Cut(IntEnum):
+    """What a native reader yields: cut_kind in native/reader.c."""
+
+    NONE = 0
+    RECORDS = 1
+    LINES = 2
+    RAW_LINES = 3
+    RUNS = 4
+    BYTES = 5
+    LINE_BYTES = 6
+
+
+class Source(NamedTuple):
+    """A trace set and how to open it."""
+
+    paths: tuple[bytes, ...]
+    index_dir: bytes
+    threads: int
+    index_mode: IndexMode = IndexMode.USE_ONLY
+    memory_budget: int = 0
+
+
+class Filter(NamedTuple):
+    """The parts of pfw_filter that the package uses."""
+
+    query: str | None = None
+    preset: str | None = None
+    first_line: int = 0
+    last_line: int = 0
+    start_byte: int = 0
+    end_byte: int = 0
+
+
+def path_text(name: str, path: StrPath) -> str:
+    text = os.fspath(path) if isinstance(path, os.PathLike) else path
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be a str or a path, not {type(path).__name__}")
+    if "\0" in text:
+        raise TraceValueError(f"{name} holds a null character")
+    return text
+
+
+def not_negative(name: str, value: int) -> int:
+    if operator.index(value) < 0:
+        raise TraceValueError(f"{name} must not be negative, but is {value}")
+    return min(operator.index(value), _LARGEST)
+
+
+def positive(name: str, value: int) -> int:
+    if operator.index(value) <= 0:
+        raise TraceValueError(f"{name} must be positive, but is {value}")
+    return min(operator.index(value), _LARGEST)
+
+
+def batch_rows(batch_size: int) -> int:
+    return min(positive("batch_size", batch_size), 2**31 - 1)
+
+
+def checked_runtime(runtime: Runtime | None) -> Runtime | None:
+    if runtime is not None and not isinstance(runtime, Runtime):
+        raise TypeError(f"runtime must be a Runtime or None, not {type(runtime).__name__}")
+    return runtime
+
+
+def make_source(paths: Iterable[str], index_dir: str, runtime: Runtime | None) -> Source:
+    threads = (runtime or get_default_runtime()).threads
+    return Source(tuple(map(os.fsencode, paths)), os.fsencode(index_dir), min(threads, 2**31 - 1))
+
+
+def query_text(query: Query) -> str | None:
+    """None for a query that is absent or blank."""
+    if query is None:
+        return None
+    if not isinstance(query, str | Expr):
+        raise TypeError(f"query must be a str, an Expr or None, not {type(query).__name__}")
+    text = str(query)
+    if "\0" in text:
+        raise QueryError("the query holds a null character; write it as \\u0000")
+    return text if text.strip() else None
+
+
+def make_filter(
+    query: Query, start_line: int, end_line: int, start_byte: int, end_byte: int
+) -> Filter:
+    lines = not_negative("start_line", start_line), not_negative("end_line", end_line)
+    span = not_negative("start_byte", start_byte), not_negative("end_byte", end_byte)
+    if any(lines):
+        span = 0, 0
+    return Filter(query_text(query), None, *lines, *span)
+
+
+def column_list(columns: Iterable[str] | None) -> str | None:
+    if columns is None:
+        return None
+    names = [columns] if isinstance(columns, str) else list(columns)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError("columns must be a list of field names")
+    if not names:
+        raise TraceValueError("columns must name at least one field")
+    return ",".join(map(quote_path, names))
+
+
+def _only_directories(source: Source) -> bool:
+    return all(map(os.path.isdir, source.paths))
+
+
+def open_reader(
+    source: Source, selection: Filter, mode: Mode, **options: Any
+) -> _native.Reader | None:
+    """Start a read. None stands for a directory that holds no trace."""
+    try:
+        return _native.Reader(source, selection, mode, **options)
+    except TraceNotFoundError:
+        if not _only_directories(source):
+            raise
+    _native.check_filter(selection)
+    return None
+
+
+def describe(
+    source: Source,
+    selection: Filter | None = None,
+    no_metadata: bool = False,
+    checkpoint_size: int = 0,
+) -> list[dict[str, Any]]:
+    """What the index knows of each file, as pfw_index_describe lists it."""
+    try:
+        text = _native.describe_index(source, selection or Filter(), no_metadata, checkpoint_size)
+    except TraceNotFoundError:
+        if not _only_directories(source):
+            raise
+        return []
+    files: list[dict[str, Any]] = json.loads(os.fsdecode(text))["files"]
+    return files
+
+
+def build_index(source: Source, force: bool = False) -> None:
+    try:
+        _native.build_index(source._replace(index_mode=IndexMode.AUTO), force)
+    except TraceNotFoundError:
+        if describe(source):
+            raise
+
+
+def one_file(source: Source, path: str) -> Source:
+    """One of the files of source, with the same index."""
+    home = source.index_dir
+    if not home and len(source.paths) == 1 and _only_directories(source):
+        home = source.paths[0]
+    return source._replace(paths=(os.fsencode(path),), index_dir=home)

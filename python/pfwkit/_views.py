@@ -1,0 +1,276 @@
+"""Writes views of a trace as Arrow IPC files."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from pfwkit import _native, _source, errors
+from pfwkit._source import Filter, IndexMode, Mode, Source
+from pfwkit.errors import TraceError, TraceValueError
+
+ViewSpec: TypeAlias = str | Mapping[str, Any]
+
+_PRESETS = ("io", "compute", "dlio")
+_COMPRESSIONS = {"zstd": 0, "lz4": 1, "none": 2}  # pfw_ipc_compression
+_PFW_EIO = 3
+
+
+@dataclass(frozen=True)
+class View:
+    """A view whose query has been checked."""
+
+    name: str | None
+    selection: Filter
+    no_metadata: bool = False
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How files are written."""
+
+    compression: int
+    batch_rows: int
+
+
+def parse_view(spec: ViewSpec | None) -> View:
+    if spec is None:
+        return View("all", Filter())
+    if isinstance(spec, str):
+        return View(spec, Filter(preset=spec if spec in _PRESETS else None))
+    if not isinstance(spec, Mapping):
+        raise TypeError(f"a view must be a str or a dict, not {type(spec).__name__}")
+    if unknown := set(spec) - {"name", "query", "include_metadata"}:
+        raise TraceValueError(
+            f"a view has name, query and include_metadata, but no {unknown.pop()!r}"
+        )
+    selection = Filter(_source.query_text(spec.get("query")))
+    _native.check_filter(selection)
+    return View(spec.get("name"), selection, not spec.get("include_metadata", True))
+
+
+def parse_encoding(compression: str, batch_size: int) -> Encoding:
+    code = _COMPRESSIONS.get(str(compression).lower())
+    if code is None:
+        raise TraceValueError(f"compression must be zstd, lz4 or none, not {compression!r}")
+    return Encoding(code, _source.batch_rows(batch_size))
+
+
+@contextmanager
+def _as_trace_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        message = str(error).encode(errors="replace")
+        raise errors._from_status(_PFW_EIO, error.errno or 0, message) from None
+
+
+def _make_folder(path: str) -> None:
+    with _as_trace_errors():
+        os.makedirs(path or ".", exist_ok=True)
+
+
+def _open_view(source: Source, view: View, span: Filter, how: Encoding) -> _native.Reader | None:
+    return _source.open_reader(
+        source,
+        view.selection._replace(start_byte=span.start_byte, end_byte=span.end_byte),
+        Mode.ARROW,
+        batch_rows=how.batch_rows,
+        as_view=True,
+        no_metadata=view.no_metadata,
+    )
+
+
+def _write_file(path: str, batches: Iterable[_native.Piece], how: Encoding) -> tuple[int, int]:
+    """Returns the rows and the bytes of the batches."""
+    rows = size = 0
+    with closing(_native.IpcFile(os.fsencode(path), how.compression)) as file:
+        for batch in batches:
+            file.add(batch)
+            rows += batch.num_rows
+            size += batch.nbytes
+        file.commit()
+    return rows, size
+
+
+# ---- Whole views ----
+
+
+def _view_folders(path: str, views: list[View]) -> list[str]:
+    if [view.name for view in views] == ["all"]:
+        return [path]
+    folders: list[str] = []
+    for view in views:
+        name = view.name
+        if not isinstance(name, str) or not name:
+            raise TraceValueError("every view needs a name")
+        if name in (".", "..") or "/" in name or "\0" in name:
+            raise TraceValueError(f"the view name {name!r} is not a plain folder name")
+        folder = os.path.join(path, name)
+        if os.path.dirname(os.path.realpath(folder)) != os.path.realpath(path):
+            raise TraceValueError(f"{folder} is a link that leads out of {path}")
+        if folder in folders:
+            raise TraceValueError(f"two views have the name {name!r}")
+        folders.append(folder)
+    return folders
+
+
+def _parts(batches: Iterable[_native.Piece], limit: int) -> Iterator[Iterator[_native.Piece]]:
+    """Group the batches that have rows into runs of at most limit bytes; 0 is no limit."""
+    part = size = 0
+
+    def part_of(batch: _native.Piece) -> int:
+        nonlocal part, size
+        if limit and size + batch.nbytes > limit:
+            part, size = part + 1, 0
+        size += batch.nbytes
+        return part
+
+    return (run for _, run in itertools.groupby((b for b in batches if b.num_rows), part_of))
+
+
+def _write_parts(
+    batches: Iterable[_native.Piece], folder: str, limit: int, how: Encoding
+) -> dict[str, Any]:
+    _make_folder(folder)
+    paths = (os.path.join(folder, f"part-{number:05d}.arrow") for number in itertools.count())
+    result: dict[str, Any] = {"files": [], "rows": 0, "bytes": 0}
+    for part in _parts(batches, limit):
+        path = next(paths)
+        rows, size = _write_file(path, part, how)
+        result["files"].append(path)
+        result["rows"] += rows
+        result["bytes"] += size
+    # Parts that an earlier, longer write left would be read as part of this one.
+    with _as_trace_errors():
+        for path in itertools.takewhile(os.path.isfile, paths):
+            os.unlink(path)
+    return result
+
+
+def write_views(
+    source: Source, path: str, views: list[View], limit: int, how: Encoding
+) -> dict[str, Any]:
+    source = source._replace(index_mode=IndexMode.AUTO)
+    partitions = {}
+    chunks = {"chunks_scanned": 0, "chunks_skipped": 0}
+    for view, folder in zip(views, _view_folders(path, views), strict=True):
+        reader = _open_view(source, view, Filter(), how)
+        if reader is None:
+            partitions[view.name] = _write_parts((), folder, limit, how)
+            continue
+        with closing(reader):
+            partitions[view.name] = _write_parts(reader, folder, limit, how)
+        for key in chunks:
+            chunks[key] += reader.summary()[key]
+    return {
+        "partitions": partitions,
+        "total_rows": sum(part["rows"] for part in partitions.values()),
+        "total_bytes": sum(part["bytes"] for part in partitions.values()),
+        **chunks,
+    }
+
+
+# ---- Chunks ----
+
+
+def _checkpoints(source: Source, view: View, checkpoint_size: int) -> list[dict[str, Any]]:
+    """The checkpoints of all files in one list, each with the path of its file."""
+    _source.build_index(source)
+    files = _source.describe(source, view.selection, view.no_metadata, checkpoint_size)
+    return [{**c, "path": file["path"]} for file in files for c in file.get("checkpoints", ())]
+
+
+def plan_chunks(source: Source, view: View, checkpoint_size: int) -> dict[str, Any]:
+    checkpoints = _checkpoints(source, view, checkpoint_size)
+    chunks = [
+        {"checkpoint_idx": number, "start_byte": c["start_byte"], "end_byte": c["end_byte"]}
+        for number, c in enumerate(checkpoints)
+        if c["may_match"]
+    ]
+    return {
+        "chunks": chunks,
+        "total_checkpoints": len(checkpoints),
+        "skipped_checkpoints": len(checkpoints) - len(chunks),
+        "file_may_match": bool(chunks),
+    }
+
+
+def chunk_sources(source: Source, numbers: list[int], checkpoint_size: int) -> list[Source]:
+    """The file that each checkpoint lies in."""
+    if not os.path.isdir(source.paths[0]):
+        return [source] * len(numbers)
+    checkpoints = _checkpoints(source, parse_view(None), checkpoint_size)
+    if numbers and max(numbers) >= len(checkpoints):
+        raise TraceValueError(f"there is no checkpoint {max(numbers)}; ask get_view_chunks again")
+    return [_source.one_file(source, checkpoints[number]["path"]) for number in numbers]
+
+
+def refuse_input(source: Source, path: str) -> None:
+    if os.path.exists(path) and any(
+        os.path.samefile(path, file["path"]) for file in _source.describe(source)
+    ):
+        raise TraceValueError(f"{path} is one of the traces; choose another output")
+
+
+def write_chunk(
+    source: Source, path: str, span: Filter, view: View, how: Encoding
+) -> dict[str, Any]:
+    reader = _open_view(source, view, span, how)
+    assert reader is not None  # source is a file
+    with closing(reader):
+        _make_folder(os.path.dirname(path))
+        rows, size = _write_file(path, reader, how)
+    return {
+        "output_file": path,
+        "events_matched": rows,
+        "events_scanned": reader.summary()["events_scanned"],
+        "rows_written": rows,
+        "bytes_written": size,
+    }
+
+
+def write_chunks(
+    source: Source,
+    chunks: Iterable[Mapping[str, Any]],
+    folder: str,
+    view: View,
+    how: Encoding,
+    checkpoint_size: int,
+) -> dict[str, Any]:
+    chunks = list(chunks)
+    numbers = [_source.not_negative("checkpoint_idx", c["checkpoint_idx"]) for c in chunks]
+    spans = [_source.make_filter(None, 0, 0, c["start_byte"], c["end_byte"]) for c in chunks]
+    if len(set(numbers)) < len(numbers):
+        raise TraceValueError("two chunks have the same checkpoint_idx, and so the same file")
+    _source.build_index(source)
+    workers = max(1, min(source.threads, len(chunks)))
+    source = source._replace(threads=source.threads // workers)
+    sources = chunk_sources(source, numbers, checkpoint_size)
+    _make_folder(folder)
+
+    def write(file: Source, number: int, span: Filter) -> dict[str, Any]:
+        path = os.path.join(folder, f"chunk-{number:05d}.arrow")
+        try:
+            refuse_input(file, path)
+            rows = write_chunk(file, path, span, view, how)["rows_written"]
+        except TraceError as error:
+            return {
+                "output_file": path,
+                "rows_written": 0,
+                "events_matched": 0,
+                "error": str(error),
+            }
+        return {"output_file": path, "rows_written": rows, "events_matched": rows}
+
+    # Not the runtime's pool: a task that waited there for other tasks could wait for ever.
+    with ThreadPoolExecutor(workers) as pool:
+        results = list(pool.map(write, sources, numbers, spans))
+    return {
+        "results": results,
+        "total_rows": sum(result["rows_written"] for result in results),
+        "total_events_matched": sum(result["events_matched"] for result in results),
+    }

@@ -1,0 +1,109 @@
+"""Exceptions and warnings.
+
+Every exception is a RuntimeError, as in dftracer-utils, and also the built-in that fits it.
+Notes, such as why a query matched nothing, go to the "pfwkit" logger at level INFO.
+"""
+
+import errno
+import logging
+import sys
+import warnings
+from types import FrameType
+
+__all__ = [
+    "QueryError",
+    "TraceError",
+    "TraceFormatError",
+    "TraceIOError",
+    "TraceMemoryError",
+    "TraceNotFoundError",
+    "TracePartialError",
+    "TracePermissionError",
+    "TraceValueError",
+    "TraceWarning",
+]
+
+
+class TraceWarning(UserWarning):
+    """Part of a trace is damaged, a file was left out, or a result may mislead."""
+
+
+class TraceError(RuntimeError):
+    """The base of pfwkit's exceptions."""
+
+
+class TraceValueError(TraceError, ValueError):
+    """An argument is not valid."""
+
+
+class QueryError(TraceValueError):
+    """A query or a field name is not valid. The message points at the column."""
+
+
+class TraceFormatError(TraceError, ValueError):
+    """A file is no trace, or is too damaged to use."""
+
+
+class TraceMemoryError(TraceError, MemoryError):
+    """The library ran out of memory."""
+
+
+# OSError comes first, since only its constructor sets up errno.
+class TraceIOError(OSError, TraceError):
+    """A read or a write failed."""
+
+
+class TraceNotFoundError(TraceIOError, FileNotFoundError):
+    """A path does not exist, or a directory holds no trace."""
+
+
+class TracePermissionError(TraceIOError, PermissionError):
+    """The system refused a read or a write."""
+
+
+class TracePartialError(TraceIOError):
+    """Some files could not be read. An iterator raises it after all that the others hold."""
+
+
+# The keys are values of pfw_status.
+_BY_STATUS: dict[int, type[TraceError]] = {
+    1: TraceValueError,
+    2: TraceMemoryError,
+    3: TraceIOError,
+    4: TraceFormatError,
+    5: QueryError,
+    6: TraceNotFoundError,
+    7: TraceFormatError,
+    9: TracePartialError,
+}
+_BY_ERRNO: dict[int, type[TraceError]] = {
+    errno.ENOENT: TraceNotFoundError,
+    errno.EACCES: TracePermissionError,
+    errno.EPERM: TracePermissionError,
+}
+_NOTE = 0
+
+
+def _from_status(status: int, os_errno: int, message: bytes) -> TraceError:
+    """The exception for a pfw_error."""
+    kind = _BY_STATUS.get(status, TraceError)
+    if kind is TraceIOError:
+        kind = _BY_ERRNO.get(os_errno, kind)
+    error = kind(message.decode(errors="replace"))
+    if isinstance(error, OSError):
+        error.errno = os_errno or (errno.ENOENT if kind is TraceNotFoundError else None)
+    return error
+
+
+def _report(severity: int, message: bytes) -> None:
+    """Pass on a message of the library, as if from the nearest caller outside the package."""
+    text = message.decode(errors="replace")
+    if severity == _NOTE:
+        logging.getLogger("pfwkit").info("%s", text)
+        return
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+        level += 1
+    warnings.warn(text, TraceWarning, stacklevel=level)
