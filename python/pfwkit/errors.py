@@ -54,7 +54,7 @@ class TraceIOError(OSError, TraceError):
 
 
 class TraceNotFoundError(TraceIOError, FileNotFoundError):
-    """A path does not exist, or a directory holds no trace."""
+    """A path does not exist."""
 
 
 class TracePermissionError(TraceIOError, PermissionError):

@@ -22,7 +22,11 @@ def _index_path(home: str) -> str:
 
 @dataclass
 class IndexStatus:
-    """Which files have a fresh entry in the index at index_path, and which do not."""
+    """Which files have a fresh entry in the index, and which do not.
+
+    index_path is the .dftindex of index_dir, else of the directory, else beside the first file.
+    Without index_dir, a file's entry may instead be in that of a directory above it.
+    """
 
     total_files: int
     ready: list[str] = field(default_factory=list)
@@ -102,7 +106,7 @@ class CheckpointIndexer(_HoldsNothingOpen):
 
     @property
     def index_path(self) -> str:
-        """The .dftindex folder."""
+        """The .dftindex that was given, else the one beside the trace; see IndexStatus."""
         return _index_path(self._index_dir or os.path.dirname(self._path))
 
     @property
