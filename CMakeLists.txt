@@ -62,7 +62,6 @@ include(cmake/InstallLibrary.cmake)
 
 add_subdirectory(cli)
 if(PFW_PYTHON)
-  # Only a wheel installs the package, by naming its component.
   add_subdirectory(python)
 endif()
 if(PFW_TESTS OR PFW_FUZZ)
