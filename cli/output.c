@@ -81,10 +81,19 @@ static pfw_format format_named(const char *name)
     return PFW_FORMAT_DEFAULT;
 }
 
+/* Only these endings leave no doubt: a .json file may be wanted as lines or as one document. */
+static const char *format_of_name(const char *path)
+{
+    const char *csv = path ? strstr(path, ".csv") : NULL, *dot = path ? strrchr(path, '.') : NULL;
+    if (csv && (strcmp(csv, ".csv") == 0 || strcmp(csv, ".csv.gz") == 0))
+        return "csv";
+    return dot && strcmp(dot, ".arrow") == 0 ? "arrow" : NULL;
+}
+
 pfw_output cli_output(const char *path, const char *format)
 {
     pfw_output output = PFW_INIT(pfw_output);
-    output.format = format_named(format);
+    output.format = format_named(format ? format : format_of_name(path));
     if (path && strcmp(path, "-") != 0)
         output.path = path;
     else

@@ -19,7 +19,6 @@ struct pfw_builder {
     pfw_table *blobs;
     size_t batch_bytes;
     pfw_map entries; /* each key to the pfw_text of its entry */
-    pfw_buf text;
 };
 
 pfw_status pfw_builder_new(const char *home, const pfw_stop *stop, pfw_builder **out,
@@ -49,22 +48,20 @@ void pfw_builder_free(pfw_builder *builder)
     pfw_db_close(builder->db);
     pfw_folder_unlock(builder->paths.folder, builder->lock);
     pfw_map_free(&builder->entries);
-    pfw_buf_free(&builder->text);
+
     free(builder);
 }
 
-/* No other writer is at work, so a store that will not open is beyond use. */
+/* No other writer is at work, so a store that cannot be read is beyond use. */
 static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
 {
-    if (b->db || pfw_db_open(b->paths.db, true, &b->db, err) == PFW_OK)
+    if (b->db)
         return PFW_OK;
-    /* Unless it can be read: then the fault is a full disk or the like. */
     pfw_db *reader;
-    if (pfw_db_open(b->paths.db, false, &reader, NULL) == PFW_OK) {
-        pfw_db_close(reader);
-        return PFW_EIO;
-    }
-    int failure = pfw_remove_tree(b->paths.db);
+    int failure = pfw_db_open(b->paths.db, false, &reader, NULL) == PFW_EIO
+                      ? pfw_remove_tree(b->paths.db)
+                      : 0;
+    pfw_db_close(reader);
     if (failure)
         return pfw_fail_os(err, failure, "cannot replace the damaged store %s", b->paths.db);
     return pfw_db_open(b->paths.db, true, &b->db, err);
@@ -118,15 +115,10 @@ pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, 
     return pfw_table_put(b->blobs, pfw_blob_key(*id, room), data, err);
 }
 
-pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, const pfw_index_entry *entry,
-                                 pfw_error *err)
+pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, pfw_text entry, pfw_error *err)
 {
-    b->text.size = 0;
-    pfw_entry_write(entry, &b->text);
-    b->batch_bytes += b->text.size;
-    return !b->text.failed && pfw_keep_entry(&b->entries, key, pfw_buf_view(&b->text))
-               ? PFW_OK
-               : pfw_fail_memory(err);
+    b->batch_bytes += entry.size;
+    return pfw_keep_entry(&b->entries, key, entry) ? PFW_OK : pfw_fail_memory(err);
 }
 
 pfw_status pfw_builder_finish(pfw_builder *b, bool suspect, uint64_t *dropped, pfw_error *err)

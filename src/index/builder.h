@@ -19,7 +19,7 @@ pfw_status pfw_builder_new(const char *home, const pfw_stop *stop, pfw_builder *
 
 pfw_status pfw_builder_add_blob(pfw_builder *builder, pfw_text data, pfw_blob_id *id,
                                 pfw_error *err);
-pfw_status pfw_builder_add_entry(pfw_builder *builder, pfw_text key, const pfw_index_entry *entry,
+pfw_status pfw_builder_add_entry(pfw_builder *builder, pfw_text key, pfw_text entry,
                                  pfw_error *err);
 
 /* Commits what was added, drops the entries of files that are gone, and reclaims

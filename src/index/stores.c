@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
+#include "index/tidy.h"
 #include "input/source.h"
 
 /* Each open store has its own file descriptors. */
@@ -25,6 +27,9 @@ struct pfw_store {
     pthread_mutex_t writing;
     pfw_builder *builder;
     bool unwritable;
+    /* Entries with a new stamp, as for pfw_keep_entry. They wait for the end, so
+     * that a slow reader does not hold the lock. */
+    pfw_map restamped;
 };
 
 /* A directory that was searched, or that holds a named file. */
@@ -54,6 +59,13 @@ pfw_stores *pfw_stores_new(const pfw_stores_options *options)
         pthread_mutex_init(&stores->result_lock, NULL);
     }
     return stores;
+}
+
+size_t pfw_stores_at_once(void)
+{
+    enum { FILES_PER_STORE = 48 };
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? PFW_MAX(limit.rlim_cur / FILES_PER_STORE, 1) : 1;
 }
 
 /* ---- Writing ---- */
@@ -114,11 +126,18 @@ bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id)
 bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *entry)
 {
     pfw_error err;
+    pfw_buf text = {0};
+    pfw_entry_write(entry, &text);
     pthread_mutex_lock(&store->writing);
+    const pfw_entry *older = pfw_map_find(&store->restamped, key);
+    if (older)
+        PFW_VALUE(older, pfw_text)->data = NULL;
     bool added =
-        store->builder &&
-        check_writing(store, pfw_builder_add_entry(store->builder, key, entry, &err), &err);
+        store->builder && !text.failed &&
+        check_writing(store, pfw_builder_add_entry(store->builder, key, pfw_buf_view(&text), &err),
+                      &err);
     pthread_mutex_unlock(&store->writing);
+    pfw_buf_free(&text);
     return added;
 }
 
@@ -155,9 +174,18 @@ static void close_store(pfw_store *store, bool commit)
     pfw_db_close(store->reader);
     store->reader = NULL;
     store->is_open = false;
-    if (commit && store->is_used && store->suspect)
+    if (commit && store->is_used && (store->suspect || store->restamped.count))
         pfw_store_begin_writing(store);
     pfw_error err;
+    for (size_t i = 0; commit && store->builder && i < store->restamped.count; i++) {
+        const pfw_entry *entry = store->restamped.entries[i];
+        if (PFW_VALUE(entry, pfw_text)->data)
+            check_writing(store,
+                          pfw_builder_add_entry(store->builder, entry->key,
+                                                *PFW_VALUE(entry, pfw_text), &err),
+                          &err);
+    }
+    pfw_map_free(&store->restamped);
     if (commit && store->builder)
         check_writing(
             store,
@@ -361,6 +389,19 @@ static void hold_store_of(pfw_stores *stores, const pfw_file *file, pfw_holding 
 
 /* ---- Entries ---- */
 
+/* If memory runs out, the next reader hashes the file again. */
+static void keep_restamped(const pfw_holding *holding)
+{
+    pfw_buf text = {0};
+    pfw_entry_write(&holding->entry, &text);
+    pthread_mutex_lock(&holding->store->writing);
+    if (!text.failed)
+        (void)pfw_keep_entry(&holding->store->restamped, pfw_buf_view(&holding->key),
+                             pfw_buf_view(&text));
+    pthread_mutex_unlock(&holding->store->writing);
+    pfw_buf_free(&text);
+}
+
 /* A copied, moved or touched file has another stamp and the same content. */
 static bool is_fresh(pfw_holding *holding, const pfw_file *file)
 {
@@ -375,8 +416,8 @@ static bool is_fresh(pfw_holding *holding, const pfw_file *file)
         return false;
     entry->stamp = file->stamp;
     entry->stamp_in_doubt = false;
-    if (!recent && pfw_store_begin_writing(holding->store))
-        pfw_store_add_entry(holding->store, pfw_buf_view(&holding->key), entry);
+    if (!recent && holding->store->owner->options.writes)
+        keep_restamped(holding);
     return true;
 }
 

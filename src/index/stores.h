@@ -22,6 +22,9 @@ typedef struct {
 
 pfw_stores *pfw_stores_new(const pfw_stores_options *options); /* NULL if out of memory */
 
+/* How many stores may be in use at once, given the limit on open files. */
+size_t pfw_stores_at_once(void);
+
 typedef struct {
     pfw_error write_error; /* its code is PFW_OK if there was none */
     size_t damaged_stores, stores;

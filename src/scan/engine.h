@@ -148,7 +148,8 @@ struct pfw_engine {
     size_t opened;            /* files that have had a run */
     pfw_run **open;           /* runs that are not drained, in order; at most `threads` */
     size_t open_count;
-    size_t charged; /* bytes that wait for their turn */
+    size_t roots, most_roots; /* begun by unreported files; each may keep a store open */
+    size_t charged;           /* bytes that wait for their turn */
     bool emitting;
     pfw_delivery *unordered, *spare;
     size_t spare_count;

@@ -111,6 +111,21 @@ static void stop_for_memory(pfw_engine *engine)
     stop_scan(engine, &cause);
 }
 
+static bool begins_root(const pfw_engine *engine, size_t input)
+{
+    if (!engine->stores || input == 0)
+        return false;
+    const pfw_file *file = engine->inputs[input].file, *before = engine->inputs[input - 1].file;
+    return !pfw_text_equal((pfw_text){file->path, file->root_size},
+                           (pfw_text){before->path, before->root_size});
+}
+
+static bool may_open_run(const pfw_engine *engine)
+{
+    return engine->opened < engine->input_count && engine->open_count < engine->threads &&
+           (engine->roots < engine->most_roots || !begins_root(engine, engine->opened));
+}
+
 static pfw_run *open_run(pfw_engine *engine)
 {
     pfw_run *run = malloc(sizeof *run);
@@ -125,6 +140,7 @@ static pfw_run *open_run(pfw_engine *engine)
                      .turn_passed = PTHREAD_COND_INITIALIZER,
                      .build.lock = PTHREAD_MUTEX_INITIALIZER,
                      .whole_lock = PTHREAD_MUTEX_INITIALIZER};
+    engine->roots += begins_root(engine, engine->opened);
     engine->runs[engine->opened++] = run;
     engine->open[engine->open_count++] = run;
     return run;
@@ -149,7 +165,7 @@ static pfw_run *choose_run(pfw_engine *engine, const pfw_worker *worker)
     }
     if (worker->last_input < engine->opened && has_job(engine->runs[worker->last_input]))
         return engine->runs[worker->last_input];
-    if (engine->opened < engine->input_count && engine->open_count < engine->threads)
+    if (may_open_run(engine))
         return open_run(engine);
     for (size_t i = 0; i < engine->open_count; i++)
         if (has_job(engine->open[i]))
@@ -280,8 +296,12 @@ static void report_file(pfw_engine *engine, pfw_run *run)
     engine->events_in_files += run->report.events;
     pfw_status st = consumer->end_file ? consumer->end_file(consumer->state, &end, &err) : PFW_OK;
     pfw_warn_of_file(run, UINT64_MAX);
+    bool began_root = begins_root(engine, run->number);
     free_run(run);
     lock(engine);
+    engine->roots -= began_root;
+    if (began_root)
+        pthread_cond_signal(&engine->job_ready);
     if (st != PFW_OK)
         stop_scan(engine, &err);
 }
@@ -369,6 +389,7 @@ static pfw_status prepare(pfw_engine *engine, pfw_error *err)
     const pfw_consumer *consumer = engine->consumer;
     bool has_query = !pfw_query_is_empty(consumer->query);
     engine->stop.flag = &engine->stopping;
+    engine->most_roots = PFW_MIN(pfw_stores_at_once(), (size_t)2 * engine->threads);
     engine->needs = consumer->needs | (has_query ? consumer->query->needs : 0);
     engine->runs = calloc(engine->input_count + engine->threads, sizeof(pfw_run *));
     if (!engine->runs)

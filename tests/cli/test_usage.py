@@ -30,7 +30,7 @@ from support.command import Command
         ("view . -z", "unknown option '-z'\n"),
         (
             "view . --format tabel",
-            "ndjson, table, csv or chrome, not 'tabel'; did you mean 'table'?",
+            "csv, chrome or arrow, not 'tabel'; did you mean 'table'?",
         ),
         ("view . --preset IO", "did you mean 'io'?"),
         ("count . --format chrome", "table, csv, ndjson or json, not 'chrome'"),
