@@ -13,4 +13,4 @@ set_target_properties(pfw_native PROPERTIES
   SUFFIX .abi3.so
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/pfwkit)
 
-install(TARGETS pfw_native DESTINATION pfwkit COMPONENT python)
+install(TARGETS pfw_native DESTINATION pfwkit COMPONENT python EXCLUDE_FROM_ALL)

@@ -123,7 +123,7 @@ static int save_recipe(const view_args *args)
         return cli_exit_code(status, &err);
     cli_summary("View recipe saved to: %s", args->save_recipe);
     if (args->fields || args->sort || args->limit || args->unordered || args->stream ||
-        strcmp(args->format, "ndjson") != 0)
+        (args->format && strcmp(args->format, "ndjson") != 0))
         cli_note("a recipe holds the filter and --no-metadata, but no other output option");
     return CLI_DONE;
 }

@@ -3,12 +3,13 @@
 import json
 import operator
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from pfwkit import _native
-from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError
+from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError, TraceWarning
 from pfwkit.query import Expr, quote_path
 from pfwkit.runtime import Runtime, get_default_runtime
 
@@ -148,10 +149,12 @@ def open_reader(
     """Start a read. None stands for a directory that holds no trace."""
     try:
         return _native.Reader(source, selection, mode, **options)
-    except TraceNotFoundError:
+    except TraceNotFoundError as error:
         if not _only_directories(source):
             raise
+        cause = str(error)
     _native.check_filter(selection)
+    warnings.warn(cause, TraceWarning, stacklevel=4)
     return None
 
 
