@@ -62,6 +62,13 @@ typedef struct {
     uint32_t no_metadata;
     uint32_t reserved;
     const char *columns; /* comma-separated fields, derived ones too, instead of all keys */
+
+    /* For sharing out one set among many readers. only_path is the one file to read,
+     * spelled as pfw_index_describe lists it; names and the schema still come from
+     * all files. like is a batch of the same set and options, whose schema is
+     * taken over to save the first pass. */
+    const char *only_path;
+    const pfw_piece *like;
 } pfw_read_options;
 
 typedef struct pfw_reader pfw_reader;

@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -10,7 +12,7 @@ from typing import Any, TypeAlias
 
 from pfwkit import _native, _source, errors
 from pfwkit._source import Filter, IndexMode, Mode, Source
-from pfwkit.errors import TraceError, TraceValueError
+from pfwkit.errors import TraceError, TracePartialError, TraceValueError, TraceWarning
 
 ViewSpec: TypeAlias = str | Mapping[str, Any]
 
@@ -40,7 +42,7 @@ def parse_view(spec: ViewSpec | None) -> View:
     if spec is None:
         return View("all", Filter())
     if isinstance(spec, str):
-        return View(spec, Filter(preset=spec if spec in _PRESETS else None))
+        spec = {"name": spec}
     if not isinstance(spec, Mapping):
         raise TypeError(f"a view must be a str or a dict, not {type(spec).__name__}")
     if unknown := set(spec) - {"name", "query", "include_metadata"}:
@@ -49,7 +51,17 @@ def parse_view(spec: ViewSpec | None) -> View:
         )
     selection = Filter(_source.query_text(spec.get("query")))
     _native.check_filter(selection)
-    return View(spec.get("name"), selection, not spec.get("include_metadata", True))
+    name = spec.get("name")
+    if "query" not in spec and name in _PRESETS:
+        selection = Filter(preset=name)
+    elif "query" not in spec and name not in ("all", None):
+        warnings.warn(
+            f"the view {name!r} has no query and is none of {', '.join(_PRESETS)}, "
+            "so it selects everything",
+            TraceWarning,
+            stacklevel=3,
+        )
+    return View(name, selection, not spec.get("include_metadata", True))
 
 
 def parse_encoding(compression: str, batch_size: int) -> Encoding:
@@ -73,7 +85,9 @@ def _make_folder(path: str) -> None:
         os.makedirs(path or ".", exist_ok=True)
 
 
-def _open_view(source: Source, view: View, span: Filter, how: Encoding) -> _native.Reader | None:
+def _open_view(
+    source: Source, view: View, span: Filter, how: Encoding, **options: Any
+) -> _native.Reader | None:
     return _source.open_reader(
         source,
         view.selection._replace(start_byte=span.start_byte, end_byte=span.end_byte),
@@ -81,6 +95,7 @@ def _open_view(source: Source, view: View, span: Filter, how: Encoding) -> _nati
         batch_rows=how.batch_rows,
         as_view=True,
         no_metadata=view.no_metadata,
+        **options,
     )
 
 
@@ -151,11 +166,20 @@ def _write_parts(
     return result
 
 
+def _readable(reader: _native.Reader, failures: list[TracePartialError]) -> Iterator[_native.Piece]:
+    """The batches of the files that can be read; the failure of the others is kept for later."""
+    try:
+        yield from reader
+    except TracePartialError as error:
+        failures.append(error)
+
+
 def write_views(
     source: Source, path: str, views: list[View], limit: int, how: Encoding
 ) -> dict[str, Any]:
     source = source._replace(index_mode=IndexMode.AUTO)
     partitions = {}
+    failures: list[TracePartialError] = []
     chunks = {"chunks_scanned": 0, "chunks_skipped": 0}
     for view, folder in zip(views, _view_folders(path, views), strict=True):
         reader = _open_view(source, view, Filter(), how)
@@ -163,9 +187,11 @@ def write_views(
             partitions[view.name] = _write_parts((), folder, limit, how)
             continue
         with closing(reader):
-            partitions[view.name] = _write_parts(reader, folder, limit, how)
+            partitions[view.name] = _write_parts(_readable(reader, failures), folder, limit, how)
         for key in chunks:
             chunks[key] += reader.summary()[key]
+    if failures:
+        raise failures[0]
     return {
         "partitions": partitions,
         "total_rows": sum(part["rows"] for part in partitions.values()),
@@ -186,8 +212,9 @@ def _checkpoints(source: Source, view: View, checkpoint_size: int) -> list[dict[
 
 def plan_chunks(source: Source, view: View, checkpoint_size: int) -> dict[str, Any]:
     checkpoints = _checkpoints(source, view, checkpoint_size)
+    keys = ["start_byte", "end_byte", *(["path"] if os.path.isdir(source.paths[0]) else [])]
     chunks = [
-        {"checkpoint_idx": number, "start_byte": c["start_byte"], "end_byte": c["end_byte"]}
+        {"checkpoint_idx": number, **{key: c[key] for key in keys}}
         for number, c in enumerate(checkpoints)
         if c["may_match"]
     ]
@@ -199,14 +226,41 @@ def plan_chunks(source: Source, view: View, checkpoint_size: int) -> dict[str, A
     }
 
 
-def chunk_sources(source: Source, numbers: list[int], checkpoint_size: int) -> list[Source]:
-    """The file that each checkpoint lies in."""
+def chunk_options(
+    source: Source, chunks: list[Mapping[str, Any]], checkpoint_size: int
+) -> list[dict[str, Any]]:
+    """For each chunk of a directory, the reader's option that picks its file."""
     if not os.path.isdir(source.paths[0]):
-        return [source] * len(numbers)
-    checkpoints = _checkpoints(source, parse_view(None), checkpoint_size)
-    if numbers and max(numbers) >= len(checkpoints):
-        raise TraceValueError(f"there is no checkpoint {max(numbers)}; ask get_view_chunks again")
-    return [_source.one_file(source, checkpoints[number]["path"]) for number in numbers]
+        return [{} for _ in chunks]
+    named = all("path" in chunk for chunk in chunks)
+    checkpoints = [] if named else _checkpoints(source, parse_view(None), checkpoint_size)
+
+    def path_of(chunk: Mapping[str, Any]) -> Any:
+        if "path" in chunk:
+            return chunk["path"]
+        number = chunk["checkpoint_idx"]
+        for planned in checkpoints[number : number + 1]:
+            if (
+                planned["start_byte"]
+                <= chunk["start_byte"]
+                < chunk["end_byte"]
+                <= planned["end_byte"]
+            ):
+                return planned["path"]
+        raise TraceValueError(
+            f"checkpoint {number} does not hold those bytes; ask get_view_chunks again"
+        )
+
+    return [{"only_path": os.fsencode(path_of(chunk))} for chunk in chunks]
+
+
+def _empty_batch(source: Source, how: Encoding) -> _native.Piece | None:
+    """A batch with the schema of the whole set, so that each chunk need not find it again."""
+    reader = _open_view(source, parse_view(None), Filter(start_byte=2**62), how)
+    if reader is None:
+        return None
+    with closing(reader):
+        return next(_readable(reader, []), None)
 
 
 def refuse_input(source: Source, path: str) -> None:
@@ -217,10 +271,11 @@ def refuse_input(source: Source, path: str) -> None:
 
 
 def write_chunk(
-    source: Source, path: str, span: Filter, view: View, how: Encoding
+    source: Source, path: str, span: Filter, view: View, how: Encoding, **options: Any
 ) -> dict[str, Any]:
-    reader = _open_view(source, view, span, how)
-    assert reader is not None  # source is a file
+    reader = _open_view(source, view, span, how, **options)
+    if reader is None:
+        raise TraceValueError("the chunk's trace is gone; ask get_view_chunks again")
     with closing(reader):
         _make_folder(os.path.dirname(path))
         rows, size = _write_file(path, reader, how)
@@ -247,16 +302,18 @@ def write_chunks(
     if len(set(numbers)) < len(numbers):
         raise TraceValueError("two chunks have the same checkpoint_idx, and so the same file")
     _source.build_index(source)
+    files = chunk_options(source, chunks, checkpoint_size)
+    like = _empty_batch(source, how) if len(chunks) > 1 else None
+    shared = {} if like is None else {"like": like}
     workers = max(1, min(source.threads, len(chunks)))
     source = source._replace(threads=source.threads // workers)
-    sources = chunk_sources(source, numbers, checkpoint_size)
     _make_folder(folder)
 
-    def write(file: Source, number: int, span: Filter) -> dict[str, Any]:
+    def write(file: dict[str, Any], number: int, span: Filter) -> dict[str, Any]:
         path = os.path.join(folder, f"chunk-{number:05d}.arrow")
         try:
-            refuse_input(file, path)
-            rows = write_chunk(file, path, span, view, how)["rows_written"]
+            refuse_input(source, path)
+            rows = write_chunk(source, path, span, view, how, **file, **shared)["rows_written"]
         except TraceError as error:
             return {
                 "output_file": path,
@@ -268,9 +325,18 @@ def write_chunks(
 
     # Not the runtime's pool: a task that waited there for other tasks could wait for ever.
     with ThreadPoolExecutor(workers) as pool:
-        results = list(pool.map(write, sources, numbers, spans))
+        results = list(pool.map(write, files, numbers, spans))
     return {
         "results": results,
         "total_rows": sum(result["rows_written"] for result in results),
         "total_events_matched": sum(result["events_matched"] for result in results),
     }
+
+
+def remove_other_chunks(folder: str, written: Iterable[str]) -> None:
+    """Chunks that an earlier write left would be read as part of this one."""
+    keep = {os.path.basename(path) for path in written}
+    with _as_trace_errors():
+        for name in os.listdir(folder or "."):
+            if re.fullmatch(r"chunk-\d{5,}\.arrow", name) and name not in keep:
+                os.unlink(os.path.join(folder, name))

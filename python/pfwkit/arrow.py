@@ -8,6 +8,7 @@ own schema, and the consumer casts it.
 import importlib
 import os
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -15,7 +16,7 @@ from typing import Any
 from pfwkit import _native, _source, _views
 from pfwkit._source import StrPath
 from pfwkit._views import ViewSpec
-from pfwkit.errors import TraceError
+from pfwkit.errors import TraceError, TraceWarning
 
 __all__ = ["ArrowBatch", "ArrowStream", "ArrowTable", "read_arrow", "write_arrow"]
 
@@ -240,6 +241,7 @@ def write_arrow(
     parsed = _views.parse_view(view)
     how = _views.parse_encoding(compression, batch_size)
     skipped = 0
+    whole = chunks is None
     if chunks is None:
         plan = _views.plan_chunks(source, parsed, checkpoint_size)
         chunks, skipped = plan["chunks"], plan["skipped_checkpoints"]
@@ -249,6 +251,8 @@ def write_arrow(
     for result in results:
         if "error" in result:
             raise TraceError(f"cannot write {result['output_file']}: {result['error']}")
+    if whole:
+        _views.remove_other_chunks(folder, (result["output_file"] for result in results))
     return {
         "files": [result["output_file"] for result in results if result["rows_written"]],
         "total_chunks": len(results),
@@ -261,11 +265,16 @@ def write_arrow(
 def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any:
     """Read Arrow IPC files into one pyarrow.Table, side by side if parallel is true.
 
-    Files that are missing or have no rows are skipped; if none remains, the result is None.
+    Files with no rows are skipped, and missing ones with a TraceWarning. If none remains, the
+    result is None.
     """
     pyarrow, ipc = _need("pyarrow"), _need("pyarrow.ipc")
     named = [files] if isinstance(files, str | os.PathLike) else files
     paths = [_source.path_text("a file", path) for path in named]
+
+    if missing := [path for path in paths if not os.path.exists(path)]:
+        others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""
+        warnings.warn(f"skipped {missing[0]!r}{others}: no such file", TraceWarning, stacklevel=2)
 
     def read(path: str) -> Any:
         if not os.path.exists(path) or not os.path.getsize(path):
@@ -275,4 +284,4 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
 
     with ThreadPoolExecutor(None if parallel else 1) as pool:
         tables = [table for table in pool.map(read, paths) if table is not None and table.num_rows]
-    return pyarrow.concat_tables(tables, promote_options="permissive") if tables else None
+    return pyarrow.concat_tables(tables, promote_options="default") if tables else None

@@ -452,7 +452,7 @@ class TraceReader:
 
         Returns chunks (each with checkpoint_idx, start_byte and end_byte), total_checkpoints,
         skipped_checkpoints and file_may_match. In a directory, checkpoints are numbered through
-        all files, so the number tells the file.
+        all files, and each chunk also has the path of its file.
         """
         return _views.plan_chunks(self._trace(), _views.parse_view(view), self._checkpoint_size)
 
@@ -478,8 +478,9 @@ class TraceReader:
         parsed = _views.parse_view(view)
         how = _views.parse_encoding(compression, batch_size)
         _views.refuse_input(self._trace(), path)
-        (file,) = _views.chunk_sources(self._trace(), [number], self._checkpoint_size)
-        return _views.write_chunk(file, path, span, parsed, how)
+        chunk = {"checkpoint_idx": number, "start_byte": start_byte, "end_byte": end_byte}
+        (file,) = _views.chunk_options(self._trace(), [chunk], self._checkpoint_size)
+        return _views.write_chunk(self._trace(), path, span, parsed, how, **file)
 
     def write_view_chunks(
         self,

@@ -14,6 +14,7 @@ struct pfw_reader {
     pfw_filter filter;
     pfw_read_options options;
     pfw_paths columns;
+    pfw_schema *schema; /* if it was given */
     pfw_arena strings;
     pfw_stop caller_stop;
     volatile int closing;
@@ -59,15 +60,17 @@ static pfw_status read_prepared(pfw_reader *r, pfw_read *read, pfw_error *err)
         return pfw_read_text(read, options->mode == PFW_READ_LINES, err);
     pfw_column_choice choice = {options->flatten, options->normalize,
                                 r->columns.count ? &r->columns : NULL};
-    return pfw_read_batches(read, &choice, options->batch_rows, err);
+    return pfw_read_batches(read, (pfw_batch_plan){r->schema, &choice, options->batch_rows}, err);
 }
 
 static pfw_status read_all(pfw_reader *r, pfw_summary *summary, pfw_error *err)
 {
     if (r->options.as_view) {
         pfw_view_options view = {.struct_size = sizeof view, .no_metadata = r->options.no_metadata};
-        pfw_converter converter = {
-            .batch_rows = r->options.batch_rows, .sink = enqueue, .sink_state = r};
+        pfw_converter converter = {.schema = r->schema ? pfw_schema_hold(r->schema) : NULL,
+                                   .batch_rows = r->options.batch_rows,
+                                   .sink = enqueue,
+                                   .sink_state = r};
         pfw_status st =
             pfw_view_as_batches(r->trace, &r->filter, &view, NULL, &converter, summary, err);
         pfw_converter_free(&converter);
@@ -126,13 +129,20 @@ static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw
     bool reshapes = o->flatten || o->normalize;
     if (o->mode > PFW_READ_ARROW)
         return pfw_fail(err, PFW_EINVAL, "unknown read mode %u", o->mode);
-    if (o->mode != PFW_READ_ARROW && (reshapes || o->columns || o->as_view))
+    if (o->mode != PFW_READ_ARROW &&
+        (reshapes || o->columns || o->as_view || o->only_path || o->like))
         return pfw_fail(err, PFW_EINVAL, "those options are for reading Arrow batches");
     if (o->as_view ? reshapes || o->columns : o->no_metadata)
         return pfw_fail(err, PFW_EINVAL,
                         "a view has the records' own columns, and only a view has no_metadata");
     if (o->columns && o->normalize)
         return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
+    if (o->like && !o->like->schema)
+        return pfw_fail(err, PFW_EINVAL, "`like` is no Arrow batch");
+    r->schema = o->like ? pfw_schema_hold(o->like->schema) : NULL;
+    if (o->only_path &&
+        !(r->trace->only_path = pfw_arena_copy(&r->strings, pfw_text_of(o->only_path)).data))
+        return pfw_fail_memory(err);
     o->batch_rows = o->batch_rows ? o->batch_rows : DEFAULT_BATCH_ROWS;
     return o->columns ? pfw_paths_parse(&r->columns, pfw_text_of(o->columns), err) : PFW_OK;
 }
@@ -156,6 +166,7 @@ static void free_reader(pfw_reader *r)
     }
     pfw_trace_close(r->trace);
     pfw_paths_free(&r->columns);
+    pfw_schema_release(r->schema);
     pfw_arena_free(&r->strings);
     pthread_cond_destroy(&r->changed);
     pthread_mutex_destroy(&r->lock);

@@ -9,6 +9,8 @@ static pfw_text name_of(pfw_chunk *chunk, pfw_text parent, const pfw_object *rec
     pfw_text key = pfw_member_key(record, member);
     if (!parent.data && !member->key_escaped)
         return key;
+    /* Arrow names end at a NUL, so a key that holds one stays escaped. */
+    bool has_nul = memmem(key.data, key.size, "\\u0000", 6);
     char *name = pfw_chunk_alloc(chunk, parent.size + 1 + key.size), *p = name;
     if (!name)
         return key;
@@ -16,7 +18,8 @@ static pfw_text name_of(pfw_chunk *chunk, pfw_text parent, const pfw_object *rec
         p = mempcpy(p, parent.data, parent.size);
         *p++ = '.';
     }
-    return pfw_text_between(name, p + pfw_json_unescape(key, p));
+    return pfw_text_between(name, has_nul ? mempcpy(p, key.data, key.size)
+                                          : p + pfw_json_unescape(key, p));
 }
 
 static void add_member(pfw_column_lister *l, const pfw_shape *shape, const pfw_member *member,
@@ -36,6 +39,15 @@ static void add_member(pfw_column_lister *l, const pfw_shape *shape, const pfw_m
     pfw_buf_add(&l->sources, &source, sizeof source);
 }
 
+static bool is_repeated_later(const pfw_object *record, const pfw_member *member)
+{
+    for (uint32_t i = member->next; i < record->count; i = record->members[i].next)
+        if (pfw_text_equal(pfw_member_key(record, &record->members[i]),
+                           pfw_member_key(record, member)))
+            return true;
+    return false;
+}
+
 static void add_keys(pfw_column_lister *l, const pfw_shape *shape)
 {
     const pfw_object *record = &shape->record;
@@ -49,6 +61,8 @@ static void add_keys(pfw_column_lister *l, const pfw_shape *shape)
             add_member(l, shape, member, name, false);
             continue;
         }
+        if (is_repeated_later(record, member))
+            continue;
         for (uint32_t k = i + 1; k < member->next; k = record->members[k].next)
             add_member(l, shape, &record->members[k],
                        name_of(chunk, name, record, &record->members[k]), true);

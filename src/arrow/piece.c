@@ -122,15 +122,13 @@ static void release_array(struct ArrowArray *array)
     let_go(array->private_data);
 }
 
-static bool export_schema(pfw_schema *schema, struct ArrowSchema *out)
+static void export_schema(pfw_schema *schema, export *e, struct ArrowSchema *out)
 {
     static const char *const formats[] = {[PFW_ARROW_TEXT] = "u",   [PFW_ARROW_BOOL] = "b",
                                           [PFW_ARROW_INT] = "l",    [PFW_ARROW_UINT] = "L",
                                           [PFW_ARROW_DOUBLE] = "g", [PFW_ARROW_DECIMAL] = "d:19,3"};
     size_t count = schema->columns.count;
-    export *e = new_export(count, sizeof(struct ArrowSchema));
-    if (!e)
-        return false;
+
     e->schema = pfw_schema_hold(schema);
     struct ArrowSchema **pointers = (void *)(e + 1), *children = (void *)(pointers + count);
     for (size_t i = 0; i < count; i++) {
@@ -147,7 +145,6 @@ static bool export_schema(pfw_schema *schema, struct ArrowSchema *out)
                                 .children = pointers,
                                 .release = release_schema,
                                 .private_data = e};
-    return true;
 }
 
 typedef struct {
@@ -155,12 +152,10 @@ typedef struct {
     const void *buffers[3];
 } child_array;
 
-static bool export_array(pfw_piece *piece, struct ArrowArray *out)
+static void export_array(pfw_piece *piece, export *e, struct ArrowArray *out)
 {
     size_t count = piece->schema->columns.count;
-    export *e = new_export(count, sizeof(child_array));
-    if (!e)
-        return false;
+
     piece->holders++;
     e->piece = piece;
     struct ArrowArray **pointers = (void *)(e + 1);
@@ -187,7 +182,6 @@ static bool export_array(pfw_piece *piece, struct ArrowArray *out)
                                .children = pointers,
                                .release = release_array,
                                .private_data = e};
-    return true;
 }
 
 pfw_status pfw_piece_export(pfw_piece *piece, struct ArrowSchema *schema, struct ArrowArray *array,
@@ -195,11 +189,17 @@ pfw_status pfw_piece_export(pfw_piece *piece, struct ArrowSchema *schema, struct
 {
     if (!piece || !piece->schema)
         return pfw_fail(err, PFW_EINVAL, "the piece is no Arrow batch");
-    if (schema && !export_schema(piece->schema, schema))
+    size_t count = piece->schema->columns.count;
+    export *for_schema = schema ? new_export(count, sizeof(struct ArrowSchema)) : NULL;
+    export *for_array = array ? new_export(count, sizeof(child_array)) : NULL;
+    if ((schema && !for_schema) || (array && !for_array)) {
+        free(for_schema);
+        free(for_array);
         return pfw_fail_memory(err);
-    if (!array || export_array(piece, array))
-        return PFW_OK;
+    }
     if (schema)
-        schema->release(schema);
-    return pfw_fail_memory(err);
+        export_schema(piece->schema, for_schema, schema);
+    if (array)
+        export_array(piece, for_array, array);
+    return PFW_OK;
 }

@@ -50,12 +50,27 @@ static unsigned traits_of_text_number(pfw_text text, bool is_time)
     return overflows ? TEXT : FRACTION;
 }
 
+/* With no exponent, unless it has a sign as printf writes it. */
+static bool is_plain_number(pfw_text text, bool whole)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        bool has_sign = i + 1 < text.size && !pfw_is_digit(text.data[i + 1]);
+        if ((whole && text.data[i] == '.') || (pfw_is_letter(text.data[i]) && (whole || !has_sign)))
+            return false;
+    }
+    return true;
+}
+
 static unsigned traits_of(pfw_value value, const pfw_column_source *source)
 {
     if (!pfw_value_exists(value))
         return 0;
     if (value.kind == PFW_BOOL)
         return BOOLEAN;
+    /* A quoted id such as "12e4" or "1.10" is text, though it could pass for a number. */
+    if (value.kind == PFW_STRING && source->numeric && !source->is_time &&
+        !is_plain_number((pfw_text){value.text, value.size}, pfw_path_is_numeric(source->name)))
+        return TEXT;
     if (value.kind != PFW_FIXED && (source->numeric || value.kind == PFW_NUMBER))
         value = pfw_value_as_number(value);
     if (value.kind == PFW_NUMBER)

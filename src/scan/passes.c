@@ -57,7 +57,7 @@ static pfw_status absorb_context(void *state, const pfw_file_end *end, pfw_error
 {
     const set_pass *pass = state;
     /* The outer scan reports a file that cannot be read, but not a pipe's lost copy. */
-    if (end->error && end->error->code == PFW_EIO && pass->engine->inputs[end->input].pipe)
+    if (end->error && end->error->code == PFW_EIO && pass->engine->trace->inputs[end->input].pipe)
         return pfw_fail_as(err, end->error);
     return !*end->context || pfw_context_absorb(pass->set, *end->context) ? PFW_OK
                                                                           : pfw_fail_memory(err);
@@ -72,9 +72,10 @@ static pfw_status collect_set(pfw_engine *engine, pfw_error *err)
     consumer.end_file = absorb_context;
     consumer.state = &pass;
     /* Whoever asks has been through its own file. */
-    pfw_status st = engine->input_count == 1
+    const pfw_trace *trace = engine->trace;
+    pfw_status st = trace->input_count == 1
                         ? PFW_OK
-                        : pfw_scan_within(engine, engine->inputs, engine->input_count,
+                        : pfw_scan_within(engine, trace->inputs, trace->input_count,
                                           engine->threads, &consumer, err);
     if (st != PFW_OK) {
         pfw_context_free(pass.set);

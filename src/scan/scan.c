@@ -455,10 +455,11 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
 pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
                     pfw_error *err)
 {
+    bool narrowed = trace->only && !consumer->quiet;
     pfw_engine engine = {.trace = trace,
                          .consumer = consumer,
-                         .inputs = trace->inputs,
-                         .input_count = trace->input_count,
+                         .inputs = narrowed ? trace->only : trace->inputs,
+                         .input_count = narrowed ? 1 : trace->input_count,
                          .threads = trace->options.threads,
                          .stop.outer = &trace->stop};
     const pfw_options *options = &trace->options;

@@ -158,6 +158,12 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
         else if (file->stamp.size)
             pfw_say(trace, PFW_NOTE, "%s is the output, so it is not read", file->path);
     }
+    trace->only = NULL;
+    for (size_t i = 0; trace->only_path && i < trace->input_count; i++)
+        if (strcmp(trace->inputs[i].file->path, trace->only_path) == 0)
+            trace->only = &trace->inputs[i];
+    if (trace->only_path && !trace->only)
+        return pfw_fail(err, PFW_EINVAL, "%s is not one of the traces", trace->only_path);
     trace->calls++;
     trace->index_noted = false;
     trace->next_progress_ms = pfw_now_ms() + 500;

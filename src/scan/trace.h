@@ -19,6 +19,10 @@ struct pfw_trace {
     pfw_input *all;    /* one for each file in list */
     pfw_input *inputs; /* those that the current call reads */
     size_t input_count;
+    /* If not NULL, the one input that scans read, except the quiet ones that learn about the set.
+     */
+    const pfw_input *only;
+    const char *only_path; /* from which each call sets `only` */
     uint64_t calls;
     bool index_noted; /* this call has said what is wrong with the index */
     int64_t next_progress_ms;

@@ -18,8 +18,8 @@ pfw_status pfw_read_text(pfw_read *read, bool whole_lines, pfw_error *err);
 
 /* records.c */
 pfw_status pfw_read_records(pfw_read *read, pfw_error *err);
-pfw_status pfw_read_batches(pfw_read *read, const pfw_column_choice *choice, uint32_t batch_rows,
-                            pfw_error *err);
+/* Surveys the set first, unless the plan has a schema. */
+pfw_status pfw_read_batches(pfw_read *read, pfw_batch_plan plan, pfw_error *err);
 
 /* Hands over a buffer's content, unless it is empty. */
 pfw_status pfw_sink_text(const pfw_read *read, pfw_buf *text, pfw_error *err);

@@ -94,13 +94,14 @@ static pfw_status scan_batches(pfw_read *read, batcher *b, pfw_error *err)
     return st;
 }
 
-pfw_status pfw_read_batches(pfw_read *read, const pfw_column_choice *choice, uint32_t batch_rows,
-                            pfw_error *err)
+pfw_status pfw_read_batches(pfw_read *read, pfw_batch_plan plan, pfw_error *err)
 {
-    batcher b = {.read = read, .plan = {.choice = choice, .batch_rows = batch_rows}};
-    pfw_status st = pfw_schema_survey(read->trace, choice, &b.plan.schema, err);
+    batcher b = {.read = read, .plan = plan};
+    if (plan.schema)
+        return scan_batches(read, &b, err);
+    pfw_status st = pfw_schema_survey(read->trace, plan.choice, &b.plan.schema, err);
     if (st == PFW_OK) {
-        pfw_schema_warn_of_empty_fields(b.plan.schema, choice, read->trace);
+        pfw_schema_warn_of_empty_fields(b.plan.schema, plan.choice, read->trace);
         st = scan_batches(read, &b, err);
     }
     pfw_schema_release(b.plan.schema);

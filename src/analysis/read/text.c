@@ -145,13 +145,13 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 static pfw_status scan_each_file(cutter *c, const pfw_consumer *consumer, pfw_error *err)
 {
     pfw_trace *trace = c->read->trace;
-    pfw_input *inputs = trace->inputs;
+    const pfw_input *inputs = trace->inputs;
     size_t count = trace->input_count;
     pfw_status result = PFW_OK;
-    trace->input_count = 1;
+
     for (size_t i = 0; i < count && pfw_scan_completed(result); i++) {
         pfw_error cause;
-        trace->inputs = &inputs[i];
+        trace->only = &inputs[i];
         start_file(c);
         pfw_status st = pfw_scan(trace, consumer, NULL, &cause);
         if (count > 1 && (st == PFW_EFORMAT || st == PFW_EIO)) {
@@ -161,8 +161,7 @@ static pfw_status scan_each_file(cutter *c, const pfw_consumer *consumer, pfw_er
             result = pfw_fail_as(err, &cause);
         }
     }
-    trace->inputs = inputs;
-    trace->input_count = count;
+    trace->only = NULL;
     return result;
 }
 

@@ -234,7 +234,8 @@ static pfw_status start_converter(pfw_viewer *viewer, pfw_trace *trace, pfw_writ
     pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
     if (file)
         PFW_TRY(pfw_writer_open(file, err));
-    return pfw_schema_survey(trace, &choice, &viewer->converter->schema, err);
+    pfw_schema **schema = &viewer->converter->schema;
+    return *schema ? PFW_OK : pfw_schema_survey(trace, &choice, schema, err);
 }
 
 static pfw_status view(pfw_viewer *viewer, pfw_trace *trace, const pfw_filter *filter,

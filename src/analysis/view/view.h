@@ -82,7 +82,7 @@ static inline bool pfw_viewer_retypes(const pfw_viewer *viewer)
     return viewer->converter || viewer->writer.output.format == PFW_FORMAT_CHROME;
 }
 
-/* pfw_view into a converter, whose schema it sets. If file is not NULL, it is
+/* pfw_view into a converter, whose schema it sets unless it has one. If file is not NULL, it is
  * opened first and its path is kept out of the inputs. */
 pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
                                const pfw_view_options *options, pfw_writer *file,
