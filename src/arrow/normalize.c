@@ -19,11 +19,12 @@ typedef struct {
     pfw_buf *sources;
 } lister;
 
-/* A value made from up to two others. */
+/* A value made from up to three others. */
 typedef struct {
     pfw_chunk *chunk;
     pfw_binding first, second;
     int64_t least;
+    pfw_binding third;
 } recipe;
 
 static pfw_value first_of(const recipe *r, uint32_t row)
@@ -34,7 +35,8 @@ static pfw_value first_of(const recipe *r, uint32_t row)
 /* Computes once if the inputs are constants. */
 static pfw_binding derive(pfw_value (*compute)(void *, uint32_t), recipe r)
 {
-    if (r.first.type == PFW_BOUND_CONSTANT && r.second.type == PFW_BOUND_CONSTANT)
+    if (r.first.type == PFW_BOUND_CONSTANT && r.second.type == PFW_BOUND_CONSTANT &&
+        r.third.type == PFW_BOUND_CONSTANT)
         return pfw_bind_constant(compute(&r, 0));
     return pfw_bind_function(r.chunk, compute, &r, sizeof r);
 }
@@ -55,6 +57,17 @@ static pfw_value image_size(void *state, uint32_t row)
     char room[PFW_NUMBER_TEXT];
     pfw_text name = pfw_value_text(pfw_binding_get(&r->second, r->chunk, row), room);
     return memmem(name.data, name.size, "open", 4) ? PFW_NO_VALUE : at_least(state, row);
+}
+
+/* The first if the second names a read or a write, else the third. */
+static pfw_value call_size(void *state, uint32_t row)
+{
+    const recipe *r = state;
+    char room[PFW_NUMBER_TEXT];
+    pfw_value kind = pfw_io_kind_of(pfw_binding_get(&r->second, r->chunk, row));
+    return pfw_text_among(pfw_value_text(kind, room), "read write")
+               ? at_least(state, row)
+               : pfw_binding_get(&r->third, r->chunk, row);
 }
 
 static pfw_value lower_case(void *state, uint32_t row)
@@ -137,18 +150,23 @@ static void add_args(const lister *l, const char *keys)
 static void add_io(const lister *l, bool is_libc)
 {
     pfw_chunk *chunk = l->events->chunk;
-    pfw_binding name = field(l, "name"), bytes = pfw_bind_bytes(l->events, l->shape);
-    pfw_binding total = field(l, "args.size_sum");
+    pfw_binding name = field(l, "name"), total = field(l, "args.size_sum");
+    /* Only here does a category count in any case, so "posix" has no derived bytes. */
+    bool has_bytes = pfw_shape_is_call(l->shape);
+    pfw_binding bytes = has_bytes ? pfw_bind_bytes(l->events, l->shape) : field(l, "args.ret");
     add_number(l, "io_cat",
                is_libc ? derive(io_category, (recipe){chunk, name, .least = 0})
                        : pfw_bind_constant(pfw_fixed_value(IO_OTHER, 0)));
-    if (is_libc && !pfw_binding_is_missing(&bytes))
+    if (is_libc && has_bytes && pfw_binding_is_missing(&total))
         add_at_least(l, "size", bytes, 1);
+    else if (is_libc)
+        add_number(l, "size", derive(call_size, (recipe){chunk, bytes, name, 1, total}));
     else if (!pfw_binding_is_missing(&total))
         add_number(l, "size", total);
-    else if (!is_libc && pfw_shape_find(l->shape, "args.image_size"))
-        add_number(l, "size",
-                   derive(image_size, (recipe){chunk, field(l, "args.image_size"), name, 1}));
+    else if (pfw_shape_find(l->shape, "args.image_size"))
+        add_number(
+            l, "size",
+            derive(image_size, (recipe){chunk, field(l, "args.image_size"), name, .least = 1}));
     if (is_libc)
         add_at_least(l, "offset", field(l, "args.offset"), 0);
     else
