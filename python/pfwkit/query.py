@@ -73,9 +73,13 @@ class Expr:
     __slots__ = ("_joiner", "_text")
 
     def __init__(self, text: str) -> None:
-        """Wraps query text, so that it can be combined. It is checked when it is used."""
+        """Wraps query text, so that it can be combined. Raises QueryError unless it is whole."""
+        from pfwkit import _native, _source  # _source imports this module
+
         if not isinstance(text, str):
             raise TypeError(f"expected query text, not {type(text).__name__}")
+        # Alone, since "a == 1) or (b == 2" would pass once it is in parentheses.
+        _native.check_filter(_source.Filter(_source.query_text(text) or "()"))
         self._text = f"({text})"
         self._joiner = ""
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 
+from pfwkit import QueryError
 from pfwkit.query import Expr, Field, quote_path
 
 cat, dur = Field("cat"), Field("dur")
@@ -66,6 +67,13 @@ def test_text(expr, text):
 def test_mistakes_are_refused(mistake):
     with pytest.raises(TypeError):
         mistake()
+
+
+@pytest.mark.parametrize("text", ["a == 1) or (b == 2", 'a == "', "a == 1 or", " ", "a == 1\0"])
+def test_text_cannot_reach_out_of_its_parentheses(text):
+    with pytest.raises(QueryError):
+        Expr(text)
+    assert str(Expr('a == ") or ("')) == '(a == ") or (")'
 
 
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), -float("inf"), Decimal("NaN")])
