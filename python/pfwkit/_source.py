@@ -3,13 +3,12 @@
 import json
 import operator
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from pfwkit import _native
-from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError, TraceWarning
+from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError, _warn
 from pfwkit.query import Expr, quote_path
 from pfwkit.runtime import Runtime, get_default_runtime
 
@@ -154,7 +153,7 @@ def open_reader(
             raise
         cause = str(error)
     _native.check_filter(selection)
-    warnings.warn(cause, TraceWarning, stacklevel=4)
+    _warn(cause)
     return None
 
 
@@ -181,11 +180,3 @@ def build_index(source: Source, force: bool = False) -> None:
     except TraceNotFoundError:
         if describe(source):
             raise
-
-
-def one_file(source: Source, path: str) -> Source:
-    """One of the files of source, with the same index."""
-    home = source.index_dir
-    if not home and len(source.paths) == 1 and _only_directories(source):
-        home = source.paths[0]
-    return source._replace(paths=(os.fsencode(path),), index_dir=home)

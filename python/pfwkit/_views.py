@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -12,7 +11,7 @@ from typing import Any, TypeAlias
 
 from pfwkit import _native, _source, errors
 from pfwkit._source import Filter, IndexMode, Mode, Source
-from pfwkit.errors import TraceError, TracePartialError, TraceValueError, TraceWarning
+from pfwkit.errors import TraceError, TracePartialError, TraceValueError
 
 ViewSpec: TypeAlias = str | Mapping[str, Any]
 
@@ -55,11 +54,9 @@ def parse_view(spec: ViewSpec | None) -> View:
     if "query" not in spec and name in _PRESETS:
         selection = Filter(preset=name)
     elif "query" not in spec and name not in ("all", None):
-        warnings.warn(
+        errors._warn(
             f"the view {name!r} has no query and is none of {', '.join(_PRESETS)}, "
-            "so it selects everything",
-            TraceWarning,
-            stacklevel=3,
+            "so it selects everything"
         )
     return View(name, selection, not spec.get("include_metadata", True))
 

@@ -9,6 +9,7 @@ import logging
 import sys
 import warnings
 from types import FrameType
+from typing import Self
 
 __all__ = [
     "QueryError",
@@ -51,6 +52,10 @@ class TraceMemoryError(TraceError, MemoryError):
 # OSError comes first, since only its constructor sets up errno.
 class TraceIOError(OSError, TraceError):
     """A read or a write failed."""
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...], dict[str, object]]:
+        """OSError keeps errno only if it is among the arguments."""
+        return type(self), self.args, {**vars(self), "errno": self.errno}
 
 
 class TraceNotFoundError(TraceIOError, FileNotFoundError):
@@ -96,11 +101,16 @@ def _from_status(status: int, os_errno: int, message: bytes) -> TraceError:
 
 
 def _report(severity: int, message: bytes) -> None:
-    """Pass on a message of the library, as if from the nearest caller outside the package."""
+    """Pass on a message of the library."""
     text = message.decode(errors="replace")
     if severity == _NOTE:
         logging.getLogger("pfwkit").info("%s", text)
-        return
+    else:
+        _warn(text)
+
+
+def _warn(text: str) -> None:
+    """Warn as if from the nearest caller outside the package."""
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__package__") == __package__:

@@ -16,16 +16,21 @@ __all__ = ["CheckpointIndexer", "IndexStatus", "Indexer", "IndexerCheckpoint"]
 _FOLDER = ".dftindex"
 
 
-def _index_path(home: str) -> str:
-    return home if os.path.basename(home.rstrip("/")) == _FOLDER else os.path.join(home, _FOLDER)
+def _index_path(home: str, files: list[dict[str, Any]]) -> str:
+    """The .dftindex of home, spelled as given, unless another one serves the first file."""
+    path = home if os.path.basename(home.rstrip("/")) == _FOLDER else os.path.join(home, _FOLDER)
+    store = files[0]["store"] if files else None
+    if store is None or store == os.path.realpath(os.path.dirname(path.rstrip("/"))):
+        return path
+    return os.path.join(store, _FOLDER)
 
 
 @dataclass
 class IndexStatus:
     """Which files have a fresh entry in the index, and which do not.
 
-    index_path is the .dftindex of index_dir, else of the directory, else beside the first file.
-    Without index_dir, a file's entry may instead be in that of a directory above it.
+    index_path is the .dftindex that serves the first file: that of index_dir, else of a directory
+    further up that already has its neighbours, else of the directory or beside the file.
     """
 
     total_files: int
@@ -106,8 +111,8 @@ class CheckpointIndexer(_HoldsNothingOpen):
 
     @property
     def index_path(self) -> str:
-        """The .dftindex that was given, else the one beside the trace; see IndexStatus."""
-        return _index_path(self._index_dir or os.path.dirname(self._path))
+        """The .dftindex that serves the trace; see IndexStatus."""
+        return _index_path(self._index_dir or os.path.dirname(self._path), [self._entry()])
 
     @property
     def checkpoint_size(self) -> int:
@@ -161,7 +166,7 @@ class CheckpointIndexer(_HoldsNothingOpen):
         return next((c for c in reversed(self.get_checkpoints()) if c.uc_offset <= offset), None)
 
     def __repr__(self) -> str:
-        return f"CheckpointIndexer({self._path!r}, index_path={self.index_path!r})"
+        return f"CheckpointIndexer({self._path!r}, index_path={self._index_dir or None!r})"
 
 
 class Indexer(_HoldsNothingOpen):
@@ -212,14 +217,14 @@ class Indexer(_HoldsNothingOpen):
     def _trace(self) -> Source:
         return _source.make_source(self._paths, self._index_dir, self._runtime)
 
-    def _files(self) -> list[str]:
-        return [file["path"] for file in _source.describe(self._trace())]
+    def _files(self) -> list[dict[str, Any]]:
+        return _source.describe(self._trace())
 
     def resolve(self) -> IndexStatus:
         """Say which files need work, without doing any."""
-        files = _source.describe(self._trace())
+        files = self._files()
         home = self._index_dir or self._directory or os.path.dirname(self._paths[0])
-        status = IndexStatus(len(files), index_path=_index_path(home))
+        status = IndexStatus(len(files), index_path=_index_path(home, files))
         for file in files:
             ready = file["fresh"] and not self._force
             (status.ready if ready else status.needs_work).append(file["path"])
@@ -237,8 +242,17 @@ class Indexer(_HoldsNothingOpen):
 
     def get_checkpoint_indexer(self, file_path: StrPath) -> CheckpointIndexer:
         """The entry of one file in this index."""
-        home = self._index_dir or self._directory
-        return CheckpointIndexer(file_path, home, self._checkpoint_size, runtime=self._runtime)
+
+        def entry_in(home: str) -> CheckpointIndexer:
+            return CheckpointIndexer(file_path, home, self._checkpoint_size, runtime=self._runtime)
+
+        entry = entry_in(self._index_dir)
+        if self._index_dir or not self._directory or entry.exists():
+            return entry
+        # A new entry must go where build() would put it, which may not be beside the file.
+        wanted = os.path.realpath(entry.gz_path)
+        stores = (f["store"] for f in self._files() if os.path.realpath(f["path"]) == wanted)
+        return entry_in(next(stores, None) or "")
 
     def get_hash_table(self, hash_type: str) -> dict[str, str]:
         """The first name of every hash of a kind: "file", "host", "string" or "proc"."""
@@ -254,8 +268,9 @@ class Indexer(_HoldsNothingOpen):
             table.setdefault(str(record["args"]["value"]), str(record["args"].get("name", "")))
         return table
 
-    def _pids(self, path: str) -> set[int | str]:
-        counts = _native.count_by(_source.one_file(self._trace(), path), "pid")
+    def _pids(self, file: dict[str, Any]) -> set[int | str]:
+        source = _source.make_source([file["path"]], file["store"] or "", self._runtime)
+        counts = _native.count_by(source, "pid")
         pids = (json.loads(line).get("pid") for line in counts.splitlines())
         return {
             int(pid) if isinstance(pid, str) and pid.isdecimal() else pid
@@ -274,8 +289,9 @@ class Indexer(_HoldsNothingOpen):
 
     def query_file_info(self) -> tuple[dict[int, str], dict[int, set[int | str]]]:
         """The paths and the pids of the files, by id. Ids count from 0 in the order of reading."""
-        paths = dict(enumerate(self._files()))
-        return paths, {file_id: self._pids(path) for file_id, path in paths.items()}
+        files = self._files()
+        paths = {file_id: file["path"] for file_id, file in enumerate(files)}
+        return paths, dict(enumerate(map(self._pids, files)))
 
     def __repr__(self) -> str:
         return f"<Indexer of {self._paths[0]!r}{' and more' if self._paths[1:] else ''}>"

@@ -52,6 +52,7 @@ static pfw_status describe_file(void *state, const pfw_file_end *end, pfw_error 
     pfw_buf_string(out, end->input ? ",\n{" : "{\"files\":[\n{");
     pfw_json_put_string(out, "path", file->path);
     pfw_json_put_bool(out, "fresh", end->entry_state == PFW_ENTRY_FRESH);
+    pfw_json_put_string(out, "store", end->index_home);
     pfw_json_put_count(out, "disk_bytes", file->stamp.size);
     if (end->entry_state == PFW_ENTRY_FRESH) {
         if (d->sum.extent.bytes)

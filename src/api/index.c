@@ -110,6 +110,11 @@ pfw_status pfw_index_drop(const char *path, int *found, pfw_error *err)
     bool any = false;
     const char *terminated = pfw_buf_terminate(&text);
     pfw_status st = text.failed ? pfw_fail_memory(err) : pfw_folder_drop(terminated, &any, err);
+    char above[PATH_MAX];
+    if (st == PFW_OK && !any && pfw_find_store_above(terminated, above))
+        st = pfw_fail(err, PFW_ENOTFOUND,
+                      "%s has no index of its own: the one at %s serves it; drop that instead",
+                      path, above);
     pfw_buf_free(&text);
     if (found)
         *found = any;

@@ -35,13 +35,31 @@ static size_t cost_of(const pfw_piece *piece)
     return piece->size + 1024;
 }
 
+static struct timespec deadline_in(int milliseconds)
+{
+    int64_t due = pfw_now_ms() + milliseconds;
+    return (struct timespec){.tv_sec = due / 1000, .tv_nsec = due % 1000 * 1000000};
+}
+
+/* Under the lock. The pause may last for ever, so it must not keep others from the index. */
+static void pause_scan(pfw_reader *r)
+{
+    enum { PATIENCE_MS = 200 };
+    struct timespec deadline = deadline_in(PATIENCE_MS);
+    if (pthread_cond_timedwait(&r->changed, &r->lock, &deadline) != ETIMEDOUT || !r->trace->stores)
+        return;
+    pthread_mutex_unlock(&r->lock);
+    pfw_stores_give_way(r->trace->stores);
+    pthread_mutex_lock(&r->lock);
+}
+
 /* The scan holds results for ordering too, so the queue takes a part of the budget. */
 static pfw_status enqueue(void *state, pfw_piece *piece, pfw_error *err)
 {
     pfw_reader *r = state;
     pthread_mutex_lock(&r->lock);
     while (r->first && r->queued_bytes > r->trace->options.memory_budget / 4 && !r->closing)
-        pthread_cond_wait(&r->changed, &r->lock);
+        pause_scan(r);
     *(r->first ? &r->last->next : &r->first) = piece;
     r->last = piece;
     r->queued_bytes += cost_of(piece);
@@ -213,8 +231,7 @@ pfw_status pfw_reader_next(pfw_reader *r, int timeout_ms, pfw_piece **piece, pfw
     if (getpid() != r->process)
         return pfw_fail(err, PFW_EINVAL,
                         "a read cannot go on after a fork; start another in the child");
-    int64_t due = pfw_now_ms() + timeout_ms;
-    struct timespec deadline = {.tv_sec = due / 1000, .tv_nsec = due % 1000 * 1000000};
+    struct timespec deadline = deadline_in(timeout_ms);
     pfw_status st = PFW_OK;
     pthread_mutex_lock(&r->lock);
     for (int waited = 0; !r->first && !r->ended && waited != ETIMEDOUT;)

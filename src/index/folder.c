@@ -71,19 +71,36 @@ static int remove_stores(const char *index_folder, long below, bool *found)
     return failure;
 }
 
-static pfw_status wait_for_lock(int fd, const char *path, const pfw_stop *stop, pfw_error *err)
+/* Closing is not enough while a forked child has the descriptor too. */
+static void release_lock(int fd)
+{
+    if (fd < 0)
+        return;
+    (void)flock(fd, LOCK_UN);
+    close(fd);
+}
+
+/* Whoever waits shares a lock on the folder itself, for pfw_folder_is_wanted. */
+static pfw_status wait_for_lock(int fd, const char *folder, const pfw_stop *stop, pfw_error *err)
 {
     enum { RETRY_MS = 20 };
-    while (flock(fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK && errno != EINTR)
-            return pfw_fail_os(err, errno, "cannot lock %s", path);
-        if (!stop)
-            return pfw_fail_os(err, EWOULDBLOCK, "another process holds the lock %s", path);
-        if (pfw_stopped(stop))
-            return pfw_fail_canceled(err);
-        (void)poll(NULL, 0, RETRY_MS);
+    pfw_status st = PFW_OK;
+    int sign = -1;
+    while (st == PFW_OK && flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK && errno != EINTR) {
+            st = pfw_fail_os(err, errno, "cannot lock %s/lock", folder);
+        } else if (!stop) {
+            st = pfw_fail_os(err, EWOULDBLOCK, "another process holds the lock %s/lock", folder);
+        } else if (pfw_stopped(stop)) {
+            st = pfw_fail_canceled(err);
+        } else {
+            if (sign >= 0 || (sign = open(folder, O_RDONLY | O_CLOEXEC)) >= 0)
+                (void)flock(sign, LOCK_SH | LOCK_NB);
+            (void)poll(NULL, 0, RETRY_MS);
+        }
     }
-    return PFW_OK;
+    release_lock(sign);
+    return st;
 }
 
 /* Whoever held the lock may have dropped the store, and the lock's file with it. */
@@ -106,7 +123,7 @@ static pfw_status take_lock(const char *folder, const pfw_stop *stop, int *lock,
             continue;
         if (fd < 0)
             return pfw_fail_os(err, errno, "cannot write %s", path);
-        pfw_status st = wait_for_lock(fd, path, stop, err);
+        pfw_status st = wait_for_lock(fd, folder, stop, err);
         if (st == PFW_OK && is_still_there(fd, path)) {
             *lock = fd;
             return PFW_OK;
@@ -138,19 +155,26 @@ void pfw_folder_unlock(const char *folder, int lock)
     char path[PATH_MAX];
     if (pfw_join_path(path, folder, "tmp"))
         (void)pfw_remove_tree(path);
-    /* Closing is not enough while a forked child has the descriptor too. */
-    (void)flock(lock, LOCK_UN);
-    close(lock);
+    release_lock(lock);
+}
+
+static bool refuses_lock(const char *path, int kind)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool refused = fd >= 0 && flock(fd, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    release_lock(fd);
+    return refused;
 }
 
 bool pfw_folder_is_locked(const char *folder)
 {
     char path[PATH_MAX];
-    int fd = pfw_join_path(path, folder, "lock") ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    bool locked = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (fd >= 0)
-        close(fd);
-    return locked;
+    return pfw_join_path(path, folder, "lock") && refuses_lock(path, LOCK_SH);
+}
+
+bool pfw_folder_is_wanted(const char *folder)
+{
+    return refuses_lock(folder, LOCK_EX);
 }
 
 uint64_t pfw_folder_size(const char *directory, size_t *tables)

@@ -37,6 +37,7 @@ bool pfw_store_paths_of(const char *home, pfw_store_paths *paths);
 pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err);
 void pfw_folder_unlock(const char *folder, int lock);
 bool pfw_folder_is_locked(const char *folder);
+bool pfw_folder_is_wanted(const char *folder); /* whether someone waits for its lock */
 
 /* Removes a file or a tree, without following links. Returns 0 or an errno value. */
 int pfw_remove_tree(const char *path);

@@ -1,5 +1,6 @@
 #include "index/stores.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -139,6 +140,23 @@ bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *
     pthread_mutex_unlock(&store->writing);
     pfw_buf_free(&text);
     return added;
+}
+
+void pfw_stores_give_way(pfw_stores *stores)
+{
+    pthread_mutex_lock(&stores->lock);
+    for (size_t i = 0; stores->builders && i < stores->stores.count; i++) {
+        pfw_store *store = PFW_VALUE(stores->stores.entries[i], pfw_store);
+        char folder[PATH_MAX];
+        pfw_error err;
+        pthread_mutex_lock(&store->writing);
+        if (store->builder && pfw_join_path(folder, store->home, PFW_STORE_FOLDER) &&
+            pfw_folder_is_wanted(folder))
+            check_writing(store, pfw_fail_os(&err, EWOULDBLOCK, "another writer needs %s", folder),
+                          &err);
+        pthread_mutex_unlock(&store->writing);
+    }
+    pthread_mutex_unlock(&stores->lock);
 }
 
 /* ---- Opening and closing. All under the lock of the stores. ---- */
@@ -324,6 +342,28 @@ static pfw_store *nearest_store(pfw_stores *stores, const char *directory, pfw_b
             return store;
     }
     return store_at(stores, directory);
+}
+
+const char *pfw_store_home(const pfw_store *store)
+{
+    return store ? store->home : NULL;
+}
+
+bool pfw_find_store_above(const char *directory, char home[PATH_MAX])
+{
+    const pfw_stop never = {0};
+    pfw_stores *stores =
+        realpath(directory, home) ? pfw_stores_new(&(pfw_stores_options){.stop = &never}) : NULL;
+    if (!stores)
+        return false;
+    pfw_buf key = {0};
+    const pfw_store *store = nearest_store(stores, home, &key);
+    bool is_above = store && strcmp(store->home, home) != 0;
+    if (is_above)
+        memcpy(home, store->home, strlen(store->home) + 1);
+    pfw_buf_free(&key);
+    pfw_stores_close(stores, false, &(pfw_stores_result){0});
+    return is_above;
 }
 
 pfw_text pfw_home_of(const char *directory)

@@ -61,6 +61,16 @@ bool pfw_store_begin_writing(pfw_store *store);
 bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id);
 bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *entry);
 
+/* Stops writing each store for which another writer waits. A scan that is paused
+ * must call this now and then, since its own consumer may be the one who waits. */
+void pfw_stores_give_way(pfw_stores *stores);
+
+/* The real path of the directory that holds a store's .dftindex; NULL for no store. */
+const char *pfw_store_home(const pfw_store *store);
+
+/* Whether a store further up serves a directory, and if so its home. */
+bool pfw_find_store_above(const char *directory, char home[PATH_MAX]);
+
 /* The directory that holds .dftindex, for a directory that may be that folder itself. */
 pfw_text pfw_home_of(const char *directory);
 

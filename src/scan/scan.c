@@ -287,6 +287,7 @@ static void report_file(pfw_engine *engine, pfw_run *run)
                         .report = &run->report,
                         .context = &run->context,
                         .entry_state = run->index.state,
+                        .index_home = pfw_store_home(run->index.store),
                         .indexed_now = pfw_build_end(run)};
     end.obstacle = run->build.obstacle;
     /* A fresh entry that was not good to the end is as good as stale. */
@@ -469,7 +470,9 @@ pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *
     if (options->index_mode != PFW_INDEX_OFF && !(engine.stores = pfw_stores_new(&stores)))
         return pfw_fail_memory(err);
 
+    trace->stores = engine.stores;
     pfw_status st = run_engine(&engine, err);
+    trace->stores = NULL;
     pfw_stores_result result = {0};
     if (engine.stores)
         pfw_stores_close(engine.stores, pfw_scan_completed(st), &result);

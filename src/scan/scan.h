@@ -50,6 +50,7 @@ typedef struct {
      * take it, leaving NULL. */
     pfw_context **context;
     pfw_entry_state entry_state; /* when the scan began */
+    const char *index_home;      /* as pfw_store_home gives it */
     bool indexed_now;
     const char *obstacle; /* why it was not indexed, if that is the file's own fault */
 } pfw_file_end;

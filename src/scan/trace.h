@@ -22,7 +22,8 @@ struct pfw_trace {
     /* If not NULL, the one input that scans read, except the quiet ones that learn about the set.
      */
     const pfw_input *only;
-    const char *only_path; /* from which each call sets `only` */
+    const char *only_path;     /* from which each call sets `only` */
+    struct pfw_stores *stores; /* of the scan under way, if it uses the index */
     uint64_t calls;
     bool index_noted; /* this call has said what is wrong with the index */
     int64_t next_progress_ms;

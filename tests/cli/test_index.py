@@ -103,6 +103,17 @@ def test_drop_carries_on_past_a_missing_path(pfw, trace, tmp_path):
     assert list(trace.parent.iterdir()) == [trace]
 
 
+def test_drop_names_the_store_further_up_that_serves_a_path(pfw, trace, tmp_path):
+    pfw("index", tmp_path)
+    for path in (trace, trace.parent):
+        result = pfw("index", path, "--drop", check=False)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert f"the one at {tmp_path.resolve()} serves it" in result.stderr
+    assert index(pfw, trace)["files_fresh"] == 1
+    (tmp_path / "other").mkdir()
+    assert index(pfw, tmp_path / "other", "--drop") == {"stores_removed": 0}
+
+
 def test_drop_spells_out_control_characters(pfw, tmp_path):
     (tmp_path / "\x1b[2J").mkdir()
     result = pfw("index", "\x1b[2J", "--drop", cwd=tmp_path)
