@@ -71,11 +71,10 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
 	@CC=clang $(call build_with,fuzz,$(BUILD)-fuzz)
 	@scripts/fuzz.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
 
-bench: deps all ## Measure speed against ISA-L; BENCH_ARGS go to bench/run.py
-	@scripts/install-deps.sh python
+bench: package ## Measure speed against ISA-L and DuckDB; BENCH_ARGS go to bench/run.py
 	$(CC) -std=c11 -O2 -Wall -Wextra -pthread bench/inflate.c -o $(BUILD)/bench-inflate \
 		$$(pkg-config --cflags --libs libisal)
-	python3 bench/run.py --pfw $(BUILD)/bin/pfw --inflate $(BUILD)/bench-inflate \
+	$(PYTHON) bench/run.py --pfw $(BUILD)/bin/pfw --inflate $(BUILD)/bench-inflate \
 		--data "$(BENCH_DIR)" $(BENCH_ARGS)
 
 lint: lint-tools package ## Check layout, style and types, and run clang-tidy

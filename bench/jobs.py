@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import traces
 from timing import Command
-from tools import Tools, find_size, limit_open_files
+from tools import Tools, find_size, json_loads, limit_open_files, workload
 from traces import TraceSet
 
 OPEN_FILES = 256
@@ -23,6 +23,7 @@ class Comparison:
     at_least: float | None = None
     first_peak_under: int | None = None  # bytes
     same_text: bool = True  # both commands go through all of data, so each has a speed
+    most_repeats: int | None = None  # for a command that takes a minute
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,20 @@ class Footprint:
     data: TraceSet
     index_bytes: int
     at_most: float
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """The figure is the most by which a command's peak memory exceeds the baseline's."""
+
+    title: str
+    data: TraceSet
+    baseline: Command
+    commands: list[Command]
+    under: int  # bytes
+
+
+Job = Comparison | Footprint | Overhead
 
 
 def cold_count(tools: Tools) -> Comparison:
@@ -128,7 +143,31 @@ def small_query(tools: Tools) -> Comparison:
     return Comparison(title, data, count, find_size(data), at_most=3, same_text=False)
 
 
-JOBS: dict[str, Callable[[Tools], Comparison | Footprint]] = {
+def python_arrow(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "DuckDB reading its Parquet copy into Arrow, against read_arrow from the index"
+    return Comparison(title, data, tools.duckdb_arrow(data), tools.read_arrow(data), at_least=4)
+
+
+def python_json(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "Two keys of each event: gzip and json.loads, against iter_json without an index"
+    ours = tools.iter_json(data)
+    return Comparison(title, data, json_loads(data), ours, at_least=10, most_repeats=1)
+
+
+def python_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.ranks, tools.sources)
+    return Overhead(
+        "Streaming every event, above the interpreter",
+        data,
+        workload("import pfwkit", 0, "stream", data.directory, "", ""),
+        tools.streams(data, indexed=False) + tools.streams(data, indexed=True),
+        under=256_000_000,
+    )
+
+
+JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
         cold_count,
@@ -143,5 +182,8 @@ JOBS: dict[str, Callable[[Tools], Comparison | Footprint]] = {
         small_build,
         small_count,
         small_query,
+        python_arrow,
+        python_json,
+        python_memory,
     )
 }

@@ -10,8 +10,8 @@ import re
 import sys
 from pathlib import Path
 
-from jobs import JOBS, Comparison, Footprint
-from timing import BenchError, Command, Timing, measure
+from jobs import JOBS, Comparison, Footprint, Job, Overhead
+from timing import BenchError, Command, Timing, measure, run_once
 from tools import Tools
 from traces import MissingCorpus, Sources
 
@@ -57,7 +57,7 @@ def print_goal(figure: str, goal: str, met: bool) -> None:
     print(f"  {figure} (goal: {goal}): {'met' if met else 'MISSED'}")
 
 
-def report(name: str, job: Comparison | Footprint, repeats: int) -> None:
+def report(name: str, job: Job, repeats: int) -> None:
     facts = job.data.facts
     print(f"\n{name}: {job.title}")
     print(
@@ -67,6 +67,8 @@ def report(name: str, job: Comparison | Footprint, repeats: int) -> None:
     )
     if isinstance(job, Footprint):
         report_size(job)
+    elif isinstance(job, Overhead):
+        report_memory(job)
     else:
         report_times(job, repeats)
 
@@ -78,7 +80,19 @@ def report_size(job: Footprint) -> None:
     print_goal(f"share {share:.1%}", f"at most {job.at_most:.0%}", share <= job.at_most)
 
 
+def report_memory(job: Overhead) -> None:
+    peaks = []
+    for command in (job.baseline, *job.commands):
+        peaks.append(run_once(command)[1])
+        print(f"  {command.label:<32} {peaks[-1] / 1e6:5.0f} MB peak", flush=True)
+    above = max(peaks) - peaks[0]
+    print_goal(f"{above / 1e6:.0f} MB above", f"under {job.under / 1e6:.0f} MB", above < job.under)
+
+
 def report_times(job: Comparison, repeats: int) -> None:
+    if job.most_repeats and repeats > job.most_repeats:
+        repeats = job.most_repeats
+        print(f"  only {repeats} timed run(s)", flush=True)
     text_bytes = job.data.facts.text_bytes if job.same_text else None
     first, second = measure([job.first, job.second], repeats)
     print_timing(job.first, first, text_bytes)

@@ -21,6 +21,7 @@ class Command:
     answer: str  # all of its standard output, less the final newline
     digest: Callable[[str], str] = str  # cuts the output down to what `answer` is
     prepare: Callable[[], None] = lambda: None  # before each run, and not timed
+    times_itself: bool = False  # a further, last line of output is the seconds that count
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ def run_once(command: Command) -> tuple[float, int]:
             raise BenchError(
                 f"{shlex.join(command.argv)}: exit code {process.returncode}\n{log.read(2000)}"
             )
-    answer = command.digest(output.removesuffix("\n"))
+    output = output.removesuffix("\n")
+    if command.times_itself:
+        output, _, own_time = output.rpartition("\n")
+        seconds = float(own_time)
+    answer = command.digest(output)
     if answer != command.answer:
         raise BenchError(f"{shlex.join(command.argv)}: {answer[:200]!r}, not {command.answer!r}")
     return seconds, usage.ru_maxrss * 1024

@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from timing import Command, measure, run_once
-from traces import Sources, TraceSet
+from traces import SLOW_MICROSECONDS, Sources, TraceSet
 
 BUFFER_KIB = (32, 64, 128, 256, 512, 1024, 4096)
 
@@ -20,6 +21,18 @@ def limit_open_files(command: Command, limit: int) -> Command:
     return replace(
         command, argv=["sh", "-c", f'ulimit -n {limit} && exec "$@"', "sh", *command.argv]
     )
+
+
+def workload(label: str, answer: object, function: str, *arguments: object) -> Command:
+    """Calls a function of workloads.py in a new interpreter."""
+    script = Path(__file__).with_name("workloads.py")
+    argv = [sys.executable, str(script), function, *map(str, arguments)]
+    return Command(label, argv, str(answer), times_itself=True)
+
+
+def json_loads(data: TraceSet) -> Command:
+    arguments = data.directory, SLOW_MICROSECONDS
+    return workload("gzip and json.loads", data.facts.matches, "json_loads", *arguments)
 
 
 def _count_events(ndjson: str) -> str:
@@ -73,6 +86,43 @@ class Tools:
         flag = f"--index-dir={self._index_dir(data)}"
         argv = [flag if word == "--no-index" else word for word in command.argv]
         return replace(command, label=f"{command.label}, indexed", argv=argv)
+
+    def reader_arguments(self, data: TraceSet, indexed: bool) -> tuple[Path, Path]:
+        """The path and index_dir of a TraceReader. Builds the index if it is wanted."""
+        if not indexed:
+            return data.directory, self.sources.cache / "no.index"
+        run_once(self.build_index(data))
+        return data.directory, self._index_dir(data)
+
+    def read_arrow(self, data: TraceSet) -> Command:
+        arguments = self.reader_arguments(data, indexed=True)
+        return workload("read_arrow, indexed", data.facts.events, "read_arrow", *arguments)
+
+    def iter_json(self, data: TraceSet) -> Command:
+        arguments = *self.reader_arguments(data, indexed=False), SLOW_MICROSECONDS
+        return workload("iter_json", data.facts.matches, "iter_json", *arguments)
+
+    def streams(self, data: TraceSet, indexed: bool) -> list[Command]:
+        arguments, suffix = self.reader_arguments(data, indexed), ", indexed" if indexed else ""
+        return [
+            workload(method + suffix, data.facts.events, "stream", *arguments, method)
+            for method in ("iter_lines", "iter_json", "iter_arrow")
+        ]
+
+    def parquet(self, data: TraceSet) -> Path:
+        """DuckDB's own copy of a generated set, which is made once."""
+        path = self.sources.cache / f"{data.directory.name}.parquet"
+        if not path.is_file():
+            run_once(workload("DuckDB, copying", 0, "make_parquet", data.directory, path))
+        return path
+
+    def duckdb_arrow(self, data: TraceSet) -> Command:
+        return workload("DuckDB, Parquet", data.facts.events, "duckdb_arrow", self.parquet(data))
+
+    def duckdb_query(self, data: TraceSet, sql: str, rows: object) -> Command:
+        """A query on the view `events`, which must give these rows."""
+        answer = json.dumps(rows)
+        return workload("DuckDB, Parquet", answer, "duckdb_query", self.parquet(data), sql)
 
     def inflate(self, data: TraceSet, threads: int) -> Command:
         """ISA-L alone, at the buffer size that is fastest for this set."""

@@ -1,0 +1,150 @@
+"""Work that is timed in an interpreter of its own: workloads.py FUNCTION [ARGUMENT...]
+
+Prints the function's answer, and then the seconds spent inside timed(). That leaves out start-up,
+imports and checking. Each function imports what it needs, so that memory is its own too.
+"""
+
+import gzip
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+THREADS = 2
+_spans: list[float] = []
+
+
+@contextmanager
+def timed() -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    _spans.append(time.perf_counter() - start)
+
+
+def _traces(directory: str) -> list[Path]:
+    return sorted(Path(directory).glob("*.pfw.gz"))
+
+
+def _count_events(table: Any) -> int:
+    import pyarrow.compute
+
+    return int(pyarrow.compute.sum(pyarrow.compute.not_equal(table["ph"], "M")).as_py())
+
+
+# ---- pfwkit ----
+
+
+def _reader(directory: str, index_dir: str) -> Any:
+    import pfwkit
+
+    return pfwkit.TraceReader(directory, index_dir, runtime=pfwkit.Runtime(THREADS))
+
+
+def read_arrow(directory: str, index_dir: str) -> int:
+    import pyarrow
+
+    reader = _reader(directory, index_dir)
+    with timed():
+        table = pyarrow.table(reader.read_arrow(flatten_objects=True))
+    return _count_events(table)
+
+
+def _count_slow(records: Iterator[Any], slow: int) -> int:
+    count = 0
+    for record in records:
+        if record["ph"] != "M" and record["dur"] > slow:
+            count += 1
+    return count
+
+
+def iter_json(directory: str, index_dir: str, slow: str) -> int:
+    reader = _reader(directory, index_dir)
+    with timed():
+        return _count_slow(reader.iter_json(), int(slow))
+
+
+def stream(directory: str, index_dir: str, method: str) -> int:
+    """Counts the events that an iterator gives, keeping none. With no method, only imports."""
+    reader = _reader(directory, index_dir)
+    if not method:
+        return 0
+    if method == "iter_arrow":
+        batches = reader.iter_arrow(query='ph != "M"', flatten_objects=True)
+        return sum(batch.num_rows for batch in batches)
+    return sum(1 for _ in getattr(reader, method)(query='ph != "M"'))
+
+
+# ---- The standard library ----
+
+
+def _record_lines(path: Path) -> Iterator[str]:
+    with gzip.open(path, "rt") as file:
+        yield from (line for line in file if line[0] == "{")
+
+
+def json_loads(directory: str, slow: str) -> int:
+    with timed():
+        return sum(
+            _count_slow(map(json.loads, _record_lines(path)), int(slow))
+            for path in _traces(directory)
+        )
+
+
+# ---- DuckDB ----
+
+
+def _connect() -> Any:
+    import duckdb
+
+    db = duckdb.connect(config={"threads": THREADS})
+    db.execute("set enable_progress_bar = false")
+    return db
+
+
+def _events_in(parquet: str) -> Any:
+    db = _connect()
+    db.read_parquet(parquet).create_view("events")
+    return db
+
+
+def make_parquet(directory: str, parquet: str) -> int:
+    """Every record, with args as a struct. The file appears whole or not at all."""
+    with tempfile.TemporaryDirectory(dir=Path(parquet).parent) as scratch:
+        # Told to skip a "[" line, DuckDB would lose the record after it too.
+        text, copy = Path(scratch, "all.ndjson"), Path(scratch, "all.parquet")
+        with text.open("w") as file:
+            for path in _traces(directory):
+                file.writelines(_record_lines(path))
+        _connect().execute(
+            "copy (from read_ndjson($text, sample_size = -1, field_appearance_threshold = 0,"
+            " map_inference_threshold = -1)) to $copy (compression zstd, parquet_version v2)",
+            {"text": str(text), "copy": str(copy)},
+        )
+        copy.rename(parquet)
+    return 0
+
+
+def duckdb_arrow(parquet: str) -> int:
+    import pyarrow
+
+    db = _events_in(parquet)
+    with timed():
+        table = pyarrow.table(db.sql("from events"))
+    return _count_events(table)
+
+
+def duckdb_query(parquet: str, sql: str) -> str:
+    """The rows of a query on the view `events`, as JSON."""
+    db = _events_in(parquet)
+    with timed():
+        rows = db.sql(sql).fetchall()
+    return json.dumps(rows, default=str)
+
+
+if __name__ == "__main__":
+    print(globals()[sys.argv[1]](*sys.argv[2:]))
+    print(sum(_spans))
