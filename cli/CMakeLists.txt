@@ -1,5 +1,6 @@
 # The names in dftracer-utils, each a link to pfw. They match `.upstream.name` in commands/.
-set(upstream_names dftracer_view dftracer_event_count dftracer_index dftracer_info)
+set(upstream_names dftracer_view dftracer_event_count dftracer_index dftracer_info
+  dftracer_stats dftracer_aggregator dftracer_comparator)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(pfw_cli ${sources})

@@ -5,9 +5,9 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_view,     &cli_count,    &cli_index, &cli_info,
-    &cli_validate, &cli_generate, &cli_help,  &cli_completion_script,
-    &cli_man,      NULL,
+    &cli_view, &cli_count,    &cli_stats,    &cli_aggregate, &cli_compare,           &cli_index,
+    &cli_info, &cli_validate, &cli_generate, &cli_help,      &cli_completion_script, &cli_man,
+    NULL,
 };
 
 const cli_command *cli_find_command(const char *name)

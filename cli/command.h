@@ -26,6 +26,7 @@ typedef enum {
     CLI_TEXT,    /* const char * */
     CLI_NUMBER,  /* uint64_t */
     CLI_SIZE,    /* uint64_t, from a number of bytes with an optional unit */
+    CLI_REAL,    /* double, not negative; a min of 1 excludes 0 */
     CLI_LIST     /* cli_list */
 } cli_type;
 
@@ -93,6 +94,7 @@ struct cli_command {
 };
 
 extern const cli_command cli_view, cli_count, cli_index, cli_info, cli_validate, cli_generate;
+extern const cli_command cli_stats, cli_aggregate, cli_compare;
 extern const cli_command cli_help, cli_completion_script, cli_man;
 
 /* In the order of the help, ending in NULL. */

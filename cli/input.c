@@ -9,7 +9,7 @@
 
 #define FIELD(member) offsetof(cli_input, member)
 
-const cli_flag cli_input_flags[] = {
+const cli_flag cli_path_flags[] = {
     {.value = "PATH",
      .type = CLI_LIST,
      .offset = FIELD(paths),
@@ -29,14 +29,17 @@ const cli_flag cli_input_flags[] = {
      .greedy = true,
      .completes = CLI_FILES,
      .help = "read these files too"},
-    {.name = "threads",
-     .letter = 't',
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(threads),
-     .min = 1,
-     .max = CLI_MAX_THREADS,
-     .help = "threads to use (default: the CPUs that this job may use)"},
+    {0},
+};
+
+#define THREADS                                                                                    \
+    .name = "threads", .value = "N", .type = CLI_NUMBER, .offset = FIELD(threads), .min = 1,       \
+    .max = CLI_MAX_THREADS, .help = "threads to use (default: the CPUs that this job may use)"
+
+const cli_flag cli_thread_flags[] = {{THREADS, .letter = 't'}, {0}};
+const cli_flag cli_long_thread_flags[] = {{THREADS}, {0}};
+
+const cli_flag cli_input_flags[] = {
     {.name = "strict",
      .type = CLI_SWITCH,
      .offset = FIELD(strict),
@@ -98,15 +101,8 @@ static pfw_index_mode index_mode(const cli_input *input)
     return input->no_auto_index ? PFW_INDEX_USE_ONLY : PFW_INDEX_AUTO;
 }
 
-int cli_input_open(const cli_call *call, cli_input *input, const char *default_path)
+pfw_options cli_input_begin(const cli_call *call, cli_input *input)
 {
-    cli_list paths = input->paths;
-    if (paths.count == 0 && default_path)
-        paths = (cli_list){&default_path, 1};
-    if (paths.count == 0)
-        return cli_usage_error(call, "no input given: name a trace, a directory, or - for "
-                                     "standard input");
-
     pfw_options options = PFW_INIT(pfw_options);
     options.threads = (uint32_t)input->threads;
     options.no_recursion = call->upstream;
@@ -119,6 +115,19 @@ int cli_input_open(const cli_call *call, cli_input *input, const char *default_p
     options.on_progress = cli_progress_wanted() ? cli_on_progress : NULL;
 
     clock_gettime(CLOCK_MONOTONIC, &input->opened_at);
+    return options;
+}
+
+int cli_input_open(const cli_call *call, cli_input *input, const char *default_path)
+{
+    cli_list paths = input->paths;
+    if (paths.count == 0 && default_path)
+        paths = (cli_list){&default_path, 1};
+    if (paths.count == 0)
+        return cli_usage_error(call, "no input given: name a trace, a directory, or - for "
+                                     "standard input");
+
+    pfw_options options = cli_input_begin(call, input);
     pfw_error err;
     pfw_status status = pfw_trace_open(paths.items, paths.count, &options, &input->trace, &err);
     return cli_exit_code(status, &err);

@@ -21,9 +21,31 @@ typedef struct {
 } cli_input;
 
 /* Each of these fills a cli_input. */
-extern const cli_flag cli_input_flags[];
-extern const cli_flag cli_index_use_flags[]; /* for commands that can do without an index */
+extern const cli_flag cli_path_flags[], cli_thread_flags[], cli_input_flags[];
+extern const cli_flag cli_long_thread_flags[]; /* where -t means something else */
+extern const cli_flag cli_index_use_flags[];   /* for commands that can do without an index */
 extern const cli_flag cli_upstream_flags[];
+
+/* Entries for a command's groups, given the offset of its cli_input. */
+#define CLI_INPUT_GROUPS(at, thread_flags)                                                         \
+    {.title = "Input", .flags = cli_path_flags, .offset = (at)},                                   \
+        {.flags = (thread_flags), .offset = (at)},                                                 \
+    {                                                                                              \
+        .flags = cli_input_flags, .offset = (at)                                                   \
+    }
+#define CLI_READING_GROUPS(at, thread_flags)                                                       \
+    CLI_INPUT_GROUPS(at, thread_flags),                                                            \
+    {                                                                                              \
+        .flags = cli_index_use_flags, .offset = (at)                                               \
+    }
+#define CLI_UPSTREAM_GROUP(at)                                                                     \
+    {.title = "From dftracer-utils",                                                               \
+     .flags = cli_upstream_flags,                                                                  \
+     .offset = (at),                                                                               \
+     .upstream_only = true}
+
+/* The options, for a call that opens its traces itself. End it with cli_input_close. */
+pfw_options cli_input_begin(const cli_call *call, cli_input *input);
 
 /* Finds the traces. With no path, reads default_path; if that is NULL too, it
  * is a usage error. Returns an exit code. */

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -87,7 +88,7 @@ static const char *format_of_name(const char *path)
     const char *csv = path ? strstr(path, ".csv") : NULL, *dot = path ? strrchr(path, '.') : NULL;
     if (csv && (strcmp(csv, ".csv") == 0 || strcmp(csv, ".csv.gz") == 0))
         return "csv";
-    return dot && strcmp(dot, ".arrow") == 0 ? "arrow" : NULL;
+    return dot && (strcmp(dot, ".arrow") == 0 || strcmp(dot, ".arrows") == 0) ? "arrow" : NULL;
 }
 
 pfw_output cli_output(const char *path, const char *format)
@@ -99,6 +100,67 @@ pfw_output cli_output(const char *path, const char *format)
     else
         output.write = write_all;
     return output;
+}
+
+int cli_path_ending(const char *path, const char *ending, cli_path *out)
+{
+    size_t size = strlen(path), extra = strlen(ending);
+    bool has_it = size >= extra && strcmp(path + size - extra, ending) == 0;
+    if (size + extra >= sizeof out->text)
+        return cli_usage_error(NULL, "the path '%.100s...' is too long", path);
+    stpcpy(stpcpy(out->text, path), has_it ? "" : ending);
+    return CLI_DONE;
+}
+
+static bool is_set(const char *value)
+{
+    return value && *value;
+}
+
+bool cli_terminal_has_color(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !is_set(getenv("NO_COLOR")) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool cli_terminal_has_unicode(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *locale = getenv(variables[i]);
+        if (is_set(locale))
+            return isatty(STDOUT_FILENO) &&
+                   (strcasestr(locale, "UTF-8") || strcasestr(locale, "UTF8"));
+    }
+    return false;
+}
+
+static const char rule[] = "==========================================\n";
+
+void cli_result_begin(const cli_call *call, const char *title)
+{
+    if (call->upstream)
+        cli_print("%s%s\n%s", rule, title, rule);
+}
+
+void cli_result_line(const cli_call *call, const char *format, ...)
+{
+    char text[2 * PATH_MAX], safe[2 * PATH_MAX];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (call->upstream)
+        cli_print("  %s\n", pfw_printable(text, safe, sizeof safe));
+    else
+        cli_summary("%s", text);
+}
+
+void cli_result_end(const cli_call *call)
+{
+    if (call->upstream)
+        cli_print("%s", rule);
 }
 
 int cli_output_finish(int code)

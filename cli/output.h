@@ -2,6 +2,7 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include <limits.h>
 #include <pfw/pfw.h>
 
 #include "message.h"
@@ -15,6 +16,23 @@ CLI_PRINTF(1) void cli_print(const char *format, ...);
 /* Where the library writes a result: to path, or for NULL and "-" to standard
  * output. format is a value of --format, or NULL for the call's default. */
 pfw_output cli_output(const char *path, const char *format);
+
+typedef struct {
+    char text[PATH_MAX];
+} cli_path;
+
+/* Copies path, and adds an ending that it lacks. Returns an exit code. */
+int cli_path_ending(const char *path, const char *ending, cli_path *out);
+
+/* What standard output can show. */
+bool cli_terminal_has_color(void);
+bool cli_terminal_has_unicode(void);
+
+/* What a command that writes files did: on standard error, or under an upstream
+ * name in the block on standard output that scripts parse. */
+void cli_result_begin(const cli_call *call, const char *title);
+CLI_PRINTF(2) void cli_result_line(const cli_call *call, const char *format, ...);
+void cli_result_end(const cli_call *call);
 
 /* Closes standard output. Returns code, or CLI_FAILED if something was not written. */
 int cli_output_finish(int code);

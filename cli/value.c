@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,6 +88,18 @@ static int read_number(const cli_call *call, const cli_flag *flag, const char *t
     return CLI_DONE;
 }
 
+static int read_real(const cli_call *call, const cli_flag *flag, const char *text, double *out)
+{
+    char *end = NULL;
+    double number = strtod(text, &end);
+    if (*end || !isfinite(number) || number < 0 || (flag->min && number == 0))
+        return cli_usage_error(call, "%s must be a number %s, not '%s'", cli_flag_label(flag).text,
+                               flag->min ? "above 0" : "of 0 or more", text);
+    if (!flag->hint)
+        *out = number;
+    return CLI_DONE;
+}
+
 static int append(cli_list *list, const char *text)
 {
     /* The capacity is the next power of two, so it needs no field. */
@@ -111,6 +124,8 @@ int cli_value_store(const cli_call *call, const cli_flag *flag, const char *text
     /* An empty word is most often a shell variable that was never set. */
     if (!*text && !flag->may_be_empty)
         return cli_usage_error(call, "%s is empty", cli_flag_label(flag).text);
+    if (flag->type == CLI_REAL)
+        return read_real(call, flag, text, field);
     if (flag->type == CLI_NUMBER || flag->type == CLI_SIZE) {
         uint64_t unused = 0;
         return read_number(call, flag, text, flag->hint ? &unused : field);
@@ -123,4 +138,15 @@ int cli_value_store(const cli_call *call, const cli_flag *flag, const char *text
         return append(field, text);
     *(const char **)field = text;
     return CLI_DONE;
+}
+
+int cli_join(const cli_list *list, char **joined)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < list->count; i++)
+        size += strlen(list->items[i]) + 1;
+    char *end = *joined = size ? malloc(size) : NULL;
+    for (size_t i = 0; end && i < list->count; i++)
+        end = stpcpy(stpcpy(end, i ? "," : ""), list->items[i]);
+    return size && !end ? cli_out_of_memory() : CLI_DONE;
 }

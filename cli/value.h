@@ -14,4 +14,8 @@ typedef struct {
 /* Spells a flag's choices as "a, b or c". */
 cli_choices cli_value_choices(const cli_flag *flag);
 
+/* Joins the items with commas, or sets NULL if there are none. The caller frees
+ * the text. Returns an exit code. */
+int cli_join(const cli_list *list, char **joined);
+
 #endif

@@ -102,14 +102,14 @@ static void print_json(const pfw_index_summary *summary)
 }
 
 /* Scripts written for dftracer_index parse these lines. */
-static void print_upstream(const pfw_index_summary *summary)
+static void print_upstream(const cli_call *call, const pfw_index_summary *summary)
 {
-    static const char rule[] = "==========================================\n";
-    cli_print("%sIndex Results\n%s", rule, rule);
-    cli_print("  Files processed: %" PRIu64 "\n", summary->files_indexed);
-    cli_print("  Files skipped: %" PRIu64 "\n", summary->files_fresh);
-    cli_print("  Files failed: %" PRIu64 "\n", summary->files_failed);
-    cli_print("  Events processed: %" PRIu64 "\n%s", summary->events_indexed, rule);
+    cli_result_begin(call, "Index Results");
+    cli_result_line(call, "Files processed: %" PRIu64, summary->files_indexed);
+    cli_result_line(call, "Files skipped: %" PRIu64, summary->files_fresh);
+    cli_result_line(call, "Files failed: %" PRIu64, summary->files_failed);
+    cli_result_line(call, "Events processed: %" PRIu64, summary->events_indexed);
+    cli_result_end(call);
 }
 
 static void print_result(const cli_call *call, bool json, const pfw_index_summary *summary)
@@ -117,7 +117,7 @@ static void print_result(const cli_call *call, bool json, const pfw_index_summar
     if (json)
         print_json(summary);
     else if (call->upstream)
-        print_upstream(summary);
+        print_upstream(call, summary);
     else
         print_text(summary);
 }
@@ -190,12 +190,9 @@ static int run(const cli_call *call, void *untyped)
 }
 
 static const cli_group groups[] = {
-    {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
+    CLI_INPUT_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Index", .flags = flags},
-    {.title = "From dftracer-utils",
-     .flags = cli_upstream_flags,
-     .offset = FIELD(input),
-     .upstream_only = true},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
     {.flags = upstream_flags, .upstream_only = true},
     {0},
 };

@@ -43,8 +43,7 @@ static int run(const cli_call *call, void *untyped)
 }
 
 static const cli_group groups[] = {
-    {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
-    {.flags = cli_index_use_flags, .offset = FIELD(input)},
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Output", .flags = flags},
     {0},
 };

@@ -181,14 +181,10 @@ static int run(const cli_call *call, void *untyped)
 }
 
 static const cli_group groups[] = {
-    {.title = "Input", .flags = cli_input_flags, .offset = FIELD(input)},
-    {.flags = cli_index_use_flags, .offset = FIELD(input)},
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Output", .flags = flags},
-    {.title = "From dftracer-utils",
-     .flags = cli_upstream_flags,
-     .offset = FIELD(input),
-     .upstream_only = true},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},
 };
 

@@ -115,7 +115,8 @@ typedef enum {
     PFW_FORMAT_CSV = 3,
     PFW_FORMAT_CHROME = 4,
     PFW_FORMAT_JSON = 5,
-    PFW_FORMAT_ARROW = 6 /* an IPC file, compressed with zstd */
+    PFW_FORMAT_ARROW = 6, /* an IPC file, compressed with zstd */
+    PFW_FORMAT_TRACE = 7  /* as the tracer writes: a record a line, between lines of [ and ] */
 } pfw_format;
 
 /* Where a result goes: to path if that is set, else to write. */
@@ -149,6 +150,10 @@ typedef struct {
      * to the part that holds its first byte. A recipe cannot hold these. */
     uint64_t first_line, last_line; /* from 1, both inclusive */
     uint64_t start_byte, end_byte;  /* from 0, the end exclusive */
+
+    /* The values of `cat` and `name` to keep. A count of 0 keeps all. */
+    const char *const *categories, *const *names;
+    size_t category_count, name_count;
 } pfw_filter;
 
 /* Checks a filter without reading any trace. */

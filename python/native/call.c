@@ -12,6 +12,7 @@ struct call {
     atomic_size_t owners;
     volatile int cancel;
     unsigned working; /* threads inside the library */
+    pfw_options options;
     pfw_reader *reader;
     message *messages, **messages_end;
     char first_failure[768];
@@ -154,6 +155,7 @@ call *call_new(pfw_options *options)
     options->cancel = &c->cancel;
     options->on_message = queue_message;
     options->user = c;
+    c->options = *options;
 
     lock_calls();
     library_used = true;
@@ -164,6 +166,11 @@ call *call_new(pfw_options *options)
     calls = c;
     unlock_calls();
     return c;
+}
+
+const pfw_options *call_options(const call *c)
+{
+    return &c->options;
 }
 
 call *call_retain(call *c)

@@ -32,6 +32,7 @@ void calls_stop_all(void);
 
 /* Points the cancel flag and on_message of options at a new call. NULL if out of memory. */
 call *call_new(pfw_options *options);
+const pfw_options *call_options(const call *c); /* their strings last while the job runs */
 call *call_retain(call *c);
 void call_release(call *c); /* the last owner stops the call; accepts NULL */
 

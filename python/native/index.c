@@ -9,34 +9,6 @@ typedef struct {
     pfw_output output;
 } request;
 
-static int write_to_file(void *file, const char *data, size_t size)
-{
-    return fwrite(data, 1, size, file) == size ? 0 : ENOMEM;
-}
-
-/* Runs action, and returns the bytes that it wrote to r->output. */
-static PyObject *answer(PyObject *source, job_action action, request *r, pfw_format format)
-{
-    char *text = NULL;
-    size_t size = 0;
-    FILE *file = open_memstream(&text, &size);
-    if (!file)
-        return PyErr_NoMemory();
-    r->output = PFW_INIT(pfw_output);
-    r->output.format = format;
-    r->output.write = write_to_file;
-    r->output.user = file;
-
-    call *c = run_job(source, action, r);
-    bool complete = fclose(file) == 0 && text;
-    PyObject *result = NULL;
-    if (c)
-        result = complete ? PyBytes_FromStringAndSize(text, (Py_ssize_t)size) : PyErr_NoMemory();
-    call_release(c);
-    free(text);
-    return result;
-}
-
 static pfw_status do_build(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
 {
     const request *r = user;
@@ -70,7 +42,7 @@ static PyObject *describe_index(PyObject *Py_UNUSED(module), PyObject *args)
     if (!PyArg_ParseTuple(args, "OO&pK", &source, to_filter, &r.filter, &r.no_metadata,
                           &r.checkpoint_bytes))
         return NULL;
-    return answer(source, do_describe, &r, PFW_FORMAT_JSON);
+    return run_for_text(source, do_describe, &r, &r.output, PFW_FORMAT_JSON);
 }
 
 static pfw_status do_hash_tables(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
@@ -82,7 +54,7 @@ static pfw_status do_hash_tables(call *Py_UNUSED(c), pfw_trace **trace, void *us
 static PyObject *hash_tables(PyObject *Py_UNUSED(module), PyObject *source)
 {
     request r = {0};
-    return answer(source, do_hash_tables, &r, PFW_FORMAT_JSON);
+    return run_for_text(source, do_hash_tables, &r, &r.output, PFW_FORMAT_JSON);
 }
 
 static pfw_status do_count_by(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
@@ -97,7 +69,7 @@ static PyObject *count_by(PyObject *Py_UNUSED(module), PyObject *args)
     request r = {0};
     if (!PyArg_ParseTuple(args, "Os", &source, &r.fields))
         return NULL;
-    return answer(source, do_count_by, &r, PFW_FORMAT_NDJSON);
+    return run_for_text(source, do_count_by, &r, &r.output, PFW_FORMAT_NDJSON);
 }
 
 static PyObject *check_filter(PyObject *Py_UNUSED(module), PyObject *tuple)

@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 typedef struct {
-    const char **paths;
-    size_t path_count;
+    path_list paths;
     pfw_options options;
     call *call;
     job_action action;
@@ -35,28 +34,37 @@ int to_filter(PyObject *tuple, void *filter)
     return 1;
 }
 
-/* Borrows the strings of source. The caller frees j->paths, also after a failure. */
+int read_paths(PyObject *tuple, path_list *list)
+{
+    Py_ssize_t count = PyTuple_Size(tuple);
+    if (count < 0)
+        return -1;
+    list->count = (size_t)count;
+    list->items = calloc(list->count + 1, sizeof *list->items);
+    if (!list->items) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!PyArg_Parse(PyTuple_GetItem(tuple, i), "y", &list->items[i]))
+            return -1;
+    return 0;
+}
+
+/* Borrows the strings of source. The caller frees j->paths.items, also after a failure. */
 static int read_source(job *j, PyObject *source)
 {
     PyObject *paths;
     unsigned long long memory_budget;
 
-    if (!PyArg_ParseTuple(source, "O!yIIK:source", &PyTuple_Type, &paths, &j->options.index_dir,
-                          &j->options.threads, &j->options.index_mode, &memory_budget))
+    if (!PyArg_ParseTuple(source, "O!yIIKI:source", &PyTuple_Type, &paths, &j->options.index_dir,
+                          &j->options.threads, &j->options.index_mode, &memory_budget,
+                          &j->options.no_recursion))
         return -1;
     if (!j->options.index_dir[0])
         j->options.index_dir = NULL;
     j->options.memory_budget = memory_budget;
-    j->path_count = (size_t)PyTuple_Size(paths);
-    j->paths = calloc(j->path_count + 1, sizeof *j->paths);
-    if (!j->paths) {
-        PyErr_NoMemory();
-        return -1;
-    }
-    for (size_t i = 0; i < j->path_count; i++)
-        if (!PyArg_Parse(PyTuple_GetItem(paths, (Py_ssize_t)i), "y", &j->paths[i]))
-            return -1;
-    return 0;
+    return read_paths(paths, &j->paths);
 }
 
 static void *work(void *argument)
@@ -65,8 +73,10 @@ static void *work(void *argument)
 
     j->status = call_enter(j->call, &j->err);
     if (j->status == PFW_OK) {
-        pfw_trace *trace;
-        j->status = pfw_trace_open(j->paths, j->path_count, &j->options, &trace, &j->err);
+        pfw_trace *trace = NULL;
+        if (j->paths.count)
+            j->status =
+                pfw_trace_open(j->paths.items, j->paths.count, &j->options, &trace, &j->err);
         if (j->status == PFW_OK)
             j->status = j->action(j->call, &trace, j->user, &j->err);
         pfw_trace_close(trace);
@@ -139,6 +149,34 @@ call *run_job(PyObject *source, job_action action, void *user)
         PyEval_RestoreThread(state);
         j.call = NULL;
     }
-    free(j.paths);
+    free(j.paths.items);
     return j.call;
+}
+
+static int write_to_file(void *file, const char *data, size_t size)
+{
+    return fwrite(data, 1, size, file) == size ? 0 : ENOMEM;
+}
+
+PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_output *output,
+                       pfw_format format)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        return PyErr_NoMemory();
+    *output = PFW_INIT(pfw_output);
+    output->format = format;
+    output->write = write_to_file;
+    output->user = file;
+
+    call *c = run_job(source, action, user);
+    bool complete = fclose(file) == 0 && text;
+    PyObject *result = NULL;
+    if (c)
+        result = complete ? PyBytes_FromStringAndSize(text, (Py_ssize_t)size) : PyErr_NoMemory();
+    call_release(c);
+    free(text);
+    return result;
 }

@@ -1,7 +1,7 @@
 /* module.c - sets up pfwkit._native. Its state is global, so it serves one interpreter. */
 #include "native.h"
 
-PyTypeObject *piece_type, *record_type;
+PyTypeObject *piece_type, *record_type, *table_type;
 
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
@@ -33,8 +33,10 @@ static bool fill(PyObject *module)
     }
     return errors_setup() == 0 && record_setup() == 0 &&
            (piece_type = add_type(module, &piece_spec)) &&
-           (record_type = add_type(module, &record_spec)) && add_type(module, &reader_spec) &&
+           (record_type = add_type(module, &record_spec)) &&
+           (table_type = add_type(module, &table_spec)) && add_type(module, &reader_spec) &&
            add_type(module, &ipc_spec) && PyModule_AddFunctions(module, stream_functions) == 0 &&
+           PyModule_AddFunctions(module, analysis_functions) == 0 &&
            PyModule_AddStringConstant(module, "version", pfw_version()) == 0;
 }
 

@@ -5,7 +5,7 @@
 #include <Python.h>
 
 #include <errno.h>
-#include <pfw/reader.h>
+#include <pfw/analysis.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 
 /* ---- module.c ---- */
 
-extern PyTypeObject *piece_type, *record_type;
+extern PyTypeObject *piece_type, *record_type, *table_type;
 
 /* The last step of every tp_dealloc. */
 void free_object(PyObject *self);
@@ -40,16 +40,34 @@ void report_messages_later(call *c);
 /* An "O&" converter from a _source.Filter to a pfw_filter, which borrows its strings. */
 int to_filter(PyObject *tuple, void *filter);
 
+typedef struct {
+    const char **items;
+    size_t count;
+} path_list;
+
+/* Borrows from a tuple of bytes. The caller frees list->items, also after a failure. */
+int read_paths(PyObject *tuple, path_list *list);
+
 /* Work on a trace, done without the GIL. It may take *trace over and leave NULL. */
 typedef pfw_status (*job_action)(call *c, pfw_trace **trace, void *user, pfw_error *err);
 
-/* Opens a _source.Source and runs action on it; Ctrl-C cancels both. Returns the
+/* Opens a _source.Source, unless it has no paths, and runs action; Ctrl-C cancels both. Returns the
  * call, which the caller releases, or NULL with an exception. */
 call *run_job(PyObject *source, job_action action, void *user);
 
-/* ---- index.c ---- */
+/* The same, but sets up *output first, and returns the bytes that action wrote to it. */
+PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_output *output,
+                       pfw_format format);
 
-extern PyMethodDef index_functions[];
+/* ---- index.c, analysis.c ---- */
+
+extern PyMethodDef index_functions[], analysis_functions[];
+
+/* ---- table.c ---- */
+
+extern PyType_Spec table_spec;
+
+PyObject *table_wrap(pfw_table *table); /* frees the table if it fails */
 
 /* ---- piece.c ---- */
 

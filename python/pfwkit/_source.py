@@ -56,6 +56,7 @@ class Source(NamedTuple):
     threads: int
     index_mode: IndexMode = IndexMode.USE_ONLY
     memory_budget: int = 0
+    no_recursion: bool = False
 
 
 class Filter(NamedTuple):

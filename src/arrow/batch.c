@@ -4,7 +4,6 @@
  * Rows are grouped by shape, so that each inner loop copies from one source to
  * one column with nothing to decide, and absent values cost nothing.
  */
-#include <locale.h>
 #include <stdlib.h>
 
 #include "arrow/piece.h"
@@ -33,75 +32,6 @@ static void fail_changed(pfw_chunk *chunk)
     pfw_chunk_fail(chunk, &cause);
 }
 
-static void set_bit(uint8_t *bits, size_t place)
-{
-    bits[place / 8] |= (uint8_t)(1U << place % 8);
-}
-
-static bool to_double(pfw_chunk *chunk, pfw_value number, double *out)
-{
-    const int64_t exact = (int64_t)1 << 53;
-    if (number.kind == PFW_FIXED && number.number < exact && number.number > -exact) {
-        /* Both are exact, so the quotient is correctly rounded. */
-        *out = (double)number.number / (double)pfw_powers_of_ten[number.scale];
-        return true;
-    }
-    char room[PFW_NUMBER_TEXT];
-    const char *text = pfw_arena_copy(&chunk->scratch, pfw_value_text(number, room)).data;
-    locale_t locale = text ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
-    if (!locale) {
-        pfw_chunk_fail_memory(chunk);
-        return false;
-    }
-    *out = strtod_l(text, NULL, locale);
-    freelocale(locale);
-    return true;
-}
-
-static bool to_unsigned(pfw_value number, uint64_t *out)
-{
-    int64_t small;
-    if (pfw_value_as_integer(number, &small)) {
-        *out = (uint64_t)small;
-        return small >= 0;
-    }
-    *out = 0;
-    for (uint32_t i = 0; number.kind == PFW_NUMBER && i < number.size; i++)
-        if (!pfw_is_digit(number.text[i]) || __builtin_mul_overflow(*out, 10, out) ||
-            __builtin_add_overflow(*out, number.text[i] - '0', out))
-            return false;
-    return number.kind == PFW_NUMBER;
-}
-
-static bool to_decimal(pfw_value number, int64_t halves[2])
-{
-    char room[PFW_NUMBER_TEXT];
-    halves[0] = number.number;
-    bool fits = (number.kind == PFW_FIXED && number.scale == 3) ||
-                pfw_number_floor(pfw_value_text(number, room), 3, halves) <= PFW_ROUNDED;
-    halves[1] = halves[0] < 0 ? -1 : 0;
-    return fits;
-}
-
-static bool put_value(pfw_chunk *chunk, pfw_arrow_type type, pfw_value value, void *values,
-                      size_t place)
-{
-    if (type == PFW_ARROW_BOOL) {
-        if (value.kind == PFW_BOOL && value.number)
-            set_bit(values, place);
-        return value.kind == PFW_BOOL;
-    }
-    if (!pfw_value_exists(value = pfw_value_as_number(value)))
-        return false;
-    if (type == PFW_ARROW_INT)
-        return pfw_value_as_integer(value, (int64_t *)values + place);
-    if (type == PFW_ARROW_UINT)
-        return to_unsigned(value, (uint64_t *)values + place);
-    if (type == PFW_ARROW_DOUBLE)
-        return to_double(chunk, value, (double *)values + place);
-    return to_decimal(value, (int64_t *)values + 2 * place);
-}
-
 /* Integers, which most values are. Returns false if the transfer is of another kind. */
 static bool copy_integers(const builder *b, const transfer *t, pfw_piece_column *column)
 {
@@ -123,7 +53,7 @@ static bool copy_integers(const builder *b, const transfer *t, pfw_piece_column 
 static void mark_present(pfw_piece_column *column, pfw_selection places)
 {
     for (uint32_t i = 0; i < places.count; i++)
-        set_bit(column->validity, places.rows[i]);
+        pfw_set_bit(column->validity, places.rows[i]);
     column->present += places.count;
 }
 
@@ -139,9 +69,9 @@ static void copy_values(const builder *b, const transfer *t, pfw_arrow_type type
         pfw_value value = pfw_binding_get(&t->value, b->chunk, b->rows[place]);
         if (!pfw_value_exists(value))
             continue;
-        if (!put_value(b->chunk, type, value, column->values, place))
+        if (!pfw_put_value(type, value, column->values, place))
             fail_changed(b->chunk);
-        set_bit(column->validity, place);
+        pfw_set_bit(column->validity, place);
         column->present++;
     }
 }
@@ -176,7 +106,7 @@ static void measure_texts(const builder *b, transfer *t)
         t->texts[i] = pfw_value_exists(value) ? lasting_text(b->chunk, value) : pfw_text_of("");
         sizes[place] = (int32_t)t->texts[i].size;
         if (pfw_value_exists(value)) {
-            set_bit(column->validity, place);
+            pfw_set_bit(column->validity, place);
             column->present++;
         }
     }

@@ -10,7 +10,7 @@ static pfw_text name_of(pfw_chunk *chunk, pfw_text parent, const pfw_object *rec
     if (!parent.data && !member->key_escaped)
         return key;
     /* Arrow names end at a NUL, so a key that holds one stays escaped. */
-    bool has_nul = memmem(key.data, key.size, "\\u0000", 6);
+    bool has_nul = key.size && memmem(key.data, key.size, "\\u0000", 6);
     char *name = pfw_chunk_alloc(chunk, parent.size + 1 + key.size), *p = name;
     if (!name)
         return key;

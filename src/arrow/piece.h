@@ -43,6 +43,14 @@ static inline size_t pfw_values_size(pfw_arrow_type type, size_t rows)
     return rows * (type == PFW_ARROW_DECIMAL ? 16 : 8);
 }
 
+static inline void pfw_set_bit(uint8_t *bits, size_t place)
+{
+    bits[place / 8] |= (uint8_t)(1U << place % 8);
+}
+
+/* cell.c: false if the value does not fit the type, which is not text. */
+bool pfw_put_value(pfw_arrow_type type, pfw_value value, void *values, size_t place);
+
 /* batch.c */
 
 typedef struct {

@@ -24,3 +24,20 @@ void pfw_result_write(void *theirs, const void *ours, size_t size)
     if (common > tag)
         memcpy((char *)theirs + tag, (const char *)ours + tag, common - tag);
 }
+
+pfw_status pfw_choose(const char *what, const char *given, const char *words, unsigned *index,
+                      pfw_error *err)
+{
+    char list[400] = "", *to = list;
+    *index = 0;
+    for (const char *p = words; given && *p; ++*index) {
+        size_t size = strcspn(p, " ");
+        if (strlen(given) == size && memcmp(given, p, size) == 0)
+            return PFW_OK;
+        to = mempcpy(stpcpy(to, p == words ? "" : p[size] ? ", " : " or "), p, size);
+        p += size + (p[size] == ' ');
+    }
+    *index = 0;
+    return given ? pfw_fail(err, PFW_EINVAL, "unknown %s '%.100s'; choose %s", what, given, list)
+                 : PFW_OK;
+}

@@ -94,3 +94,25 @@ pfw_binding pfw_bind_member(pfw_chunk *chunk, const pfw_shape *shape, const pfw_
                                  sizeof(nested_member));
     }
 }
+
+typedef struct {
+    pfw_chunk *chunk;
+    pfw_binding first, second;
+} either;
+
+static pfw_value compute_either(void *state, uint32_t row)
+{
+    const either *e = state;
+    pfw_value value = pfw_binding_get(&e->first, e->chunk, row);
+    return pfw_value_exists(value) ? value : pfw_binding_get(&e->second, e->chunk, row);
+}
+
+pfw_binding pfw_bind_either(pfw_chunk *chunk, pfw_binding first, pfw_binding second)
+{
+    if (first.type == PFW_BOUND_CONSTANT)
+        return pfw_value_exists(first.value) ? first : second;
+    if (first.type != PFW_BOUND_COMPUTED || pfw_binding_is_missing(&second))
+        return first;
+    return pfw_bind_function(chunk, compute_either, &(either){chunk, first, second},
+                             sizeof(either));
+}

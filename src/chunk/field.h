@@ -58,6 +58,9 @@ static inline pfw_binding pfw_bind_constant(pfw_value value)
 pfw_binding pfw_bind_function(pfw_chunk *chunk, pfw_value (*compute)(void *state, uint32_t row),
                               const void *state, size_t state_size);
 
+/* The first's value where that exists, else the second's. */
+pfw_binding pfw_bind_either(pfw_chunk *chunk, pfw_binding first, pfw_binding second);
+
 static inline bool pfw_binding_is_missing(const pfw_binding *binding)
 {
     return binding->type == PFW_BOUND_CONSTANT && binding->value.kind == PFW_MISSING;

@@ -1,5 +1,8 @@
 #include "chunk/value.h"
 
+#include <locale.h>
+#include <stdlib.h>
+
 #include "json/writer.h"
 
 pfw_value pfw_number_value(pfw_text number)
@@ -41,6 +44,63 @@ bool pfw_value_as_integer(pfw_value value, int64_t *integer)
     }
     return value.kind != PFW_MISSING &&
            pfw_number_floor(pfw_value_text(value, room), 0, integer) == PFW_EXACT;
+}
+
+bool pfw_value_to_double(pfw_value number, double *real)
+{
+    const int64_t exact = (int64_t)1 << 53;
+    if (number.kind == PFW_FIXED && number.number < exact && number.number > -exact) {
+        /* Both are exact, so the quotient is correctly rounded. */
+        *real = (double)number.number / (double)pfw_powers_of_ten[number.scale];
+        return true;
+    }
+    char room[PFW_NUMBER_TEXT];
+    pfw_text text = pfw_value_text(number, room);
+    char *terminated = strndup(text.data, text.size);
+    locale_t locale = terminated ? newlocale(LC_ALL_MASK, "C", (locale_t)0) : (locale_t)0;
+    if (locale) {
+        *real = strtod_l(terminated, NULL, locale);
+        freelocale(locale);
+    }
+    free(terminated);
+    return locale != (locale_t)0;
+}
+
+/* The exponent at p, which may be absent, clamped to a size that no text can undo. */
+static int64_t exponent_at(const char *p, const char *end)
+{
+    int64_t exponent = 0;
+    bool negative = end - p > 1 && p[1] == '-';
+    for (; p < end; p++)
+        if (pfw_is_digit(*p) && exponent < UINT32_MAX)
+            exponent = exponent * 10 + (*p - '0');
+    return negative ? -exponent : exponent;
+}
+
+bool pfw_value_to_wide(pfw_value number, __int128 *wide)
+{
+    if (number.kind == PFW_FIXED) {
+        *wide = (__int128)number.number * pfw_powers_of_ten[PFW_MAX_SCALE - number.scale];
+        return true;
+    }
+    bool negative = *number.text == '-';
+    const char *p = number.text + negative, *end = number.text + number.size, *point = p;
+    while (point < end && pfw_is_digit(*point))
+        point++;
+    const char *digits_end = point;
+    while (digits_end < end && (*digits_end | 0x20) != 'e')
+        digits_end++;
+    const __int128 limit = (__int128)pfw_powers_of_ten[19] * pfw_powers_of_ten[18];
+    *wide = 0;
+    for (int64_t wanted = point - p + exponent_at(digits_end, end) + PFW_MAX_SCALE;
+         wanted > 0 && (*wide || p < digits_end); wanted--) {
+        if (*wide >= limit)
+            return false;
+        p += p == point && p < digits_end;
+        *wide = *wide * 10 + (p < digits_end ? *p++ - '0' : 0);
+    }
+    *wide = negative ? -*wide : *wide;
+    return true;
 }
 
 int pfw_value_compare_numbers(pfw_value a, pfw_value b)

@@ -78,6 +78,12 @@ pfw_value pfw_value_as_number(pfw_value value);
 /* Succeeds for a whole number that fits, quoted or not. */
 bool pfw_value_as_integer(pfw_value value, int64_t *integer);
 
+/* The nearest double to a number. False if out of memory. */
+bool pfw_value_to_double(pfw_value number, double *real);
+
+/* A number in units of 10^-18, rounded toward zero. False from 10^20 on. */
+bool pfw_value_to_wide(pfw_value number, __int128 *wide);
+
 /* Both must be numbers. */
 int pfw_value_compare_numbers(pfw_value a, pfw_value b);
 

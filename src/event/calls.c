@@ -165,24 +165,38 @@ static pfw_value compute_bytes(void *state, uint32_t row)
     return pfw_fixed_value(PFW_MAX(bytes, 0), 0);
 }
 
-/* A total wins: tracer 2.0.3 leaves the first call's value beside it. */
-static amount bind_amount(pfw_chunk *chunk, const pfw_shape *shape, const char *single,
-                          const char *total)
+static pfw_value compute_plain_bytes(void *ret_cells, uint32_t row)
 {
-    const pfw_member *sum = pfw_shape_find(shape, total);
-    return (amount){pfw_bind_member(chunk, shape, sum ? sum : pfw_shape_find(shape, single)), sum};
+    int64_t ret = (*(const int64_t **)ret_cells)[row];
+    return pfw_fixed_value(PFW_MAX(ret, 0), 0);
 }
 
-static pfw_binding bind_call_count(pfw_chunk *chunk, const pfw_shape *shape)
+static const pfw_member *find_arg(const pfw_shape *shape, const char *name, const char *suffix)
+{
+    char path[32];
+    char *end = stpcpy(stpcpy(stpcpy(path, "args."), name), suffix);
+    return pfw_json_find(&shape->record, NULL, pfw_text_between(path, end));
+}
+
+/* The suffixed one wins: tracer 2.0.3 leaves the first call's value beside it. */
+static amount bind_amount(pfw_chunk *chunk, const pfw_shape *shape, const char *name,
+                          const char *suffix)
+{
+    const pfw_member *total = find_arg(shape, name, suffix);
+    return (amount){pfw_bind_member(chunk, shape, total ? total : find_arg(shape, name, "")),
+                    total};
+}
+
+const pfw_member *pfw_find_call_count(pfw_chunk *chunk, const pfw_shape *shape)
 {
     const pfw_member *count = pfw_shape_find(shape, "args.dft_cnt");
     /* The first aggregates called it `count`, as a plain read calls its request. */
     if (!count && pfw_shape_phase(chunk, shape) == 'C' && pfw_shape_find(shape, "args.dur_sum"))
         count = pfw_shape_find(shape, "args.count");
-    return count ? pfw_bind_member(chunk, shape, count) : pfw_bind_constant(pfw_fixed_value(1, 0));
+    return count;
 }
 
-pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape)
+pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const char *suffix)
 {
     pfw_chunk *chunk = events->chunk;
     if (!pfw_shape_is_call(shape))
@@ -193,13 +207,27 @@ pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape)
         if (!s.family || s.family->measure == NO_BYTES)
             return pfw_bind_constant(PFW_NO_VALUE);
     }
-    s.calls = bind_call_count(chunk, shape);
-    s.ret = bind_amount(chunk, shape, "args.ret", "args.ret_sum");
+    const pfw_member *calls = pfw_find_call_count(chunk, shape);
+    /* `pfw aggregate` states the bytes where ret alone does not give them. */
+    if (calls && find_arg(shape, "bytes", suffix))
+        return pfw_bind_member(chunk, shape, find_arg(shape, "bytes", suffix));
+    s.calls = calls && strcmp(suffix, "_sum") == 0 ? pfw_bind_member(chunk, shape, calls)
+                                                   : pfw_bind_constant(pfw_fixed_value(1, 0));
+    s.ret = bind_amount(chunk, shape, "ret", suffix);
+    if (!calls && s.family && s.family->measure == FROM_RET &&
+        s.ret.value.type == PFW_BOUND_NUMBERS && s.ret.value.value.scale == 0)
+        return pfw_bind_function(chunk, compute_plain_bytes, (const void *)&s.ret.value.cells,
+                                 sizeof s.ret.value.cells);
     if (pfw_binding_is_missing(&s.ret.value) && has_category(shape, "sys")) /* DataCrumbs */
-        s.ret = (amount){pfw_bind_path(chunk, shape, "args.size_sum"), true};
-    s.ret_len = bind_amount(chunk, shape, "args.ret_len", "args.ret_len_sum");
-    s.str_len = bind_amount(chunk, shape, "args.str_len", "args.str_len_sum");
-    s.size = bind_amount(chunk, shape, "args.size", "args.size_min").value;
-    s.size_max = bind_amount(chunk, shape, "args.size", "args.size_max").value;
+        s.ret = (amount){pfw_bind_member(chunk, shape, find_arg(shape, "size", suffix)), true};
+    s.ret_len = bind_amount(chunk, shape, "ret_len", suffix);
+    s.str_len = bind_amount(chunk, shape, "str_len", suffix);
+    s.size = bind_amount(chunk, shape, "size", "_min").value;
+    s.size_max = bind_amount(chunk, shape, "size", "_max").value;
     return pfw_bind_function(chunk, compute_bytes, &s, sizeof s);
+}
+
+pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape)
+{
+    return pfw_bind_bytes_of(events, shape, "_sum");
 }

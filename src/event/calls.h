@@ -13,4 +13,11 @@ pfw_value pfw_io_kind_of(pfw_value name);
 pfw_binding pfw_bind_io_kind(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape);
 
+/* The same for "_sum"; for "_min" and "_max", the bytes of an aggregate's smallest and largest
+ * call. */
+pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const char *suffix);
+
+/* Where an aggregate record says how many calls it stands for. NULL for any other record. */
+const pfw_member *pfw_find_call_count(pfw_chunk *chunk, const pfw_shape *shape);
+
 #endif

@@ -85,18 +85,20 @@ pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text
     return pfw_path_is_time(path) ? pfw_bind_microseconds(events, shape, binding) : binding;
 }
 
+pfw_binding pfw_events_bind_any(pfw_events *events, const pfw_shape *shape, pfw_text path)
+{
+    pfw_binding binding = pfw_events_bind(events, shape, path);
+    int index = pfw_binding_is_missing(&binding) ? derived_index(path) : -1;
+    return index >= 0 ? derived[index].bind(events, shape) : binding;
+}
+
 const pfw_field *pfw_events_field(pfw_events *events, pfw_text path)
 {
     pfw_chunk *chunk = events->chunk;
     pfw_field *field = pfw_field_new(chunk);
-    int index = derived_index(path);
-    for (uint32_t i = 0; field && i < chunk->shape_count; i++) {
-        if (events->roles[i] == PFW_ROLE_NONE)
-            continue;
-        field->bindings[i] = pfw_events_bind(events, chunk->shapes[i], path);
-        if (index >= 0 && pfw_binding_is_missing(&field->bindings[i]))
-            field->bindings[i] = derived[index].bind(events, chunk->shapes[i]);
-    }
+    for (uint32_t i = 0; field && i < chunk->shape_count; i++)
+        if (events->roles[i] != PFW_ROLE_NONE)
+            field->bindings[i] = pfw_events_bind_any(events, chunk->shapes[i], path);
     return field;
 }
 

@@ -14,6 +14,7 @@
 typedef struct {
     pfw_context *so_far;  /* has this chunk and all before it; may be NULL */
     bool in_microseconds; /* known without a context */
+    const char *path;
     int64_t rank_in_name; /* -1 if the file's name has none */
 
     /* Complete contexts, which may cost a pass over the file or over all files. */
@@ -45,6 +46,9 @@ const pfw_field *pfw_events_field(pfw_events *events, pfw_text path);
 /* The same for one shape, without derived fields: times are microseconds and
  * phases are letters. */
 pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text path);
+
+/* For one shape, with derived fields. */
+pfw_binding pfw_events_bind_any(pfw_events *events, const pfw_shape *shape, pfw_text path);
 
 /* What pfw_events_field will ask of the context: PFW_NEED_* flags. */
 unsigned pfw_path_needs(pfw_text path);

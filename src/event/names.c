@@ -220,3 +220,19 @@ pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
         state.host_name = pfw_bind_host_name(events, shape);
     return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
 }
+
+pfw_binding pfw_bind_process_host(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_chunk *chunk = events->chunk;
+    pfw_binding file =
+        pfw_bind_constant(pfw_text_value(PFW_NESTED, pfw_text_of(events->facts.path)));
+    pfw_binding host =
+        pfw_bind_either(chunk, pfw_events_bind_any(events, shape, pfw_text_of("hostname")),
+                        pfw_bind_either(chunk, pfw_bind_host_key(chunk, shape), file));
+    if (pfw_bind_host_key(chunk, shape).type != PFW_BOUND_CONSTANT ||
+        pfw_events_bind(events, shape, pfw_text_of("hostname")).type != PFW_BOUND_CONSTANT ||
+        memchr(events->roles, PFW_ROLE_HOST, chunk->shape_count))
+        return host;
+    /* No definition in this chunk can change the answer, so any row will do. */
+    return pfw_bind_constant(pfw_binding_get(&host, chunk, 0));
+}

@@ -48,4 +48,8 @@ pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
 
+/* What tells a process's host from others: its name, else its hash, else the path
+ * of the file, marked by the kind PFW_NESTED. Needs PFW_NEED_FACTS. */
+pfw_binding pfw_bind_process_host(pfw_events *events, const pfw_shape *shape);
+
 #endif

@@ -170,3 +170,18 @@ bool pfw_time_is_plausible(pfw_value time, bool may_be_negative)
     return pfw_value_exists(time) && pfw_value_compare_numbers(time, lowest) >= 0 &&
            pfw_value_compare_numbers(time, pfw_fixed_value(INT64_MAX, 3)) <= 0;
 }
+
+bool pfw_odd_time_to_nanoseconds(pfw_value time, int64_t *ns)
+{
+    char room[PFW_NUMBER_TEXT];
+    time = pfw_value_as_number(time);
+    if (time.kind == PFW_FIXED && time.scale <= 3)
+        return !__builtin_mul_overflow(time.number, (int64_t)pfw_powers_of_ten[3 - time.scale], ns);
+    return pfw_value_exists(time) &&
+           pfw_number_floor(pfw_value_text(time, room), 3, ns) <= PFW_ROUNDED;
+}
+
+pfw_value pfw_time_value(int64_t ns)
+{
+    return trim_zeros(ns, 3);
+}

@@ -20,4 +20,17 @@ bool pfw_add_times(pfw_value a, pfw_value b, pfw_buf *sum);
 /* Whether a time is a number within the range of 64-bit nanoseconds, or is absent. */
 bool pfw_time_is_plausible(pfw_value time, bool may_be_negative);
 
+bool pfw_odd_time_to_nanoseconds(pfw_value time, int64_t *ns);
+
+/* False if there is no such time, or none within the range of 64-bit nanoseconds. */
+static inline bool pfw_to_nanoseconds(pfw_value time, int64_t *ns)
+{
+    if ((time.kind == PFW_FIXED || time.kind == PFW_QUOTED) && time.scale == 0)
+        return !__builtin_mul_overflow(time.number, 1000, ns);
+    return pfw_odd_time_to_nanoseconds(time, ns);
+}
+
+/* In microseconds, without trailing zeros. */
+pfw_value pfw_time_value(int64_t ns);
+
 #endif

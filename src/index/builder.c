@@ -16,7 +16,7 @@ struct pfw_builder {
     int lock;
     pfw_db *db; /* opened by the first commit */
     pfw_blob_id next;
-    pfw_table *blobs;
+    pfw_sst *blobs;
     size_t batch_bytes;
     pfw_map entries; /* each key to the pfw_text of its entry */
 };
@@ -44,7 +44,7 @@ void pfw_builder_free(pfw_builder *builder)
 {
     if (!builder)
         return;
-    pfw_table_free(builder->blobs);
+    pfw_sst_free(builder->blobs);
     pfw_db_close(builder->db);
     pfw_folder_unlock(builder->paths.folder, builder->lock);
     pfw_map_free(&builder->entries);
@@ -72,8 +72,8 @@ static pfw_status commit(pfw_builder *b, pfw_error *err)
     const char *tables[2];
     size_t count = 0;
     if (b->blobs) {
-        PFW_TRY(pfw_table_finish(b->blobs, err));
-        pfw_table_free(b->blobs);
+        PFW_TRY(pfw_sst_finish(b->blobs, err));
+        pfw_sst_free(b->blobs);
         b->blobs = NULL;
         tables[count++] = b->paths.blob_table;
     }
@@ -107,12 +107,12 @@ pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, 
     if (b->batch_bytes > BATCH_BYTES)
         PFW_TRY(commit(b, err));
     if (!b->blobs)
-        PFW_TRY(pfw_table_create(b->paths.blob_table, &b->blobs, err));
+        PFW_TRY(pfw_sst_create(b->paths.blob_table, &b->blobs, err));
     char room[PFW_BLOB_KEY_BYTES];
     *id = b->next;
     b->next.sequence++;
     b->batch_bytes += data.size;
-    return pfw_table_put(b->blobs, pfw_blob_key(*id, room), data, err);
+    return pfw_sst_put(b->blobs, pfw_blob_key(*id, room), data, err);
 }
 
 pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, pfw_text entry, pfw_error *err)

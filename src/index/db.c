@@ -8,7 +8,7 @@ struct pfw_db {
     rocksdb_readoptions_t *reading;
 };
 
-struct pfw_table {
+struct pfw_sst {
     rocksdb_sstfilewriter_t *writer;
 };
 
@@ -138,9 +138,9 @@ pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw
     return check(failure, err);
 }
 
-pfw_status pfw_table_create(const char *path, pfw_table **out, pfw_error *err)
+pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err)
 {
-    pfw_table *table = *out = malloc(sizeof *table);
+    pfw_sst *table = *out = malloc(sizeof *table);
     if (!table)
         return pfw_fail_memory(err);
     rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
@@ -151,13 +151,13 @@ pfw_status pfw_table_create(const char *path, pfw_table **out, pfw_error *err)
     char *failure = NULL;
     rocksdb_sstfilewriter_open(table->writer, path, &failure);
     if (failure) {
-        pfw_table_free(table);
+        pfw_sst_free(table);
         *out = NULL;
     }
     return check(failure, err);
 }
 
-pfw_status pfw_table_put(pfw_table *table, pfw_text key, pfw_text value, pfw_error *err)
+pfw_status pfw_sst_put(pfw_sst *table, pfw_text key, pfw_text value, pfw_error *err)
 {
     char *failure = NULL;
     if (value.data)
@@ -168,14 +168,14 @@ pfw_status pfw_table_put(pfw_table *table, pfw_text key, pfw_text value, pfw_err
     return check(failure, err);
 }
 
-pfw_status pfw_table_finish(pfw_table *table, pfw_error *err)
+pfw_status pfw_sst_finish(pfw_sst *table, pfw_error *err)
 {
     char *failure = NULL;
     rocksdb_sstfilewriter_finish(table->writer, &failure);
     return check(failure, err);
 }
 
-void pfw_table_free(pfw_table *table)
+void pfw_sst_free(pfw_sst *table)
 {
     if (table)
         rocksdb_sstfilewriter_destroy(table->writer);

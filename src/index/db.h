@@ -41,12 +41,12 @@ bool pfw_db_each(pfw_db *db, pfw_text prefix,
 pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw_error *err);
 
 /* A table file under construction. Keys go in in ascending order. */
-typedef struct pfw_table pfw_table;
+typedef struct pfw_sst pfw_sst;
 
-pfw_status pfw_table_create(const char *path, pfw_table **out, pfw_error *err);
+pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err);
 /* A value with NULL data deletes the key. */
-pfw_status pfw_table_put(pfw_table *table, pfw_text key, pfw_text value, pfw_error *err);
-pfw_status pfw_table_finish(pfw_table *table, pfw_error *err);
-void pfw_table_free(pfw_table *table);
+pfw_status pfw_sst_put(pfw_sst *table, pfw_text key, pfw_text value, pfw_error *err);
+pfw_status pfw_sst_finish(pfw_sst *table, pfw_error *err);
+void pfw_sst_free(pfw_sst *table);
 
 #endif

@@ -27,16 +27,16 @@ static int by_key(const void *a, const void *b)
 
 pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err)
 {
-    pfw_table *table;
-    PFW_TRY(pfw_table_create(path, &table, err));
+    pfw_sst *table;
+    PFW_TRY(pfw_sst_create(path, &table, err));
     qsort(entries->entries, entries->count, sizeof(pfw_entry *), by_key);
     pfw_status st = PFW_OK;
     for (size_t i = 0; i < entries->count && st == PFW_OK; i++)
-        st = pfw_table_put(table, entries->entries[i]->key,
+        st = pfw_sst_put(table, entries->entries[i]->key,
                            *PFW_VALUE(entries->entries[i], pfw_text), err);
     if (st == PFW_OK)
-        st = pfw_table_finish(table, err);
-    pfw_table_free(table);
+        st = pfw_sst_finish(table, err);
+    pfw_sst_free(table);
     return st;
 }
 
@@ -121,8 +121,8 @@ static pfw_status ingest(pfw_db *db, const char *table, pfw_error *err)
 static pfw_status copy_blobs(census *c, size_t *next, pfw_db *to, pfw_error *err)
 {
     const pfw_blob_id *ids = PFW_ITEMS(&c->blobs, pfw_blob_id);
-    pfw_table *table;
-    PFW_TRY(pfw_table_create(c->paths->copy_table, &table, err));
+    pfw_sst *table;
+    PFW_TRY(pfw_sst_create(c->paths->copy_table, &table, err));
     pfw_status st = PFW_OK;
     size_t bytes = 0;
     for (; st == PFW_OK && *next < PFW_LENGTH(&c->blobs, pfw_blob_id) && bytes < TABLE_BYTES;
@@ -133,13 +133,13 @@ static pfw_status copy_blobs(census *c, size_t *next, pfw_db *to, pfw_error *err
         if ((*next && by_id(&ids[*next - 1], &ids[*next]) == 0) ||
             pfw_db_get(c->db, key, &blob) != PFW_OK)
             continue;
-        st = pfw_table_put(table, key, blob.data, err);
+        st = pfw_sst_put(table, key, blob.data, err);
         bytes += key.size + blob.data.size;
         pfw_blob_release(&blob);
     }
     if (st == PFW_OK && bytes)
-        st = pfw_table_finish(table, err);
-    pfw_table_free(table);
+        st = pfw_sst_finish(table, err);
+    pfw_sst_free(table);
     return st == PFW_OK && bytes ? ingest(to, c->paths->copy_table, err) : st;
 }
 

@@ -218,6 +218,25 @@ const char *pfw_json_check_array(const char *p, const char *end, unsigned depth_
     return p < end && *p == '[' && read_array(&r, depth_around + 1) == PFW_JSON_OK ? r.p : NULL;
 }
 
+pfw_json_items pfw_json_items_of(pfw_text json)
+{
+    bool is_array = *json.data == '[';
+    return (pfw_json_items){json.data + is_array, json.data + json.size - is_array};
+}
+
+bool pfw_json_next_item(pfw_json_items *items, pfw_text *item)
+{
+    const char *start = pfw_skip_space(items->p, items->end);
+    reader r = {start, start, items->end, NULL};
+    pfw_member unused;
+    if (start == items->end || read_value(&r, 0, &unused) != PFW_JSON_OK)
+        return false;
+    *item = pfw_text_between(start, r.p);
+    items->p = pfw_skip_space(r.p, items->end);
+    items->p += items->p < items->end;
+    return true;
+}
+
 static uint32_t hex4(const char *p)
 {
     uint32_t code = 0;

@@ -56,6 +56,14 @@ pfw_json_status pfw_json_read(pfw_text text, pfw_buf *storage, pfw_object *objec
 const char *pfw_json_check_string(const char *p, const char *end, bool *escaped);
 const char *pfw_json_check_array(const char *p, const char *end, unsigned depth_around);
 
+/* Walks the items of a valid array. Any other valid value is its own only item. */
+typedef struct {
+    const char *p, *end;
+} pfw_json_items;
+
+pfw_json_items pfw_json_items_of(pfw_text json);
+bool pfw_json_next_item(pfw_json_items *items, pfw_text *item); /* a string keeps its quotes */
+
 /* The length of the valid escape at the backslash p, or 0. */
 size_t pfw_json_escape_length(const char *p, const char *end);
 

@@ -43,9 +43,14 @@ void pfw_json_string(pfw_buf *out, pfw_text text)
 
 void pfw_json_key(pfw_buf *out, const char *key)
 {
+    pfw_json_text_key(out, pfw_text_of(key));
+}
+
+void pfw_json_text_key(pfw_buf *out, pfw_text key)
+{
     if (out->size && out->data[out->size - 1] != '{')
         pfw_buf_char(out, ',');
-    pfw_json_string(out, pfw_text_of(key));
+    pfw_json_string(out, key);
     pfw_buf_char(out, ':');
 }
 

@@ -12,6 +12,7 @@ void pfw_json_string(pfw_buf *out, pfw_text text);
 
 /* Appends "key": after a comma, unless out ends with '{'. */
 void pfw_json_key(pfw_buf *out, const char *key);
+void pfw_json_text_key(pfw_buf *out, pfw_text key);
 
 /* Appends a whole member in the same way. A NULL string is null. */
 void pfw_json_put_string(pfw_buf *out, const char *key, const char *string);

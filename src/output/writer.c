@@ -16,7 +16,7 @@ struct pfw_deflater {
 static const char *format_name(uint32_t format)
 {
     static const char *const names[] = {"default", "ndjson", "table", "csv",
-                                        "chrome",  "json",   "arrow"};
+                                        "chrome",  "json",   "arrow", "trace"};
     return format < PFW_COUNT(names) ? names[format] : "unknown";
 }
 

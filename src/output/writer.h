@@ -3,6 +3,7 @@
 #define PFW_OUTPUT_WRITER_H
 
 #include "base/file.h"
+#include "base/threads.h"
 
 /* The first failure sticks, so a run of writes needs one check. A zeroed one may be closed. */
 typedef struct {
@@ -30,6 +31,14 @@ void pfw_writer_flush(pfw_writer *writer);
 static inline pfw_status pfw_writer_check(const pfw_writer *writer, pfw_error *err)
 {
     return writer->failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &writer->failure);
+}
+
+/* Whether more should be written. A request to stop becomes the writer's failure. */
+static inline bool pfw_writer_goes_on(pfw_writer *writer, const pfw_stop *stop)
+{
+    if (writer->failure.code == PFW_OK && pfw_stopped(stop))
+        (void)pfw_fail_canceled(&writer->failure);
+    return writer->failure.code == PFW_OK;
 }
 
 /* Ends the output and gives a file its name. Returns `status` unless that fails. */

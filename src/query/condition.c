@@ -142,3 +142,21 @@ bool pfw_condition_range(const pfw_condition *c, pfw_value_kind kind, unsigned s
         *range = everything_or_nothing(pfw_condition_holds(c, (pfw_value){.kind = kind}));
     return true;
 }
+
+static bool node_holds(const pfw_node *node, const pfw_value *fields)
+{
+    if (node->type == PFW_NODE_CONDITION)
+        return pfw_condition_holds(node->condition, fields[node->condition->field]);
+    if (node->type == PFW_NODE_NOT)
+        return !node_holds(node->child, fields);
+    bool decisive = node->type == PFW_NODE_OR;
+    for (const pfw_node *child = node->child; child; child = child->sibling)
+        if (node_holds(child, fields) == decisive)
+            return decisive;
+    return !decisive;
+}
+
+bool pfw_query_holds(const pfw_query *query, const pfw_value *fields)
+{
+    return node_holds(&query->root, fields);
+}

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "event/times.h"
 #include "query/recipe.h"
+#include "json/writer.h"
 
 #define COMPUTE_CATEGORIES "\"compute\", \"comm\", \"device\", \"ai_framework\", \"ai_root\""
 
@@ -121,6 +122,27 @@ static pfw_status add_durations(pfw_plan *plan, const pfw_filter *filter, pfw_er
     return add_bound(plan, "dur <= ", max, PFW_NO_VALUE, err);
 }
 
+static pfw_status add_list(pfw_plan *plan, const char *field, const char *const *values,
+                           size_t count, pfw_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!values || !values[i])
+            return pfw_fail(err, PFW_EINVAL, "a value of %s is NULL", field);
+    if (count == 0)
+        return PFW_OK;
+    pfw_buf part = {0};
+    pfw_buf_string(&part, field);
+    for (size_t i = 0; i < count; i++) {
+        pfw_buf_string(&part, i ? ", " : " in [");
+        pfw_json_string(&part, pfw_text_of(values[i]));
+    }
+    pfw_buf_char(&part, ']');
+    pfw_status st =
+        part.failed ? pfw_fail_memory(err) : add_part(plan, pfw_buf_view(&part), true, err);
+    pfw_buf_free(&part);
+    return st;
+}
+
 static pfw_status add_recipe(pfw_plan *plan, const char *path, pfw_error *err)
 {
     pfw_recipe recipe;
@@ -149,6 +171,8 @@ pfw_status pfw_plan_make(pfw_plan *plan, const pfw_filter *given, pfw_error *err
     if (filter.preset)
         PFW_TRY(add_preset(plan, filter.preset, err));
     PFW_TRY(add_durations(plan, &filter, err));
+    PFW_TRY(add_list(plan, "cat", filter.categories, filter.category_count, err));
+    PFW_TRY(add_list(plan, "name", filter.names, filter.name_count, err));
     if (filter.query)
         PFW_TRY(add_part(plan, pfw_text_of(filter.query), true, err));
     return filter.time_range ? add_range(plan, pfw_text_of(filter.time_range), err) : PFW_OK;
@@ -159,6 +183,19 @@ void pfw_plan_free(pfw_plan *plan)
     pfw_query_free(&plan->query);
     pfw_buf_free(&plan->text);
     pfw_buf_free(&plan->ignored_keys);
+}
+
+pfw_text pfw_join_queries(pfw_arena *arena, pfw_text first, pfw_text second)
+{
+    first = pfw_text_trim(first);
+    second = pfw_text_trim(second);
+    if (!first.size || !second.size)
+        return pfw_arena_copy(arena, first.size ? first : second);
+    char *joined = pfw_arena_alloc(arena, first.size + second.size + sizeof "() and ()");
+    if (!joined)
+        return (pfw_text){0};
+    char *end = stpcpy(mempcpy(stpcpy(joined, "("), first.data, first.size), ") and (");
+    return pfw_text_between(joined, stpcpy(mempcpy(end, second.data, second.size), ")"));
 }
 
 bool pfw_range_may_be_relative(const pfw_time_range *range)

@@ -27,6 +27,9 @@ typedef struct {
 pfw_status pfw_plan_make(pfw_plan *plan, const pfw_filter *filter, pfw_error *err);
 void pfw_plan_free(pfw_plan *plan);
 
+/* The text of two valid queries joined with `and`; either may be blank. NULL if out of memory. */
+pfw_text pfw_join_queries(pfw_arena *arena, pfw_text first, pfw_text second);
+
 /* Times from this on are taken to be dates. */
 #define PFW_EPOCH_THRESHOLD 100000000000000
 

@@ -64,6 +64,9 @@ static inline bool pfw_query_is_empty(const pfw_query *query)
 /* Whether a value satisfies a condition. This defines the comparison rules. */
 bool pfw_condition_holds(const pfw_condition *condition, pfw_value value);
 
+/* Whether a query holds for one row, given a value for each of its fields. */
+bool pfw_query_holds(const pfw_query *query, const pfw_value *fields);
+
 /* Whether the result of a three-way comparison satisfies an ordering, or !=. */
 bool pfw_order_holds(pfw_op op, int order);
 

@@ -2,12 +2,10 @@
 
 #include "base/file.h"
 #include "base/number.h"
-#include "json/reader.h"
+#include "json/file.h"
 #include "json/writer.h"
 
 #define VERSION "1"
-
-enum { LARGEST_FILE = 8 << 20 };
 
 typedef struct {
     const char *path;
@@ -68,34 +66,13 @@ static pfw_status read_members(recipe_file *file, pfw_recipe *recipe, pfw_buf *i
     return read_string(file, "query", &recipe->query);
 }
 
-static pfw_status read_json(recipe_file *file, pfw_text text, pfw_buf *members)
-{
-    if (memchr(text.data, 0, PFW_MIN(text.size, 4)))
-        return pfw_fail(file->err, PFW_EINVAL, "%s is UTF-16 or binary; save the recipe as UTF-8",
-                        file->path);
-    const char *end = text.data + text.size;
-    const char *start =
-        pfw_skip_space(text.data + (pfw_text_starts(text, "\xef\xbb\xbf") ? 3 : 0), end);
-    pfw_json_status status = pfw_json_read(pfw_text_between(start, end), members, &file->object);
-    const char *stop = pfw_skip_space(start + file->object.size, end);
-    if (status == PFW_JSON_NO_MEMORY)
-        return pfw_fail_memory(file->err);
-    if (status == PFW_JSON_OK && stop == end)
-        return PFW_OK;
-    return pfw_fail(file->err, PFW_EINVAL,
-                    "%s is not a recipe: invalid JSON on line %zu; expected one UTF-8 object like "
-                    "{\"query\": \"dur > 1000\"}, without comments or a trailing comma",
-                    file->path, 1 + pfw_count_newlines(pfw_text_between(text.data, stop)));
-}
-
 pfw_status pfw_recipe_read(const char *path, pfw_arena *arena, pfw_recipe *recipe,
                            pfw_buf *ignored_keys, pfw_error *err)
 {
     recipe_file file = {.path = path, .arena = arena, .err = err};
     pfw_buf text = {0}, members = {0};
-    pfw_status st = pfw_read_file(path, LARGEST_FILE, &text, err);
-    if (st == PFW_OK)
-        st = read_json(&file, pfw_buf_view(&text), &members);
+    pfw_status st = pfw_json_read_file(path, "a recipe", "{\"query\": \"dur > 1000\"}", &text,
+                                       &members, &file.object, err);
     if (st == PFW_OK)
         st = read_members(&file, recipe, ignored_keys);
     pfw_buf_free(&text);

@@ -25,6 +25,7 @@ static pfw_fact_source facts_for(asker *who, bool is_stored)
     return (pfw_fact_source){
         .so_far = is_stored ? NULL : run->context,
         .in_microseconds = is_stored && !run->index.entry.report.context.has_other_units,
+        .path = run->input->file->path,
         .rank_in_name = pfw_rank_in_name(run->input->file->path),
         .whole_file = ask_for_file,
         .whole_set = ask_for_set,

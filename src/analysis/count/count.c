@@ -1,6 +1,7 @@
 /* count.c - pfw_count and pfw_count_by. */
 #include <stdlib.h>
 
+#include "event/key.h"
 #include "output/rows.h"
 #include "scan/prepare.h"
 
@@ -19,10 +20,6 @@ pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count
     return st;
 }
 
-/*
- * A group's key is, for each field, a kind, a size and a text. Numbers go in as
- * normalized strings, so that 7, 7.0 and "7" are one group.
- */
 typedef struct {
     uint64_t count;
     uint64_t unquoted; /* a bit for each field that was ever a number */
@@ -36,50 +33,12 @@ typedef struct {
     pfw_map *groups; /* by worker */
 } counter;
 
-/* Returns whether the value is a number. */
-static bool add_key_part(pfw_buf *key, pfw_value value, pfw_text path, bool numeric)
-{
-    if (numeric && pfw_value_exists(pfw_value_as_number(value)))
-        value = pfw_value_as_number(value);
-    bool is_number = pfw_value_is_number(value);
-    bool is_text = is_number || pfw_value_is_string(value);
-    if (!pfw_value_exists(value))
-        value = PFW_NO_VALUE;
-    pfw_buf_char(key, (char)(is_text ? PFW_STRING : value.kind));
-
-    char room[PFW_NUMBER_TEXT];
-    uint32_t size = 0;
-    size_t size_at = key->size;
-    pfw_buf_add(key, &size, sizeof size);
-    if (is_number && (value.kind != PFW_FIXED || value.scale) && !pfw_path_is_hash(path))
-        pfw_number_normalize(pfw_value_text(value, room), 0, key);
-    else
-        pfw_buf_text(key, pfw_value_text(value, room));
-    size = (uint32_t)(key->size - size_at - sizeof size);
-    if (!key->failed)
-        memcpy(key->data + size_at, &size, sizeof size);
-    return is_number;
-}
-
-/* Reads the part of a key at *p, and advances. */
-static pfw_value next_key_part(const char **p, bool unquoted)
-{
-    uint32_t size;
-    pfw_value_kind kind = (pfw_value_kind) * *p;
-    memcpy(&size, *p + 1, sizeof size);
-    pfw_text text = {*p + 1 + sizeof size, size};
-    *p = text.data + size;
-    if (kind == PFW_BOOL)
-        return (pfw_value){.kind = PFW_BOOL, .number = pfw_text_is(text, "true")};
-    return kind == PFW_MISSING ? PFW_NO_VALUE : pfw_text_value(unquoted ? PFW_NUMBER : kind, text);
-}
-
 static group *find_group(const counter *c, pfw_map *groups, const pfw_value *values, pfw_buf *key)
 {
     uint64_t unquoted = 0;
     key->size = 0;
     for (size_t i = 0; i < c->fields.count; i++)
-        unquoted |= (uint64_t)add_key_part(key, values[i], c->fields.paths[i], c->fields.numeric[i])
+        unquoted |= (uint64_t)pfw_key_add(key, values[i], pfw_key_style_of(c->fields.paths[i]))
                     << i;
     pfw_entry *entry = key->failed ? NULL : pfw_map_put(groups, pfw_buf_view(key), sizeof(group));
     if (!entry)
@@ -160,7 +119,7 @@ static int by_count_then_key(const void *a, const void *b)
     if (x_count != y_count)
         return x_count > y_count ? -1 : 1;
     for (const char *p = x->key.data, *q = y->key.data; p < x->key.data + x->key.size;) {
-        int order = pfw_value_order(next_key_part(&p, false), next_key_part(&q, false));
+        int order = pfw_value_order(pfw_key_next(&p, false), pfw_key_next(&q, false));
         if (order)
             return order;
     }
@@ -186,7 +145,7 @@ static void write_groups(const counter *c, pfw_map *groups, pfw_writer *writer)
         const group *g = PFW_VALUE(groups->entries[k], group);
         const char *p = groups->entries[k]->key.data;
         for (size_t i = 0; i < count; i++)
-            values[i] = next_key_part(&p, g->unquoted >> i & 1);
+            values[i] = pfw_key_next(&p, g->unquoted >> i & 1);
         values[count] = pfw_fixed_value((int64_t)g->count, 0);
         line.size = 0;
         pfw_rows_format(&rows, values, &line);

@@ -15,18 +15,6 @@ typedef struct {
     pfw_figures file, set;
 } informer;
 
-/* False if there is no such time, or none within the range of 64-bit nanoseconds. */
-static bool to_nanoseconds(pfw_value time, int64_t *ns)
-{
-    char room[PFW_NUMBER_TEXT];
-    if (time.kind != PFW_FIXED)
-        time = pfw_value_as_number(time);
-    if (time.kind == PFW_FIXED && time.scale <= 3)
-        return !__builtin_mul_overflow(time.number, (int64_t)pfw_powers_of_ten[3 - time.scale], ns);
-    return pfw_value_exists(time) &&
-           pfw_number_floor(pfw_value_text(time, room), 3, ns) <= PFW_ROUNDED;
-}
-
 static pfw_time_span span_of(const pfw_batch *batch)
 {
     pfw_time_span span = {0};
@@ -38,8 +26,8 @@ static pfw_time_span span_of(const pfw_batch *batch)
         int64_t first, last = 0;
         if (!pfw_value_exists(start))
             continue;
-        if (to_nanoseconds(start, &first) &&
-            (!pfw_value_exists(length) || to_nanoseconds(length, &last)) && last >= 0 &&
+        if (pfw_to_nanoseconds(start, &first) &&
+            (!pfw_value_exists(length) || pfw_to_nanoseconds(length, &last)) && last >= 0 &&
             last <= PFW_LONGEST_DURATION * 1000 && !__builtin_add_overflow(first, last, &last))
             pfw_span_add(&span, (pfw_time_span){true, first, last, 0});
         else

@@ -10,3 +10,4 @@ from pfwkit import __version__ as __version__
 
 from . import arrow as arrow
 from . import query as query
+from . import utilities as utilities

@@ -1,0 +1,268 @@
+/* aggregate.c - pfw aggregate: one row for each key. */
+#include <inttypes.h>
+#include <pfw/analysis.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "filter.h"
+#include "input.h"
+#include "output.h"
+
+typedef struct {
+    cli_input input;
+    cli_filter filter;
+    pfw_aggregate_options options;
+    const char *output, *format, *default_args;
+    bool rebuild, compress, with_percentiles, no_parents;
+} aggregate_args;
+
+#define FIELD(member) offsetof(aggregate_args, member)
+
+static const char *const formats[] = {"json", "table", "csv", "ndjson", "rows", "arrow", NULL};
+static const char *const event_formats[] = {"counter", "regular", "async", NULL};
+
+static const cli_flag key_flags[] = {
+    {.name = "by",
+     .value = "FIELD,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.by),
+     .help = "the whole key: any fields, time_bucket and batch_type (default: "
+             "batch_type,cat,name,pid,tid,hhash,fhash,time_bucket)"},
+    {.name = "group-keys",
+     .letter = 'g',
+     .value = "FIELD,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.group_keys),
+     .help = "fields to add to the key"},
+    {.name = "time-interval",
+     .letter = 't',
+     .value = "MS",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.interval),
+     .help = "the width of a time_bucket, in milliseconds or with a unit (default: 5000)"},
+    {.name = "boundary-events",
+     .value = "EVENT:FIELD:LABEL,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.boundaries),
+     .help =
+         "label each row with the FIELD, or else the number, of the EVENT that covers its middle"},
+    {.name = "having",
+     .value = "QUERY",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.having),
+     .help = "keep the rows whose columns match, as in 'count > 100'"},
+    {0},
+};
+
+static const cli_flag metric_flags[] = {
+    {.name = "metric-fields",
+     .letter = 'm',
+     .value = "FIELD,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.metrics),
+     .help = "fields to sum beside duration and size"},
+    {.name = "default-args",
+     .type = CLI_TEXT,
+     .offset = FIELD(default_args),
+     .implies = "on",
+     .help = "sum every numeric arg too (the default, except with --by)"},
+    {.name = "no-default-args",
+     .type = CLI_TEXT,
+     .offset = FIELD(default_args),
+     .implies = "off",
+     .help = "sum only duration, size and --metric-fields"},
+    {.name = "compute-percentiles",
+     .type = CLI_SWITCH,
+     .offset = FIELD(with_percentiles),
+     .help = "add the percentiles 0.25,0.5,0.75,0.9 of every metric"},
+    {.name = "percentiles",
+     .value = "Q,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.percentiles),
+     .help = "add these percentiles, as fractions"},
+    {.name = "relative-accuracy",
+     .value = "ERROR",
+     .type = CLI_REAL,
+     .offset = FIELD(options.relative_accuracy),
+     .min = 1,
+     .help = "the largest relative error of a percentile (default: 0.01)"},
+    {0},
+};
+
+static const cli_flag output_flags[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "write here, gzipped if the name ends in .gz"},
+    {.name = "format",
+     .value = "FORMAT",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .choices = formats,
+     .help = "json is trace events, and rows is a JSON array (default: by a name *.csv or *.arrow, "
+             "else json, but a table for --by on standard output)"},
+    {.name = "json",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .implies = "rows",
+     .help = "the same as --format rows"},
+    {.name = "event-format",
+     .value = "KIND",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.event_format),
+     .choices = event_formats,
+     .help = "what a row is as a trace event (default: counter)"},
+    {.name = "no-track-process-parents",
+     .type = CLI_SWITCH,
+     .offset = FIELD(no_parents),
+     .help = "leave root_process and parent_pid out of trace events"},
+    {.name = "compress",
+     .type = CLI_SWITCH,
+     .offset = FIELD(compress),
+     .help = "gzip the output file, and add .gz to its name"},
+    {.name = "force",
+     .letter = 'f',
+     .type = CLI_SWITCH,
+     .offset = FIELD(rebuild),
+     .help = "rebuild the index, even where it is fresh"},
+    {0},
+};
+
+static const cli_flag upstream_flags[] = {
+    {.name = "compression-level",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .max = 9,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "chunk-size",
+     .value = "MIB",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "read-batch-size",
+     .value = "MIB",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {0},
+};
+
+static pfw_format format_of(const aggregate_args *args, const char *path)
+{
+    if (args->format && strcmp(args->format, "rows") == 0)
+        return PFW_FORMAT_JSON;
+    pfw_output named = cli_output(path, args->format);
+    if (named.format != PFW_FORMAT_DEFAULT && named.format != PFW_FORMAT_JSON)
+        return (pfw_format)named.format;
+    bool for_people =
+        !args->format && !named.path && args->options.by && !args->options.event_format;
+    return for_people ? PFW_FORMAT_TABLE : PFW_FORMAT_TRACE;
+}
+
+static int choose_output(const cli_call *call, const aggregate_args *args, cli_path *path,
+                         pfw_output *output)
+{
+    const char *given = !args->output && call->upstream ? "aggregated_output.json" : args->output;
+    pfw_format format = format_of(args, given);
+    *output = cli_output(given, NULL);
+    output->format = format;
+    if (args->compress && (!output->path || format == PFW_FORMAT_ARROW))
+        return cli_usage_error(call, "--compress needs --output, and Arrow is compressed anyway");
+    if (!output->path)
+        return CLI_DONE;
+    bool is_unnamed_arrow = call->upstream && format == PFW_FORMAT_ARROW;
+    output->path = path->text;
+    return cli_path_ending(given, args->compress ? ".gz" : is_unnamed_arrow ? ".arrows" : "", path);
+}
+
+static int aggregate(const cli_call *call, aggregate_args *args)
+{
+    pfw_aggregate_options *options = &args->options;
+    options->struct_size = sizeof *options;
+    options->rebuild = args->rebuild;
+    options->no_parents = args->no_parents;
+    options->all_args = args->default_args ? strcmp(args->default_args, "on") == 0 : !options->by;
+    if (args->with_percentiles && !options->percentiles)
+        options->percentiles = "0.25,0.5,0.75,0.9";
+
+    cli_path path;
+    pfw_output output;
+    int code = choose_output(call, args, &path, &output);
+    if (code == CLI_DONE)
+        code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+    if (code != CLI_DONE)
+        return code;
+    pfw_error err;
+    uint64_t rows = 0;
+    pfw_status status =
+        pfw_aggregate(args->input.trace, &args->filter.parts, options, &output, &rows, &err);
+    if (output.path && cli_input_has_result(&args->input, status)) {
+        cli_result_begin(call, "Aggregation Results");
+        cli_result_line(call, "Unique aggregation keys: %" PRIu64, rows);
+        cli_result_line(call, "Output file: %s", output.path);
+        if (call->upstream)
+            cli_result_line(call, "Write status: SUCCESS");
+        cli_result_end(call);
+    }
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    aggregate_args *args = untyped;
+    int code = cli_filter_prepare(call, &args->filter);
+    if (code == CLI_DONE)
+        code = aggregate(call, args);
+    cli_filter_release(&args->filter);
+    return code;
+}
+
+static const cli_group groups[] = {
+    CLI_READING_GROUPS(FIELD(input), cli_long_thread_flags),
+    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
+    {.title = "Rows", .flags = key_flags},
+    {.title = "Metrics", .flags = metric_flags},
+    {.title = "Output", .flags = output_flags},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.flags = upstream_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Who read and wrote how many bytes?", "pfw aggregate traces --preset io --by rank"},
+    {"Each call, second by second, with its tail",
+     "pfw aggregate traces --by name,time_bucket -t 1s --percentiles 0.5,0.99 -o calls.csv"},
+    {"A small trace of counters in place of a large one",
+     "pfw aggregate traces -o counters.json.gz"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"Counters for every second", "dftracer_aggregator -d traces -t 1000 -o counters.json"},
+    {0},
+};
+
+const cli_command cli_aggregate = {
+    .name = "aggregate",
+    .operands = "[OPTION]... PATH...",
+    .summary = "sum up events by key and time bucket",
+    .description =
+        "Writes one row for each key, in the order of the keys: the count, and the total, "
+        "minimum, maximum, mean and deviation of duration, size and other metrics. An "
+        "event belongs to the time bucket that holds its middle. Times are microseconds.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_aggregator",
+                 .differences =
+                     "It reads the working directory if given no input, and does not search "
+                     "subdirectories. It writes aggregated_output.json by default, and adds "
+                     ".arrows to an Arrow file's name.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(aggregate_args),
+    .run = run,
+};

@@ -1,0 +1,187 @@
+/* stats.c - pfw stats: counts, times and distributions. */
+#include <pfw/analysis.h>
+#include <stdlib.h>
+
+#include "filter.h"
+#include "input.h"
+#include "output.h"
+#include "value.h"
+
+typedef struct {
+    cli_input input;
+    cli_filter filter;
+    cli_list group_by, names, categories;
+    pfw_stats_options options;
+    const char *output, *format, *top_threads;
+    bool merge;
+} stats_args;
+
+#define FIELD(member) offsetof(stats_args, member)
+
+static const char *const reports[] = {"summary",    "categories", "names",     "pid_tids",
+                                      "time_range", "duration",   "top-names", "top-categories",
+                                      "detailed",   NULL};
+static const char *const orders[] = {"duration", "count", "bytes", "name", NULL};
+
+static const cli_flag filter_flags[] = {
+    {.name = "filter-names",
+     .value = "NAME",
+     .type = CLI_LIST,
+     .offset = FIELD(names),
+     .greedy = true,
+     .help = "keep the events with these names"},
+    {.name = "filter-cats",
+     .value = "CAT",
+     .type = CLI_LIST,
+     .offset = FIELD(categories),
+     .greedy = true,
+     .help = "keep the events of these categories"},
+    {0},
+};
+
+static const cli_flag flags[] = {
+    {.name = "report",
+     .value = "REPORT",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.report),
+     .choices = reports,
+     .help = "what to report (default: summary, or detailed with --group-by)"},
+    {.name = "group-by",
+     .value = "FIELD",
+     .type = CLI_LIST,
+     .offset = FIELD(group_by),
+     .greedy = true,
+     .help = "the groups of the detailed report: any fields, or pid_tid (default: name); fhash and "
+             "hhash show names"},
+    {.name = "sort",
+     .value = "ORDER",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.sort),
+     .choices = orders,
+     .help = "what ranks a list (default: total duration)"},
+    {.name = "top-n",
+     .letter = 'n',
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(options.top),
+     .help =
+         "the most rows in a list, and the groups that get histograms (default: 0 for all rows)"},
+    {.name = "top-n-pid-tid",
+     .value = "N",
+     .type = CLI_TEXT,
+     .offset = FIELD(top_threads),
+     .help = "the most threads in the text (default: --top-n, or 10; 0 for all)"},
+    {.name = "json",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .implies = "json",
+     .help = "write a JSON array with an object for each file"},
+    {.name = "merge",
+     .type = CLI_SWITCH,
+     .offset = FIELD(merge),
+     .help = "with --json, write one object for all files, as the text always is"},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "write here instead of to standard output"},
+    {0},
+};
+
+static int read_top_threads(const cli_call *call, stats_args *args)
+{
+    static const cli_flag number = {.name = "top-n-pid-tid", .type = CLI_NUMBER};
+    uint64_t *top = &args->options.top_threads;
+    if (!args->top_threads) {
+        *top = args->options.top ? 0 : 10;
+        return CLI_DONE;
+    }
+    int code = cli_value_store(call, &number, args->top_threads, top);
+    *top = *top ? *top : UINT64_MAX;
+    return code;
+}
+
+static int report(const cli_call *call, stats_args *args)
+{
+    pfw_stats_options *options = &args->options;
+    pfw_output output = cli_output(args->output, args->format ? args->format : "table");
+    options->struct_size = sizeof *options;
+    options->merge = args->merge;
+    options->counts_only = call->upstream;
+    options->unicode = !output.path && cli_terminal_has_unicode();
+    if (call->upstream && !options->sort)
+        options->sort = "count";
+    int code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+    if (code != CLI_DONE)
+        return code;
+    pfw_error err;
+    pfw_status status = pfw_stats(args->input.trace, &args->filter.parts, options, &output, &err);
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    stats_args *args = untyped;
+    pfw_filter *filter = &args->filter.parts;
+    filter->names = args->names.items;
+    filter->name_count = args->names.count;
+    filter->categories = args->categories.items;
+    filter->category_count = args->categories.count;
+    char *group_by = NULL;
+    int code = cli_filter_prepare(call, &args->filter);
+    if (code == CLI_DONE)
+        code = cli_join(&args->group_by, &group_by);
+    if (code == CLI_DONE)
+        code = read_top_threads(call, args);
+    args->options.group_by = group_by;
+    if (code == CLI_DONE)
+        code = report(call, args);
+    free(group_by);
+    cli_filter_release(&args->filter);
+    return code;
+}
+
+static const cli_group groups[] = {
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
+    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
+    {.flags = filter_flags},
+    {.title = "Report", .flags = flags},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Where does the time go?", "pfw stats traces"},
+    {"The five files that cost the most, with histograms",
+     "pfw stats traces --preset io --group-by fname -n 5"},
+    {"Percentiles of reads and writes, as JSON",
+     "pfw stats traces --report detailed --json --merge --filter-names read write"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"The most frequent calls", "dftracer_stats -d traces --report top-names --top-n 5"},
+    {0},
+};
+
+const cli_command cli_stats = {
+    .name = "stats",
+    .operands = "[OPTION]... PATH...",
+    .summary = "report counts, times, percentiles and histograms",
+    .description =
+        "Sums up the events that pass every filter given. Lists are ranked by total "
+        "duration, since the most frequent call is seldom the costly one. Nested events "
+        "each count in full, so totals can exceed the job's time. Percentiles are within 1%.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_stats",
+                 .differences =
+                     "It reads the working directory if given no input, and does not "
+                     "search subdirectories. Its lists have only counts, and are ranked by them.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(stats_args),
+    .run = run,
+};

@@ -1,0 +1,120 @@
+/*
+ * analysis.h - statistics, aggregation and the comparison of runs.
+ *
+ * Times are microseconds and sizes are bytes. An aggregate record counts as the
+ * calls that it stands for. Lists of fields are separated by commas.
+ */
+#ifndef PFW_ANALYSIS_H
+#define PFW_ANALYSIS_H
+
+#include <pfw/reader.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Tables ---- */
+
+/* A result, from which Arrow batches are made on demand. It serves one thread at a
+ * time, and may outlive its trace. */
+typedef struct pfw_table pfw_table;
+
+/* The next batch, which the caller frees, or NULL at the end. A table of no rows
+ * gives one batch of no rows. */
+PFW_API pfw_status pfw_table_next(pfw_table *table, uint32_t most_rows, pfw_piece **batch,
+                                  pfw_error *err);
+PFW_API void pfw_table_free(pfw_table *table); /* accepts NULL */
+
+/* ---- Statistics ---- */
+
+typedef struct {
+    uint32_t struct_size;
+    uint32_t merge; /* JSON has one object for all files, not one for each */
+    /* "summary" (the default), "categories", "names", "pid_tids", "time_range", "duration",
+     * "top-names", "top-categories" or "detailed" (the default with group_by) */
+    const char *report;
+    const char *group_by; /* for "detailed"; default "name" */
+    const char *sort;     /* "duration" (the default), "count", "bytes" or "name" */
+    uint64_t top;         /* the most rows in a list; default: all */
+    uint64_t top_threads; /* the same for the threads in the text; default: `top` */
+    uint32_t counts_only; /* lists in the text have a name and a count, and no header */
+    uint32_t unicode;     /* draw histograms with block characters */
+} pfw_stats_options;
+
+/* Writes a report, as text or JSON. */
+PFW_API pfw_status pfw_stats(pfw_trace *trace, const pfw_filter *filter,
+                             const pfw_stats_options *options, const pfw_output *output,
+                             pfw_error *err);
+
+/* ---- Aggregation ---- */
+
+typedef struct {
+    uint32_t struct_size;
+    uint32_t rebuild; /* replace index entries even if they are fresh */
+    /* The whole key. Beside fields it may name time_bucket and batch_type. Default:
+     * batch_type, cat, name, pid, tid, hhash, fhash and time_bucket. */
+    const char *by;
+    const char *group_keys;   /* fields to add to the key, as text */
+    const char *interval;     /* of time_bucket: milliseconds, or with a unit; default "5s" */
+    const char *metrics;      /* fields to sum beside dur and size */
+    const char *percentiles;  /* fractions, such as "0.5,0.99"; default: none */
+    double relative_accuracy; /* of percentiles; default 0.01 */
+    const char *having;       /* a query over the result's columns, which keeps rows */
+    const char *boundaries;   /* a list of EVENT:FIELD:LABEL; needs the default key */
+    const char
+        *event_format;   /* for PFW_FORMAT_TRACE: "counter" (the default), "regular", "async" */
+    uint32_t all_args;   /* every numeric arg is a metric */
+    uint32_t no_parents; /* trace events leave out root_process and parent_pid */
+} pfw_aggregate_options;
+
+/* Writes one row for each key, in the order of the keys: as trace events (the
+ * default), a table, CSV, NDJSON, JSON or Arrow. rows may be NULL. */
+PFW_API pfw_status pfw_aggregate(pfw_trace *trace, const pfw_filter *filter,
+                                 const pfw_aggregate_options *options, const pfw_output *output,
+                                 uint64_t *rows, pfw_error *err);
+
+/* The same as a table, which *table is whenever the result is complete or partial,
+ * and NULL otherwise. A NULL trace stands for one without events. */
+PFW_API pfw_status pfw_aggregate_table(pfw_trace *trace, const pfw_filter *filter,
+                                       const pfw_aggregate_options *options, pfw_table **table,
+                                       pfw_error *err);
+
+/* ---- Comparison ---- */
+
+typedef struct {
+    uint32_t struct_size;
+    uint32_t rebuild; /* replace index entries even if they are fresh */
+    /* Each is one run: a file or a directory. Those in a config file win. */
+    const char *const *baselines, *const *variants;
+    size_t baseline_count, variant_count;
+    const char *baseline_index_dir, *variant_index_dir; /* default: that of pfw_options */
+    const char *config;                                 /* the path of a JSON file */
+
+    /* These win over the defaults of a config file, but not over its nodes' own settings. */
+    const char *group_by;    /* default "cat,name" */
+    const char *metrics;     /* of count, duration, size, transfer_size and bandwidth */
+    const char *percentiles; /* default "0.5,0.95,0.99" */
+    const char *sort;        /* "regression" (the default), "duration", "count" or "name" */
+    const char *interval;    /* as in pfw_aggregate_options */
+    double threshold;        /* in percent */
+
+    uint32_t color, unicode; /* for the text */
+} pfw_compare_options;
+
+/* Opens the runs with trace_options, and writes the comparison as a tree of text, as JSON,
+ * or as rows of CSV, NDJSON or Arrow. With no filter and no config file it compares POSIX
+ * and STDIO events. *regressions, if not NULL, is the number of metrics that regressed. */
+PFW_API pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filter,
+                               const pfw_compare_options *options, const pfw_output *output,
+                               uint64_t *regressions, pfw_error *err);
+
+/* The rows as a table; see pfw_aggregate_table. */
+PFW_API pfw_status pfw_compare_table(const pfw_options *trace_options, const pfw_filter *filter,
+                                     const pfw_compare_options *options, pfw_table **table,
+                                     pfw_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,3 @@
+"""pfwkit.utilities, under the name of dftracer-utils."""
+
+from pfwkit.utilities import *

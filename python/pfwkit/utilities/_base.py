@@ -1,0 +1,49 @@
+"""What the utilities share."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from pfwkit import _native, _source
+from pfwkit._source import StrPath
+from pfwkit.arrow import ArrowBatch
+from pfwkit.errors import TraceValueError
+from pfwkit.runtime import Runtime
+
+DEFAULT_INTERVAL_MS = 5000.0
+
+
+class Utility:
+    def __init__(self, runtime: Runtime | None = None) -> None:
+        self._runtime = _source.checked_runtime(runtime)
+
+    def _source(
+        self, paths: Iterable[str], index_dir: StrPath, builds_index: bool, threads: int = 0
+    ) -> _source.Source:
+        """A directory's subfolders are left out, since they tend to hold copies."""
+        home = _source.path_text("index_dir", index_dir)
+        source = _source.make_source(paths, home, self._runtime)
+        return source._replace(
+            index_mode=_source.IndexMode.AUTO if builds_index else _source.IndexMode.USE_ONLY,
+            threads=min(_source.not_negative("the thread count", threads), 2**31 - 1)
+            or source.threads,
+            no_recursion=True,
+        )
+
+
+def interval_text(time_interval_ms: float) -> str | None:
+    """None for the default, which a config file or a key without buckets may then overrule."""
+    if not (math.isfinite(time_interval_ms) and time_interval_ms > 0):
+        raise TraceValueError(f"time_interval_ms must be positive, but is {time_interval_ms}")
+    return None if time_interval_ms == DEFAULT_INTERVAL_MS else repr(float(time_interval_ms))
+
+
+def field_list(fields: Iterable[str] | str | None) -> str | None:
+    """One string is a list with commas already."""
+    if fields is None or isinstance(fields, str):
+        return fields or None
+    return _source.column_list(list(fields) or None)
+
+
+def batches_of(table: _native.Table, most_rows: int) -> Iterator[ArrowBatch]:
+    while (piece := table.next_batch(most_rows)) is not None:
+        yield ArrowBatch(piece)

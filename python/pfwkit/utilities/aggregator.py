@@ -1,0 +1,154 @@
+"""Events summed up by key and time bucket."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from pfwkit import _native, _source
+from pfwkit._source import Query, StrPath
+from pfwkit.arrow import ArrowBatch, ArrowTable
+from pfwkit.errors import TraceNotFoundError, TraceValueError, TraceWarning
+from pfwkit.query import Expr, Field
+from pfwkit.utilities._base import Utility, batches_of, field_list, interval_text
+
+_PERCENTILES = (0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
+
+
+class AggregateOptions(NamedTuple):
+    """The parts of pfw_aggregate_options that a table can use."""
+
+    rebuild: bool
+    by: str | None
+    group_keys: str | None
+    interval: str | None
+    metrics: str | None
+    percentiles: str | None
+    relative_accuracy: float
+    having: str | None
+    boundaries: str | None
+
+
+def _selection(
+    where: Query, categories: Iterable[str] | None, names: Iterable[str] | None
+) -> _source.Filter:
+    text = _source.query_text(where)
+    parts = [Expr(text)] if text else []
+    for field, given in (("cat", categories), ("name", names)):
+        values = [given] if isinstance(given, str) else list(given or ())
+        if values:
+            parts.append(Field(field).is_in(values))
+    return _source.Filter(" and ".join(f"({part})" for part in parts) or None)
+
+
+class AggregatorUtility(Utility):
+    """Aggregates the traces of a directory, or one trace, into Arrow rows sorted by key.
+
+    >>> AggregatorUtility().process("traces/", by=["rank"]).to_pandas()
+    """
+
+    def iter_arrow(
+        self,
+        directory: StrPath,
+        time_interval_ms: float = 5000.0,
+        group_keys: Iterable[str] | None = None,
+        categories: Iterable[str] | None = None,
+        names: Iterable[str] | None = None,
+        index_dir: StrPath = "",
+        checkpoint_size: int = 33554432,
+        force_rebuild: bool = False,
+        chunk_size_mb: int = 64,
+        batch_size_mb: int = 4,
+        event_batch_size: int = 10000,
+        custom_metric_fields: Iterable[str] | None = None,
+        compute_percentiles: bool = False,
+        *,
+        by: Iterable[str] | None = None,
+        where: Query = None,
+        query: Query = None,
+        percentiles: Iterable[float] | None = None,
+        relative_accuracy: float | None = None,
+        boundary_events: Iterable[str] | None = None,
+        parallelism: int = 0,
+        buffer_size: int = 8,
+    ) -> Iterator[ArrowBatch]:
+        """Aggregate now, and make each batch of at most event_batch_size rows when it is asked for.
+
+        by replaces the default key, and group_keys adds to it. categories, names and where select
+        events; query selects rows by their columns. compute_percentiles adds p25, p50, p75, p90,
+        p95 and p99 of each metric, and percentiles adds others instead. A boundary event is
+        "EVENT:FIELD:LABEL". parallelism is the number of threads.
+
+        checkpoint_size, chunk_size_mb, batch_size_mb and buffer_size are hints with no effect.
+        An empty result is one batch of no rows.
+        """
+        _source.positive("checkpoint_size", checkpoint_size)
+        _source.positive("chunk_size_mb", chunk_size_mb)
+        _source.positive("batch_size_mb", batch_size_mb)
+        _source.positive("buffer_size", buffer_size)
+        most_rows = min(_source.positive("event_batch_size", event_batch_size), 2**31 - 1)
+        if relative_accuracy is not None and not relative_accuracy > 0:
+            raise TraceValueError(f"relative_accuracy must be positive, not {relative_accuracy}")
+        if percentiles is None:
+            percentiles = _PERCENTILES if compute_percentiles else ()
+        boundaries = [boundary_events] if isinstance(boundary_events, str) else boundary_events
+        options = AggregateOptions(
+            bool(force_rebuild),
+            by if by is None or isinstance(by, str) else _source.column_list(by),
+            field_list(group_keys),
+            interval_text(time_interval_ms),
+            field_list(custom_metric_fields),
+            ",".join(repr(float(q)) for q in percentiles) or None,
+            relative_accuracy or 0.0,
+            _source.query_text(query),
+            ",".join(boundaries or ()) or None,
+        )
+        path = _source.path_text("directory", directory)
+        source = self._source([path], index_dir, builds_index=True, threads=parallelism)
+        selection = _selection(where, categories, names)
+        try:
+            table = _native.aggregate(source, selection, options)
+        except TraceNotFoundError as error:
+            if not os.path.isdir(path):
+                raise
+            warnings.warn(str(error), TraceWarning, stacklevel=2)
+            table = _native.aggregate(source._replace(paths=()), selection, options)
+        return batches_of(table, most_rows)
+
+    def process(
+        self,
+        directory: StrPath,
+        time_interval_ms: float = 5000.0,
+        group_keys: Iterable[str] | None = None,
+        categories: Iterable[str] | None = None,
+        names: Iterable[str] | None = None,
+        index_dir: StrPath = "",
+        checkpoint_size: int = 33554432,
+        force_rebuild: bool = False,
+        chunk_size_mb: int = 64,
+        batch_size_mb: int = 4,
+        event_batch_size: int = 10000,
+        custom_metric_fields: Iterable[str] | None = None,
+        compute_percentiles: bool = False,
+        **keywords: Any,
+    ) -> ArrowTable:
+        """All the batches of iter_arrow, which describes the arguments."""
+        batches = self.iter_arrow(
+            directory,
+            time_interval_ms,
+            group_keys,
+            categories,
+            names,
+            index_dir,
+            checkpoint_size,
+            force_rebuild,
+            chunk_size_mb,
+            batch_size_mb,
+            event_batch_size,
+            custom_metric_fields,
+            compute_percentiles,
+            **keywords,
+        )
+        return ArrowTable(list(batches))
+
+    __call__ = process

@@ -1,0 +1,121 @@
+"""What changed between runs."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar
+
+from pfwkit import _native, _source
+from pfwkit._source import Query, StrPath
+from pfwkit.arrow import ArrowTable
+from pfwkit.errors import TraceValueError
+from pfwkit.utilities._base import Utility, batches_of, field_list, interval_text
+
+Runs: TypeAlias = StrPath | Iterable[StrPath]
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class CompareOptions(NamedTuple):
+    """The parts of pfw_compare_options that the package uses."""
+
+    rebuild: bool
+    baselines: tuple[bytes, ...]
+    variants: tuple[bytes, ...]
+    baseline_index_dir: bytes
+    variant_index_dir: bytes
+    config: bytes
+    group_by: str | None
+    interval: str | None
+    threshold: float
+
+
+_Request: TypeAlias = tuple[_source.Source, _source.Filter, CompareOptions]
+
+
+def _path(name: str, path: StrPath) -> bytes:
+    return os.fsencode(_source.path_text(name, path))
+
+
+def _runs(name: str, runs: Runs) -> tuple[bytes, ...]:
+    listed = [runs] if isinstance(runs, str | os.PathLike) else runs
+    return tuple(path for run in listed if (path := _path(name, run)))
+
+
+def _request(
+    self: Utility,
+    /,
+    baseline: Runs = "",
+    variant: Runs = "",
+    query: Query = "",
+    group_by: Iterable[str] | str = "",
+    format: str = "table",
+    time_interval_ms: float = 5000.0,
+    threshold: float = 0.0,
+    executor_threads: int = 0,
+    index_dir: StrPath = "",
+    force_rebuild: bool = False,
+    config: StrPath = "",
+    *,
+    baseline_index_dir: StrPath = "",
+    variant_index_dir: StrPath = "",
+) -> _Request:
+    if format not in ("table", "json"):
+        raise TraceValueError(f"unknown format {format!r}; choose table or json")
+    options = CompareOptions(
+        bool(force_rebuild),
+        _runs("baseline", baseline),
+        _runs("variant", variant),
+        _path("baseline_index_dir", baseline_index_dir),
+        _path("variant_index_dir", variant_index_dir),
+        _path("config", config),
+        field_list(group_by),
+        interval_text(time_interval_ms),
+        threshold,
+    )
+    source = self._source([], index_dir, builds_index=True, threads=executor_threads)
+    return source, _source.Filter(_source.query_text(query)), options
+
+
+def _method(
+    prepare: Callable[Concatenate[Utility, _Arguments], _Request],
+    answer: Callable[[_Request], _Result],
+) -> Callable[Concatenate[Utility, _Arguments], _Result]:
+    """A method with the arguments of prepare, and the name and docstring of answer."""
+
+    def method(self: Utility, /, *args: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        return answer(prepare(self, *args, **keywords))
+
+    method.__dict__["__wrapped__"] = prepare
+    method.__name__ = method.__qualname__ = answer.__name__.lstrip("_")
+    method.__doc__ = answer.__doc__
+    return method
+
+
+def _compare(request: _Request) -> ArrowTable:
+    """A row for each metric of each operation and summary, unless it is 0 on both sides."""
+    return ArrowTable(list(batches_of(_native.compare_rows(*request), 65536)))
+
+
+def _compare_json(request: _Request) -> str:
+    """The whole tree, as JSON."""
+    return _native.compare(*request, True).decode().rstrip("\n")
+
+
+def _compare_table(request: _Request) -> str:
+    """The tree as a table for people."""
+    return _native.compare(*request, False).decode()
+
+
+class ComparatorUtility(Utility):
+    """Compares a baseline with a variant. Each is a trace, a directory, or a list of such runs.
+
+    The three methods take the same arguments. query defaults to POSIX and STDIO events, and
+    group_by to "cat,name". threshold is in percent. The runs in a config file replace baseline
+    and variant. format is a hint with no effect: the method decides.
+    """
+
+    compare = _method(_request, _compare)
+    compare_json = _method(_request, _compare_json)
+    compare_table = _method(_request, _compare_table)
+    __call__ = compare

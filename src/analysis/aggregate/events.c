@@ -1,0 +1,227 @@
+/* events.c - an aggregation as trace events, in the layout of the tracer's own aggregates. */
+#include "analysis/aggregate/aggregate.h"
+#include "base/keyset.h"
+#include "json/writer.h"
+
+/* The parts of the key that have a place outside args; -1 if the key lacks one. */
+typedef struct {
+    int name, cat, pid, tid, bucket;
+} places;
+
+typedef struct {
+    const pfw_aggregation *a;
+    places at;
+    pfw_buf line;
+    pfw_keyset announced; /* processes and hashes */
+    size_t colliding;
+} event_writer;
+
+static void put_part(event_writer *w, const char *key, const pfw_group *group, int part,
+                     pfw_value fallback)
+{
+    bool exists = part >= 0 && group->key[part];
+    pfw_json_put_value(&w->line, key, exists ? pfw_key_value(w->a, group, (size_t)part) : fallback);
+}
+
+static void begin_metadata(event_writer *w, const char *name, const pfw_group *group)
+{
+    pfw_buf_printf(&w->line, "{\"name\":\"%s\",\"cat\":\"dftracer\",\"ph\":\"M\"", name);
+    put_part(w, "pid", group, w->at.pid, pfw_fixed_value(0, 0));
+    put_part(w, "tid", group, w->at.pid, pfw_fixed_value(0, 0));
+    pfw_buf_string(&w->line, ",\"args\":{");
+}
+
+static bool is_news(event_writer *w, pfw_id first, pfw_id second)
+{
+    size_t before = pfw_keyset_count(&w->announced);
+    pfw_keyset_add(&w->announced, (uint64_t)first << 32 | second);
+    w->line.failed |= w->announced.keys.failed;
+    return pfw_keyset_count(&w->announced) > before;
+}
+
+static void put_trace_metadata(event_writer *w)
+{
+    const pfw_aggregation *a = w->a;
+    int64_t first = INT64_MAX, last = INT64_MIN;
+    for (size_t i = 0; i < a->table.rows; i++) {
+        first = PFW_MIN(first, a->rows[i]->first);
+        last = PFW_MAX(last, a->rows[i]->last);
+    }
+    pfw_datum duration;
+    pfw_datum_set_wide(&duration, first <= last ? (__int128)last - first : 0, 3);
+    pfw_buf_string(&w->line, "{\"name\":\"trace_metadata\",\"cat\":\"dftracer\",\"ph\":\"M\","
+                             "\"pid\":0,\"tid\":0,\"args\":{");
+    pfw_json_put_datum(&w->line, "trace_duration", &duration);
+    pfw_buf_string(&w->line, ",\"boundary_ranges\":{");
+    pfw_put_boundary_ranges(a, &w->line);
+    pfw_buf_string(&w->line, "}}}\n");
+}
+
+static void put_root(event_writer *w, const pfw_group *group)
+{
+    if (!group->key[PFW_AT_PID] || !is_news(w, group->key[PFW_AT_PID], group->key[PFW_AT_HOST]) ||
+        pfw_value_exists(pfw_parent_pid(w->a, group)))
+        return;
+    begin_metadata(w, "root_process", group);
+    pfw_buf_string(&w->line, "\"is_root\":\"true\"}}\n");
+}
+
+static void put_definition(event_writer *w, const pfw_group *group, pfw_fact_kind kind)
+{
+    int part = pfw_place_of_hashes(w->a, kind);
+    if (part < 0 || !group->key[part] || !is_news(w, 0, group->key[part]))
+        return;
+    bool collides;
+    pfw_value name = pfw_name_of_hash(w->a, kind, group->key[part], &collides);
+    w->colliding += collides;
+    if (!pfw_value_exists(name))
+        return;
+    begin_metadata(w, kind == PFW_FACT_HOST ? "HH" : "FH", group);
+    pfw_json_put_value(&w->line, "name", name);
+    put_part(w, "value", group, part, PFW_NO_VALUE);
+    pfw_buf_string(&w->line, "}}\n");
+}
+
+static void put_metric_key(pfw_buf *line, const char *prefix, pfw_text name, const char *suffix)
+{
+    pfw_buf_string(line, ",\"");
+    pfw_buf_string(line, prefix);
+    pfw_json_escape(line, name);
+    pfw_buf_char(line, '_');
+    pfw_buf_string(line, suffix);
+    pfw_buf_string(line, "\":");
+}
+
+static void put_metric(event_writer *w, const char *prefix, pfw_text name, pfw_tally tally,
+                       const pfw_sketch *sketch)
+{
+    static const char *const suffixes[PFW_FIGURES] = {"sum", "min", "max", NULL, "std"};
+    const pfw_percentiles *percentiles = &w->a->percentiles;
+    pfw_datum datum;
+    for (pfw_figure figure = 0; tally.count && figure < PFW_FIGURES; figure++) {
+        if (!suffixes[figure] || (figure == PFW_DEVIATION && tally.count < 2))
+            continue;
+        pfw_tally_figure(&tally, figure, &datum);
+        put_metric_key(&w->line, prefix, name, suffixes[figure]);
+        pfw_value_write_json(pfw_datum_value(&datum, 2), &w->line);
+    }
+    for (size_t i = 0; tally.count && sketch && i < percentiles->count; i++) {
+        pfw_datum_set_real(&datum, pfw_sketch_quantile(sketch, percentiles->fractions[i]));
+        put_metric_key(&w->line, prefix, name, percentiles->names[i]);
+        pfw_value_write_json(pfw_datum_value(&datum, PFW_ALL_DECIMALS), &w->line);
+    }
+}
+
+static void put_metrics(event_writer *w, const pfw_group *group)
+{
+    const pfw_aggregation *a = w->a;
+    const pfw_details *details = group->details;
+    put_metric(w, "", pfw_text_of("dur"), pfw_group_time(group), details ? &details->times : NULL);
+    put_metric(w, "", pfw_text_of("ret"), pfw_group_size(group), details ? &details->sizes : NULL);
+    bool has_bytes = false;
+    for (size_t i = 0; i < PFW_LENGTH(&a->metrics, pfw_metric_name); i++) {
+        const pfw_metric_name *name = &PFW_ITEMS(&a->metrics, pfw_metric_name)[i];
+        const pfw_metric *metric = pfw_group_metric(group, name->id);
+        if (!metric)
+            continue;
+        has_bytes |= pfw_text_is(name->name, "bytes");
+        bool clashes = group->size.count && pfw_text_is(name->name, "ret");
+        put_metric(w, clashes ? "args." : "", name->name, metric->tally, &metric->sketch);
+    }
+    /* A reader takes the ret of these calls for items or characters. */
+    if (!has_bytes && w->at.cat >= 0 &&
+        pfw_text_is(pfw_dictionary_text(&a->dictionary, group->key[w->at.cat]), "STDIO"))
+        put_metric(w, "", pfw_text_of("bytes"), pfw_group_size(group), NULL);
+}
+
+static void put_args(event_writer *w, const pfw_group *group)
+{
+    const pfw_aggregation *a = w->a;
+    pfw_buf *line = &w->line;
+    pfw_buf_string(line, ",\"args\":{");
+    for (size_t i = 0; i < a->fold.part_count; i++) {
+        pfw_text path = a->fold.parts[i].path;
+        if (!group->key[i] || pfw_text_among(path, "name cat pid tid time_bucket") ||
+            (a->has_default_key && i == PFW_AT_TYPE))
+            continue;
+        size_t skipped = pfw_text_starts(path, "args.") ? strlen("args.") : 0;
+        pfw_json_text_key(line, (pfw_text){path.data + skipped, path.size - skipped});
+        pfw_value_write_json(pfw_key_value(a, group, i), line);
+    }
+    pfw_json_put_count(line, "dft_cnt", group->calls);
+    put_metrics(w, group);
+    if (pfw_group_has_time(group)) {
+        pfw_json_put_value(line, "ts", pfw_time_value(group->first));
+        pfw_json_put_value(line, "te", pfw_time_value(pfw_aggregation_end(a, group)));
+    }
+    for (size_t i = 0; i < pfw_boundary_count(a); i++) {
+        pfw_value label = pfw_boundary_label(a, i, group);
+        if (!pfw_value_exists(label))
+            continue;
+        pfw_json_text_key(line, PFW_ITEMS(&a->boundaries, pfw_boundary)[i].label);
+        pfw_value_write_json(label, line);
+    }
+    if (pfw_value_exists(pfw_parent_pid(a, group)))
+        pfw_json_put_value(line, "parent_pid", pfw_parent_pid(a, group));
+    pfw_buf_char(line, '}');
+}
+
+static void put_event(event_writer *w, size_t row, char phase)
+{
+    const pfw_group *group = w->a->rows[row];
+    pfw_buf *line = &w->line;
+    pfw_value anything = pfw_text_value(PFW_STRING, pfw_text_of("aggregate"));
+    pfw_value nothing = pfw_text_value(PFW_STRING, pfw_text_of(""));
+    pfw_buf_char(line, '{');
+    put_part(w, "name", group, w->at.name, w->at.name < 0 ? anything : nothing);
+    put_part(w, "cat", group, w->at.cat, w->at.cat < 0 ? anything : nothing);
+    if (pfw_group_has_time(group)) {
+        int64_t end = pfw_aggregation_end(w->a, group);
+        put_part(w, "ts", group, phase == 'C' ? w->at.bucket : -1,
+                 pfw_time_value(phase == 'e' ? end : group->first));
+        pfw_datum extent;
+        pfw_datum_set_wide(&extent, (__int128)end - group->first, 3);
+        if (phase == 'X')
+            pfw_json_put_datum(line, "dur", &extent);
+    }
+    pfw_buf_printf(line, ",\"ph\":\"%c\"", phase);
+    put_part(w, "pid", group, w->at.pid, pfw_fixed_value(0, 0));
+    put_part(w, "tid", group, w->at.tid, pfw_fixed_value(0, 0));
+    if (phase == 'b' || phase == 'e')
+        pfw_json_put_count(line, "id", row + 1);
+    if (phase == 'e') /* it stands for no more calls */
+        pfw_buf_string(line, ",\"args\":{\"dft_cnt\":0}");
+    else
+        put_args(w, group);
+    pfw_buf_string(line, "}\n");
+}
+
+void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *writer)
+{
+    event_writer w = {.a = a,
+                      .at = {pfw_place_in_key(a, "name"), pfw_place_in_key(a, "cat"),
+                             pfw_place_in_key(a, "pid"), pfw_place_in_key(a, "tid"),
+                             pfw_place_in_key(a, "time_bucket")}};
+    pfw_buf_string(&w.line, "[\n");
+    if (a->lineage && pfw_boundary_count(a))
+        put_trace_metadata(&w);
+    for (size_t i = 0; a->tracks_parents && i < a->table.rows; i++)
+        put_root(&w, a->rows[i]);
+    for (size_t i = 0; i < a->table.rows && pfw_writer_goes_on(writer, &trace->stop); i++) {
+        put_definition(&w, a->rows[i], PFW_FACT_HOST);
+        put_definition(&w, a->rows[i], PFW_FACT_FILE);
+        put_event(&w, i, "CXb"[a->event_format]);
+        if (a->event_format == PFW_AS_ASYNC)
+            put_event(&w, i, 'e');
+        pfw_write_buf(writer, &w.line);
+    }
+    pfw_buf_string(&w.line, "]\n");
+    pfw_write_buf(writer, &w.line);
+    if (w.colliding)
+        pfw_say(trace, PFW_WARNING,
+                "%zu hashes stand for several names each, so the output leaves them undefined; "
+                "group by fname to keep such files apart",
+                w.colliding);
+    pfw_buf_free(&w.line);
+    pfw_keyset_free(&w.announced);
+}

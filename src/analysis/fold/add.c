@@ -1,0 +1,228 @@
+/* add.c - a chunk into a fold, shape by shape, since most of a key is constant in a shape. */
+#include "analysis/fold/add.h"
+
+#include "event/calls.h"
+#include "event/names.h"
+#include "query/select.h"
+
+/* A part of the key that differs between the rows of a shape. */
+typedef struct {
+    uint8_t part;
+    pfw_key_style style;
+    pfw_binding binding;
+    pfw_value last;
+} varying_part;
+
+typedef struct {
+    const pfw_fold *fold;
+    pfw_groups *groups;
+    pfw_fold_worker *worker;
+    const pfw_batch *batch;
+    pfw_oddities *oddities;
+
+    pfw_meter meter;
+    pfw_binding io_kind;
+    pfw_id key[PFW_MOST_KEY_PARTS];
+    varying_part varying[PFW_MOST_KEY_PARTS];
+    size_t varying_count;
+    int bucket_part; /* -1 if there is none */
+    int64_t bucket_start;
+    uint64_t bucket_size; /* 0 while the key has no bucket */
+} adder;
+
+static pfw_record_type type_of(const pfw_meter *meter, const pfw_shape *shape)
+{
+    if (!meter->is_counter)
+        return PFW_TYPE_EVENT;
+    bool is_system = pfw_member_says(&shape->record, pfw_shape_find(shape, "cat"), "sys");
+    return is_system ? PFW_TYPE_SYSTEM : PFW_TYPE_PROFILE;
+}
+
+static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw_shape *shape)
+{
+    pfw_events *events = a->batch->events;
+    switch (part->kind) {
+    case PFW_PART_FIELD:
+        return pfw_events_bind_any(events, shape, part->path);
+    case PFW_PART_NAME: {
+        pfw_text name = pfw_text_of(pfw_text_ends(part->path, "fhash") ? "fname" : "hostname");
+        return pfw_bind_either(events->chunk, pfw_events_bind_any(events, shape, name),
+                               pfw_events_bind(events, shape, part->path));
+    }
+    case PFW_PART_HOST_KEY:
+        return pfw_bind_host_key(events->chunk, shape);
+    case PFW_PART_PROCESS_HOST:
+        return pfw_bind_process_host(events, shape);
+    case PFW_PART_TYPE:
+        return pfw_bind_constant(pfw_fixed_value(type_of(&a->meter, shape), 0));
+    case PFW_PART_INPUT:
+        return pfw_bind_constant(pfw_fixed_value((int64_t)a->batch->input, 0));
+    default:
+        return pfw_bind_constant(PFW_NO_VALUE);
+    }
+}
+
+static void bind_key(adder *a, const pfw_shape *shape)
+{
+    a->varying_count = 0;
+    for (size_t i = 0; i < a->fold->part_count; i++) {
+        const pfw_key_part *part = &a->fold->parts[i];
+        if (part->kind == PFW_PART_BUCKET)
+            continue;
+        pfw_binding binding = bind_part(a, part, shape);
+        pfw_key_style style = pfw_key_style_of(part->path);
+        a->key[i] = 0;
+        if (binding.type == PFW_BOUND_CONSTANT)
+            a->key[i] = pfw_intern(&a->worker->interner, (uint8_t)i, binding.value, style);
+        else
+            a->varying[a->varying_count++] = (varying_part){(uint8_t)i, style, binding, {0}};
+    }
+}
+
+/* Returns whether the key changed. */
+static bool follow_fields(adder *a, uint32_t row)
+{
+    bool changed = false;
+    for (varying_part *v = a->varying; v < a->varying + a->varying_count; v++) {
+        pfw_value value = pfw_binding_get(&v->binding, a->meter.chunk, row);
+        if (pfw_value_same(value, v->last))
+            continue;
+        v->last = value;
+        a->key[v->part] = pfw_intern(&a->worker->interner, v->part, value, v->style);
+        changed = true;
+    }
+    return changed;
+}
+
+static void enter_bucket(adder *a, bool has_time, int64_t middle)
+{
+    int64_t interval = a->fold->interval_ns, past = middle % interval;
+    has_time = has_time &&
+               !__builtin_sub_overflow(middle, past < 0 ? past + interval : past, &a->bucket_start);
+    a->bucket_size = has_time ? (uint64_t)interval : 0;
+    a->key[a->bucket_part] =
+        pfw_intern(&a->worker->interner, (uint8_t)a->bucket_part,
+                   has_time ? pfw_time_value(a->bucket_start) : PFW_NO_VALUE, PFW_KEY_PLAIN);
+}
+
+static bool sketch_mean(pfw_sketch *sketch, unsigned shift, double total, int64_t calls)
+{
+    double mean = calls == 1 ? total : total / (double)calls;
+    return pfw_sketch_add(sketch, shift, (pfw_bin){(uint64_t)calls, mean, mean});
+}
+
+static bool add_bandwidth(adder *a, const pfw_sample *s, pfw_group *group)
+{
+    /* Six decimals leave room for the product. */
+    __int128 rate = (__int128)s->size.total * pfw_powers_of_ten[15] / s->time.total, total;
+    if (__builtin_mul_overflow(rate, (int64_t)pfw_powers_of_ten[12], &rate) ||
+        __builtin_mul_overflow(rate, s->calls, &total))
+        return true;
+    pfw_value name = pfw_text_value(PFW_STRING, pfw_text_of("bandwidth"));
+    pfw_metric *metric = pfw_group_put_metric(
+        group, pfw_intern(&a->worker->interner, PFW_METRIC_DOMAIN, name, PFW_KEY_PLAIN));
+    if (metric)
+        pfw_tally_add(&metric->tally, total, rate, rate, s->calls);
+    return metric &&
+           sketch_mean(&metric->sketch, a->groups->sketch_shift, (double)total / 1e18, s->calls);
+}
+
+static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
+{
+    pfw_details *details = group->details;
+    unsigned shift = a->groups->sketch_shift;
+    if (s.size.known && a->fold->splits_bytes) {
+        pfw_value kind = pfw_binding_get(&a->io_kind, a->meter.chunk, row);
+        if (kind.kind == PFW_STRING && *kind.text == 'w')
+            pfw_limbs_add(details->written, (uint64_t)s.size.total);
+        if (s.time.known)
+            pfw_limbs_add(details->transfer_time, (uint64_t)s.time.total);
+    }
+    if (shift && s.time.known &&
+        !sketch_mean(&details->times, shift, (double)s.time.total / 1000, s.calls))
+        return false;
+    if (shift && s.size.known &&
+        !sketch_mean(&details->sizes, shift, (double)s.size.total, s.calls))
+        return false;
+    if (a->fold->bandwidths && s.size.known && s.time.known && s.time.total &&
+        !add_bandwidth(a, &s, group))
+        return false;
+    return !a->worker->sources.size ||
+           pfw_add_metrics(a->worker, a->meter.chunk, row, s.calls, group, shift);
+}
+
+static bool add_rows(adder *a, pfw_selection rows)
+{
+    pfw_group *group = NULL;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        pfw_sample s;
+        pfw_measure(&a->meter, rows.rows[i], &s);
+        if (s.implausible)
+            a->oddities->implausible++;
+        if (a->varying_count && follow_fields(a, rows.rows[i]))
+            group = NULL;
+        int64_t middle = s.has_time ? s.start + (s.end - s.start) / 2 : 0;
+        if (a->bucket_part >= 0 &&
+            (!s.has_time || (uint64_t)middle - (uint64_t)a->bucket_start >= a->bucket_size)) {
+            enter_bucket(a, s.has_time, middle);
+            group = NULL;
+        }
+        if (!group && !(group = pfw_groups_put(a->groups, a->key)))
+            return false;
+
+        group->calls += (uint64_t)s.calls;
+        if (s.has_time) {
+            group->first = PFW_MIN(group->first, s.start);
+            group->last = PFW_MAX(group->last, s.end);
+        }
+        if (s.time.known)
+            pfw_moments_add(&group->time, &s.time, s.calls);
+        if (s.size.known)
+            pfw_moments_add(&group->size, &s.size, s.calls);
+        bool has_more = a->groups->sketch_shift || s.size.known || a->worker->sources.size;
+        if (group->details && has_more && !add_details(a, rows.rows[i], s, group))
+            return false;
+    }
+    return true;
+}
+
+static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
+{
+    pfw_events *events = a->batch->events;
+    pfw_meter_bind(&a->meter, events, shape);
+    if (a->fold->skips_counters && a->meter.is_counter && !a->meter.is_aggregate)
+        return true;
+    a->oddities->aggregates += a->meter.is_aggregate ? rows.count : 0;
+    if (a->fold->splits_bytes && !pfw_binding_is_missing(&a->meter.bytes))
+        a->io_kind = pfw_bind_io_kind(events, shape);
+    bind_key(a, shape);
+    pfw_bind_metrics(a->fold, a->worker, events, shape, &a->meter);
+    return add_rows(a, rows);
+}
+
+bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *worker,
+                  const pfw_batch *batch, pfw_oddities *oddities)
+{
+    pfw_chunk *chunk = batch->events->chunk;
+    pfw_selection selection = batch->matched;
+    if (!pfw_query_is_empty(fold->query)) {
+        if (!(selection.rows = pfw_chunk_alloc(chunk, selection.count * sizeof(pfw_row))))
+            return false;
+        memcpy(selection.rows, batch->matched.rows, selection.count * sizeof(pfw_row));
+        pfw_query_select(fold->query, batch->events, &selection);
+    }
+    adder a = {.fold = fold,
+               .groups = groups,
+               .worker = worker,
+               .batch = batch,
+               .oddities = oddities,
+               .bucket_part = -1};
+    for (size_t i = 0; i < fold->part_count; i++)
+        if (fold->parts[i].kind == PFW_PART_BUCKET)
+            a.bucket_part = (int)i;
+    const pfw_selection *by_shape = pfw_group_by_shape(chunk, selection, false);
+    for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
+        if (by_shape[i].count && !add_shape(&a, chunk->shapes[i], by_shape[i]))
+            return false;
+    return !worker->interner.key.failed && !worker->sources.failed;
+}

@@ -1,0 +1,215 @@
+#include "analysis/fold/groups.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+
+static pfw_group **probe(const pfw_groups *groups, const pfw_id *key)
+{
+    size_t size = groups->parts * sizeof *key, mask = groups->slots - 1;
+    for (size_t i = pfw_hash((pfw_text){(const char *)key, size}, 0) & mask;; i = (i + 1) & mask)
+        if (!groups->rows[i] || memcmp(groups->rows[i]->key, key, size) == 0)
+            return &groups->rows[i];
+}
+
+static bool grow(pfw_groups *groups)
+{
+    pfw_groups larger = *groups;
+    larger.slots = groups->slots ? 2 * groups->slots : 16;
+    if (!(larger.rows = calloc(larger.slots, sizeof(pfw_group *))))
+        return false;
+    for (size_t i = 0; i < groups->slots; i++)
+        if (groups->rows[i])
+            *probe(&larger, groups->rows[i]->key) = groups->rows[i];
+    free(groups->rows);
+    *groups = larger;
+    return true;
+}
+
+pfw_group *pfw_groups_put(pfw_groups *groups, const pfw_id *key)
+{
+    if (groups->count >= groups->slots / 8 * 5 && !grow(groups))
+        return NULL;
+    pfw_group **slot = probe(groups, key);
+    if (*slot)
+        return *slot;
+    pfw_group *group = pfw_arena_zero(&groups->arena, sizeof *group + groups->parts * sizeof *key);
+    if (!group || (groups->has_details &&
+                   !(group->details = pfw_arena_zero(&groups->arena, sizeof(pfw_details)))))
+        return NULL;
+    group->first = INT64_MAX;
+    group->last = INT64_MIN;
+    memcpy(group->key, key, groups->parts * sizeof *key);
+    groups->count++;
+    return *slot = group;
+}
+
+/* Where a metric is, or belongs, among a group's, which are in the order of their ids. */
+static uint32_t place_of(const pfw_details *details, pfw_id name)
+{
+    uint32_t low = 0;
+    for (uint32_t high = details->metric_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (details->metrics[middle].name < name)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const pfw_metric *pfw_group_metric(const pfw_group *group, pfw_id name)
+{
+    const pfw_details *details = group->details;
+    uint32_t place = place_of(details, name);
+    bool found = place < details->metric_count && details->metrics[place].name == name;
+    return found ? &details->metrics[place] : NULL;
+}
+
+pfw_metric *pfw_group_put_metric(pfw_group *group, pfw_id name)
+{
+    pfw_details *details = group->details;
+    uint32_t place = place_of(details, name), count = details->metric_count;
+    if (place < count && details->metrics[place].name == name)
+        return &details->metrics[place];
+    pfw_metric *metrics = realloc(details->metrics, (count + 1) * sizeof *metrics);
+    if (!metrics)
+        return NULL;
+    memmove(&metrics[place + 1], &metrics[place], (count - place) * sizeof *metrics);
+    metrics[place] = (pfw_metric){.name = name};
+    details->metrics = metrics;
+    details->metric_count++;
+    return &metrics[place];
+}
+
+static bool merge_details(pfw_group *into, const pfw_details *from, unsigned shift)
+{
+    pfw_details *details = into->details;
+    pfw_limbs_add(details->written, pfw_limbs_get(from->written));
+    pfw_limbs_add(details->transfer_time, pfw_limbs_get(from->transfer_time));
+    for (uint32_t i = 0; i < from->metric_count; i++) {
+        pfw_metric *metric = pfw_group_put_metric(into, from->metrics[i].name);
+        if (!metric ||
+            (shift && !pfw_sketch_merge(&metric->sketch, &from->metrics[i].sketch, shift)))
+            return false;
+        pfw_tally_merge(&metric->tally, &from->metrics[i].tally);
+    }
+    return !shift || (pfw_sketch_merge(&details->times, &from->times, shift) &&
+                      pfw_sketch_merge(&details->sizes, &from->sizes, shift));
+}
+
+bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *picked)
+{
+    pfw_id key[PFW_MOST_KEY_PARTS];
+    for (size_t i = 0; i < from->slots; i++) {
+        const pfw_group *part = from->rows[i];
+        if (!part)
+            continue;
+        for (size_t k = 0; k < into->parts; k++)
+            key[k] = part->key[picked ? picked[k] : k];
+        pfw_group *group = pfw_groups_put(into, key);
+        if (!group ||
+            (into->has_details && !merge_details(group, part->details, into->sketch_shift)))
+            return false;
+        group->calls += part->calls;
+        group->first = PFW_MIN(group->first, part->first);
+        group->last = PFW_MAX(group->last, part->last);
+        pfw_moments_merge(&group->time, &part->time);
+        pfw_moments_merge(&group->size, &part->size);
+    }
+    return true;
+}
+
+static void each_sketch(pfw_groups *groups, void (*visit)(pfw_sketch *sketch))
+{
+    for (size_t i = 0; groups->sketch_shift && i < groups->slots; i++) {
+        pfw_details *details = groups->rows[i] ? groups->rows[i]->details : NULL;
+        if (!details)
+            continue;
+        visit(&details->times);
+        visit(&details->sizes);
+        for (uint32_t k = 0; k < details->metric_count; k++)
+            visit(&details->metrics[k].sketch);
+    }
+}
+
+typedef struct {
+    const pfw_dictionary *dictionary;
+    size_t parts;
+} key_order;
+
+static int compare_keys(const key_order *order, const pfw_id *a, const pfw_id *b)
+{
+    for (size_t i = 0; i < order->parts; i++)
+        if (a[i] != b[i])
+            return pfw_dictionary_order(order->dictionary, a[i], b[i]);
+    return 0;
+}
+
+static int by_key(const void *a, const void *b, void *order)
+{
+    return compare_keys(order, (*(pfw_group *const *)a)->key, (*(pfw_group *const *)b)->key);
+}
+
+void pfw_groups_seal(pfw_groups *groups, const pfw_dictionary *dictionary)
+{
+    each_sketch(groups, pfw_sketch_seal);
+    size_t kept = 0;
+    for (size_t i = 0; i < groups->slots; i++)
+        if (groups->rows[i])
+            groups->rows[kept++] = groups->rows[i];
+    groups->slots = kept;
+    if (kept)
+        qsort_r(groups->rows, kept, sizeof(pfw_group *), by_key,
+                &(key_order){dictionary, groups->parts});
+}
+
+bool pfw_groups_roll_up(pfw_groups *into, const pfw_groups *from, const size_t *picked,
+                        size_t parts, const pfw_dictionary *dictionary)
+{
+    *into = pfw_groups_like(from, parts);
+    bool merged = pfw_groups_merge(into, from, picked);
+    pfw_groups_seal(into, dictionary);
+    return merged;
+}
+
+/* The first group whose order against the prefix is at least `least`. */
+static size_t search(const pfw_groups *groups, const key_order *order, const pfw_id *prefix,
+                     int least)
+{
+    size_t low = 0;
+    for (size_t high = groups->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_keys(order, groups->rows[middle]->key, prefix) < least)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+pfw_group_run pfw_groups_under(const pfw_groups *groups, const pfw_dictionary *dictionary,
+                               const pfw_id *prefix, size_t parts)
+{
+    key_order order = {dictionary, parts};
+    size_t first = search(groups, &order, prefix, 0), end = search(groups, &order, prefix, 1);
+    return (pfw_group_run){first < end ? groups->rows + first : NULL, end - first};
+}
+
+void pfw_groups_clear(pfw_groups *groups)
+{
+    each_sketch(groups, pfw_sketch_free);
+    for (size_t i = 0; groups->has_details && i < groups->slots; i++)
+        if (groups->rows[i])
+            free(groups->rows[i]->details->metrics);
+    free(groups->rows);
+    pfw_arena_free(&groups->arena);
+    *groups = pfw_groups_like(groups, groups->parts);
+}
+
+const pfw_group *pfw_empty_group(void)
+{
+    static pfw_details details;
+    static const pfw_group group = {.first = INT64_MAX, .last = INT64_MIN, .details = &details};
+    return &group;
+}

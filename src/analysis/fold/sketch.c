@@ -1,0 +1,162 @@
+#include "analysis/fold/sketch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "chunk/datum.h"
+
+unsigned pfw_sketch_shift(double relative_accuracy)
+{
+    /* With k bits kept, a bin's middle is within 2^-(k+1) of its values. */
+    unsigned kept = 0;
+    while (ldexp(1, -(int)kept - 1) > relative_accuracy)
+        kept++;
+    return 52 - kept;
+}
+
+static uint64_t bin_of(double value, unsigned shift)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> shift;
+}
+
+static pfw_bin *find(const pfw_sketch *sketch, unsigned shift, double value)
+{
+    uint64_t wanted = bin_of(value, shift);
+    uint32_t mask = sketch->slots - 1;
+    for (uint32_t i = (uint32_t)(wanted * 0x9e3779b97f4a7c15U >> 32) & mask;; i = (i + 1) & mask)
+        if (!sketch->bins[i].count || bin_of(sketch->bins[i].low, shift) == wanted)
+            return &sketch->bins[i];
+}
+
+static bool grow(pfw_sketch *sketch, unsigned shift)
+{
+    pfw_sketch larger = {.used = sketch->used, .slots = sketch->slots ? 2 * sketch->slots : 2};
+    if (!larger.slots || !(larger.bins = calloc(larger.slots, sizeof(pfw_bin))))
+        return false;
+    for (uint32_t i = 0; i < sketch->slots; i++)
+        if (sketch->bins[i].count)
+            *find(&larger, shift, sketch->bins[i].low) = sketch->bins[i];
+    free(sketch->bins);
+    *sketch = larger;
+    return true;
+}
+
+bool pfw_sketch_add(pfw_sketch *sketch, unsigned shift, pfw_bin bin)
+{
+    pfw_bin *found = sketch->slots ? find(sketch, shift, bin.low) : NULL;
+    if (found && found->count) {
+        found->count += bin.count;
+        found->low = PFW_MIN(found->low, bin.low);
+        found->high = PFW_MAX(found->high, bin.high);
+        return true;
+    }
+    if (sketch->used >= sketch->slots / 2 + sketch->slots / 8 && !grow(sketch, shift))
+        return false;
+    *find(sketch, shift, bin.low) = bin;
+    sketch->used++;
+    return true;
+}
+
+bool pfw_sketch_merge(pfw_sketch *into, const pfw_sketch *from, unsigned shift)
+{
+    for (uint32_t i = 0; i < from->slots; i++)
+        if (from->bins[i].count && !pfw_sketch_add(into, shift, from->bins[i]))
+            return false;
+    return true;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    const pfw_bin *x = a, *y = b;
+    return (x->low > y->low) - (x->low < y->low);
+}
+
+void pfw_sketch_seal(pfw_sketch *sketch)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < sketch->slots; i++)
+        if (sketch->bins[i].count)
+            sketch->bins[kept++] = sketch->bins[i];
+    sketch->slots = kept;
+    if (kept)
+        qsort(sketch->bins, kept, sizeof(pfw_bin), by_value);
+}
+
+/* A bin's first and last values are known exactly. */
+static double value_at(const pfw_sketch *sketch, uint64_t rank)
+{
+    const pfw_bin *bin = sketch->bins;
+    for (; rank >= bin->count; bin++)
+        rank -= bin->count;
+    if (rank == 0 || rank + 1 == bin->count)
+        return rank ? bin->high : bin->low;
+    return bin->low + (bin->high - bin->low) / 2;
+}
+
+double pfw_sketch_quantile(const pfw_sketch *sketch, double q)
+{
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < sketch->used; i++)
+        count += sketch->bins[i].count;
+    if (!count)
+        return NAN;
+    double place = q * (double)(count - 1);
+    uint64_t rank = PFW_MIN((uint64_t)place, count - 1);
+    double below = value_at(sketch, rank), above = value_at(sketch, PFW_MIN(rank + 1, count - 1));
+    return below + (above - below) * (place - (double)rank);
+}
+
+void pfw_sketch_octaves(const pfw_sketch *sketch, uint64_t counts[PFW_OCTAVES])
+{
+    memset(counts, 0, PFW_OCTAVES * sizeof *counts);
+    for (const pfw_bin *bin = sketch->bins; sketch->used && bin < sketch->bins + sketch->used;
+         bin++)
+        counts[bin->low < 1 ? 0 : PFW_MIN(ilogb(bin->low) + 1, PFW_OCTAVES - 1)] += bin->count;
+}
+
+void pfw_sketch_free(pfw_sketch *sketch)
+{
+    free(sketch->bins);
+    *sketch = (pfw_sketch){0};
+}
+
+static pfw_status add_percentile(pfw_text text, pfw_percentiles *out, pfw_error *err)
+{
+    double q = -1;
+    if (pfw_is_number(text) && !pfw_value_to_double(pfw_number_value(text), &q))
+        return pfw_fail_memory(err);
+    if (q < 0 || q > 1)
+        return pfw_fail(err, PFW_EINVAL,
+                        "bad percentile '%.*s': expected a fraction from 0 to 1, such as 0.99",
+                        (int)PFW_MIN(text.size, 100), text.data);
+    if (out->count == PFW_MOST_PERCENTILES)
+        return pfw_fail(err, PFW_EINVAL, "more than the limit of %d percentiles",
+                        PFW_MOST_PERCENTILES);
+    char room[PFW_NUMBER_TEXT], *name = out->names[out->count];
+    pfw_datum percent;
+    pfw_datum_set_real(&percent, q * 100);
+    pfw_text digits = pfw_value_text(pfw_datum_value(&percent, 10), room);
+    *name = 'p';
+    memcpy(name + 1, digits.data, digits.size);
+    name[1 + digits.size] = '\0';
+    for (size_t i = 0; i < out->count; i++)
+        if (strcmp(out->names[i], name) == 0)
+            return PFW_OK;
+    out->fractions[out->count++] = q;
+    return PFW_OK;
+}
+
+pfw_status pfw_percentiles_parse(pfw_text list, pfw_percentiles *out, pfw_error *err)
+{
+    out->count = 0;
+    for (const char *p = list.data, *end = p + list.size; list.size && p <= end;) {
+        const char *comma = memchr(p, ',', (size_t)(end - p));
+        PFW_TRY(add_percentile(pfw_text_trim(pfw_text_between(p, comma ? comma : end)), out, err));
+        if (!comma)
+            break;
+        p = comma + 1;
+    }
+    return PFW_OK;
+}

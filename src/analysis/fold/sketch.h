@@ -1,0 +1,61 @@
+/*
+ * sketch.h - percentiles within a relative error, from bins that never collapse.
+ *
+ * A value's bin is the sign, the exponent and the first bits of its double. A
+ * bin keeps its lowest and highest value and answers with their middle, so one
+ * that holds a single value, as most sizes do, is exact. Merging in any order
+ * gives the same bins.
+ */
+#ifndef PFW_ANALYSIS_FOLD_SKETCH_H
+#define PFW_ANALYSIS_FOLD_SKETCH_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+typedef struct {
+    uint64_t count; /* 0 if the slot is free */
+    double low, high;
+} pfw_bin;
+
+/* A zeroed one is empty. */
+typedef struct {
+    pfw_bin *bins; /* a hash table; after pfw_sketch_seal, `used` bins in order */
+    uint32_t used, slots;
+} pfw_sketch;
+
+#define PFW_DEFAULT_ACCURACY 0.01
+#define PFW_FINEST_ACCURACY 1e-6
+
+/* The low bits of a double that bins of this accuracy can ignore. */
+unsigned pfw_sketch_shift(double relative_accuracy);
+
+/* Each returns false if out of memory. */
+bool pfw_sketch_add(pfw_sketch *sketch, unsigned shift, pfw_bin bin);
+bool pfw_sketch_merge(pfw_sketch *into, const pfw_sketch *from, unsigned shift);
+
+/* Ends all adding. It may still be merged into another. */
+void pfw_sketch_seal(pfw_sketch *sketch);
+
+/* Of a sealed sketch; q is from 0 to 1. It interpolates between the two nearest
+ * ranks, as NumPy does. NaN if the sketch is empty. */
+double pfw_sketch_quantile(const pfw_sketch *sketch, double q);
+
+enum { PFW_OCTAVES = 68 };
+
+/* Counts the values from 2^(k-1) to below 2^k in counts[k], and those below 1 in counts[0]. */
+void pfw_sketch_octaves(const pfw_sketch *sketch, uint64_t counts[PFW_OCTAVES]);
+
+void pfw_sketch_free(pfw_sketch *sketch);
+
+enum { PFW_MOST_PERCENTILES = 32 };
+
+typedef struct {
+    size_t count;
+    double fractions[PFW_MOST_PERCENTILES];
+    char names[PFW_MOST_PERCENTILES][24]; /* "p50", "p99.9" */
+} pfw_percentiles;
+
+/* Reads a list like "0.5,0.99". */
+pfw_status pfw_percentiles_parse(pfw_text list, pfw_percentiles *out, pfw_error *err);
+
+#endif

@@ -1,0 +1,103 @@
+/* dictionary.c - an entry's key is a domain and a part of key.h; its value says if it is a number.
+ */
+#include "event/dictionary.h"
+
+#include <stdlib.h>
+
+enum { MOST_REMEMBERED = 1 << 16 };
+
+typedef struct {
+    pfw_id id;
+    bool unquoted; /* the dictionary has been told so */
+} known_value;
+
+static pfw_id add_shared(pfw_dictionary *dictionary, pfw_text key, bool unquoted)
+{
+    pthread_mutex_lock(&dictionary->lock);
+    pfw_entry *entry = dictionary->values.count < UINT32_MAX - 1
+                           ? pfw_map_put(&dictionary->values, key, sizeof(bool))
+                           : NULL;
+    if (entry)
+        *PFW_VALUE(entry, bool) |= unquoted;
+    pthread_mutex_unlock(&dictionary->lock);
+    return entry ? (pfw_id)entry->index + 1 : 0;
+}
+
+pfw_id pfw_intern(pfw_interner *interner, uint8_t domain, pfw_value value, pfw_key_style style)
+{
+    if (!pfw_value_exists(value))
+        return 0;
+    pfw_buf *key = &interner->key;
+    key->size = 0;
+    pfw_buf_char(key, (char)domain);
+    bool unquoted = pfw_key_add(key, value, style);
+    if (interner->known.count == MOST_REMEMBERED)
+        pfw_map_free(&interner->known);
+    pfw_entry *entry =
+        key->failed ? NULL : pfw_map_put(&interner->known, pfw_buf_view(key), sizeof(known_value));
+    known_value none = {0}, *known = entry ? PFW_VALUE(entry, known_value) : &none;
+    if (entry && (!known->id || unquoted > known->unquoted))
+        *known = (known_value){add_shared(interner->dictionary, entry->key, unquoted), unquoted};
+    key->failed |= !known->id;
+    return known->id;
+}
+
+void pfw_interner_free(pfw_interner *interner)
+{
+    pfw_map_free(&interner->known);
+    pfw_buf_free(&interner->key);
+}
+
+pfw_value pfw_dictionary_value(const pfw_dictionary *dictionary, pfw_id id)
+{
+    if (!id)
+        return PFW_NO_VALUE;
+    const pfw_entry *entry = dictionary->values.entries[id - 1];
+    const char *p = entry->key.data + 1;
+    pfw_value value = pfw_key_next(&p, *PFW_VALUE(entry, bool));
+    return value.kind == PFW_NUMBER ? pfw_number_value((pfw_text){value.text, value.size}) : value;
+}
+
+pfw_text pfw_dictionary_text(const pfw_dictionary *dictionary, pfw_id id)
+{
+    if (!id)
+        return pfw_text_of("");
+    const char *p = dictionary->values.entries[id - 1]->key.data + 1;
+    return pfw_value_text(pfw_key_next(&p, false), NULL);
+}
+
+static int by_value(const void *a, const void *b, void *state)
+{
+    const pfw_dictionary *dictionary = state;
+    pfw_id x = *(const pfw_id *)a, y = *(const pfw_id *)b;
+    int order =
+        pfw_value_order(pfw_dictionary_value(dictionary, x), pfw_dictionary_value(dictionary, y));
+    return order || x == y ? order
+                           : pfw_text_compare(dictionary->values.entries[x - 1]->key,
+                                              dictionary->values.entries[y - 1]->key);
+}
+
+bool pfw_dictionary_rank(pfw_dictionary *dictionary)
+{
+    size_t count = dictionary->values.count + 1;
+    free(dictionary->ranks);
+    dictionary->ranks = malloc(count * sizeof *dictionary->ranks);
+    pfw_id *sorted = dictionary->ranks ? malloc(count * sizeof *sorted) : NULL;
+    if (!sorted)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = (pfw_id)i;
+    qsort_r(sorted, count, sizeof *sorted, by_value, dictionary);
+    for (size_t i = 0; i < count; i++)
+        dictionary->ranks[sorted[i]] = (uint32_t)i;
+    free(sorted);
+    return true;
+}
+
+void pfw_dictionary_free(pfw_dictionary *dictionary)
+{
+    pfw_map_free(&dictionary->values);
+    free(dictionary->ranks);
+    dictionary->ranks = NULL;
+    pthread_mutex_destroy(&dictionary->lock);
+}

@@ -1,0 +1,55 @@
+/*
+ * dictionary.h - small ids for the values that keys are made of.
+ *
+ * Ids follow the order in which threads met the values, so no result may depend
+ * on them; ranks do not.
+ */
+#ifndef PFW_EVENT_DICTIONARY_H
+#define PFW_EVENT_DICTIONARY_H
+
+#include <pthread.h>
+
+#include "base/map.h"
+#include "event/key.h"
+
+typedef uint32_t pfw_id; /* 0 is the missing value */
+
+typedef struct {
+    pthread_mutex_t lock;
+    pfw_map values;
+    uint32_t *ranks; /* by id, after pfw_dictionary_rank */
+} pfw_dictionary;
+
+#define PFW_DICTIONARY_INIT ((pfw_dictionary){.lock = PTHREAD_MUTEX_INITIALIZER})
+
+/* One thread's memory of the ids that it was given. Starts zeroed, with `dictionary` set. */
+typedef struct {
+    pfw_dictionary *dictionary;
+    pfw_map known;
+    pfw_buf key; /* `failed` once memory ran out; later ids are 0 */
+} pfw_interner;
+
+/* Equal values of different domains, such as a pid and a name, get different ids. */
+pfw_id pfw_intern(pfw_interner *interner, uint8_t domain, pfw_value value, pfw_key_style style);
+void pfw_interner_free(pfw_interner *interner);
+
+/* The functions below are for when no thread is adding values. */
+
+/* A number if it ever came unquoted. */
+pfw_value pfw_dictionary_value(const pfw_dictionary *dictionary, pfw_id id);
+
+/* The same as text, which is empty for the missing value. */
+pfw_text pfw_dictionary_text(const pfw_dictionary *dictionary, pfw_id id);
+
+/* Ranks the values by pfw_value_order. False if out of memory. */
+bool pfw_dictionary_rank(pfw_dictionary *dictionary);
+
+static inline int pfw_dictionary_order(const pfw_dictionary *dictionary, pfw_id a, pfw_id b)
+{
+    return (dictionary->ranks[a] > dictionary->ranks[b]) -
+           (dictionary->ranks[a] < dictionary->ranks[b]);
+}
+
+void pfw_dictionary_free(pfw_dictionary *dictionary);
+
+#endif

@@ -1,0 +1,77 @@
+#include "event/meter.h"
+
+#include "event/calls.h"
+
+/* More calls in one record than a process can make; sums of such counts could overflow. */
+#define MOST_CALLS ((int64_t)1 << 40)
+
+static pfw_binding bind_time(pfw_events *events, const pfw_shape *shape, const char *path)
+{
+    return pfw_shape_find(shape, path) ? pfw_events_bind(events, shape, pfw_text_of(path))
+                                       : pfw_bind_constant(PFW_NO_VALUE);
+}
+
+void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape)
+{
+    pfw_chunk *chunk = events->chunk;
+    const pfw_member *calls = pfw_find_call_count(chunk, shape);
+    char phase = pfw_shape_phase(chunk, shape);
+    *meter = (pfw_meter){.chunk = chunk,
+                         .is_aggregate = calls,
+                         .is_counter = phase == 'C' || phase == 'A',
+                         .ts = bind_time(events, shape, "ts"),
+                         .dur = bind_time(events, shape, "dur"),
+                         .bytes = pfw_bind_bytes(events, shape)};
+    if (!meter->is_aggregate && !meter->is_counter)
+        return;
+    meter->calls = pfw_bind_member(chunk, shape, calls);
+    meter->each_dur = bind_time(events, shape, "args.dur");
+    meter->dur_sum = bind_time(events, shape, "args.dur_sum");
+    meter->dur_min = bind_time(events, shape, "args.dur_min");
+    meter->dur_max = bind_time(events, shape, "args.dur_max");
+    meter->bytes_min = pfw_bind_bytes_of(events, shape, "_min");
+    meter->bytes_max = pfw_bind_bytes_of(events, shape, "_max");
+}
+
+/* A bound that the record does not give is the mean. */
+static pfw_amount spread(int64_t total, int64_t calls, pfw_value min, pfw_value max,
+                         bool (*convert)(pfw_value value, int64_t *number))
+{
+    pfw_amount amount = {.known = calls > 0 && total >= 0, .total = total};
+    if (amount.known && (!convert(min, &amount.min) || amount.min < 0))
+        amount.min = total / calls;
+    if (amount.known && (!convert(max, &amount.max) || amount.max < 0))
+        amount.max = total / calls;
+    return amount;
+}
+
+void pfw_measure_many(const pfw_meter *meter, uint32_t row, pfw_sample *sample)
+{
+    pfw_chunk *chunk = meter->chunk;
+    if (meter->is_aggregate &&
+        (!pfw_value_as_integer(pfw_binding_get(&meter->calls, chunk, row), &sample->calls) ||
+         sample->calls < 0 || sample->calls > MOST_CALLS)) {
+        *sample = (pfw_sample){.calls = 1, .implausible = true};
+        return;
+    }
+    pfw_value sum = pfw_binding_get(&meter->dur_sum, chunk, row);
+    pfw_value given = pfw_value_exists(sum) ? sum : pfw_binding_get(&meter->each_dur, chunk, row);
+    int64_t total = 0;
+    if (pfw_value_exists(given) &&
+        (!pfw_to_nanoseconds(given, &total) ||
+         __builtin_mul_overflow(total, pfw_value_exists(sum) ? 1 : sample->calls, &total) ||
+         !pfw_duration_is_plausible(total))) {
+        sample->implausible = true;
+        sample->has_time = false;
+    }
+    if (sample->implausible || (!pfw_value_exists(given) && sample->calls != 1))
+        sample->time.known = false;
+    else if (pfw_value_exists(given))
+        sample->time = spread(total, sample->calls, pfw_binding_get(&meter->dur_min, chunk, row),
+                              pfw_binding_get(&meter->dur_max, chunk, row), pfw_to_nanoseconds);
+
+    sample->size.known = false;
+    if (pfw_value_as_integer(pfw_binding_get(&meter->bytes, chunk, row), &total))
+        sample->size = spread(total, sample->calls, pfw_binding_get(&meter->bytes_min, chunk, row),
+                              pfw_binding_get(&meter->bytes_max, chunk, row), pfw_value_as_integer);
+}
