@@ -29,6 +29,11 @@ def _traces(directory: str) -> list[Path]:
     return sorted(Path(directory).glob("*.pfw.gz"))
 
 
+def _take(pyarrow: Any, stream: object) -> Any:
+    """pyarrow.table() would spend time on importing pandas."""
+    return pyarrow.RecordBatchReader.from_stream(stream).read_all()
+
+
 def _count_events(table: Any) -> int:
     import pyarrow.compute
 
@@ -49,7 +54,7 @@ def read_arrow(directory: str, index_dir: str) -> int:
 
     reader = _reader(directory, index_dir)
     with timed():
-        table = pyarrow.table(reader.read_arrow(flatten_objects=True))
+        table = _take(pyarrow, reader.read_arrow(flatten_objects=True))
     return _count_events(table)
 
 
@@ -133,7 +138,7 @@ def duckdb_arrow(parquet: str) -> int:
 
     db = _events_in(parquet)
     with timed():
-        table = pyarrow.table(db.sql("from events"))
+        table = _take(pyarrow, db.sql("from events"))
     return _count_events(table)
 
 

@@ -13,6 +13,7 @@ typedef struct {
     size_t column;
     pfw_binding value;
     pfw_selection places; /* in the batch */
+    const uint64_t *mask; /* the same as bits; NULL if they are few */
     pfw_text *texts;      /* for a text column, by place; one if the value is constant */
 } transfer;
 
@@ -21,6 +22,7 @@ typedef struct {
     pfw_chunk *chunk;
     const pfw_row *rows; /* by place */
     pfw_piece *piece;
+    pfw_slab **slab; /* NULL if the batch is to use malloc */
     pfw_buf transfers;
 } builder;
 
@@ -50,18 +52,29 @@ static bool copy_integers(const builder *b, const transfer *t, pfw_piece_column 
     return true;
 }
 
-static void mark_present(pfw_piece_column *column, pfw_selection places)
+static void set_bits(void *bits, pfw_selection places)
 {
     for (uint32_t i = 0; i < places.count; i++)
-        pfw_set_bit(column->validity, places.rows[i]);
-    column->present += places.count;
+        pfw_set_bit(bits, places.rows[i]);
+}
+
+static void mark_present(const builder *b, const transfer *t, pfw_piece_column *column)
+{
+    uint64_t *restrict words = (void *)column->validity;
+    const uint64_t *mask = t->mask;
+    if (mask)
+        for (size_t i = 0, count = (b->piece->rows + 63) / 64; i < count; i++)
+            words[i] |= mask[i];
+    else
+        set_bits(words, t->places);
+    column->present += t->places.count;
 }
 
 static void copy_values(const builder *b, const transfer *t, pfw_arrow_type type)
 {
     pfw_piece_column *column = &b->piece->columns[t->column];
     if (type == PFW_ARROW_INT && copy_integers(b, t, column)) {
-        mark_present(column, t->places);
+        mark_present(b, t, column);
         return;
     }
     for (uint32_t i = 0; i < t->places.count; i++) {
@@ -84,6 +97,23 @@ static pfw_text lasting_text(pfw_chunk *chunk, pfw_value value)
     return room ? pfw_value_text(value, room) : pfw_text_of("");
 }
 
+static void measure_cells(const builder *b, const transfer *t, int32_t *restrict sizes)
+{
+    const pfw_row *places = t->places.rows, *rows = b->rows;
+    const int64_t *cells = t->value.cells;
+    const char *base = t->value.texts;
+    pfw_text *restrict texts = t->texts;
+    uint32_t count = t->places.count;
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t cell = cells[rows[places[i]]];
+        texts[i] = pfw_cell_text(base, cell);
+        if (cell < 0)
+            texts[i] = lasting_text(b->chunk, pfw_chunk_unescape(b->chunk, texts[i]));
+    }
+    for (uint32_t i = 0; i < count; i++)
+        sizes[places[i]] = (int32_t)texts[i].size;
+}
+
 /* The first of two steps for text: finds each value, and leaves its size in the offsets. */
 static void measure_texts(const builder *b, transfer *t)
 {
@@ -97,7 +127,12 @@ static void measure_texts(const builder *b, transfer *t)
         t->texts[0] = lasting_text(b->chunk, t->value.value);
         for (uint32_t i = 0; i < t->places.count; i++)
             sizes[t->places.rows[i]] = (int32_t)t->texts[0].size;
-        mark_present(column, t->places);
+        mark_present(b, t, column);
+        return;
+    }
+    if (t->value.type == PFW_BOUND_TEXTS) {
+        measure_cells(b, t, sizes);
+        mark_present(b, t, column);
         return;
     }
     for (uint32_t i = 0; i < t->places.count; i++) {
@@ -112,18 +147,25 @@ static void measure_texts(const builder *b, transfer *t)
     }
 }
 
+static void *allocate(const builder *b, size_t size, bool zeroed)
+{
+    if (b->slab && size <= PFW_SLAB_LARGEST)
+        return pfw_slab_take(b->slab, size, &b->piece->slabs);
+    return zeroed ? calloc(1, size) : malloc(size);
+}
+
 static void allocate_text(const builder *b, pfw_piece_column *column)
 {
     int32_t *offsets = column->values;
     size_t total = 0;
-    for (uint32_t place = 1; place <= b->piece->rows; place++)
+    for (size_t place = 1, rows = b->piece->rows; place <= rows; place++)
         offsets[place] = (int32_t)(total += (size_t)offsets[place]);
     pfw_error cause;
     if (total > INT32_MAX) {
         (void)pfw_fail(&cause, PFW_EINVAL,
                        "a column of one batch is over 2 GiB; use smaller batches");
         pfw_chunk_fail(b->chunk, &cause);
-    } else if (!(column->text = malloc(total + 1))) {
+    } else if (!(column->text = allocate(b, total + 1, false))) {
         pfw_chunk_fail_memory(b->chunk);
     }
     b->piece->size += total;
@@ -154,8 +196,12 @@ static void copy_texts(const builder *b, const transfer *t)
     const pfw_piece_column *column = &b->piece->columns[t->column];
     const int32_t *offsets = column->values;
     size_t step = t->value.type != PFW_BOUND_CONSTANT;
-    for (uint32_t i = 0; i < t->places.count; i++)
-        copy_text(column->text + offsets[t->places.rows[i]], t->texts[i * step]);
+    /* Copies, since a store of a char could change anything that is behind a pointer. */
+    char *to = column->text;
+    const pfw_text *texts = t->texts;
+    pfw_selection places = t->places;
+    for (uint32_t i = 0; i < places.count; i++)
+        copy_text(to + offsets[places.rows[i]], texts[i * step]);
 }
 
 static bool allocate_column(const builder *b, size_t index)
@@ -165,8 +211,8 @@ static bool allocate_column(const builder *b, size_t index)
         return true;
     size_t bits = pfw_values_size(PFW_ARROW_BOOL, b->piece->rows);
     size_t size = pfw_values_size(pfw_schema_type(b->plan->schema, index), b->piece->rows);
-    column->validity = calloc(1, bits);
-    column->values = calloc(1, size);
+    column->validity = allocate(b, bits, true);
+    column->values = allocate(b, size, true);
     b->piece->size += bits + size;
     return column->validity && column->values;
 }
@@ -175,6 +221,11 @@ static bool allocate_column(const builder *b, size_t index)
 static void plan_shape(builder *b, const pfw_buf *sources, pfw_selection places, uint32_t *owners,
                        uint32_t shape)
 {
+    size_t mask_size = pfw_values_size(PFW_ARROW_BOOL, b->piece->rows);
+    uint64_t *mask =
+        places.count >= mask_size / 32 ? pfw_arena_zero(&b->chunk->scratch, mask_size) : NULL;
+    if (mask)
+        set_bits(mask, places);
     for (size_t i = PFW_LENGTH(sources, pfw_column_source); i-- > 0;) {
         const pfw_column_source *source = &PFW_ITEMS(sources, pfw_column_source)[i];
         const pfw_entry *entry = pfw_map_find(&b->plan->schema->columns, source->name);
@@ -187,7 +238,7 @@ static void plan_shape(builder *b, const pfw_buf *sources, pfw_selection places,
         if (hidden ||
             (source->value.type == PFW_BOUND_CONSTANT && !pfw_value_exists(source->value.value)))
             continue;
-        pfw_buf_add(&b->transfers, &(transfer){entry->index, source->value, places, NULL},
+        pfw_buf_add(&b->transfers, &(transfer){entry->index, source->value, places, mask, NULL},
                     sizeof(transfer));
         if (b->transfers.failed || !allocate_column(b, entry->index))
             pfw_chunk_fail_memory(b->chunk);
@@ -243,8 +294,9 @@ static void drop_nameless(pfw_events *events, pfw_selection *selection)
 }
 
 void pfw_make_batches(const pfw_batch_plan *plan, pfw_events *events, pfw_selection selection,
-                      pfw_buf *pieces)
+                      pfw_slab **slab, pfw_buf *pieces)
 {
+    enum { PILE = 128, SLAB_ROWS = 1000 };
     enum { MOST_CELLS = 1 << 22 }; /* keeps a batch of a very wide table small */
     if (plan->choice->normalize)
         drop_nameless(events, &selection);
@@ -260,6 +312,8 @@ void pfw_make_batches(const pfw_batch_plan *plan, pfw_events *events, pfw_select
             break;
         }
         pfw_buf_add(pieces, &b.piece, sizeof(pfw_piece *));
+        /* Every live batch holds the schema. A stream has few, and malloc reuses their memory. */
+        b.slab = plan->schema->holders > PILE && part.count >= SLAB_ROWS ? slab : NULL;
         fill_batch(&b, &lister, part);
     }
     pfw_buf_free(&lister.sources);

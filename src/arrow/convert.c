@@ -15,7 +15,7 @@ static pfw_status convert_chunk(pfw_converter *c, pfw_chunk *chunk, pfw_error *e
         return pfw_fail(err, PFW_EINVAL,
                         "a record is past the limits once it is repaired or extended");
     pfw_make_batches(&(pfw_batch_plan){c->schema, &(pfw_column_choice){0}, c->batch_rows}, &events,
-                     records, &c->pieces);
+                     records, NULL, &c->pieces);
     pfw_status st = chunk->failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &chunk->failure);
     pfw_piece **pieces = PFW_ITEMS(&c->pieces, pfw_piece *);
     for (size_t i = 0; i < PFW_LENGTH(&c->pieces, pfw_piece *) && st == PFW_OK; i++) {

@@ -45,15 +45,22 @@ bool pfw_piece_seal(pfw_piece *piece)
     return piece->zeros;
 }
 
+static void free_buffer(const pfw_piece *piece, void *buffer)
+{
+    if (!pfw_slabs_hold(&piece->slabs, buffer))
+        free(buffer);
+}
+
 void pfw_piece_free(pfw_piece *piece)
 {
     if (!piece || --piece->holders)
         return;
     for (size_t i = 0; piece->schema && i < piece->schema->columns.count; i++) {
-        free(piece->columns[i].validity);
-        free(piece->columns[i].values);
-        free(piece->columns[i].text);
+        free_buffer(piece, piece->columns[i].validity);
+        free_buffer(piece, piece->columns[i].values);
+        free_buffer(piece, piece->columns[i].text);
     }
+    pfw_slabs_release(&piece->slabs);
     pfw_schema_release(piece->schema);
     free(piece->zeros);
     free(piece->text);

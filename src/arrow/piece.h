@@ -3,6 +3,7 @@
 #define PFW_ARROW_PIECE_H
 
 #include "arrow/schema.h"
+#include "arrow/slab.h"
 
 /* NULL buffers stand for zeros: a column with no values has none. */
 typedef struct {
@@ -20,7 +21,8 @@ struct pfw_piece {
 
     pfw_schema *schema; /* NULL for text */
     uint32_t rows;
-    void *zeros; /* enough for any buffer */
+    pfw_buf slabs; /* that hold some of the buffers; the others are from malloc */
+    void *zeros;   /* enough for any buffer */
     pfw_piece_column columns[];
 };
 
@@ -60,9 +62,9 @@ typedef struct {
 } pfw_batch_plan;
 
 /* Appends to pieces a pfw_piece * for each batch of the selected records.
- * Failures are recorded in the chunk. */
+ * Failures are recorded in the chunk. slab is NULL, or the thread's current one. */
 void pfw_make_batches(const pfw_batch_plan *plan, pfw_events *events, pfw_selection selection,
-                      pfw_buf *pieces);
+                      pfw_slab **slab, pfw_buf *pieces);
 
 /* Frees such a list's pieces, and empties it. */
 void pfw_free_pieces(pfw_buf *pieces);

@@ -102,11 +102,32 @@ static bool traits_at_a_glance(const survey *s, const pfw_chunk *chunk,
         *traits = traits_of(b->value, source);
     else if (is_string && !source->numeric)
         *traits = TEXT;
+    else if (b->type == PFW_BOUND_NUMBERS && !is_integer && !is_string && !source->is_time)
+        *traits = FRACTION;
     else if (is_integer && !chunk->source && !s->thorough)
         *traits = INTEGER | UNREAD;
     else
         return false;
     return true;
+}
+
+/* Binding decodes a stored column, which is wasted where a glance is enough. */
+static bool list_columns(const survey *s, pfw_column_lister *lister, uint32_t shape)
+{
+    pfw_chunk *chunk = lister->events->chunk;
+    /* Named fields keep their bindings, and derived ones may read while they bind. */
+    if (!chunk->load || s->choice->fields || s->choice->normalize)
+        return pfw_list_columns(lister, shape);
+    void (*load)(pfw_chunk *, unsigned) = chunk->load;
+    chunk->load = NULL;
+    bool listed = pfw_list_columns(lister, shape);
+    chunk->load = load;
+    const pfw_column_source *sources = PFW_ITEMS(&lister->sources, pfw_column_source);
+    unsigned traits;
+    for (size_t i = 0; listed && i < PFW_LENGTH(&lister->sources, pfw_column_source); i++)
+        if (!traits_at_a_glance(s, chunk, &sources[i], &traits))
+            return pfw_list_columns(lister, shape);
+    return listed;
 }
 
 static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
@@ -117,7 +138,7 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
     pfw_column_lister lister = {.choice = s->choice, .events = batch->events};
     pfw_selection *by_shape = NULL;
     for (uint32_t shape = 0; shape < chunk->shape_count; shape++) {
-        if (batch->events->roles[shape] == PFW_ROLE_NONE || !pfw_list_columns(&lister, shape))
+        if (batch->events->roles[shape] == PFW_ROLE_NONE || !list_columns(s, &lister, shape))
             continue;
         for (size_t i = 0; i < PFW_LENGTH(&lister.sources, pfw_column_source); i++) {
             const pfw_column_source *source = &PFW_ITEMS(&lister.sources, pfw_column_source)[i];

@@ -21,7 +21,7 @@ struct pfw_decoder {
     uint64_t residuals[PFW_CHUNK_ROWS];
     int64_t values[PFW_CHUNK_ROWS]; /* by shape, or by entry of a text column */
     uint8_t shape_flags[PFW_CHUNK_ROWS];
-    pfw_row rows[PFW_CHUNK_ROWS + 1]; /* of the column under way */
+    pfw_row rows[PFW_CHUNK_ROWS]; /* of the column under way */
     size_t row_count;
     uint8_t listed_shapes[PFW_CHUNK_ROWS]; /* the flags that gave those rows */
 };
@@ -101,9 +101,13 @@ static size_t list_rows(pfw_decoder *d, unsigned column)
         return d->row_count;
     memcpy(d->listed_shapes, d->shape_flags, d->chunk.shape_count);
     size_t count = 0;
-    for (uint32_t row = 0, rows = d->chunk.rows; row < rows; row++) {
-        d->rows[count] = (pfw_row)row;
-        count += d->shape_flags[shape_of[row]];
+    /* Bits first: a store whose address depends on a load would hold up the next loads. */
+    for (uint32_t first = 0, rows = d->chunk.rows; first < rows; first += 64) {
+        uint64_t bits = 0;
+        for (uint32_t row = PFW_MIN(first + 64, rows); row-- > first;)
+            bits = 2 * bits + d->shape_flags[shape_of[row]];
+        for (; bits; bits &= bits - 1)
+            d->rows[count++] = (pfw_row)(first + (unsigned)__builtin_ctzll(bits));
     }
     return d->row_count = count;
 }

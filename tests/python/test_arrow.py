@@ -79,6 +79,21 @@ def test_one_schema_whatever_is_selected(tmp_path, small_chunks, open_trace):
         assert pa.schema(batch) == whole.schema
 
 
+def test_hundreds_of_large_batches(tmp_path, open_trace):
+    """Batches that pile up get their memory in another way, and share it."""
+    args = [{"n": i, "s": "x" * (i % 9)} if i % 3 else {} for i in range(1000)]
+    args[500] = {"s": "é" * 50_000}
+    block = put(tmp_path / "block.pfw", lines(*(event("f", i, **a) for i, a in enumerate(args))))
+    reader = open_trace(put(tmp_path / "t.pfw", text_of(block) * 200))
+    batches = list(reader.iter_arrow(1000, flatten_objects=True))
+    expected = pa.concat_tables([pa.Table.from_pylist(flattened(records_of(block)))] * 200)
+    assert checked(pfwkit.ArrowTable(batches)) == expected
+    kept = [batch for batch in batches if batch.num_rows == 1000][-1]
+    copy = pa.record_batch(kept).to_pylist()
+    del batches
+    assert pa.record_batch(kept).to_pylist() == copy
+
+
 def test_columns(trace, open_trace):
     reader = open_trace(trace)
     columns = ["te", "fname", "hostname", "bytes", "io_kind", "args.ret", "name"]

@@ -1,4 +1,6 @@
 /* records.c - the records that match, as lines of JSON or as Arrow batches. */
+#include <stdlib.h>
+
 #include "analysis/read/read.h"
 
 pfw_status pfw_sink_text(const pfw_read *read, pfw_buf *text, pfw_error *err)
@@ -47,6 +49,7 @@ pfw_status pfw_read_records(pfw_read *read, pfw_error *err)
 typedef struct {
     const pfw_read *read;
     pfw_batch_plan plan;
+    pfw_slab **slabs; /* by worker */
     bool any_batch;
 } batcher;
 
@@ -54,9 +57,10 @@ typedef struct {
 static pfw_status add_batches(void *state, const pfw_batch *batch, pfw_error *err)
 {
     (void)err;
+    const batcher *b = state;
     pfw_parcel *parcel = batch->parcel;
     size_t before = PFW_LENGTH(&parcel->marks, pfw_piece *);
-    pfw_make_batches(&((const batcher *)state)->plan, batch->events, batch->matched,
+    pfw_make_batches(&b->plan, batch->events, batch->matched, &b->slabs[batch->worker],
                      &parcel->marks);
     for (size_t i = before; i < PFW_LENGTH(&parcel->marks, pfw_piece *); i++)
         parcel->held_bytes += PFW_ITEMS(&parcel->marks, pfw_piece *)[i]->size;
@@ -88,7 +92,13 @@ static pfw_status scan_batches(pfw_read *read, batcher *b, pfw_error *err)
     consumer.emit = emit_batches;
     consumer.clear = clear_batches;
     consumer.state = b;
+    size_t workers = read->trace->options.threads;
+    if (!(b->slabs = calloc(workers, sizeof(pfw_slab *))))
+        return pfw_fail_memory(err);
     pfw_status st = pfw_scan(read->trace, &consumer, &read->totals, err);
+    for (size_t i = 0; i < workers; i++)
+        pfw_slab_release(b->slabs[i]);
+    free(b->slabs);
     if (pfw_scan_completed(st) && !b->any_batch)
         PFW_TRY(pfw_sink_empty(b->plan.schema, read->sink, read->sink_state, err));
     return st;
