@@ -167,6 +167,28 @@ def python_memory(tools: Tools) -> Overhead:
     )
 
 
+def aggregate_indexed(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "Group by: DuckDB on its Parquet copy, against pfw aggregate from the index"
+    ours, theirs = tools.aggregate(data), tools.duckdb_aggregate(data, from_parquet=True)
+    return Comparison(title, data, theirs, tools.indexed(ours, data), at_least=1.5)
+
+
+def aggregate_cold(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "Group by: DuckDB on the .gz files, against pfw aggregate without an index"
+    theirs = tools.duckdb_aggregate(data, from_parquet=False)
+    return Comparison(title, data, theirs, tools.aggregate(data), at_least=3, most_repeats=3)
+
+
+def aggregate_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.ranks, tools.sources)
+    rows, default_key = tools.aggregate_by_default_key(data)
+    title = f"The state of {rows:,} rows at 256 bytes each, above a fold of few rows"
+    few = tools.indexed(tools.aggregate(data), data)
+    return Overhead(title, data, few, [tools.indexed(default_key, data)], under=256 * rows)
+
+
 JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
@@ -185,5 +207,8 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         python_arrow,
         python_json,
         python_memory,
+        aggregate_indexed,
+        aggregate_cold,
+        aggregate_memory,
     )
 }

@@ -1,13 +1,16 @@
 """The commands that the benchmark times, each with the answer that it must give."""
 
+import csv
 import json
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from timing import Command, measure, run_once
 from traces import SLOW_MICROSECONDS, Sources, TraceSet
+from workloads import digest
 
 BUFFER_KIB = (32, 64, 128, 256, 512, 1024, 4096)
 
@@ -37,6 +40,11 @@ def json_loads(data: TraceSet) -> Command:
 
 def _count_events(ndjson: str) -> str:
     return str(sum(json.loads(line)["ph"] != "M" for line in ndjson.splitlines()))
+
+
+def _digest_groups(text: str) -> str:
+    columns = "cat", "name", "time_bucket", "count", "dur_total", "size_total"
+    return digest([row[name] for name in columns] for row in csv.DictReader(text.splitlines()))
 
 
 @dataclass(frozen=True)
@@ -119,10 +127,32 @@ class Tools:
     def duckdb_arrow(self, data: TraceSet) -> Command:
         return workload("DuckDB, Parquet", data.facts.events, "duckdb_arrow", self.parquet(data))
 
-    def duckdb_query(self, data: TraceSet, sql: str, rows: object) -> Command:
-        """A query on the view `events`, which must give these rows."""
-        answer = json.dumps(rows)
-        return workload("DuckDB, Parquet", answer, "duckdb_query", self.parquet(data), sql)
+    def _duckdb_answer(self, data: TraceSet, function: str, *arguments: object) -> str:
+        """What DuckDB finds in the Parquet copy, to check other tools by."""
+        argv = workload("", "", function, self.parquet(data), *arguments).argv
+        return subprocess.run(argv, capture_output=True, text=True, check=True).stdout.split("\n")[
+            0
+        ]
+
+    def aggregate(self, data: TraceSet) -> Command:
+        flags = "--no-index", "--by=cat,name,time_bucket", "--format=csv"
+        argv = [*self._read("aggregate", data, 2), *flags]
+        answer = self._duckdb_answer(data, "duckdb_aggregate")
+        return Command("pfw aggregate, 2 thread(s)", argv, answer, _digest_groups)
+
+    def duckdb_aggregate(self, data: TraceSet, from_parquet: bool) -> Command:
+        answer = self._duckdb_answer(data, "duckdb_aggregate")
+        if from_parquet:
+            return workload("DuckDB, Parquet", answer, "duckdb_aggregate", self.parquet(data))
+        # It loses a record after each "[", but that is metadata here.
+        return workload("DuckDB, .gz", answer, "duckdb_aggregate_text", data.directory)
+
+    def aggregate_by_default_key(self, data: TraceSet) -> tuple[int, Command]:
+        """The number of rows, and a command that folds them all but prints none."""
+        flags = "--no-index", "--no-default-args", "--having=count < 0", "--json"
+        argv = [*self._read("aggregate", data, 2), *flags]
+        rows = int(self._duckdb_answer(data, "duckdb_default_keys"))
+        return rows, Command("pfw aggregate, default key", argv, "[]")
 
     def inflate(self, data: TraceSet, threads: int) -> Command:
         """ISA-L alone, at the buffer size that is fastest for this set."""

@@ -9,7 +9,8 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,12 @@ def timed() -> Iterator[None]:
     start = time.perf_counter()
     yield
     _spans.append(time.perf_counter() - start)
+
+
+def digest(rows: Iterable[Iterable[object]]) -> str:
+    """Stands for a set of rows, in any order."""
+    lines = sorted(",".join(map(str, row)) for row in rows)
+    return f"{len(lines)} rows, {zlib.crc32(' '.join(lines).encode()):08x}"
 
 
 def _traces(directory: str) -> list[Path]:
@@ -142,12 +149,52 @@ def duckdb_arrow(parquet: str) -> int:
     return _count_events(table)
 
 
-def duckdb_query(parquet: str, sql: str) -> str:
-    """The rows of a query on the view `events`, as JSON."""
-    db = _events_in(parquet)
+_BUCKET = "(ts + dur // 2) // 5000000 * 5000000"
+_TRANSFERS = "('read', 'write', 'pread', 'pwrite', 'pread64', 'pwrite64', 'fread', 'fwrite')"
+
+
+def _aggregate(db: Any) -> str:
+    """The columns of `pfw aggregate`, but for the split of bytes by direction."""
+    figures = ", ".join(
+        f"{f}({x})" for f in ("min", "max", "avg", "stddev") for x in ("dur", "size")
+    )
     with timed():
-        rows = db.sql(sql).fetchall()
-    return json.dumps(rows, default=str)
+        rows = db.sql(
+            f"select cat, name, {_BUCKET}, count(*), sum(dur), coalesce(sum(size), 0), {figures},"
+            " min(ts), max(ts + dur) from (select cat, name, ts, dur, case"
+            f" when name not in {_TRANSFERS} then null when cat = 'STDIO' then args.ret * args.size"
+            " else greatest(args.ret, 0) end as size from events where ph != 'M')"
+            " group by all order by all"
+        ).fetchall()
+    return digest(row[:6] for row in rows)
+
+
+def duckdb_aggregate(parquet: str) -> str:
+    return _aggregate(_events_in(parquet))
+
+
+def duckdb_aggregate_text(directory: str) -> str:
+    db = _connect()
+    columns = {
+        "cat": "varchar",
+        "name": "varchar",
+        "ph": "varchar",
+        "ts": "bigint",
+        "dur": "bigint",
+    }
+    db.read_json(
+        [str(path) for path in _traces(directory)],
+        format="newline_delimited",
+        ignore_errors=True,
+        columns=columns | {"args": "struct(ret bigint, size bigint)"},
+    ).create_view("events")
+    return _aggregate(db)
+
+
+def duckdb_default_keys(parquet: str) -> int:
+    key = f"cat, name, pid, tid, args.hhash, args.fhash, {_BUCKET}"
+    query = f"select count(*) from (select distinct {key} from events where ph != 'M')"
+    return int(_events_in(parquet).sql(query).fetchone()[0])
 
 
 if __name__ == "__main__":

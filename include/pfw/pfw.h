@@ -241,7 +241,8 @@ PFW_API pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summar
                                    pfw_error *err);
 
 /* Removes pfwkit's store from the .dftindex in a directory, or beside a file.
- * Anything else in .dftindex stays. *found, if not NULL, says if there was one. */
+ * Anything else in .dftindex stays. *found, if not NULL, says if there was one.
+ * It fails with PFW_ENOTFOUND if only a store further up serves the path. */
 PFW_API pfw_status pfw_index_drop(const char *path, int *found, pfw_error *err);
 
 /* ---- Synthetic traces ---- */

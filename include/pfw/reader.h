@@ -142,7 +142,8 @@ PFW_API void pfw_ipc_close(pfw_ipc_file *file); /* discards what was not committ
  *   {"files":[{"path":P,"fresh":true,"gzip":true,"disk_bytes":N,"bytes":N,"lines":N,"events":N,
  *              "checkpoints":[{"start_byte":N,"end_byte":N,"lines":N,"may_match":true},...]},...]}
  *
- * A file without a fresh entry has only path, fresh and disk_bytes. A checkpoint
+ * Each file also has "store": the directory that holds its .dftindex, or null.
+ * A file without a fresh entry has only store, path, fresh and disk_bytes. A checkpoint
  * is a run of chunks of at least checkpoint_bytes, or the rest of its file; 0
  * leaves the list empty. may_match is false if pfw_view would write nothing from
  * it for this filter, which may be NULL. */

@@ -215,6 +215,9 @@ pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const 
                                                    : pfw_bind_constant(pfw_fixed_value(1, 0));
     s.ret = bind_amount(chunk, shape, "ret", suffix);
     if (!calls && s.family && s.family->measure == FROM_RET &&
+        !pfw_binding_is_missing(&s.ret.value) && s.ret.value.type == PFW_BOUND_CONSTANT)
+        return pfw_bind_constant(compute_bytes(&s, 0));
+    if (!calls && s.family && s.family->measure == FROM_RET &&
         s.ret.value.type == PFW_BOUND_NUMBERS && s.ret.value.value.scale == 0)
         return pfw_bind_function(chunk, compute_plain_bytes, (const void *)&s.ret.value.cells,
                                  sizeof s.ret.value.cells);
@@ -230,4 +233,10 @@ pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const 
 pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape)
 {
     return pfw_bind_bytes_of(events, shape, "_sum");
+}
+
+const int64_t *pfw_plain_returns(const pfw_binding *bytes)
+{
+    bool is_plain = bytes->type == PFW_BOUND_COMPUTED && bytes->compute == compute_plain_bytes;
+    return is_plain ? *(const int64_t **)bytes->state : NULL;
 }

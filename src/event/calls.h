@@ -20,4 +20,7 @@ pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const 
 /* Where an aggregate record says how many calls it stands for. NULL for any other record. */
 const pfw_member *pfw_find_call_count(pfw_chunk *chunk, const pfw_shape *shape);
 
+/* The column of `ret`, if the bytes of a binding are just its values, or 0 for negative ones. */
+const int64_t *pfw_plain_returns(const pfw_binding *bytes);
+
 #endif

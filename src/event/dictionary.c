@@ -70,11 +70,14 @@ static int by_value(const void *a, const void *b, void *state)
 {
     const pfw_dictionary *dictionary = state;
     pfw_id x = *(const pfw_id *)a, y = *(const pfw_id *)b;
-    int order =
-        pfw_value_order(pfw_dictionary_value(dictionary, x), pfw_dictionary_value(dictionary, y));
-    return order || x == y ? order
-                           : pfw_text_compare(dictionary->values.entries[x - 1]->key,
-                                              dictionary->values.entries[y - 1]->key);
+    if (!x || !y)
+        return !x - !y;
+    pfw_text first = dictionary->values.entries[x - 1]->key;
+    pfw_text second = dictionary->values.entries[y - 1]->key;
+    int order = *first.data != *second.data ? 0
+                                            : pfw_value_order(pfw_dictionary_value(dictionary, x),
+                                                              pfw_dictionary_value(dictionary, y));
+    return order ? order : pfw_text_compare(first, second);
 }
 
 bool pfw_dictionary_rank(pfw_dictionary *dictionary)

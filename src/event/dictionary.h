@@ -41,7 +41,8 @@ pfw_value pfw_dictionary_value(const pfw_dictionary *dictionary, pfw_id id);
 /* The same as text, which is empty for the missing value. */
 pfw_text pfw_dictionary_text(const pfw_dictionary *dictionary, pfw_id id);
 
-/* Ranks the values by pfw_value_order. False if out of memory. */
+/* Ranks the values by domain and then by pfw_value_order, the missing one last. False if out of
+ * memory. */
 bool pfw_dictionary_rank(pfw_dictionary *dictionary);
 
 static inline int pfw_dictionary_order(const pfw_dictionary *dictionary, pfw_id a, pfw_id b)

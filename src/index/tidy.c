@@ -32,8 +32,8 @@ pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err)
     qsort(entries->entries, entries->count, sizeof(pfw_entry *), by_key);
     pfw_status st = PFW_OK;
     for (size_t i = 0; i < entries->count && st == PFW_OK; i++)
-        st = pfw_sst_put(table, entries->entries[i]->key,
-                           *PFW_VALUE(entries->entries[i], pfw_text), err);
+        st = pfw_sst_put(table, entries->entries[i]->key, *PFW_VALUE(entries->entries[i], pfw_text),
+                         err);
     if (st == PFW_OK)
         st = pfw_sst_finish(table, err);
     pfw_sst_free(table);

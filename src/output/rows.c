@@ -20,6 +20,10 @@ static void add_csv_cell(pfw_value value, pfw_buf *out)
 {
     char room[PFW_NUMBER_TEXT];
     pfw_text text = pfw_value_text(pfw_value_exists(value) ? value : PFW_NO_VALUE, room);
+    if (value.kind < PFW_NUMBER) {
+        pfw_buf_text(out, text);
+        return;
+    }
     const char *end = text.data + text.size;
     /* Spreadsheets run a cell that starts so, even after blanks, unless it is a number. */
     const char *first = pfw_skip_space(text.data, end);

@@ -37,6 +37,7 @@ typedef struct {
     pfw_event_format event_format;
     bool has_default_key, tracks_parents;
     size_t first_group_key; /* among the key's parts */
+    bool is_text[PFW_MOST_KEY_PARTS];
     pfw_percentiles percentiles;
     pfw_paths by, group_keys, metric_fields;
     pfw_query having;
@@ -59,6 +60,14 @@ static inline size_t pfw_boundary_count(const pfw_aggregation *a)
 static inline pfw_value pfw_key_value(const pfw_aggregation *a, const pfw_group *group, size_t part)
 {
     return pfw_dictionary_value(&a->dictionary, group->key[part]);
+}
+
+/* For going through the rows in order, though they lie scattered in memory. */
+static inline const pfw_group *pfw_aggregation_row(const pfw_aggregation *a, size_t row)
+{
+    for (size_t at = 0; row + 4 < a->table.rows && at <= sizeof(pfw_group) + 32; at += 64)
+        __builtin_prefetch((const char *)a->rows[row + 4] + at);
+    return a->rows[row];
 }
 
 /* The place of a field in the key, or -1. */

@@ -37,7 +37,8 @@ static void add_key_heading(pfw_aggregation *a, size_t part)
     pfw_text path = a->fold.parts[part].path;
     bool is_bucket = a->fold.parts[part].kind == PFW_PART_BUCKET;
     pfw_heading heading = {.type = PFW_ARROW_INT, .is_time = is_bucket, .is_key = true};
-    if (is_text_part(a, part))
+    a->is_text[part] = is_text_part(a, part);
+    if (a->is_text[part])
         heading.type = PFW_ARROW_TEXT;
     else if (is_bucket || pfw_path_is_numeric(path))
         heading.type = PFW_ARROW_UINT;
@@ -104,7 +105,7 @@ static pfw_datum *put_key(const pfw_aggregation *a, const pfw_group *group, size
 {
     for (size_t i = first; i < end; i++, cell++) {
         bool is_text =
-            is_text_part(a, i) && (group->key[i] || (a->has_default_key && i < PFW_DEFAULT_PARTS));
+            a->is_text[i] && (group->key[i] || (a->has_default_key && i < PFW_DEFAULT_PARTS));
         pfw_text text = pfw_dictionary_text(&a->dictionary, group->key[i]);
         pfw_datum_set(cell,
                       is_text ? pfw_text_value(PFW_STRING, text) : pfw_key_value(a, group, i));
@@ -173,7 +174,7 @@ static void fill_group(const pfw_aggregation *a, const pfw_group *group, pfw_dat
 static void fill_row(void *state, size_t row, pfw_datum *cells)
 {
     const pfw_aggregation *a = state;
-    fill_group(a, a->rows[row], cells);
+    fill_group(a, pfw_aggregation_row(a, row), cells);
 }
 
 static bool begins_batch(void *state, size_t row)

@@ -6,6 +6,7 @@
 /* The parts of the key that have a place outside args; -1 if the key lacks one. */
 typedef struct {
     int name, cat, pid, tid, bucket;
+    int hashes[2]; /* by pfw_fact_kind; these are in args */
 } places;
 
 typedef struct {
@@ -68,7 +69,7 @@ static void put_root(event_writer *w, const pfw_group *group)
 
 static void put_definition(event_writer *w, const pfw_group *group, pfw_fact_kind kind)
 {
-    int part = pfw_place_of_hashes(w->a, kind);
+    int part = w->at.hashes[kind];
     if (part < 0 || !group->key[part] || !is_news(w, 0, group->key[part]))
         return;
     bool collides;
@@ -134,6 +135,12 @@ static void put_metrics(event_writer *w, const pfw_group *group)
         put_metric(w, "", pfw_text_of("bytes"), pfw_group_size(group), NULL);
 }
 
+static bool is_outside_args(const places *at, int part)
+{
+    return part == at->name || part == at->cat || part == at->pid || part == at->tid ||
+           part == at->bucket;
+}
+
 static void put_args(event_writer *w, const pfw_group *group)
 {
     const pfw_aggregation *a = w->a;
@@ -141,7 +148,7 @@ static void put_args(event_writer *w, const pfw_group *group)
     pfw_buf_string(line, ",\"args\":{");
     for (size_t i = 0; i < a->fold.part_count; i++) {
         pfw_text path = a->fold.parts[i].path;
-        if (!group->key[i] || pfw_text_among(path, "name cat pid tid time_bucket") ||
+        if (!group->key[i] || is_outside_args(&w->at, (int)i) ||
             (a->has_default_key && i == PFW_AT_TYPE))
             continue;
         size_t skipped = pfw_text_starts(path, "args.") ? strlen("args.") : 0;
@@ -198,17 +205,21 @@ static void put_event(event_writer *w, size_t row, char phase)
 
 void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *writer)
 {
-    event_writer w = {.a = a,
-                      .at = {pfw_place_in_key(a, "name"), pfw_place_in_key(a, "cat"),
-                             pfw_place_in_key(a, "pid"), pfw_place_in_key(a, "tid"),
-                             pfw_place_in_key(a, "time_bucket")}};
+    event_writer w = {
+        .a = a,
+        .at = {pfw_place_in_key(a, "name"),
+               pfw_place_in_key(a, "cat"),
+               pfw_place_in_key(a, "pid"),
+               pfw_place_in_key(a, "tid"),
+               pfw_place_in_key(a, "time_bucket"),
+               {pfw_place_of_hashes(a, PFW_FACT_HOST), pfw_place_of_hashes(a, PFW_FACT_FILE)}}};
     pfw_buf_string(&w.line, "[\n");
     if (a->lineage && pfw_boundary_count(a))
         put_trace_metadata(&w);
     for (size_t i = 0; a->tracks_parents && i < a->table.rows; i++)
-        put_root(&w, a->rows[i]);
+        put_root(&w, pfw_aggregation_row(a, i));
     for (size_t i = 0; i < a->table.rows && pfw_writer_goes_on(writer, &trace->stop); i++) {
-        put_definition(&w, a->rows[i], PFW_FACT_HOST);
+        put_definition(&w, pfw_aggregation_row(a, i), PFW_FACT_HOST);
         put_definition(&w, a->rows[i], PFW_FACT_FILE);
         put_event(&w, i, "CXb"[a->event_format]);
         if (a->event_format == PFW_AS_ASYNC)

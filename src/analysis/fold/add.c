@@ -127,13 +127,17 @@ static bool add_bandwidth(adder *a, const pfw_sample *s, pfw_group *group)
            sketch_mean(&metric->sketch, a->groups->sketch_shift, (double)total / 1e18, s->calls);
 }
 
+static bool is_write(pfw_value io_kind)
+{
+    return io_kind.kind == PFW_STRING && *io_kind.text == 'w';
+}
+
 static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
 {
     pfw_details *details = group->details;
     unsigned shift = a->groups->sketch_shift;
     if (s.size.known && a->fold->splits_bytes) {
-        pfw_value kind = pfw_binding_get(&a->io_kind, a->meter.chunk, row);
-        if (kind.kind == PFW_STRING && *kind.text == 'w')
+        if (is_write(pfw_binding_get(&a->io_kind, a->meter.chunk, row)))
             pfw_limbs_add(details->written, (uint64_t)s.size.total);
         if (s.time.known)
             pfw_limbs_add(details->transfer_time, (uint64_t)s.time.total);
@@ -151,8 +155,93 @@ static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
            pfw_add_metrics(a->worker, a->meter.chunk, row, s.calls, group, shift);
 }
 
+/* Sums of numbers below PLAIN_LIMIT, over at most a chunk of rows. */
+typedef struct {
+    uint64_t sum, min, max;
+    unsigned __int128 squares;
+} plain_sums;
+
+#define PLAIN_LIMIT ((uint64_t)1 << 38)
+
+static inline void add_plain(plain_sums *sums, uint64_t number)
+{
+    sums->sum += number;
+    sums->squares += (unsigned __int128)number * number;
+    sums->min = PFW_MIN(sums->min, number);
+    sums->max = PFW_MAX(sums->max, number);
+}
+
+static void merge_plain(pfw_moments *into, plain_sums sums, uint64_t count, uint64_t unit)
+{
+    pfw_moments moments = {
+        .count = count, .min = (int64_t)(sums.min * unit), .max = (int64_t)(sums.max * unit)};
+    pfw_limbs_add(moments.sum, (unsigned __int128)sums.sum * unit);
+    pfw_limbs_add(moments.squares, sums.squares * unit * unit);
+    pfw_moments_merge(into, &moments);
+}
+
+static bool is_whole_column(const pfw_binding *binding)
+{
+    return binding->type == PFW_BOUND_NUMBERS && binding->value.scale == 0;
+}
+
+/* Whether add_plain_run can serve the shape, as it does most of a tracer's. */
+static bool is_plain(const adder *a)
+{
+    const pfw_meter *m = &a->meter;
+    return !a->varying_count && !a->groups->sketch_shift && !a->worker->sources.size &&
+           !m->is_aggregate && !m->is_counter && is_whole_column(&m->ts) &&
+           is_whole_column(&m->dur) && a->io_kind.type == PFW_BOUND_CONSTANT &&
+           (m->bytes.type == PFW_BOUND_CONSTANT || pfw_plain_returns(&m->bytes));
+}
+
+/* Adds leading rows while they are in the current bucket and their numbers are ordinary, with
+ * the sums in registers and in microseconds. Returns how many it took. */
+static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *group)
+{
+    const int64_t *starts = a->meter.ts.cells, *lengths = a->meter.dur.cells;
+    const int64_t *returns = pfw_plain_returns(&a->meter.bytes);
+    bool has_size = returns || a->meter.bytes.value.kind == PFW_FIXED;
+    uint32_t row_mask = returns ? UINT32_MAX : 0;
+    static const int64_t no_size = 0;
+    returns = returns ? returns : has_size ? &a->meter.bytes.value.number : &no_size;
+    uint64_t bucket_start = (uint64_t)a->bucket_start;
+    uint64_t bucket_size = a->bucket_part < 0 ? UINT64_MAX : a->bucket_size;
+
+    plain_sums time = {.min = UINT64_MAX}, size = time;
+    uint64_t first = UINT64_MAX, last = 0;
+    uint32_t count = 0;
+    for (; count < rows.count; count++) {
+        uint32_t row = rows.rows[count];
+        uint64_t start = (uint64_t)starts[row], length = (uint64_t)lengths[row];
+        uint64_t bytes = (uint64_t)PFW_MAX(returns[row & row_mask], 0);
+        if ((start >> 15 | length | bytes) >= PLAIN_LIMIT ||
+            start * 1000 + length * 500 - bucket_start >= bucket_size)
+            break;
+        first = PFW_MIN(first, start);
+        last = PFW_MAX(last, start + length);
+        add_plain(&time, length);
+        if (has_size)
+            add_plain(&size, bytes);
+    }
+    if (count == 0 || last > INT64_MAX / 1000)
+        return 0;
+    group->calls += count;
+    group->first = PFW_MIN(group->first, (int64_t)first * 1000);
+    group->last = PFW_MAX(group->last, (int64_t)last * 1000);
+    merge_plain(&group->time, time, count, 1000);
+    if (has_size)
+        merge_plain(&group->size, size, count, 1);
+    if (has_size && a->fold->splits_bytes) {
+        pfw_limbs_add(group->details->written, is_write(a->io_kind.value) ? size.sum : 0);
+        pfw_limbs_add(group->details->transfer_time, (unsigned __int128)time.sum * 1000);
+    }
+    return count;
+}
+
 static bool add_rows(adder *a, pfw_selection rows)
 {
+    bool plain = is_plain(a);
     pfw_group *group = NULL;
     for (uint32_t i = 0; i < rows.count; i++) {
         pfw_sample s;
@@ -182,6 +271,8 @@ static bool add_rows(adder *a, pfw_selection rows)
         bool has_more = a->groups->sketch_shift || s.size.known || a->worker->sources.size;
         if (group->details && has_more && !add_details(a, rows.rows[i], s, group))
             return false;
+        if (plain)
+            i += add_plain_run(a, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
     }
     return true;
 }
@@ -193,8 +284,8 @@ static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
     if (a->fold->skips_counters && a->meter.is_counter && !a->meter.is_aggregate)
         return true;
     a->oddities->aggregates += a->meter.is_aggregate ? rows.count : 0;
-    if (a->fold->splits_bytes && !pfw_binding_is_missing(&a->meter.bytes))
-        a->io_kind = pfw_bind_io_kind(events, shape);
+    bool needs_kind = a->fold->splits_bytes && !pfw_binding_is_missing(&a->meter.bytes);
+    a->io_kind = needs_kind ? pfw_bind_io_kind(events, shape) : pfw_bind_constant(PFW_NO_VALUE);
     bind_key(a, shape);
     pfw_bind_metrics(a->fold, a->worker, events, shape, &a->meter);
     return add_rows(a, rows);

@@ -151,6 +151,44 @@ static int by_key(const void *a, const void *b, void *order)
     return compare_keys(order, (*(pfw_group *const *)a)->key, (*(pfw_group *const *)b)->key);
 }
 
+/* A group with as much of its key's ranks as fits a word, so that sorting seldom visits it. */
+typedef struct {
+    uint64_t prefix;
+    pfw_group *group;
+} sort_item;
+
+static int by_prefix_then_key(const void *a, const void *b, void *order)
+{
+    const sort_item *x = a, *y = b;
+    if (x->prefix != y->prefix)
+        return x->prefix < y->prefix ? -1 : 1;
+    return by_key(&x->group, &y->group, order);
+}
+
+static void make_prefixes(const pfw_groups *groups, const uint32_t *ranks, sort_item *items)
+{
+    uint32_t low[PFW_MOST_KEY_PARTS], high[PFW_MOST_KEY_PARTS] = {0};
+    memset(low, 0xff, sizeof low);
+    for (size_t i = 0; i < groups->count; i++) {
+        const pfw_id *key = groups->rows[i]->key;
+        for (size_t k = 0; k < groups->parts; k++) {
+            low[k] = PFW_MIN(low[k], ranks[key[k]]);
+            high[k] = key[k] ? PFW_MAX(high[k], ranks[key[k]]) : high[k];
+        }
+    }
+    for (size_t i = 0; i < groups->count; i++) {
+        items[i] = (sort_item){.group = groups->rows[i]};
+        for (unsigned k = 0, used = 0; k < groups->parts; k++) {
+            uint32_t missing = high[k] >= low[k] ? high[k] - low[k] + 1 : 1;
+            unsigned bits = 32 - (unsigned)__builtin_clz(missing);
+            if ((used += bits) > 64)
+                break;
+            uint32_t rank = ranks[items[i].group->key[k]] - low[k];
+            items[i].prefix = items[i].prefix << bits | PFW_MIN(rank, missing);
+        }
+    }
+}
+
 void pfw_groups_seal(pfw_groups *groups, const pfw_dictionary *dictionary)
 {
     each_sketch(groups, pfw_sketch_seal);
@@ -159,9 +197,22 @@ void pfw_groups_seal(pfw_groups *groups, const pfw_dictionary *dictionary)
         if (groups->rows[i])
             groups->rows[kept++] = groups->rows[i];
     groups->slots = kept;
-    if (kept)
-        qsort_r(groups->rows, kept, sizeof(pfw_group *), by_key,
-                &(key_order){dictionary, groups->parts});
+    if (kept < 2)
+        return;
+    pfw_group **fitted = realloc(groups->rows, kept * sizeof(pfw_group *));
+    groups->rows = fitted ? fitted : groups->rows;
+
+    key_order order = {dictionary, groups->parts};
+    sort_item *items = malloc(kept * sizeof *items);
+    if (!items) { /* slower, but it cannot fail */
+        qsort_r(groups->rows, kept, sizeof(pfw_group *), by_key, &order);
+        return;
+    }
+    make_prefixes(groups, dictionary->ranks, items);
+    qsort_r(items, kept, sizeof *items, by_prefix_then_key, &order);
+    for (size_t i = 0; i < kept; i++)
+        groups->rows[i] = items[i].group;
+    free(items);
 }
 
 bool pfw_groups_roll_up(pfw_groups *into, const pfw_groups *from, const size_t *picked,

@@ -124,6 +124,9 @@ void pfw_sketch_free(pfw_sketch *sketch)
 
 static pfw_status add_percentile(pfw_text text, pfw_percentiles *out, pfw_error *err)
 {
+    char padded[PFW_NUMBER_TEXT] = "0"; /* people write .5, which JSON does not */
+    if (pfw_text_starts(text, ".") && text.size < sizeof padded)
+        text = pfw_text_between(padded, mempcpy(padded + 1, text.data, text.size));
     double q = -1;
     if (pfw_is_number(text) && !pfw_value_to_double(pfw_number_value(text), &q))
         return pfw_fail_memory(err);

@@ -1,0 +1,280 @@
+"""pfw aggregate, against pandas."""
+
+import random
+import statistics
+
+import pytest
+from support import analysis
+from support.reader import parse_csv, split_lines, warnings
+from support.records import EPOCH, Num, event, lines, loads, metadata
+
+DEFAULT_KEY = ["cat", "name", "pid", "tid", "hhash", "fhash", "time_bucket"]
+
+
+def rows_of(reader, *args, **options):
+    return [
+        analysis.plain(row)
+        for row in loads(reader.run("aggregate", "--json", *args, **options).stdout)
+    ]
+
+
+def records_of(reader, *args):
+    first, *records, last = split_lines(reader.run("aggregate", *args).stdout)
+    assert (first, last) == ("[", "]")
+    return [loads(record) for record in records]
+
+
+def check(rows, frame, keys, metrics=(), percentiles=(), accuracy=0.01):
+    groups = analysis.groups_of(frame, keys)
+    assert len(rows) == len(groups)
+    for row in rows:
+        group = groups[tuple(None if row[key] == "" else row[key] for key in keys)]
+        expected = {"count": len(group), "ts": min(group.ts), "te": max(group.ts + group.dur)}
+        for name, column in [("dur", "dur"), ("size", "bytes"), *((m, m) for m in metrics)]:
+            found = analysis.figures(group[column])
+            if name in metrics and found["min"] is None:
+                found["total"] = None
+            expected |= {f"{name}_{figure}": value for figure, value in found.items()}
+            for q in percentiles:
+                expected[f"{name}_p{q * 100:g}"] = analysis.percentile(group[column], q, accuracy)
+        if "bytes_read" in row:
+            for kind, column in ("read", "bytes_read"), ("write", "bytes_written"):
+                expected[column] = sum(group.bytes[group.io_kind == kind].dropna())
+        assert {key: row[key] for key in expected} == expected
+
+
+@pytest.fixture(params=[1, 2])
+def job(request, folder):
+    texts = analysis.random_run(random.Random(request.param))
+    return analysis.save_run(folder / "run", texts), analysis.frame_of(texts)
+
+
+def test_default_key(default_reader, job):
+    path, frame = job
+    rows = rows_of(default_reader, path, "-t", "10s", "--no-default-args", "-m", "loss")
+    check(rows, analysis.with_buckets(frame, 10**7), DEFAULT_KEY, ["loss"])
+    keys = [[row[key] for key in DEFAULT_KEY] for row in rows]
+    assert keys == sorted(keys)
+
+
+@pytest.mark.parametrize("by", ["cat,name,time_bucket", "rank", "fname,io_kind"])
+def test_own_key(reader, job, by):
+    path, frame = job
+    check(rows_of(reader, path, "--by", by), analysis.with_buckets(frame, 5 * 10**6), by.split(","))
+
+
+@pytest.mark.parametrize("accuracy", [0.01, 0.0001])
+def test_percentiles_and_group_keys(default_reader, job, accuracy):
+    path, frame = job
+    flags = "--percentiles", "0,.5,0.999,1", "--relative-accuracy", accuracy, "-m", "loss"
+    rows = rows_of(default_reader, path, "--by", "name", "-g", "step", *flags)
+    check(rows, frame, ["name", "step"], ["loss"], [0, 0.5, 0.999, 1], accuracy)
+
+
+@pytest.mark.parametrize("name", ["dft-dlio-8", "dft-0x-small"])
+def test_real_traces(default_reader, corpus, name):
+    frame = analysis.with_buckets(analysis.frame_of(analysis.texts_of(corpus / name)), 2 * 10**7)
+    by = "--by", "cat,name,time_bucket", "-t", "20000"
+    for extra, percentiles in ((), ()), (("--percentiles", "0.5,0.99"), (0.5, 0.99)):
+        rows = rows_of(default_reader, corpus / name, *by, *extra)
+        check(rows, frame, ["cat", "name", "time_bucket"], percentiles=percentiles)
+
+
+def test_who_wrote_how_much_in_cm1(default_reader, corpus):
+    rows = rows_of(default_reader, corpus / "dft-cm1-48", "--by", "rank")
+    assert [row["rank"] for row in rows] == list(range(48))
+    assert sum(row["bytes_written"] for row in rows) == 721_730_328
+
+
+def test_threads_blocks_and_the_index_change_nothing(default_reader, job, folder):
+    flags = job[0], "--compute-percentiles", "-t", 100, "-g", "step"
+    expected = default_reader.tuned(threads=1).run("aggregate", *flags).stdout
+    for threads, block in (2, 900), (7, 17):
+        tuned = default_reader.tuned(threads=threads, block_bytes=block, index_dir=folder / "index")
+        assert tuned.run("aggregate", *flags).stdout == expected
+
+
+def test_more_groups_than_a_thread_keeps(default_reader, write):
+    path = write(lines(*(event("read", n % 20_000 * 1000, 2, ret=n) for n in range(40_000))))
+    tuned = default_reader.tuned(threads=3, block_bytes=100_000)
+    rows = rows_of(tuned, path, "--by", "time_bucket", "-t", 1)
+    assert [(row["time_bucket"], row["count"], row["size_total"]) for row in rows] == [
+        (n * 1000, 2, 2 * n + 20_000) for n in range(20_000)
+    ]
+
+
+def test_sums_are_exact_and_deviations_stable(reader, write):
+    sizes = [2**63 - 1 - n for n in (0, 1, 2, 7)]
+    durations = [10**14 + n for n in (0, 1, 2, 7)]
+    records = zip(durations, sizes, (0, 1, 2, 7), strict=True)
+    text = lines(
+        *(
+            event("read", 5, d, ret=s, x=Num(f"{10**19 - 1 + n}.000000000000000001"))
+            for d, s, n in records
+        )
+    )
+    (row,) = rows_of(reader, write(text), "--by", "name", "-m", "x")
+    assert (row["size_total"], row["dur_total"]) == (sum(sizes), sum(durations))
+    assert row["x_total"] * 10**18 == (4 * (10**19 - 1) + 10) * 10**18 + 4
+    deviation = pytest.approx(statistics.stdev([0, 1, 2, 7]), rel=1e-13)
+    assert (row["size_std"], row["dur_std"], row["x_std"]) == (deviation,) * 3
+
+
+def test_fractions_and_negative_times(reader, write):
+    path = write(
+        lines(event("k", Num("5.6"), Num("0.3")), event("k", -3, 2), event("k", None, None))
+    )
+    rows = rows_of(reader, path, "--by", "time_bucket", "-t", "10us")
+    assert [(row["time_bucket"], row["count"], row["dur_total"] * 10) for row in rows] == [
+        (-10, 1, 20),
+        (0, 1, 3),
+        (None, 1, 0),
+    ]
+
+
+def test_absurd_durations_are_counted_but_not_summed(reader, write):
+    path = write(lines(event("a", 1, 5), event("a", 2, 18446744073709551000), event("a", 3, -4)))
+    result = reader.run("aggregate", path, "--by", "name", "--json")
+    (row,) = loads(result.stdout)
+    assert (row["count"], row["dur_total"], row["te"]) == (3, 5, 6)
+    assert "2 events with implausible times" in warnings(result)[0]
+
+
+def test_counters_and_aggregates(reader, write):
+    sums = {
+        "dur_sum": 90,
+        "dur_min": 10,
+        "dur_max": 50,
+        "ret_sum": 600,
+        "ret_min": 100,
+        "ret_max": 300,
+    }
+    path = write(
+        lines(
+            event("read", 7, 4, ret=1),
+            event("read", 0, None, ph="C", count=3, **sums),
+            event(
+                "read", 0, None, ph=3, dft_cnt=3, offset_sum=30, offset_min=0, offset_max=20, **sums
+            ),
+            event("cpu", 0, None, ph="C", cat="sys", user_pct=12.5),
+            event("cpu", 9, None, ph=2, cat="sys", user_pct=50),
+        )
+    )
+    calls, profile, system = rows_of(reader, path, "-t", 1)
+    assert [row["batch_type"] for row in (calls, profile, system)] == [0, 1, 2]
+    wanted = [
+        "count",
+        "dur_total",
+        "dur_min",
+        "dur_max",
+        "dur_mean",
+        "size_total",
+        "size_min",
+        "size_max",
+        "te",
+    ]
+    assert [profile[key] for key in wanted] == [6, 180, 10, 50, 30, 1200, 100, 300, 1000]
+    assert (profile["offset_total"], profile["offset_max"], profile["offset_mean"]) == (30, 20, 10)
+    assert (system["count"], system["user_pct_mean"], system["dur_min"]) == (2, 31.25, None)
+    assert "count_total" not in profile
+
+
+@pytest.mark.parametrize("kind", ["counter", "regular", "async"])
+def test_trace_events_read_back_as_the_same_calls(default_reader, job, folder, kind):
+    path, frame = job
+    out = folder / "out.pfw"
+    default_reader.run("aggregate", path, "--event-format", kind, "-o", out)
+    assert default_reader.validate(out)["lost"] == 0
+    phases = {"counter": ["C"], "regular": ["X"], "async": ["b", "e"]}
+    assert sorted(phase for phase, _ in default_reader.groups("ph", out)) == phases[kind]
+    rows = rows_of(default_reader, out, "--by", "name,fname,hostname", "--having", "count > 0")
+    groups = analysis.groups_of(frame, ["name", "fname", "hostname"])
+    assert {
+        (row["name"], row["fname"], row["hostname"]): (
+            row["count"],
+            row["dur_total"],
+            row["dur_max"],
+            row["size_total"],
+        )
+        for row in rows
+    } == {key: (len(g), sum(g.dur), max(g.dur), sum(g.bytes.dropna())) for key, g in groups.items()}
+
+
+def test_parents_and_boundaries_ignore_the_filter(reader, write):
+    path = write(
+        lines(
+            metadata("HH", "n", "h"),
+            event("fork", EPOCH, 1, ret=2),
+            event("ns::epoch", EPOCH, 10_000, cat="app", number=7),
+            event("ns::epoch", EPOCH + 20_000, 10_000, cat="app", number=8),
+            *(event("read", EPOCH + at, 2) for at in (5000, 15_000, 25_000)),
+            event("read", EPOCH + 5000, 2, pid=2),
+        )
+    )
+    boundaries = "--boundary-events", "ns::epoch:number:epoch,ns::epoch::nth"
+    first, root, *rows = records_of(reader, path, "-t", 1, "-q", 'name == "read"', *boundaries)
+    assert first["args"]["boundary_ranges"]["epoch"]["8"] == {
+        "ts": EPOCH + 20_000,
+        "te": EPOCH + 30_000,
+    }
+    assert (root["name"], root["pid"]) == ("root_process", 1)
+    labels = [tuple(row["args"].get(key) for key in ("epoch", "nth", "parent_pid")) for row in rows]
+    assert labels == [("7", "1", None), (None, None, None), ("8", "2", None), (None, None, 1)]
+    without = records_of(reader, path, "--no-track-process-parents")
+    assert not any("parent_pid" in row["args"] or row["ph"] == "M" for row in without)
+
+
+def test_an_empty_selection_keeps_its_schema(default_reader, job, folder):
+    ipc = pytest.importorskip("pyarrow.ipc")
+    tables = []
+    for query in "dur < 0", "dur >= 0":
+        flags = job[0], "--no-default-args", "-m", "step", "-g", "loss", "-q", query
+        default_reader.run("aggregate", *flags, "-o", folder / "out.arrow")
+        tables.append(ipc.open_file((folder / "out.arrow").read_bytes()).read_all())
+        tables[-1].validate(full=True)
+        header, *rows = parse_csv(default_reader.run("aggregate", *flags, "--format", "csv").stdout)
+        assert (header, len(rows)) == (tables[-1].column_names, tables[-1].num_rows)
+    assert tables[0].num_rows == 0
+    assert tables[0].schema == tables[1].schema
+    assert sum(tables[1]["count"].to_pylist()) == len(job[1])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--by", "nmae"], 'no event has the field "nmae"; the fields are cat, dur, name, ph,'),
+        (["-g", "stp"], 'no event has the field "stp"'),
+        (["-m", "rett"], 'no event has the field "rett"'),
+        (["-t", "0"], "must be positive"),
+        (["-t", "-5"], "must be positive"),
+        (["--by", "name", "-t", "5"], "needs time_bucket"),
+        (["--percentiles", "50"], "from 0 to 1"),
+        (["--relative-accuracy", "0.1"], "needs percentiles"),
+        (["--event-format", "async", "--format", "csv"], "needs trace events"),
+        (["--boundary-events", "a:b"], "EVENT:FIELD:LABEL"),
+        (["--boundary-events", "a:b:c"], 'no event is named "a"'),
+        (["--having", "dur > 1"], "it has batch_type, cat,"),
+    ],
+)
+def test_mistakes_are_errors(default_reader, write, flags, message):
+    result = default_reader.run(
+        "aggregate", write(lines(event("read", ret=1))), *flags, check=False
+    )
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_upstream_name(pfw, write, folder):
+    write(lines(event("read", ret=1), event("read", ret=2)), "in/t.pfw")
+    aggregator = type(pfw)(pfw.path.with_name("dftracer_aggregator"))
+    for flags, name in (
+        ([], "aggregated_output.json"),
+        (["-o", "x", "--compress"], "x.gz"),
+        (["-o", "x", "--format", "arrow"], "x.arrows"),
+    ):
+        printed = aggregator("-d", "in", *flags, cwd=folder).stdout
+        assert (
+            f"  Unique aggregation keys: 1\n  Output file: {name}\n  Write status: SUCCESS\n"
+            in printed
+        )
+        assert (folder / name).is_file()

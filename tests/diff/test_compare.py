@@ -1,0 +1,226 @@
+"""pfw compare, against pandas."""
+
+import json
+import math
+import random
+import statistics
+
+import pytest
+from support import analysis
+from support.reader import split_lines
+from support.records import event, lines
+
+
+def make_run(folder, name, seed, **options):
+    texts = analysis.random_run(random.Random(seed), **options)
+    return analysis.save_run(folder / name, texts), texts
+
+
+def rows_of(reader, *args):
+    found = map(json.loads, split_lines(reader.run("compare", *args, "--format", "ndjson").stdout))
+    return {
+        (r["node_path"], f"{r['metric_group']}_{r['metric_name']}".lstrip("_")): r for r in found
+    }
+
+
+def ratios(events):
+    moved = events[events.bytes.notna()]
+    if moved.empty:
+        return {}
+    total = sum(moved.bytes)
+    return {"transfer_size": total / len(moved), "bandwidth": total * 10**6 / sum(moved.dur)}
+
+
+def expected_side(events):
+    """Each metric's value and deviation."""
+    found = {"count": (len(events), 0), "dur_total": (sum(events.dur), 0)}
+    for name, column in ("dur", events.dur), ("size", events.bytes):
+        if column.notna().any():
+            figures = analysis.figures(column)
+            found[f"{name}_mean"] = figures["mean"], figures["std"]
+            found |= {
+                f"{name}_p{p}": (analysis.percentile(column, p / 100), 0) for p in (50, 95, 99)
+            }
+    buckets = [
+        ratios(part) for _, part in analysis.with_buckets(events, 5 * 10**6).groupby("time_bucket")
+    ]
+    for name, value in ratios(events).items():
+        series = [float(bucket[name]) for bucket in buckets if bucket]
+        deviation = statistics.stdev(series) if len(series) > 1 else 0
+        found[name] = pytest.approx(float(value)), pytest.approx(deviation, abs=1e-6)
+    return found
+
+
+def nodes_of(frame):
+    frame = frame[frame.cat.isin(["POSIX", "STDIO"])]
+    nodes = {"root/SUMMARY": frame}
+    nodes |= {f"root/{cat}/SUMMARY": events for cat, events in frame.groupby("cat")}
+    return nodes | {f"root/{cat}/{name}": e for (cat, name), e in frame.groupby(["cat", "name"])}
+
+
+def check_sides(rows, sides):
+    assert {path for path, _ in rows} == set(sides["baseline"]) | set(sides["variant"])
+    for side, nodes in sides.items():
+        for path, events in nodes.items():
+            for metric, expected in expected_side(events).items():
+                row = rows.get((path, metric), {side: 0, f"{side}_stdev": 0})
+                assert (row[side], row[f"{side}_stdev"]) == expected, (path, metric)
+
+
+def test_every_figure(reader, folder):
+    (before, first), (after, second) = (
+        make_run(folder, "a", 1),
+        make_run(folder, "b", 2, slow="open"),
+    )
+    rows = rows_of(reader, before, after, "--threshold", "0")
+    sides = {
+        "baseline": nodes_of(analysis.frame_of(first)),
+        "variant": nodes_of(analysis.frame_of(second)),
+    }
+    check_sides(rows, sides)
+    for (path, metric), row in rows.items():
+        assert row["delta"] == pytest.approx(row["variant"] - row["baseline"], abs=1e-4)
+        if row["baseline"]:
+            assert row["pct_change"] == pytest.approx(100 * row["delta"] / row["baseline"])
+        if metric == "dur_mean":
+            x, y = (nodes[path].dur.astype(float) for nodes in sides.values())
+            d = (y.mean() - x.mean()) / math.sqrt((x.var(ddof=0) + y.var(ddof=0)) / 2)
+            size = sum(abs(d) > bound for bound in (0.2, 0.5, 0.8))
+            assert row["cohens_d"] == pytest.approx(d)
+            assert row["significance"] == ["NEGLIGIBLE", "SMALL", "MEDIUM", "LARGE"][size]
+            assert row["is_regression"] == (d > 0.2)
+    events = sides["baseline"]["root/SUMMARY"]
+    metrics = ["files", "processes", "threads", "time_pipeline", "time_io", "total_bytes"]
+    span = max(events.ts + events.dur) - min(events.ts)
+    expected = [3, 3, 6, span, sum(events.dur), sum(events.bytes.dropna())]
+    assert [rows["root/SUMMARY", metric]["baseline"] for metric in metrics] == expected
+
+
+def test_real_runs(default_reader, corpus):
+    runs = {"baseline": corpus / "dft-dlio-8", "variant": corpus / "dft-0x-small"}
+    sides = {
+        side: nodes_of(analysis.frame_of(analysis.texts_of(run))) for side, run in runs.items()
+    }
+    check_sides(rows_of(default_reader, *runs.values()), sides)
+
+
+def test_a_run_equals_itself(reader, folder):
+    path, _ = make_run(folder, "a", 1)
+    rows = rows_of(reader, path, path, "--fail-on-regression")
+    assert len(rows) > 50
+    assert not any(row["delta"] or row["is_regression"] for row in rows.values())
+
+
+def test_a_planted_slowdown_is_found_alone(default_reader, folder):
+    runs = make_run(folder, "a", 1)[0], make_run(folder, "b", 1, slow="pwrite64")[0]
+    worse = {key for key, row in rows_of(default_reader, *runs).items() if row["is_regression"]}
+    assert {path for path, _ in worse if "SUMMARY" not in path} == {"root/POSIX/pwrite64"}
+    assert ("root/POSIX/pwrite64", "bandwidth") in worse
+    assert not any(path.startswith("root/STDIO") for path, _ in worse)
+
+    def code(*args):
+        return default_reader.pfw("compare", *args, "--no-index", check=False).returncode
+
+    assert code(*runs) == 0
+    assert code(*runs, "--fail-on-regression") == 1
+    assert code(*runs, "--fail-on-regression", "--threshold", 500) == 0
+    assert code(*reversed(runs), "--fail-on-regression") == 0
+    shown = {path for path, _ in rows_of(default_reader, *runs, "--threshold", 5)}
+    assert {path for path in shown if "SUMMARY" not in path} == {"root/POSIX/pwrite64"}
+
+
+def test_significance_across_runs(default_reader, write):
+    totals = {"baseline": [100, 104, 96], "variant": [101, 111]}
+    flags = []
+    for side, runs in totals.items():
+        for total in runs:
+            flags += [f"--{side}", write(lines(event("open", dur=total)), f"{total}.pfw")]
+    row = rows_of(default_reader, *flags)["root/POSIX/open", "dur_total"]
+    assert (row["baseline"], row["variant"], row["baseline_stdev"]) == (100, 106, 4)
+    assert row["cohens_d"] == pytest.approx(6 / math.sqrt((32 + 50) / 3))
+    assert (row["significance"], row["is_regression"]) == ("LARGE", True)
+
+
+def test_operations_on_one_side(pfw, default_reader, write):
+    runs = write(lines(event("read", ret=5)), "a.pfw"), write(lines(event("fsync")), "b.pfw")
+    rows = rows_of(default_reader, *runs)
+    assert rows["root/POSIX/fsync", "count"]["pct_change"] == 100
+    assert rows["root/POSIX/read", "count"]["pct_change"] == -100
+    assert not rows["root/POSIX/read", "bandwidth"]["is_regression"]
+    (root,) = json.loads(pfw("compare", *runs, "--json", "--no-index").stdout)["nodes"]
+    groups = root["children"][0]["groups"]
+    assert [(g["label"], g["only_in"]) for g in groups] == [
+        ("fsync", "variant"),
+        ("read", "baseline"),
+    ]
+    text = pfw("compare", *runs, "--no-index").stdout
+    assert text.isascii()
+    assert "\x1b" not in text
+    assert text.count("absent") == 2
+
+
+def test_group_by_and_an_empty_selection(default_reader, folder):
+    path, _ = make_run(folder, "a", 1)
+    paths = {p for p, _ in rows_of(default_reader, path, path, "--group-by", "fhash")}
+    assert paths == {"root/SUMMARY", *(f"root//data/{n}" for n in range(4))}
+    result = default_reader.run("compare", path, path, "-q", "dur < 0", "--format", "csv")
+    assert split_lines(result.stdout)[0].startswith("node_path,metric_group,")
+    assert len(split_lines(result.stdout)) == 1
+    assert "has no event to compare" in result.stderr
+
+
+def test_config_with_nested_nodes(default_reader, folder, write):
+    (before, texts), (after, _) = make_run(folder, "a", 1), make_run(folder, "b", 2)
+    slow = {"name": "slow", "query": "dur > 200", "group_by": [], "metrics": ["duration"]}
+    config = {
+        "baseline": str(before),
+        "variant": [str(after)],
+        "defaults": {"metrics": ["count"], "percentiles": [0.9], "group_by": ["name"]},
+        "nodes": [
+            {"name": "io", "query": 'cat == "POSIX" or cat == "STDIO"', "children": [slow]},
+            {"name": "app", "query": 'cat == "app"'},
+        ],
+    }
+    path = write("\ufeff" + json.dumps(config, indent=1).replace("\n", "\r\n"), "c.json")
+    rows, frame = rows_of(default_reader, "--config", path), analysis.frame_of(texts)
+    assert [metric for node, metric in rows if node == "io/slow/SUMMARY"] == [
+        "dur_total",
+        "dur_mean",
+        "dur_p90",
+    ]
+    slow_events = frame[(frame.cat != "app") & (frame.dur > 200)]
+    assert rows["io/slow/SUMMARY", "dur_total"]["baseline"] == sum(slow_events.dur)
+    assert rows["app/step", "count"]["baseline"] == (frame.cat == "app").sum()
+    tree = json.loads(
+        default_reader.pfw("compare", "--config", path, "--json", "--no-index").stdout
+    )
+    assert (
+        tree["nodes"][0]["children"][0]["query"]
+        == '(cat == "POSIX" or cat == "STDIO") and (dur > 200)'
+    )
+    assert [node["name"] for node in tree["nodes"]] == ["io", "app"]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"node": []}, "unknown key 'node'; choose baseline, variant, defaults or nodes"),
+        ({"defaults": {"treshold": 1}}, "threshold_pct"),
+        ({"defaults": {"time_interval_ms": 0}}, "must be positive"),
+        ({"defaults": {"metrics": ["speed"]}}, "choose count, duration, size,"),
+        ({"defaults": {"threshold_pct": -1}}, "0 or more"),
+        ({"nodes": [{"query": "dur > 1"}]}, 'needs a "name"'),
+        (
+            {"nodes": [{"name": "a", "children": [{"name": "b", "qeury": ""}]}]},
+            "choose name, query,",
+        ),
+        ({"nodes": [{"name": "a", "query": "dur >"}]}, "column"),
+        ({"nodes": [{"name": "a", "group_by": ["nope"]}]}, "the fields are"),
+        ({"nodes": [1]}, "a list of objects"),
+    ],
+)
+def test_mistakes_in_a_config_are_errors(default_reader, write, config, message):
+    trace, path = write(lines(event("x"))), write(json.dumps(config), "c.json")
+    result = default_reader.run("compare", trace, trace, "--config", path, check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
