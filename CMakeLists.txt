@@ -40,7 +40,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash libzstd liblz4 zlib)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash libzstd liblz4 libdeflate zlib)
 # Not every build of RocksDB has a pkg-config file, and those that do ask for C++.
 find_path(ROCKSDB_INCLUDE_DIR rocksdb/c.h HINTS ${DEPS_INCLUDE_DIRS} REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb HINTS ${DEPS_LIBRARY_DIRS} REQUIRED)

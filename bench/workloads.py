@@ -194,7 +194,7 @@ def duckdb_aggregate_text(directory: str) -> str:
 def duckdb_default_keys(parquet: str) -> int:
     key = f"cat, name, pid, tid, args.hhash, args.fhash, {_BUCKET}"
     query = f"select count(*) from (select distinct {key} from events where ph != 'M')"
-    return int(_events_in(parquet).sql(query).fetchone()[0])
+    return int(_events_in(parquet).sql(query).fetchall()[0][0])
 
 
 if __name__ == "__main__":

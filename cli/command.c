@@ -5,8 +5,24 @@
 #include <string.h>
 
 const cli_command *const cli_commands[] = {
-    &cli_view, &cli_count,    &cli_stats,    &cli_aggregate, &cli_compare,           &cli_index,
-    &cli_info, &cli_validate, &cli_generate, &cli_help,      &cli_completion_script, &cli_man,
+    &cli_view,
+    &cli_count,
+    &cli_stats,
+    &cli_aggregate,
+    &cli_compare,
+    &cli_index,
+    &cli_info,
+    &cli_validate,
+    &cli_split,
+    &cli_merge,
+    &cli_compress,
+    &cli_read,
+    &cli_organize,
+    &cli_reconstruct,
+    &cli_generate,
+    &cli_help,
+    &cli_completion_script,
+    &cli_man,
     NULL,
 };
 

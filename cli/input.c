@@ -106,6 +106,7 @@ pfw_options cli_input_begin(const cli_call *call, cli_input *input)
     pfw_options options = PFW_INIT(pfw_options);
     options.threads = (uint32_t)input->threads;
     options.no_recursion = call->upstream;
+    options.memory_budget = input->memory_budget;
     options.strict = input->strict;
     options.index_mode = index_mode(input);
     options.explain = input->explain;

@@ -12,7 +12,7 @@ enum { CLI_MAX_THREADS = 4096 };
 
 typedef struct {
     cli_list paths;
-    uint64_t threads;
+    uint64_t threads, memory_budget;
     const char *index_dir;
     bool strict, no_index, no_auto_index, explain, time_profiling;
 

@@ -82,6 +82,12 @@ void cli_on_message(void *user, pfw_severity severity, const char *message)
     print_line(prefix_of(severity), message);
 }
 
+void cli_on_error_message(void *user, pfw_severity severity, const char *message)
+{
+    if (severity == PFW_ERROR)
+        cli_on_message(user, severity, message);
+}
+
 int cli_exit_code(pfw_status status, const pfw_error *err)
 {
     if (status == PFW_OK)

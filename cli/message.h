@@ -21,6 +21,9 @@ int cli_out_of_memory(void); /* returns CLI_FAILED */
 /* The on_message of pfw_options. */
 void cli_on_message(void *user, pfw_severity severity, const char *message);
 
+/* The same, for errors only. */
+void cli_on_error_message(void *user, pfw_severity severity, const char *message);
+
 /* Reports a library call's failure, if it is one worth a word, and returns the exit code. */
 int cli_exit_code(pfw_status status, const pfw_error *err);
 

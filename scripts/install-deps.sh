@@ -61,7 +61,7 @@ all_present() {
             need librocksdb-dev rocksdb has_library rocksdb rocksdb/c.h
             need libzstd-dev zstd pkg-config --exists libzstd
             need liblz4-dev lz4-c has_library liblz4 lz4.h
-            need libdeflate-dev libdeflate has_library libdeflate libdeflate.h
+            need libdeflate-dev libdeflate pkg-config --exists libdeflate
             need zlib1g-dev zlib pkg-config --exists zlib
             need libcmocka-dev cmocka pkg-config --exists cmocka
             ;;

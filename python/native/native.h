@@ -59,9 +59,9 @@ call *run_job(PyObject *source, job_action action, void *user);
 PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_output *output,
                        pfw_format format);
 
-/* ---- index.c, analysis.c ---- */
+/* ---- index.c, analysis.c, reshape.c ---- */
 
-extern PyMethodDef index_functions[], analysis_functions[];
+extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[];
 
 /* ---- table.c ---- */
 

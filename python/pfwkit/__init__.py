@@ -11,6 +11,7 @@ from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_
 from pfwkit.errors import (
     QueryError,
     TraceError,
+    TraceExistsError,
     TraceFormatError,
     TraceIOError,
     TraceMemoryError,
@@ -23,6 +24,7 @@ from pfwkit.errors import (
 from pfwkit.indexer import CheckpointIndexer, Indexer, IndexerCheckpoint, IndexStatus
 from pfwkit.query import Expr, Field
 from pfwkit.reader import TraceReader
+from pfwkit.reshape import compress, merge, organize, read, reconstruct, split
 from pfwkit.runtime import Runtime, TaskHandle, get_default_runtime, set_default_runtime
 
 __version__ = _native.version
@@ -42,6 +44,7 @@ __all__ = [
     "Runtime",
     "TaskHandle",
     "TraceError",
+    "TraceExistsError",
     "TraceFormatError",
     "TraceIOError",
     "TraceMemoryError",
@@ -51,8 +54,14 @@ __all__ = [
     "TraceReader",
     "TraceValueError",
     "TraceWarning",
+    "compress",
     "get_default_runtime",
+    "merge",
+    "organize",
+    "read",
     "read_arrow",
+    "reconstruct",
     "set_default_runtime",
+    "split",
     "write_arrow",
 ]

@@ -106,6 +106,19 @@ def make_source(paths: Iterable[str], index_dir: str, runtime: Runtime | None) -
     return Source(tuple(map(os.fsencode, paths)), os.fsencode(index_dir), min(threads, 2**31 - 1))
 
 
+def path_bytes(name: str, path: StrPath) -> bytes:
+    return os.fsencode(path_text(name, path))
+
+
+def source_of(
+    paths: StrPath | Iterable[StrPath], index_dir: StrPath, runtime: Runtime | None
+) -> Source:
+    """From a caller's unchecked arguments."""
+    listed = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
+    texts = [path_text("a path", path) for path in listed]
+    return make_source(texts, path_text("index_dir", index_dir), checked_runtime(runtime))
+
+
 def query_text(query: Query) -> str | None:
     """None for a query that is absent or blank."""
     if query is None:

@@ -14,6 +14,7 @@ from typing import Self
 __all__ = [
     "QueryError",
     "TraceError",
+    "TraceExistsError",
     "TraceFormatError",
     "TraceIOError",
     "TraceMemoryError",
@@ -66,6 +67,10 @@ class TracePermissionError(TraceIOError, PermissionError):
     """The system refused a read or a write."""
 
 
+class TraceExistsError(TraceIOError, FileExistsError):
+    """An output is there already, and force was not given."""
+
+
 class TracePartialError(TraceIOError):
     """Some files could not be read. An iterator raises it after all that the others hold."""
 
@@ -83,6 +88,7 @@ _BY_STATUS: dict[int, type[TraceError]] = {
 }
 _BY_ERRNO: dict[int, type[TraceError]] = {
     errno.ENOENT: TraceNotFoundError,
+    errno.EEXIST: TraceExistsError,
     errno.EACCES: TracePermissionError,
     errno.EPERM: TracePermissionError,
 }

@@ -18,6 +18,20 @@ bool pfw_join_path(char out[PATH_MAX], const char *directory, const char *name)
     return snprintf(out, PATH_MAX, "%s%s%s", directory, slash, name) < PATH_MAX;
 }
 
+int pfw_open_unnamed(const char *directory)
+{
+    char path[PATH_MAX];
+    directory = directory ? directory : getenv("TMPDIR");
+    if (!pfw_join_path(path, directory && *directory ? directory : "/tmp", "pfw-XXXXXX")) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
 int pfw_write_all(int fd, const void *data, size_t size)
 {
     for (const char *p = data; size;) {

@@ -9,6 +9,16 @@
 /* False if the result would be too long. */
 bool pfw_join_path(char out[PATH_MAX], const char *directory, const char *name);
 
+static inline pfw_text pfw_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return pfw_text_of(slash ? slash + 1 : path);
+}
+
+/* Opens a file with no name in directory, or for NULL in $TMPDIR. Returns -1 and sets errno if it
+ * cannot. */
+int pfw_open_unnamed(const char *directory);
+
 /* Returns 0 or an errno value. */
 int pfw_write_all(int fd, const void *data, size_t size);
 

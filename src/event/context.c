@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/map.h"
 
 /* In process keys, in place of a host. Neither is valid UTF-8, so no host is called that. */
@@ -24,6 +25,7 @@ struct pfw_context {
     bool lines, time_seen;
     pfw_context_state state;
     pfw_map histories;
+    pfw_buf sources;
     pfw_text first_host;
     bool many_hosts;
     bool changed;        /* by the chunk being added */
@@ -47,6 +49,7 @@ void pfw_context_free(pfw_context *context)
         return;
     pthread_mutex_destroy(&context->lock);
     pfw_map_free(&context->histories);
+    pfw_buf_free(&context->sources);
     pfw_buf_free(&context->key);
     pfw_buf_free(&context->record);
     free(context);
@@ -129,10 +132,10 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
         return false;
     history *h = PFW_VALUE(entry, history);
     pfw_fact_kind kind = (pfw_fact_kind)fact.key.data[0];
-    if (h->count && kind != PFW_FACT_FINAL_UNIT) {
+    if (h->count && kind <= PFW_FACT_STRING) {
         if (pfw_text_equal(h->facts[h->count - 1]->value, fact.value))
             return true;
-        if (kind <= PFW_FACT_STRING && !h->collides) {
+        if (!h->collides) {
             context->state.colliding_hashes++;
             if (!context->state.collision_rows[kind])
                 context->state.collision_rows[kind] = fact.row + 1;
@@ -176,7 +179,7 @@ static bool add_host(pfw_context *context, pfw_value name)
 
 /* The fields of one shape that facts are made from. */
 typedef struct {
-    pfw_binding name, value, host, pid;
+    pfw_binding name, value, host, pid, size;
 } fact_fields;
 
 typedef struct {
@@ -261,6 +264,40 @@ static bool add_unit(const fact_row *at, pfw_fact_kind kind)
     return true;
 }
 
+uint64_t pfw_source_id(pfw_text base_name, uint64_t size)
+{
+    return pfw_hash(base_name, size);
+}
+
+static bool add_source(const fact_row *at, pfw_text name)
+{
+    pfw_context *context = at->context;
+    int64_t size = 0;
+    pfw_value_as_integer(get(at, &at->fields->size), &size);
+    pfw_buf_add(&context->sources, &(uint64_t){pfw_source_id(name, (uint64_t)size)},
+                sizeof(uint64_t));
+    context->changed = context->time_seen = true;
+    context->state.is_copy = context->state.unit_settled = true;
+    return !context->sources.failed;
+}
+
+static bool add_setting(const fact_row *at, pfw_text name)
+{
+    char room[PFW_NUMBER_TEXT];
+    if (pfw_text_is(name, "time_metric"))
+        return add_unit(at, PFW_FACT_UNIT);
+    pfw_text value = pfw_value_text(get(at, &at->fields->value), room);
+    if (pfw_text_is(name, PFW_SOURCE_SETTING))
+        return add_source(at, value);
+    if (!pfw_text_among(name, PFW_HOST_SETTING " " PFW_FILE_SETTING))
+        return true;
+    pfw_buf *origin = &at->context->record;
+    origin->size = 0;
+    pfw_buf_char(origin, pfw_text_is(name, PFW_HOST_SETTING) ? 'h' : 'f');
+    pfw_buf_text(origin, value);
+    return !origin->failed && add_process_fact(at, PFW_FACT_ORIGIN, pfw_buf_view(origin), 0);
+}
+
 static bool add_row(const fact_row *at, pfw_role role)
 {
     char room[PFW_NUMBER_TEXT];
@@ -270,11 +307,12 @@ static bool add_row(const fact_row *at, pfw_role role)
         return add_unit(at, PFW_FACT_FINAL_UNIT);
     pfw_text name = pfw_value_text(get(at, &at->fields->name), room);
     if (role == PFW_ROLE_SETTING)
-        return !pfw_text_is(name, "time_metric") || add_unit(at, PFW_FACT_UNIT);
+        return add_setting(at, name);
     if (!pfw_text_is(name, "rank"))
         return true;
-    pfw_value rank = pfw_value_as_number(get(at, &at->fields->value));
-    return !pfw_value_exists(rank) ||
+    pfw_value given = get(at, &at->fields->value), rank = pfw_value_as_number(given);
+    bool is_retracted = given.kind == PFW_NULL && at->context->state.is_copy;
+    return (!pfw_value_exists(rank) && !is_retracted) ||
            add_process_fact(at, PFW_FACT_RANK, pfw_value_text(rank, room), 0);
 }
 
@@ -291,7 +329,8 @@ static const fact_fields *bind_facts(const pfw_context *context, pfw_chunk *chun
         *fields = (fact_fields){.name = pfw_bind_path(chunk, shape, "args.name"),
                                 .value = pfw_bind_path(chunk, shape, value),
                                 .host = pfw_bind_host_key(chunk, shape),
-                                .pid = pfw_bind_path(chunk, shape, "pid")};
+                                .pid = pfw_bind_path(chunk, shape, "pid"),
+                                .size = pfw_bind_path(chunk, shape, "args.size")};
     return fields;
 }
 
@@ -415,6 +454,11 @@ pfw_context_state pfw_context_describe(pfw_context *context)
     state.bytes = context->histories.arena.size + context->histories.slot_count * 20;
     pthread_mutex_unlock(&context->lock);
     return state;
+}
+
+pfw_text pfw_context_sources(const pfw_context *context)
+{
+    return pfw_buf_view(&context->sources);
 }
 
 pfw_value pfw_context_only_host(pfw_context *context)

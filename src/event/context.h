@@ -24,12 +24,19 @@ typedef enum {
     PFW_FACT_HOST, /* these three are by hash, in the order of their roles */
     PFW_FACT_FILE,
     PFW_FACT_STRING,
-    PFW_FACT_RANK, /* these three are by host and pid */
+    PFW_FACT_RANK, /* the rest are by host and pid */
     PFW_FACT_UNIT,
-    PFW_FACT_FINAL_UNIT /* from an `end` record */
+    PFW_FACT_FINAL_UNIT, /* from an `end` record */
+    PFW_FACT_ORIGIN /* in a copy, for records that name no host: 'h' and a host, or 'f' and a file
+                     */
 } pfw_fact_kind;
 
 enum { PFW_HASH_KINDS = 3 };
+
+/* The names of the CM records that split, merge and organize add. */
+#define PFW_SOURCE_SETTING "pfwkit_source"
+#define PFW_HOST_SETTING "pfwkit_host"
+#define PFW_FILE_SETTING "pfwkit_file"
 
 static inline pfw_fact_kind pfw_fact_kind_of(pfw_role role)
 {
@@ -40,7 +47,7 @@ static inline pfw_fact_kind pfw_fact_kind_of(pfw_role role)
 typedef struct {
     pfw_text key; /* begins with the kind */
     uint64_t row;
-    pfw_text value;  /* a name, or a rank */
+    pfw_text value;  /* a name, or a rank, which is empty if unknown */
     pfw_text host;   /* the hash that the defining record gave as its own host */
     pfw_text record; /* with PFW_NEED_RECORDS */
     int shift;       /* of a unit: 10^shift microseconds */
@@ -58,6 +65,7 @@ typedef struct {
     bool has_other_units; /* one that is not microseconds */
     bool unit_settled;    /* declarations do not reach back to earlier rows */
     bool unit_overruled;  /* and so an `end` record's was ignored */
+    bool is_copy;         /* of other traces; it states every fact before its use */
     uint64_t colliding_hashes;
     uint64_t collision_rows[PFW_HASH_KINDS]; /* 1 + the row of each kind's first; 0 if none */
     size_t bytes;                            /* of memory */
@@ -89,6 +97,12 @@ pfw_neighbours pfw_context_find(pfw_context *context, pfw_text key, uint64_t row
 /* The same, for a process: facts that name no host serve every host. key is working memory. */
 pfw_neighbours pfw_context_find_process(pfw_context *context, pfw_fact_kind kind, pfw_value host,
                                         pfw_value pid, uint64_t row, pfw_buf *key);
+
+/* The pfw_source_id of each trace that the file says it was copied from, as uint64_t. */
+pfw_text pfw_context_sources(const pfw_context *context);
+
+/* Stands for a file, wherever it is moved, by its base name and its size on disk. */
+uint64_t pfw_source_id(pfw_text base_name, uint64_t size);
 
 /* The name of the one host in a complete context, or missing. */
 pfw_value pfw_context_only_host(pfw_context *context);

@@ -129,21 +129,41 @@ pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape)
 }
 
 typedef struct {
-    pfw_events *events;
-    bool known;
+    pfw_process process;
+    bool or_file;
     pfw_value host;
-} only_host_state;
+} unnamed_host_state;
 
-static pfw_value compute_only_host(void *state, uint32_t row)
+static pfw_value find_unnamed_host(unnamed_host_state *s)
 {
-    (void)row;
-    only_host_state *s = state;
-    if (!s->known) {
-        pfw_context *context = pfw_events_context(s->events, true);
-        s->host = context ? pfw_context_only_host(context) : PFW_NO_VALUE;
-        s->known = true;
+    pfw_events *events = s->process.events;
+    const pfw_fact *origin = pfw_process_find(&s->process, PFW_FACT_ORIGIN, false).earlier;
+    pfw_text file = pfw_text_of(events->facts.path);
+    if (origin) {
+        file = (pfw_text){origin->value.data + 1, origin->value.size - 1};
+        if (*origin->value.data == 'h')
+            return pfw_text_value(PFW_STRING, file);
+    } else {
+        pfw_context *context = pfw_events_context(events, true);
+        if (context && pfw_value_exists(pfw_context_only_host(context)))
+            return pfw_context_only_host(context);
     }
+    return s->or_file ? pfw_text_value(PFW_NESTED, file) : PFW_NO_VALUE;
+}
+
+static pfw_value compute_unnamed_host(void *state, uint32_t row)
+{
+    unnamed_host_state *s = state;
+    if (pfw_process_move(&s->process, row))
+        s->host = find_unnamed_host(s);
     return s->host;
+}
+
+/* The host of a record that names none. */
+static pfw_binding bind_unnamed_host(pfw_events *events, const pfw_shape *shape, bool or_file)
+{
+    unnamed_host_state state = {.process = pfw_process_of(events, shape), .or_file = or_file};
+    return pfw_bind_function(events->chunk, compute_unnamed_host, &state, sizeof state);
 }
 
 pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape)
@@ -151,8 +171,7 @@ pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape)
     const pfw_member *hash = pfw_shape_find(shape, "args.hhash");
     if (hash && hash->type != PFW_JSON_NULL)
         return bind_name(events, PFW_FACT_HOST, pfw_bind_member(events->chunk, shape, hash));
-    return pfw_bind_function(events->chunk, compute_only_host, &(only_host_state){.events = events},
-                             sizeof(only_host_state));
+    return bind_unnamed_host(events, shape, false);
 }
 
 int64_t pfw_rank_in_name(const char *path)
@@ -184,6 +203,9 @@ static pfw_value find_rank(rank_state *s, uint32_t row)
     pfw_process *process = &s->process;
     pfw_events *events = process->events;
     pfw_neighbours found = pfw_process_find(process, PFW_FACT_RANK, false);
+    pfw_context *context = found.earlier ? NULL : pfw_events_context(events, false);
+    if (context && pfw_context_describe(context).is_copy)
+        return PFW_NO_VALUE;
     if (!found.earlier && !found.later)
         found = pfw_process_find(process, PFW_FACT_RANK, true);
     const pfw_fact *fact = found.earlier ? found.earlier : found.later;
@@ -201,7 +223,7 @@ static pfw_value find_rank(rank_state *s, uint32_t row)
         pfw_process_key(events->key, PFW_FACT_RANK, text, process->pid);
         fact = find_in_set(events);
     }
-    return fact ? pfw_number_value(fact->value) : PFW_NO_VALUE;
+    return fact && fact->value.size ? pfw_number_value(fact->value) : PFW_NO_VALUE;
 }
 
 static pfw_value compute_rank(void *state, uint32_t row)
@@ -224,15 +246,17 @@ pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
 pfw_binding pfw_bind_process_host(pfw_events *events, const pfw_shape *shape)
 {
     pfw_chunk *chunk = events->chunk;
-    pfw_binding file =
-        pfw_bind_constant(pfw_text_value(PFW_NESTED, pfw_text_of(events->facts.path)));
+    pfw_binding key = pfw_bind_host_key(chunk, shape);
+    pfw_binding inline_name = pfw_events_bind(events, shape, pfw_text_of("hostname"));
+    bool has_key = key.type != PFW_BOUND_CONSTANT || pfw_value_exists(key.value);
     pfw_binding host =
-        pfw_bind_either(chunk, pfw_events_bind_any(events, shape, pfw_text_of("hostname")),
-                        pfw_bind_either(chunk, pfw_bind_host_key(chunk, shape), file));
-    if (pfw_bind_host_key(chunk, shape).type != PFW_BOUND_CONSTANT ||
-        pfw_events_bind(events, shape, pfw_text_of("hostname")).type != PFW_BOUND_CONSTANT ||
-        memchr(events->roles, PFW_ROLE_HOST, chunk->shape_count))
+        pfw_bind_either(chunk, inline_name,
+                        has_key ? pfw_bind_either(chunk, pfw_bind_host_name(events, shape), key)
+                                : bind_unnamed_host(events, shape, true));
+    if (key.type != PFW_BOUND_CONSTANT || inline_name.type != PFW_BOUND_CONSTANT ||
+        (!has_key && pfw_bind_path(chunk, shape, "pid").type != PFW_BOUND_CONSTANT) ||
+        memchr(events->roles, has_key ? PFW_ROLE_HOST : PFW_ROLE_SETTING, chunk->shape_count))
         return host;
-    /* No definition in this chunk can change the answer, so any row will do. */
+    /* No record in this chunk can change the answer, so any row will do. */
     return pfw_bind_constant(pfw_binding_get(&host, chunk, 0));
 }

@@ -67,13 +67,28 @@ typedef struct {
     int shift;
 } time_state;
 
+static pfw_value compute_unit(void *state, uint32_t row)
+{
+    time_state *s = state;
+    if (pfw_process_move(&s->process, row))
+        s->shift = find_shift(&s->process);
+    return pfw_fixed_value(s->shift, 0);
+}
+
 static pfw_value compute_time(void *state, uint32_t row)
 {
     time_state *s = state;
     pfw_chunk *chunk = s->process.events->chunk;
-    if (pfw_process_move(&s->process, row))
-        s->shift = find_shift(&s->process);
-    return shift_time(chunk, pfw_binding_get(&s->raw, chunk, row), s->shift);
+    int shift = (int)compute_unit(s, row).number;
+    return shift_time(chunk, pfw_binding_get(&s->raw, chunk, row), shift);
+}
+
+pfw_binding pfw_bind_unit(pfw_events *events, const pfw_shape *shape)
+{
+    if (pfw_events_in_microseconds(events))
+        return pfw_bind_constant(pfw_fixed_value(0, 0));
+    time_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_unit, &state, sizeof state);
 }
 
 pfw_binding pfw_bind_microseconds(pfw_events *events, const pfw_shape *shape, pfw_binding raw)

@@ -8,6 +8,8 @@
 bool pfw_events_in_microseconds(pfw_events *events);
 
 pfw_binding pfw_bind_microseconds(pfw_events *events, const pfw_shape *shape, pfw_binding raw);
+/* A row's unit, as the power of ten that turns it into microseconds. */
+pfw_binding pfw_bind_unit(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_end_time(pfw_events *events, const pfw_shape *shape);
 
 /* Appends the exact sum of two numbers. False if either has more than 20 digits

@@ -61,6 +61,8 @@ static void transfer_report(transfer *t, pfw_report *report)
         number(t, &report->context.collision_rows[kind]);
     for (size_t kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
         number(t, &report->damage.counts[kind]);
+    for (size_t i = 0, sources = array(t, &report->sources, sizeof(uint64_t)); i < sources; i++)
+        number(t, &PFW_ITEMS(&report->sources, uint64_t)[i]);
     size_t count = array(t, &report->damage.places, sizeof(pfw_damage_place));
     for (size_t i = 0; i < count; i++) {
         pfw_damage_place *place = &PFW_ITEMS(&report->damage.places, pfw_damage_place)[i];
@@ -118,7 +120,7 @@ bool pfw_entry_read(pfw_text data, pfw_index_entry *entry)
 
 void pfw_entry_free(pfw_index_entry *entry)
 {
-    pfw_buf_free(&entry->report.damage.places);
+    pfw_report_free(&entry->report);
     pfw_buf_free(&entry->chunks);
     *entry = (pfw_index_entry){0};
 }

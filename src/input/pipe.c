@@ -57,27 +57,11 @@ void pfw_pipe_forget(pfw_pipe *pipe)
     pipe->forgotten = true;
 }
 
-static int open_copy(pfw_pipe *pipe)
-{
-    const char *directory = getenv("TMPDIR");
-    pfw_buf name = {0};
-    pfw_buf_printf(&name, "%s/pfw-input-XXXXXX", directory && *directory ? directory : "/tmp");
-    if (name.failed)
-        return ENOMEM;
-    pipe->copy = mkostemp(name.data, O_CLOEXEC);
-    int failure = pipe->copy < 0 ? errno : 0;
-    if (!failure)
-        unlink(name.data);
-    pfw_buf_free(&name);
-    return failure;
-}
-
 static void keep(pfw_pipe *pipe, const char *data, size_t size)
 {
     if (!pipe->forgotten && !pipe->copy_errno) {
-        pipe->copy_errno = pipe->copy < 0 ? open_copy(pipe) : 0;
-        if (!pipe->copy_errno)
-            pipe->copy_errno = pfw_write_all(pipe->copy, data, size);
+        pipe->copy = pipe->copy < 0 ? pfw_open_unnamed(NULL) : pipe->copy;
+        pipe->copy_errno = pipe->copy < 0 ? errno : pfw_write_all(pipe->copy, data, size);
     }
     if (pipe->forgotten || pipe->copy_errno)
         drop_copy(pipe);

@@ -370,6 +370,11 @@ uint64_t pfw_source_progress(const pfw_source *source)
     return source->reached;
 }
 
+uint64_t pfw_source_consumed(const pfw_source *source)
+{
+    return source->offset - (source->filled - source->next);
+}
+
 bool pfw_source_digest(const pfw_source *source, uint64_t digest[2])
 {
     XXH128_hash_t hash = XXH3_128bits_digest(&source->hasher);

@@ -29,6 +29,9 @@ bool pfw_source_ended(const pfw_source *source);
 bool pfw_source_is_gzip(const pfw_source *source);
 uint64_t pfw_source_progress(const pfw_source *source); /* bytes on disk */
 
+/* The bytes on disk that gave the text so far, without those that were read ahead. */
+uint64_t pfw_source_consumed(const pfw_source *source);
+
 /* At the end, with `digest`: false if the file changed since it was found. */
 bool pfw_source_digest(const pfw_source *source, uint64_t digest[2]);
 

@@ -2,12 +2,10 @@
 
 #include "base/file.h"
 
-enum { LARGEST_FILE = 8 << 20 };
-
-pfw_status pfw_json_read_file(const char *path, const char *what, const char *example,
+pfw_status pfw_json_read_file(const char *path, const char *what, const char *example, size_t limit,
                               pfw_buf *text, pfw_buf *members, pfw_object *object, pfw_error *err)
 {
-    PFW_TRY(pfw_read_file(path, LARGEST_FILE, text, err));
+    PFW_TRY(pfw_read_file(path, limit, text, err));
     pfw_text all = pfw_buf_view(text);
     if (memchr(all.data, 0, PFW_MIN(all.size, 4)))
         return pfw_fail(err, PFW_EINVAL, "%s is UTF-16 or binary; save it as UTF-8", path);

@@ -71,8 +71,8 @@ pfw_status pfw_recipe_read(const char *path, pfw_arena *arena, pfw_recipe *recip
 {
     recipe_file file = {.path = path, .arena = arena, .err = err};
     pfw_buf text = {0}, members = {0};
-    pfw_status st = pfw_json_read_file(path, "a recipe", "{\"query\": \"dur > 1000\"}", &text,
-                                       &members, &file.object, err);
+    pfw_status st = pfw_json_read_file(path, "a recipe", "{\"query\": \"dur > 1000\"}",
+                                       PFW_LARGEST_SETTINGS, &text, &members, &file.object, err);
     if (st == PFW_OK)
         st = read_members(&file, recipe, ignored_keys);
     pfw_buf_free(&text);

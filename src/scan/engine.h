@@ -165,7 +165,8 @@ struct pfw_engine {
     size_t files_by_state[PFW_ENTRY_FRESH + 1];
     size_t failed_files, damaged_files;
     pfw_error first_file_error;
-    pfw_suspects colliding, nameless;
+    pfw_suspects colliding, nameless, copies;
+    pfw_keyset input_ids; /* their pfw_source_id, once a copy was met */
 
     pfw_hints *hints;
 

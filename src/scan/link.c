@@ -105,7 +105,8 @@ pfw_status pfw_link_end(pfw_run *run, pfw_error *err)
     pfw_buf_free(&text->carry);
     pfw_context_complete(run->context);
     report->context = pfw_context_describe(run->context);
-    if (report->damage.places.failed || text->gzip_damage.failed)
+    pfw_buf_text(&report->sources, pfw_context_sources(run->context));
+    if (report->damage.places.failed || report->sources.failed || text->gzip_damage.failed)
         return pfw_fail_memory(err);
 
     /* What is short may be a first record that was cut; what is long is something else. */

@@ -93,7 +93,7 @@ static void free_run(pfw_run *run)
     pfw_stored_state_free(&run->stored);
     pfw_build_state_free(&run->build);
     pfw_holding_release(&run->index);
-    pfw_buf_free(&run->report.damage.places);
+    pfw_report_free(&run->report);
     pfw_context_free(run->context);
     pfw_context_free(run->whole);
     pthread_mutex_destroy(&run->whole_lock);
@@ -446,6 +446,7 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
     free_deliveries(engine, engine->unordered);
     free_deliveries(engine, engine->spare);
     pfw_hints_free(engine->hints);
+    pfw_keyset_free(&engine->input_ids);
     pfw_context_free(engine->set);
     pthread_cond_destroy(&engine->job_ready);
     pthread_mutex_destroy(&engine->set_lock);

@@ -1,10 +1,26 @@
 /* warn.c - what a scan tells the user about its input, and how it ends. */
+#include "base/file.h"
 #include "scan/engine.h"
 
 static void suspect(pfw_suspects *suspects, const char *path)
 {
     if (suspects->count++ == 0)
         suspects->first = path;
+}
+
+static bool is_read_with_a_source(pfw_engine *engine, const pfw_report *report)
+{
+    size_t count = PFW_LENGTH(&report->sources, uint64_t);
+    for (size_t i = pfw_keyset_count(&engine->input_ids) ? SIZE_MAX : 0;
+         count && i < engine->input_count; i++) {
+        const pfw_file *file = engine->inputs[i].file;
+        pfw_keyset_add(&engine->input_ids,
+                       pfw_source_id(pfw_base_name(file->path), file->stamp.size));
+    }
+    for (size_t i = 0; i < count; i++)
+        if (pfw_keyset_has(&engine->input_ids, PFW_ITEMS(&report->sources, uint64_t)[i]))
+            return true;
+    return false;
 }
 
 void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
@@ -37,6 +53,8 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
     if ((engine->needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
         (engine->needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
         suspect(&engine->colliding, path);
+    if (whole && is_read_with_a_source(engine, report))
+        suspect(&engine->copies, path);
     if (run->nameless_row < stop_row)
         suspect(&engine->nameless, path);
 
@@ -92,6 +110,9 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     warn_of_suspects(trace, engine->nameless,
                      "some hashes are undefined, so those events have no fname or hostname; read "
                      "all of the job's files together");
+    warn_of_suspects(trace, engine->copies,
+                     "made by split, merge or organize from a trace that is read too, so events "
+                     "count twice; name only one of them");
     if (engine->events_in_files == 0 && !engine->stopped_in)
         pfw_say(trace, PFW_NOTE, "the input holds no events");
     else if (engine->hints && !engine->stopped_in)

@@ -1,7 +1,8 @@
-"""Statistics, aggregation and comparison. Calling a utility is calling its main method."""
+"""Statistics, aggregation, comparison and planning. Calling a utility calls its main method."""
 
 from pfwkit.utilities.aggregator import AggregatorUtility
 from pfwkit.utilities.comparator import ComparatorUtility
+from pfwkit.utilities.planners import ReconstructionPlannerUtility, ReorganizationPlannerUtility
 from pfwkit.utilities.statistics import (
     MetadataCollectorUtility,
     StatisticsAggregatorUtility,
@@ -12,6 +13,8 @@ __all__ = [
     "AggregatorUtility",
     "ComparatorUtility",
     "MetadataCollectorUtility",
+    "ReconstructionPlannerUtility",
+    "ReorganizationPlannerUtility",
     "StatisticsAggregatorUtility",
     "StatisticsQueryUtility",
 ]

@@ -33,13 +33,9 @@ class CompareOptions(NamedTuple):
 _Request: TypeAlias = tuple[_source.Source, _source.Filter, CompareOptions]
 
 
-def _path(name: str, path: StrPath) -> bytes:
-    return os.fsencode(_source.path_text(name, path))
-
-
 def _runs(name: str, runs: Runs) -> tuple[bytes, ...]:
     listed = [runs] if isinstance(runs, str | os.PathLike) else runs
-    return tuple(path for run in listed if (path := _path(name, run)))
+    return tuple(path for run in listed if (path := _source.path_bytes(name, run)))
 
 
 def _request(
@@ -66,9 +62,9 @@ def _request(
         bool(force_rebuild),
         _runs("baseline", baseline),
         _runs("variant", variant),
-        _path("baseline_index_dir", baseline_index_dir),
-        _path("variant_index_dir", variant_index_dir),
-        _path("config", config),
+        _source.path_bytes("baseline_index_dir", baseline_index_dir),
+        _source.path_bytes("variant_index_dir", variant_index_dir),
+        _source.path_bytes("config", config),
         field_list(group_by),
         interval_text(time_interval_ms),
         threshold,

@@ -260,8 +260,8 @@ static pfw_status read_file(pfw_comparison *c, pfw_compare_settings *settings, p
     reader r = {.c = c, .err = &cause};
     pfw_buf text = {0}, members = {0};
     pfw_status st = pfw_json_read_file(c->options.config, "a comparison's config",
-                                       "{\"baseline\": \"a\", \"variant\": \"b\"}", &text, &members,
-                                       &r.json, err);
+                                       "{\"baseline\": \"a\", \"variant\": \"b\"}",
+                                       PFW_LARGEST_SETTINGS, &text, &members, &r.json, err);
     if (st == PFW_OK && (st = read_top(&r, settings)) != PFW_OK)
         pfw_error_within(err, &cause, c->options.config);
     pfw_buf_free(&text);

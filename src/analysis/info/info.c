@@ -4,6 +4,7 @@
 #include "analysis/info/figures.h"
 #include "base/bytes.h"
 #include "base/options.h"
+#include "event/names.h"
 #include "event/times.h"
 #include "output/writer.h"
 
@@ -39,21 +40,16 @@ static pfw_time_span span_of(const pfw_batch *batch)
 /* The fields of one shape that name its process, and their last values. */
 typedef struct {
     bool bound, constant;
-    pfw_binding host_key, pid;
-    pfw_value last_host_key, last_name, last_pid;
+    pfw_binding host, pid;
+    pfw_value last_host, last_pid;
 } process_memo;
 
-/* With no name for its host, a record's hash stands for it, or else its file. */
-static void add_process(const pfw_batch *batch, const process_memo *memo)
+static void add_process(pfw_buf *out, pfw_value host, pfw_value pid)
 {
     char room[PFW_NUMBER_TEXT];
-    pfw_buf *out = &batch->parcel->text;
-    pfw_value host = pfw_value_exists(memo->last_name) ? memo->last_name : memo->last_host_key;
-    pfw_put_varint(out, pfw_value_exists(host));
-    if (!pfw_value_exists(host))
-        host = pfw_fixed_value((int64_t)batch->input, 0);
+    pfw_put_varint(out, host.kind != PFW_NESTED);
     pfw_put_text(out, pfw_value_text(host, room));
-    pfw_put_text(out, pfw_value_text(memo->last_pid, room));
+    pfw_put_text(out, pfw_value_text(pid, room));
 }
 
 /* A parcel's marks are time spans; its text lists processes, some more than once. */
@@ -63,33 +59,29 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
     pfw_chunk *chunk = batch->events->chunk;
     pfw_time_span span = span_of(batch);
     pfw_buf_add(&batch->parcel->marks, &span, sizeof span);
-    const pfw_field *hostname = pfw_events_field(batch->events, pfw_text_of("hostname"));
     process_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
     if (!memos)
         return pfw_fail_memory(err);
-    bool defines_hosts = memchr(batch->events->roles, PFW_ROLE_HOST, chunk->shape_count);
-    for (uint32_t i = 0; hostname && i < batch->matched.count; i++) {
+    for (uint32_t i = 0; i < batch->matched.count; i++) {
         uint32_t row = batch->matched.rows[i];
         process_memo *memo = &memos[chunk->shape_of[row]];
         if (memo->constant)
             continue;
         if (!memo->bound) {
-            memo->host_key = pfw_bind_host_key(chunk, pfw_row_shape(chunk, row));
+            memo->host = pfw_bind_process_host(batch->events, pfw_row_shape(chunk, row));
             memo->pid = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "pid");
-            memo->constant = memo->host_key.type == PFW_BOUND_CONSTANT &&
-                             memo->pid.type == PFW_BOUND_CONSTANT && !defines_hosts;
+            memo->constant =
+                memo->host.type == PFW_BOUND_CONSTANT && memo->pid.type == PFW_BOUND_CONSTANT;
         }
-        pfw_value host_key = pfw_binding_get(&memo->host_key, chunk, row);
+        pfw_value host = pfw_binding_get(&memo->host, chunk, row);
         pfw_value pid = pfw_binding_get(&memo->pid, chunk, row);
-        pfw_value name = pfw_field_get(hostname, row);
         if (memo->bound && pfw_value_same(pid, memo->last_pid) &&
-            pfw_value_same(name, memo->last_name) && pfw_value_same(host_key, memo->last_host_key))
+            pfw_value_same(host, memo->last_host))
             continue;
         memo->bound = true;
-        memo->last_host_key = host_key;
+        memo->last_host = host;
         memo->last_pid = pid;
-        memo->last_name = name;
-        add_process(batch, memo);
+        add_process(&batch->parcel->text, host, pid);
     }
     return PFW_OK;
 }

@@ -1,0 +1,143 @@
+/* merge.c - pfw merge: one file from many. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "output.h"
+#include "writing.h"
+
+typedef struct {
+    cli_input input;
+    cli_writing writing;
+    const char *output, *format;
+    bool compress, gzip_only, sort;
+} merge_args;
+
+#define FIELD(member) offsetof(merge_args, member)
+
+static const char *const formats[] = {"pfw", "chrome", NULL};
+
+static const cli_flag flags[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "the file, gzipped if the name ends in .gz (default: combined.pfw, or combined.json)"},
+    {.name = "format",
+     .value = "FORMAT",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .choices = formats,
+     .fallback = "pfw",
+     .help = "chrome is the JSON that Perfetto opens"},
+    {.name = "sort",
+     .type = CLI_SWITCH,
+     .offset = FIELD(sort),
+     .help = "order events by their start, after all metadata"},
+    {.name = "memory-budget",
+     .value = "SIZE",
+     .type = CLI_SIZE,
+     .offset = FIELD(input.memory_budget),
+     .min = 1,
+     .help = "what --sort holds before it uses a file beside the output (default: 64MiB)"},
+    {.name = "compress",
+     .letter = 'c',
+     .type = CLI_SWITCH,
+     .offset = FIELD(compress),
+     .help = "add .gz to the name"},
+    {.name = "gzip-only",
+     .letter = 'g',
+     .type = CLI_SWITCH,
+     .offset = FIELD(gzip_only),
+     .help = "read only the traces named *.gz"},
+    {0},
+};
+
+static const cli_flag upstream_flags[] = {
+    {.name = "channel-capacity",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "batch-size",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {0},
+};
+
+static int run(const cli_call *call, void *untyped)
+{
+    merge_args *args = untyped;
+    cli_writing *writing = &args->writing;
+    bool as_chrome = strcmp(args->format, "chrome") == 0;
+    pfw_merge_options options = PFW_INIT(pfw_merge_options);
+    options.format = as_chrome ? PFW_FORMAT_CHROME : PFW_FORMAT_TRACE;
+    options.sort = args->sort;
+    options.gzip_only = args->gzip_only;
+    if (!args->output)
+        args->output = as_chrome ? "combined.json" : "combined.pfw";
+    if (strcmp(args->output, "-") == 0)
+        return cli_usage_error(call, "a merge goes to a file; `pfw view` prints records");
+    cli_path path;
+    int code = cli_path_ending(args->output, args->compress ? ".gz" : "", &path);
+    if (code == CLI_DONE)
+        code = cli_writing_prepare(call, writing);
+    if (code == CLI_DONE)
+        code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+    if (code != CLI_DONE)
+        return code;
+    pfw_error err;
+    pfw_reshape_summary *s = &writing->summary;
+    pfw_status status = pfw_merge(args->input.trace, path.text, &options, &writing->how, s, &err);
+    if (cli_writing_has_result(writing, status)) {
+        cli_result_begin(call, "Merge Results");
+        cli_result_line(call, "Processed: %" PRIu64 "/%" PRIu64 " files", s->files_read,
+                        s->files_read + s->files_failed);
+        cli_result_line(call, "Output: %s", path.text);
+        cli_result_line(call, "Total events in output: %" PRIu64, s->events);
+        cli_writing_end_result(call, writing, status);
+    }
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static const cli_group groups[] = {
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
+    {.title = "Output", .flags = flags},
+    {.flags = cli_level_flags, .offset = FIELD(writing)},
+    {.flags = cli_writing_flags, .offset = FIELD(writing)},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.flags = upstream_flags, .upstream_only = true},
+    {.flags = cli_watchdog_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"One file, in the order of time", "pfw merge traces --sort -o run.pfw.gz"},
+    {"One file for Perfetto", "pfw merge traces --format chrome -o run.json.gz"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"One compressed file", "dftracer_merge -d traces -o all.pfw --compress"},
+    {0},
+};
+
+const cli_command cli_merge = {
+    .name = "merge",
+    .operands = "[OPTION]... PATH...",
+    .summary = "join traces into one file",
+    .description = "Copies every record, in the order of files and lines. It adds metadata where "
+                   "that is needed for hashes, hosts, ranks and time units to mean what they did.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_merge",
+                 .differences = "It reads the working directory if given no input, and does not "
+                                "search subdirectories.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(merge_args),
+    .run = run,
+};

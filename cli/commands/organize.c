@@ -1,0 +1,165 @@
+/* organize.c - pfw organize: events sorted into folders by query. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+#include "writing.h"
+
+typedef struct {
+    cli_input input;
+    cli_writing writing;
+    cli_list groups;
+    const char *output;
+    double chunk_size;
+} organize_args;
+
+#define FIELD(member) offsetof(organize_args, member)
+
+static const cli_flag flags[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_DIRECTORIES,
+     .help = "where the groups' folders go"},
+    {.name = "groups",
+     .letter = 'g',
+     .value = "NAME:QUERY",
+     .type = CLI_LIST,
+     .offset = FIELD(groups),
+     .greedy = true,
+     .help = "an event goes to the first group that it matches, else to one with no query, else to "
+             "remainder"},
+    {.name = "chunk-size",
+     .value = "MIB",
+     .type = CLI_REAL,
+     .offset = FIELD(chunk_size),
+     .help = "the text in one piece (default: 0, which is 256)"},
+    {0},
+};
+
+static const cli_flag upstream_flags[] = {
+    {.name = "with-aggregation",
+     .type = CLI_SWITCH,
+     .hint = true,
+     .help = "a hint to cache aggregates; no effect on results, since they are computed from the "
+             "index"},
+    {.name = "time-interval-ms",
+     .value = "MS",
+     .type = CLI_REAL,
+     .min = 1,
+     .hint = true,
+     .help = "a hint for that cache; no effect on results"},
+    {.name = "memory-budget-mb",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {.name = "estimated-file-bytes-mb",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .hint = true,
+     .help = "a tuning hint; no effect on results"},
+    {0},
+};
+
+/* texts has room for the names and then the queries. The caller frees the names. */
+static int read_groups(const cli_call *call, cli_list groups, const char **texts)
+{
+    for (size_t i = 0; i < groups.count; i++) {
+        const char *colon = strchr(groups.items[i], ':');
+        if (!colon)
+            return cli_usage_error(call, "a group is NAME:QUERY, as in 'slow:dur > 1ms', not '%s'",
+                                   groups.items[i]);
+        if (!(texts[i] = strndup(groups.items[i], (size_t)(colon - groups.items[i]))))
+            return cli_out_of_memory();
+        texts[groups.count + i] = colon + 1;
+    }
+    return CLI_DONE;
+}
+
+static int organize(const cli_call *call, organize_args *args, const char **texts)
+{
+    cli_writing *writing = &args->writing;
+    int code = read_groups(call, args->groups, texts);
+    if (code == CLI_DONE)
+        code = cli_writing_prepare(call, writing);
+    if (code == CLI_DONE)
+        code = cli_input_open(call, &args->input, NULL);
+    if (code != CLI_DONE)
+        return code;
+    pfw_organize_options options = PFW_INIT(pfw_organize_options);
+    options.group_count = (uint32_t)args->groups.count;
+    options.names = texts;
+    options.queries = texts + args->groups.count;
+    options.chunk_bytes = cli_bytes_of(args->chunk_size);
+    pfw_error err;
+    pfw_reshape_summary *s = &writing->summary;
+    pfw_status status =
+        pfw_organize(args->input.trace, args->output, &options, &writing->how, s, &err);
+    if (cli_writing_has_result(writing, status)) {
+        cli_result_begin(call, "Organize Results");
+        cli_result_line(call, "Input: %" PRIu64 " files", s->files_read + s->files_failed);
+        cli_result_line(call, "Output: %" PRIu64 " files, %" PRIu64 " events", s->files_written,
+                        s->events);
+        cli_writing_end_result(call, writing, status);
+    }
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    organize_args *args = untyped;
+    if (!args->output || (!args->groups.count && !args->writing.verify_only))
+        return cli_usage_error(call, "both --output and --groups are needed");
+    const char **texts = calloc(2 * args->groups.count + 1, sizeof *texts);
+    if (!texts)
+        return cli_out_of_memory();
+    int code = organize(call, args, texts);
+    for (size_t i = 0; i < args->groups.count; i++)
+        free((char *)texts[i]);
+    free(texts);
+    return code;
+}
+
+static const cli_group groups[] = {
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
+    {.title = "Output", .flags = flags},
+    {.flags = cli_no_compress_flags, .offset = FIELD(writing)},
+    {.flags = cli_level_flags, .offset = FIELD(writing)},
+    {.flags = cli_writing_flags, .offset = FIELD(writing)},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.flags = upstream_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Slow calls, other I/O and the rest",
+     "pfw organize traces -o by-kind --verify --groups 'slow:dur > 100ms' 'io:exists(io_kind)'"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"POSIX calls apart",
+     "dftracer_organize -d traces -o by-cat --groups 'posix:cat == \"POSIX\"'"},
+    {0},
+};
+
+const cli_command cli_organize = {
+    .name = "organize",
+    .operands = "[OPTION]... PATH... -o DIR --groups NAME:QUERY...",
+    .summary = "sort events into folders by query, reversibly",
+    .description =
+        "Writes each group's events to DIR/NAME/, in pieces that can each be read alone. "
+        "The files beside them let 'pfw reconstruct' make the originals again, byte for byte.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_organize",
+                 .differences = "It does not search subdirectories.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(organize_args),
+    .run = run,
+};

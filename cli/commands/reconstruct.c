@@ -1,0 +1,121 @@
+/* reconstruct.c - pfw reconstruct: undoes pfw organize. */
+#include <inttypes.h>
+
+#include "output.h"
+#include "writing.h"
+
+typedef struct {
+    cli_input input;
+    cli_writing writing;
+    const char *organized, *output;
+    bool original_names;
+} reconstruct_args;
+
+#define FIELD(member) offsetof(reconstruct_args, member)
+
+static const cli_flag input_flags[] = {
+    {.value = "DIR",
+     .type = CLI_TEXT,
+     .offset = FIELD(organized),
+     .completes = CLI_DIRECTORIES,
+     .help = "the output of 'pfw organize', or a folder above one or more"},
+    {.name = "directory",
+     .letter = 'd',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = FIELD(organized),
+     .completes = CLI_DIRECTORIES,
+     .help = "the same"},
+    {0},
+};
+
+static const cli_flag flags[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_DIRECTORIES,
+     .help = "where the traces go, each as STEM_chunk0.pfw.gz"},
+    {.name = "original-names",
+     .type = CLI_SWITCH,
+     .offset = FIELD(original_names),
+     .help = "name and gzip each trace as its original was"},
+    {0},
+};
+
+static const cli_flag upstream_flags[] = {
+    {.name = "index-dir",
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .hint = true,
+     .completes = CLI_DIRECTORIES,
+     .help = "a hint; no effect on results, since the provenance is in ordinary files"},
+    {0},
+};
+
+static int run(const cli_call *call, void *untyped)
+{
+    reconstruct_args *args = untyped;
+    cli_writing *writing = &args->writing;
+    if (!args->organized || (!args->output && !writing->verify_only))
+        return cli_usage_error(call, "both the organized folder and --output are needed");
+    int code = cli_writing_prepare(call, writing);
+    if (code != CLI_DONE)
+        return code;
+    pfw_reconstruct_options options = PFW_INIT(pfw_reconstruct_options);
+    options.original_names = args->original_names;
+    pfw_options run_options = cli_input_begin(call, &args->input);
+    pfw_error err;
+    pfw_reshape_summary *s = &writing->summary;
+    pfw_status status = pfw_reconstruct(args->organized, args->output, &run_options, &options,
+                                        &writing->how, s, &err);
+    if (cli_writing_has_result(writing, status)) {
+        cli_result_begin(call, "Reconstruct Results");
+        cli_result_line(call, "Input: %" PRIu64 " pieces", s->files_read);
+        cli_result_line(call, "Output: %" PRIu64 " files, %" PRIu64 " events", s->files_written,
+                        s->events);
+        cli_writing_end_result(call, writing, status);
+    }
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static const cli_group groups[] = {
+    {.title = "Input", .flags = input_flags},
+    {.flags = cli_thread_flags, .offset = FIELD(input)},
+    {.title = "Output", .flags = flags},
+    {.flags = cli_no_compress_flags, .offset = FIELD(writing)},
+    {.flags = cli_level_flags, .offset = FIELD(writing)},
+    {.flags = cli_writing_flags, .offset = FIELD(writing)},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.flags = upstream_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"There and back", "pfw organize traces -o there -g 'slow:dur > 1ms' && pfw reconstruct there "
+                       "-o back --original-names"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"There and back", "dftracer_organize -d traces -o pieces --groups all: && "
+                       "dftracer_reconstruct -d pieces -o whole"},
+    {0},
+};
+
+const cli_command cli_reconstruct = {
+    .name = "reconstruct",
+    .operands = "[OPTION]... DIR -o DIR",
+    .summary = "make the originals of organized traces",
+    .description = "Writes each original's decompressed bytes exactly, damage included, and checks "
+                   "them. It needs every piece, unaltered, but no index.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_reconstruct",
+                 .differences = "It takes some more hints.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(reconstruct_args),
+    .run = run,
+};

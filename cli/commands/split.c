@@ -1,0 +1,114 @@
+/* split.c - pfw split: chunks that can each be read alone. */
+#include <inttypes.h>
+
+#include "output.h"
+#include "writing.h"
+
+typedef struct {
+    cli_input input;
+    cli_writing writing;
+    const char *app_name, *output;
+    double chunk_size;
+    bool compress;
+} split_args;
+
+#define FIELD(member) offsetof(split_args, member)
+
+static const cli_flag flags[] = {
+    {.name = "output",
+     .letter = 'o',
+     .value = "DIR",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .fallback = "./split",
+     .completes = CLI_DIRECTORIES,
+     .help = "where the chunks go"},
+    {.name = "app-name",
+     .letter = 'n',
+     .value = "NAME",
+     .type = CLI_TEXT,
+     .offset = FIELD(app_name),
+     .fallback = "app",
+     .help = "chunks are NAME-1_chunk0.pfw.gz and so on"},
+    {.name = "chunk-size",
+     .letter = 's',
+     .value = "MIB",
+     .type = CLI_REAL,
+     .offset = FIELD(chunk_size),
+     .min = 1,
+     .fallback = "4",
+     .help = "how much of the input, as it is on disk, goes in a chunk"},
+    {.name = "compress",
+     .letter = 'c',
+     .type = CLI_SWITCH,
+     .offset = FIELD(compress),
+     .help = "gzip the chunks, as is the default"},
+    {0},
+};
+
+static int run(const cli_call *call, void *untyped)
+{
+    split_args *args = untyped;
+    cli_writing *writing = &args->writing;
+    if (args->compress && writing->no_compress)
+        return cli_usage_error(call, "--compress conflicts with --no-compress");
+    int code = cli_writing_prepare(call, writing);
+    if (code == CLI_DONE)
+        code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+    if (code != CLI_DONE)
+        return code;
+    pfw_split_options options = PFW_INIT(pfw_split_options);
+    options.app_name = args->app_name;
+    options.chunk_bytes = cli_bytes_of(args->chunk_size);
+    pfw_error err;
+    pfw_reshape_summary *s = &writing->summary;
+    pfw_status status =
+        pfw_split(args->input.trace, args->output, &options, &writing->how, s, &err);
+    if (cli_writing_has_result(writing, status)) {
+        cli_result_begin(call, "Split Results");
+        cli_result_line(call, "Input: %" PRIu64 " files", s->files_read + s->files_failed);
+        cli_result_line(call, "Output: %" PRIu64 "/%" PRIu64 " chunks, %" PRIu64 " events",
+                        s->files_written, s->files_written, s->events);
+        cli_writing_end_result(call, writing, status);
+    }
+    cli_input_close(&args->input);
+    return cli_exit_code(status, &err);
+}
+
+static const cli_group groups[] = {
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
+    {.title = "Output", .flags = flags},
+    {.flags = cli_no_compress_flags, .offset = FIELD(writing)},
+    {.flags = cli_level_flags, .offset = FIELD(writing)},
+    {.flags = cli_writing_flags, .offset = FIELD(writing)},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.flags = cli_watchdog_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Chunks of 1 MiB, checked", "pfw split traces -o chunks -s 1 --verify"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"Chunks of a run", "dftracer_split -d traces --output run_split --app-name run --compress"},
+    {0},
+};
+
+const cli_command cli_split = {
+    .name = "split",
+    .operands = "[OPTION]... PATH...",
+    .summary = "cut traces into chunks of equal size",
+    .description = "Copies every record, in order, into chunks. Each chunk can be read alone: it "
+                   "defines the hashes, hosts, ranks and time units that it uses. No other command "
+                   "needs split traces.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_split",
+                 .differences = "It reads the working directory if given no input, and does not "
+                                "search subdirectories.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(split_args),
+    .run = run,
+};

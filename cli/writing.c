@@ -1,0 +1,118 @@
+#include "writing.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+#include "value.h"
+
+#define FIELD(member) offsetof(cli_writing, member)
+
+const cli_flag cli_writing_flags[] = {
+    {.name = "force",
+     .letter = 'f',
+     .type = CLI_SWITCH,
+     .offset = FIELD(force),
+     .help = "replace earlier output"},
+    {.name = "verify",
+     .type = CLI_SWITCH,
+     .offset = FIELD(verify),
+     .help = "read the output back, and keep it only if nothing is lost or changed"},
+    {.name = "verify-only",
+     .type = CLI_SWITCH,
+     .offset = FIELD(verify_only),
+     .help = "write nothing, and verify the output of an earlier run"},
+    {.name = "verbose",
+     .letter = 'v',
+     .type = CLI_SWITCH,
+     .offset = FIELD(verbose),
+     .help = "name each file that is written"},
+    {0},
+};
+
+const cli_flag cli_level_flags[] = {
+    {.name = "compression-level",
+     .letter = 'l',
+     .value = "N",
+     .type = CLI_TEXT,
+     .offset = FIELD(level),
+     .help = "from 0, which stores, to 12 (default: -1, which is 5)"},
+    {0},
+};
+
+const cli_flag cli_no_compress_flags[] = {
+    {.name = "no-compress",
+     .type = CLI_SWITCH,
+     .offset = FIELD(no_compress),
+     .help = "write plain .pfw files"},
+    {0},
+};
+
+#define WATCHDOG(what)                                                                             \
+    {.name = "watchdog-" what,                                                                     \
+     .value = "S",                                                                                 \
+     .type = CLI_REAL,                                                                             \
+     .hint = true,                                                                                 \
+     .help = "a tuning hint; no effect on results"}
+
+const cli_flag cli_watchdog_flags[] = {
+    {.name = "disable-watchdog",
+     .type = CLI_SWITCH,
+     .hint = true,
+     .help = "a tuning hint; no effect on results, since there is no watchdog"},
+    WATCHDOG("global-timeout"),
+    WATCHDOG("task-timeout"),
+    WATCHDOG("interval"),
+    WATCHDOG("warning-threshold"),
+    WATCHDOG("idle-timeout"),
+    WATCHDOG("deadlock-timeout"),
+    {0},
+};
+
+static void name_file(void *user, const char *path)
+{
+    (void)user;
+    cli_note("wrote %s", path);
+}
+
+int cli_writing_prepare(const cli_call *call, cli_writing *writing)
+{
+    static const cli_flag level_flag = {.name = "compression-level", .type = CLI_NUMBER, .max = 12};
+    writing->summary = PFW_INIT(pfw_reshape_summary);
+    pfw_write_options *how = &writing->how;
+    *how = PFW_INIT(pfw_write_options);
+    how->force = writing->force;
+    how->verify = writing->verify_only ? PFW_VERIFY_ONLY : writing->verify;
+    how->plain = writing->no_compress;
+    how->on_written = writing->verbose ? name_file : NULL;
+    if (!writing->level || strcmp(writing->level, "-1") == 0)
+        return CLI_DONE;
+    uint64_t level = 0;
+    int code = cli_value_store(call, &level_flag, writing->level, &level);
+    how->level = level ? (int32_t)level : -1;
+    return code;
+}
+
+bool cli_writing_has_result(const cli_writing *writing, pfw_status status)
+{
+    return status == PFW_OK || status == PFW_EPARTIAL ||
+           (status == PFW_ECORRUPT && writing->how.verify);
+}
+
+void cli_writing_end_result(const cli_call *call, const cli_writing *writing, pfw_status status)
+{
+    if (writing->how.verify)
+        cli_result_line(call, "Verification: %s", writing->summary.verified ? "PASSED" : "FAILED");
+    if (call->upstream)
+        cli_result_line(call, "Status: %s", status == PFW_OK ? "SUCCESS" : "FAILED");
+    cli_result_end(call);
+}
+
+uint64_t cli_bytes_of(double mebibytes)
+{
+    double bytes = mebibytes * (1 << 20);
+    if (bytes >= (double)INT64_MAX)
+        return INT64_MAX;
+    return bytes > 0 && bytes < 1 ? 1 : (uint64_t)bytes;
+}

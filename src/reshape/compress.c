@@ -1,0 +1,266 @@
+/* compress.c - pfw_compress. It copies bytes, and reads no record. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/options.h"
+#include "reshape/stage.h"
+#include "reshape/text.h"
+
+enum { LONGEST_MEMBER = 256 << 20 };
+
+typedef struct {
+    pfw_trace *trace;
+    pfw_compress_options options;
+    pfw_stage stage;
+    pfw_buf block, rest;
+    pfw_progress progress;
+    pfw_arena arena;
+    bool packer_failed;
+} compressor;
+
+/* One file, until its last member is written. */
+typedef struct {
+    compressor *c;
+    const pfw_file *source;
+    const pfw_staged *copy;
+    struct stat before;
+    pfw_text_identity text;
+} job;
+
+static void fail_file(compressor *c, const pfw_error *cause)
+{
+    c->stage.summary.files_failed++;
+    pfw_say(c->trace, PFW_ERROR, "%s", cause->message);
+}
+
+static pfw_status check_copy(const char *path, const char *shown, const job *j, pfw_error *err)
+{
+    pfw_text_identity found;
+    PFW_TRY(pfw_identify_text(path, j->c->stage.stop, &found, err));
+    if (found.bytes != j->text.bytes || found.digest != j->text.digest)
+        return pfw_fail(err, PFW_ECORRUPT, "verification of %s failed: it differs from %s", shown,
+                        j->source->path);
+    return PFW_OK;
+}
+
+static pfw_status check_unchanged(const job *j, pfw_error *err)
+{
+    struct stat now;
+    if (stat(j->source->path, &now) != 0)
+        return pfw_fail_os(err, errno, "cannot read %s", j->source->path);
+    pfw_stamp before = pfw_stamp_of(&j->before), after = pfw_stamp_of(&now);
+    return pfw_stamp_equal(&before, &after) && j->text.bytes == after.size
+               ? PFW_OK
+               : pfw_fail(err, PFW_EIO,
+                          "%s changed while it was compressed; is its job still running?",
+                          j->source->path);
+}
+
+static pfw_status finish_copy(job *j, pfw_error *err)
+{
+    pfw_stage *stage = &j->c->stage;
+    if (stage->how.verify || j->c->options.remove_sources)
+        PFW_TRY(check_copy(j->copy->draft, j->copy->path, j, err));
+    PFW_TRY(check_unchanged(j, err));
+    /* As gzip does; a file system that cannot is no reason to fail. */
+    chmod(j->copy->draft, j->before.st_mode & 0777);
+    utimensat(AT_FDCWD, j->copy->draft, (struct timespec[]){j->before.st_atim, j->before.st_mtim},
+              0);
+    PFW_TRY(pfw_stage_publish_file(stage, j->copy, err));
+    if (!j->c->options.remove_sources)
+        return PFW_OK;
+    PFW_TRY(pfw_sync_directory(stage->directory, err));
+    PFW_TRY(check_unchanged(j, err));
+    return unlink(j->source->path) == 0
+               ? PFW_OK
+               : pfw_fail_os(err, errno, "cannot remove %s", j->source->path);
+}
+
+static bool ends_the_call(pfw_status status)
+{
+    return status == PFW_ECANCELED || status == PFW_ENOMEM;
+}
+
+static pfw_status on_done(void *state, pfw_error *err)
+{
+    job *j = state;
+    pfw_error cause;
+    pfw_status st = finish_copy(j, &cause);
+    if (ends_the_call(st))
+        return pfw_fail_as(err, &cause);
+    if (st != PFW_OK)
+        fail_file(j->c, &cause);
+    j->c->stage.summary.files_read += st == PFW_OK;
+    return PFW_OK;
+}
+
+/* Reads on until the block has `size` bytes. Sets *ended if the file has no more. */
+static pfw_status read_up_to(job *j, int fd, size_t size, bool *ended, pfw_error *err)
+{
+    pfw_buf *block = &j->c->block;
+    while (!*ended && block->size < size) {
+        size_t wanted = PFW_MIN(size - block->size, (size_t)4 << 20);
+        char *to = pfw_buf_room(block, wanted);
+        ssize_t got = to ? read(fd, to, wanted) : 0;
+        if (!to || pfw_stopped(j->c->stage.stop))
+            return to ? pfw_fail_canceled(err) : pfw_fail_memory(err);
+        if (got < 0 && errno != EINTR)
+            return pfw_fail_os(err, errno, "cannot read %s", j->source->path);
+        block->size += got > 0 ? (size_t)got : 0;
+        *ended = got == 0;
+    }
+    return PFW_OK;
+}
+
+/* Fills the block with whole lines, and leaves what follows them in `rest`. */
+static pfw_status read_member(job *j, int fd, bool *ended, pfw_error *err)
+{
+    compressor *c = j->c;
+    pfw_buf_text(&c->block, pfw_buf_view(&c->rest));
+    c->rest.size = 0;
+    const char *newline = NULL;
+    for (size_t size = PFW_MAX(c->options.member_bytes, c->block.size + 1);; size *= 2) {
+        PFW_TRY(read_up_to(j, fd, size, ended, err));
+        if (*ended || (newline = memrchr(c->block.data, '\n', c->block.size)) ||
+            size >= LONGEST_MEMBER / 4)
+            break;
+    }
+    if (newline) {
+        pfw_buf_text(&c->rest, pfw_text_between(newline + 1, c->block.data + c->block.size));
+        c->block.size = (size_t)(newline + 1 - c->block.data);
+    }
+    return c->block.failed || c->rest.failed ? pfw_fail_memory(err) : PFW_OK;
+}
+
+static pfw_status copy_members(job *j, int fd, pfw_error *err)
+{
+    compressor *c = j->c;
+    XXH3_state_t hasher;
+    XXH3_64bits_reset(&hasher);
+    c->block.size = c->rest.size = 0;
+    for (bool ended = false; !ended;) {
+        PFW_TRY(read_member(j, fd, &ended, err));
+        if (j->text.bytes == 0 && pfw_text_starts(pfw_buf_view(&c->block), "\x1f\x8b"))
+            return pfw_fail(err, PFW_EFORMAT, "%s is gzipped already; add .gz to its name",
+                            j->source->path);
+        XXH3_64bits_update(&hasher, c->block.data, c->block.size);
+        j->text = (pfw_text_identity){j->text.bytes + c->block.size, XXH3_64bits_digest(&hasher)};
+        c->progress.bytes_done += c->block.size;
+        pfw_show_progress(c->trace, &c->progress);
+
+        pfw_destination to = pfw_destination_of(j->copy, true, ended);
+        to.mode = 0600;
+        to.on_done = on_done;
+        to.state = j;
+        pfw_status st = pfw_packer_submit(c->stage.packer, &to, &c->block, err);
+        c->packer_failed = st != PFW_OK;
+        PFW_TRY(st);
+    }
+    return PFW_OK;
+}
+
+static pfw_status enter_directory(compressor *c, const char *path, pfw_error *err)
+{
+    char directory[PATH_MAX];
+    if (!pfw_directory_of(path, directory))
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot compress %s", path);
+    if (c->stage.is_open && strcmp(directory, c->stage.directory) == 0)
+        return PFW_OK;
+    pfw_status st = pfw_packer_drain(c->stage.packer, err);
+    c->packer_failed = st != PFW_OK;
+    return st == PFW_OK ? pfw_stage_open(&c->stage, directory, err) : st;
+}
+
+static pfw_status verify_earlier(job *j, const char *copy, pfw_error *err)
+{
+    PFW_TRY(pfw_identify_text(j->source->path, j->c->stage.stop, &j->text, err));
+    PFW_TRY(check_copy(copy, copy, j, err));
+    j->c->stage.summary.files_read++;
+    return PFW_OK;
+}
+
+static pfw_status compress_file(compressor *c, const pfw_file *file, pfw_error *err)
+{
+    char copy[PATH_MAX];
+    job *j = pfw_arena_zero(&c->arena, sizeof *j);
+    if (!j)
+        return pfw_fail_memory(err);
+    *j = (job){.c = c, .source = file};
+    if (file->is_pipe || file->is_stdin)
+        return pfw_fail(err, PFW_EIO, "%s is no file to put a copy beside; use gzip", file->path);
+    if (snprintf(copy, sizeof copy, "%s.gz", file->path) >= (int)sizeof copy)
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot compress %s", file->path);
+    if (c->stage.how.verify == PFW_VERIFY_ONLY)
+        return verify_earlier(j, copy, err);
+    PFW_TRY(enter_directory(c, file->path, err));
+    PFW_TRY(pfw_stage_add(&c->stage, pfw_base_name(copy).data, &j->copy, err));
+    int fd = open(file->path, O_RDONLY | O_CLOEXEC);
+    pfw_status st = fd < 0 || fstat(fd, &j->before) != 0
+                        ? pfw_fail_os(err, errno, "cannot read %s", file->path)
+                        : copy_members(j, fd, err);
+    if (fd >= 0)
+        close(fd);
+    return st;
+}
+
+static bool is_wanted(const pfw_file *file)
+{
+    return !pfw_text_ends_nocase(pfw_text_of(file->path), ".gz");
+}
+
+static pfw_status compress_all(compressor *c, pfw_error *err)
+{
+    pfw_trace *trace = c->trace;
+    pfw_reshape_summary *summary = &c->stage.summary;
+    if (c->stage.how.plain || c->options.member_bytes > LONGEST_MEMBER)
+        return pfw_fail(err, PFW_EINVAL, "the output must be gzip, in members of at most 256 MiB");
+    if (c->options.remove_sources && c->stage.how.verify == PFW_VERIFY_ONLY)
+        return pfw_fail(err, PFW_EINVAL, "verifying an earlier copy removes no source");
+    c->options.member_bytes = c->options.member_bytes ? c->options.member_bytes : 4 << 20;
+    PFW_TRY(pfw_trace_begin(trace, NULL, err));
+    for (size_t i = 0; i < trace->input_count; i++) {
+        c->progress.files_total += is_wanted(trace->inputs[i].file);
+        c->progress.bytes_total +=
+            is_wanted(trace->inputs[i].file) * trace->inputs[i].file->stamp.size;
+    }
+    for (size_t i = 0; i < trace->input_count; i++) {
+        pfw_error cause;
+        if (!is_wanted(trace->inputs[i].file))
+            continue;
+        pfw_status st = compress_file(c, trace->inputs[i].file, &cause);
+        if (c->packer_failed || ends_the_call(st))
+            return pfw_fail_as(err, &cause);
+        if (st != PFW_OK)
+            fail_file(c, &cause);
+        c->progress.files_done++;
+    }
+    PFW_TRY(pfw_packer_drain(c->stage.packer, err));
+    if (summary->files_failed)
+        return pfw_fail(err, PFW_EPARTIAL, "%" PRIu64 " of %" PRIu64 " files failed, and were kept",
+                        summary->files_failed, c->progress.files_total);
+    summary->verified = summary->files_read && (c->stage.how.verify || c->options.remove_sources);
+    return PFW_OK;
+}
+
+pfw_status pfw_compress(pfw_trace *trace, const pfw_compress_options *options,
+                        const pfw_write_options *how, pfw_reshape_summary *summary, pfw_error *err)
+{
+    if (!trace)
+        return pfw_fail(err, PFW_EINVAL, "no trace given");
+    compressor c = {.trace = trace};
+    pfw_status st = pfw_stage_begin(&c.stage, how, trace->options.threads, &trace->stop, err);
+    if (st == PFW_OK)
+        st = pfw_options_read(&c.options, sizeof c.options, options, err);
+    if (st == PFW_OK)
+        st = compress_all(&c, err);
+    pfw_stage_end(&c.stage, summary);
+    pfw_buf_free(&c.block);
+    pfw_buf_free(&c.rest);
+    pfw_arena_free(&c.arena);
+    return st;
+}

@@ -1,0 +1,31 @@
+/* copy.h - a scan that hands over every record as a line, in order. */
+#ifndef PFW_RESHAPE_COPY_H
+#define PFW_RESHAPE_COPY_H
+
+#include "reshape/outlet.h"
+
+typedef struct {
+    pfw_line_style style;
+    pfw_stage *stage;
+    unsigned needs;
+    /* Runs on the workers, after a batch's lines were added from first_line on. May be NULL. */
+    pfw_status (*extend)(void *state, const pfw_batch *batch, pfw_cargo *cargo, size_t first_line,
+                         pfw_error *err);
+    pfw_status (*write)(void *state, pfw_cargo *cargo, const char *text, pfw_error *err);
+    pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err); /* may be NULL */
+    void *state;
+
+    pfw_event_digest digest;
+} pfw_copy;
+
+/* Also counts the files and events in the stage's summary. */
+pfw_status pfw_run_copy(pfw_trace *trace, pfw_copy *copy, pfw_error *err);
+
+/* If the options ask for it, checks the stage's files against what was copied. */
+pfw_status pfw_verify_copy(const pfw_copy *copy, pfw_error *err);
+
+/* Instead of both: checks files (an array of const char *) against the trace. */
+pfw_status pfw_verify_earlier(pfw_trace *trace, pfw_copy *copy, const pfw_buf *paths,
+                              const char *shown, pfw_error *err);
+
+#endif

@@ -1,0 +1,366 @@
+#include "reshape/lines.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "chunk/datum.h"
+#include "event/names.h"
+#include "event/times.h"
+#include "output/chrome.h"
+#include "json/writer.h"
+
+/* What a process's statements are made from. */
+enum { HOST_KEY, PID, ORIGIN, UNIT, RANK, PROCESS_VALUES };
+
+/* Each shape remembers its last row's statements. */
+typedef struct {
+    bool bound;
+    pfw_binding fields[PROCESS_VALUES], ts;
+    pfw_value values[PROCESS_VALUES];
+    const pfw_fact **facts; /* by hash use */
+    pfw_statement **needs;
+    uint32_t need_count;
+    uint64_t digest;
+} shape_memo;
+
+typedef struct {
+    const pfw_line_style *style;
+    pfw_events *events;
+    pfw_cargo *cargo;
+    pfw_hash_uses *uses;
+    pfw_statement *source;
+    pfw_hash_memo host_memo;
+    bool needs_host; /* the row has a host's definition among its needs */
+    pfw_buf key, value, record, members, needs; /* working memory */
+    bool failed;
+} loader;
+
+static const pfw_text nothing = {"", 0};
+
+/* The statement with l->key and this value. Its record is NULL if it is new. */
+static pfw_statement *find_statement(loader *l, pfw_text value)
+{
+    size_t key_size = l->key.size;
+    pfw_buf_char(&l->key, '\xfd');
+    pfw_buf_text(&l->key, value);
+    pfw_entry *entry = l->key.failed ? NULL
+                                     : pfw_map_put(&l->cargo->statements, pfw_buf_view(&l->key),
+                                                   sizeof(pfw_statement));
+    l->failed |= !entry;
+    if (!entry)
+        return NULL;
+    pfw_statement *statement = PFW_VALUE(entry, pfw_statement);
+    statement->key = (pfw_text){entry->key.data, key_size};
+    statement->value = (pfw_text){entry->key.data + key_size + 1, value.size};
+    return statement;
+}
+
+static void keep_record(loader *l, pfw_statement *statement)
+{
+    statement->record = pfw_arena_copy(&l->cargo->statements.arena, pfw_buf_view(&l->record));
+    l->failed |= l->record.failed || !statement->record.data;
+}
+
+static void need(loader *l, pfw_statement *statement)
+{
+    if (statement)
+        pfw_buf_add(&l->needs, (void *)&statement, sizeof(pfw_statement *));
+}
+
+static void need_definition(loader *l, const pfw_fact *fact, uint32_t row)
+{
+    if (!fact)
+        return;
+    /* The definition is itself a record that uses a hash. */
+    if (*fact->key.data != PFW_FACT_HOST && fact->host.size && !l->needs_host)
+        need_definition(l,
+                        pfw_resolve_hash(l->events, PFW_FACT_HOST,
+                                         pfw_text_value(PFW_STRING, fact->host), row,
+                                         &l->host_memo),
+                        row);
+    l->key.size = l->record.size = 0;
+    pfw_buf_text(&l->key, fact->key);
+    pfw_statement *statement = find_statement(l, fact->value);
+    if (statement && !statement->record.data) {
+        if (l->style->as_chrome)
+            pfw_chrome_metadata(fact->record, &l->members, &l->record);
+        else
+            pfw_buf_text(&l->record, fact->record);
+        keep_record(l, statement);
+    }
+    need(l, statement);
+}
+
+/* Leaves args open. */
+static void begin_record(loader *l, const char *name, pfw_value pid)
+{
+    l->record.size = 0;
+    pfw_buf_printf(&l->record, "{\"name\":\"%s\",\"cat\":\"dftracer\"", name);
+    if (l->style->as_chrome && pfw_value_exists(pfw_value_as_number(pid)))
+        pid = pfw_value_as_number(pid);
+    if (pid.kind != PFW_MISSING) {
+        pfw_json_put_value(&l->record, "pid", pid);
+        pfw_json_put_value(&l->record, "tid", pid);
+    }
+    pfw_buf_string(&l->record, ",\"ph\":\"M\",\"args\":{");
+}
+
+static pfw_statement *find_process_statement(loader *l, pfw_fact_kind kind, pfw_value host,
+                                             pfw_value pid, pfw_text value)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_text host_text = pfw_value_exists(host) ? pfw_value_text(host, room) : nothing;
+    pfw_process_key(&l->key, kind, host_text, pid);
+    pfw_statement *statement = find_statement(l, value);
+    if (statement)
+        statement->family_size = statement->key.size - host_text.size;
+    return statement;
+}
+
+typedef struct {
+    pfw_fact_kind kind;
+    const char *record_name, *name;
+    pfw_text value;
+    bool is_default;
+} process_fact;
+
+static void need_process_fact(loader *l, const pfw_shape *shape, const pfw_value *values,
+                              process_fact fact)
+{
+    pfw_statement *statement =
+        find_process_statement(l, fact.kind, values[HOST_KEY], values[PID], fact.value);
+    if (statement && !statement->record.data) {
+        begin_record(l, fact.record_name, values[PID]);
+        if (pfw_value_exists(values[HOST_KEY]))
+            pfw_json_put_value(&l->record,
+                               pfw_shape_find(shape, "args.hhash") ? "hhash" : "hostname",
+                               values[HOST_KEY]);
+        pfw_json_put_string(&l->record, "name", fact.name);
+        size_t mark = fact.kind == PFW_FACT_ORIGIN;
+        pfw_text value = {fact.value.data + mark, fact.value.size - mark};
+        pfw_json_put_value(&l->record, "value",
+                           fact.value.size ? pfw_text_value(PFW_STRING, value) : PFW_NO_VALUE);
+        pfw_buf_string(&l->record, "}}");
+        statement->is_default = fact.is_default;
+        keep_record(l, statement);
+    }
+    need(l, statement);
+}
+
+static pfw_text origin_text(loader *l, bool is_host, pfw_value value)
+{
+    char room[PFW_NUMBER_TEXT];
+    l->value.size = 0;
+    pfw_buf_char(&l->value, is_host ? 'h' : 'f');
+    pfw_buf_text(&l->value, pfw_value_text(value, room));
+    l->failed |= l->value.failed;
+    return l->value.failed ? pfw_text_of("f") : pfw_buf_view(&l->value);
+}
+
+static void need_process(loader *l, const pfw_shape *shape, const pfw_value *values)
+{
+    static const char *const units[] = {"NS", "US", "MS", "SEC"};
+    char room[PFW_NUMBER_TEXT];
+    if (!pfw_value_exists(values[HOST_KEY])) {
+        bool is_host = values[ORIGIN].kind != PFW_NESTED;
+        need_process_fact(l, shape, values,
+                          (process_fact){PFW_FACT_ORIGIN, "CM",
+                                         is_host ? PFW_HOST_SETTING : PFW_FILE_SETTING,
+                                         origin_text(l, is_host, values[ORIGIN]), false});
+    }
+    if (!l->style->as_chrome) /* which has only microseconds */
+        need_process_fact(l, shape, values,
+                          (process_fact){PFW_FACT_UNIT, "CM", "time_metric",
+                                         pfw_text_of(units[values[UNIT].number / 3 + 1]),
+                                         values[UNIT].number == 0});
+    need_process_fact(l, shape, values,
+                      (process_fact){PFW_FACT_RANK, "PR", "rank",
+                                     pfw_value_text(values[RANK], room),
+                                     !pfw_value_exists(values[RANK])});
+}
+
+static void bind_shape(loader *l, shape_memo *memo, uint32_t row)
+{
+    pfw_chunk *chunk = l->events->chunk;
+    const pfw_shape *shape = pfw_row_shape(chunk, row);
+    memo->bound = true;
+    memo->facts = pfw_chunk_alloc(chunk, l->uses[chunk->shape_of[row]].count * sizeof(pfw_fact *));
+    l->failed |= !memo->facts;
+    if (!pfw_role_is_event(pfw_row_role(l->events, row)))
+        return;
+    memo->fields[HOST_KEY] = pfw_bind_host_key(chunk, shape);
+    memo->fields[PID] = pfw_bind_path(chunk, shape, "pid");
+    memo->fields[ORIGIN] = pfw_bind_process_host(l->events, shape);
+    memo->fields[UNIT] = pfw_bind_unit(l->events, shape);
+    memo->fields[RANK] = pfw_bind_rank(l->events, shape);
+    if (l->style->with_times && pfw_shape_find(shape, "ts"))
+        memo->ts = pfw_events_bind(l->events, shape, pfw_text_of("ts"));
+}
+
+/* Returns whether the row needs other statements than its shape's last one. */
+static bool follow_row(loader *l, shape_memo *memo, uint32_t row)
+{
+    pfw_hash_uses uses = l->uses[l->events->chunk->shape_of[row]];
+    bool changed = !memo->needs, defines_host = pfw_row_role(l->events, row) == PFW_ROLE_HOST;
+    for (uint32_t i = 0; i < uses.count; i++) {
+        const pfw_fact *fact = defines_host ? NULL : pfw_resolve_use(l->events, &uses.uses[i], row);
+        changed = changed || fact != memo->facts[i];
+        memo->facts[i] = fact;
+    }
+    for (size_t i = 0; i < PROCESS_VALUES; i++) {
+        pfw_value value = pfw_binding_get(&memo->fields[i], l->events->chunk, row);
+        changed = changed || !pfw_value_same(value, memo->values[i]);
+        memo->values[i] = value;
+    }
+    return changed;
+}
+
+static void list_needs(loader *l, shape_memo *memo, uint32_t row)
+{
+    pfw_chunk *chunk = l->events->chunk;
+    pfw_hash_uses uses = l->uses[chunk->shape_of[row]];
+    l->needs.size = 0;
+    need(l, l->source);
+    l->needs_host = false;
+    memo->digest = 0;
+    for (int hosts = 1; hosts >= 0; hosts--) {
+        for (uint32_t i = 0; i < uses.count; i++) {
+            if (!memo->facts[i] || (uses.uses[i].kind == PFW_FACT_HOST) != hosts)
+                continue;
+            need_definition(l, memo->facts[i], row);
+            l->needs_host |= hosts;
+            memo->digest = pfw_hash(memo->facts[i]->value, memo->digest);
+        }
+    }
+    size_t before = PFW_LENGTH(&l->needs, pfw_statement *);
+    if (pfw_role_is_event(pfw_row_role(l->events, row)))
+        need_process(l, pfw_row_shape(chunk, row), memo->values);
+    memo->need_count = (uint32_t)PFW_LENGTH(&l->needs, pfw_statement *);
+    memo->needs = (void *)pfw_arena_copy(&l->cargo->statements.arena, pfw_buf_view(&l->needs)).data;
+    l->failed |= l->needs.failed || !memo->needs;
+    for (size_t i = before; !l->failed && i < memo->need_count; i++)
+        memo->digest = pfw_hash(memo->needs[i]->value, memo->digest);
+}
+
+static pfw_value value_at(loader *l, uint32_t row, const char *path)
+{
+    pfw_chunk *chunk = l->events->chunk;
+    const pfw_shape *shape = pfw_row_shape(chunk, row);
+    pfw_binding binding =
+        path ? pfw_bind_path(chunk, shape, path) : pfw_bind_host_key(chunk, shape);
+    return pfw_binding_get(&binding, chunk, row);
+}
+
+/* What a metadata record says of a hash or a process, or NULL. */
+static pfw_statement *statement_in(loader *l, uint32_t row, pfw_role role)
+{
+    char name_room[PFW_NUMBER_TEXT], room[PFW_NUMBER_TEXT];
+    pfw_value name = value_at(l, row, "args.name"), value = value_at(l, row, "args.value");
+    pfw_text key = pfw_value_text(name, name_room), text = pfw_value_text(value, room);
+    if (pfw_role_defines_hash(role)) {
+        pfw_hash_key(&l->key, pfw_fact_kind_of(role), value);
+        return pfw_value_exists(name) && pfw_value_exists(value) ? find_statement(l, key) : NULL;
+    }
+    pfw_fact_kind kind = PFW_FACT_UNIT;
+    if (role == PFW_ROLE_PROCESS && pfw_text_is(key, "rank")) {
+        kind = PFW_FACT_RANK;
+        if (value.kind != PFW_NULL && !pfw_value_exists(pfw_value_as_number(value)))
+            return NULL;
+        text = pfw_value_text(pfw_value_as_number(value), room);
+    } else if (role == PFW_ROLE_SETTING &&
+               pfw_text_among(key, PFW_HOST_SETTING " " PFW_FILE_SETTING)) {
+        kind = PFW_FACT_ORIGIN;
+        text = origin_text(l, pfw_text_is(key, PFW_HOST_SETTING), value);
+    } else if (role != PFW_ROLE_SETTING || !pfw_text_is(key, "time_metric")) {
+        return NULL;
+    }
+    return find_process_statement(l, kind, value_at(l, row, NULL), value_at(l, row, "pid"), text);
+}
+
+static void state_source(loader *l, const pfw_file *file)
+{
+    l->key.size = 0;
+    pfw_buf_char(&l->key, '\xfc');
+    pfw_buf_text(&l->key, pfw_base_name(file->path));
+    pfw_buf_add(&l->key, &file->stamp.size, sizeof file->stamp.size);
+    if (!(l->source = find_statement(l, nothing)))
+        return;
+    begin_record(l, "CM", pfw_fixed_value(0, 0));
+    pfw_json_put_string(&l->record, "name", PFW_SOURCE_SETTING);
+    pfw_json_put_string(&l->record, "value", pfw_base_name(file->path).data);
+    pfw_json_put_count(&l->record, "size", file->stamp.size);
+    pfw_buf_string(&l->record, "}}");
+    keep_record(l, l->source);
+}
+
+static void add_line(loader *l, shape_memo *memo, uint32_t row, pfw_chrome_edits *chrome,
+                     pfw_buf *text)
+{
+    pfw_chunk *chunk = l->events->chunk;
+    pfw_role role = pfw_row_role(l->events, row);
+    if (!memo->bound)
+        bind_shape(l, memo, row);
+    if (!l->failed && follow_row(l, memo, row))
+        list_needs(l, memo, row);
+    size_t start = text->size;
+    if (chrome)
+        pfw_chrome_record(chrome, row, NULL, text);
+    else
+        pfw_render_record(chunk, row, text);
+    pfw_line line = {.size = (uint32_t)(text->size - start),
+                     .need_count = memo->need_count,
+                     .needs = memo->needs,
+                     .says = role > PFW_ROLE_METADATA ? statement_in(l, row, role) : NULL,
+                     .row = row,
+                     .is_event = pfw_role_is_event(role)};
+    if (!l->style->with_times ||
+        !pfw_to_nanoseconds(pfw_binding_get(&memo->ts, chunk, row), &line.time))
+        line.time = INT64_MIN;
+    pfw_buf_add(&l->cargo->lines, &line, sizeof line);
+    l->cargo->digest.events += line.is_event;
+    if (line.is_event && l->style->with_digest && !text->failed)
+        l->cargo->digest.sum += pfw_hash((pfw_text){text->data + start, line.size}, memo->digest);
+}
+
+pfw_cargo *pfw_cargo_of(const pfw_parcel *parcel)
+{
+    return parcel->marks.size ? PFW_ITEMS(&parcel->marks, pfw_cargo) : NULL;
+}
+
+pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch)
+{
+    pfw_parcel *parcel = batch->parcel;
+    pfw_chunk *chunk = batch->events->chunk;
+    if (!pfw_cargo_of(parcel))
+        pfw_buf_add(&parcel->marks, &(pfw_cargo){0}, sizeof(pfw_cargo));
+    loader l = {.style = style,
+                .events = batch->events,
+                .cargo = pfw_cargo_of(parcel),
+                .uses = pfw_events_hash_uses(batch->events)};
+    shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
+    pfw_chrome_edits *chrome = style->as_chrome ? pfw_chrome_plan(batch->events, true) : NULL;
+    if (!l.cargo || !l.uses || !memos || (style->as_chrome && !chrome))
+        return NULL;
+    state_source(&l, style->trace->inputs[batch->input].file);
+    pfw_buf_room(&parcel->text, chunk->bytes);
+    for (uint32_t row = batch->first_row; row < batch->end_row && !l.failed; row++)
+        if (pfw_row_role(l.events, row) != PFW_ROLE_NONE)
+            add_line(&l, &memos[chunk->shape_of[row]], row, chrome, &parcel->text);
+    parcel->held_bytes = l.cargo->lines.capacity + l.cargo->statements.arena.size;
+    pfw_buf *working[] = {&l.key, &l.value, &l.record, &l.members, &l.needs};
+    for (size_t i = 0; i < PFW_COUNT(working); i++)
+        pfw_buf_free(working[i]);
+    return l.failed || l.cargo->lines.failed || parcel->text.failed ? NULL : l.cargo;
+}
+
+void pfw_clear_cargo(pfw_parcel *parcel)
+{
+    pfw_cargo *cargo = pfw_cargo_of(parcel);
+    if (!cargo)
+        return;
+    pfw_buf_free(&cargo->lines);
+    pfw_buf_free(&cargo->rows);
+    pfw_map_free(&cargo->statements);
+    parcel->marks.size = 0;
+}

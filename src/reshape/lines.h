@@ -1,0 +1,81 @@
+/*
+ * lines.h - a chunk's records as lines that can be moved anywhere.
+ *
+ * A line comes with *statements*: what must have been said in a file for the line
+ * to mean there what it meant in its source. Whoever writes the line adds the
+ * record of each statement that does not hold yet.
+ */
+#ifndef PFW_RESHAPE_LINES_H
+#define PFW_RESHAPE_LINES_H
+
+#include "scan/scan.h"
+
+typedef struct pfw_statement {
+    /* What it is about. For a process, the first family_size bytes leave out the host. */
+    pfw_text key;
+    size_t family_size;
+    pfw_text value, record;
+    bool is_default;            /* it holds while nothing else was said */
+    uint64_t holds_at;          /* the writer's: a stamp at which it is known to hold */
+    struct pfw_statement *kept; /* the writer's: its lasting copy */
+} pfw_statement;
+
+typedef struct {
+    uint32_t size;       /* of its text, which has no newline */
+    uint32_t need_count; /* of statements */
+    pfw_statement **needs;
+    pfw_statement *says; /* by being that record; else NULL */
+    int64_t time;        /* in nanoseconds; the lowest there is if it has none */
+    uint32_t row;        /* in its chunk */
+    uint16_t group;
+    bool is_event;
+} pfw_line;
+
+/* Of events, in any order: their text, and what their statements say. */
+typedef struct {
+    uint64_t events, sum;
+} pfw_event_digest;
+
+/* What a worker adds to a parcel, whose text holds that of the lines. */
+typedef struct {
+    pfw_buf lines; /* of pfw_line */
+    pfw_event_digest digest;
+    pfw_map statements;
+
+    uint64_t disk_share; /* 65536 * bytes on disk / bytes of text; set with a file's first lines */
+    pfw_buf rows;        /* organize's own */
+    uint64_t rows_digest;
+} pfw_cargo;
+
+typedef struct {
+    const pfw_trace *trace;
+    bool as_chrome, with_times, with_digest;
+} pfw_line_style;
+
+enum { PFW_LINE_NEEDS = PFW_NEED_RECORDS | PFW_NEED_TIMES };
+
+/* The parcel's cargo, or NULL if nothing was added. */
+pfw_cargo *pfw_cargo_of(const pfw_parcel *parcel);
+
+/* Appends a line for each record of the batch. NULL if out of memory. */
+pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch);
+
+static inline void pfw_add_digest(pfw_event_digest *digest, const pfw_cargo *cargo)
+{
+    digest->events += cargo ? cargo->digest.events : 0;
+    digest->sum += cargo ? cargo->digest.sum : 0;
+}
+
+/* A consumer's `clear`. */
+void pfw_clear_cargo(pfw_parcel *parcel);
+
+/* verify.c: fails with PFW_ECORRUPT unless the files at paths (an array of const char *)
+ * hold the expected events. */
+pfw_status pfw_verify_events(const pfw_line_style *style, const pfw_buf *paths,
+                             pfw_event_digest expected, const char *shown, pfw_error *err);
+
+/* Reads a trace for its digest alone. */
+pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_digest *digest,
+                             pfw_error *err);
+
+#endif

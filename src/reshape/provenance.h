@@ -1,0 +1,82 @@
+/*
+ * provenance.h - how organized pieces turn back into their sources.
+ *
+ * docs/reshaping.md gives the format. Users keep these files, so every later release
+ * must read version 1.
+ */
+#ifndef PFW_RESHAPE_PROVENANCE_H
+#define PFW_RESHAPE_PROVENANCE_H
+
+#include "base/hash.h"
+#include "reshape/stage.h"
+#include "reshape/text.h"
+
+#define PFW_MANIFEST "manifest.json"
+#define PFW_ROWS_FILE "provenance.bin.gz"
+#define PFW_SEGMENTS_FILE "segments.ndjson"
+#define PFW_PROVENANCE_VERSION 1
+
+/* The steps in the rows file. Each begins with its number, as a varint. */
+enum {
+    PFW_STEP_END,     /* of a source */
+    PFW_STEP_TEXT,    /* a text: the next row itself */
+    PFW_STEP_FRAMING, /* two texts: what goes before and after the records that follow */
+    PFW_STEP_SKIP,    /* a group and a count: lines in its pieces that are no row */
+    PFW_STEP_RECORD   /* plus a group: the next row is that group's next line */
+};
+
+/* A source's digest is the sum of this over its rows. */
+static inline uint64_t pfw_row_digest(pfw_text row, uint64_t offset)
+{
+    return pfw_hash(row, offset);
+}
+
+/* A file that organize wrote. */
+typedef struct {
+    const char *name; /* under the manifest's folder */
+    const char *path; /* where it is now */
+    size_t group;
+    pfw_text_identity text;
+} pfw_piece_record;
+
+typedef struct {
+    const char *path; /* as it was read */
+    const char *name; /* under the directory that was searched */
+    pfw_text_identity text;
+    uint64_t events;
+    bool is_gzip;
+    bool is_whole; /* else it could not be read to its end */
+} pfw_source_record;
+
+typedef struct {
+    size_t group_count;
+    pfw_buf sources; /* of pfw_source_record */
+    pfw_buf pieces;  /* of pfw_piece_record; those of a group are in order */
+    pfw_piece_record rows;
+    pfw_arena arena;
+} pfw_provenance;
+
+/* manifest.c */
+
+/* Appends the value of the manifest's "provenance". */
+void pfw_provenance_write(const pfw_provenance *provenance, pfw_buf *out);
+
+/* Fills a zeroed one from folder/manifest.json. PFW_ENOTFOUND if that is not organize's. */
+pfw_status pfw_provenance_read(pfw_provenance *provenance, const char *folder, pfw_error *err);
+void pfw_provenance_free(pfw_provenance *provenance);
+
+/* replay.c */
+
+/* Where the sources' text goes. */
+typedef struct {
+    pfw_status (*begin)(void *state, const pfw_source_record *source, pfw_error *err);
+    /* May swap the buffer, and leaves it empty. */
+    pfw_status (*write)(void *state, pfw_buf *text, bool is_last, pfw_error *err);
+    void *state;
+} pfw_replay_sink;
+
+/* Checks every piece, and then makes every whole source and checks it. sink may be NULL. */
+pfw_status pfw_replay(const pfw_provenance *provenance, unsigned threads, const pfw_stop *stop,
+                      const pfw_replay_sink *sink, pfw_error *err);
+
+#endif

@@ -1,0 +1,162 @@
+/* reconstruct.c - pfw_reconstruct: finds the manifests, and names the files that they make. */
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "reshape/provenance.h"
+
+enum { DEEPEST_SEARCH = 16 };
+
+typedef struct {
+    pfw_options run;
+    pfw_reconstruct_options options;
+    pfw_stop stop;
+    pfw_stage stage;
+    const char *directory;
+    size_t manifests;
+    const pfw_staged *file; /* under way */
+    bool gzip;
+} rebuilder;
+
+/* The nth name for a source, for when earlier ones are taken. False if it is too long. */
+static bool name_for(const rebuilder *r, const pfw_source_record *source, size_t nth,
+                     char name[PATH_MAX])
+{
+    static const char *const endings[] = {".gz", ".pfw"};
+    pfw_text stem = pfw_text_of(source->name);
+    if (r->options.original_names) {
+        int folder = (int)(pfw_base_name(source->name).data - source->name);
+        bool loses_ending = r->stage.how.plain && pfw_text_ends_nocase(stem, ".gz") &&
+                            stem.size - (size_t)folder > strlen("...gz");
+        int size = (int)stem.size - folder - (loses_ending ? (int)strlen(".gz") : 0);
+        return snprintf(name, PATH_MAX, "%.*s%.0zu%s%.*s", folder, stem.data, nth ? nth + 1 : 0,
+                        nth ? "-" : "", size, stem.data + folder) < PATH_MAX;
+    }
+    for (size_t i = 0; i < PFW_COUNT(endings); i++)
+        stem.size -= pfw_text_ends_nocase(stem, endings[i]) ? strlen(endings[i]) : 0;
+    return snprintf(name, PATH_MAX, "%.*s_chunk%zu.pfw%s", (int)stem.size, stem.data, nth,
+                    r->gzip ? ".gz" : "") < PATH_MAX;
+}
+
+static pfw_status begin_source(void *state, const pfw_source_record *source, pfw_error *err)
+{
+    rebuilder *r = state;
+    char name[PATH_MAX];
+    r->gzip = !r->stage.how.plain && (source->is_gzip || !r->options.original_names);
+    for (size_t nth = 0;; nth++) {
+        if (!name_for(r, source, nth, name))
+            return pfw_fail_os(err, ENAMETOOLONG, "cannot write %s", source->name);
+        if (!pfw_map_find(&r->stage.files, pfw_text_of(name)))
+            return pfw_stage_add(&r->stage, name, &r->file, err);
+    }
+}
+
+static pfw_status write_text(void *state, pfw_buf *text, bool is_last, pfw_error *err)
+{
+    rebuilder *r = state;
+    pfw_destination to = pfw_destination_of(r->file, r->gzip, is_last);
+    return pfw_packer_submit(r->stage.packer, &to, text, err);
+}
+
+static void count_sources(rebuilder *r, const pfw_provenance *p)
+{
+    for (size_t i = 0; i < PFW_LENGTH(&p->sources, pfw_source_record); i++) {
+        const pfw_source_record *source = &PFW_ITEMS(&p->sources, pfw_source_record)[i];
+        r->stage.summary.events += source->is_whole ? source->events : 0;
+        r->stage.summary.files_failed += !source->is_whole;
+        pfw_error message;
+        pfw_error_set(&message, PFW_EIO, 0, "%s could not be read when it was organized",
+                      source->path);
+        if (!source->is_whole && r->run.on_message)
+            r->run.on_message(r->run.user, PFW_ERROR, message.message);
+    }
+    r->stage.summary.files_read += PFW_LENGTH(&p->pieces, pfw_piece_record);
+}
+
+static pfw_status rebuild(rebuilder *r, const pfw_provenance *p, pfw_error *err)
+{
+    bool writes = r->stage.how.verify != PFW_VERIFY_ONLY;
+    if (r->manifests++ == 0 && writes)
+        PFW_TRY(pfw_stage_open(&r->stage, r->directory, err));
+    pfw_replay_sink sink = {begin_source, write_text, r};
+    PFW_TRY(pfw_replay(p, r->run.threads, &r->stop, writes ? &sink : NULL, err));
+    count_sources(r, p);
+    return PFW_OK;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static pfw_status search(rebuilder *r, const char *folder, unsigned depth, pfw_error *err)
+{
+    pfw_provenance provenance = {0};
+    pfw_status st = pfw_provenance_read(&provenance, folder, err);
+    bool has_manifest = st != PFW_ENOTFOUND;
+    if (st == PFW_OK)
+        st = rebuild(r, &provenance, err);
+    pfw_provenance_free(&provenance);
+    if (has_manifest || depth == DEEPEST_SEARCH)
+        return has_manifest ? st : PFW_OK;
+
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, by_name);
+    if (count < 0)
+        return pfw_fail_os(err, errno, "cannot list %s", folder);
+    st = PFW_OK;
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        struct stat info;
+        if (st == PFW_OK && pfw_join_path(path, folder, entries[i]->d_name) &&
+            lstat(path, &info) == 0 && S_ISDIR(info.st_mode))
+            st = search(r, path, depth + 1, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return st;
+}
+
+static pfw_status reconstruct(rebuilder *r, const char *organized, pfw_error *err)
+{
+    if (!organized || (r->stage.how.verify != PFW_VERIFY_ONLY && (!r->directory || !*r->directory)))
+        return pfw_fail(err, PFW_EINVAL,
+                        "reconstructing needs the organized folder and an output directory");
+    PFW_TRY(search(r, organized, 0, err));
+    if (r->manifests == 0)
+        return pfw_fail(err, PFW_ENOTFOUND,
+                        "no " PFW_MANIFEST " of organized traces is in or under %s; name the whole "
+                        "folder that `pfw organize` wrote",
+                        organized);
+    PFW_TRY(pfw_stage_publish(&r->stage, err));
+    r->stage.summary.verified = true;
+    uint64_t failed = r->stage.summary.files_failed;
+    return failed ? pfw_fail(err, PFW_EPARTIAL, "%" PRIu64 " file%s cannot be reconstructed",
+                             failed, pfw_plural(failed))
+                  : PFW_OK;
+}
+
+pfw_status pfw_reconstruct(const char *organized, const char *directory,
+                           const pfw_options *run_options, const pfw_reconstruct_options *options,
+                           const pfw_write_options *how, pfw_reshape_summary *summary,
+                           pfw_error *err)
+{
+    rebuilder r = {.directory = directory};
+    PFW_TRY(pfw_options_read(&r.run, sizeof r.run, run_options, err));
+    PFW_TRY(pfw_options_read(&r.options, sizeof r.options, options, err));
+    r.run.threads = r.run.threads ? PFW_MIN(r.run.threads, PFW_MAX_THREADS) : pfw_usable_cpus();
+    r.stop.flag = r.run.cancel;
+    pfw_status st = pfw_stage_begin(&r.stage, how, r.run.threads, &r.stop, err);
+    if (st == PFW_OK)
+        st = reconstruct(&r, organized, err);
+    pfw_stage_end(&r.stage, summary);
+    return st;
+}

@@ -1,0 +1,112 @@
+/*
+ * stage.h - what every reshaping call has: its options, its packer, and a hidden
+ * folder in which files grow until all of them can be given their names.
+ */
+#ifndef PFW_RESHAPE_STAGE_H
+#define PFW_RESHAPE_STAGE_H
+
+#include <errno.h>
+#include <pfw/reshape.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "output/packer.h"
+#include "scan/scan.h"
+
+typedef struct {
+    const char *name; /* under the output directory */
+    const char *path; /* there */
+    const char *draft;
+} pfw_staged;
+
+typedef struct {
+    pfw_write_options how;
+    pfw_reshape_summary summary;
+    const pfw_stop *stop;
+    pfw_packer *packer;
+    const char *directory;
+    char *folder; /* NULL unless it exists */
+    int lock;
+    bool is_open, replaces;
+    uint64_t stamps; /* see pfw_outlet */
+    pfw_map files;   /* each name to its pfw_staged */
+
+} pfw_stage;
+
+/* Checks the options, and touches no file. The caller ends the stage even after a failure. */
+pfw_status pfw_stage_begin(pfw_stage *stage, const pfw_write_options *how, unsigned threads,
+                           const pfw_stop *stop, pfw_error *err);
+
+/* Creates the directory and the hidden folder, and removes those that killed calls left. It may
+ * be called again, for another directory, once the packer is drained. */
+pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *err);
+
+/* Lists a new file. It fails if that exists, unless `force` is set. */
+pfw_status pfw_stage_add(pfw_stage *stage, const char *name, const pfw_staged **file,
+                         pfw_error *err);
+
+static inline const pfw_staged *pfw_stage_file(const pfw_stage *stage, size_t index)
+{
+    return PFW_VALUE(stage->files.entries[index], pfw_staged);
+}
+
+static inline pfw_destination pfw_destination_of(const pfw_staged *file, bool gzip, bool is_last)
+{
+    return (pfw_destination){
+        .path = file->draft, .shown = file->path, .gzip = gzip, .is_last = is_last};
+}
+
+/* Whether the output of a scan that ended so gets its names. One that lacks a file does not
+ * replace earlier output, which may be all that is left of that file; err then says so. */
+bool pfw_may_publish(const pfw_stage *stage, pfw_status scanned, pfw_error *err);
+
+#define pfw_fail_exists(err, path)                                                                 \
+    pfw_fail_os(err, EEXIST, "%s is not replaced without --force", path)
+
+/* Gives one complete file its name. */
+pfw_status pfw_stage_publish_file(pfw_stage *stage, const pfw_staged *file, pfw_error *err);
+
+/* The same for all, in the order of their listing, and makes the names durable. */
+pfw_status pfw_stage_publish(pfw_stage *stage, pfw_error *err);
+
+/* Removes what is unpublished, and fills in the caller's summary. */
+void pfw_stage_end(pfw_stage *stage, pfw_reshape_summary *summary);
+
+pfw_status pfw_sync_directory(const char *path, pfw_error *err);
+
+/* Copies the directory part of a path. False if it is too long. */
+bool pfw_directory_of(const char *path, char directory[PATH_MAX]);
+
+/* Whether a relative path stays under the folder that it is joined to. */
+bool pfw_is_safe_path(pfw_text path);
+
+/* earlier.c: the output of earlier calls. */
+
+/* Files named PREFIX + a number + SUFFIX + .pfw or .pfw.gz, in a directory or one level down. */
+typedef struct {
+    const char *directory, *prefix, *suffix;
+    bool in_subfolders;
+} pfw_series;
+
+typedef struct {
+    pfw_buf paths; /* of const char * */
+    pfw_arena arena;
+} pfw_path_list;
+
+/* Fills a zeroed list, which the caller frees even after a failure. */
+pfw_status pfw_series_list(const pfw_series *series, pfw_path_list *list, pfw_error *err);
+void pfw_path_list_free(pfw_path_list *list);
+
+/* Takes the series out of the trace's inputs. Unless `force` is set or nothing will be
+ * written, it fails if the series has a file. */
+pfw_status pfw_series_claim(const pfw_series *series, pfw_stage *stage, pfw_trace *trace,
+                            pfw_error *err);
+
+/* Removes the files of the series that the stage did not write. */
+pfw_status pfw_series_prune(const pfw_series *series, const pfw_stage *stage, pfw_error *err);
+
+/* Takes inputs out of the current call. It fails if one of them was named, or if none is left. */
+pfw_status pfw_leave_out(pfw_trace *trace, bool (*is_output)(void *state, const pfw_file *file),
+                         void *state, pfw_error *err);
+
+#endif
