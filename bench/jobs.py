@@ -28,12 +28,13 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Footprint:
-    """The figure is the size of a set's index over that of its gzipped files."""
+    """The figure is a size over the yardstick's, or else over that of the set's gzipped files."""
 
     title: str
     data: TraceSet
-    index_bytes: int
+    size: int
     at_most: float
+    yardstick: int | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Overhead:
 
     title: str
     data: TraceSet
-    baseline: Command
+    baseline: Command | None
     commands: list[Command]
     under: int  # bytes
 
@@ -189,6 +190,32 @@ def aggregate_memory(tools: Tools) -> Overhead:
     return Overhead(title, data, few, [tools.indexed(default_key, data)], under=256 * rows)
 
 
+def compress(tools: Tools) -> Comparison:
+    data = traces.load(traces.single, tools.sources)
+    theirs, ours = tools.compressors(data)
+    return Comparison(
+        "pigz -6 against pfw compress", data, theirs, ours, at_least=2, most_repeats=3
+    )
+
+
+def compress_size(tools: Tools) -> Footprint:
+    data = traces.load(traces.single, tools.sources)
+    theirs, ours = tools.compressed_sizes(data)
+    return Footprint("The output of pfw compress against that of pigz -6", data, ours, 1.15, theirs)
+
+
+def reshape_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.ranks, tools.sources)
+    return Overhead("Splitting and merging", data, None, tools.reshapers(data), under=256_000_000)
+
+
+def reshape_small(tools: Tools) -> Overhead:
+    data = traces.load(traces.small_10k, tools.sources)
+    title = f"Splitting and merging 10,000 small files, under ulimit -n {OPEN_FILES}"
+    commands = [limit_open_files(command, OPEN_FILES) for command in tools.reshapers(data)]
+    return Overhead(title, data, None, commands, under=256_000_000)
+
+
 JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
@@ -210,5 +237,9 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         aggregate_indexed,
         aggregate_cold,
         aggregate_memory,
+        compress,
+        compress_size,
+        reshape_memory,
+        reshape_small,
     )
 }

@@ -74,17 +74,18 @@ def report(name: str, job: Job, repeats: int) -> None:
 
 
 def report_size(job: Footprint) -> None:
-    gzip_bytes = sum(path.stat().st_size for path in job.data.files)
-    print(f"  {job.index_bytes / 1e6:.2f} MB of index for {gzip_bytes / 1e6:.2f} MB of .gz")
-    share = job.index_bytes / gzip_bytes
+    gzip_bytes = job.yardstick or sum(path.stat().st_size for path in job.data.files)
+    print(f"  {job.size / 1e6:.2f} MB for {gzip_bytes / 1e6:.2f} MB of .gz")
+    share = job.size / gzip_bytes
     print_goal(f"share {share:.1%}", f"at most {job.at_most:.0%}", share <= job.at_most)
 
 
 def report_memory(job: Overhead) -> None:
-    peaks = []
-    for command in (job.baseline, *job.commands):
-        peaks.append(run_once(command)[1])
-        print(f"  {command.label:<32} {peaks[-1] / 1e6:5.0f} MB peak", flush=True)
+    peaks = [] if job.baseline else [0]
+    for command in filter(None, (job.baseline, *job.commands)):
+        seconds, peak = run_once(command)
+        peaks.append(peak)
+        print(f"  {command.label:<32} {seconds:6.3f} s {peak / 1e6:5.0f} MB peak", flush=True)
     above = max(peaks) - peaks[0]
     print_goal(f"{above / 1e6:.0f} MB above", f"under {job.under / 1e6:.0f} MB", above < job.under)
 

@@ -1,6 +1,7 @@
 """The commands that the benchmark times, each with the answer that it must give."""
 
 import csv
+import gzip
 import json
 import shutil
 import subprocess
@@ -153,6 +154,50 @@ class Tools:
         argv = [*self._read("aggregate", data, 2), *flags]
         rows = int(self._duckdb_answer(data, "duckdb_default_keys"))
         return rows, Command("pfw aggregate, default key", argv, "[]")
+
+    def _plain(self, data: TraceSet) -> Path:
+        """The text of a set's first file, which is made once."""
+        path = self.sources.cache / f"{data.directory.name}.pfw"
+        if not path.is_file():
+            with gzip.open(data.files[0]) as text, path.with_suffix(".part").open("wb") as copy:
+                shutil.copyfileobj(text, copy)
+            path.with_suffix(".part").rename(path)
+        return path
+
+    def compressors(self, data: TraceSet) -> tuple[Command, Command]:
+        """pigz and pfw, which write the same file."""
+        path = str(self._plain(data))
+        return (
+            Command("pigz -6, 2 threads", ["pigz", "-6", "-p", "2", "-k", "-f", path], ""),
+            Command(
+                "pfw compress, 2 threads", [str(self.sources.pfw), "compress", "-ft2", path], ""
+            ),
+        )
+
+    def compressed_sizes(self, data: TraceSet) -> list[int]:
+        sizes = []
+        for command in self.compressors(data):
+            run_once(command)
+            sizes.append(Path(f"{self._plain(data)}.gz").stat().st_size)
+        return sizes
+
+    def reshapers(self, data: TraceSet) -> list[Command]:
+        """Each verifies its output, and so fails if that is wrong."""
+        out = self.sources.cache / "reshaped"
+        calls = {
+            "split": ["-o", str(out)],
+            "merge": ["-o", str(out / "all.pfw.gz")],
+            "merge --sort": ["-o", str(out / "all.pfw.gz"), "--sort"],
+        }
+        return [
+            Command(
+                f"pfw {label} --verify",
+                [*self._read(label.split()[0], data, 2), "--no-index", "--verify", *flags],
+                "",
+                prepare=lambda: shutil.rmtree(out, ignore_errors=True),
+            )
+            for label, flags in calls.items()
+        ]
 
     def inflate(self, data: TraceSet, threads: int) -> Command:
         """ISA-L alone, at the buffer size that is fastest for this set."""

@@ -37,7 +37,7 @@ const cli_flag cli_level_flags[] = {
      .value = "N",
      .type = CLI_TEXT,
      .offset = FIELD(level),
-     .help = "from 0, which stores, to 12 (default: -1, which is 5)"},
+     .help = "from 0, which stores, to 12 (default: -1, which is 4)"},
     {0},
 };
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing.
 #
-#   install-deps.sh GROUP...    build, python, clang, or shells (for the tests of completion)
+#   install-deps.sh GROUP...    build, python, clang, shells (to test completion) or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
@@ -70,6 +70,7 @@ all_present() {
             need python3-dev python has_python_headers
             ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
+        peers) need pigz pigz has pigz ;;
         shells)
             need zsh zsh has zsh
             need fish fish has fish

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 
-enum { DEFAULT_LEVEL = 5 };
+enum { DEFAULT_LEVEL = 4 };
 
 typedef struct {
     pfw_destination to;

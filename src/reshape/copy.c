@@ -33,6 +33,7 @@ pfw_status pfw_run_copy(pfw_trace *trace, pfw_copy *copy, pfw_error *err)
     copy->style.trace = trace;
     copy->style.with_digest = copy->stage->how.verify;
     pfw_consumer consumer = {.needs = PFW_LINE_NEEDS | copy->needs,
+                             .slow_to_emit = true,
                              .ordered = true,
                              .wants_metadata = true,
                              .add = add_batch,

@@ -153,7 +153,8 @@ static bool has_job(const pfw_run *run)
 
 static bool is_over_budget(const pfw_engine *engine)
 {
-    return engine->charged > engine->trace->options.memory_budget;
+    uint64_t budget = engine->trace->options.memory_budget;
+    return engine->charged > (engine->consumer->slow_to_emit ? budget / 4 : budget);
 }
 
 static pfw_run *choose_run(pfw_engine *engine, const pfw_worker *worker)

@@ -58,11 +58,12 @@ typedef struct {
 typedef struct {
     const pfw_query *query; /* NULL selects every event */
     pfw_text_range range;
-    unsigned needs;  /* PFW_NEED_* flags beyond the query's */
-    bool ordered;    /* parcels come in the order of files and lines */
-    bool prompt;     /* do not wait for a slow pipe to fill a block */
-    bool quiet;      /* no warnings, and unreadable files are no failure */
-    bool keep_input; /* another scan of the same trace follows */
+    unsigned needs;    /* PFW_NEED_* flags beyond the query's */
+    bool slow_to_emit; /* so reading far ahead would only cost memory */
+    bool ordered;      /* parcels come in the order of files and lines */
+    bool prompt;       /* do not wait for a slow pipe to fill a block */
+    bool quiet;        /* no warnings, and unreadable files are no failure */
+    bool keep_input;   /* another scan of the same trace follows */
 
     bool wants_metadata;   /* chunks with metadata other than hashes are never pruned */
     bool selects_metadata; /* the query applies to metadata records too */
