@@ -277,7 +277,9 @@ static bool add_source(const fact_row *at, pfw_text name)
     pfw_buf_add(&context->sources, &(uint64_t){pfw_source_id(name, (uint64_t)size)},
                 sizeof(uint64_t));
     context->changed = context->time_seen = true;
-    context->state.is_copy = context->state.unit_settled = true;
+    context->state.unit_settled = true;
+    if (!context->state.copy_row)
+        context->state.copy_row = at->file_row + 1;
     return !context->sources.failed;
 }
 
@@ -311,7 +313,7 @@ static bool add_row(const fact_row *at, pfw_role role)
     if (!pfw_text_is(name, "rank"))
         return true;
     pfw_value given = get(at, &at->fields->value), rank = pfw_value_as_number(given);
-    bool is_retracted = given.kind == PFW_NULL && at->context->state.is_copy;
+    bool is_retracted = given.kind == PFW_NULL && at->context->state.copy_row;
     return (!pfw_value_exists(rank) && !is_retracted) ||
            add_process_fact(at, PFW_FACT_RANK, pfw_value_text(rank, room), 0);
 }

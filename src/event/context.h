@@ -65,7 +65,9 @@ typedef struct {
     bool has_other_units; /* one that is not microseconds */
     bool unit_settled;    /* declarations do not reach back to earlier rows */
     bool unit_overruled;  /* and so an `end` record's was ignored */
-    bool is_copy;         /* of other traces; it states every fact before its use */
+    /* 1 + the row from which it is a copy of other traces, and so states every fact before
+     * its use; 0 if there is none. */
+    uint64_t copy_row;
     uint64_t colliding_hashes;
     uint64_t collision_rows[PFW_HASH_KINDS]; /* 1 + the row of each kind's first; 0 if none */
     size_t bytes;                            /* of memory */

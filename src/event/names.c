@@ -198,13 +198,25 @@ typedef struct {
     pfw_value rank;
 } rank_state;
 
+/* A copy may have been appended to another trace, so the answer holds on one side of its start. */
+static bool is_in_a_copy(pfw_process *process)
+{
+    pfw_context *context = pfw_events_context(process->events, false);
+    uint64_t start = context ? pfw_context_describe(context).copy_row : 0;
+    if (start && process->row >= start) {
+        process->from = PFW_MAX(process->from, start);
+        return true;
+    }
+    process->until = start ? PFW_MIN(process->until, start) : process->until;
+    return false;
+}
+
 static pfw_value find_rank(rank_state *s, uint32_t row)
 {
     pfw_process *process = &s->process;
     pfw_events *events = process->events;
     pfw_neighbours found = pfw_process_find(process, PFW_FACT_RANK, false);
-    pfw_context *context = found.earlier ? NULL : pfw_events_context(events, false);
-    if (context && pfw_context_describe(context).is_copy)
+    if (!found.earlier && is_in_a_copy(process))
         return PFW_NO_VALUE;
     if (!found.earlier && !found.later)
         found = pfw_process_find(process, PFW_FACT_RANK, true);
