@@ -5,7 +5,7 @@ The functions that write take these keywords, and return a Written:
     force      replace earlier output
     verify     True reads the output back first; "only" checks an earlier output instead
     level      of gzip, from 0 to 12
-    index_dir  where the inputs' index is; none is built
+    index_dir  where the inputs' index is; none is built, and compress and reconstruct use none
     runtime    gives the number of threads
 """
 

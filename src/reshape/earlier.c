@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/hash.h"
-#include "base/keyset.h"
 #include "reshape/stage.h"
 
 typedef pfw_status (*visitor)(void *state, const char *name, const char *path, pfw_error *err);
@@ -23,6 +21,12 @@ static bool is_in_series(const pfw_series *series, pfw_text name)
         name.size--;
     return name.size < with_number &&
            (series->prefix ? pfw_text_is(name, series->prefix) : pfw_text_ends(name, "-"));
+}
+
+bool pfw_is_part_name(pfw_text name)
+{
+    return is_in_series(&(pfw_series){.suffix = PFW_CHUNK_SUFFIX}, name) ||
+           is_in_series(&(pfw_series){.prefix = PFW_PIECE_PREFIX, .suffix = ""}, name);
 }
 
 /* subfolder is NULL for the directory itself. */
@@ -74,6 +78,11 @@ void pfw_path_list_free(pfw_path_list *list)
     pfw_arena_free(&list->arena);
 }
 
+static bool share_a_root(const pfw_file *a, const pfw_file *b)
+{
+    return pfw_text_equal((pfw_text){a->path, a->root_size}, (pfw_text){b->path, b->root_size});
+}
+
 pfw_status pfw_leave_out(pfw_trace *trace, bool (*is_output)(void *state, const pfw_file *file),
                          void *state, pfw_error *err)
 {
@@ -86,9 +95,10 @@ pfw_status pfw_leave_out(pfw_trace *trace, bool (*is_output)(void *state, const 
             continue;
         }
         first = first ? first : file->path;
-        if (file->named || (kept == 0 && i + 1 == count))
-            return pfw_fail(err, PFW_EINVAL, "%s is both an input and the output; write elsewhere",
-                            file->path);
+        bool root_has_more = (kept && share_a_root(file, trace->inputs[kept - 1].file)) ||
+                             (i + 1 < count && share_a_root(file, trace->inputs[i + 1].file));
+        if (file->named || !root_has_more)
+            return pfw_fail_is_input(err, file->path);
     }
     trace->input_count = kept;
     if (first)
@@ -102,11 +112,6 @@ typedef struct {
     pfw_keyset ids;
 } claim;
 
-static uint64_t id_of(uint64_t device, uint64_t inode)
-{
-    return pfw_mix(pfw_mix(device) ^ inode);
-}
-
 static pfw_status note_file(void *state, const char *name, const char *path, pfw_error *err)
 {
     (void)name;
@@ -115,13 +120,14 @@ static pfw_status note_file(void *state, const char *name, const char *path, pfw
     if (!c->may_exist)
         return pfw_fail_exists(err, path);
     if (lstat(path, &info) == 0)
-        pfw_keyset_add(&c->ids, id_of(info.st_dev, info.st_ino));
+        pfw_keyset_add(&c->ids, pfw_file_id(info.st_dev, info.st_ino));
     return pfw_buf_check(&c->ids.keys, err);
 }
 
 static bool is_claimed(void *state, const pfw_file *file)
 {
-    return pfw_keyset_has(&((claim *)state)->ids, id_of(file->stamp.device, file->stamp.inode));
+    return pfw_keyset_has(&((claim *)state)->ids,
+                          pfw_file_id(file->stamp.device, file->stamp.inode));
 }
 
 /* Whether a search went down into the directory, rather than starting in it. */
@@ -151,6 +157,8 @@ pfw_status pfw_series_claim(const pfw_series *series, pfw_stage *stage, pfw_trac
         st = visit_folder(&any_app, NULL, note_file, &c, err);
     if (st == PFW_OK)
         st = pfw_leave_out(trace, is_claimed, &c, err);
+    for (size_t i = 0; st == PFW_OK && i < trace->input_count; i++)
+        st = pfw_stage_protect(stage, trace->inputs[i].file->path, err);
     pfw_keyset_free(&c.ids);
     return st;
 }

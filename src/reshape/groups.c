@@ -6,6 +6,15 @@
 #include "query/select.h"
 #include "reshape/provenance.h"
 
+/* The manifest is JSON, which can name no other folder. */
+static bool is_utf8(const char *name)
+{
+    const char *end = name + strlen(name);
+    for (size_t size; name < end && (size = pfw_utf8_length(name, end));)
+        name += size;
+    return name == end;
+}
+
 static pfw_status add_group(pfw_grouping *g, const char *name, const char *query, pfw_error *err)
 {
     if (!name || !*name || *name == '.' || strchr(name, '/') || strlen(name) > NAME_MAX ||
@@ -14,6 +23,8 @@ static pfw_status add_group(pfw_grouping *g, const char *name, const char *query
                         "bad group name '%.100s': it names a folder, so it cannot be empty, begin "
                         "with '.', have a '/' or be the name of a provenance file",
                         name ? name : "");
+    if (!is_utf8(name))
+        return pfw_fail(err, PFW_EINVAL, "bad group name '%.100s': it must be UTF-8", name);
     for (size_t i = 0; i < g->count; i++)
         if (strcmp(g->groups[i].name, name) == 0)
             return pfw_fail(err, PFW_EINVAL,
@@ -40,6 +51,7 @@ pfw_status pfw_grouping_read(pfw_grouping *g, const pfw_organize_options *given,
         return pfw_fail(err, PFW_EINVAL, "more than the limit of %d groups", PFW_MOST_GROUPS);
     if (options->group_count && (!options->names || !options->queries))
         return pfw_fail(err, PFW_EINVAL, "each group needs a name and a query");
+    g->count = 0;
     if (!(g->groups = calloc(options->group_count + 1, sizeof *g->groups)))
         return pfw_fail_memory(err);
     for (size_t i = 0; i < options->group_count; i++)

@@ -332,7 +332,7 @@ pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch)
 {
     pfw_parcel *parcel = batch->parcel;
     pfw_chunk *chunk = batch->events->chunk;
-    if (!pfw_cargo_of(parcel))
+    if (parcel->marks.size == 0)
         pfw_buf_add(&parcel->marks, &(pfw_cargo){0}, sizeof(pfw_cargo));
     loader l = {.style = style,
                 .events = batch->events,

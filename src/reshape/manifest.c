@@ -181,7 +181,8 @@ static pfw_status read_manifest(reader *r, const pfw_object *json, const char *p
     r->p->rows = read_piece(r, (place){json, find(r, at, "rows", PFW_JSON_OBJECT)});
     read_list(r, at, "sources", add_source);
     read_list(r, at, "pieces", add_piece);
-    if (r->out_of_memory || r->p->sources.failed || r->p->pieces.failed)
+    r->p->manifest_path = pfw_arena_copy(&r->p->arena, pfw_text_of(path)).data;
+    if (r->out_of_memory || !r->p->manifest_path || r->p->sources.failed || r->p->pieces.failed)
         return pfw_fail_memory(err);
     if (r->bad_key)
         return pfw_fail(

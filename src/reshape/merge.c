@@ -11,7 +11,6 @@ typedef struct {
     pfw_outlet outlet;
     pfw_spill spill;
     pfw_map statements; /* of the lines in the spill, which outlast their cargo */
-
 } merger;
 
 /* In the spill. The statements are followed by the text. */
@@ -99,9 +98,11 @@ static pfw_status write_sorted(merger *m, pfw_error *err)
     }
 }
 
-/* Whether a file begins as split, merge and organize begin theirs. */
-static bool is_copy(const pfw_file *file)
+/* Chunks and pieces begin as a merge does, but hold events that no other input has. */
+static bool is_a_merge(const pfw_file *file)
 {
+    if (pfw_is_part_name(pfw_base_name(file->path)))
+        return false;
     static const char mark[] = "\"args\":{\"name\":\"" PFW_SOURCE_SETTING "\"";
     char head[160];
     size_t size = sizeof head;
@@ -129,9 +130,8 @@ static pfw_status choose_inputs(merger *m, const char *path, pfw_error *err)
     size_t kept = 0;
     for (size_t i = 0; i < trace->input_count; i++) {
         const pfw_file *file = trace->inputs[i].file;
-        if (exists && is_the_output(&output, file) && !is_copy(file))
-            return pfw_fail(err, PFW_EINVAL, "%s is both an input and the output; write elsewhere",
-                            path);
+        if (exists && is_the_output(&output, file) && !is_a_merge(file))
+            return pfw_fail_is_input(err, path);
         if (!m->options.gzip_only || pfw_text_ends_nocase(pfw_text_of(file->path), ".gz"))
             trace->inputs[kept++] = trace->inputs[i];
     }
@@ -162,6 +162,9 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
     if (m->stage.how.verify == PFW_VERIFY_ONLY)
         return pfw_verify_earlier(
             m->trace, &copy, &(pfw_buf){.data = (char *)&path, .size = sizeof path}, path, err);
+    struct stat info; /* such as /dev/stdout, which a rename would replace */
+    if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return pfw_fail(err, PFW_EINVAL, "%s is a link or no regular file; name a file", path);
     PFW_TRY(pfw_stage_open(&m->stage, directory, err));
     PFW_TRY(pfw_outlet_open(&m->outlet, pfw_base_name(path).data, err));
     m->spill = (pfw_spill){.budget = m->trace->options.memory_budget,

@@ -10,8 +10,6 @@
 #include "reshape/provenance.h"
 #include "json/writer.h"
 
-#define PIECE_PREFIX "chunk_chunk"
-
 enum { MEMBER_BYTES = 1 << 20 };
 
 /* A cargo's `rows` has, for each row, its size, a row_kind and then: */
@@ -159,7 +157,7 @@ static pfw_status write_line(organizer *o, const pfw_line *line, const char *tex
         (outlet->events && line->is_event &&
          outlet->bytes + outlet->pending.size + line->size >= o->grouping.options.chunk_bytes)) {
         char name[PATH_MAX];
-        snprintf(name, sizeof name, "%s/" PIECE_PREFIX "%" PRIu64 ".pfw%s",
+        snprintf(name, sizeof name, "%s/" PFW_PIECE_PREFIX "%" PRIu64 ".pfw%s",
                  o->grouping.groups[line->group].name, g->pieces++, outlet->gzip ? ".gz" : "");
         PFW_TRY(close_piece(o, g, err));
         PFW_TRY(pfw_outlet_open(outlet, name, err));
@@ -333,7 +331,7 @@ static pfw_status verify_earlier(organizer *o, const pfw_series *series, pfw_cop
 
 static pfw_status organize(organizer *o, const char *directory, pfw_error *err)
 {
-    pfw_series series = {directory, PIECE_PREFIX, "", true};
+    pfw_series series = {directory, PFW_PIECE_PREFIX, "", true};
     pfw_copy copy = {.stage = &o->stage,
                      .needs = o->grouping.needs,
                      .extend = list_rows,

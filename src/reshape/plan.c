@@ -41,9 +41,9 @@ static pfw_status add_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
     for (size_t i = 0; i < PFW_LENGTH(&parcel->marks, stretch); i++) {
         const stretch *chunk = &PFW_ITEMS(&parcel->marks, stretch)[i];
         size_t count = PFW_LENGTH(&p->checkpoints, stretch);
-        stretch *last = count ? &PFW_ITEMS(&p->checkpoints, stretch)[count - 1] : NULL;
-        if (last && last->bytes < p->grouping.options.checkpoint_bytes)
-            extend(last, chunk);
+        stretch *parts = PFW_ITEMS(&p->checkpoints, stretch);
+        if (count && parts[count - 1].bytes < p->grouping.options.checkpoint_bytes)
+            extend(&parts[count - 1], chunk);
         else
             pfw_buf_add(&p->checkpoints, chunk, sizeof *chunk);
     }

@@ -53,6 +53,7 @@ typedef struct {
     pfw_buf sources; /* of pfw_source_record */
     pfw_buf pieces;  /* of pfw_piece_record; those of a group are in order */
     pfw_piece_record rows;
+    const char *manifest_path; /* if it was read from one */
     pfw_arena arena;
 } pfw_provenance;
 

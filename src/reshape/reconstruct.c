@@ -17,6 +17,7 @@ typedef struct {
     pfw_stage stage;
     const char *directory;
     size_t manifests;
+    pfw_map namesakes;      /* each source's name to the next number to try for it, a size_t */
     const pfw_staged *file; /* under way */
     bool gzip;
 } rebuilder;
@@ -46,8 +47,11 @@ static pfw_status begin_source(void *state, const pfw_source_record *source, pfw
     rebuilder *r = state;
     char name[PATH_MAX];
     r->gzip = !r->stage.how.plain && (source->is_gzip || !r->options.original_names);
-    for (size_t nth = 0;; nth++) {
-        if (!name_for(r, source, nth, name))
+    pfw_entry *next = pfw_map_put(&r->namesakes, pfw_text_of(source->name), sizeof(size_t));
+    if (!next)
+        return pfw_fail_memory(err);
+    for (;;) {
+        if (!name_for(r, source, (*PFW_VALUE(next, size_t))++, name))
             return pfw_fail_os(err, ENAMETOOLONG, "cannot write %s", source->name);
         if (!pfw_map_find(&r->stage.files, pfw_text_of(name)))
             return pfw_stage_add(&r->stage, name, &r->file, err);
@@ -81,6 +85,10 @@ static pfw_status rebuild(rebuilder *r, const pfw_provenance *p, pfw_error *err)
     bool writes = r->stage.how.verify != PFW_VERIFY_ONLY;
     if (r->manifests++ == 0 && writes)
         PFW_TRY(pfw_stage_open(&r->stage, r->directory, err));
+    for (size_t i = 0; i < PFW_LENGTH(&p->pieces, pfw_piece_record); i++)
+        PFW_TRY(pfw_stage_protect(&r->stage, PFW_ITEMS(&p->pieces, pfw_piece_record)[i].path, err));
+    PFW_TRY(pfw_stage_protect(&r->stage, p->rows.path, err));
+    PFW_TRY(pfw_stage_protect(&r->stage, p->manifest_path, err));
     pfw_replay_sink sink = {begin_source, write_text, r};
     PFW_TRY(pfw_replay(p, r->run.threads, &r->stop, writes ? &sink : NULL, err));
     count_sources(r, p);
@@ -158,5 +166,6 @@ pfw_status pfw_reconstruct(const char *organized, const char *directory,
     if (st == PFW_OK)
         st = reconstruct(&r, organized, err);
     pfw_stage_end(&r.stage, summary);
+    pfw_map_free(&r.namesakes);
     return st;
 }

@@ -6,8 +6,6 @@
 #include "input/source.h"
 #include "reshape/copy.h"
 
-#define SUFFIX "_chunk0"
-
 enum { WHOLE_SHARE = 1 << 16 };
 
 typedef struct {
@@ -60,8 +58,8 @@ static pfw_status weigh_file(void *state, const pfw_batch *batch, pfw_cargo *car
 static pfw_status next_chunk(splitter *s, pfw_error *err)
 {
     char name[2 * NAME_MAX];
-    snprintf(name, sizeof name, "%s%zu" SUFFIX ".pfw%s", s->prefix, s->stage.files.count + 1,
-             s->outlet.gzip ? ".gz" : "");
+    snprintf(name, sizeof name, "%s%zu" PFW_CHUNK_SUFFIX ".pfw%s", s->prefix,
+             s->stage.files.count + 1, s->outlet.gzip ? ".gz" : "");
     s->weight = 0;
     PFW_TRY(pfw_outlet_close(&s->outlet, err));
     return pfw_outlet_open(&s->outlet, name, err);
@@ -102,7 +100,7 @@ static pfw_status read_options(splitter *s, const pfw_split_options *given, pfw_
 
 static pfw_status split(splitter *s, const char *directory, pfw_error *err)
 {
-    pfw_series series = {directory, s->prefix, SUFFIX, false};
+    pfw_series series = {directory, s->prefix, PFW_CHUNK_SUFFIX, false};
     pfw_copy copy = {.stage = &s->stage, .extend = weigh_file, .write = write_lines, .state = s};
     s->outlet = (pfw_outlet){.stage = &s->stage, .gzip = !s->stage.how.plain};
     PFW_TRY(pfw_trace_begin(s->trace, NULL, err));

@@ -14,6 +14,8 @@
 
 #define FOLDER_PREFIX ".pfw-drafts-"
 
+enum { ID_DIGITS = 16 }; /* they end a folder's name */
+
 pfw_status pfw_stage_begin(pfw_stage *stage, const pfw_write_options *how, unsigned threads,
                            const pfw_stop *stop, pfw_error *err)
 {
@@ -33,8 +35,9 @@ pfw_status pfw_stage_begin(pfw_stage *stage, const pfw_write_options *how, unsig
 static void remove_folder(const char *path)
 {
     DIR *stream = opendir(path);
-    for (const struct dirent *entry; stream && (entry = readdir(stream));)
-        unlinkat(dirfd(stream), entry->d_name, 0);
+    int fd = stream ? dirfd(stream) : -1;
+    for (const struct dirent *entry; fd >= 0 && (entry = readdir(stream));)
+        unlinkat(fd, entry->d_name, 0);
     if (stream)
         closedir(stream);
     rmdir(path);
@@ -49,6 +52,7 @@ static void remove_abandoned(const char *directory, const char *prefix)
         char path[PATH_MAX], lock[PATH_MAX];
         struct stat info;
         if (!pfw_text_starts(pfw_text_of(entry->d_name), prefix) ||
+            strlen(entry->d_name) != strlen(prefix) + ID_DIGITS ||
             !pfw_join_path(path, directory, entry->d_name) || !pfw_join_path(lock, path, "lock") ||
             lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
             continue;
@@ -77,7 +81,7 @@ static void close_folder(pfw_stage *stage)
 pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *err)
 {
     char host[HOST_NAME_MAX + 1] = "", prefix[sizeof FOLDER_PREFIX + sizeof host + 1];
-    char name[sizeof prefix + 16], path[PATH_MAX], lock[PATH_MAX];
+    char name[sizeof prefix + ID_DIGITS], path[PATH_MAX], lock[PATH_MAX];
     close_folder(stage);
     pfw_map_free(&stage->files);
     if (!(stage->directory = pfw_arena_copy(&stage->files.arena, pfw_text_of(directory)).data))
@@ -86,7 +90,7 @@ pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *er
     gethostname(host, sizeof host - 1);
     host[strcspn(host, "/")] = '\0';
     snprintf(prefix, sizeof prefix, FOLDER_PREFIX "%s-", host);
-    snprintf(name, sizeof name, "%s%016" PRIx64, prefix, pfw_unique_id());
+    snprintf(name, sizeof name, "%s%0*" PRIx64, prefix, ID_DIGITS, pfw_unique_id());
     remove_abandoned(directory, prefix);
     if (!pfw_join_path(path, directory, name) || !pfw_join_path(lock, path, "lock"))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", directory);
@@ -103,6 +107,14 @@ pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *er
     return PFW_OK;
 }
 
+pfw_status pfw_stage_protect(pfw_stage *stage, const char *path, pfw_error *err)
+{
+    struct stat info;
+    if (stat(path, &info) == 0)
+        pfw_keyset_add(&stage->inputs, pfw_file_id(info.st_dev, info.st_ino));
+    return pfw_buf_check(&stage->inputs.keys, err);
+}
+
 static pfw_status check_place(pfw_stage *stage, const char *path, pfw_error *err)
 {
     struct stat info;
@@ -110,6 +122,9 @@ static pfw_status check_place(pfw_stage *stage, const char *path, pfw_error *err
         return PFW_OK;
     if (!S_ISREG(info.st_mode) && !S_ISLNK(info.st_mode))
         return pfw_fail_os(err, EEXIST, "cannot write %s, which is no regular file", path);
+    if (stat(path, &info) == 0 &&
+        pfw_keyset_has(&stage->inputs, pfw_file_id(info.st_dev, info.st_ino)))
+        return pfw_fail_is_input(err, path);
     stage->replaces = true;
     return stage->how.force ? PFW_OK : pfw_fail_exists(err, path);
 }
@@ -190,8 +205,10 @@ pfw_status pfw_stage_publish(pfw_stage *stage, pfw_error *err)
     PFW_TRY(pfw_packer_drain(stage->packer, err));
     if (pfw_stopped(stage->stop))
         return pfw_fail_canceled(err);
-    for (size_t i = 0; i < stage->files.count; i++)
+    for (size_t i = 0; i < stage->files.count; i++) {
+        PFW_TRY(check_place(stage, pfw_stage_file(stage, i)->path, err));
         PFW_TRY(make_parents(pfw_stage_file(stage, i), err));
+    }
     for (size_t i = 0; i < stage->files.count; i++)
         PFW_TRY(pfw_stage_publish_file(stage, pfw_stage_file(stage, i), err));
     char folder[PATH_MAX], synced[PATH_MAX] = "";
@@ -213,6 +230,7 @@ void pfw_stage_end(pfw_stage *stage, pfw_reshape_summary *summary)
     pfw_packer_free(stage->packer);
     close_folder(stage);
     pfw_map_free(&stage->files);
+    pfw_keyset_free(&stage->inputs);
 }
 
 bool pfw_directory_of(const char *path, char directory[PATH_MAX])

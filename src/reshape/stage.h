@@ -9,6 +9,8 @@
 #include <pfw/reshape.h>
 
 #include "base/file.h"
+#include "base/hash.h"
+#include "base/keyset.h"
 #include "base/map.h"
 #include "output/packer.h"
 #include "scan/scan.h"
@@ -28,9 +30,9 @@ typedef struct {
     char *folder; /* NULL unless it exists */
     int lock;
     bool is_open, replaces;
-    uint64_t stamps; /* see pfw_outlet */
-    pfw_map files;   /* each name to its pfw_staged */
-
+    uint64_t stamps;   /* see pfw_outlet */
+    pfw_map files;     /* each name to its pfw_staged */
+    pfw_keyset inputs; /* of pfw_file_id */
 } pfw_stage;
 
 /* Checks the options, and touches no file. The caller ends the stage even after a failure. */
@@ -40,6 +42,17 @@ pfw_status pfw_stage_begin(pfw_stage *stage, const pfw_write_options *how, unsig
 /* Creates the directory and the hidden folder, and removes those that killed calls left. It may
  * be called again, for another directory, once the packer is drained. */
 pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *err);
+
+static inline uint64_t pfw_file_id(uint64_t device, uint64_t inode)
+{
+    return pfw_mix(pfw_mix(device) ^ inode);
+}
+
+/* Marks a file that no output may replace, even with `force`. */
+pfw_status pfw_stage_protect(pfw_stage *stage, const char *path, pfw_error *err);
+
+#define pfw_fail_is_input(err, path)                                                               \
+    pfw_fail(err, PFW_EINVAL, "%s is both an input and the output; write elsewhere", path)
 
 /* Lists a new file. It fails if that exists, unless `force` is set. */
 pfw_status pfw_stage_add(pfw_stage *stage, const char *name, const pfw_staged **file,
@@ -88,6 +101,12 @@ typedef struct {
     bool in_subfolders;
 } pfw_series;
 
+#define PFW_CHUNK_SUFFIX "_chunk0"
+#define PFW_PIECE_PREFIX "chunk_chunk"
+
+/* Whether split or organize could have given a file this base name. */
+bool pfw_is_part_name(pfw_text name);
+
 typedef struct {
     pfw_buf paths; /* of const char * */
     pfw_arena arena;
@@ -97,15 +116,16 @@ typedef struct {
 pfw_status pfw_series_list(const pfw_series *series, pfw_path_list *list, pfw_error *err);
 void pfw_path_list_free(pfw_path_list *list);
 
-/* Takes the series out of the trace's inputs. Unless `force` is set or nothing will be
- * written, it fails if the series has a file. */
+/* Takes the series out of the trace's inputs, and protects the others. Unless `force` is set or
+ * nothing will be written, it fails if the series has a file. */
 pfw_status pfw_series_claim(const pfw_series *series, pfw_stage *stage, pfw_trace *trace,
                             pfw_error *err);
 
 /* Removes the files of the series that the stage did not write. */
 pfw_status pfw_series_prune(const pfw_series *series, const pfw_stage *stage, pfw_error *err);
 
-/* Takes inputs out of the current call. It fails if one of them was named, or if none is left. */
+/* Takes inputs out of the current call. It fails if one of them was named, or if they are all
+ * that a named directory holds, since the caller then meant them to be read. */
 pfw_status pfw_leave_out(pfw_trace *trace, bool (*is_output)(void *state, const pfw_file *file),
                          void *state, pfw_error *err);
 

@@ -122,6 +122,13 @@ def test_equal_pids_keep_their_hosts_ranks_and_units(reader, write, folder):
     assert found == expected
 
 
+def test_a_copy_appended_to_a_trace(reader, write, folder):
+    text = lines(event("read"), event("read"))
+    reader.run("merge", write(text), "-o", folder / "copy.pfw")
+    both = write(text + (folder / "copy.pfw").read_text(), "trace-3-of-9.pfw")
+    assert reader.column("rank", both) == [3, 3, None, None]
+
+
 def test_a_hash_is_redefined_when_its_meaning_changes(reader, write, folder):
     for name in "ab":
         write(
@@ -182,7 +189,8 @@ def test_organize_then_reconstruct(reader, random_case, folder):
 def test_damaged_input_comes_back_as_it_was(reader, write, folder):
     good = event("read", dur=60, ret=1)
     texts = {
-        "a.pfw": f"\ufeff[\r\n  {good},\r\n\r\ngarbage\n{good[:30]}\n][{good}{good}\n{good[:-2]},}}}}",
+        "a.pfw": f"\ufeff[\r\n  {good},\r\n\r\ngarbage\n{good[:30]}\n"
+        f"][{good}{good}\n{good[:-2]},}}}}",
         "sub/a.pfw": f'{good}\n{{"name":"x\ny\udcff","ph":"X"}}\n\0\0\0',
         "empty.pfw": "",
         "brackets.pfw": "[\n]",
@@ -275,7 +283,7 @@ def test_provenance_cannot_lead_outside(pfw, organized, folder, name):
 
 
 @pytest.mark.parametrize(
-    "group", ["../x:", ".hidden:", "manifest.json:", ":dur > 1", "x", "x:dur >"]
+    "group", ["../x:", ".hidden:", "manifest.json:", ":dur > 1", "x", "x:dur >", "\udcff:"]
 )
 def test_bad_groups(pfw, write, folder, group):
     result = pfw(
@@ -339,6 +347,47 @@ def test_an_input_is_never_replaced(pfw, write, folder):
     for call in ("merge", folder / "in", "-o", first), ("split", chunk, "-o", folder / "in"):
         assert pfw(*call, "--force", "--no-index", check=False).returncode == 2
     assert first.read_text() == chunk.read_text() == text
+
+
+def contents_of(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".dftindex" not in path.parts)
+    return {path: path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "split chunks in -o chunks",
+        "organize in pieces -o pieces -g x:",
+        "merge chunks -o chunks/app-1_chunk0.pfw.gz",
+        "merge pieces -o pieces/x/chunk_chunk0.pfw.gz",
+        "merge in -o link.pfw",
+        "organize in/manifest.json -o in -g x:",
+        "reconstruct again -o again --original-names",
+    ],
+)
+def test_force_spares_the_input(pfw, write, folder, call):
+    for name in "in/t.pfw", "in/manifest.json":
+        write(lines(*(event("read", n, n) for n in range(50))), name)
+    (folder / "link.pfw").symlink_to(write("mine", "target"))
+    for setup in (
+        "split in -o chunks -s 0.001",
+        "organize in -o pieces -g x:dur>9",
+        "organize pieces -o again -g x:",
+    ):
+        pfw(*setup.split(), "--no-index", cwd=folder)
+    before = contents_of(folder)
+    assert pfw(*call.split(), "--force", cwd=folder, check=False).returncode == 2
+    assert contents_of(folder) == before
+
+
+def test_sources_of_one_name_are_numbered(pfw, write, folder):
+    texts = [lines(event("read", n)) for n in range(4)]
+    names = "a/t.pfw", "b/2-t.pfw", "c/t.pfw", "d/t.pfw"
+    pfw("organize", *map(write, texts, names), "-o", folder / "out", "-g", "x:", "--no-index")
+    pfw("reconstruct", folder / "out", "-o", folder / "back", "--original-names")
+    made = {path.name: path.read_text() for path in (folder / "back").iterdir()}
+    assert made == dict(zip(["t.pfw", "2-t.pfw", "3-t.pfw", "4-t.pfw"], texts, strict=True))
 
 
 def test_a_partial_result_does_not_replace_a_whole_one(pfw, write, folder):

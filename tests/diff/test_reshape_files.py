@@ -4,6 +4,7 @@ import gzip
 import os
 import resource
 import signal
+import socket
 import subprocess
 import time
 import zlib
@@ -148,6 +149,13 @@ def test_a_signal_while_writing(pfw, folder, place, command, stop, monkeypatch):
     assert place()
     pfw(*CALLS[command], "-l", 1)
     assert not list(folder.rglob(".pfw-drafts*"))
+
+
+def test_only_this_nodes_drafts_are_cleared(pfw, write, folder):
+    host = socket.gethostname()
+    ours, theirs = (write("\n", f"out/.pfw-drafts-{h}-{0:016}/lock") for h in (host, f"{host}-2"))
+    pfw("split", write(TEXT), "-o", folder / "out", "--no-index")
+    assert (ours.exists(), theirs.exists()) == (False, True)
 
 
 def test_more_files_than_descriptors(pfw, write, folder):

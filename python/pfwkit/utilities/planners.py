@@ -14,6 +14,14 @@ from pfwkit.reshape import Groups, group_texts
 from pfwkit.utilities._base import Utility
 
 _PROVENANCE_VERSION = 1
+_SIGNS_OF_DAMAGE = (
+    FileNotFoundError,
+    json.JSONDecodeError,
+    UnicodeDecodeError,
+    LookupError,
+    TypeError,
+    ZeroDivisionError,
+)
 
 
 def _listed(name: str, files: Sequence[StrPath]) -> list[str]:
@@ -103,7 +111,7 @@ class ReconstructionPlannerUtility(Utility):
         for folder, pieces in folders.items():
             try:
                 known = _add_segments(plan, folder, pieces)
-            except (FileNotFoundError, json.JSONDecodeError, LookupError, TypeError) as error:
+            except _SIGNS_OF_DAMAGE as error:
                 raise TraceFormatError(f"the provenance in {folder} is damaged: {error}") from error
             for name in sorted(pieces.keys() - known):
                 warnings.warn(f"{pieces[name]} has no provenance", TraceWarning, stacklevel=2)
