@@ -278,3 +278,21 @@ def test_upstream_name(pfw, write, folder):
             in printed
         )
         assert (folder / name).is_file()
+
+
+@pytest.mark.parametrize("parents", [(3, 4), (4, 3)])
+def test_simultaneous_forks_give_one_parent_in_any_order(reader, write, parents):
+    path = write(lines(*(event("fork", pid=pid, ret=9) for pid in parents), event("read", pid=9)))
+    (child,) = (row for row in records_of(reader, path) if row["name"] == "read")
+    assert child["args"]["parent_pid"] == 3
+
+
+def test_a_metric_may_be_named_by_its_full_path(default_reader, write):
+    (row,) = rows_of(default_reader, write(lines(event("x", size=3))), "-m", "args.size")
+    assert row["args.size_total"] == 3
+
+
+def test_key_fields_do_not_hide_a_rows_times(default_reader, write):
+    path = write(lines(event("read", 10, 5), event("read", 12, 3)))
+    (row,) = records_of(default_reader, path, "--by", "te", "--format", "json")
+    assert [row["args"][key] for key in ("event.te", "ts", "te")] == [15, 10, 15]

@@ -224,3 +224,29 @@ def test_mistakes_in_a_config_are_errors(default_reader, write, config, message)
     result = default_reader.run("compare", trace, trace, "--config", path, check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_value_quoted_in_one_run_only(default_reader, write):
+    steps = range(1, 40)
+    runs = [
+        write(lines(*(event("read", dur=n, step=spell(n)) for n in steps)), f"{spell.__name__}.pfw")
+        for spell in (str, int)
+    ]
+    rows = rows_of(default_reader, *runs, "--group-by", "step")
+    totals = [rows[f"root/{n}", "dur_total"] for n in steps]
+    assert [(row["baseline"], row["variant"]) for row in totals] == [(n, n) for n in steps]
+
+
+def test_warnings_do_not_depend_on_blocks(reader, write):
+    path = write(lines(*(event(name, dur=-5) for name in "ababab")))
+    nodes = [{"name": name, "query": f'name == "{name}"'} for name in "ab"]
+    config = write(json.dumps({"nodes": nodes}), "config.json")
+    assert (
+        "3 events with implausible" in reader.run("compare", path, path, "--config", config).stderr
+    )
+
+
+def test_the_config_is_never_replaced(pfw, write):
+    path, config = write(lines(event("read"))), write("{}", "config.json")
+    result = pfw("compare", path, path, "--no-index", "--config", config, "-o", config, check=False)
+    assert (result.returncode, config.read_text()) == (2, "{}")

@@ -141,6 +141,19 @@ static bool is_outside_args(const places *at, int part)
            part == at->bucket;
 }
 
+/* A field steps aside if it shares its name with one that every row has. */
+static void put_field_key(pfw_buf *line, pfw_text path)
+{
+    size_t skipped = pfw_text_starts(path, "args.") ? strlen("args.") : 0;
+    pfw_text name = {path.data + skipped, path.size - skipped};
+    char room[sizeof "event.dft_cnt"];
+    if (pfw_text_among(name, "ts te dft_cnt"))
+        name = skipped
+                   ? path
+                   : pfw_text_between(room, mempcpy(stpcpy(room, "event."), name.data, name.size));
+    pfw_json_text_key(line, name);
+}
+
 static void put_args(event_writer *w, const pfw_group *group)
 {
     const pfw_aggregation *a = w->a;
@@ -151,8 +164,7 @@ static void put_args(event_writer *w, const pfw_group *group)
         if (!group->key[i] || is_outside_args(&w->at, (int)i) ||
             (a->has_default_key && i == PFW_AT_TYPE))
             continue;
-        size_t skipped = pfw_text_starts(path, "args.") ? strlen("args.") : 0;
-        pfw_json_text_key(line, (pfw_text){path.data + skipped, path.size - skipped});
+        put_field_key(line, path);
         pfw_value_write_json(pfw_key_value(a, group, i), line);
     }
     pfw_json_put_count(line, "dft_cnt", group->calls);

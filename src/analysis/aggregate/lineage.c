@@ -115,6 +115,16 @@ static void add_definition(lineage *l, const record *r, pfw_fact_kind kind)
     known->name = name;
 }
 
+/* Ties go by the parent, since batches come in any order. */
+static bool is_earlier(const lineage *l, const span *s, const birth *known)
+{
+    const pfw_dictionary *dictionary = &l->a->dictionary;
+    if (s->start != known->time)
+        return s->start < known->time;
+    return pfw_text_compare(pfw_dictionary_text(dictionary, s->pid),
+                            pfw_dictionary_text(dictionary, known->parent)) < 0;
+}
+
 static void add_birth(lineage *l, const record *r, const span *s)
 {
     int64_t child;
@@ -126,7 +136,7 @@ static void add_birth(lineage *l, const record *r, const span *s)
     pfw_entry *entry = pfw_map_put(&l->births, pair(key), sizeof(birth));
     l->failed |= !entry;
     birth *known = entry ? PFW_VALUE(entry, birth) : NULL;
-    if (known && (!known->parent || s->start < known->time))
+    if (known && (!known->parent || is_earlier(l, s, known)))
         *known = (birth){s->pid, s->start};
 }
 

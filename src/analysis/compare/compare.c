@@ -2,6 +2,7 @@
 #include "analysis/compare/compare.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/options.h"
 #include "output/table_file.h"
@@ -159,6 +160,17 @@ static pfw_status read_run(pfw_comparison *c, scanner *s, int side, pfw_run_resu
     return st;
 }
 
+/* A later run can change the order of earlier keys, by having one of their values unquoted. */
+static void sort_again(const pfw_comparison *c, pfw_run_result *run)
+{
+    for (size_t i = 0; i < pfw_section_count(c); i++) {
+        for (size_t k = 0; k < level_count(c, i); k++) {
+            pfw_groups_seal(&run->sections[i].levels[k], &c->dictionary);
+            pfw_groups_seal(&run->sections[i].buckets[k], &c->dictionary);
+        }
+    }
+}
+
 static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
 {
     pfw_status result = PFW_OK;
@@ -172,6 +184,9 @@ static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
     }
     if (s->runs_lacking_a_field == s->runs_read)
         return pfw_fail_as(err, &s->field_error);
+    for (int side = 0; side < PFW_SIDES; side++)
+        for (size_t i = 0; i < pfw_run_count(c, side); i++)
+            sort_again(c, pfw_run_at(c, side, i));
     return result;
 }
 
@@ -189,6 +204,13 @@ static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, pfw_error
         st = pfw_fail_memory(err);
     pfw_plan_free(&plan);
     return st;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return a && b && stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) &&
+           x.st_ino == y.st_ino && x.st_dev == y.st_dev;
 }
 
 /* writer may be NULL. Sets *out, which the caller frees, unless memory is out. */
@@ -209,6 +231,10 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     PFW_TRY(pfw_options_read(&c->options, sizeof c->options, options, err));
     s.options.struct_size = sizeof s.options;
     filter.struct_size = sizeof filter;
+    if (is_same_file(c->options.config, s.output_path))
+        return pfw_fail(err, PFW_EINVAL,
+                        "%s is both the config and the output; write to another file",
+                        s.output_path);
     PFW_TRY(pfw_read_comparison(c, &s.overridden, err));
     PFW_TRY(settle_filter(c, &filter, err));
     PFW_TRY(plan_folds(c, err));

@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     pfw_interner interner;
     pfw_groups *groups; /* by fold */
-    pfw_oddities oddities;
+    uint64_t unusable_metrics;
     pfw_buf sources; /* of pfw_metric_source, for the shape at hand */
 } pfw_fold_worker;
 

@@ -14,7 +14,8 @@ enum { MOST_OWN_GROUPS = 1 << 13 };
 typedef struct {
     pfw_fold_job *job;
     pfw_fold_worker *workers;
-    pthread_mutex_t lock; /* for the folds' own groups */
+    pthread_mutex_t lock;   /* for the folds' own groups, and for the oddities */
+    pfw_oddities *oddities; /* by fold */
 } runner;
 
 static bool hand_over(runner *r, pfw_groups *own, size_t fold)
@@ -30,18 +31,19 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
 {
     runner *r = state;
     pfw_fold_worker *worker = &r->workers[batch->worker];
-    pfw_oddities most = {0}; /* folds see the same events, so their counts do not add up */
     for (size_t i = 0; batch->matched.count && i < r->job->count; i++) {
-        pfw_oddities found = {0};
         pfw_groups *own = &worker->groups[i];
+        pfw_oddities found = {0};
         if (!pfw_fold_add(&r->job->folds[i], own, worker, batch, &found) ||
             (own->count > MOST_OWN_GROUPS && !hand_over(r, own, i)))
             return pfw_fail_memory(err);
-        most.implausible = PFW_MAX(most.implausible, found.implausible);
-        most.aggregates = PFW_MAX(most.aggregates, found.aggregates);
+        if (found.implausible || found.aggregates) {
+            pthread_mutex_lock(&r->lock);
+            r->oddities[i].implausible += found.implausible;
+            r->oddities[i].aggregates += found.aggregates;
+            pthread_mutex_unlock(&r->lock);
+        }
     }
-    worker->oddities.implausible += most.implausible;
-    worker->oddities.aggregates += most.aggregates;
     return PFW_OK;
 }
 
@@ -72,10 +74,12 @@ static bool start_workers(runner *r, unsigned threads)
                          .has_details = fold->splits_bytes || fold->accuracy > 0 ||
                                         fold->metric_count || fold->all_args,
                          .sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0};
+    if (!(r->oddities = calloc(r->job->count + 1, sizeof *r->oddities)))
+        return false;
     r->workers = calloc(threads, sizeof *r->workers);
     for (unsigned i = 0; r->workers && i < threads; i++) {
         r->workers[i].interner.dictionary = r->job->dictionary;
-        if (!(r->workers[i].groups = calloc(r->job->count, sizeof(pfw_groups))))
+        if (!(r->workers[i].groups = calloc(r->job->count + 1, sizeof(pfw_groups))))
             return false;
         for (size_t k = 0; k < r->job->count; k++)
             r->workers[i].groups[k] = r->job->folds[k].groups;
@@ -92,13 +96,17 @@ static bool end_workers(runner *r, unsigned threads, bool merge, pfw_oddities *a
             merge = merge && hand_over(r, &worker->groups[k], k);
             pfw_groups_clear(&worker->groups[k]);
         }
-        all->implausible += worker->oddities.implausible;
-        all->aggregates += worker->oddities.aggregates;
-        all->unusable_metrics += worker->oddities.unusable_metrics;
+        all->unusable_metrics += worker->unusable_metrics;
         pfw_interner_free(&worker->interner);
         pfw_buf_free(&worker->sources);
         free(worker->groups);
     }
+    /* Folds may see the same events, so their counts do not add up. */
+    for (size_t k = 0; r->oddities && k < r->job->count; k++) {
+        all->implausible = PFW_MAX(all->implausible, r->oddities[k].implausible);
+        all->aggregates = PFW_MAX(all->aggregates, r->oddities[k].aggregates);
+    }
+    free(r->oddities);
     free(r->workers);
     return merge;
 }

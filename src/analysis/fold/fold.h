@@ -67,7 +67,6 @@ typedef struct {
     /* May be NULL. See pfw_consumer. */
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
     void *state;
-
 } pfw_fold_job;
 
 /* Scans a prepared trace into the folds. If pfw_scan_completed holds for the result,

@@ -100,7 +100,7 @@ static bool merge_details(pfw_group *into, const pfw_details *from, unsigned shi
 
 bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *picked)
 {
-    pfw_id key[PFW_MOST_KEY_PARTS];
+    pfw_id key[PFW_MOST_KEY_PARTS] = {0};
     for (size_t i = 0; i < from->slots; i++) {
         const pfw_group *part = from->rows[i];
         if (!part)

@@ -59,7 +59,8 @@ const pfw_metric *pfw_group_metric(const pfw_group *group, pfw_id name); /* or N
  * or of the leading ones if that is NULL. False if out of memory. */
 bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *picked);
 
-/* Ends all adding, and sorts the groups by key. The dictionary must be ranked. */
+/* Ends all adding, and sorts the groups by key. The dictionary must be ranked. After it is
+ * ranked anew, this must be done again. */
 void pfw_groups_seal(pfw_groups *groups, const pfw_dictionary *dictionary);
 
 /* Sets *into to sealed groups of fewer parts; see pfw_groups_merge. */

@@ -46,10 +46,14 @@ static void add_source(const binder *b, pfw_text name, pfw_text path, bool reque
     pfw_buf_add(sources, &source, sizeof source);
 }
 
-static bool is_in_key(const pfw_fold *fold, pfw_text name, pfw_text path)
+/* Whether the fold has an arg already, in its key or as a metric under its full path. */
+static bool is_taken(const pfw_fold *fold, pfw_text name, pfw_text path)
 {
     for (size_t i = 0; i < fold->part_count; i++)
         if (pfw_text_equal(fold->parts[i].path, name) || pfw_text_equal(fold->parts[i].path, path))
+            return true;
+    for (size_t i = 0; i < fold->metric_count; i++)
+        if (pfw_text_equal(fold->metrics[i], path))
             return true;
     return false;
 }
@@ -88,7 +92,7 @@ static void add_all_args(const binder *b, const pfw_fold *fold)
             continue;
         pfw_text path =
             pfw_text_between(room, mempcpy(stpcpy(room, "args."), name.data, name.size));
-        if (!is_in_key(fold, name, path))
+        if (!is_taken(fold, name, path))
             add_source(b, name, path, false);
     }
 }
@@ -121,7 +125,7 @@ bool pfw_add_metrics(pfw_fold_worker *worker, pfw_chunk *chunk, uint32_t row, in
         __int128 total, min, max;
         if (!to_wide(given, &total) ||
             (calls > 1 && !is_total && __builtin_mul_overflow(total, calls, &total))) {
-            worker->oddities.unusable_metrics +=
+            worker->unusable_metrics +=
                 pfw_value_exists(source->requested ? given : pfw_value_as_number(given));
             continue;
         }

@@ -62,7 +62,6 @@ static void put_results(const pfw_statistics *s, const pfw_groups *groups, pfw_i
 {
     size_t total;
     pfw_group_run run = pfw_stats_rank(s, groups, file, s->options.top, &total);
-    out->failed |= !run.rows;
     pfw_json_key(out, "results");
     pfw_buf_char(out, '[');
     for (size_t i = 0; i < run.count; i++) {
@@ -75,6 +74,7 @@ static void put_results(const pfw_statistics *s, const pfw_groups *groups, pfw_i
         pfw_buf_char(out, '}');
     }
     pfw_buf_char(out, ']');
+    out->failed |= !run.rows;
     free(run.rows);
 }
 
