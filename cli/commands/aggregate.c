@@ -236,7 +236,7 @@ static const cli_group groups[] = {
 static const cli_example examples[] = {
     {"Who read and wrote how many bytes?", "pfw aggregate traces --preset io --by rank"},
     {"Each call, second by second, with its tail",
-     "pfw aggregate traces --by name,time_bucket -t 1s --percentiles 0.5,0.99 -o calls.csv"},
+     "pfw aggregate traces --by name,time_bucket -t 1s --percentiles 0.99 -o t.csv"},
     {"A small trace of counters in place of a large one",
      "pfw aggregate traces -o counters.json.gz"},
     {0},

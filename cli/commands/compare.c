@@ -209,8 +209,7 @@ static const cli_group groups[] = {
 
 static const cli_example examples[] = {
     {"Did the fix help?", "pfw generate fixed --seed 2 && pfw compare traces fixed --threshold 5"},
-    {"A check for CI", "pfw compare --baseline traces --variant traces --metrics duration "
-                       "--threshold 10 --fail-on-regression"},
+    {"A check for CI", "pfw compare traces traces --metrics duration --fail-on-regression"},
     {0},
 };
 

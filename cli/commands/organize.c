@@ -138,7 +138,7 @@ static const cli_group groups[] = {
 
 static const cli_example examples[] = {
     {"Slow calls, other I/O and the rest",
-     "pfw organize traces -o by-kind --verify --groups 'slow:dur > 100ms' 'io:exists(io_kind)'"},
+     "pfw organize traces -o by-kind -g 'slow:dur > 100ms' 'io:exists(io_kind)'"},
     {0},
 };
 

@@ -94,14 +94,14 @@ static const cli_group groups[] = {
 };
 
 static const cli_example examples[] = {
-    {"There and back", "pfw organize traces -o there -g 'slow:dur > 1ms' && pfw reconstruct there "
-                       "-o back --original-names"},
+    {"There", "pfw organize traces -o there -g 'slow:dur > 1ms'"},
+    {"And back", "pfw reconstruct there -o back --original-names"},
     {0},
 };
 
 static const cli_example upstream_examples[] = {
-    {"There and back", "dftracer_organize -d traces -o pieces --groups all: && "
-                       "dftracer_reconstruct -d pieces -o whole"},
+    {"There", "dftracer_organize -d traces -o pieces --groups all:"},
+    {"And back", "dftracer_reconstruct -d pieces -o whole"},
     {0},
 };
 

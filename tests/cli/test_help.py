@@ -8,7 +8,12 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "commands.md"
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+# The commands, under either name, that have a page beside commands.md.
+OWN_PAGES = {
+    "analysis.md": "stats aggregate aggregator compare comparator",
+    "reshaping.md": "split merge compress pgzip read reader organize reconstruct",
+}
 
 
 def section(text, title):
@@ -72,8 +77,10 @@ def test_every_example_runs_and_finds_something(pfw, helps, tmp_path):
 
 
 def test_manual_names_every_command_and_flag(helps):
-    words = set(re.findall(r"[\w-]+", MANUAL.read_text()))
     for name, text in helps.items():
+        short = name.removeprefix("dftracer_")
+        pages = ["commands.md", *(page for page in OWN_PAGES if short in OWN_PAGES[page].split())]
+        words = {w for page in pages for w in re.findall(r"[\w-]+", (DOCS / page).read_text())}
         assert {name, *flags_in(text)} - words == set()
 
 
