@@ -4,6 +4,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 WERROR ?= OFF
 FUZZ_SECONDS ?= 300
+TEST_JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
 BENCH_DIR ?= $(BUILD)/bench-data
 
 # Where scripts/install-deps.sh puts what it takes from conda-forge.
@@ -16,7 +17,7 @@ build_for_tests = $(call build_with,tests,$(BUILD)) -DPFW_PYTHON=ON \
 
 define run_tests
 ctest --test-dir $(1) --output-on-failure
-PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests $(2) $(PYTEST_ARGS)
+PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) $(2) $(PYTEST_ARGS)
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
@@ -49,7 +50,7 @@ package: deps test-tools ## Build everything, and make pfwkit importable from .v
 	@$(build_for_tests)
 	@scripts/link-package.sh $(BUILD)
 
-test: package ## Run the C and Python tests; PYTEST_ARGS go to pytest
+test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go to pytest
 	$(call run_tests,$(BUILD))
 
 test-full: extras test test-install test-sanitize test-portable ## Run every test, with all extras

@@ -3,19 +3,19 @@
 #include "event/times.h"
 
 /* The key, after a parent's name and a dot if there is a parent. */
-static pfw_text name_of(pfw_chunk *chunk, pfw_text parent, const pfw_object *record,
+static pfw_text name_of(pfw_chunk *chunk, const pfw_text *parent, const pfw_object *record,
                         const pfw_member *member)
 {
     pfw_text key = pfw_member_key(record, member);
-    if (!parent.data && !member->key_escaped)
+    if (!parent && !member->key_escaped)
         return key;
     /* Arrow names end at a NUL, so a key that holds one stays escaped. */
-    bool has_nul = key.size && memmem(key.data, key.size, "\\u0000", 6);
-    char *name = pfw_chunk_alloc(chunk, parent.size + 1 + key.size), *p = name;
+    bool has_nul = memmem(key.data, key.size, "\\u0000", 6);
+    char *name = pfw_chunk_alloc(chunk, (parent ? parent->size + 1 : 0) + key.size + 1), *p = name;
     if (!name)
         return key;
-    if (parent.data) {
-        p = mempcpy(p, parent.data, parent.size);
+    if (parent) {
+        p = mempcpy(p, parent->data, parent->size);
         *p++ = '.';
     }
     return pfw_text_between(name, has_nul ? mempcpy(p, key.data, key.size)
@@ -54,7 +54,7 @@ static void add_keys(pfw_column_lister *l, const pfw_shape *shape)
     pfw_chunk *chunk = l->events->chunk;
     for (uint32_t i = 0; i < record->count; i = record->members[i].next) {
         const pfw_member *member = &record->members[i];
-        pfw_text name = name_of(chunk, (pfw_text){0}, record, member);
+        pfw_text name = name_of(chunk, NULL, record, member);
         if (l->choice->normalize && !pfw_text_is(name, "args"))
             continue;
         if (!l->choice->flatten || member->type != PFW_JSON_OBJECT) {
@@ -65,7 +65,7 @@ static void add_keys(pfw_column_lister *l, const pfw_shape *shape)
             continue;
         for (uint32_t k = i + 1; k < member->next; k = record->members[k].next)
             add_member(l, shape, &record->members[k],
-                       name_of(chunk, name, record, &record->members[k]), true);
+                       name_of(chunk, &name, record, &record->members[k]), true);
     }
 }
 

@@ -5,7 +5,9 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "base/spill.h"
 #include "base/threads.h"
+#include "chunk/value.h"
 #include "unit.h"
 
 TEST(fixed_numbers_format_as_printf_does)
@@ -125,6 +127,103 @@ TEST(option_structs_may_be_older_or_newer)
     assert_int_equal(pfw_filter_check(&older, NULL), PFW_OK);
 }
 
+TEST(wide_numbers_keep_eighteen_decimals)
+{
+    const __int128 one = 1000000000000000000;
+    const struct {
+        const char *text;
+        __int128 expected;
+    } cases[] = {{"0", 0},
+                 {"-2.5", -5 * one / 2},
+                 {"1E+3", 1000 * one},
+                 {"0.00125e3", 5 * one / 4},
+                 {"1e-18", 1},
+                 {"-1.9e-18", -1},
+                 {"9e-19", 0},
+                 {"1e-99999999999999999999", 0},
+                 {"0e99999999999999999999", 0},
+                 {"0.1234567890123456789", 123456789012345678},
+                 {"18446744073709551616", ((__int128)1 << 64) * one},
+                 {"99999999999999999999.9999999999999999999", 100 * one * one - 1}};
+    static const char *const too_large[] = {"1e20", "-100000000000000000000",
+                                            "1e99999999999999999999"};
+    __int128 wide;
+    for (size_t i = 0; i < PFW_COUNT(cases); i++) {
+        pfw_text text = pfw_text_of(cases[i].text);
+        assert_true(pfw_value_to_wide(pfw_text_value(PFW_NUMBER, text), &wide));
+        assert_true(wide == cases[i].expected);
+        assert_true(pfw_value_to_wide(pfw_number_value(text), &wide));
+        assert_true(wide == cases[i].expected);
+    }
+    for (size_t i = 0; i < PFW_COUNT(too_large); i++)
+        assert_false(pfw_value_to_wide(pfw_number_value(pfw_text_of(too_large[i])), &wide));
+}
+
+enum { SPILL_ITEMS = 3000, SPILL_KEYS = 7 };
+
+static int64_t spill_key(uint32_t number)
+{
+    return (int64_t)(number * 31 % SPILL_KEYS) - 3;
+}
+
+/* An item is its number and then filler. A few are larger than a block. */
+static size_t spill_size(uint32_t number)
+{
+    return sizeof number + (number % 1000 == 999 ? 100000 : number % 23);
+}
+
+static int odd_last(const void *a, const void *b, void *state)
+{
+    (void)state;
+    return (int)(*(const uint32_t *)a % 2) - (int)(*(const uint32_t *)b % 2);
+}
+
+static void expect_spilled(pfw_spill *spill, uint32_t number)
+{
+    pfw_text item;
+    assert_int_equal(pfw_spill_next(spill, &item, NULL), PFW_OK);
+    assert_int_equal(item.size, spill_size(number));
+    assert_memory_equal(item.data, &number, sizeof number);
+    for (size_t i = sizeof number; i < item.size; i++)
+        assert_int_equal((uint8_t)item.data[i], (uint8_t)number);
+}
+
+TEST(spills_sort_stably_at_any_budget)
+{
+    /* In memory, in a few runs, and in more runs than are merged at once. */
+    static const size_t budgets[] = {1 << 24, 1 << 14, 1};
+    for (size_t i = 0; i < PFW_COUNT(budgets); i++) {
+        pfw_spill spill = {.budget = budgets[i], .compare = odd_last};
+        for (uint32_t number = 0; number < SPILL_ITEMS; number++) {
+            void *to =
+                pfw_spill_add(&spill, pfw_signed_key(spill_key(number)), spill_size(number), NULL);
+            assert_non_null(to);
+            memcpy(memset(to, (uint8_t)number, spill_size(number)), &number, sizeof number);
+        }
+        assert_int_equal(spill.has_file, i > 0);
+        assert_int_equal(pfw_spill_sort(&spill, NULL), PFW_OK);
+        for (int64_t key = -3; key <= 3; key++)
+            for (uint32_t first = 0; first < 2; first++)
+                for (uint32_t number = first; number < SPILL_ITEMS; number += 2)
+                    if (spill_key(number) == key)
+                        expect_spilled(&spill, number);
+        pfw_text end;
+        assert_int_equal(pfw_spill_next(&spill, &end, NULL), PFW_OK);
+        assert_null(end.data);
+        pfw_spill_free(&spill);
+    }
+}
+
+TEST(a_spill_fails_without_its_directory)
+{
+    pfw_spill spill = {.budget = 1, .directory = "/dev/null/none"};
+    pfw_error err;
+    assert_non_null(pfw_spill_add(&spill, 0, 0, &err));
+    assert_null(pfw_spill_add(&spill, 0, 0, &err));
+    assert_int_equal(err.code, PFW_EIO);
+    pfw_spill_free(&spill);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +233,9 @@ int main(void)
         cmocka_unit_test(the_tightest_cgroup_quota_limits_threads),
         cmocka_unit_test(affinity_limits_threads),
         cmocka_unit_test(option_structs_may_be_older_or_newer),
+        cmocka_unit_test(wide_numbers_keep_eighteen_decimals),
+        cmocka_unit_test(spills_sort_stably_at_any_budget),
+        cmocka_unit_test(a_spill_fails_without_its_directory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
