@@ -10,6 +10,8 @@ const cli_command *const cli_commands[] = {
     &cli_stats,
     &cli_aggregate,
     &cli_compare,
+    &cli_call_tree,
+    &cli_chains,
     &cli_index,
     &cli_info,
     &cli_validate,

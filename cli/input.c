@@ -69,6 +69,16 @@ const cli_flag cli_index_use_flags[] = {
     {0},
 };
 
+const cli_flag cli_budget_flags[] = {
+    {.name = "memory-budget",
+     .value = "SIZE",
+     .type = CLI_SIZE,
+     .offset = FIELD(memory_budget),
+     .min = 1,
+     .help = "what may wait in memory before it goes to a file in $TMPDIR (default: 64MiB)"},
+    {0},
+};
+
 const cli_flag cli_upstream_flags[] = {
     {.name = "executor-threads",
      .value = "N",
@@ -105,7 +115,8 @@ pfw_options cli_input_begin(const cli_call *call, cli_input *input)
 {
     pfw_options options = PFW_INIT(pfw_options);
     options.threads = (uint32_t)input->threads;
-    options.no_recursion = call->upstream;
+    options.no_recursion = call->upstream && !input->recursive;
+    options.pattern = input->pattern;
     options.memory_budget = input->memory_budget;
     options.strict = input->strict;
     options.index_mode = index_mode(input);

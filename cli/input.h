@@ -13,8 +13,9 @@ enum { CLI_MAX_THREADS = 4096 };
 typedef struct {
     cli_list paths;
     uint64_t threads, memory_budget;
-    const char *index_dir;
+    const char *index_dir, *pattern;
     bool strict, no_index, no_auto_index, explain, time_profiling;
+    bool recursive; /* under a dftracer_* name too */
 
     pfw_trace *trace; /* between cli_input_open and cli_input_close */
     struct timespec opened_at;
@@ -24,6 +25,7 @@ typedef struct {
 extern const cli_flag cli_path_flags[], cli_thread_flags[], cli_input_flags[];
 extern const cli_flag cli_long_thread_flags[]; /* where -t means something else */
 extern const cli_flag cli_index_use_flags[];   /* for commands that can do without an index */
+extern const cli_flag cli_budget_flags[];      /* for commands that read by process */
 extern const cli_flag cli_upstream_flags[];
 
 /* Entries for a command's groups, given the offset of its cli_input. */

@@ -95,6 +95,10 @@ typedef struct {
     /* At most ten times a second, and not in a call's first half second. */
     void (*on_progress)(void *user, const pfw_progress *progress);
     void *user;
+
+    /* In a directory, take only the traces whose names match this glob, or hold it if it
+     * has no wildcard. If it holds "json", JSON files count as traces. */
+    const char *pattern;
 } pfw_options;
 
 /* A list of trace files. It serves one call at a time. */

@@ -57,9 +57,9 @@ static int read_source(job *j, PyObject *source)
     PyObject *paths;
     unsigned long long memory_budget;
 
-    if (!PyArg_ParseTuple(source, "O!yIIKI:source", &PyTuple_Type, &paths, &j->options.index_dir,
+    if (!PyArg_ParseTuple(source, "O!yIIKIy:source", &PyTuple_Type, &paths, &j->options.index_dir,
                           &j->options.threads, &j->options.index_mode, &memory_budget,
-                          &j->options.no_recursion))
+                          &j->options.no_recursion, &j->options.pattern))
         return -1;
     if (!j->options.index_dir[0])
         j->options.index_dir = NULL;

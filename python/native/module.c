@@ -35,7 +35,9 @@ static bool fill(PyObject *module)
            (piece_type = add_type(module, &piece_spec)) &&
            (record_type = add_type(module, &record_spec)) &&
            (table_type = add_type(module, &table_spec)) && add_type(module, &reader_spec) &&
-           add_type(module, &ipc_spec) && PyModule_AddFunctions(module, stream_functions) == 0 &&
+           add_type(module, &ipc_spec) && add_type(module, &tree_spec) &&
+           PyModule_AddFunctions(module, chain_functions) == 0 &&
+           PyModule_AddFunctions(module, stream_functions) == 0 &&
            PyModule_AddFunctions(module, analysis_functions) == 0 &&
            PyModule_AddFunctions(module, reshape_functions) == 0 &&
            PyModule_AddStringConstant(module, "version", pfw_version()) == 0;

@@ -59,9 +59,9 @@ call *run_job(PyObject *source, job_action action, void *user);
 PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_output *output,
                        pfw_format format);
 
-/* ---- index.c, analysis.c, reshape.c ---- */
+/* ---- index.c, analysis.c, reshape.c, chains.c ---- */
 
-extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[];
+extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[], chain_functions[];
 
 /* ---- table.c ---- */
 
@@ -113,8 +113,8 @@ int record_setup(void);
 /* A JsonDictValue over the text of an object, which owner keeps alive. */
 PyObject *record_new(PyObject *owner, const char *text, size_t size);
 
-/* ---- reader.c, ipc.c ---- */
+/* ---- reader.c, ipc.c, tree.c ---- */
 
-extern PyType_Spec reader_spec, ipc_spec;
+extern PyType_Spec reader_spec, ipc_spec, tree_spec;
 
 #endif

@@ -8,6 +8,7 @@
 from pfwkit import _native
 from pfwkit._native import JsonDictValue
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
+from pfwkit.call_tree import CallTree
 from pfwkit.errors import (
     QueryError,
     TraceError,
@@ -33,6 +34,7 @@ __all__ = [
     "ArrowBatch",
     "ArrowStream",
     "ArrowTable",
+    "CallTree",
     "CheckpointIndexer",
     "Expr",
     "Field",

@@ -57,6 +57,7 @@ class Source(NamedTuple):
     index_mode: IndexMode = IndexMode.USE_ONLY
     memory_budget: int = 0
     no_recursion: bool = False
+    pattern: bytes = b""
 
 
 class Filter(NamedTuple):

@@ -1,4 +1,3 @@
-/* The numbers and layouts are those of Arrow's Schema.fbs, Message.fbs and File.fbs. */
 #include "arrow/ipc.h"
 
 #include <lz4frame.h>
@@ -6,41 +5,12 @@
 #include <zstd.h>
 
 #include "arrow/flatbuffer.h"
+#include "arrow/ipc_format.h"
 
-#define MAGIC "ARROW1"
-#define CONTINUATION 0xFFFFFFFFU
 #define BIT(field) (1U << (field))
 #define ALL(count) (BIT(count) - 1)
 
-enum { VERSION_V5 = 4, ALIGNMENT = 64, ZSTD_LEVEL = 1, MAX_PRECISION = 38 };
-enum { HEADER_SCHEMA = 1, HEADER_BATCH = 3 };
-enum { CODEC_LZ4_FRAME = 0, CODEC_ZSTD = 1 };
-enum { PRECISION_DOUBLE = 2 };
-
-/* The fields of tables. */
-enum { MESSAGE_VERSION, MESSAGE_HEADER_TYPE, MESSAGE_HEADER, MESSAGE_BODY_SIZE, MESSAGE_COUNT };
-enum { SCHEMA_ENDIANNESS, SCHEMA_FIELDS, SCHEMA_METADATA, SCHEMA_COUNT };
-enum { PAIR_KEY, PAIR_VALUE, PAIR_COUNT };
-enum { BATCH_ROWS, BATCH_NODES, BATCH_BUFFERS, BATCH_COMPRESSION, BATCH_COUNT };
-enum { FOOTER_VERSION, FOOTER_SCHEMA, FOOTER_DICTIONARIES, FOOTER_BATCHES, FOOTER_COUNT };
-enum {
-    FIELD_NAME,
-    FIELD_NULLABLE,
-    FIELD_TYPE_CODE,
-    FIELD_TYPE,
-    FIELD_DICTIONARY,
-    FIELD_CHILDREN,
-    FIELD_COUNT
-};
-
-typedef enum {
-    TYPE_NONE = 0,
-    TYPE_INT = 2,
-    TYPE_FLOAT = 3,
-    TYPE_UTF8 = 5,
-    TYPE_BOOL = 6,
-    TYPE_DECIMAL = 7
-} type_code;
+enum { ALIGNMENT = 64, ZSTD_LEVEL = 1, MAX_PRECISION = 38 };
 
 typedef struct {
     type_code code;
@@ -52,6 +22,7 @@ typedef struct {
 typedef struct {
     char *name;
     column_type type;
+    bool is_encoded; /* its values index a dictionary of strings, whose id is its place */
 } column;
 
 typedef struct {
@@ -74,7 +45,8 @@ struct pfw_ipc {
     column *columns;
     size_t column_count;
     uint64_t written; /* bytes of the file so far */
-    pfw_buf blocks;
+    pfw_buf blocks, dictionary_blocks;
+    char *key, *value;                    /* more metadata of the schema, or NULL */
     pfw_buf metadata, nodes, spans, body; /* of the message being made */
 };
 
@@ -96,6 +68,8 @@ static column_type parse_format(const char *format)
 {
     if (strcmp(format, "b") == 0)
         return (column_type){TYPE_BOOL, 1, 0, {0}};
+    if (strcmp(format, "i") == 0)
+        return (column_type){TYPE_INT, 32, 2, {32, true}};
     if (strcmp(format, "l") == 0)
         return (column_type){TYPE_INT, 64, 2, {64, true}};
     if (strcmp(format, "L") == 0)
@@ -125,6 +99,7 @@ static pfw_status keep_schema(pfw_ipc *ipc, const struct ArrowSchema *schema, pf
         const struct ArrowSchema *field = schema->children[i];
         column *kept = &ipc->columns[i];
         kept->type = parse_format(field->format);
+        kept->is_encoded = field->dictionary;
         if (kept->type.code == TYPE_NONE)
             return pfw_fail(err, PFW_EINVAL, "cannot write column '%s' of Arrow format '%s'",
                             name_of(field), field->format);
@@ -149,18 +124,36 @@ static bool same_schema(const pfw_ipc *ipc, const struct ArrowSchema *schema)
     return true;
 }
 
-static void describe_column(pfw_buf *buf, size_t from, const column *col)
+static void describe_type(pfw_buf *buf, size_t from, const column_type *type)
 {
-    size_t field = pfw_flat_table(buf, from, ALL(FIELD_COUNT) & ~BIT(FIELD_DICTIONARY));
+    size_t table = pfw_flat_table(buf, from, ALL(type->parameter_count));
+    for (unsigned i = 0; i < type->parameter_count; i++)
+        pfw_flat_set(buf, table, i, (uint32_t)type->parameters[i]);
+}
+
+static void describe_column(pfw_buf *buf, size_t from, const column *col, size_t place)
+{
+    column_type type = col->is_encoded ? parse_format("u") : col->type;
+    size_t field = pfw_flat_table(
+        buf, from, ALL(FIELD_COUNT) & ~(col->is_encoded ? 0 : BIT(FIELD_DICTIONARY)));
     pfw_flat_string(buf, pfw_flat_field(field, FIELD_NAME), col->name);
     pfw_flat_set(buf, field, FIELD_NULLABLE, true);
-    pfw_flat_set(buf, field, FIELD_TYPE_CODE, col->type.code);
+    pfw_flat_set(buf, field, FIELD_TYPE_CODE, type.code);
     pfw_flat_vector(buf, pfw_flat_field(field, FIELD_CHILDREN), 0);
+    describe_type(buf, pfw_flat_field(field, FIELD_TYPE), &type);
+    if (!col->is_encoded)
+        return;
+    size_t encoding =
+        pfw_flat_table(buf, pfw_flat_field(field, FIELD_DICTIONARY), ALL(ENCODING_COUNT));
+    pfw_flat_set(buf, encoding, ENCODING_ID, place);
+    describe_type(buf, pfw_flat_field(encoding, ENCODING_INDEX_TYPE), &col->type);
+}
 
-    unsigned count = col->type.parameter_count;
-    size_t type = pfw_flat_table(buf, pfw_flat_field(field, FIELD_TYPE), ALL(count));
-    for (unsigned i = 0; i < count; i++)
-        pfw_flat_set(buf, type, i, (uint32_t)col->type.parameters[i]);
+static void describe_pair(pfw_buf *buf, size_t from, const char *key, const char *value)
+{
+    size_t pair = pfw_flat_table(buf, from, ALL(PAIR_COUNT));
+    pfw_flat_string(buf, pfw_flat_field(pair, PAIR_KEY), key);
+    pfw_flat_string(buf, pfw_flat_field(pair, PAIR_VALUE), value);
 }
 
 static void describe_schema(pfw_ipc *ipc, size_t from)
@@ -169,12 +162,12 @@ static void describe_schema(pfw_ipc *ipc, size_t from)
     size_t schema = pfw_flat_table(buf, from, ALL(SCHEMA_COUNT));
     size_t fields = pfw_flat_vector(buf, pfw_flat_field(schema, SCHEMA_FIELDS), ipc->column_count);
     for (size_t i = 0; i < ipc->column_count; i++)
-        describe_column(buf, pfw_flat_item(fields, i), &ipc->columns[i]);
+        describe_column(buf, pfw_flat_item(fields, i), &ipc->columns[i], i);
 
-    size_t pairs = pfw_flat_vector(buf, pfw_flat_field(schema, SCHEMA_METADATA), 1);
-    size_t pair = pfw_flat_table(buf, pfw_flat_item(pairs, 0), ALL(PAIR_COUNT));
-    pfw_flat_string(buf, pfw_flat_field(pair, PAIR_KEY), "pfwkit_format");
-    pfw_flat_string(buf, pfw_flat_field(pair, PAIR_VALUE), "1");
+    size_t pairs = pfw_flat_vector(buf, pfw_flat_field(schema, SCHEMA_METADATA), ipc->key ? 2 : 1);
+    describe_pair(buf, pfw_flat_item(pairs, 0), FORMAT_KEY, FORMAT_VERSION);
+    if (ipc->key)
+        describe_pair(buf, pfw_flat_item(pairs, 1), ipc->key, ipc->value);
 }
 
 /* ---- Messages ---- */
@@ -300,7 +293,7 @@ static void describe_batch(pfw_ipc *ipc, size_t from, int64_t rows)
     pfw_flat_structs(buf, pfw_flat_field(batch, BATCH_BUFFERS), &ipc->spans, sizeof(span));
     if (compressed) {
         size_t method = pfw_flat_table(buf, pfw_flat_field(batch, BATCH_COMPRESSION), ALL(1));
-        pfw_flat_set(buf, method, 0,
+        pfw_flat_set(buf, method, COMPRESSION_CODEC,
                      ipc->compression == PFW_IPC_ZSTD ? CODEC_ZSTD : CODEC_LZ4_FRAME);
     }
 }
@@ -320,7 +313,8 @@ static pfw_status start_file(pfw_ipc *ipc, const struct ArrowSchema *schema, pfw
 }
 
 pfw_status pfw_ipc_begin(const struct ArrowSchema *schema, pfw_ipc_compression compression,
-                         pfw_ipc **ipc, pfw_buf *out, pfw_error *err)
+                         const char *key, const char *value, pfw_ipc **ipc, pfw_buf *out,
+                         pfw_error *err)
 {
     *ipc = NULL;
     if ((unsigned)compression > PFW_IPC_NONE)
@@ -329,12 +323,35 @@ pfw_status pfw_ipc_begin(const struct ArrowSchema *schema, pfw_ipc_compression c
     if (!made)
         return pfw_fail_memory(err);
     made->compression = compression;
-    pfw_status status = start_file(made, schema, out, err);
+    bool kept = !key || ((made->key = strdup(key)) && (made->value = strdup(value)));
+    pfw_status status = kept ? start_file(made, schema, out, err) : pfw_fail_memory(err);
     if (status == PFW_OK)
         *ipc = made;
     else
         pfw_ipc_free(made);
     return status;
+}
+
+static pfw_status emit_block(pfw_ipc *ipc, pfw_buf *blocks, pfw_buf *out, pfw_error *err)
+{
+    block where = {.offset = ipc->written, .body_size = ipc->body.size};
+    PFW_TRY(emit_message(ipc, out, err));
+    where.metadata_size = (uint32_t)(ipc->written - where.offset - where.body_size);
+    pfw_buf_add(blocks, &where, sizeof where);
+    ipc->nodes.size = ipc->spans.size = ipc->body.size = 0;
+    return pfw_buf_check(blocks, err);
+}
+
+static pfw_status emit_dictionary(pfw_ipc *ipc, size_t id, const struct ArrowArray *words,
+                                  pfw_buf *out, pfw_error *err)
+{
+    column_type text = parse_format("u");
+    PFW_TRY(add_column(ipc, &text, words, err));
+    size_t from = start_message(ipc, HEADER_DICTIONARY);
+    size_t header = pfw_flat_table(&ipc->metadata, from, ALL(DICTIONARY_IS_DELTA));
+    pfw_flat_set(&ipc->metadata, header, DICTIONARY_ID, id);
+    describe_batch(ipc, pfw_flat_field(header, DICTIONARY_DATA), words->length);
+    return emit_block(ipc, &ipc->dictionary_blocks, out, err);
 }
 
 pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,
@@ -345,16 +362,13 @@ pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,
     if (batch->length == 0)
         return PFW_OK;
 
-    ipc->nodes.size = ipc->spans.size = ipc->body.size = 0;
+    for (size_t i = 0; ipc->blocks.size == 0 && i < ipc->column_count; i++)
+        if (ipc->columns[i].is_encoded)
+            PFW_TRY(emit_dictionary(ipc, i, batch->children[i]->dictionary, out, err));
     for (size_t i = 0; i < ipc->column_count; i++)
         PFW_TRY(add_column(ipc, &ipc->columns[i].type, batch->children[i], err));
     describe_batch(ipc, start_message(ipc, HEADER_BATCH), batch->length);
-
-    block where = {.offset = ipc->written, .body_size = ipc->body.size};
-    PFW_TRY(emit_message(ipc, out, err));
-    where.metadata_size = (uint32_t)(ipc->written - where.offset - where.body_size);
-    pfw_buf_add(&ipc->blocks, &where, sizeof where);
-    return pfw_buf_check(&ipc->blocks, err);
+    return emit_block(ipc, &ipc->blocks, out, err);
 }
 
 pfw_status pfw_ipc_end(pfw_ipc *ipc, pfw_buf *out, pfw_error *err)
@@ -364,7 +378,8 @@ pfw_status pfw_ipc_end(pfw_ipc *ipc, pfw_buf *out, pfw_error *err)
     size_t footer = pfw_flat_table(buf, PFW_FLAT_ROOT, ALL(FOOTER_COUNT));
     pfw_flat_set(buf, footer, FOOTER_VERSION, VERSION_V5);
     describe_schema(ipc, pfw_flat_field(footer, FOOTER_SCHEMA));
-    pfw_flat_vector(buf, pfw_flat_field(footer, FOOTER_DICTIONARIES), 0);
+    pfw_flat_structs(buf, pfw_flat_field(footer, FOOTER_DICTIONARIES), &ipc->dictionary_blocks,
+                     sizeof(block));
     pfw_flat_structs(buf, pfw_flat_field(footer, FOOTER_BATCHES), &ipc->blocks, sizeof(block));
     PFW_TRY(check_metadata(ipc, err));
 
@@ -384,7 +399,10 @@ void pfw_ipc_free(pfw_ipc *ipc)
         free(ipc->columns[i].name);
     free(ipc->columns);
     ZSTD_freeCCtx(ipc->zstd);
+    free(ipc->key);
+    free(ipc->value);
     pfw_buf_free(&ipc->blocks);
+    pfw_buf_free(&ipc->dictionary_blocks);
     pfw_buf_free(&ipc->metadata);
     pfw_buf_free(&ipc->nodes);
     pfw_buf_free(&ipc->spans);

@@ -2,8 +2,9 @@
  * ipc.h - Arrow's IPC file format, from the C data interface.
  *
  * A schema is a struct of flat, nullable columns with the formats "b", "l", "L",
- * "g", "u" and "d:P,S". Arrays have no offset. Each call appends the next bytes
- * of the file to out, which the caller may empty between calls.
+ * "g", "u" and "d:P,S", or "i" with a dictionary of "u" that every batch shares.
+ * Arrays have no offset. Each call appends the next bytes of the file to out,
+ * which the caller may empty between calls.
  */
 #ifndef PFW_ARROW_IPC_H
 #define PFW_ARROW_IPC_H
@@ -14,9 +15,10 @@
 
 typedef struct pfw_ipc pfw_ipc;
 
-/* Keeps what it needs of the schema. */
+/* Keeps what it needs of the schema. Unless key is NULL, the schema's metadata gets that pair. */
 pfw_status pfw_ipc_begin(const struct ArrowSchema *schema, pfw_ipc_compression compression,
-                         pfw_ipc **ipc, pfw_buf *out, pfw_error *err);
+                         const char *key, const char *value, pfw_ipc **ipc, pfw_buf *out,
+                         pfw_error *err);
 
 /* Fails with PFW_EINVAL if schema differs from the file's. Skips a batch of no rows. */
 pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,

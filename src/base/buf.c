@@ -77,3 +77,18 @@ const char *pfw_buf_terminate(pfw_buf *buf)
     *end = '\0';
     return buf->data;
 }
+
+void pfw_buf_utf8(pfw_buf *buf, pfw_text text)
+{
+    const char *valid = text.data, *end = text.data + text.size;
+    for (const char *p = valid; p < end;) {
+        size_t size = (unsigned char)*p < 0x80 ? 1 : pfw_utf8_length(p, end);
+        p += size;
+        if (size)
+            continue;
+        pfw_buf_text(buf, pfw_text_between(valid, p));
+        pfw_buf_string(buf, "\xef\xbf\xbd");
+        valid = ++p;
+    }
+    pfw_buf_text(buf, pfw_text_between(valid, end));
+}

@@ -71,6 +71,9 @@ void pfw_buf_printf(pfw_buf *buf, const char *format, ...) PFW_PRINTF(2);
 /* Appends text in a form that is safe on a terminal. */
 void pfw_buf_printable(pfw_buf *buf, pfw_text text);
 
+/* Appends text with U+FFFD for each byte that is no UTF-8. */
+void pfw_buf_utf8(pfw_buf *buf, pfw_text text);
+
 /* The content with a terminator, which size does not count; "" after a failure. */
 const char *pfw_buf_terminate(pfw_buf *buf);
 

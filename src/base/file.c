@@ -46,6 +46,17 @@ int pfw_write_all(int fd, const void *data, size_t size)
     return 0;
 }
 
+int pfw_read_all_at(int fd, void *to, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got = pread(fd, (char *)to + done, size - done, (off_t)(offset + done));
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return got ? errno : EIO;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return 0;
+}
+
 pfw_status pfw_read_file(const char *path, size_t limit, pfw_buf *out, pfw_error *err)
 {
     enum { STEP = 1 << 16 };

@@ -19,8 +19,9 @@ static inline pfw_text pfw_base_name(const char *path)
  * cannot. */
 int pfw_open_unnamed(const char *directory);
 
-/* Returns 0 or an errno value. */
+/* Each returns 0 or an errno value. */
 int pfw_write_all(int fd, const void *data, size_t size);
+int pfw_read_all_at(int fd, void *to, size_t size, uint64_t offset);
 
 /* Appends a file's content, and refuses one of more than limit bytes. */
 pfw_status pfw_read_file(const char *path, size_t limit, pfw_buf *out, pfw_error *err);

@@ -150,14 +150,8 @@ void *pfw_spill_add(pfw_spill *spill, uint64_t key, size_t size, pfw_error *err)
 
 static int read_exactly(int fd, void *to, size_t size, uint64_t *offset)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fd, (char *)to + done, size - done, (off_t)*offset);
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return got ? errno : EIO;
-        done += got > 0 ? (size_t)got : 0;
-        *offset += got > 0 ? (size_t)got : 0;
-    }
-    return 0;
+    *offset += size;
+    return pfw_read_all_at(fd, to, size, *offset - size);
 }
 
 /* Leaves the block empty at the end of the run. */

@@ -58,6 +58,14 @@ pfw_value pfw_dictionary_value(const pfw_dictionary *dictionary, pfw_id id)
     return value.kind == PFW_NUMBER ? pfw_number_value((pfw_text){value.text, value.size}) : value;
 }
 
+pfw_value pfw_dictionary_look_up(pfw_dictionary *dictionary, pfw_id id)
+{
+    pthread_mutex_lock(&dictionary->lock);
+    pfw_value value = pfw_dictionary_value(dictionary, id);
+    pthread_mutex_unlock(&dictionary->lock);
+    return value;
+}
+
 pfw_text pfw_dictionary_text(const pfw_dictionary *dictionary, pfw_id id)
 {
     if (!id)

@@ -33,6 +33,9 @@ typedef struct {
 pfw_id pfw_intern(pfw_interner *interner, uint8_t domain, pfw_value value, pfw_key_style style);
 void pfw_interner_free(pfw_interner *interner);
 
+/* pfw_dictionary_value, while other threads may be adding values. */
+pfw_value pfw_dictionary_look_up(pfw_dictionary *dictionary, pfw_id id);
+
 /* The functions below are for when no thread is adding values. */
 
 /* A number if it ever came unquoted. */

@@ -11,7 +11,7 @@ static pfw_binding bind_time(pfw_events *events, const pfw_shape *shape, const c
                                        : pfw_bind_constant(PFW_NO_VALUE);
 }
 
-void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape)
+void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape, bool with_bytes)
 {
     pfw_chunk *chunk = events->chunk;
     const pfw_member *calls = pfw_find_call_count(chunk, shape);
@@ -21,7 +21,8 @@ void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape
                          .is_counter = phase == 'C' || phase == 'A',
                          .ts = bind_time(events, shape, "ts"),
                          .dur = bind_time(events, shape, "dur"),
-                         .bytes = pfw_bind_bytes(events, shape)};
+                         .bytes = with_bytes ? pfw_bind_bytes(events, shape)
+                                             : pfw_bind_constant(PFW_NO_VALUE)};
     if (!meter->is_aggregate && !meter->is_counter)
         return;
     meter->calls = pfw_bind_member(chunk, shape, calls);

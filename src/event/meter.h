@@ -28,8 +28,8 @@ typedef struct {
     pfw_binding calls, each_dur, dur_sum, dur_min, dur_max, bytes_min, bytes_max;
 } pfw_meter;
 
-/* Needs PFW_NEED_TIMES. */
-void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape);
+/* Needs PFW_NEED_TIMES. Without bytes, their columns need not be read. */
+void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape, bool with_bytes);
 
 /* Completes a sample of an aggregate or a counter. */
 void pfw_measure_many(const pfw_meter *meter, uint32_t row, pfw_sample *sample);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 typedef struct {
     pfw_file_list *list;
     bool recursive;
+    const char *pattern;      /* or NULL */
     pfw_map seen_files;       /* by device and inode */
     pfw_map seen_directories; /* the same, for the path being searched */
     pfw_buf found;            /* of pfw_file, under that path */
@@ -63,12 +65,23 @@ static const char *join(pfw_arena *arena, const char *directory, const char *nam
     return path;
 }
 
+static bool is_wanted(search *s, pfw_text name)
+{
+    bool is_json = pfw_text_ends_nocase(name, ".json") || pfw_text_ends_nocase(name, ".json.gz");
+    bool is_trace = pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
+    s->passed_json |= is_json;
+    if (!s->pattern)
+        return is_trace;
+    return (is_trace || (is_json && strstr(s->pattern, "json"))) &&
+           (strpbrk(s->pattern, "*?[") ? fnmatch(s->pattern, name.data, 0) == 0
+                                       : strstr(name.data, s->pattern) != NULL);
+}
+
 static pfw_status visit_entry(search *s, int fd, const char *directory, const struct dirent *entry,
                               pfw_error *err)
 {
     pfw_text name = pfw_text_of(entry->d_name);
-    bool is_trace = pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
-    s->passed_json |= pfw_text_ends_nocase(name, ".json") || pfw_text_ends_nocase(name, ".json.gz");
+    bool is_trace = is_wanted(s, name);
     if (!is_trace && (entry->d_type == DT_REG || name.data[0] == '.'))
         return PFW_OK;
 
@@ -179,7 +192,8 @@ static pfw_status add_directory(search *s, const char *path, pfw_error *err)
     pfw_file *found = PFW_ITEMS(&s->found, pfw_file);
     size_t count = PFW_LENGTH(&s->found, pfw_file);
     if (count == 0)
-        return pfw_fail(err, PFW_ENOTFOUND, "no .pfw or .pfw.gz files in %s%s%s", path,
+        return pfw_fail(err, PFW_ENOTFOUND, "no .pfw or .pfw.gz files in %s%s%s%s%s", path,
+                        s->pattern ? " match " : "", s->pattern ? s->pattern : "",
                         s->passed_json ? "; to read a .json trace, name the file" : "",
                         s->passed_directory && !s->recursive
                             ? "; this command does not search subdirectories"
@@ -241,10 +255,12 @@ static pfw_status find_twins(pfw_file_list *list, pfw_error *err)
     return failed ? pfw_fail_memory(err) : PFW_OK;
 }
 
-pfw_status pfw_find_files(const char *const *paths, size_t path_count, bool recursive,
+pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err)
 {
-    search s = {.list = list, .recursive = recursive};
+    search s = {.list = list,
+                .recursive = !options->no_recursion,
+                .pattern = options->pattern && *options->pattern ? options->pattern : NULL};
     pfw_status st = PFW_OK;
     for (size_t i = 0; i < path_count && st == PFW_OK; i++)
         st = add_path(&s, paths[i], err);

@@ -35,7 +35,7 @@ typedef struct {
 } pfw_file_list;
 
 /* Fills a zeroed list, which the caller frees even after a failure. */
-pfw_status pfw_find_files(const char *const *paths, size_t path_count, bool recursive,
+pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err);
 void pfw_file_list_free(pfw_file_list *list);
 

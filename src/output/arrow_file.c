@@ -35,7 +35,7 @@ pfw_status pfw_ipc_add(pfw_ipc_file *file, pfw_piece *batch, pfw_error *err)
     PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
     pfw_status st = PFW_OK;
     if (!file->ipc)
-        st = pfw_ipc_begin(&schema, file->compression, &file->ipc, &file->bytes, err);
+        st = pfw_ipc_begin(&schema, file->compression, NULL, NULL, &file->ipc, &file->bytes, err);
     if (st == PFW_OK)
         st = pfw_ipc_batch(file->ipc, &schema, &array, &file->bytes, err);
     array.release(&array);

@@ -12,7 +12,8 @@ static pfw_status add_batch(pfw_ipc **ipc, pfw_piece *batch, pfw_buf *bytes, pfw
     struct ArrowSchema schema;
     struct ArrowArray array;
     PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
-    pfw_status st = *ipc ? PFW_OK : pfw_ipc_begin(&schema, PFW_IPC_ZSTD, ipc, bytes, err);
+    pfw_status st =
+        *ipc ? PFW_OK : pfw_ipc_begin(&schema, PFW_IPC_ZSTD, NULL, NULL, ipc, bytes, err);
     if (st == PFW_OK)
         st = pfw_ipc_batch(*ipc, &schema, &array, bytes, err);
     array.release(&array);

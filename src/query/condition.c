@@ -143,20 +143,30 @@ bool pfw_condition_range(const pfw_condition *c, pfw_value_kind kind, unsigned s
     return true;
 }
 
-static bool node_holds(const pfw_node *node, const pfw_value *fields)
+static bool node_holds(const pfw_node *node, pfw_condition_test holds, const void *state)
 {
     if (node->type == PFW_NODE_CONDITION)
-        return pfw_condition_holds(node->condition, fields[node->condition->field]);
+        return holds(node->condition, state);
     if (node->type == PFW_NODE_NOT)
-        return !node_holds(node->child, fields);
+        return !node_holds(node->child, holds, state);
     bool decisive = node->type == PFW_NODE_OR;
     for (const pfw_node *child = node->child; child; child = child->sibling)
-        if (node_holds(child, fields) == decisive)
+        if (node_holds(child, holds, state) == decisive)
             return decisive;
     return !decisive;
 }
 
+bool pfw_query_decide(const pfw_query *query, pfw_condition_test holds, const void *state)
+{
+    return node_holds(&query->root, holds, state);
+}
+
+static bool holds_for_fields(const pfw_condition *condition, const void *fields)
+{
+    return pfw_condition_holds(condition, ((const pfw_value *)fields)[condition->field]);
+}
+
 bool pfw_query_holds(const pfw_query *query, const pfw_value *fields)
 {
-    return node_holds(&query->root, fields);
+    return pfw_query_decide(query, holds_for_fields, fields);
 }

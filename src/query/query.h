@@ -67,6 +67,10 @@ bool pfw_condition_holds(const pfw_condition *condition, pfw_value value);
 /* Whether a query holds for one row, given a value for each of its fields. */
 bool pfw_query_holds(const pfw_query *query, const pfw_value *fields);
 
+/* The same, given the outcome of each of its conditions. */
+typedef bool (*pfw_condition_test)(const pfw_condition *condition, const void *state);
+bool pfw_query_decide(const pfw_query *query, pfw_condition_test holds, const void *state);
+
 /* Whether the result of a three-way comparison satisfies an ordering, or !=. */
 bool pfw_order_holds(pfw_op op, int order);
 

@@ -93,7 +93,7 @@ pfw_status pfw_trace_open(const char *const *paths, size_t path_count, const pfw
 
     pfw_status st = read_options(trace, options, err);
     if (st == PFW_OK)
-        st = pfw_find_files(paths, path_count, !trace->options.no_recursion, &trace->list, err);
+        st = pfw_find_files(paths, path_count, &trace->options, &trace->list, err);
     if (st == PFW_OK)
         st = make_inputs(trace, err);
     if (st != PFW_OK) {

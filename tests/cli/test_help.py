@@ -11,6 +11,8 @@ import pytest
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 # The commands, under either name, that have a page beside commands.md.
 OWN_PAGES = {
+    "call-trees.md": "call-tree call_tree",
+    "chains.md": "chains",
     "analysis.md": "stats aggregate aggregator compare comparator",
     "reshaping.md": "split merge compress pgzip read reader organize reconstruct",
 }

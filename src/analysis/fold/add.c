@@ -280,7 +280,7 @@ static bool add_rows(adder *a, pfw_selection rows)
 static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
 {
     pfw_events *events = a->batch->events;
-    pfw_meter_bind(&a->meter, events, shape);
+    pfw_meter_bind(&a->meter, events, shape, true);
     if (a->fold->skips_counters && a->meter.is_counter && !a->meter.is_aggregate)
         return true;
     a->oddities->aggregates += a->meter.is_aggregate ? rows.count : 0;

@@ -204,6 +204,7 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .prompt = options->stream,
         .wants_metadata = viewer->with_metadata,
         .may_stop = options->limit && !sorts,
+        .keep_input = viewer->append,
         .add = pfw_view_add,
         .emit = sorts ? emit_to_sorter : emit_in_place,
         .state = viewer,
@@ -216,6 +217,11 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         PFW_TRY(write_sorted(viewer, &trace->stop, err));
     else if (!options->limit)
         viewer->events_written = totals->events_matched;
+    pfw_status appended =
+        viewer->append ? viewer->append(viewer->append_state, &viewer->rows, err) : PFW_OK;
+    if (!pfw_scan_completed(appended))
+        return appended;
+    st = st != PFW_OK ? st : appended;
     pfw_rows_end(&viewer->rows);
     /* Workers run ahead of a limit, so what they saw would vary from run to run. */
     for (size_t i = 0; options->limit && i < viewer->fields.count; i++)
@@ -311,6 +317,18 @@ static pfw_status view_as_arrow(pfw_trace *trace, const pfw_filter *filter,
     pfw_converter_free(&converter);
     pfw_ipc_file_clear(&file);
     return committed != PFW_OK ? committed : st;
+}
+
+pfw_status pfw_view_and_append(pfw_trace *trace, const pfw_output *output, pfw_appender append,
+                               void *state, pfw_error *err)
+{
+    pfw_viewer viewer = {
+        .sorter.lock = PTHREAD_MUTEX_INITIALIZER, .append = append, .append_state = state};
+    pfw_status st = set_up(&viewer, NULL, output, err);
+    if (st == PFW_OK)
+        st = run_view(&viewer, trace, &(pfw_totals){0}, err);
+    free_viewer(&viewer);
+    return st;
 }
 
 pfw_status pfw_view(pfw_trace *trace, const pfw_filter *filter, const pfw_view_options *options,

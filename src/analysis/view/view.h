@@ -51,6 +51,8 @@ typedef struct {
     pthread_mutex_t lock; /* for the heap's top, which workers read */
 } pfw_sorter;
 
+typedef pfw_status (*pfw_appender)(void *state, pfw_rows *rows, pfw_error *err);
+
 typedef struct {
     pfw_view_options options;
     pfw_plan plan;
@@ -69,6 +71,8 @@ typedef struct {
     pfw_buf needs, line, members;
     uint64_t events_written, metadata_written;
     uint64_t fields_present; /* in the events written under a limit */
+    pfw_appender append;     /* or NULL */
+    void *append_state;
 } pfw_viewer;
 
 static inline bool pfw_viewer_sorts(const pfw_viewer *viewer)
@@ -87,6 +91,10 @@ static inline bool pfw_viewer_retypes(const pfw_viewer *viewer)
 pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
                                const pfw_view_options *options, pfw_writer *file,
                                pfw_converter *converter, pfw_summary *summary, pfw_error *err);
+
+/* Writes the whole of a trace whose call has begun, and then lets `append` add rows. */
+pfw_status pfw_view_and_append(pfw_trace *trace, const pfw_output *output, pfw_appender append,
+                               void *state, pfw_error *err);
 
 /* lines.c: the consumer's `add`. */
 pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err);

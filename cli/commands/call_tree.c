@@ -1,0 +1,262 @@
+/* call_tree.c - pfw call-tree: which calls lie inside which. */
+#include <pfw/call_tree.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "filter.h"
+#include "input.h"
+#include "output.h"
+
+typedef struct {
+    cli_input input;
+    cli_filter filter;
+    const char *output, *format, *text;
+    uint64_t max_depth;
+    bool stats_only, json, gzip, no_save, analyze;
+    pfw_tree *saved; /* if the input is one */
+} call_tree_args;
+
+#define FIELD(member) offsetof(call_tree_args, member)
+
+/* In the order of pfw_tree_layout. */
+static const char *const formats[] = {"merged", "stats",  "folded", "text",
+                                      "chrome", "binary", "arrow",  NULL};
+
+static const cli_flag input_flags[] = {
+    {.name = "pattern",
+     .value = "GLOB",
+     .type = CLI_TEXT,
+     .offset = FIELD(input.pattern),
+     .help = "in a directory, read only the traces whose names match, as in '*.pfw.gz'"},
+    {0},
+};
+
+static const cli_flag flags[] = {
+    {.name = "format",
+     .value = "FORMAT",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .choices = formats,
+     .help = "default: merged, or by the output's name: *.calltree, *.arrow, *.txt, *.folded, else "
+             "chrome"},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "write here instead of to standard output"},
+    {.name = "gzip",
+     .type = CLI_SWITCH,
+     .offset = FIELD(gzip),
+     .help = "gzip the output file, and add .gz to its name"},
+    {.name = "max-depth",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(max_depth),
+     .max = UINT32_MAX,
+     .help = "the levels to show (default: 0 for all)"},
+    {.name = "stats-only",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .implies = "stats",
+     .help = "the same as --format stats"},
+    {.name = "json",
+     .type = CLI_SWITCH,
+     .offset = FIELD(json),
+     .help = "write the merged tree or the statistics as JSON"},
+    {0},
+};
+
+static const cli_flag upstream_flags[] = {
+    {.name = "recursive",
+     .letter = 'r',
+     .type = CLI_SWITCH,
+     .offset = FIELD(input.recursive),
+     .help = "search subdirectories too"},
+    {.name = "no-save",
+     .type = CLI_SWITCH,
+     .offset = FIELD(no_save),
+     .help = "write no Chrome JSON"},
+    {.name = "text",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(text),
+     .completes = CLI_FILES,
+     .help = "write the tree as text too"},
+    {.name = "analyze",
+     .type = CLI_SWITCH,
+     .offset = FIELD(analyze),
+     .help = "print the statistics too"},
+    {.name = "verbose",
+     .letter = 'v',
+     .type = CLI_SWITCH,
+     .offset = FIELD(input.time_profiling),
+     .help = "the same as --time-profiling"},
+    {0},
+};
+
+static bool ends_with(const char *text, const char *ending)
+{
+    return strlen(text) >= strlen(ending) &&
+           strcmp(text + strlen(text) - strlen(ending), ending) == 0;
+}
+
+static bool names_a_file(const char *output)
+{
+    return output && strcmp(output, "-") != 0;
+}
+
+static pfw_tree_layout layout_of(const cli_call *call, const call_tree_args *args)
+{
+    static const char *const endings[] = {[PFW_TREE_FOLDED] = ".folded",
+                                          [PFW_TREE_TEXT] = ".txt",
+                                          [PFW_TREE_BINARY] = ".calltree",
+                                          [PFW_TREE_ARROW] = ".arrow"};
+    for (pfw_tree_layout i = 0; formats[i]; i++)
+        if (args->format ? strcmp(args->format, formats[i]) == 0
+                         : args->output && endings[i] && ends_with(args->output, endings[i]))
+            return i;
+    return call->upstream || (names_a_file(args->output) && !args->json) ? PFW_TREE_CHROME
+                                                                         : PFW_TREE_MERGED;
+}
+
+/* The first input's own name, without its endings, in the working directory. */
+static void name_after(const char *input, cli_path *name)
+{
+    char resolved[PATH_MAX];
+    struct stat info;
+    const char *base = realpath(input, resolved) ? strrchr(resolved, '/') + 1 : "";
+    bool is_file = *base && stat(resolved, &info) == 0 && !S_ISDIR(info.st_mode);
+    int size = (int)strlen(base) - (is_file && ends_with(base, ".gz") ? 3 : 0);
+    const char *dot = is_file ? memrchr(base, '.', (size_t)size) : NULL;
+    size = dot ? (int)(dot - base) : size;
+    snprintf(name->text, sizeof name->text, "%.*s%s.pfw", size, base, size ? "" : "call_tree");
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_ino == y.st_ino && x.st_dev == y.st_dev;
+}
+
+static int write_tree(const cli_call *call, const call_tree_args *args, pfw_tree_layout layout,
+                      const char *path, uint64_t max_depth)
+{
+    pfw_tree_write_options options = PFW_INIT(pfw_tree_write_options);
+    options.layout = layout;
+    options.max_depth = (uint32_t)max_depth;
+    pfw_output output =
+        cli_output(path, args->json && layout <= PFW_TREE_STATISTICS ? "json" : "table");
+    if (args->saved && output.path && is_same_file(path, *args->input.paths.items))
+        return cli_usage_error(call, "%s is both the input and the output", path);
+    pfw_error err;
+    return cli_exit_code(args->saved ? pfw_tree_write(args->saved, &options, &output, &err)
+                                     : pfw_call_tree(args->input.trace, &args->filter.parts,
+                                                     &options, &output, &err),
+                         &err);
+}
+
+static int write_all(const cli_call *call, const call_tree_args *args)
+{
+    pfw_tree_layout layout = layout_of(call, args);
+    cli_path named, path;
+    const char *output = args->output;
+    if (!output && call->upstream && !args->format) {
+        name_after(*args->input.paths.items, &named);
+        output = named.text;
+    }
+    if (args->json && layout > PFW_TREE_STATISTICS && layout != PFW_TREE_CHROME)
+        return cli_usage_error(call, "--json conflicts with the format %s", formats[layout]);
+    if ((args->gzip && !names_a_file(output)) || (args->no_save && args->output))
+        return cli_usage_error(call, args->gzip && !args->no_save
+                                         ? "--gzip needs --output"
+                                         : "--no-save conflicts with an output file");
+    int code = cli_path_ending(output ? output : "-", args->gzip ? ".gz" : "", &path);
+    bool is_skipped = args->no_save && layout == PFW_TREE_CHROME;
+    if (code == CLI_DONE && (!is_skipped || !args->text) && !(is_skipped && args->analyze))
+        code = is_skipped
+                   ? write_tree(call, args, PFW_TREE_MERGED, NULL, args->max_depth)
+                   : write_tree(call, args, layout, path.text, args->text ? 0 : args->max_depth);
+    if (code == CLI_DONE && args->text)
+        code = write_tree(call, args, PFW_TREE_TEXT, args->text, args->max_depth);
+    if (code == CLI_DONE && args->analyze && layout != PFW_TREE_STATISTICS)
+        code = write_tree(call, args, PFW_TREE_STATISTICS, NULL, 0);
+    return code;
+}
+
+static int open_input(const cli_call *call, call_tree_args *args)
+{
+    const cli_list *paths = &args->input.paths;
+    bool has_saved = false;
+    for (size_t i = 0; i < paths->count; i++)
+        has_saved |= pfw_tree_is_saved(paths->items[i]) ||
+                     ends_with(paths->items[i], ".calltree") ||
+                     ends_with(paths->items[i], ".arrow");
+    if (!has_saved)
+        return cli_input_open(call, &args->input, NULL);
+    if (paths->count > 1 || cli_filter_given(&args->filter) || args->input.pattern)
+        return cli_usage_error(
+            call, "a saved tree is read alone and whole: it takes no other input and no filter");
+    (void)cli_input_begin(call, &args->input);
+    pfw_error err;
+    return cli_exit_code(pfw_tree_load(*paths->items, &args->saved, &err), &err);
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    call_tree_args *args = untyped;
+    int code = cli_filter_prepare(call, &args->filter);
+    if (code == CLI_DONE && (code = open_input(call, args)) == CLI_DONE) {
+        code = write_all(call, args);
+        cli_input_close(&args->input);
+    }
+    pfw_tree_free(args->saved);
+    cli_filter_release(&args->filter);
+    return code;
+}
+
+static const cli_group groups[] = {
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
+    {.flags = input_flags},
+    {.flags = cli_budget_flags, .offset = FIELD(input)},
+    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
+    {.title = "Output", .flags = flags},
+    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.flags = upstream_flags, .upstream_only = true},
+    {0},
+};
+
+static const cli_example examples[] = {
+    {"Which calls take the time, and under what?", "pfw call-tree traces --max-depth 4"},
+    {"Input for a flame graph", "pfw call-tree traces -o run.folded"},
+    {"Save the tree of the slow calls", "pfw call-tree traces --min-duration 1ms -o slow.calltree"},
+    {"Look at it later", "pfw call-tree slow.calltree --stats-only"},
+    {0},
+};
+
+static const cli_example upstream_examples[] = {
+    {"Chrome JSON, as tree.json.gz", "dftracer_call_tree traces -o tree.json --gzip"},
+    {0},
+};
+
+const cli_command cli_call_tree = {
+    .name = "call-tree",
+    .operands = "[OPTION]... PATH...",
+    .summary = "show which calls lie inside which",
+    .description =
+        "Nests each thread's X events and B/E pairs by time. It prints the tree merged by "
+        "call path, heaviest first, with total and self time, calls and bytes. Other "
+        "formats have every node. PATH may also be a tree that was saved as binary or arrow.",
+    .groups = groups,
+    .examples = examples,
+    .upstream = {.name = "dftracer_call_tree",
+                 .differences =
+                     "It writes Chrome JSON by default, to the first input's name with .pfw in the "
+                     "working directory, and searches subdirectories only with -r.",
+                 .examples = upstream_examples},
+    .args_size = sizeof(call_tree_args),
+    .run = run,
+};

@@ -1,0 +1,3 @@
+"""pfwkit.chains.analyzer, under the name of trazer."""
+
+from pfwkit.chains.analyzer import *

@@ -1,0 +1,3 @@
+"""pfwkit.chains.export, under the name of trazer."""
+
+from pfwkit.chains.export import *

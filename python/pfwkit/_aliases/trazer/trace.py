@@ -1,0 +1,3 @@
+"""pfwkit.chains.trace, under the name of trazer."""
+
+from pfwkit.chains.trace import *

@@ -1,0 +1,84 @@
+"""Chains straight from trace files, with no Python object for an event. Times are microseconds."""
+
+import json
+from collections.abc import Iterable
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+
+from pfwkit import _native, _source
+from pfwkit._source import Query, StrPath
+from pfwkit.errors import TraceValueError
+from pfwkit.runtime import Runtime
+
+Scope: TypeAlias = Literal["thread", "process", "all"]
+Paths: TypeAlias = StrPath | Iterable[StrPath]
+
+_SCOPES = ["thread", "process", "all"]  # as in pfw_chain_scope
+
+
+class Keywords(TypedDict, total=False):
+    query: Query
+    scope: Scope
+    exclusive_wildcard: bool
+    index_dir: StrPath
+    runtime: Runtime | None
+
+
+def scope_number(scope: str) -> int:
+    if scope not in _SCOPES:
+        raise TraceValueError(f"unknown scope {scope!r}; choose thread, process or all")
+    return _SCOPES.index(scope)
+
+
+def _run(
+    paths: Paths,
+    pattern: str,
+    name: str,
+    given: Keywords,
+    summary: bool = False,
+    path: bytes = b"",
+    pid: int = 0,
+) -> bytes:
+    if unknown := given.keys() - Keywords.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    return _native.chains(
+        _source.source_of(paths, given.get("index_dir", ""), given.get("runtime")),
+        _source.Filter(_source.query_text(given.get("query"))),
+        pattern,
+        name,
+        scope_number(given.get("scope", "thread")),
+        not given.get("exclusive_wildcard", True),
+        summary,
+        path,
+        pid,
+    )
+
+
+def find_chains(
+    paths: Paths, pattern: str, name: str = "chain", **keywords: Unpack[Keywords]
+) -> list[dict[str, Any]]:
+    """The name, host, pid, tid, ts, dur, events and bytes of each chain."""
+    chains: list[dict[str, Any]] = json.loads(_run(paths, pattern, name, keywords))
+    return chains
+
+
+def summarize_chains(
+    paths: Paths, pattern: str, name: str = "chain", **keywords: Unpack[Keywords]
+) -> dict[str, Any]:
+    """The count of the chains, figures of their dur, and the slowest."""
+    summary: dict[str, Any] = json.loads(_run(paths, pattern, name, keywords, summary=True))
+    return summary
+
+
+def write_chains(
+    paths: Paths,
+    pattern: str,
+    output: StrPath,
+    name: str = "chain",
+    chain_pid: int = 9999999,
+    **keywords: Unpack[Keywords],
+) -> None:
+    """Write the whole trace, and its chains under chain_pid, as Chrome JSON."""
+    path = _source.path_bytes("output", output)
+    if not path:
+        raise TraceValueError("output is empty")
+    _run(paths, pattern, name, keywords, path=path, pid=chain_pid)

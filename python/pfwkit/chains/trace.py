@@ -1,0 +1,248 @@
+"""Events in memory. Their times are milliseconds."""
+
+import json
+from collections.abc import Iterable
+from typing import IO, Any, ClassVar, Self, TypeAlias
+
+from pfwkit import _native, _source
+from pfwkit._source import Query, StrPath
+from pfwkit.chains import export
+from pfwkit.runtime import Runtime
+
+Id: TypeAlias = int | str | None
+
+
+class TraceEvent:
+    """The base of the events. Of ts, pid and tid, it has those that are not None."""
+
+    ts: float
+    pid: Id
+    tid: Id
+    host: str | None = None  # of an event from a file
+    sign: ClassVar[str] = "!"  # by which a pattern names it
+    _phase: ClassVar[str]
+    _short_name: ClassVar[str]
+
+    def __init__(self, name: str, ts: float | None, pid: Id, tid: Id, args: dict[str, Any]) -> None:
+        self.name = name
+        for key, value in ("ts", ts), ("pid", pid), ("tid", tid):
+            if value is not None:
+                setattr(self, key, value)
+        self.args = args
+
+    def _extra_keys(self) -> dict[str, Any]:
+        return {}
+
+    def to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
+        """The event in the Trace Event Format, with its time in the given unit."""
+        found = {
+            key: getattr(self, key) for key in ("name", "ts", "pid", "tid") if hasattr(self, key)
+        }
+        if "ts" in found:
+            found["ts"] *= per_millisecond
+        return found | {"args": dict(self.args), "ph": self._phase} | self._extra_keys()
+
+    @property
+    def tef(self) -> dict[str, Any]:
+        """The same, in microseconds."""
+        return self.to_tef()
+
+    def __repr__(self) -> str:
+        time = f"[{self.ts} ms]: " if hasattr(self, "ts") else ""
+        return f"{time}{self.name} ({self._short_name})"
+
+
+class _Duration(TraceEvent):
+    def __init__(self, event_name: str, ts: float, pid: Id = 0, tid: Id = 0, **args: Any) -> None:
+        super().__init__(event_name, ts, pid, tid, args)
+
+
+class TraceEventDurationBegin(_Duration):
+    """The begin of a span: NAME+ in a pattern."""
+
+    sign = "+"
+    _phase = _short_name = "B"
+
+
+class TraceEventDurationEnd(_Duration):
+    """The end of a span: NAME- in a pattern."""
+
+    sign = "-"
+    _phase = _short_name = "E"
+
+
+class TraceEventInstant(TraceEvent):
+    """A moment. Without a pid or a tid, it belongs to every process or thread."""
+
+    _phase, _short_name = "i", "I"
+
+    def __init__(
+        self, event_name: str, ts: float | None = None, pid: Id = None, tid: Id = None, **args: Any
+    ) -> None:
+        super().__init__(event_name, ts, pid, tid, args)
+
+    def _extra_keys(self) -> dict[str, Any]:
+        return {"s": "g"}
+
+
+class TraceEventCounter(TraceEvent):
+    """The value of a counter from ts on."""
+
+    _phase = _short_name = "C"
+
+    def __init__(self, name: str, ts: float, value: float, pid: Id = 0, tid: Id = 0) -> None:
+        super().__init__(name, ts, pid, tid, {name: value})
+
+
+class TraceEventMetadata(TraceEvent):
+    """A fact such as process_name, with no time."""
+
+    _phase = _short_name = "M"
+
+    def __init__(self, metadata_name: str, *, pid: Id = None, tid: Id = None, **args: Any) -> None:
+        super().__init__(metadata_name, None, pid, tid, args)
+
+
+class _Flow(TraceEvent):
+    def __init__(self, name: str, ts: float, pid: Id, tid: Id, id_: int, **args: Any) -> None:
+        super().__init__(name, ts, pid, tid, args)
+        self.id = id_
+
+    def _extra_keys(self) -> dict[str, Any]:
+        return {"id": self.id}
+
+
+class TraceEventFlowStart(_Flow):
+    """The tail of an arrow."""
+
+    _phase = _short_name = "s"
+
+
+class TraceEventFlowEnd(_Flow):
+    """The head of an arrow."""
+
+    _phase = _short_name = "f"
+
+
+_BY_SIGN: dict[str, type[_Duration] | type[TraceEventInstant]] = {
+    "+": TraceEventDurationBegin,
+    "-": TraceEventDurationEnd,
+    "!": TraceEventInstant,
+}
+
+
+class Trace:
+    """Events, in the order in which they were added."""
+
+    def __init__(self) -> None:
+        self.events: list[TraceEvent] = []
+        self._process_names: dict[Id, str] = {}
+        self._thread_names: dict[tuple[Id, Id], str] = {}
+        self._flow_ids: dict[str, int] = {}
+
+    @classmethod
+    def from_file(
+        cls,
+        path: StrPath | Iterable[StrPath],
+        query: Query = None,
+        index_dir: StrPath = "",
+        runtime: Runtime | None = None,
+    ) -> Self:
+        """The selected events of trace files, in the order of time and nesting.
+
+        A span becomes a begin, which has its args, and an end. Any other event becomes an instant.
+        """
+        trace = cls()
+        source = _source.source_of(path, index_dir, runtime)
+        for line in _native.chain_events(
+            source, _source.Filter(_source.query_text(query))
+        ).splitlines():
+            found = json.loads(line)
+            ids = (0 if found[key] is None else found[key] for key in ("pid", "tid"))
+            event = _BY_SIGN[found["sign"]](found["name"], found["ts"] / 1000, *ids)
+            event.host, event.args = found["host"], found["args"]
+            trace.events.append(event)
+        return trace
+
+    def add_event(self, trace_event: TraceEvent) -> None:
+        """Append one event."""
+        self.events.append(trace_event)
+
+    def add_events(self, trace_events: Iterable[TraceEvent]) -> None:
+        """Append several."""
+        self.events.extend(trace_events)
+
+    def set_process_name(self, pid: Id, name: str) -> None:
+        """Name a process in exports."""
+        self._process_names[pid] = name
+
+    def set_thread_name(self, pid: Id, tid: Id, name: str) -> None:
+        """Name a thread in exports."""
+        self._thread_names[pid, tid] = name
+
+    @property
+    def metadata_events(self) -> list[TraceEventMetadata]:
+        """The names of the processes, and then of the threads."""
+        processes, threads = self._process_names.items(), self._thread_names.items()
+        return [
+            *(TraceEventMetadata("process_name", pid=pid, name=name) for pid, name in processes),
+            *(
+                TraceEventMetadata("thread_name", pid=pid, tid=tid, name=name)
+                for (pid, tid), name in threads
+            ),
+        ]
+
+    def add_flow(self, name: str, src: TraceEvent, dest: TraceEvent) -> None:
+        """Add an arrow. Its head lies just before dest, so that viewers bind it to that span."""
+        flow_id = self._flow_ids.setdefault(name, len(self._flow_ids))
+        self.add_event(TraceEventFlowStart(name, src.ts, src.pid, src.tid, flow_id))
+        self.add_event(TraceEventFlowEnd(name, dest.ts - 1e-9, dest.pid, dest.tid, flow_id))
+
+    def to_tef_json(self, file_like: IO[str] | None = None) -> dict[str, Any] | None:
+        """Return the trace in the Trace Event Format, or write it to file_like."""
+        return export.to_tef_json(self, file_like=file_like)
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self.events))
+
+
+class EventChain(Trace):
+    """The events from a match's first to its last. While empty, its properties raise AttributeError."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+
+    def _event(self, index: int) -> TraceEvent:
+        if not self.events:
+            raise AttributeError(f"the event chain {self.name!r} is empty")
+        return self.events[index]
+
+    @property
+    def ts(self) -> float:
+        """The time of the first event."""
+        return self._event(0).ts
+
+    @property
+    def dur(self) -> float:
+        """From the first event to the last."""
+        return self._event(-1).ts - self.ts
+
+    @property
+    def begin_event(self) -> TraceEventDurationBegin:
+        """The begin of the chain as one span."""
+        return TraceEventDurationBegin(self.name, self.ts)
+
+    @property
+    def end_event(self) -> TraceEventDurationEnd:
+        """The end of that span."""
+        return TraceEventDurationEnd(self.name, self._event(-1).ts)
+
+    def as_event_pair(self) -> tuple[TraceEventDurationBegin, TraceEventDurationEnd]:
+        """Both of them."""
+        return self.begin_event, self.end_event
+
+    def __repr__(self) -> str:
+        times = [getattr(event, "ts", "?") for event in self.events[:1] + self.events[-1:]]
+        span = f"[{times[0]} - {times[1]} ms]: " if times else ""
+        return f"{span}{self.name} ({len(self.events)} events)"

@@ -1,0 +1,149 @@
+/*
+ * tree.h - a call tree as one array of nodes for each thread, in depth-first order.
+ *
+ * A thread's *lane* refers to nothing outside itself but the dictionary, so lanes
+ * can be built apart and joined. Nothing here recurses on depth.
+ */
+#ifndef PFW_ANALYSIS_TREE_TREE_H
+#define PFW_ANALYSIS_TREE_TREE_H
+
+#include <pfw/call_tree.h>
+
+#include "base/map.h"
+#include "output/writer.h"
+#include "spans/spans.h"
+
+#define PFW_NO_PARENT UINT32_MAX
+
+typedef struct {
+    int64_t start, duration, self; /* in nanoseconds */
+    int64_t bytes;
+    uint64_t args; /* offset of a terminated object in the lane's args */
+    pfw_id name, cat;
+    uint32_t parent, depth, children;
+    uint32_t size; /* of its subtree, itself included */
+} pfw_call;
+
+typedef struct {
+    pfw_thread thread; /* only its host, pid and tid */
+    pfw_call *calls;
+    uint32_t count, roots;
+    pfw_buf args; /* empty if no call has any */
+
+    /* Once the tree is complete. */
+    uint64_t first_id, process;
+    const char *host, *pid_json, *tid_json;
+} pfw_lane;
+
+typedef struct {
+    uint64_t calls;
+    uint64_t time[2]; /* in nanoseconds, as limbs */
+} pfw_level;
+
+/* Starts zeroed. */
+typedef struct {
+    uint64_t nodes, leaves, processes, threads;
+    pfw_span_totals left_out;
+    pfw_buf levels; /* of pfw_level */
+    pfw_thread last;
+} pfw_tree_figures;
+
+struct pfw_tree {
+    pfw_dictionary dictionary;
+    pfw_buf lanes; /* of pfw_lane */
+    pfw_tree_figures figures;
+    uint64_t *nodes_per_level;
+    double *time_per_level;
+    pfw_arena arena;
+};
+
+static inline size_t pfw_lane_count(const pfw_tree *tree)
+{
+    return PFW_LENGTH(&tree->lanes, pfw_lane);
+}
+
+static inline const pfw_lane *pfw_lane_at(const pfw_tree *tree, size_t index)
+{
+    return &PFW_ITEMS(&tree->lanes, pfw_lane)[index];
+}
+
+static inline const char *pfw_call_args(const pfw_lane *lane, const pfw_call *call)
+{
+    return lane->args.size ? lane->args.data + call->args : "{}";
+}
+
+static inline uint64_t pfw_parent_id(const pfw_lane *lane, const pfw_call *call)
+{
+    return call->parent == PFW_NO_PARENT ? 0 : lane->first_id + call->parent;
+}
+
+static inline pfw_text pfw_tree_name(const pfw_tree *tree, pfw_id id)
+{
+    return pfw_dictionary_text(&tree->dictionary, id);
+}
+
+/* Whole microseconds, for the formats that have no others. */
+static inline uint64_t pfw_whole_microseconds(int64_t ns)
+{
+    return ns > 0 ? (uint64_t)ns / 1000 : 0;
+}
+
+/* lane.c */
+
+/* Nests a thread's spans. The caller frees the lane even after a failure. */
+pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err);
+
+/* Works out depths, sizes, children and self times from the parents. */
+void pfw_lane_complete(pfw_lane *lane);
+void pfw_lane_free(pfw_lane *lane);
+
+/* A pid or tid as a 64-bit number; see pfw_tree_thread. */
+uint64_t pfw_id_number(pfw_value id);
+
+/* tree.c */
+
+pfw_tree *pfw_tree_new(void); /* NULL if out of memory */
+
+/* Takes the lane over, even if it fails. */
+pfw_status pfw_tree_add_lane(pfw_tree *tree, pfw_lane *lane, pfw_error *err);
+
+/* Sorts the lanes, and gives out the ids. */
+pfw_status pfw_tree_complete(pfw_tree *tree, pfw_error *err);
+
+/* Calls visit for each member of a call's args. False if out of memory. */
+typedef void (*pfw_arg_visitor)(void *state, const pfw_tree_arg *arg);
+bool pfw_visit_args(const char *json, pfw_buf work[2], pfw_arg_visitor visit, void *state);
+
+/* figures.c. The lanes of a process must come together. */
+
+bool pfw_figures_add_lane(pfw_tree_figures *figures,
+                          const pfw_lane *lane); /* false if out of memory */
+double pfw_level_mean(const pfw_level *level);   /* in microseconds */
+void pfw_write_tree_figures(const pfw_tree_figures *figures, pfw_writer *writer);
+
+/* paths.c: the tree merged by call path. Starts zeroed, with max_depth set. */
+
+typedef struct {
+    uint32_t max_depth;
+    pfw_map paths;
+    pfw_buf of_call, bytes; /* working memory */
+} pfw_call_paths;
+
+bool pfw_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane); /* false if out of memory */
+void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
+                          bool folded, pfw_writer *writer);
+void pfw_call_paths_free(pfw_call_paths *paths);
+
+/* Deeper levels are indented no further, or a chain's text would be quadratic. */
+enum { PFW_DEEPEST_INDENT = 64 };
+
+/* text.c, binary_write.c and arrow_write.c. Failures go to the writer. */
+
+void pfw_write_tree_text(const pfw_tree *tree, uint32_t max_depth, pfw_writer *writer,
+                         const pfw_stop *stop);
+void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer *writer,
+                           const pfw_stop *stop);
+void pfw_write_tree_binary(const pfw_tree *tree, pfw_writer *writer, const pfw_stop *stop);
+void pfw_write_tree_arrow(const pfw_tree *tree, pfw_writer *writer, const pfw_stop *stop);
+
+#endif

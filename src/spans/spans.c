@@ -1,0 +1,354 @@
+/* spans.c - the ordered half of the scan by process: gathers threads, and hands them over. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "spans/gather.h"
+
+/* Some of a thread's spans and then their notes, in the temporary file. */
+typedef struct {
+    uint64_t offset, span_bytes, note_bytes;
+} stored_part;
+
+typedef struct lane {
+    pfw_thread thread;
+    pfw_buf spans, notes, parts;
+    uint64_t stored_note_bytes;
+    struct lane *next_due, *next_held;
+    bool is_held, is_done;
+} lane;
+
+typedef struct {
+    pfw_trace *trace;
+    const pfw_plan *plan;
+    pfw_span_consumer *consumer;
+    pfw_span_worker *workers;
+
+    pfw_map last_inputs; /* by host and pid */
+    pfw_map lanes;       /* by pfw_thread_key */
+    lane **due;          /* by input: the threads whose process ends with it */
+    lane *held;          /* those that may have spans in memory */
+    size_t held_bytes, ended_inputs;
+    int file; /* -1 until it is needed */
+    uint64_t file_size;
+    pfw_buf ready; /* of lane * */
+    pfw_span_sorter sorter;
+} gatherer;
+
+static pfw_text process_key(const pfw_thread_key *key)
+{
+    return (pfw_text){(const char *)key, offsetof(pfw_thread_key, tid)};
+}
+
+/* ---- The first pass. In its keys, tid is the input. ---- */
+
+static pfw_status list_processes(void *state, const pfw_batch *batch, pfw_error *err)
+{
+    return pfw_extract_processes(&((gatherer *)state)->workers[batch->worker], batch, err);
+}
+
+static pfw_status note_processes(void *state, pfw_parcel *parcel, pfw_error *err)
+{
+    for (size_t i = 0; i < PFW_LENGTH(&parcel->marks, pfw_thread_key); i++) {
+        const pfw_thread_key *key = &PFW_ITEMS(&parcel->marks, pfw_thread_key)[i];
+        pfw_entry *entry =
+            pfw_map_put(&((gatherer *)state)->last_inputs, process_key(key), sizeof(size_t));
+        if (!entry)
+            return pfw_fail_memory(err);
+        *PFW_VALUE(entry, size_t) = PFW_MAX(*PFW_VALUE(entry, size_t), key->tid);
+    }
+    return PFW_OK;
+}
+
+/* ---- The second ---- */
+
+static pfw_status list_spans(void *state, const pfw_batch *batch, pfw_error *err)
+{
+    gatherer *g = state;
+    return pfw_extract_spans(g->consumer, &g->plan->query, &g->workers[batch->worker], batch, err);
+}
+
+static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, pfw_error *err)
+{
+    size_t before = g->lanes.count;
+    pfw_entry *entry =
+        pfw_map_put(&g->lanes, (pfw_text){(const char *)key, sizeof *key}, sizeof(lane));
+    if (!entry)
+        return pfw_fail_memory(err);
+    lane *l = *out = PFW_VALUE(entry, lane);
+    if (g->lanes.count > before) {
+        const pfw_entry *known = pfw_map_find(&g->last_inputs, process_key(key));
+        size_t last = known ? *PFW_VALUE(known, size_t) : g->trace->input_count - 1;
+        pfw_dictionary *dictionary = g->consumer->dictionary;
+        l->thread = (pfw_thread){.host = pfw_dictionary_look_up(dictionary, key->host),
+                                 .pid = pfw_dictionary_look_up(dictionary, key->pid),
+                                 .tid = pfw_dictionary_look_up(dictionary, key->tid)};
+        l->is_done = last < g->ended_inputs;
+        l->next_due = g->due[last];
+        g->due[last] = l;
+    }
+    if (l->is_done)
+        return pfw_fail(err, PFW_EIO, "a trace changed while it was read; read it again");
+    if (!l->is_held) {
+        l->is_held = true;
+        l->next_held = g->held;
+        g->held = l;
+    }
+    return PFW_OK;
+}
+
+static pfw_status fail_file(int failure, pfw_error *err)
+{
+    return pfw_fail_os(err, failure, "cannot use a temporary file; point TMPDIR at more space");
+}
+
+static pfw_status store_held(gatherer *g, pfw_error *err)
+{
+    if (g->file < 0 && (g->file = pfw_open_unnamed(NULL)) < 0)
+        return fail_file(errno, err);
+    for (; g->held; g->held = g->held->next_held) {
+        lane *l = g->held;
+        l->is_held = false;
+        if (!l->spans.size)
+            continue;
+        int failure = pfw_write_all(g->file, l->spans.data, l->spans.size);
+        if (failure || (failure = pfw_write_all(g->file, l->notes.data, l->notes.size)))
+            return fail_file(failure, err);
+        pfw_buf_add(&l->parts, &(stored_part){g->file_size, l->spans.size, l->notes.size},
+                    sizeof(stored_part));
+        PFW_TRY(pfw_buf_check(&l->parts, err));
+        g->file_size += l->spans.size + l->notes.size;
+        l->stored_note_bytes += l->notes.size;
+        pfw_buf_free(&l->spans);
+        pfw_buf_free(&l->notes);
+    }
+    g->held_bytes = 0;
+    return PFW_OK;
+}
+
+static pfw_status gather_spans(void *state, pfw_parcel *parcel, pfw_error *err)
+{
+    gatherer *g = state;
+    const pfw_keyed_span *items = PFW_ITEMS(&parcel->marks, pfw_keyed_span);
+    const pfw_thread source = {.notes = pfw_buf_view(&parcel->text)};
+    size_t count = PFW_LENGTH(&parcel->marks, pfw_keyed_span);
+    lane *l = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!l || memcmp(&items[i].thread, &items[i - 1].thread, sizeof items->thread) != 0)
+            PFW_TRY(find_lane(g, &items[i].thread, &l, err));
+        pfw_span span = items[i].span;
+        if (source.notes.size) {
+            span.note = l->stored_note_bytes + l->notes.size;
+            pfw_buf_add(&l->notes, source.notes.data + items[i].span.note,
+                        sizeof(uint32_t) + pfw_span_note(&source, &items[i].span).size);
+        }
+        pfw_buf_add(&l->spans, &span, sizeof span);
+        if (l->spans.failed || l->notes.failed)
+            return pfw_fail_memory(err);
+    }
+    g->held_bytes += count * sizeof(pfw_span) + source.notes.size;
+    return g->held_bytes > g->trace->options.memory_budget ? store_held(g, err) : PFW_OK;
+}
+
+static pfw_status load_part(gatherer *g, pfw_buf *into, uint64_t offset, size_t size,
+                            pfw_error *err)
+{
+    char *to = pfw_buf_room(into, size);
+    int failure = to ? pfw_read_all_at(g->file, to, size, offset) : 0;
+    into->size += to ? size : 0;
+    return failure ? fail_file(failure, err) : pfw_buf_check(into, err);
+}
+
+/* Puts the stored parts back before what is in memory. */
+static pfw_status load_lane(gatherer *g, lane *l, pfw_error *err)
+{
+    pfw_buf spans = {0}, notes = {0};
+    pfw_status st = PFW_OK;
+    for (size_t i = 0; st == PFW_OK && i < PFW_LENGTH(&l->parts, stored_part); i++) {
+        stored_part part = PFW_ITEMS(&l->parts, stored_part)[i];
+        if ((st = load_part(g, &spans, part.offset, part.span_bytes, err)) == PFW_OK)
+            st = load_part(g, &notes, part.offset + part.span_bytes, part.note_bytes, err);
+    }
+    pfw_buf_text(&spans, pfw_buf_view(&l->spans));
+    pfw_buf_text(&notes, pfw_buf_view(&l->notes));
+    pfw_buf_free(&l->spans);
+    pfw_buf_free(&l->notes);
+    l->spans = spans;
+    l->notes = notes;
+    return st == PFW_OK && (spans.failed || notes.failed) ? pfw_fail_memory(err) : st;
+}
+
+static void free_lane(lane *l)
+{
+    pfw_buf_free(&l->spans);
+    pfw_buf_free(&l->notes);
+    pfw_buf_free(&l->parts);
+}
+
+static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
+{
+    g->held_bytes -= l->spans.size + l->notes.size;
+    l->is_done = true;
+    if (pfw_stopped(&g->trace->stop))
+        return pfw_fail_canceled(err);
+    if (l->parts.size)
+        PFW_TRY(load_lane(g, l, err));
+    if (PFW_LENGTH(&l->spans, pfw_span) >= UINT32_MAX)
+        return pfw_fail(err, PFW_EINVAL,
+                        "a thread has more than 2^32 events; select a range of time");
+    if (!pfw_order_spans(&g->sorter, g->consumer, &g->plan->query, &l->spans, &l->notes))
+        return pfw_fail_memory(err);
+    l->thread.spans = PFW_ITEMS(&l->spans, pfw_span);
+    l->thread.count = PFW_LENGTH(&l->spans, pfw_span);
+    l->thread.notes = pfw_buf_view(&l->notes);
+    pfw_status st = g->consumer->take_thread(g->consumer->state, &l->thread, err);
+    free_lane(l);
+    return st;
+}
+
+static int id_order(pfw_value a, pfw_value b)
+{
+    char a_room[PFW_NUMBER_TEXT], b_room[PFW_NUMBER_TEXT];
+    int order = (a.kind == PFW_NESTED) - (b.kind == PFW_NESTED);
+    order = order ? order : pfw_value_order(a, b);
+    return order ? order : pfw_text_compare(pfw_value_text(a, a_room), pfw_value_text(b, b_room));
+}
+
+int pfw_process_order(const pfw_thread *a, const pfw_thread *b)
+{
+    int order = id_order(a->host, b->host);
+    return order ? order : id_order(a->pid, b->pid);
+}
+
+int pfw_thread_order(const pfw_thread *a, const pfw_thread *b)
+{
+    int order = pfw_process_order(a, b);
+    return order ? order : id_order(a->tid, b->tid);
+}
+
+static int by_thread(const void *a, const void *b)
+{
+    return pfw_thread_order(&(*(lane *const *)a)->thread, &(*(lane *const *)b)->thread);
+}
+
+static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    gatherer *g = state;
+    g->ended_inputs = end->input + 1;
+    g->ready.size = 0;
+    for (lane *l = g->due[end->input]; l; l = l->next_due)
+        pfw_buf_add(&g->ready, (void *)&l, sizeof(lane *));
+    PFW_TRY(pfw_buf_check(&g->ready, err));
+    lane **ready = PFW_ITEMS(&g->ready, lane *);
+    size_t count = PFW_LENGTH(&g->ready, lane *);
+    if (count)
+        qsort(ready, count, sizeof(lane *), by_thread);
+    for (size_t i = 0; i < count; i++) {
+        ready[i]->thread.ends_process =
+            i + 1 == count || pfw_process_order(&ready[i]->thread, &ready[i + 1]->thread) != 0;
+        PFW_TRY(hand_over(g, ready[i], err));
+    }
+    return g->consumer->end_file ? g->consumer->end_file(g->consumer->state, end, err) : PFW_OK;
+}
+
+/* ---- Running ---- */
+
+/* The user's query, widened to every B and E. */
+static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *err)
+{
+    if (pfw_query_is_empty(&plan->query))
+        return PFW_OK;
+    pfw_buf text = {0};
+    pfw_buf_char(&text, '(');
+    pfw_buf_text(&text, pfw_buf_view(&plan->text));
+    pfw_buf_string(&text, ") or ph in [\"B\", \"E\"]");
+    pfw_status st =
+        text.failed ? pfw_fail_memory(err) : pfw_query_add(wide, pfw_buf_view(&text), false, err);
+    pfw_buf_free(&text);
+    for (size_t i = 0; st == PFW_OK && i < PFW_LENGTH(&plan->query.conditions, pfw_condition *);
+         i++)
+        PFW_ITEMS(&wide->conditions, pfw_condition *)
+    [i]->from_user = PFW_ITEMS(&plan->query.conditions, pfw_condition *)[i]->from_user;
+    return st;
+}
+
+static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
+{
+    pfw_consumer first = {.query = query,
+                          .range = g->plan->part,
+                          .needs = PFW_NEED_FACTS,
+                          .quiet = true,
+                          .keep_input = true,
+                          .add = list_processes,
+                          .emit = note_processes,
+                          .state = g};
+    pfw_consumer second = {.query = query,
+                           .range = g->plan->part,
+                           .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | g->consumer->needs,
+                           .slow_to_emit = true,
+                           .ordered = true,
+                           .add = list_spans,
+                           .emit = gather_spans,
+                           .end_file = end_file,
+                           .state = g};
+    if (g->trace->input_count > 1)
+        PFW_TRY(pfw_scan(g->trace, &first, NULL, err));
+    return pfw_scan(g->trace, &second, NULL, err);
+}
+
+void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *t)
+{
+    if (t->unmatched_begins || t->unmatched_ends)
+        pfw_say(trace, PFW_WARNING,
+                "unmatched events: %" PRIu64 " B with no E and %" PRIu64
+                " E with no B; they make no span",
+                t->unmatched_begins, t->unmatched_ends);
+    if (t->untimed)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64
+                " event%s left out for a missing or implausible time; `pfw validate` says where",
+                t->untimed, pfw_plural(t->untimed));
+    if (t->aggregates)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " aggregate record%s: the calls in them have no times of their own, so "
+                "they make no spans",
+                t->aggregates, pfw_plural(t->aggregates));
+}
+
+pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consumer *consumer,
+                          pfw_error *err)
+{
+    unsigned threads = trace->options.threads;
+    pfw_query query = {0};
+    gatherer g = {.trace = trace,
+                  .plan = plan,
+                  .consumer = consumer,
+                  .workers = calloc(threads, sizeof(pfw_span_worker)),
+                  .due = calloc(trace->input_count + 1, sizeof(lane *)),
+                  .file = -1};
+    for (unsigned i = 0; g.workers && i < threads; i++)
+        g.workers[i].interner.dictionary = consumer->dictionary;
+    pfw_status st = g.workers && g.due ? widen_query(plan, &query, err) : pfw_fail_memory(err);
+    if (st == PFW_OK)
+        st = run(&g, &query, err);
+    for (unsigned i = 0; g.workers && i < threads; i++) {
+        consumer->totals.untimed += g.workers[i].totals.untimed;
+        consumer->totals.aggregates += g.workers[i].totals.aggregates;
+        pfw_interner_free(&g.workers[i].interner);
+    }
+
+    for (size_t i = 0; i < g.lanes.count; i++)
+        free_lane(PFW_VALUE(g.lanes.entries[i], lane));
+    if (g.file >= 0)
+        close(g.file);
+    pfw_map_free(&g.lanes);
+    pfw_map_free(&g.last_inputs);
+    pfw_buf_free(&g.ready);
+    pfw_span_sorter_free(&g.sorter);
+    pfw_query_free(&query);
+    free(g.workers);
+    free(g.due);
+    return st;
+}

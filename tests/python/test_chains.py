@@ -1,0 +1,97 @@
+"""pfwkit.chains, also as trazer."""
+
+import io
+import json
+import random
+
+import pytest
+from support.package import put
+from support.records import event, lines
+from support.spans import backtrack, random_pattern
+from trazer.analyzer import TraceAnalyzer
+from trazer.trace import Trace, TraceEventDurationBegin, TraceEventDurationEnd, TraceEventInstant
+
+from pfwkit import chains
+
+KINDS = {"+": TraceEventDurationBegin, "-": TraceEventDurationEnd, "!": TraceEventInstant}
+
+
+def trace_of(terms):
+    trace = Trace()
+    trace.add_events(KINDS[term[-1]](term[:-1], i + 1) for i, term in enumerate(terms))
+    return trace
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_matches_equal_backtracking(exclusive):
+    rng, total = random.Random(exclusive), 0
+    for _ in range(2500):
+        names = "ABC"[: rng.randint(1, 3)]
+        terms = [rng.choice(names) + rng.choice("++--!") for _ in range(rng.randrange(40))]
+        pattern = random_pattern(rng, names)
+        found = TraceAnalyzer(trace_of(terms)).match(pattern, "c", exclusive)
+        places = [(chain.ts - 1, chain.ts + len(chain.events) - 2) for chain in found]
+        assert places == backtrack(pattern, terms, exclusive), (pattern, terms)
+        total += len(found)
+    assert total > 1000
+
+
+def test_requests_and_responses():
+    analyzer = TraceAnalyzer(
+        trace_of(["get+", "parse+", "parse-", "make+", "make-", "send+", "send+", "get-"])
+    )
+    (response,) = analyzer.match("make+*get-", "response")
+    (request,) = analyzer.match("get+*-parse-", "request")
+    assert repr(request) == "[1 - 3 ms]: request (3 events)"
+    assert list(map(str, analyzer.event_chains)) == [
+        repr(request),
+        "[4 - 8 ms]: response (5 events)",
+    ]
+    assert analyzer.match("make+make-*get-", "renamed") == [response]
+    assert (response.name, len(analyzer.event_chains)) == ("renamed", 2)
+    assert analyzer.match("absent+", "none") == []
+    with pytest.raises(ValueError, match="column 6"):
+        analyzer.match("get+**", "bad")
+
+
+def test_export_adds_chains_and_changes_nothing():
+    trace = trace_of(["a+", "a-"])
+    analyzer, before, file = TraceAnalyzer(trace), trace.to_tef_json(), io.StringIO()
+    analyzer.match("a+a-", "c")
+    assert analyzer.to_tef_json(9, file) is None
+    exported = json.loads(file.getvalue())
+    assert exported == analyzer.to_tef_json(9)
+    assert exported["displayTimeUnit"] == "ms"
+    assert exported["traceEvents"][2:] == [
+        {"name": "c", "ts": 1000.0, "pid": 9, "tid": 0, "args": {}, "ph": "B"},
+        {"name": "c", "ts": 2000.0, "pid": 9, "tid": 0, "args": {}, "ph": "E"},
+    ]
+    assert trace.to_tef_json() == before
+
+
+def test_events_added_later_are_seen_and_threads_stay_apart():
+    trace = trace_of(["a+"])
+    analyzer = TraceAnalyzer(trace)
+    trace.add_event(TraceEventDurationEnd("a", 2, tid=1))
+    assert analyzer.match("a+a-", "c") == []
+    assert len(analyzer.match("a+a-", "c", scope="process")) == 1
+
+
+def test_files(tmp_path):
+    records = event("open", 1000, 500), event("step", 2000, cat="app"), event("close", 3000, 1000)
+    path = put(tmp_path / "t.pfw", lines(*records))
+    trace = Trace.from_file(path, query='cat == "POSIX"')
+    (chain,) = TraceAnalyzer(trace).match("open+*close-", "file")
+    assert (chain.ts, chain.dur, len(chain.events)) == (1, 3, 4)
+    assert [(c["ts"], c["dur"], c["events"]) for c in chains.find_chains(path, "open+*close-")] == [
+        (1000, 3000, 6)
+    ]
+    assert chains.summarize_chains(path, "open+open-")["dur"]["total"] == 500
+    chains.write_chains(path, "open+open-", tmp_path / "out.json", chain_pid=5)
+    assert [e["pid"] for e in json.loads((tmp_path / "out.json").read_text())["traceEvents"]] == [
+        1,
+        1,
+        1,
+        5,
+        5,
+    ]
