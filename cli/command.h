@@ -95,6 +95,7 @@ struct cli_command {
 
 extern const cli_command cli_view, cli_count, cli_index, cli_info, cli_validate, cli_generate;
 extern const cli_command cli_stats, cli_aggregate, cli_compare, cli_call_tree, cli_chains;
+extern const cli_command cli_analyze, cli_diagnose;
 extern const cli_command cli_split, cli_merge, cli_compress, cli_read, cli_organize,
     cli_reconstruct;
 extern const cli_command cli_help, cli_completion_script, cli_man;

@@ -13,6 +13,12 @@
 static const char *const presets[] = {"io", "compute", "dlio", NULL};
 
 const cli_flag cli_filter_flags[] = {
+    {.name = "preset",
+     .value = "NAME",
+     .type = CLI_TEXT,
+     .offset = FIELD(parts.preset),
+     .choices = presets,
+     .help = "keep one kind of event"},
     {.name = "query",
      .letter = 'q',
      .value = "QUERY",
@@ -20,12 +26,6 @@ const cli_flag cli_filter_flags[] = {
      .offset = FIELD(queries),
      .may_be_empty = true,
      .help = "keep events that match, such as 'cat == \"POSIX\" and dur > 10ms'; may be repeated"},
-    {.name = "preset",
-     .value = "NAME",
-     .type = CLI_TEXT,
-     .offset = FIELD(parts.preset),
-     .choices = presets,
-     .help = "keep one kind of event"},
     {.name = "recipe",
      .value = "FILE",
      .type = CLI_TEXT,

@@ -14,6 +14,7 @@ typedef struct {
 } cli_filter;
 
 extern const cli_flag cli_filter_flags[];
+#define CLI_FILTER_FLAGS_BUT_PRESET (&cli_filter_flags[1])
 
 bool cli_filter_given(const cli_filter *filter);
 

@@ -59,9 +59,10 @@ call *run_job(PyObject *source, job_action action, void *user);
 PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_output *output,
                        pfw_format format);
 
-/* ---- index.c, analysis.c, reshape.c, chains.c ---- */
+/* ---- index.c, analysis.c, reshape.c, chains.c, diagnosis.c ---- */
 
-extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[], chain_functions[];
+extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[], chain_functions[],
+    diagnosis_functions[];
 
 /* ---- table.c ---- */
 

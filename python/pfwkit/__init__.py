@@ -9,6 +9,7 @@ from pfwkit import _native
 from pfwkit._native import JsonDictValue
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
 from pfwkit.call_tree import CallTree
+from pfwkit.diagnosis import analyze, diagnose
 from pfwkit.errors import (
     QueryError,
     TraceError,
@@ -56,7 +57,9 @@ __all__ = [
     "TraceReader",
     "TraceValueError",
     "TraceWarning",
+    "analyze",
     "compress",
+    "diagnose",
     "get_default_runtime",
     "merge",
     "organize",

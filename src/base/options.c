@@ -28,7 +28,7 @@ void pfw_result_write(void *theirs, const void *ours, size_t size)
 pfw_status pfw_choose(const char *what, const char *given, const char *words, unsigned *index,
                       pfw_error *err)
 {
-    char list[400] = "", *to = list;
+    char list[800] = "", *to = list;
     *index = 0;
     for (const char *p = words; given && *p; ++*index) {
         size_t size = strcspn(p, " ");

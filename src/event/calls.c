@@ -33,28 +33,59 @@ static const call_family families[] = {
      "fcntl flock dup dup2 dup3 mmap munmap"},
 };
 
-/* Finds a name whatever its decoration: __pread64_chk is pread. */
-static const call_family *family_of(pfw_value name)
+enum { LONGEST_NAME = 32 };
+
+/* A name without its decoration: __pread64_chk is pread. Empty if it can be no call's. */
+static pfw_text plain_name(pfw_value name, char room[LONGEST_NAME])
 {
     static const char *const suffixes[] = {"_chk", "_unlocked", "_2"};
-    char plain[32];
-    if (name.kind != PFW_STRING || name.size > sizeof plain)
-        return NULL;
-    pfw_text text = {plain, 0};
+    pfw_text text = {room, 0};
+    if (name.kind != PFW_STRING || name.size > LONGEST_NAME)
+        return text;
     bool prefixed = pfw_text_starts((pfw_text){name.text, name.size}, "__");
     for (uint32_t i = prefixed ? 2 : 0; i < name.size; i++) {
         if (name.text[i] == '6' && i + 1 < name.size && name.text[i + 1] == '4')
             i++;
         else
-            plain[text.size++] = name.text[i];
+            room[text.size++] = name.text[i];
     }
     for (size_t i = 0; i < PFW_COUNT(suffixes); i++)
         if (pfw_text_ends(text, suffixes[i]))
             text.size -= strlen(suffixes[i]);
-    for (size_t i = 0; i < PFW_COUNT(families); i++)
+    return text;
+}
+
+static const call_family *family_of(pfw_value name)
+{
+    char room[LONGEST_NAME];
+    pfw_text text = plain_name(name, room);
+    for (size_t i = 0; text.size && i < PFW_COUNT(families); i++)
         if (pfw_text_among(text, families[i].names))
             return &families[i];
     return NULL;
+}
+
+pfw_operation pfw_operation_of(pfw_value name)
+{
+    static const char *const names[] = {[PFW_DOES_OPEN] =
+                                            "open openat creat fopen freopen tmpfile mkstemp",
+                                        [PFW_DOES_SEEK] = "lseek",
+                                        [PFW_DOES_STREAM_SEEK] = "fseek fseeko fsetpos",
+                                        [PFW_DOES_REWIND] = "rewind",
+                                        [PFW_DOES_MAP] = "mmap"};
+    const call_family *family = family_of(name);
+    if (!family)
+        return PFW_DOES_NO_IO;
+    if (strcmp(family->kind, "metadata") != 0)
+        return *family->kind == 'r'   ? PFW_DOES_READ
+               : *family->kind == 'w' ? PFW_DOES_WRITE
+                                      : PFW_DOES_SYNC;
+    char room[LONGEST_NAME];
+    pfw_text text = plain_name(name, room);
+    for (pfw_operation operation = PFW_DOES_OPEN; operation < PFW_COUNT(names); operation++)
+        if (pfw_text_among(text, names[operation]))
+            return operation;
+    return PFW_DOES_METADATA;
 }
 
 static bool has_category(const pfw_shape *shape, const char *category)

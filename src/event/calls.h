@@ -10,6 +10,22 @@ bool pfw_shape_is_call(const pfw_shape *shape);
 /* "read", "write", "sync", "metadata" or missing, for a call's name. */
 pfw_value pfw_io_kind_of(pfw_value name);
 
+/* The same in more detail. The first four are the kinds; those from OPEN to MAP are metadata. */
+typedef enum {
+    PFW_DOES_READ,
+    PFW_DOES_WRITE,
+    PFW_DOES_SYNC,
+    PFW_DOES_METADATA,
+    PFW_DOES_OPEN,
+    PFW_DOES_SEEK, /* returns the new position */
+    PFW_DOES_STREAM_SEEK,
+    PFW_DOES_REWIND,
+    PFW_DOES_MAP,
+    PFW_DOES_NO_IO
+} pfw_operation;
+
+pfw_operation pfw_operation_of(pfw_value name);
+
 pfw_binding pfw_bind_io_kind(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape);
 

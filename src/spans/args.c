@@ -48,15 +48,15 @@ static arg_list *list_args(pfw_events *events, const pfw_shape *shape, bool with
     return list;
 }
 
-void pfw_annotate_args(void *state, const pfw_batch *batch, pfw_interner *interner, uint32_t row,
-                       void **memo, pfw_span *span, pfw_buf *note)
+void pfw_annotate_args(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note)
 {
     (void)state;
-    (void)interner;
-    pfw_chunk *chunk = batch->events->chunk;
-    if (!*memo)
-        *memo = list_args(batch->events, pfw_row_shape(chunk, row), span->kind != PFW_SPAN_END);
-    const arg_list *list = *memo;
+    pfw_chunk *chunk = source->events->chunk;
+    uint32_t row = source->row;
+    if (!*source->memo)
+        *source->memo =
+            list_args(source->events, pfw_row_shape(chunk, row), span->kind != PFW_SPAN_END);
+    const arg_list *list = *source->memo;
     for (size_t i = 0; list && i < list->count; i++) {
         pfw_value value = pfw_binding_get(&list->args[i].value, chunk, row);
         if (value.kind == PFW_MISSING)

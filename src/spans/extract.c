@@ -92,15 +92,13 @@ static uint64_t conditions_met(const pfw_query *query, const shape_memo *memo, u
     return bits;
 }
 
-static void add_note(const pfw_span_consumer *consumer, pfw_span_worker *worker,
-                     const pfw_batch *batch, uint32_t row, shape_memo *memo, pfw_span *span)
+static void add_note(const pfw_span_consumer *consumer, const pfw_span_source *source,
+                     pfw_span *span, pfw_buf *notes)
 {
-    pfw_buf *notes = &batch->parcel->text;
     uint32_t size = 0;
     span->note = notes->size;
     pfw_buf_add(notes, &size, sizeof size);
-    consumer->annotate(consumer->state, batch, &worker->interner, row, &memo->note_memo, span,
-                       notes);
+    consumer->annotate(consumer->state, source, span, notes);
     size = (uint32_t)(notes->size - span->note - sizeof size);
     if (!notes->failed)
         memcpy(notes->data + span->note, &size, sizeof size);
@@ -137,22 +135,27 @@ pfw_status pfw_extract_spans(const pfw_span_consumer *consumer, const pfw_query 
         pfw_sample sample;
         pfw_measure(&memo->meter, row, &sample);
         worker->totals.untimed += !sample.has_time;
-        if (!sample.has_time)
+        if (!sample.has_time && !consumer->wants_untimed)
             continue;
+        pfw_span_kind kind = sample.has_time ? memo->kind : PFW_SPAN_UNTIMED;
+        sample.start = sample.has_time ? sample.start : 0;
         if (!memo->all_constant)
             follow_ids(&worker->interner, chunk, memo, row, ID_FIELDS);
-        *out = (pfw_keyed_span){
-            .thread = {memo->ids[HOST].id, memo->ids[PID].id, memo->ids[TID].id},
-            .span = {.start = sample.start,
-                     .end = memo->kind == PFW_SPAN_COMPLETE ? sample.end : sample.start,
-                     .bytes = sample.size.known ? sample.size.total : -1,
-                     .name = memo->ids[NAME].id,
-                     .cat = memo->ids[CAT].id,
-                     .level = level_at(memo, row),
-                     .kind = (uint8_t)memo->kind}};
+        *out =
+            (pfw_keyed_span){.thread = {memo->ids[HOST].id, memo->ids[PID].id, memo->ids[TID].id},
+                             .span = {.start = sample.start,
+                                      .end = kind == PFW_SPAN_COMPLETE ? sample.end : sample.start,
+                                      .bytes = sample.size.known ? sample.size.total : -1,
+                                      .name = memo->ids[NAME].id,
+                                      .cat = memo->ids[CAT].id,
+                                      .level = level_at(memo, row),
+                                      .kind = (uint8_t)kind}};
         if (consumer->annotate)
-            add_note(consumer, worker, batch, row, memo, &out->span);
-        if (is_half(memo->kind)) {
+            add_note(consumer,
+                     &(pfw_span_source){batch->events, row, &sample, memo->meter.is_aggregate,
+                                        &worker->interner, &memo->note_memo},
+                     &out->span, &batch->parcel->text);
+        if (is_half(kind)) {
             if (PFW_LENGTH(&query->conditions, const pfw_condition *) > PFW_MOST_PAIR_CONDITIONS)
                 return pfw_fail(
                     err, PFW_EQUERY,

@@ -9,15 +9,17 @@
 #define PFW_SPANS_SPANS_H
 
 #include "event/dictionary.h"
+#include "event/meter.h"
 #include "scan/prepare.h"
 
 /* In the order in which equal intervals nest, outermost first. */
 typedef enum {
     PFW_SPAN_PAIR,     /* a B and its E */
     PFW_SPAN_COMPLETE, /* X */
-    PFW_SPAN_BEGIN,    /* a B or an E with no partner; these and the last have no length */
+    PFW_SPAN_BEGIN,    /* a B or an E with no partner; these and the rest have no length */
     PFW_SPAN_END,
-    PFW_SPAN_OTHER /* an instant, a counter, an aggregate... */
+    PFW_SPAN_OTHER,  /* an instant, a counter, an aggregate... */
+    PFW_SPAN_UNTIMED /* any record with no usable time; its start is 0 */
 } pfw_span_kind;
 
 typedef struct {
@@ -53,6 +55,16 @@ typedef struct {
     uint64_t aggregates; /* records that stand for many calls, and so are no spans */
 } pfw_span_totals;
 
+/* The record from which a span is made. */
+typedef struct {
+    pfw_events *events;
+    uint32_t row;
+    const pfw_sample *sample;
+    bool is_aggregate;
+    pfw_interner *interner;
+    void **memo; /* the consumer's; *memo is NULL for a shape's first row in a chunk */
+} pfw_span_source;
+
 /* Domains in the dictionary. */
 enum { PFW_NAME_DOMAIN, PFW_HOST_DOMAIN, PFW_ID_DOMAIN, PFW_FREE_DOMAIN };
 
@@ -60,12 +72,12 @@ typedef struct {
     pfw_dictionary *dictionary;
     unsigned needs;
     bool wants_all; /* else only pairs and complete events */
+    bool wants_untimed;
     bool wants_bytes;
 
     /* On the workers, unless NULL: appends a record's note, and may set the span's tag. A pair's
-     * note is that of its B and then that of its E. *memo is NULL for a shape's first row. */
-    void (*annotate)(void *state, const pfw_batch *batch, pfw_interner *interner, uint32_t row,
-                     void **memo, pfw_span *span, pfw_buf *note);
+     * note is that of its B and then that of its E. */
+    void (*annotate)(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note);
     /* One at a time. The threads of a process come together, in the order of their ids; processes
      * come in the order of their last files. Use pfw_dictionary_look_up here. */
     pfw_status (*take_thread)(void *state, const pfw_thread *thread, pfw_error *err);
@@ -89,7 +101,6 @@ int pfw_thread_order(const pfw_thread *a, const pfw_thread *b);
 
 /* args.c: an `annotate` whose note is the members of the record's args as JSON, each after a
  * comma, with its own id and the name behind its fhash. Needs PFW_NEED_FILE_NAMES. */
-void pfw_annotate_args(void *state, const pfw_batch *batch, pfw_interner *interner, uint32_t row,
-                       void **memo, pfw_span *span, pfw_buf *note);
+void pfw_annotate_args(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note);
 
 #endif

@@ -1,0 +1,196 @@
+/* diagnose.c - pfw analyze and pfw diagnose: how a job used its files, and what to fix. */
+#include <pfw/diagnosis.h>
+#include <string.h>
+
+#include "filter.h"
+#include "input.h"
+#include "output.h"
+
+typedef struct {
+    cli_input input;
+    cli_filter filter;
+    pfw_diagnosis_options options;
+    cli_list baseline;
+    uint64_t top, buckets;
+    const char *output, *format;
+} diagnosis_args;
+
+#define FIELD(member) offsetof(diagnosis_args, member)
+
+static const char *const scopes[] = {"application", "temporary", "shared_memory", "system", NULL};
+static const char *const presets[] = {"posix", "dlio", NULL};
+static const char *const views[] = {"file", "process", "time", NULL};
+static const char *const orders[] = {"time", "bytes", NULL};
+
+static const cli_flag setting_flags[] = {
+    {.name = "config",
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.config),
+     .completes = CLI_FILES,
+     .help = "JSON with thresholds, scopes, and queries for compute and phases"},
+    {.name = "compute",
+     .value = "QUERY",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.compute),
+     .may_be_empty = true,
+     .help = "the spans that can hide I/O, such as 'name == \"solve\"'"},
+    {.name = "scope",
+     .value = "SCOPE",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.scope),
+     .choices = scopes,
+     .help = "whose files to look at closely (default: application)"},
+    {.name = "preset",
+     .value = "NAME",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.preset),
+     .choices = presets,
+     .help = "dlio has a layer for each category, and shows the epochs (default: posix)"},
+    {0},
+};
+
+static const cli_flag view_flags[] = {
+    {.name = "view",
+     .value = "VIEW",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.view),
+     .choices = views,
+     .help = "print one table instead of the summary"},
+    {0},
+};
+
+static const cli_flag baseline_flags[] = {
+    {.name = "baseline",
+     .value = "RUN",
+     .type = CLI_LIST,
+     .offset = FIELD(baseline),
+     .completes = CLI_FILES,
+     .help = "also say what changed since this run; repeat it for several files"},
+    {0},
+};
+
+static const cli_flag output_flags[] = {
+    {.name = "top",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(top),
+     .min = 1,
+     .max = UINT32_MAX,
+     .help = "the files and processes in a table (default: 20)"},
+    {.name = "sort",
+     .value = "ORDER",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.sort),
+     .choices = orders,
+     .help = "what ranks them (default: time)"},
+    {.name = "buckets",
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(buckets),
+     .min = 1,
+     .max = 10000,
+     .help = "the parts into which time is cut (default: 60)"},
+    {.name = "json",
+     .type = CLI_TEXT,
+     .offset = FIELD(format),
+     .implies = "json",
+     .help = "write every figure and table as JSON"},
+    {.name = "output",
+     .letter = 'o',
+     .value = "FILE",
+     .type = CLI_TEXT,
+     .offset = FIELD(output),
+     .completes = CLI_FILES,
+     .help = "write here; as JSON if the name ends in .json"},
+    {0},
+};
+
+static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseline)
+{
+    const char *ending = args->output ? strrchr(args->output, '.') : NULL;
+    pfw_output output =
+        cli_output(args->output, ending && strcmp(ending, ".json") == 0 ? "json" : args->format);
+    pfw_diagnosis_options *options = &args->options;
+    options->struct_size = sizeof *options;
+    options->top = (uint32_t)args->top;
+    options->buckets = (uint32_t)args->buckets;
+    options->color = !output.path && cli_terminal_has_color();
+    options->unicode = cli_terminal_has_unicode();
+    pfw_error err;
+    const pfw_filter *filter = &args->filter.parts;
+    return cli_exit_code(
+        call->command == &cli_analyze
+            ? pfw_analyze(args->input.trace, filter, options, &output, &err)
+            : pfw_diagnose(args->input.trace, baseline, filter, options, &output, &err),
+        &err);
+}
+
+static int run(const cli_call *call, void *untyped)
+{
+    diagnosis_args *args = untyped;
+    cli_input baseline = args->input;
+    baseline.paths = args->baseline;
+    int code = cli_filter_prepare(call, &args->filter);
+    if (code == CLI_DONE && (code = cli_input_open(call, &args->input, NULL)) == CLI_DONE) {
+        if (!baseline.paths.count || (code = cli_input_open(call, &baseline, NULL)) == CLI_DONE)
+            code = examine(call, args, baseline.trace);
+        cli_input_close(&baseline);
+        cli_input_close(&args->input);
+    }
+    cli_filter_release(&args->filter);
+    return code;
+}
+
+#define GROUPS(own_flags)                                                                          \
+    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),                                            \
+        {.flags = cli_budget_flags, .offset = FIELD(input)},                                       \
+        {.title = "Filters", .flags = CLI_FILTER_FLAGS_BUT_PRESET, .offset = FIELD(filter)},       \
+        {.title = "Settings", .flags = setting_flags}, {.title = "Output", .flags = (own_flags)},  \
+    {                                                                                              \
+        .flags = output_flags                                                                      \
+    }
+
+static const cli_group analyze_groups[] = {GROUPS(view_flags), {0}};
+static const cli_group diagnose_groups[] = {GROUPS(baseline_flags), {0}};
+
+static const cli_example analyze_examples[] = {
+    {"The job on one screen", "pfw analyze traces"},
+    {"Which rank moves the most data?", "pfw analyze traces --view process --sort bytes --top 5"},
+    {0},
+};
+
+static const cli_example diagnose_examples[] = {
+    {"Why is this job slow?", "pfw diagnose traces"},
+    {"Did a change help?", "pfw diagnose traces --baseline traces/trace-0-of-4.pfw.gz"},
+    {0},
+};
+
+const cli_command cli_analyze = {
+    .name = "analyze",
+    .operands = "[OPTION]... PATH...",
+    .summary = "sum up a job's I/O on one screen",
+    .description =
+        "Prints the health of the traces, job time, files, bytes, bandwidth, I/O time and how much "
+        "of it compute does not hide, the self time of each layer, and the I/O over time. "
+        "Files of the system, shared memory and temporary files are counted apart from the "
+        "application's.",
+    .groups = analyze_groups,
+    .examples = analyze_examples,
+    .args_size = sizeof(diagnosis_args),
+    .run = run,
+};
+
+const cli_command cli_diagnose = {
+    .name = "diagnose",
+    .operands = "[OPTION]... PATH...",
+    .summary = "say why a job's I/O is slow, and what to try",
+    .description = "Gives a verdict on whether I/O slows the job, and then findings, ranked by the "
+                   "seconds that a fix could save. "
+                   "Each has evidence, advice, and a query that selects its events in pfw view. "
+                   "Rules that the trace cannot answer are listed as such.",
+    .groups = diagnose_groups,
+    .examples = diagnose_examples,
+    .args_size = sizeof(diagnosis_args),
+    .run = run,
+};

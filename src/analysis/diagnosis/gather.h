@@ -1,0 +1,58 @@
+/* gather.h - the state of the first step, while it is in one process. */
+#ifndef PFW_ANALYSIS_DIAGNOSIS_GATHER_H
+#define PFW_ANALYSIS_DIAGNOSIS_GATHER_H
+
+#include "analysis/diagnosis/notes.h"
+
+typedef struct {
+    pfw_io_call call;
+    int64_t offset; /* -1 if unknown */
+    uint32_t order; /* breaks ties between threads */
+    uint8_t operation;
+} pfw_gathered_call;
+
+/* What the process does with one file. */
+typedef struct {
+    uint32_t file;
+    pfw_ranges ranges;
+    int64_t opens, data_time, write_time, written;
+    bool moves_data, was_opened;
+
+    uint64_t thread;            /* for which the next two hold */
+    int64_t position, last_end; /* -1 if unknown */
+} pfw_visit;
+
+typedef struct {
+    pfw_interval span;
+    int64_t before; /* the length of the earlier ones */
+} pfw_stretch;
+
+typedef struct {
+    pfw_profile *profile;
+    pfw_buf by_id; /* of uint32_t: for a file's name its place; for others see group_of */
+    pfw_buf group_tables, pattern;
+    uint64_t threads;
+    bool failed; /* out of memory */
+
+    pfw_process_figures process;
+    bool has_events;
+    pfw_buf calls, visits;
+    pfw_buf compute, phases; /* of pfw_stretch */
+    pfw_range_pool ranges;
+    pfw_buf open_spans;
+} pfw_gatherer;
+
+#define PFW_NEW_PROCESS ((pfw_process_figures){.rank = -1, .life = PFW_NO_INTERVAL})
+
+/* layers.c: adds a thread's self times. */
+void pfw_gather_layers(pfw_gatherer *g, const pfw_thread *thread);
+
+/* process.c: adds the process to the profile, and makes ready for the next. */
+pfw_status pfw_gather_process(pfw_gatherer *g, pfw_error *err);
+
+static inline pfw_visit *pfw_visit_of(const pfw_gatherer *g, uint32_t file)
+{
+    return &PFW_ITEMS(&g->visits, pfw_visit)[PFW_FILES(g->profile)[file].visit - 1];
+}
+
+#endif

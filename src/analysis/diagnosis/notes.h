@@ -1,0 +1,45 @@
+/* notes.h - what the workers find out about each record, beyond its span. */
+#ifndef PFW_ANALYSIS_DIAGNOSIS_NOTES_H
+#define PFW_ANALYSIS_DIAGNOSIS_NOTES_H
+
+#include "analysis/diagnosis/profile.h"
+
+/* In a span's tag, above its pfw_operation. The first two are of I/O calls, and the rest of others.
+ */
+enum {
+    PFW_TAG_OPERATION = 0x0f,
+    PFW_TAG_STDIO = 0x10,
+    PFW_TAG_FAILED = 0x20,
+    PFW_TAG_COMPUTE = 0x10,
+    PFW_TAG_PHASE = 0x20,
+    PFW_TAG_START = 0x40,
+    PFW_TAG_END = 0x80
+};
+
+/* Only an aggregate has the last three. */
+typedef struct {
+    int64_t offset; /* of a read or write, or where a seek leads; -1 if unknown */
+    pfw_id text;    /* the file of a call, or the command of a start event */
+    int32_t rank;   /* -1 if unknown */
+    int64_t count, time, extent;
+} pfw_note;
+
+enum { PFW_SHORT_NOTE = offsetof(pfw_note, count) };
+
+/* The `annotate` of a span consumer. */
+void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source, pfw_span *span,
+                    pfw_buf *out);
+
+/* `count` is -1 unless it is an aggregate's. */
+static inline pfw_note pfw_read_note(const pfw_thread *thread, const pfw_span *span)
+{
+    pfw_note note = {.count = -1};
+    pfw_text text = pfw_span_note(thread, span);
+    if (span->kind >= PFW_SPAN_OTHER && text.size == sizeof note)
+        memcpy(&note, text.data, sizeof note);
+    else
+        memcpy(&note, text.data, PFW_SHORT_NOTE);
+    return note;
+}
+
+#endif

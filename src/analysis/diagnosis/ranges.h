@@ -1,0 +1,29 @@
+/* ranges.h - sets of byte ranges, as treaps that share one pool of nodes. */
+#ifndef PFW_ANALYSIS_DIAGNOSIS_RANGES_H
+#define PFW_ANALYSIS_DIAGNOSIS_RANGES_H
+
+#include "base/buf.h"
+
+typedef uint32_t pfw_ranges; /* 0 is the empty set */
+
+/* Starts zeroed. nodes.failed says that memory ran out. */
+typedef struct {
+    pfw_buf nodes;
+    pfw_ranges unused;
+} pfw_range_pool;
+
+/* Adds [start, end), and returns how many of those bytes are new. */
+int64_t pfw_ranges_add(pfw_range_pool *pool, pfw_ranges *set, int64_t start, int64_t end);
+
+/* The same for all of a set in another pool. */
+int64_t pfw_ranges_add_all(pfw_range_pool *pool, pfw_ranges *set, const pfw_range_pool *from,
+                           pfw_ranges other);
+
+/* Ends all of its sets. */
+static inline void pfw_range_pool_clear(pfw_range_pool *pool)
+{
+    pool->nodes.size = 0;
+    pool->unused = 0;
+}
+
+#endif
