@@ -100,6 +100,16 @@ bool cli_writing_has_result(const cli_writing *writing, pfw_status status)
            (status == PFW_ECORRUPT && writing->how.verify);
 }
 
+void cli_writing_count_output(const cli_call *call, const cli_writing *writing)
+{
+    const pfw_reshape_summary *s = &writing->summary;
+    if (writing->verify_only)
+        cli_result_line(call, "Checked: %" PRIu64 " events", s->events);
+    else
+        cli_result_line(call, "Output: %" PRIu64 " files, %" PRIu64 " events", s->files_written,
+                        s->events);
+}
+
 void cli_writing_end_result(const cli_call *call, const cli_writing *writing, pfw_status status)
 {
     if (writing->how.verify)

@@ -30,4 +30,7 @@ void cli_writing_end_result(const cli_call *call, const cli_writing *writing, pf
 /* Mebibytes, as bytes; at least 1 unless it is 0. */
 uint64_t cli_bytes_of(double mebibytes);
 
+/* A result line with the files and events written, or with the events that were only checked. */
+void cli_writing_count_output(const cli_call *call, const cli_writing *writing);
+
 #endif

@@ -76,7 +76,8 @@ static int run(const cli_call *call, void *untyped)
         cli_result_begin(call, "Gzip Results");
         cli_result_line(call, "Processed: %" PRIu64 "/%" PRIu64 " files", s->files_read,
                         s->files_read + s->files_failed);
-        cli_result_line(call, "Written: %" PRIu64 " bytes", s->bytes_written);
+        if (!writing->verify_only)
+            cli_result_line(call, "Written: %" PRIu64 " bytes", s->bytes_written);
         cli_writing_end_result(call, writing, status);
     }
     cli_input_close(&args->input);
@@ -96,12 +97,13 @@ static const cli_group groups[] = {
 
 static const cli_example examples[] = {
     {"Replace plain traces with gzipped ones",
-     "pfw generate plain --plain && pfw compress plain --remove"},
+     "pfw generate plain 2 5000 --plain && pfw compress plain --remove"},
     {0},
 };
 
 static const cli_example upstream_examples[] = {
-    {"Replace plain traces with gzipped ones", "pfw generate raw --plain && dftracer_pgzip -d raw"},
+    {"Replace plain traces with gzipped ones",
+     "pfw generate raw 2 5000 --plain && dftracer_pgzip -d raw"},
     {0},
 };
 

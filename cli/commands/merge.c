@@ -81,6 +81,8 @@ static int run(const cli_call *call, void *untyped)
         args->output = as_chrome ? "combined.json" : "combined.pfw";
     if (strcmp(args->output, "-") == 0)
         return cli_usage_error(call, "a merge goes to a file; `pfw view` prints records");
+    if (args->input.memory_budget && !args->sort)
+        return cli_usage_error(call, "--memory-budget needs --sort");
     cli_path path;
     int code = cli_path_ending(args->output, args->compress ? ".gz" : "", &path);
     if (code == CLI_DONE)

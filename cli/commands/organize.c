@@ -102,8 +102,7 @@ static int organize(const cli_call *call, organize_args *args, const char **text
     if (cli_writing_has_result(writing, status)) {
         cli_result_begin(call, "Organize Results");
         cli_result_line(call, "Input: %" PRIu64 " files", s->files_read + s->files_failed);
-        cli_result_line(call, "Output: %" PRIu64 " files, %" PRIu64 " events", s->files_written,
-                        s->events);
+        cli_writing_count_output(call, writing);
         cli_writing_end_result(call, writing, status);
     }
     cli_input_close(&args->input);

@@ -73,8 +73,7 @@ static int run(const cli_call *call, void *untyped)
     if (cli_writing_has_result(writing, status)) {
         cli_result_begin(call, "Reconstruct Results");
         cli_result_line(call, "Input: %" PRIu64 " pieces", s->files_read);
-        cli_result_line(call, "Output: %" PRIu64 " files, %" PRIu64 " events", s->files_written,
-                        s->events);
+        cli_writing_count_output(call, writing);
         cli_writing_end_result(call, writing, status);
     }
     cli_input_close(&args->input);

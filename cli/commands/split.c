@@ -67,8 +67,11 @@ static int run(const cli_call *call, void *untyped)
     if (cli_writing_has_result(writing, status)) {
         cli_result_begin(call, "Split Results");
         cli_result_line(call, "Input: %" PRIu64 " files", s->files_read + s->files_failed);
-        cli_result_line(call, "Output: %" PRIu64 "/%" PRIu64 " chunks, %" PRIu64 " events",
-                        s->files_written, s->files_written, s->events);
+        if (writing->verify_only)
+            cli_writing_count_output(call, writing);
+        else
+            cli_result_line(call, "Output: %" PRIu64 "/%" PRIu64 " chunks, %" PRIu64 " events",
+                            s->files_written, s->files_written, s->events);
         cli_writing_end_result(call, writing, status);
     }
     cli_input_close(&args->input);

@@ -50,6 +50,8 @@ pfw_status pfw_source_open(const pfw_source_options *options, pfw_source **out, 
         source->fd = STDIN_FILENO;
         off_t origin = file->is_pipe ? 0 : lseek(STDIN_FILENO, 0, SEEK_CUR);
         source->origin = origin > 0 ? (uint64_t)origin : 0;
+    } else if (options->reopens) {
+        source->fd = -1;
     } else if ((source->fd = open(file->path, O_RDONLY | O_CLOEXEC)) < 0) {
         pfw_status st = pfw_fail_os(err, errno, "cannot open %s", file->path);
         free(source);
@@ -61,11 +63,31 @@ pfw_status pfw_source_open(const pfw_source_options *options, pfw_source **out, 
 
 void pfw_source_close(pfw_source *source)
 {
-    if (source && !source->options.file->is_pipe && !source->options.file->is_stdin)
+    if (source && source->fd >= 0 && !source->options.file->is_pipe &&
+        !source->options.file->is_stdin)
         close(source->fd);
     if (source)
         free(source->trial);
     free(source);
+}
+
+static pfw_status read_file(const pfw_source *s, char *to, size_t *size, pfw_error *err)
+{
+    const char *path = s->options.file->path;
+    int fd = s->fd < 0 ? open(path, O_RDONLY | O_CLOEXEC) : s->fd;
+    if (fd < 0)
+        return pfw_fail_os(err, errno, "cannot open %s", path);
+    ssize_t got;
+    do {
+        got = pread(fd, to, *size, (off_t)(s->origin + s->offset));
+    } while (got < 0 && errno == EINTR);
+    int failure = errno;
+    if (s->fd < 0)
+        close(fd);
+    if (got < 0)
+        return pfw_fail_os(err, failure, "cannot read %s", path);
+    *size = (size_t)got;
+    return PFW_OK;
 }
 
 /* Sets *size to 0 at the end of the file, or if may_idle and the pipe is idle. */
@@ -78,13 +100,7 @@ static pfw_status read_disk(pfw_source *s, char *to, size_t *size, bool may_idle
         bool *idle = may_idle && options->prompt ? &s->idle : NULL;
         PFW_TRY(pfw_pipe_read(options->pipe, s->offset, to, size, idle, options->stop, err));
     } else {
-        ssize_t got;
-        do {
-            got = pread(s->fd, to, *size, (off_t)(s->origin + s->offset));
-        } while (got < 0 && errno == EINTR);
-        if (got < 0)
-            return pfw_fail_os(err, errno, "cannot read %s", options->file->path);
-        *size = (size_t)got;
+        PFW_TRY(read_file(s, to, size, err));
     }
     s->offset += *size;
     if (s->offset > s->reached) {

@@ -141,7 +141,7 @@ void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *ar
     }
 }
 
-void pfw_chrome_metadata(pfw_text record, pfw_buf *members, pfw_buf *out)
+void pfw_chrome_metadata(pfw_text record, bool unquotes_ids, pfw_buf *members, pfw_buf *out)
 {
     pfw_object object;
     const char *done = record.data;
@@ -152,7 +152,8 @@ void pfw_chrome_metadata(pfw_text record, pfw_buf *members, pfw_buf *out)
         pfw_text key = pfw_member_key(&object, member), value = pfw_member_value(&object, member);
         size_t quotes = member->type == PFW_JSON_STRING;
         bool is_phase = !quotes && pfw_text_is(key, "ph");
-        if (!is_phase && !(quotes && pfw_text_among(key, "pid tid") && pfw_is_number(value)))
+        bool is_quoted_id = quotes && pfw_text_among(key, "pid tid") && pfw_is_number(value);
+        if (!is_phase && !(is_quoted_id && unquotes_ids))
             continue;
         pfw_buf_text(out, pfw_text_between(done, value.data - quotes));
         pfw_buf_text(out, is_phase ? pfw_text_of("\"M\"") : value);

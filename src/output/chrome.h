@@ -16,7 +16,8 @@ pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool aggregates_as_counter
 /* Appends a record. If args is not NULL, that JSON replaces its args. */
 void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *args, pfw_buf *out);
 
-/* Appends a metadata record that was rendered earlier. members is working memory. */
-void pfw_chrome_metadata(pfw_text record, pfw_buf *members, pfw_buf *out);
+/* Appends a metadata record that was rendered earlier, with its phase as "M". members is working
+ * memory. */
+void pfw_chrome_metadata(pfw_text record, bool unquotes_ids, pfw_buf *members, pfw_buf *out);
 
 #endif

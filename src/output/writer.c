@@ -20,6 +20,18 @@ static const char *format_name(uint32_t format)
     return format < PFW_COUNT(names) ? names[format] : "unknown";
 }
 
+pfw_status pfw_check_output_name(const char *path, pfw_error *err)
+{
+    pfw_text name = pfw_text_of(path);
+    name.size -= pfw_text_ends_nocase(name, ".gz") ? strlen(".gz") : 0;
+    if (pfw_text_ends_nocase(name, ".parquet") || pfw_text_ends_nocase(name, ".pq"))
+        return pfw_fail(err, PFW_EINVAL,
+                        "cannot write %s: Parquet is not among the formats; pandas, Polars and "
+                        "pyarrow convert Arrow or CSV to it",
+                        path);
+    return PFW_OK;
+}
+
 pfw_status pfw_writer_init(pfw_writer *writer, const pfw_output *output, const pfw_format *formats,
                            pfw_error *err)
 {
@@ -27,6 +39,8 @@ pfw_status pfw_writer_init(pfw_writer *writer, const pfw_output *output, const p
     PFW_TRY(pfw_options_read(own, sizeof *own, output, err));
     if (own->path ? !*own->path : !own->write)
         return pfw_fail(err, PFW_EINVAL, "the output needs a path or a write function");
+    if (own->path)
+        PFW_TRY(pfw_check_output_name(own->path, err));
     if (own->format == PFW_FORMAT_DEFAULT)
         own->format = formats[0];
     for (; *formats; formats++)

@@ -45,4 +45,7 @@ static inline bool pfw_writer_goes_on(pfw_writer *writer, const pfw_stop *stop)
 pfw_status pfw_writer_commit(pfw_writer *writer, pfw_status status, pfw_error *err);
 void pfw_writer_close(pfw_writer *writer);
 
+/* Refuses a name that promises a format which nothing here writes. */
+pfw_status pfw_check_output_name(const char *path, pfw_error *err);
+
 #endif

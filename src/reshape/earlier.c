@@ -148,18 +148,22 @@ static bool is_under_a_root(const pfw_trace *trace, const char *directory)
 pfw_status pfw_series_claim(const pfw_series *series, pfw_stage *stage, pfw_trace *trace,
                             pfw_error *err)
 {
-    claim c = {.may_exist = stage->how.force || stage->how.verify == PFW_VERIFY_ONLY};
-    pfw_status st = visit_folder(series, NULL, note_file, &c, err);
+    claim own = {.may_exist = stage->how.force || stage->how.verify == PFW_VERIFY_ONLY};
+    claim unread = {.may_exist = true};
     pfw_series any_app = {series->directory, NULL, series->suffix, false};
-    stage->replaces = pfw_keyset_count(&c.ids) > 0;
-    c.may_exist = true;
-    if (st == PFW_OK && !series->in_subfolders && is_under_a_root(trace, series->directory))
-        st = visit_folder(&any_app, NULL, note_file, &c, err);
+    bool skips_any_app = !series->in_subfolders && is_under_a_root(trace, series->directory);
+    pfw_status st = visit_folder(series, NULL, note_file, &own, err);
+    stage->replaces = pfw_keyset_count(&own.ids) > 0;
+    if (st == PFW_OK && skips_any_app)
+        st = visit_folder(&any_app, NULL, note_file, &unread, err);
     if (st == PFW_OK)
-        st = pfw_leave_out(trace, is_claimed, &c, err);
+        st = pfw_leave_out(trace, is_claimed, skips_any_app ? &unread : &own, err);
+    if (st == PFW_OK)
+        st = pfw_spare_only_copies(stage, trace, is_claimed, &own, err);
     for (size_t i = 0; st == PFW_OK && i < trace->input_count; i++)
         st = pfw_stage_protect(stage, trace->inputs[i].file->path, err);
-    pfw_keyset_free(&c.ids);
+    pfw_keyset_free(&own.ids);
+    pfw_keyset_free(&unread.ids);
     return st;
 }
 

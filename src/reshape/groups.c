@@ -59,9 +59,11 @@ pfw_status pfw_grouping_read(pfw_grouping *g, const pfw_organize_options *given,
     for (g->rest = 0; g->rest < g->count; g->rest++)
         if (pfw_query_is_empty(&g->groups[g->rest].query))
             return PFW_OK;
-    for (g->rest = 0; g->rest < g->count; g->rest++)
-        if (strcmp(g->groups[g->rest].name, "remainder") == 0)
-            return PFW_OK;
+    for (size_t i = 0; i < g->count; i++)
+        if (strcmp(g->groups[i].name, "remainder") == 0)
+            return pfw_fail(err, PFW_EINVAL,
+                            "the group 'remainder' takes the events that match no query, so it "
+                            "cannot have one; choose another name");
     return add_group(g, "remainder", "", err);
 }
 

@@ -83,10 +83,8 @@ static void need_definition(loader *l, const pfw_fact *fact, uint32_t row)
     pfw_buf_text(&l->key, fact->key);
     pfw_statement *statement = find_statement(l, fact->value);
     if (statement && !statement->record.data) {
-        if (l->style->as_chrome)
-            pfw_chrome_metadata(fact->record, &l->members, &l->record);
-        else
-            pfw_buf_text(&l->record, fact->record);
+        /* Readers that know only "M" would take each repeat for one more event. */
+        pfw_chrome_metadata(fact->record, l->style->as_chrome, &l->members, &l->record);
         keep_record(l, statement);
     }
     need(l, statement);

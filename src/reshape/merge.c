@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "base/spill.h"
 #include "input/source.h"
+#include "output/writer.h"
 #include "reshape/copy.h"
 
 typedef struct {
@@ -137,7 +138,10 @@ static pfw_status choose_inputs(merger *m, const char *path, pfw_error *err)
     }
     if (!(trace->input_count = kept))
         return pfw_fail(err, PFW_ENOTFOUND, "none of the traces is named *.gz");
-    return exists ? pfw_leave_out(trace, is_the_output, &output, err) : PFW_OK;
+    if (!exists)
+        return PFW_OK;
+    PFW_TRY(pfw_leave_out(trace, is_the_output, &output, err));
+    return pfw_spare_only_copies(&m->stage, trace, is_the_output, &output, err);
 }
 
 static pfw_status merge(merger *m, const char *path, pfw_error *err)
@@ -154,6 +158,7 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
         return pfw_fail(err, PFW_EINVAL, "a merge is compressed just if its name ends in .gz");
     if (!pfw_base_name(path).size || !pfw_directory_of(path, directory))
         return pfw_fail(err, PFW_EINVAL, "the output must be the path of a file");
+    PFW_TRY(pfw_check_output_name(path, err));
     PFW_TRY(choose_inputs(m, path, err));
     pfw_copy copy = {.style = {.as_chrome = as_chrome, .with_times = m->options.sort},
                      .stage = &m->stage,

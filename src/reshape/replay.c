@@ -7,6 +7,7 @@
 #include "reshape/provenance.h"
 
 enum { MEMBER_BYTES = 1 << 20, LONGEST_VARINT = 10, LONGEST_TEXT = 1 << 30 };
+enum { MOST_OPEN_PIECES = 16 }; /* there may be more groups than descriptors */
 
 /* ---- Checking the pieces ---- */
 
@@ -117,6 +118,7 @@ static pfw_status next_record(player *y, size_t group, pfw_text *record, pfw_err
             g->next_piece++;
         if (g->next_piece == count)
             return fail_steps(y, err);
+        g->file.reopens = group >= MOST_OPEN_PIECES;
         PFW_TRY(pfw_text_open(&g->file, pieces[g->next_piece++].path, y->stop, err));
     }
 }

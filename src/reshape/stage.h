@@ -129,4 +129,10 @@ pfw_status pfw_series_prune(const pfw_series *series, const pfw_stage *stage, pf
 pfw_status pfw_leave_out(pfw_trace *trace, bool (*is_output)(void *state, const pfw_file *file),
                          void *state, pfw_error *err);
 
+/* only_copy.c: follows pfw_leave_out. Fails if the call would replace a file that the search for
+ * inputs found, and whose events the remaining inputs do not give again. */
+pfw_status pfw_spare_only_copies(const pfw_stage *stage, pfw_trace *trace,
+                                 bool (*is_replaced)(void *state, const pfw_file *file),
+                                 void *state, pfw_error *err);
+
 #endif

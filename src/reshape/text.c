@@ -15,8 +15,8 @@ pfw_status pfw_text_open(pfw_text_file *file, const char *path, const pfw_stop *
     if (!S_ISREG(info.st_mode))
         return pfw_fail(err, PFW_EIO, "%s is no regular file", path);
     file->file = (pfw_file){.path = path, .stamp = pfw_stamp_of(&info)};
-    return pfw_source_open(&(pfw_source_options){.file = &file->file, .stop = stop}, &file->source,
-                           err);
+    pfw_source_options options = {.file = &file->file, .stop = stop, .reopens = file->reopens};
+    return pfw_source_open(&options, &file->source, err);
 }
 
 pfw_status pfw_text_fill(pfw_text_file *file, size_t wanted, pfw_error *err)

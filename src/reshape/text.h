@@ -13,6 +13,7 @@ typedef struct {
     pfw_source *source;
     pfw_buf text, damage;
     size_t used;
+    bool reopens; /* the caller may set it before opening; see pfw_source_options */
 } pfw_text_file;
 
 /* The path must outlast it. The caller closes a zeroed one even after a failure. */

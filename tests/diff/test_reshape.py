@@ -283,7 +283,17 @@ def test_provenance_cannot_lead_outside(pfw, organized, folder, name):
 
 
 @pytest.mark.parametrize(
-    "group", ["../x:", ".hidden:", "manifest.json:", ":dur > 1", "x", "x:dur >", "\udcff:"]
+    "group",
+    [
+        "../x:",
+        ".hidden:",
+        "manifest.json:",
+        ":dur > 1",
+        "x",
+        "x:dur >",
+        "\udcff:",
+        "remainder:dur > 5",
+    ],
 )
 def test_bad_groups(pfw, write, folder, group):
     result = pfw(
@@ -304,7 +314,9 @@ def test_verify_catches_a_planted_loss(pfw, write, folder, command, harm):
     }
     call = command, folder / "in", "--no-index", *flags[command]
     pfw(*call)
-    assert "Verification: PASSED" in pfw(*call, "--verify-only").stderr
+    passed = pfw(*call, "--verify-only").stderr
+    assert "Verification: PASSED" in passed
+    assert "Output: 0" not in passed
     (written,) = (folder / "out").rglob("*.pfw")
     old, new = {
         "drop": (lines(event("open", dur=99)), ""),
@@ -379,6 +391,65 @@ def test_force_spares_the_input(pfw, write, folder, call):
     before = contents_of(folder)
     assert pfw(*call.split(), "--force", cwd=folder, check=False).returncode == 2
     assert contents_of(folder) == before
+
+
+RERUNS = ["split in -o in -s 0.001", "merge in -o in/all.pfw", "organize in -o in -g x:dur>9"]
+
+
+@pytest.mark.parametrize("call", RERUNS)
+@pytest.mark.parametrize("change", ["gone", "shortened", "partly copied"])
+def test_force_spares_the_only_copy(pfw, write, folder, call, change):
+    text = lines(*(event("read", n, n) for n in range(50)))
+    original, rerun = write(text, "in/a.pfw"), [*call.split(), "--no-index", "--force"]
+    write(lines(event("open")), "in/b.pfw")
+    pfw(*rerun, cwd=folder)
+    if change == "partly copied":
+        pfw("split", original, "-o", folder / "parts", "-s", 0.001, "--no-index")
+        chunks_in(folder / "parts")[0].rename(folder / "in" / "part.pfw.gz")
+    original.unlink()
+    if change == "shortened":
+        write(lines(event("read")), "in/a.pfw")
+    before = contents_of(folder)
+    result = pfw(*rerun, cwd=folder, check=False)
+    assert (result.returncode, "only copy" in result.stderr) == (2, True)
+    assert contents_of(folder) == before
+
+
+def test_force_spares_chunks_of_unknown_origin(pfw, write, folder):
+    chunk = write(gz(lines(event("read"))), "in/app-1_chunk0.pfw.gz")
+    write(lines(event("open")), "in/b.pfw")
+    result = pfw("split", "in", "-o", "in", "--force", "--no-index", cwd=folder, check=False)
+    assert (result.returncode, text_of(chunk).decode()) == (2, lines(event("read")))
+
+
+@pytest.mark.parametrize("call", RERUNS)
+def test_force_replaces_a_copy_of_a_copy(pfw, write, folder, call):
+    pfw("merge", write(lines(event("read", dur=99))), "-o", folder / "in" / "m.pfw", "--no-index")
+    pfw(*call.split(), "--no-index", cwd=folder)
+    write(lines(event("open")), "in/new.pfw")
+    pfw(*call.split(), "--no-index", "--force", cwd=folder)
+    assert pfw("count", folder / "in", "--no-index").stdout == "4\n"
+
+
+def test_a_repeated_definition_has_the_letter_as_its_phase(reader, write, folder):
+    definitions = metadata("HH", "n", "h", ph=4), metadata("FH", "/a", "f", ph=4, hhash="h")
+    path = write(lines(*definitions, *(event("read", ph=1, hhash="h", fhash="f"),) * 3))
+    reader.run("split", path, "-o", folder / "out", "-s", 0.00001, "--no-compress", "--verify")
+    phases = [
+        [
+            record["ph"]
+            for record in map(loads, split_lines(chunk.read_text())[1:-1])
+            if record["name"] in ("HH", "FH")
+        ]
+        for chunk in chunks_in(folder / "out")
+    ]
+    assert phases == [[4, 4], ["M", "M"], ["M", "M"]]
+
+
+def test_a_memory_budget_needs_a_sort(pfw, write, folder):
+    call = "merge", write(lines(event("read"))), "-o", folder / "m.pfw", "--memory-budget", "1MiB"
+    result = pfw(*call, check=False)
+    assert (result.returncode, "needs --sort" in result.stderr) == (2, True)
 
 
 def test_sources_of_one_name_are_numbered(pfw, write, folder):

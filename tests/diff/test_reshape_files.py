@@ -172,3 +172,17 @@ def test_more_files_than_descriptors(pfw, write, folder):
         pfw(*call, "-t", 2, cwd=folder, preexec_fn=limit)
     assert len(os.listdir(folder / "split")) >= 150
     assert pfw("count", folder / "all.pfw", "--no-index").stdout == "150\n"
+
+
+def test_more_groups_than_descriptors(pfw, write, folder):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48))
+
+    text = lines(*(event("read", number % 60) for number in range(120)))
+    groups = [f"g{number}:ts == {number}" for number in range(60)]
+    for call in (
+        ["organize", write(text), "-o", "pieces", "--verify", "-g", *groups],
+        ["reconstruct", "pieces", "-o", "back", "--original-names"],
+    ):
+        pfw(*call, "-t", 2, cwd=folder, preexec_fn=limit)
+    assert (folder / "back" / "t.pfw").read_text() == text

@@ -83,3 +83,20 @@ def test_reconstruction_planner(sources):
     assert held == TEXT.splitlines(True)[:300]
     with pytest.warns(pfwkit.TraceWarning, match="no provenance"):
         assert ReconstructionPlannerUtility()(sources[:1])["total_segments"] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("manifest.json", '"provenance":{"version":1', '"provenance":{"version":2', "newer"),
+        ("manifest.json", '"sources"', '"sauces"', "damaged"),
+        ("manifest.json", '"groups"', "groups", "damaged"),
+        ("segments.ndjson", "}", "", "damaged"),
+    ],
+)
+def test_reconstruction_planner_on_bad_provenance(sources, tmp_path, name, old, new, message):
+    pfwkit.organize(sources, "out", GROUPS)
+    path = tmp_path / "out" / name
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(pfwkit.TraceFormatError, match=message):
+        ReconstructionPlannerUtility()(["out/posix/chunk_chunk0.pfw.gz"])

@@ -26,7 +26,7 @@ static void write_definition(pfw_viewer *viewer, pfw_text record)
 {
     viewer->line.size = 0;
     if (pfw_viewer_retypes(viewer))
-        pfw_chrome_metadata(record, &viewer->members, &viewer->line);
+        pfw_chrome_metadata(record, true, &viewer->members, &viewer->line);
     else
         pfw_buf_text(&viewer->line, record);
     pfw_buf_char(&viewer->line, '\n');
