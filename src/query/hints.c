@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "query/durations.h"
 #include "json/writer.h"
 
 enum { LONGEST_SHOWN = 200 };
@@ -132,6 +133,8 @@ static void look_through(const pfw_hints *hints, sighting *s, const pfw_conditio
         const pfw_binding *binding = &field->bindings[i];
         if (!is_selectable(hints, events->roles[i]))
             continue;
+        if (!s->field_seen && pfw_compares_duration(c))
+            s->field_seen = pfw_sums_durations(events->chunk, chunk->shapes[i]);
         if (binding->type == PFW_BOUND_CONSTANT)
             look_at(s, c, binding->value);
         else
@@ -202,6 +205,14 @@ static bool has_wildcard(const pfw_condition *c)
            memchr(c->strings.items->text, '*', c->strings.items->size);
 }
 
+static bool has_comma(const pfw_condition *c)
+{
+    for (size_t i = 0; c->op == PFW_OP_IN && i < c->strings.count; i++)
+        if (memchr(c->strings.items[i].text, ',', c->strings.items[i].size))
+            return true;
+    return false;
+}
+
 static void add_number(pfw_buf *out, pfw_value number)
 {
     char room[PFW_NUMBER_TEXT];
@@ -235,6 +246,9 @@ void pfw_hints_describe(pfw_hints *hints, size_t condition, pfw_buf *out)
         pfw_buf_string(out, " microseconds");
     } else if (!s->value_seen && has_wildcard(c)) {
         pfw_buf_string(out, "== takes * as itself; for a pattern, use like");
+    } else if (!s->value_seen && has_comma(c)) {
+        pfw_buf_printf(out, "a comma is part of the %.*s; give several values as separate words",
+                       (int)path.size, path.data);
     } else if (!s->value_seen && !hints->with_metadata && asks_for_metadata(c)) {
         pfw_buf_string(out, "a query selects events, not metadata records; view without a filter "
                             "prints them all");

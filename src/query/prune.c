@@ -6,6 +6,7 @@
 #include "query/prune.h"
 
 #include "event/events.h"
+#include "query/durations.h"
 
 enum { MOST_CANDIDATES = 256 };
 
@@ -140,6 +141,9 @@ static outlook outlook_of_condition(const pfw_pruner *pruner, const pfw_conditio
                                     const pfw_chunk_summary *summary, const char **why)
 {
     if (pfw_path_needs(c->path) & PFW_NEED_TIMES && !pruner->in_microseconds)
+        return anything;
+    if (pfw_compares_duration(c) &&
+        (!summary->complete || pfw_summary_find(summary, "args.", pfw_text_of("dur_sum"))))
         return anything;
     /* The places where an event may find the field, in the order of the search. */
     const char *prefixes[] = {"", "args."};

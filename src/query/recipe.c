@@ -6,6 +6,7 @@
 #include "json/writer.h"
 
 #define VERSION "1"
+#define KNOWN_KEYS "version name description query time_range include_metadata"
 
 typedef struct {
     const char *path;
@@ -35,7 +36,7 @@ static size_t list_unknown_keys(const pfw_object *object, pfw_buf *list)
     size_t known = 0;
     for (uint32_t i = 0; i < object->count; i = object->members[i].next) {
         pfw_text key = pfw_member_key(object, &object->members[i]);
-        if (pfw_text_among(key, "version name description query time_range include_metadata"))
+        if (pfw_text_among(key, KNOWN_KEYS))
             known++;
         else if (list->size < 200)
             pfw_buf_printf(list, "%s\"%.*s\"", list->size ? ", " : "", (int)PFW_MIN(key.size, 40),
@@ -50,6 +51,13 @@ static pfw_status read_members(recipe_file *file, pfw_recipe *recipe, pfw_buf *i
     if (list_unknown_keys(object, ignored_keys) == 0)
         return pfw_fail(file->err, PFW_EINVAL,
                         "%s is not a recipe: it has no \"query\" or \"name\" key", file->path);
+    for (uint32_t i = 0; i < object->count; i = object->members[i].next) {
+        pfw_text key = pfw_member_key(object, &object->members[i]);
+        if (pfw_text_among(key, KNOWN_KEYS) &&
+            pfw_json_find(object, NULL, key) != &object->members[i])
+            return pfw_fail(file->err, PFW_EINVAL, "%s: the key \"%.*s\" is given twice",
+                            file->path, (int)key.size, key.data);
+    }
     const pfw_member *version = pfw_json_find(object, NULL, pfw_text_of("version"));
     if (version && version->type == PFW_JSON_NUMBER &&
         pfw_compare_numbers(pfw_member_value(object, version), pfw_text_of(VERSION)) > 0)

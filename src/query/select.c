@@ -1,5 +1,7 @@
 #include "query/select.h"
 
+#include "query/durations.h"
+
 /* An OR and an AND for each level of nesting, and the root. */
 enum { DEEPEST_TREE = 2 * PFW_MAX_DEPTH + 4 };
 
@@ -16,6 +18,8 @@ typedef struct {
     const pfw_field **fields; /* bound on first use */
     shape_test *tests;
     pfw_row *spare[DEEPEST_TREE]; /* two lists of rows for each depth */
+    bool doubt_holds;             /* what an undecided condition counts as, where it stands */
+    bool met_doubt;
 } evaluation;
 
 /* Stands in for a column where the verdict is the same for every row. */
@@ -69,11 +73,44 @@ static uint32_t keep_by_value(const pfw_condition *c, const pfw_field *field,
     return kept;
 }
 
+/* NULL unless the chunk has aggregates, which the condition judges by their bounds. */
+static const pfw_field *bind_verdicts(pfw_events *events, const pfw_condition *c)
+{
+    pfw_chunk *chunk = events->chunk;
+    pfw_field *verdicts = NULL;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        if (pfw_role_is_event(events->roles[i]) && pfw_sums_durations(chunk, chunk->shapes[i]) &&
+            (verdicts || (verdicts = pfw_field_new(chunk))))
+            verdicts->bindings[i] = pfw_bind_duration_verdict(events, chunk->shapes[i], c);
+    return verdicts;
+}
+
+static uint32_t keep_by_verdict(evaluation *e, const pfw_condition *c, const pfw_field *verdicts,
+                                pfw_selection in)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < in.count; i++) {
+        pfw_row row = in.rows[i];
+        in.rows[kept] = row;
+        if (pfw_binding_is_missing(&verdicts->bindings[verdicts->chunk->shape_of[row]])) {
+            kept += pfw_condition_holds(c, pfw_field_get(e->fields[c->field], row));
+            continue;
+        }
+        pfw_value verdict = pfw_field_get(verdicts, row);
+        e->met_doubt |= !pfw_value_exists(verdict);
+        kept += pfw_value_exists(verdict) ? verdict.number != 0 : e->doubt_holds;
+    }
+    return kept;
+}
+
 static uint32_t keep_condition(evaluation *e, const pfw_condition *c, pfw_selection in)
 {
     const pfw_chunk *chunk = e->events->chunk;
     if (!e->fields[c->field] && !(e->fields[c->field] = pfw_events_field(e->events, c->path)))
         return 0;
+    const pfw_field *verdicts = pfw_compares_duration(c) ? bind_verdicts(e->events, c) : NULL;
+    if (verdicts)
+        return keep_by_verdict(e, c, verdicts, in);
     const pfw_field *field = e->fields[c->field];
     bool all_ranges = true, any_possible = false;
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
@@ -124,27 +161,35 @@ static uint32_t keep(evaluation *e, const pfw_node *node, unsigned depth, pfw_se
         return 0;
     /* What no child matches: the answer of NOT, and the opposite of OR's. */
     pfw_selection unmatched = node->type == PFW_NODE_NOT ? in : copy_to(e->spare[depth], in);
+    e->doubt_holds ^= node->type == PFW_NODE_NOT;
     for (const pfw_node *child = node->child; child; child = child->sibling) {
         pfw_selection matched = copy_to(e->spare[depth] + chunk->rows, unmatched);
         matched.count = keep(e, child, depth + 1, matched);
         unmatched.count = subtract(unmatched, matched);
     }
+    e->doubt_holds ^= node->type == PFW_NODE_NOT;
     return node->type == PFW_NODE_NOT ? unmatched.count : subtract(in, unmatched);
 }
 
-void pfw_query_select(const pfw_query *query, pfw_events *events, pfw_selection *selection)
+uint32_t pfw_query_select(const pfw_query *query, pfw_events *events, pfw_selection *selection)
 {
     if (pfw_query_is_empty(query))
-        return;
+        return 0;
     pfw_chunk *chunk = events->chunk;
     size_t fields_size = query->fields.count * sizeof(const pfw_field *);
     evaluation e = {.events = events,
                     .fields = pfw_chunk_alloc(chunk, fields_size),
-                    .tests = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof(shape_test))};
+                    .tests = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof(shape_test)),
+                    .doubt_holds = true};
     if (!e.fields || !e.tests) {
         selection->count = 0;
-        return;
+        return 0;
     }
     memset(e.fields, 0, fields_size);
-    selection->count = keep(&e, &query->root, 0, *selection);
+    /* First the rows that may match, and then, of those, the ones that must. */
+    uint32_t possible = selection->count = keep(&e, &query->root, 0, *selection);
+    e.doubt_holds = false;
+    if (e.met_doubt)
+        selection->count = keep(&e, &query->root, 0, *selection);
+    return possible - selection->count;
 }

@@ -6,7 +6,8 @@
 #include "query/query.h"
 
 /* Narrows a selection, in place, to the rows that match. Each condition reads
- * only the rows that are still in question. Failures are recorded in the chunk. */
-void pfw_query_select(const pfw_query *query, pfw_events *events, pfw_selection *selection);
+ * only the rows that are still in question. Failures are recorded in the chunk.
+ * Returns how many aggregates it left out that may match in part; see durations.h. */
+uint32_t pfw_query_select(const pfw_query *query, pfw_events *events, pfw_selection *selection);
 
 #endif

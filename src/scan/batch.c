@@ -89,7 +89,7 @@ pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *lin
     }
     delivery->totals.chunks_scanned++;
     delivery->totals.events_scanned += batch.matched.count;
-    pfw_query_select(consumer->query, &events, &batch.matched);
+    delivery->totals.undecided += pfw_query_select(consumer->query, &events, &batch.matched);
     delivery->totals.events_matched += batch.matched.count;
     if (!consumer->quiet)
         look_for_trouble(run, &batch, linked->is_stored, delivery);

@@ -255,6 +255,7 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
     engine->totals.chunks_skipped += delivery->totals.chunks_skipped;
     engine->totals.events_scanned += delivery->totals.events_scanned;
     engine->totals.events_matched += delivery->totals.events_matched;
+    engine->totals.undecided += delivery->totals.undecided;
     run->nameless_row = PFW_MIN(run->nameless_row, delivery->nameless_row);
     lock(engine);
 

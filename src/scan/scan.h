@@ -17,6 +17,7 @@
 typedef struct {
     uint64_t chunks_scanned, chunks_skipped;
     uint64_t events_scanned, events_matched;
+    uint64_t undecided; /* see pfw_query_select */
 } pfw_totals;
 
 /* The output for a run of chunks of one file. It may point to that file's facts. */
@@ -87,6 +88,11 @@ typedef struct {
 /* Reads the trace's inputs. totals may be NULL. */
 pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
                     pfw_error *err);
+
+/* Each says nothing for a count of 0. A scan itself gives the first, for its own query. Whatever
+ * sums bytes owes the second, with the counts of pfw_count_lossy_aggregates. */
+void pfw_warn_of_undecided_aggregates(pfw_trace *trace, uint64_t count);
+void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count);
 
 /* Whether a scan that returned this saw all that could be read, so that its
  * consumer should finish and then pass the status on. */

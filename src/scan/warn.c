@@ -1,4 +1,6 @@
 /* warn.c - what a scan tells the user about its input, and how it ends. */
+#include <inttypes.h>
+
 #include "base/file.h"
 #include "scan/engine.h"
 
@@ -75,6 +77,24 @@ static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char
                 suspects.count - 1, pfw_plural(suspects.count - 1), problem);
 }
 
+void pfw_warn_of_undecided_aggregates(pfw_trace *trace, uint64_t count)
+{
+    if (count)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " aggregate record%s left out, since the condition on dur may hold for "
+                "only some of the calls in each; args.dur_min and args.dur_max select such records",
+                count, pfw_plural(count));
+}
+
+void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
+{
+    if (count)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " aggregate record%s with bytes too low or unknown, since failed calls "
+                "or different item sizes are mixed in; `pfw validate` says in which files",
+                count, pfw_plural(count));
+}
+
 static pfw_status give_hints(pfw_engine *engine, pfw_error *err)
 {
     PFW_TRY(pfw_complete_hints(engine, err));
@@ -113,6 +133,8 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     warn_of_suspects(trace, engine->copies,
                      "made by split, merge or organize from a trace that is read too, so events "
                      "count twice; name only one of them");
+    if (!engine->stopped_in)
+        pfw_warn_of_undecided_aggregates(trace, engine->totals.undecided);
     if (engine->events_in_files == 0 && !engine->stopped_in)
         pfw_say(trace, PFW_NOTE, "the input holds no events");
     else if (engine->hints && !engine->stopped_in)

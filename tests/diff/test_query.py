@@ -239,3 +239,9 @@ def test_a_recipe_sets_the_name_and_metadata_and_warns_of_other_keys(reader, wri
     assert "View: mine" in result.stderr
     (warning,) = warnings(result)
     assert "colour" in warning
+
+
+def test_a_recipe_cannot_repeat_a_key(default_reader, write):
+    recipe = write('{"query": "dur > 1", "query": "dur > 2"}', "r.json")
+    result = default_reader.run("count", write(lines(event("a"))), "--recipe", recipe, check=False)
+    assert (result.returncode, '"query" is given twice' in result.stderr) == (2, True)
