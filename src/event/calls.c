@@ -105,6 +105,12 @@ pfw_value pfw_io_kind_of(pfw_value name)
     return family ? pfw_text_value(PFW_STRING, pfw_text_of(family->kind)) : PFW_NO_VALUE;
 }
 
+bool pfw_returns_bytes(pfw_value name)
+{
+    const call_family *family = family_of(name);
+    return family && family->measure == FROM_RET;
+}
+
 typedef struct {
     pfw_chunk *chunk;
     pfw_binding name;
@@ -230,6 +236,9 @@ const pfw_member *pfw_find_call_count(pfw_chunk *chunk, const pfw_shape *shape)
 pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const char *suffix)
 {
     pfw_chunk *chunk = events->chunk;
+    const pfw_member *calls = pfw_find_call_count(chunk, shape);
+    if (calls && find_arg(shape, PFW_STATED_BYTES, suffix))
+        return pfw_bind_member(chunk, shape, find_arg(shape, PFW_STATED_BYTES, suffix));
     if (!pfw_shape_is_call(shape))
         return pfw_bind_constant(PFW_NO_VALUE);
     bytes_state s = {.chunk = chunk, .name = pfw_bind_path(chunk, shape, "name")};
@@ -238,10 +247,6 @@ pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const 
         if (!s.family || s.family->measure == NO_BYTES)
             return pfw_bind_constant(PFW_NO_VALUE);
     }
-    const pfw_member *calls = pfw_find_call_count(chunk, shape);
-    /* `pfw aggregate` states the bytes where ret alone does not give them. */
-    if (calls && find_arg(shape, "bytes", suffix))
-        return pfw_bind_member(chunk, shape, find_arg(shape, "bytes", suffix));
     s.calls = calls && strcmp(suffix, "_sum") == 0 ? pfw_bind_member(chunk, shape, calls)
                                                    : pfw_bind_constant(pfw_fixed_value(1, 0));
     s.ret = bind_amount(chunk, shape, "ret", suffix);
@@ -270,4 +275,31 @@ const int64_t *pfw_plain_returns(const pfw_binding *bytes)
 {
     bool is_plain = bytes->type == PFW_BOUND_COMPUTED && bytes->compute == compute_plain_bytes;
     return is_plain ? *(const int64_t **)bytes->state : NULL;
+}
+
+uint64_t pfw_count_lossy_aggregates(pfw_events *events, pfw_selection rows)
+{
+    pfw_chunk *chunk = events->chunk;
+    pfw_field *least = NULL, *kind = NULL, *bytes = NULL;
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        const pfw_shape *shape = chunk->shapes[i];
+        if (!pfw_role_is_event(events->roles[i]) || !find_arg(shape, "ret", "_min"))
+            continue;
+        if (!bytes && !((least = pfw_field_new(chunk)) && (kind = pfw_field_new(chunk)) &&
+                        (bytes = pfw_field_new(chunk))))
+            return 0;
+        least->bindings[i] = pfw_bind_member(chunk, shape, find_arg(shape, "ret", "_min"));
+        kind->bindings[i] = pfw_bind_io_kind(events, shape);
+        bytes->bindings[i] = pfw_bind_bytes(events, shape);
+    }
+    uint64_t count = 0;
+    for (uint32_t i = 0; bytes && i < rows.count; i++) {
+        uint32_t row = rows.rows[i];
+        char room[PFW_NUMBER_TEXT];
+        int64_t ret_min;
+        if (pfw_value_as_integer(pfw_field_get(least, row), &ret_min) &&
+            pfw_text_among(pfw_value_text(pfw_field_get(kind, row), room), "read write"))
+            count += ret_min < 0 || !pfw_value_exists(pfw_field_get(bytes, row));
+    }
+    return count;
 }

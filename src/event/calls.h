@@ -26,6 +26,16 @@ typedef enum {
 
 pfw_operation pfw_operation_of(pfw_value name);
 
+/* Whether the `ret` of a call of this name is its bytes. */
+bool pfw_returns_bytes(pfw_value name);
+
+/* Args by which `pfw aggregate` says what a row's cat, name and ret do not. */
+#define PFW_STATED_PREFIX "dft_io_"
+#define PFW_STATED_BYTES PFW_STATED_PREFIX "bytes"     /* with _sum, _min and _max */
+#define PFW_STATED_WRITTEN PFW_STATED_PREFIX "written" /* of those bytes */
+#define PFW_STATED_CALLS PFW_STATED_PREFIX "cnt"       /* that have a size, if not all do */
+#define PFW_STATED_DURATION PFW_STATED_PREFIX "dur"    /* of those calls, in microseconds */
+
 pfw_binding pfw_bind_io_kind(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape);
 
@@ -35,6 +45,10 @@ pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const 
 
 /* Where an aggregate record says how many calls it stands for. NULL for any other record. */
 const pfw_member *pfw_find_call_count(pfw_chunk *chunk, const pfw_shape *shape);
+
+/* How many of the rows are aggregates whose bytes are too low or unknown, because they mix in
+ * failed calls or several item sizes. */
+uint64_t pfw_count_lossy_aggregates(pfw_events *events, pfw_selection rows);
 
 /* The column of `ret`, if the bytes of a binding are just its values, or 0 for negative ones. */
 const int64_t *pfw_plain_returns(const pfw_binding *bytes);

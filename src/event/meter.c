@@ -32,6 +32,12 @@ void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape
     meter->dur_max = bind_time(events, shape, "args.dur_max");
     meter->bytes_min = pfw_bind_bytes_of(events, shape, "_min");
     meter->bytes_max = pfw_bind_bytes_of(events, shape, "_max");
+    meter->sized_calls = pfw_bind_path(chunk, shape, "args." PFW_STATED_CALLS);
+    if (!calls || !pfw_shape_find(shape, "args.ts") || !pfw_shape_find(shape, "args.te"))
+        return;
+    meter->first_start =
+        pfw_bind_microseconds(events, shape, pfw_bind_path(chunk, shape, "args.ts"));
+    meter->last_end = pfw_bind_microseconds(events, shape, pfw_bind_path(chunk, shape, "args.te"));
 }
 
 /* A bound that the record does not give is the mean. */
@@ -46,6 +52,18 @@ static pfw_amount spread(int64_t total, int64_t calls, pfw_value min, pfw_value 
     return amount;
 }
 
+/* The record's own ts and dur then only say where a viewer should draw it. */
+static void take_stated_extent(const pfw_meter *meter, uint32_t row, pfw_sample *sample)
+{
+    int64_t start, end, length;
+    if (pfw_binding_is_missing(&meter->last_end) ||
+        !pfw_to_nanoseconds(pfw_binding_get(&meter->first_start, meter->chunk, row), &start) ||
+        !pfw_to_nanoseconds(pfw_binding_get(&meter->last_end, meter->chunk, row), &end) ||
+        __builtin_sub_overflow(end, start, &length) || length < 0)
+        return;
+    *sample = (pfw_sample){.calls = sample->calls, .has_time = true, .start = start, .end = end};
+}
+
 void pfw_measure_many(const pfw_meter *meter, uint32_t row, pfw_sample *sample)
 {
     pfw_chunk *chunk = meter->chunk;
@@ -55,6 +73,7 @@ void pfw_measure_many(const pfw_meter *meter, uint32_t row, pfw_sample *sample)
         *sample = (pfw_sample){.calls = 1, .implausible = true};
         return;
     }
+    take_stated_extent(meter, row, sample);
     pfw_value sum = pfw_binding_get(&meter->dur_sum, chunk, row);
     pfw_value given = pfw_value_exists(sum) ? sum : pfw_binding_get(&meter->each_dur, chunk, row);
     int64_t total = 0;
@@ -71,8 +90,13 @@ void pfw_measure_many(const pfw_meter *meter, uint32_t row, pfw_sample *sample)
         sample->time = spread(total, sample->calls, pfw_binding_get(&meter->dur_min, chunk, row),
                               pfw_binding_get(&meter->dur_max, chunk, row), pfw_to_nanoseconds);
 
+    if (!pfw_value_as_integer(pfw_binding_get(&meter->sized_calls, chunk, row),
+                              &sample->sized_calls) ||
+        sample->sized_calls < 0 || sample->sized_calls > sample->calls)
+        sample->sized_calls = sample->calls;
     sample->size.known = false;
     if (pfw_value_as_integer(pfw_binding_get(&meter->bytes, chunk, row), &total))
-        sample->size = spread(total, sample->calls, pfw_binding_get(&meter->bytes_min, chunk, row),
-                              pfw_binding_get(&meter->bytes_max, chunk, row), pfw_value_as_integer);
+        sample->size =
+            spread(total, sample->sized_calls, pfw_binding_get(&meter->bytes_min, chunk, row),
+                   pfw_binding_get(&meter->bytes_max, chunk, row), pfw_value_as_integer);
 }

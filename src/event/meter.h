@@ -16,6 +16,7 @@ typedef struct {
     bool implausible;      /* and so its times were left out */
     int64_t start, end;    /* in nanoseconds */
     pfw_amount time, size; /* in nanoseconds and in bytes */
+    int64_t sized_calls;   /* those that `size` is about */
 } pfw_sample;
 
 /* The bindings for one shape. */
@@ -26,6 +27,7 @@ typedef struct {
 
     /* Of an aggregate or a counter, whose `dur` is only the extent of the record. */
     pfw_binding calls, each_dur, dur_sum, dur_min, dur_max, bytes_min, bytes_max;
+    pfw_binding first_start, last_end, sized_calls; /* as `pfw aggregate` states them */
 } pfw_meter;
 
 /* Needs PFW_NEED_TIMES. Without bytes, their columns need not be read. */
@@ -52,6 +54,7 @@ static inline __attribute__((always_inline)) void pfw_measure(const pfw_meter *m
                      !__builtin_add_overflow(start, length, &end);
     *sample = (pfw_sample){
         .calls = 1,
+        .sized_calls = 1,
         .has_time = plausible && pfw_value_exists(ts),
         .implausible = !plausible,
         .start = start,

@@ -73,7 +73,7 @@ def test_percentiles_and_group_keys(default_reader, job, accuracy):
 
 @pytest.mark.parametrize("name", ["dft-dlio-8", "dft-0x-small"])
 def test_real_traces(default_reader, corpus, name):
-    frame = analysis.with_buckets(analysis.frame_of(analysis.texts_of(corpus / name)), 2 * 10**7)
+    frame = analysis.with_buckets(analysis.frame_of_real(corpus / name), 2 * 10**7)
     by = "--by", "cat,name,time_bucket", "-t", "20000"
     for extra, percentiles in ((), ()), (("--percentiles", "0.5,0.99"), (0.5, 0.99)):
         rows = rows_of(default_reader, corpus / name, *by, *extra)
@@ -200,6 +200,101 @@ def test_trace_events_read_back_as_the_same_calls(default_reader, job, folder, k
     } == {key: (len(g), sum(g.dur), max(g.dur), sum(g.bytes.dropna())) for key, g in groups.items()}
 
 
+@pytest.mark.parametrize("by", ["rank", "cat", "name", "cat,name", "io_kind,fname"])
+@pytest.mark.parametrize("again", [False, True])
+def test_bytes_read_back_under_any_key(default_reader, job, folder, by, again):
+    path, frame = job
+    out = folder / "out.json"
+    default_reader.run("aggregate", path, "--by", by, "-o", out)
+    if again:
+        default_reader.run("aggregate", out, "-g", by, "-o", folder / "again.json")
+        out = folder / "again.json"
+    keys = by.split(",")
+    groups = analysis.groups_of(frame, keys)
+    rows = rows_of(default_reader, out, "--by", by)
+    assert len(rows) == len(groups)
+    for row in rows:
+        group = groups[tuple(row[key] for key in keys)]
+        sizes = analysis.figures(group.bytes)
+        expected = {f"size_{name}": sizes[name] for name in ("total", "min", "max", "mean")}
+        for kind, column in ("read", "bytes_read"), ("write", "bytes_written"):
+            expected[column] = sum(group.bytes[group.io_kind == kind].dropna())
+        assert {key: row[key] for key in expected} == expected
+
+
+def test_bandwidth_reads_back_from_a_row_of_mixed_calls(default_reader, write, folder):
+    path = write(lines(event("write", dur=4, ret=100), event("open", dur=96)))
+    out = folder / "out.json"
+    default_reader.run("aggregate", path, "--by", "cat", "-o", out)
+    header, *rows = parse_csv(default_reader.run("compare", out, out, "--format", "csv").stdout)
+    values = {row[header.index("metric_name")]: row[header.index("baseline")] for row in rows}
+    assert (float(values["transfer_size"]), float(values["bandwidth"])) == (100, 25e6)
+    result = default_reader.run("aggregate", out, "--no-default-args")
+    assert "read back without bytes" in warnings(result)[0]
+
+
+def test_an_arg_named_bytes_is_no_size(default_reader, write, folder):
+    out = folder / "out.json"
+    default_reader.run("aggregate", write(lines(event("read", ret=5, bytes=70))), "-o", out)
+    assert rows_of(default_reader, out, "--by", "name")[0]["bytes_read"] == 5
+
+
+@pytest.mark.parametrize("kind", ["counter", "regular", "async"])
+def test_trace_events_keep_their_times(default_reader, job, folder, kind):
+    path, frame = job
+    out = folder / "out.pfw"
+    default_reader.run("aggregate", path, "--event-format", kind, "-t", "1ms", "-o", out)
+    rows = rows_of(default_reader, out, "--by", "time_bucket", "-t", "1ms")
+    groups = analysis.groups_of(analysis.with_buckets(frame, 1000), ["time_bucket"])
+    assert {(row["time_bucket"],): (row["count"], row["ts"], row["te"]) for row in rows} == {
+        key: (len(g), min(g.ts), max(g.ts + g.dur)) for key, g in groups.items()
+    }
+    assert max(row["te"] for row in rows_of(default_reader, out)) == max(frame.ts + frame.dur)
+
+
+@pytest.mark.parametrize("kind", ["counter", "regular", "async"])
+def test_trace_events_invent_no_duration(default_reader, write, folder, kind):
+    samples = ("cpu", 10), ("cpu", 30), ("memory", 20)
+    path = write(lines(*(event(name, ts, None, ph="C", cat="sys") for name, ts in samples)))
+    out = folder / "out.pfw"
+    default_reader.run("aggregate", path, "--event-format", kind, "-o", out)
+    (row,) = rows_of(default_reader, out, "--by", "cat")
+    assert [row[key] for key in ("count", "dur_total", "dur_max", "ts", "te")] == [
+        3,
+        0,
+        None,
+        10,
+        30,
+    ]
+
+
+@pytest.mark.parametrize("kind", ["counter", "async"])
+def test_trace_events_keep_their_processes(reader, write, folder, kind):
+    def calls(count, **args):
+        return [event(name, **args) for name in ("open", "read") * count]
+
+    rank = metadata("PR", "rank", "4", hhash="h")
+    write(lines(metadata("HH", "hashed", "h"), rank, *calls(1, hhash="h")), "in/a.pfw")
+    write(lines(*calls(2, hostname="inline")), "in/b-5-of-9.pfw")
+    write(lines(*calls(3)), "in/c-6-of-9.pfw")
+    write(lines(*calls(4)), "in/d.pfw")
+    write(lines(*calls(5)), "in/e.pfw")
+    counts = [row["count"] for row in rows_of(reader, folder / "in") if row["name"] == "read"]
+    assert sorted(counts) == [1, 2, 3, 4, 5]
+    assert {row["hhash"] for row in rows_of(reader, folder / "in" / "d.pfw")} == {""}
+
+    out = folder / "out.pfw"
+    reader.run("aggregate", folder / "in", "--event-format", kind, "-o", out)
+    rows = rows_of(reader, out, "--by", "rank,hostname")
+    assert [(row["rank"], row["hostname"], row["count"]) for row in rows] == [
+        (4, "hashed", 2),
+        (5, "inline", 4),
+        (6, None, 6),
+        (None, None, 18),
+    ]
+    assert loads(reader.pfw("info", out, "--json", "--no-index").stdout)["processes"] == 5
+
+
 def test_parents_and_boundaries_ignore_the_filter(reader, write):
     path = write(
         lines(
@@ -212,7 +307,9 @@ def test_parents_and_boundaries_ignore_the_filter(reader, write):
         )
     )
     boundaries = "--boundary-events", "ns::epoch:number:epoch,ns::epoch::nth"
-    first, root, *rows = records_of(reader, path, "-t", 1, "-q", 'name == "read"', *boundaries)
+    flags = "-t", 1, "-q", 'name == "read"', *boundaries
+    first, root, host, *rows = records_of(reader, path, *flags)
+    assert (host["name"], host["args"]["name"]) == ("HH", "n")
     assert first["args"]["boundary_ranges"]["epoch"]["8"] == {
         "ts": EPOCH + 20_000,
         "te": EPOCH + 30_000,
@@ -220,7 +317,8 @@ def test_parents_and_boundaries_ignore_the_filter(reader, write):
     assert (root["name"], root["pid"]) == ("root_process", 1)
     labels = [tuple(row["args"].get(key) for key in ("epoch", "nth", "parent_pid")) for row in rows]
     assert labels == [("7", "1", None), (None, None, None), ("8", "2", None), (None, None, 1)]
-    without = records_of(reader, path, "--no-track-process-parents")
+    again, *without = records_of(reader, path, "--no-track-process-parents")
+    assert again == host
     assert not any("parent_pid" in row["args"] or row["ph"] == "M" for row in without)
 
 
@@ -253,6 +351,7 @@ def test_an_empty_selection_keeps_its_schema(default_reader, job, folder):
         (["--event-format", "async", "--format", "csv"], "needs trace events"),
         (["--boundary-events", "a:b"], "EVENT:FIELD:LABEL"),
         (["--boundary-events", "a:b:c"], 'no event is named "a"'),
+        (["--boundary-events", "read:rte:c"], 'no event named "read" has the field "rte"'),
         (["--having", "dur > 1"], "it has batch_type, cat,"),
     ],
 )

@@ -38,7 +38,7 @@ def check_detailed(found, frame, keys):
     assert set(found["grouped_duration"]) == set(groups)
     for key, group in groups.items():
         check_distribution(found["grouped_duration"][key], group.dur)
-        moved = group[group.bytes.map(bool)]
+        moved = group[group.bytes.notna()]
         assert (key in found["grouped_io"]) == (not moved.empty)
         if not moved.empty:
             io, timed = found["grouped_io"][key], moved[moved.dur > 0]
@@ -77,7 +77,7 @@ def test_detailed_shows_file_names(reader, job):
 
 
 def test_real_trace(default_reader, corpus):
-    frame = analysis.frame_of(analysis.texts_of(corpus / "dft-dlio-8"))
+    frame = analysis.frame_of_real(corpus / "dft-dlio-8")
     (found,) = report(default_reader, corpus / "dft-dlio-8", "--merge", "--report", "detailed")
     check_detailed(found["detailed"], frame, ["name"])
 

@@ -1,5 +1,6 @@
 """What the analyses must find, computed by pandas from the naive model's events."""
 
+import functools
 import gzip
 import math
 from fractions import Fraction
@@ -78,6 +79,12 @@ def frame_of(texts):
         row["file"] = record.file.name
         rows.append(row)
     return pandas.DataFrame(rows, dtype=object)
+
+
+@functools.cache
+def frame_of_real(folder):
+    """Tests share it, since it takes seconds to make, and so none may change it."""
+    return frame_of(texts_of(folder))
 
 
 def with_buckets(frame, interval_us):

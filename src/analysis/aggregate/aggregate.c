@@ -34,9 +34,9 @@ static pfw_status add_to_key(pfw_fold *fold, pfw_paths *list, const char *text, 
         bool is_new = true;
         for (size_t k = 0; k < fold->part_count; k++)
             is_new &= !pfw_text_equal(fold->parts[k].path, part.path);
-        if (fold->part_count == PFW_MOST_KEY_PARTS)
+        if (fold->part_count == PFW_MOST_KEY_PARTS - PFW_HIDDEN_PARTS)
             return pfw_fail(err, PFW_EINVAL, "more than the limit of %d fields in the key",
-                            PFW_MOST_KEY_PARTS);
+                            PFW_MOST_KEY_PARTS - PFW_HIDDEN_PARTS);
         if (is_new)
             fold->parts[fold->part_count++] = part;
     }
@@ -102,6 +102,12 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     a->event_format = (pfw_event_format)format;
     PFW_TRY(read_key(a, options, err));
     PFW_TRY(read_metrics(a, options, err));
+    a->shown_parts = a->fold.part_count;
+    if (for_trace && a->has_default_key) {
+        pfw_fold_key(&a->fold, PFW_PART_UNHASHED_HOST, "");
+        pfw_fold_key(&a->fold, PFW_PART_RANK, "");
+        a->fold.splits_bytes = options->all_args; /* whose groups have details anyway */
+    }
     a->tracks_parents = for_trace && a->has_default_key && !options->no_parents;
     if (options->boundaries && !a->has_default_key)
         return pfw_fail(

@@ -21,6 +21,9 @@ enum {
     PFW_DEFAULT_PARTS
 };
 
+/* What trace events with the default key say of their processes. */
+enum { PFW_HIDDEN_HOST, PFW_HIDDEN_RANK, PFW_HIDDEN_PARTS };
+
 typedef enum { PFW_AS_COUNTERS, PFW_AS_SPANS, PFW_AS_ASYNC } pfw_event_format;
 
 typedef struct {
@@ -37,6 +40,8 @@ typedef struct {
     pfw_event_format event_format;
     bool has_default_key, tracks_parents;
     size_t first_group_key; /* among the key's parts */
+    size_t shown_parts;     /* any others follow, as PFW_HIDDEN_* */
+    bool has_many_hosts;
     bool is_text[PFW_MOST_KEY_PARTS];
     pfw_percentiles percentiles;
     pfw_paths by, group_keys, metric_fields;
@@ -57,9 +62,14 @@ static inline size_t pfw_boundary_count(const pfw_aggregation *a)
     return PFW_LENGTH(&a->boundaries, pfw_boundary);
 }
 
+/* A file that stands for a host is named only where it has to be told from others. */
 static inline pfw_value pfw_key_value(const pfw_aggregation *a, const pfw_group *group, size_t part)
 {
-    return pfw_dictionary_value(&a->dictionary, group->key[part]);
+    pfw_value value = pfw_dictionary_value(&a->dictionary, group->key[part]);
+    if (value.kind != PFW_NESTED || a->fold.parts[part].kind != PFW_PART_HOST_KEY)
+        return value;
+    value.kind = PFW_STRING;
+    return a->has_many_hosts ? value : PFW_NO_VALUE;
 }
 
 /* For going through the rows in order, though they lie scattered in memory. */
@@ -89,9 +99,6 @@ static inline int pfw_place_of_hashes(const pfw_aggregation *a, pfw_fact_kind ki
 /* Sets up the table for the groups that the fold holds now, and drops those that `having` rules
  * out. */
 pfw_status pfw_aggregation_lay_out(pfw_aggregation *a, pfw_error *err);
-
-/* The end of a row. Counters are taken to last for one interval. */
-int64_t pfw_aggregation_end(const pfw_aggregation *a, const pfw_group *group);
 
 /* lineage.c: what events outside the filter say of the rows' processes and hashes. */
 

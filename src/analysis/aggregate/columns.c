@@ -79,14 +79,14 @@ static void list_headings(pfw_aggregation *a)
         add_key_heading(a, i);
     add_plain(a, "count", count);
     add_figure_headings(a, "", pfw_text_of("dur"), total | mean | 1U << PFW_MOST);
-    add_figure_headings(a, "", pfw_text_of("size"), a->fold.splits_bytes ? 0 : total);
+    add_figure_headings(a, "", pfw_text_of("size"), a->has_default_key ? total : 0);
     add_plain(a, "ts", time);
     add_plain(a, "te", time);
-    if (a->fold.splits_bytes) {
+    if (!a->has_default_key) {
         add_plain(a, "bytes_read", count);
         add_plain(a, "bytes_written", count);
     }
-    for (size_t i = a->first_group_key; i < a->fold.part_count; i++)
+    for (size_t i = a->first_group_key; i < a->shown_parts; i++)
         add_key_heading(a, i);
     for (size_t i = 0; i < pfw_boundary_count(a); i++)
         add_heading(a, "", PFW_ITEMS(&a->boundaries, pfw_boundary)[i].label, "",
@@ -106,9 +106,10 @@ static pfw_datum *put_key(const pfw_aggregation *a, const pfw_group *group, size
     for (size_t i = first; i < end; i++, cell++) {
         bool is_text =
             a->is_text[i] && (group->key[i] || (a->has_default_key && i < PFW_DEFAULT_PARTS));
-        pfw_text text = pfw_dictionary_text(&a->dictionary, group->key[i]);
-        pfw_datum_set(cell,
-                      is_text ? pfw_text_value(PFW_STRING, text) : pfw_key_value(a, group, i));
+        pfw_value value = pfw_key_value(a, group, i);
+        pfw_text text =
+            pfw_dictionary_text(&a->dictionary, pfw_value_exists(value) ? group->key[i] : 0);
+        pfw_datum_set(cell, is_text ? pfw_text_value(PFW_STRING, text) : value);
     }
     return cell;
 }
@@ -132,10 +133,12 @@ static pfw_datum *put_percentiles(const pfw_aggregation *a, const pfw_sketch *sk
     return cell;
 }
 
-int64_t pfw_aggregation_end(const pfw_aggregation *a, const pfw_group *group)
+/* Counters that do not say when they end are taken to last for one interval. */
+static int64_t end_of(const pfw_aggregation *a, const pfw_group *group)
 {
     int64_t end;
-    if (!a->has_default_key || pfw_key_value(a, group, PFW_AT_TYPE).number == PFW_TYPE_EVENT ||
+    if (!a->has_default_key || a->fold.has_extents ||
+        pfw_key_value(a, group, PFW_AT_TYPE).number == PFW_TYPE_EVENT ||
         __builtin_add_overflow(group->last, a->fold.interval_ns, &end))
         return group->last;
     return end;
@@ -150,13 +153,13 @@ static void fill_group(const pfw_aggregation *a, const pfw_group *group, pfw_dat
     pfw_datum_set_wide(cell++, group->calls, 0);
     cell = put_figures(&size, put_figures(&time, cell));
     pfw_datum_set(cell++, has_time ? pfw_time_value(group->first) : PFW_NO_VALUE);
-    pfw_datum_set(cell++, has_time ? pfw_time_value(pfw_aggregation_end(a, group)) : PFW_NO_VALUE);
-    if (a->fold.splits_bytes) {
+    pfw_datum_set(cell++, has_time ? pfw_time_value(end_of(a, group)) : PFW_NO_VALUE);
+    if (!a->has_default_key) {
         unsigned __int128 written = pfw_limbs_get(group->details->written);
         pfw_datum_set_wide(cell++, (__int128)(pfw_limbs_get(group->size.sum) - written), 0);
         pfw_datum_set_wide(cell++, (__int128)written, 0);
     }
-    cell = put_key(a, group, a->first_group_key, a->fold.part_count, cell);
+    cell = put_key(a, group, a->first_group_key, a->shown_parts, cell);
     for (size_t i = 0; i < pfw_boundary_count(a); i++)
         pfw_datum_set(cell++, pfw_boundary_label(a, i, group));
     if (!group->details)
@@ -226,6 +229,8 @@ pfw_status pfw_aggregation_lay_out(pfw_aggregation *a, pfw_error *err)
     free(a->rows);
     if (!(a->rows = calloc(groups->count + 1, sizeof(pfw_group *))) || !list_metrics(a))
         return pfw_fail_memory(err);
+    for (size_t i = 1; a->has_default_key && i < groups->count && !a->has_many_hosts; i++)
+        a->has_many_hosts = groups->rows[i]->key[PFW_AT_HOST] != groups->rows[0]->key[PFW_AT_HOST];
     list_headings(a);
     PFW_TRY(pfw_buf_check(&a->headings, err));
     pfw_table *table = &a->table;

@@ -1,6 +1,7 @@
 /* events.c - an aggregation as trace events, in the layout of the tracer's own aggregates. */
 #include "analysis/aggregate/aggregate.h"
 #include "base/keyset.h"
+#include "event/calls.h"
 #include "json/writer.h"
 
 /* The parts of the key that have a place outside args; -1 if the key lacks one. */
@@ -14,7 +15,8 @@ typedef struct {
     places at;
     pfw_buf line;
     pfw_keyset announced; /* processes and hashes */
-    size_t colliding;
+    pfw_map ranks;        /* the last pfw_id said, by host and pid */
+    size_t colliding, undirected;
 } event_writer;
 
 static void put_part(event_writer *w, const char *key, const pfw_group *group, int part,
@@ -67,6 +69,41 @@ static void put_root(event_writer *w, const pfw_group *group)
     pfw_buf_string(&w->line, "\"is_root\":\"true\"}}\n");
 }
 
+static void put_host(event_writer *w, const pfw_group *group)
+{
+    int part = w->at.hashes[PFW_FACT_HOST];
+    if (part >= 0 && pfw_value_exists(pfw_key_value(w->a, group, (size_t)part)))
+        put_part(w, "hhash", group, part, PFW_NO_VALUE);
+}
+
+static void put_rank(event_writer *w, const pfw_group *group)
+{
+    size_t part = w->a->shown_parts + PFW_HIDDEN_RANK;
+    if (!w->a->has_default_key || !group->key[part])
+        return;
+    pfw_id process[] = {group->key[PFW_AT_HOST], group->key[PFW_AT_PID]};
+    pfw_entry *said =
+        pfw_map_put(&w->ranks, (pfw_text){(const char *)process, sizeof process}, sizeof(pfw_id));
+    w->line.failed |= !said;
+    if (!said || *PFW_VALUE(said, pfw_id) == group->key[part])
+        return;
+    *PFW_VALUE(said, pfw_id) = group->key[part];
+    pfw_text rank = pfw_dictionary_text(&w->a->dictionary, group->key[part]);
+    begin_metadata(w, "PR", group);
+    put_host(w, group);
+    pfw_json_put_string(&w->line, "name", "rank");
+    pfw_json_put_value(&w->line, "value", pfw_text_value(PFW_STRING, rank));
+    pfw_buf_string(&w->line, "}}\n");
+}
+
+/* The name of a host that came without a hash, and so is its own. */
+static pfw_value unhashed_host(const pfw_aggregation *a, const pfw_group *group)
+{
+    pfw_value host = a->has_default_key ? pfw_key_value(a, group, a->shown_parts + PFW_HIDDEN_HOST)
+                                        : PFW_NO_VALUE;
+    return host.kind == PFW_NESTED ? PFW_NO_VALUE : host;
+}
+
 static void put_definition(event_writer *w, const pfw_group *group, pfw_fact_kind kind)
 {
     int part = w->at.hashes[kind];
@@ -75,6 +112,8 @@ static void put_definition(event_writer *w, const pfw_group *group, pfw_fact_kin
     bool collides;
     pfw_value name = pfw_name_of_hash(w->a, kind, group->key[part], &collides);
     w->colliding += collides;
+    if (kind == PFW_FACT_HOST && !pfw_value_exists(name))
+        name = unhashed_host(w->a, group);
     if (!pfw_value_exists(name))
         return;
     begin_metadata(w, kind == PFW_FACT_HOST ? "HH" : "FH", group);
@@ -119,20 +158,48 @@ static void put_metrics(event_writer *w, const pfw_group *group)
     const pfw_details *details = group->details;
     put_metric(w, "", pfw_text_of("dur"), pfw_group_time(group), details ? &details->times : NULL);
     put_metric(w, "", pfw_text_of("ret"), pfw_group_size(group), details ? &details->sizes : NULL);
-    bool has_bytes = false;
     for (size_t i = 0; i < PFW_LENGTH(&a->metrics, pfw_metric_name); i++) {
         const pfw_metric_name *name = &PFW_ITEMS(&a->metrics, pfw_metric_name)[i];
         const pfw_metric *metric = pfw_group_metric(group, name->id);
         if (!metric)
             continue;
-        has_bytes |= pfw_text_is(name->name, "bytes");
         bool clashes = group->size.count && pfw_text_is(name->name, "ret");
         put_metric(w, clashes ? "args." : "", name->name, metric->tally, &metric->sketch);
     }
-    /* A reader takes the ret of these calls for items or characters. */
-    if (!has_bytes && w->at.cat >= 0 &&
-        pfw_text_is(pfw_dictionary_text(&a->dictionary, group->key[w->at.cat]), "STDIO"))
-        put_metric(w, "", pfw_text_of("bytes"), pfw_group_size(group), NULL);
+}
+
+static void put_wide(event_writer *w, const char *key, const uint64_t limbs[2], unsigned scale)
+{
+    pfw_datum datum;
+    pfw_datum_set_wide(&datum, (__int128)pfw_limbs_get(limbs), scale);
+    pfw_json_put_datum(&w->line, key, &datum);
+}
+
+/* States what a reader could not tell of a row's bytes from its cat, name and ret. */
+static void put_bytes(event_writer *w, const pfw_group *group)
+{
+    const pfw_aggregation *a = w->a;
+    if (!group->size.count)
+        return;
+    bool is_call = w->at.cat >= 0 && w->at.name >= 0 &&
+                   pfw_text_among(pfw_dictionary_text(&a->dictionary, group->key[w->at.cat]),
+                                  "POSIX STDIO sys");
+    pfw_value name = is_call ? pfw_key_value(a, group, (size_t)w->at.name) : PFW_NO_VALUE;
+    bool has_direction = pfw_value_exists(pfw_io_kind_of(name));
+    const pfw_details *split = a->fold.splits_bytes ? group->details : NULL;
+    if (!has_direction && !split) {
+        w->undirected++;
+        return;
+    }
+    if (!pfw_returns_bytes(name))
+        put_metric(w, "", pfw_text_of(PFW_STATED_BYTES), pfw_group_size(group), NULL);
+    if (!has_direction)
+        put_wide(w, PFW_STATED_WRITTEN, split->written, 0);
+    if (group->size.count == group->calls)
+        return;
+    pfw_json_put_count(&w->line, PFW_STATED_CALLS, group->size.count);
+    if (split)
+        put_wide(w, PFW_STATED_DURATION, split->transfer_time, 3);
 }
 
 static bool is_outside_args(const places *at, int part)
@@ -159,19 +226,21 @@ static void put_args(event_writer *w, const pfw_group *group)
     const pfw_aggregation *a = w->a;
     pfw_buf *line = &w->line;
     pfw_buf_string(line, ",\"args\":{");
-    for (size_t i = 0; i < a->fold.part_count; i++) {
+    for (size_t i = 0; i < a->shown_parts; i++) {
         pfw_text path = a->fold.parts[i].path;
-        if (!group->key[i] || is_outside_args(&w->at, (int)i) ||
+        pfw_value value = pfw_key_value(a, group, i);
+        if (!pfw_value_exists(value) || is_outside_args(&w->at, (int)i) ||
             (a->has_default_key && i == PFW_AT_TYPE))
             continue;
         put_field_key(line, path);
-        pfw_value_write_json(pfw_key_value(a, group, i), line);
+        pfw_value_write_json(value, line);
     }
     pfw_json_put_count(line, "dft_cnt", group->calls);
     put_metrics(w, group);
+    put_bytes(w, group);
     if (pfw_group_has_time(group)) {
         pfw_json_put_value(line, "ts", pfw_time_value(group->first));
-        pfw_json_put_value(line, "te", pfw_time_value(pfw_aggregation_end(a, group)));
+        pfw_json_put_value(line, "te", pfw_time_value(group->last));
     }
     for (size_t i = 0; i < pfw_boundary_count(a); i++) {
         pfw_value label = pfw_boundary_label(a, i, group);
@@ -195,11 +264,10 @@ static void put_event(event_writer *w, size_t row, char phase)
     put_part(w, "name", group, w->at.name, w->at.name < 0 ? anything : nothing);
     put_part(w, "cat", group, w->at.cat, w->at.cat < 0 ? anything : nothing);
     if (pfw_group_has_time(group)) {
-        int64_t end = pfw_aggregation_end(w->a, group);
         put_part(w, "ts", group, phase == 'C' ? w->at.bucket : -1,
-                 pfw_time_value(phase == 'e' ? end : group->first));
+                 pfw_time_value(phase == 'e' ? group->last : group->first));
         pfw_datum extent;
-        pfw_datum_set_wide(&extent, (__int128)end - group->first, 3);
+        pfw_datum_set_wide(&extent, pfw_group_span(group), 3);
         if (phase == 'X')
             pfw_json_put_datum(line, "dur", &extent);
     }
@@ -208,10 +276,14 @@ static void put_event(event_writer *w, size_t row, char phase)
     put_part(w, "tid", group, w->at.tid, pfw_fixed_value(0, 0));
     if (phase == 'b' || phase == 'e')
         pfw_json_put_count(line, "id", row + 1);
-    if (phase == 'e') /* it stands for no more calls */
-        pfw_buf_string(line, ",\"args\":{\"dft_cnt\":0}");
-    else
+    if (phase == 'e') { /* it stands for no more calls */
+        pfw_buf_string(line, ",\"args\":{");
+        put_host(w, group);
+        pfw_json_put_count(line, "dft_cnt", 0);
+        pfw_buf_char(line, '}');
+    } else {
         put_args(w, group);
+    }
     pfw_buf_string(line, "}\n");
 }
 
@@ -233,6 +305,7 @@ void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *
     for (size_t i = 0; i < a->table.rows && pfw_writer_goes_on(writer, &trace->stop); i++) {
         put_definition(&w, pfw_aggregation_row(a, i), PFW_FACT_HOST);
         put_definition(&w, a->rows[i], PFW_FACT_FILE);
+        put_rank(&w, a->rows[i]);
         put_event(&w, i, "CXb"[a->event_format]);
         if (a->event_format == PFW_AS_ASYNC)
             put_event(&w, i, 'e');
@@ -245,6 +318,12 @@ void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *
                 "%zu hashes stand for several names each, so the output leaves them undefined; "
                 "group by fname to keep such files apart",
                 w.colliding);
+    if (w.undirected)
+        pfw_say(trace, PFW_WARNING,
+                "%zu row%s of no known call will read back without bytes; drop --no-default-args, "
+                "or name the key with --by",
+                w.undirected, pfw_plural(w.undirected));
     pfw_buf_free(&w.line);
+    pfw_map_free(&w.ranks);
     pfw_keyset_free(&w.announced);
 }

@@ -148,7 +148,7 @@ static void add_event(lineage *l, const record *r)
     pfw_sample sample;
     pfw_meter_bind(&meter, r->events, r->shape, false);
     pfw_measure(&meter, r->row, &sample);
-    pfw_binding host = pfw_bind_host_key(chunk, r->shape);
+    pfw_binding host = pfw_bind_hash_or_host(r->events, r->shape);
     span s = {.host = intern_part(l, PFW_AT_HOST, pfw_binding_get(&host, chunk, r->row)),
               .pid = intern_part(l, PFW_AT_PID, field_of(r, pfw_text_of("pid"))),
               .start = sample.start,
@@ -202,8 +202,33 @@ static int by_owner_then_time(const void *a, const void *b, void *dictionary)
                             pfw_dictionary_text(dictionary, y->label));
 }
 
+static pfw_status check_boundary(const lineage *l, uint32_t index, pfw_error *err)
+{
+    const pfw_boundary *boundary = &PFW_ITEMS(&l->a->boundaries, pfw_boundary)[index];
+    int event_size = (int)PFW_MIN(boundary->event.size, 100);
+    bool has_event = false;
+    for (size_t i = 0; i < PFW_LENGTH(&l->spans, span); i++) {
+        const span *s = &PFW_ITEMS(&l->spans, span)[i];
+        if (s->boundary == index && (s->label || !boundary->field.size))
+            return PFW_OK;
+        has_event |= s->boundary == index;
+    }
+    if (has_event)
+        return pfw_fail(err, PFW_EINVAL,
+                        "no event named \"%.*s\" has the field \"%.*s\"; leave FIELD empty to "
+                        "number the events",
+                        event_size, boundary->event.data, (int)PFW_MIN(boundary->field.size, 100),
+                        boundary->field.data);
+    return pfw_fail(err, PFW_EINVAL,
+                    "no event is named \"%.*s\", so it marks no boundary; "
+                    "`pfw count --by name` lists the names",
+                    event_size, boundary->event.data);
+}
+
 static pfw_status settle_spans(lineage *l, pfw_error *err)
 {
+    for (uint32_t k = 0; k < pfw_boundary_count(l->a); k++)
+        PFW_TRY(check_boundary(l, k, err));
     span *spans = PFW_ITEMS(&l->spans, span);
     size_t count = PFW_LENGTH(&l->spans, span);
     if (count)
@@ -216,17 +241,6 @@ static pfw_status settle_spans(lineage *l, pfw_error *err)
             is_first ? spans[i].end : PFW_MAX(spans[i].end, spans[i - 1].latest_end);
         if (!spans[i].label)
             spans[i].label = intern_text(l, pfw_fixed_value(number, 0));
-    }
-    for (uint32_t k = 0; k < pfw_boundary_count(l->a); k++) {
-        pfw_text event = PFW_ITEMS(&l->a->boundaries, pfw_boundary)[k].event;
-        size_t i = 0;
-        while (i < count && spans[i].boundary != k)
-            i++;
-        if (i == count)
-            return pfw_fail(err, PFW_EINVAL,
-                            "no event is named \"%.*s\", so it marks no boundary; "
-                            "`pfw count --by name` lists the names",
-                            (int)PFW_MIN(event.size, 100), event.data);
     }
     return pfw_buf_check(&l->interner.key, err);
 }
@@ -245,7 +259,7 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
 
     pfw_query query = {0};
     pfw_consumer consumer = {.query = &query,
-                             .needs = PFW_NEED_TIMES,
+                             .needs = PFW_NEED_TIMES | PFW_NEED_FACTS,
                              .quiet = true,
                              .selects_metadata = wants_names,
                              .add = add_batch,

@@ -21,7 +21,7 @@ typedef struct {
     pfw_oddities *oddities;
 
     pfw_meter meter;
-    pfw_binding io_kind;
+    pfw_binding io_kind, stated_written, stated_duration;
     pfw_id key[PFW_MOST_KEY_PARTS];
     varying_part varying[PFW_MOST_KEY_PARTS];
     size_t varying_count;
@@ -38,6 +38,18 @@ static pfw_record_type type_of(const pfw_meter *meter, const pfw_shape *shape)
     return is_system ? PFW_TYPE_SYSTEM : PFW_TYPE_PROFILE;
 }
 
+static bool has_host_hash(const pfw_shape *shape)
+{
+    const pfw_member *hash = pfw_shape_find(shape, "args.hhash");
+    return hash && hash->type != PFW_JSON_NULL;
+}
+
+pfw_binding pfw_bind_hash_or_host(pfw_events *events, const pfw_shape *shape)
+{
+    return has_host_hash(shape) ? pfw_bind_host_key(events->chunk, shape)
+                                : pfw_bind_process_host(events, shape);
+}
+
 static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw_shape *shape)
 {
     pfw_events *events = a->batch->events;
@@ -50,7 +62,12 @@ static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw
                                pfw_events_bind(events, shape, part->path));
     }
     case PFW_PART_HOST_KEY:
-        return pfw_bind_host_key(events->chunk, shape);
+        return pfw_bind_hash_or_host(events, shape);
+    case PFW_PART_UNHASHED_HOST:
+        return has_host_hash(shape) ? pfw_bind_constant(PFW_NO_VALUE)
+                                    : pfw_bind_process_host(events, shape);
+    case PFW_PART_RANK:
+        return pfw_bind_rank(events, shape);
     case PFW_PART_PROCESS_HOST:
         return pfw_bind_process_host(events, shape);
     case PFW_PART_TYPE:
@@ -132,21 +149,32 @@ static bool is_write(pfw_value io_kind)
     return io_kind.kind == PFW_STRING && *io_kind.text == 'w';
 }
 
+static void split_bytes(const adder *a, uint32_t row, const pfw_sample *s, pfw_details *details)
+{
+    pfw_chunk *chunk = a->meter.chunk;
+    int64_t written = is_write(pfw_binding_get(&a->io_kind, chunk, row)) ? s->size.total : 0;
+    int64_t time = s->time.known ? s->time.total : 0, stated;
+    if (a->meter.is_aggregate) {
+        if (pfw_value_as_integer(pfw_binding_get(&a->stated_written, chunk, row), &stated))
+            written = PFW_MAX(PFW_MIN(stated, s->size.total), 0);
+        if (pfw_to_nanoseconds(pfw_binding_get(&a->stated_duration, chunk, row), &stated))
+            time = PFW_MAX(PFW_MIN(stated, time), 0);
+    }
+    pfw_limbs_add(details->written, (uint64_t)written);
+    pfw_limbs_add(details->transfer_time, (uint64_t)time);
+}
+
 static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
 {
     pfw_details *details = group->details;
     unsigned shift = a->groups->sketch_shift;
-    if (s.size.known && a->fold->splits_bytes) {
-        if (is_write(pfw_binding_get(&a->io_kind, a->meter.chunk, row)))
-            pfw_limbs_add(details->written, (uint64_t)s.size.total);
-        if (s.time.known)
-            pfw_limbs_add(details->transfer_time, (uint64_t)s.time.total);
-    }
+    if (s.size.known && a->fold->splits_bytes)
+        split_bytes(a, row, &s, details);
     if (shift && s.time.known &&
         !sketch_mean(&details->times, shift, (double)s.time.total / 1000, s.calls))
         return false;
     if (shift && s.size.known &&
-        !sketch_mean(&details->sizes, shift, (double)s.size.total, s.calls))
+        !sketch_mean(&details->sizes, shift, (double)s.size.total, s.sized_calls))
         return false;
     if (a->fold->bandwidths && s.size.known && s.time.known && s.time.total &&
         !add_bandwidth(a, &s, group))
@@ -246,6 +274,8 @@ static bool add_rows(adder *a, pfw_selection rows)
     for (uint32_t i = 0; i < rows.count; i++) {
         pfw_sample s;
         pfw_measure(&a->meter, rows.rows[i], &s);
+        if (s.calls == 0) /* the end of an async pair */
+            continue;
         if (s.implausible)
             a->oddities->implausible++;
         if (a->varying_count && follow_fields(a, rows.rows[i]))
@@ -267,7 +297,7 @@ static bool add_rows(adder *a, pfw_selection rows)
         if (s.time.known)
             pfw_moments_add(&group->time, &s.time, s.calls);
         if (s.size.known)
-            pfw_moments_add(&group->size, &s.size, s.calls);
+            pfw_moments_add(&group->size, &s.size, s.sized_calls);
         bool has_more = a->groups->sketch_shift || s.size.known || a->worker->sources.size;
         if (group->details && has_more && !add_details(a, rows.rows[i], s, group))
             return false;
@@ -284,6 +314,13 @@ static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
     if (a->fold->skips_counters && a->meter.is_counter && !a->meter.is_aggregate)
         return true;
     a->oddities->aggregates += a->meter.is_aggregate ? rows.count : 0;
+    a->oddities->has_extents |= !pfw_binding_is_missing(&a->meter.last_end);
+    char phase = pfw_shape_phase(events->chunk, shape);
+    a->oddities->halves += phase == 'B' || phase == 'E' ? rows.count : 0;
+    if (a->meter.is_aggregate) {
+        a->stated_written = pfw_bind_path(events->chunk, shape, "args." PFW_STATED_WRITTEN);
+        a->stated_duration = pfw_bind_path(events->chunk, shape, "args." PFW_STATED_DURATION);
+    }
     bool needs_kind = a->fold->splits_bytes && !pfw_binding_is_missing(&a->meter.bytes);
     a->io_kind = needs_kind ? pfw_bind_io_kind(events, shape) : pfw_bind_constant(PFW_NO_VALUE);
     bind_key(a, shape);
@@ -300,7 +337,7 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
         if (!(selection.rows = pfw_chunk_alloc(chunk, selection.count * sizeof(pfw_row))))
             return false;
         memcpy(selection.rows, batch->matched.rows, selection.count * sizeof(pfw_row));
-        pfw_query_select(fold->query, batch->events, &selection);
+        oddities->undecided += pfw_query_select(fold->query, batch->events, &selection);
     }
     adder a = {.fold = fold,
                .groups = groups,
@@ -315,5 +352,7 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
         if (by_shape[i].count && !add_shape(&a, chunk->shapes[i], by_shape[i]))
             return false;
+    if (oddities->aggregates)
+        oddities->lossy += pfw_count_lossy_aggregates(batch->events, selection);
     return !worker->interner.key.failed && !worker->sources.failed;
 }

@@ -6,7 +6,10 @@
 
 /* What the user should hear of. */
 typedef struct {
-    uint64_t implausible, aggregates, unusable_metrics;
+    uint64_t implausible, unusable_metrics;
+    uint64_t aggregates, lossy, undecided;
+    uint64_t halves; /* of B/E pairs */
+    bool has_extents;
 } pfw_oddities;
 
 typedef struct {
@@ -16,7 +19,7 @@ typedef struct {
     pfw_buf sources; /* of pfw_metric_source, for the shape at hand */
 } pfw_fold_worker;
 
-/* add.c: returns false if out of memory. */
+/* add.c: fills in zeroed oddities, and returns false if out of memory. */
 bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *worker,
                   const pfw_batch *batch, pfw_oddities *oddities);
 

@@ -37,12 +37,15 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
         if (!pfw_fold_add(&r->job->folds[i], own, worker, batch, &found) ||
             (own->count > MOST_OWN_GROUPS && !hand_over(r, own, i)))
             return pfw_fail_memory(err);
-        if (found.implausible || found.aggregates) {
-            pthread_mutex_lock(&r->lock);
-            r->oddities[i].implausible += found.implausible;
-            r->oddities[i].aggregates += found.aggregates;
-            pthread_mutex_unlock(&r->lock);
-        }
+        pthread_mutex_lock(&r->lock);
+        pfw_oddities *sum = &r->oddities[i];
+        sum->implausible += found.implausible;
+        sum->aggregates += found.aggregates;
+        sum->lossy += found.lossy;
+        sum->undecided += found.undecided;
+        sum->halves += found.halves;
+        r->job->folds[i].has_extents |= found.has_extents;
+        pthread_mutex_unlock(&r->lock);
     }
     return PFW_OK;
 }
@@ -59,7 +62,8 @@ static unsigned needs_of(const pfw_fold *fold)
     for (const pfw_key_part *part = fold->parts; part < fold->parts + fold->part_count; part++) {
         if (part->kind == PFW_PART_NAME)
             needs |= pfw_text_ends(part->path, "fhash") ? PFW_NEED_FILE_NAMES : PFW_NEED_HOST_NAMES;
-        needs |= part->kind == PFW_PART_PROCESS_HOST ? PFW_NEED_FACTS : pfw_path_needs(part->path);
+        bool is_of_process = part->kind >= PFW_PART_HOST_KEY && part->kind <= PFW_PART_RANK;
+        needs |= is_of_process ? PFW_NEED_FACTS : pfw_path_needs(part->path);
     }
     for (size_t i = 0; i < fold->metric_count; i++)
         needs |= pfw_path_needs(fold->metrics[i]);
@@ -105,6 +109,9 @@ static bool end_workers(runner *r, unsigned threads, bool merge, pfw_oddities *a
     for (size_t k = 0; r->oddities && k < r->job->count; k++) {
         all->implausible = PFW_MAX(all->implausible, r->oddities[k].implausible);
         all->aggregates = PFW_MAX(all->aggregates, r->oddities[k].aggregates);
+        all->lossy = PFW_MAX(all->lossy, r->oddities[k].lossy);
+        all->undecided = PFW_MAX(all->undecided, r->oddities[k].undecided);
+        all->halves = PFW_MAX(all->halves, r->oddities[k].halves);
     }
     free(r->oddities);
     free(r->workers);
@@ -122,6 +129,13 @@ static void report(pfw_trace *trace, const pfw_oddities *all)
         pfw_say(trace, PFW_WARNING,
                 "the metrics leave out %" PRIu64 " value%s: only numbers below 1e20 are summed",
                 all->unusable_metrics, pfw_plural(all->unusable_metrics));
+    if (all->halves)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " event%s of B/E pairs: counted one by one, and not timed; "
+                "`pfw call-tree` pairs them",
+                all->halves, pfw_plural(all->halves));
+    pfw_warn_of_undecided_aggregates(trace, all->undecided);
+    pfw_warn_of_lossy_aggregates(trace, all->lossy);
     if (all->aggregates)
         pfw_say(trace, PFW_NOTE,
                 "%" PRIu64 " aggregate record%s counted as the calls in them; deviations and "

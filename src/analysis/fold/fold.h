@@ -11,13 +11,15 @@
 #include "scan/prepare.h"
 
 typedef enum {
-    PFW_PART_FIELD,        /* .path */
-    PFW_PART_NAME,         /* .path, which is fhash or hhash, as its name where that is known */
-    PFW_PART_HOST_KEY,     /* hhash, or the inline host name of early tracers */
-    PFW_PART_PROCESS_HOST, /* see pfw_bind_process_host */
-    PFW_PART_TYPE,         /* a pfw_record_type */
-    PFW_PART_BUCKET,       /* the start of the interval that holds the event's middle */
-    PFW_PART_INPUT,        /* the file's number */
+    PFW_PART_FIELD,         /* .path */
+    PFW_PART_NAME,          /* .path, which is fhash or hhash, as its name where that is known */
+    PFW_PART_HOST_KEY,      /* see pfw_bind_hash_or_host */
+    PFW_PART_PROCESS_HOST,  /* see pfw_bind_process_host */
+    PFW_PART_UNHASHED_HOST, /* the same, for records that have no hhash */
+    PFW_PART_RANK,          /* the process's, whatever the record's args say */
+    PFW_PART_TYPE,          /* a pfw_record_type */
+    PFW_PART_BUCKET,        /* the start of the interval that holds the event's middle */
+    PFW_PART_INPUT,         /* the file's number */
     PFW_PART_NOTHING
 } pfw_part_kind;
 
@@ -48,7 +50,11 @@ typedef struct {
     bool bandwidths; /* and each call's bytes per second, named "bandwidth" */
 
     pfw_groups groups;
+    bool has_extents; /* some aggregates said when their calls began and ended */
 } pfw_fold;
+
+/* hhash, or else what pfw_bind_process_host gives. Needs PFW_NEED_FACTS. */
+pfw_binding pfw_bind_hash_or_host(pfw_events *events, const pfw_shape *shape);
 
 static inline void pfw_fold_key(pfw_fold *fold, pfw_part_kind kind, const char *path)
 {

@@ -72,7 +72,7 @@ static pfw_text metric_of(const binder *b, const pfw_member *member)
     if (b->meter->is_aggregate) {
         if (member == pfw_find_call_count(chunk, b->shape) || pfw_text_ends(name, "_min") ||
             pfw_text_ends(name, "_max") || pfw_text_ends(name, "_std") ||
-            pfw_text_among(name, "ts te parent_pid"))
+            pfw_text_starts(name, PFW_STATED_PREFIX) || pfw_text_among(name, "ts te parent_pid"))
             return none;
         name.size -= pfw_text_ends(name, "_sum") ? strlen("_sum") : 0;
     }

@@ -104,7 +104,7 @@ static pfw_status read_options(pfw_statistics *s, const pfw_stats_options *given
 
 typedef struct {
     pfw_paths fields;
-    pfw_query moves_bytes;
+    pfw_query has_size;
     pfw_plan plan;
     pfw_writer writer;
 } resources;
@@ -123,13 +123,13 @@ static pfw_status plan_folds(pfw_statistics *s, resources *r, size_t *count, pfw
         PFW_TRY(pfw_paths_parse(&r->fields, pfw_text_of(fields), err));
         PFW_TRY(pfw_fold_key_by_names(first, &r->fields, err));
         *second = *first;
-        second->query = &r->moves_bytes;
+        second->query = &r->has_size;
         second->metrics = &offset;
         second->metric_count = 1;
         second->bandwidths = true;
         s->groups = &first->groups;
         s->transfers = &second->groups;
-        return pfw_query_add(&r->moves_bytes, pfw_text_of("exists(io_kind) and bytes > 0"), false,
+        return pfw_query_add(&r->has_size, pfw_text_of("exists(io_kind) and exists(bytes)"), false,
                              err);
     }
     pfw_fold_key(first, PFW_PART_FIELD, "cat");
@@ -203,7 +203,7 @@ pfw_status pfw_stats(pfw_trace *trace, const pfw_filter *filter, const pfw_stats
     pfw_dictionary_free(&s.dictionary);
     pfw_arena_free(&s.arena);
     pfw_paths_free(&r.fields);
-    pfw_query_free(&r.moves_bytes);
+    pfw_query_free(&r.has_size);
     pfw_plan_free(&r.plan);
     pfw_writer_close(&r.writer);
     return st;

@@ -44,7 +44,7 @@ typedef struct {
     pfw_fold folds[2];
     const pfw_groups *threads;   /* by pid, tid and host */
     const pfw_groups *groups;    /* by the user's fields */
-    const pfw_groups *transfers; /* the same, of the calls that moved bytes */
+    const pfw_groups *transfers; /* the same, of the calls that have a size */
     pfw_groups all, categories, names;
 } pfw_statistics;
 

@@ -142,7 +142,7 @@ static void add_transfers(const pfw_statistics *s, pfw_group_run run, pfw_buf *o
         pfw_grid_bytes(&grid, seconds > 0 ? pfw_tally_total(&size) / seconds : NAN);
         pfw_grid_end_row(&grid, 0);
     }
-    pfw_buf_string(out, rows ? "\nCalls that moved bytes:\n" : "");
+    pfw_buf_string(out, rows ? "\nReads and writes:\n" : "");
     pfw_grid_render(&grid, 2, out);
 }
 

@@ -83,23 +83,6 @@ static void check_times(const pfw_batch *batch, pfw_tally *tally)
     }
 }
 
-static void check_aggregates(const pfw_batch *batch, pfw_tally *tally)
-{
-    pfw_events *events = batch->events;
-    const pfw_field *kind = pfw_events_field(events, pfw_text_of("io_kind"));
-    const pfw_field *least = pfw_events_field(events, pfw_text_of("args.ret_min"));
-    const pfw_field *bytes = pfw_events_field(events, pfw_text_of("bytes"));
-    for (uint32_t i = 0; kind && least && bytes && i < batch->matched.count; i++) {
-        uint32_t row = batch->matched.rows[i];
-        char room[PFW_NUMBER_TEXT];
-        int64_t ret_min;
-        if (pfw_value_as_integer(pfw_field_get(least, row), &ret_min) &&
-            pfw_text_among(pfw_value_text(pfw_field_get(kind, row), room), "read write"))
-            tally->inexact_aggregates +=
-                ret_min < 0 || !pfw_value_exists(pfw_field_get(bytes, row));
-    }
-}
-
 void pfw_inspect(const pfw_batch *batch, pfw_tally *tally, pfw_map *undefined)
 {
     pfw_events *events = batch->events;
@@ -114,5 +97,5 @@ void pfw_inspect(const pfw_batch *batch, pfw_tally *tally, pfw_map *undefined)
     check_hashes(events, tally, undefined);
     check_times(batch, tally);
     if (tally->seen & PFW_SEEN_AGGREGATES)
-        check_aggregates(batch, tally);
+        tally->inexact_aggregates += pfw_count_lossy_aggregates(events, batch->matched);
 }
