@@ -62,7 +62,7 @@ def test_help_fits_a_terminal(pfw, helps):
 
 
 def test_every_example_runs_and_finds_something(pfw, helps, tmp_path):
-    pfw("generate", tmp_path / "traces")  # a shorter job never gets to write a checkpoint
+    pfw("generate", tmp_path / "traces", 4, 13_000)  # a shorter job never writes a checkpoint
     env = os.environ | {"PATH": f"{pfw.path.parent}:{os.environ['PATH']}"}
     for number, text in enumerate([pfw("help").stdout, *helps.values()]):
         lines = re.findall(r"^  ([^#\s].*)", text.partition("\nExamples:\n")[2], re.M)
