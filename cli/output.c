@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -82,13 +83,23 @@ static pfw_format format_named(const char *name)
     return PFW_FORMAT_DEFAULT;
 }
 
+/* In any letter case, and also before .gz. */
+static bool has_ending(const char *path, const char *ending)
+{
+    size_t size = path ? strlen(path) : 0, wanted = strlen(ending), gz = strlen(".gz");
+    if (size > gz && strcasecmp(path + size - gz, ".gz") == 0)
+        size -= gz;
+    return path && size >= wanted && strncasecmp(path + size - wanted, ending, wanted) == 0;
+}
+
 /* Only these endings leave no doubt: a .json file may be wanted as lines or as one document. */
 static const char *format_of_name(const char *path)
 {
-    const char *csv = path ? strstr(path, ".csv") : NULL, *dot = path ? strrchr(path, '.') : NULL;
-    if (csv && (strcmp(csv, ".csv") == 0 || strcmp(csv, ".csv.gz") == 0))
+    if (has_ending(path, ".csv"))
         return "csv";
-    return dot && (strcmp(dot, ".arrow") == 0 || strcmp(dot, ".arrows") == 0) ? "arrow" : NULL;
+    if (has_ending(path, ".ndjson") || has_ending(path, ".jsonl"))
+        return "ndjson";
+    return has_ending(path, ".arrow") || has_ending(path, ".arrows") ? "arrow" : NULL;
 }
 
 pfw_output cli_output(const char *path, const char *format)
@@ -100,6 +111,11 @@ pfw_output cli_output(const char *path, const char *format)
     else
         output.write = write_all;
     return output;
+}
+
+pfw_output cli_report_output(const char *path, const char *format)
+{
+    return cli_output(path, !format && has_ending(path, ".json") ? "json" : format);
 }
 
 int cli_path_ending(const char *path, const char *ending, cli_path *out)

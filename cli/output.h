@@ -17,6 +17,9 @@ CLI_PRINTF(1) void cli_print(const char *format, ...);
  * output. format is a value of --format, or NULL for the call's default. */
 pfw_output cli_output(const char *path, const char *format);
 
+/* The same for a result that is text by default, so that a name *.json asks for JSON. */
+pfw_output cli_report_output(const char *path, const char *format);
+
 typedef struct {
     char text[PATH_MAX];
 } cli_path;

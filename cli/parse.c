@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "message.h"
 #include "suggest.h"
@@ -26,6 +27,7 @@ typedef struct {
     char *args;
     setting *settings; /* by the field's offset in args */
     size_t operands_seen;
+    setting swallowed; /* a path that a list of other things took */
 } parser;
 
 static size_t field_offset(const cli_walk *at)
@@ -92,8 +94,11 @@ static int take_flag(parser *p, const cli_walk *at, const char *attached)
         p->words++;
     }
     int code = assign(p, at, text);
-    while (code == CLI_DONE && flag->greedy && *p->words && !is_flag(*p->words))
+    while (code == CLI_DONE && flag->greedy && *p->words && !is_flag(*p->words)) {
+        if (flag->completes == CLI_NOTHING && access(*p->words, F_OK) == 0)
+            p->swallowed = (setting){flag, *p->words};
         code = assign(p, at, *p->words++);
+    }
     return code;
 }
 
@@ -180,6 +185,21 @@ static int take_words(parser *p, cli_request *request)
     return code;
 }
 
+/* The upstream names need no operand, since they read the working directory. */
+static int check_swallowed(const parser *p)
+{
+    if (!p->swallowed.flag || p->call->upstream)
+        return CLI_DONE;
+    for (cli_walk at = {.call = p->call}; cli_walk_next(&at);)
+        if (!at.flag->name && at.flag->type == CLI_LIST &&
+            ((const cli_list *)(p->args + field_offset(&at)))->count == 0)
+            return cli_usage_error(p->call,
+                                   "no input given: --%s takes every word up to the next option, "
+                                   "'%.200s' too; name the input first",
+                                   p->swallowed.flag->name, p->swallowed.text);
+    return CLI_DONE;
+}
+
 static int take_fallbacks(parser *p)
 {
     int code = CLI_DONE;
@@ -204,6 +224,8 @@ int cli_parse(const cli_call *call, char **words, void *args, cli_request *reque
     if (!p.settings)
         return cli_out_of_memory();
     int code = take_words(&p, request);
+    if (code == CLI_DONE && *request == CLI_RUN)
+        code = check_swallowed(&p);
     if (code == CLI_DONE)
         code = take_fallbacks(&p);
     free(p.settings);

@@ -102,8 +102,9 @@ static const cli_flag output_flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(format),
      .choices = formats,
-     .help = "json is trace events, and rows is a JSON array (default: by a name *.csv or *.arrow, "
-             "else json, but a table for --by on standard output)"},
+     .help =
+         "json is trace events, and rows is a JSON array (default: by a name *.csv, *.ndjson or "
+         "*.arrow, else json, but a table for --by on standard output)"},
     {.name = "json",
      .type = CLI_TEXT,
      .offset = FIELD(format),

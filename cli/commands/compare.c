@@ -13,7 +13,8 @@ typedef struct {
     cli_filter filter;
     cli_list baselines, variants, group_by;
     pfw_compare_options options;
-    const char *runs[2], *output, *format;
+    const char *runs[2], *output, *format, *threshold;
+    double percent;
     bool rebuild, no_color, fail_on_regression;
 } compare_args;
 
@@ -92,8 +93,8 @@ static const cli_flag flags[] = {
      .help = "fractions (default: 0.5,0.95,0.99)"},
     {.name = "threshold",
      .value = "PERCENT",
-     .type = CLI_REAL,
-     .offset = FIELD(options.threshold),
+     .type = CLI_TEXT,
+     .offset = FIELD(threshold),
      .help =
          "a smaller change is no regression, and an operation with only such changes is hidden"},
     {.name = "time-interval",
@@ -111,7 +112,7 @@ static const cli_flag flags[] = {
     {.name = "fail-on-regression",
      .type = CLI_SWITCH,
      .offset = FIELD(fail_on_regression),
-     .help = "exit with 1 if any metric regressed"},
+     .help = "exit with 1 if any metric regressed, or if nothing was compared"},
     {0},
 };
 
@@ -158,8 +159,14 @@ static int choose_runs(const cli_call *call, compare_args *args)
 
 static int compare(const cli_call *call, compare_args *args)
 {
+    static const cli_flag percent = {.name = "threshold", .value = "PERCENT", .type = CLI_REAL};
     pfw_compare_options *options = &args->options;
-    pfw_output output = cli_output(args->output, args->format);
+    int code = args->threshold ? cli_value_store(call, &percent, args->threshold, &args->percent)
+                               : CLI_DONE;
+    if (code != CLI_DONE)
+        return code;
+    options->threshold = args->threshold ? &args->percent : NULL;
+    pfw_output output = cli_report_output(args->output, args->format);
     options->struct_size = sizeof *options;
     options->rebuild = args->rebuild;
     options->color = !output.path && !args->no_color && cli_terminal_has_color();
@@ -167,14 +174,18 @@ static int compare(const cli_call *call, compare_args *args)
 
     pfw_options trace_options = cli_input_begin(call, &args->input);
     pfw_error err;
-    uint64_t regressions = 0;
+    pfw_compare_summary summary = PFW_INIT(pfw_compare_summary);
     pfw_status status =
-        pfw_compare(&trace_options, &args->filter.parts, options, &output, &regressions, &err);
+        pfw_compare(&trace_options, &args->filter.parts, options, &output, &summary, &err);
     cli_input_close(&args->input);
-    int code = cli_exit_code(status, &err);
-    if (code != CLI_DONE || !args->fail_on_regression || !regressions)
+    code = cli_exit_code(status, &err);
+    uint64_t regressions = summary.regressions;
+    if (code != CLI_DONE || !args->fail_on_regression || (summary.compared && !regressions))
         return code;
-    cli_error("%" PRIu64 " metric%s regressed", regressions, regressions == 1 ? "" : "s");
+    if (summary.compared)
+        cli_error("%" PRIu64 " metric%s regressed", regressions, regressions == 1 ? "" : "s");
+    else
+        cli_error("nothing was compared: a run has no selected event, or no metric has a value");
     return CLI_FAILED;
 }
 
@@ -208,7 +219,8 @@ static const cli_group groups[] = {
 };
 
 static const cli_example examples[] = {
-    {"Did the fix help?", "pfw generate fixed --seed 2 && pfw compare traces fixed --threshold 5"},
+    {"What changed between two runs?",
+     "pfw generate a 2 5000 && pfw generate b 2 5000 2 && pfw compare a b"},
     {"A check for CI", "pfw compare traces traces --metrics duration --fail-on-regression"},
     {0},
 };

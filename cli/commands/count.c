@@ -33,7 +33,7 @@ static const cli_flag flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(format),
      .choices = formats,
-     .help = "how to write counts; a table unless the output is named *.csv"},
+     .help = "how to write counts; a table unless the output is named *.csv, *.json or *.ndjson"},
     {.name = "json",
      .type = CLI_TEXT,
      .offset = FIELD(format),
@@ -66,7 +66,7 @@ static pfw_status print_total(const count_args *args, pfw_format format, pfw_err
 
 static int count(const cli_call *call, count_args *args)
 {
-    pfw_output output = cli_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format);
     if (output.path && !args->by)
         return cli_usage_error(call, "--output needs --by; to save a single count, use '> FILE'");
     int code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);

@@ -64,7 +64,7 @@ static int run(const cli_call *call, void *untyped)
     pfw_info_options options = PFW_INIT(pfw_info_options);
     options.detailed = args->verbose || strcmp(args->report, "detailed") == 0;
     options.rebuild = args->rebuild;
-    pfw_output output = cli_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format);
     pfw_error err;
     pfw_status status = pfw_info(args->input.trace, &options, &output, &err);
     cli_input_close(&args->input);

@@ -106,7 +106,7 @@ static int read_top_threads(const cli_call *call, stats_args *args)
 static int report(const cli_call *call, stats_args *args)
 {
     pfw_stats_options *options = &args->options;
-    pfw_output output = cli_output(args->output, args->format ? args->format : "table");
+    pfw_output output = cli_report_output(args->output, args->format);
     options->struct_size = sizeof *options;
     options->merge = args->merge;
     options->counts_only = call->upstream;

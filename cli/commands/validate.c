@@ -32,7 +32,7 @@ static int run(const cli_call *call, void *untyped)
     if (code != CLI_DONE)
         return code;
 
-    pfw_output output = cli_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format);
     uint64_t damaged_files = 0;
     pfw_error err;
     pfw_status status = pfw_validate(args->input.trace, &output, &damaged_files, &err);

@@ -96,17 +96,23 @@ typedef struct {
     const char *percentiles; /* default "0.5,0.95,0.99" */
     const char *sort;        /* "regression" (the default), "duration", "count" or "name" */
     const char *interval;    /* as in pfw_aggregate_options */
-    double threshold;        /* in percent */
+    const double *threshold; /* in percent; default 0 */
 
     uint32_t color, unicode; /* for the text */
 } pfw_compare_options;
 
+typedef struct {
+    uint32_t struct_size;
+    uint32_t compared;    /* every run had events, and some metric could have regressed */
+    uint64_t regressions; /* the number of metrics that did */
+} pfw_compare_summary;
+
 /* Opens the runs with trace_options, and writes the comparison as a tree of text, as JSON,
  * or as rows of CSV, NDJSON or Arrow. With no filter and no config file it compares POSIX
- * and STDIO events. *regressions, if not NULL, is the number of metrics that regressed. */
+ * and STDIO events. summary may be NULL. */
 PFW_API pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filter,
                                const pfw_compare_options *options, const pfw_output *output,
-                               uint64_t *regressions, pfw_error *err);
+                               pfw_compare_summary *summary, pfw_error *err);
 
 /* The rows as a table; see pfw_aggregate_table. */
 PFW_API pfw_status pfw_compare_table(const pfw_options *trace_options, const pfw_filter *filter,

@@ -89,14 +89,17 @@ static const char *unless_empty(const char *path)
 /* Without as_json it gives the rows. */
 static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *source, *baselines, *variants, *result = NULL;
+    PyObject *source, *baselines, *variants, *threshold, *result = NULL;
+    double percent = 0;
     int as_json = -1;
     request r = {.compare = PFW_INIT(pfw_compare_options)};
     pfw_compare_options *o = &r.compare;
-    if (PyArg_ParseTuple(args, "OO&(IOOyyyzzd)|p", &source, to_filter, &r.filter, &o->rebuild,
+    if (PyArg_ParseTuple(args, "OO&(IOOyyyzzO)|p", &source, to_filter, &r.filter, &o->rebuild,
                          &baselines, &variants, &o->baseline_index_dir, &o->variant_index_dir,
-                         &o->config, &o->group_by, &o->interval, &o->threshold, &as_json) &&
+                         &o->config, &o->group_by, &o->interval, &threshold, &as_json) &&
+        (threshold == Py_None || PyArg_Parse(threshold, "d", &percent)) &&
         read_paths(baselines, &r.baselines) == 0 && read_paths(variants, &r.variants) == 0) {
+        o->threshold = threshold == Py_None ? NULL : &percent;
         o->baselines = r.baselines.items;
         o->baseline_count = r.baselines.count;
         o->variants = r.variants.items;

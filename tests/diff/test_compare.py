@@ -8,7 +8,7 @@ import statistics
 import pytest
 from support import analysis
 from support.reader import split_lines
-from support.records import event, lines
+from support.records import Pairs, dumps, event, lines
 
 
 def make_run(folder, name, seed, **options):
@@ -89,6 +89,8 @@ def test_every_figure(reader, folder):
             assert row["cohens_d"] == pytest.approx(d)
             assert row["significance"] == ["NEGLIGIBLE", "SMALL", "MEDIUM", "LARGE"][size]
             assert row["is_regression"] == (d > 0.2)
+        elif not metric.endswith("mean"):
+            assert (row["cohens_d"], row["significance"]) == (None, None)
     events = sides["baseline"]["root/SUMMARY"]
     metrics = ["files", "processes", "threads", "time_pipeline", "time_io", "total_bytes"]
     span = max(events.ts + events.dur) - min(events.ts)
@@ -98,9 +100,7 @@ def test_every_figure(reader, folder):
 
 def test_real_runs(default_reader, corpus):
     runs = {"baseline": corpus / "dft-dlio-8", "variant": corpus / "dft-0x-small"}
-    sides = {
-        side: nodes_of(analysis.frame_of(analysis.texts_of(run))) for side, run in runs.items()
-    }
+    sides = {side: nodes_of(analysis.frame_of_real(run)) for side, run in runs.items()}
     check_sides(rows_of(default_reader, *runs.values()), sides)
 
 
@@ -216,11 +216,16 @@ def test_config_with_nested_nodes(default_reader, folder, write):
         ),
         ({"nodes": [{"name": "a", "query": "dur >"}]}, "column"),
         ({"nodes": [{"name": "a", "group_by": ["nope"]}]}, "the fields are"),
+        ({"nodes": [{"name": "a", "children": [{"name": "b"}]}, {"name": "a"}]}, 'named "a"'),
+        ({"nodes": [{"name": "a", "children": [{"name": "b"}, {"name": "b"}]}]}, 'named "b"'),
+        ({"nodes": [], "defaults": Pairs([("sort_by", "name")] * 2)}, '"sort_by" is given twice'),
+        (Pairs([("nodes", [])] * 2), '"nodes" is given twice'),
+        ({"nodes": [Pairs([("name", "a"), ("name", "b")])]}, '"name" is given twice'),
         ({"nodes": [1]}, "a list of objects"),
     ],
 )
 def test_mistakes_in_a_config_are_errors(default_reader, write, config, message):
-    trace, path = write(lines(event("x"))), write(json.dumps(config), "c.json")
+    trace, path = write(lines(event("x"))), write(dumps(config), "c.json")
     result = default_reader.run("compare", trace, trace, "--config", path, check=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
@@ -250,3 +255,26 @@ def test_the_config_is_never_replaced(pfw, write):
     path, config = write(lines(event("read"))), write("{}", "config.json")
     result = pfw("compare", path, path, "--no-index", "--config", config, "-o", config, check=False)
     assert (result.returncode, config.read_text()) == (2, "{}")
+
+
+def test_a_check_that_compared_nothing_fails(default_reader, write):
+    calls = write(lines(event("open")), "calls.pfw")
+    kernels = write(lines(event("gemm", cat="kernel")), "kernels.pfw")
+    for *args, warning in (
+        (calls, write("[\n]\n", "empty.pfw"), "only POSIX and STDIO"),
+        (kernels, kernels, "only POSIX and STDIO"),
+        (calls, calls, "-q", 'name == "opne"', "has no event to compare"),
+        (calls, calls, "--metrics", "bandwidth", ""),
+    ):
+        result = default_reader.run("compare", *args, "--fail-on-regression", check=False)
+        assert (result.returncode, "nothing was compared" in result.stderr) == (1, True)
+        assert warning in default_reader.run("compare", *args).stderr
+    default_reader.run("compare", kernels, kernels, "-q", "exists(dur)", "--fail-on-regression")
+
+
+def test_a_threshold_of_0_wins_over_the_config(default_reader, write):
+    runs = [write(lines(event("open", dur=dur)), f"{dur}.pfw") for dur in (100, 110)]
+    config = "--config", write('{"defaults": {"threshold_pct": 50}}', "c.json")
+    for flags, is_regression in ([], False), (["--threshold", 0], True):
+        rows = rows_of(default_reader, *runs, *config, *flags)
+        assert rows["root/SUMMARY", "dur_total"]["is_regression"] == is_regression

@@ -7,7 +7,7 @@ import random
 
 import pytest
 from support import analysis
-from support.records import gz
+from support.records import event, gz, lines
 
 import pfwkit
 
@@ -94,6 +94,7 @@ def test_aggregator_selects(utilities, frame):
 def test_aggregator_on_nothing(utilities, frame, tmp_path):
     agg = utilities.AggregatorUtility()
     assert agg("traces", names=["none"]).column_names == BASE_COLUMNS
+    assert agg("traces", categories=[]).num_rows == agg("traces", names=[]).num_rows == 0
     with pytest.warns(pfwkit.TraceWarning):
         table = agg(tmp_path)  # its traces are in subfolders
     assert (table.num_rows, table.column_names) == (0, BASE_COLUMNS)
@@ -133,8 +134,29 @@ def test_comparator(utilities, frame, tmp_path):
     (tmp_path / "c.json").write_text('{"baseline": "traces", "variant": "traces"}')
     assert json.loads(cmp.compare_json("x", "y", config="c.json"))["regressions"] == 0
     assert "threshold" in inspect.signature(cmp.compare_json).parameters
+    assert inspect.signature(cmp.compare_json).return_annotation is str
+    assert inspect.signature(cmp.compare).return_annotation is pfwkit.arrow.ArrowTable
+    assert rows.significance[rows.metric_name == "total"].isna().all()
     with pytest.raises(RuntimeError, match="missing"):
         cmp.compare("traces", ["slower", "missing"])
+
+
+def test_arguments_at_their_defaults_win_over_a_config(utilities, tmp_path):
+    runs = [tmp_path / "a.pfw", tmp_path / "b.pfw"]
+    for path, dur in zip(runs, (100, 110), strict=True):
+        path.write_text(lines(event("read", 0, dur, ret=1), event("read", 2 * 10**6, dur, ret=3)))
+    config = tmp_path / "c.json"
+    config.write_text('{"defaults": {"threshold_pct": 50, "time_interval_ms": 1000}}')
+
+    def outcome(**keywords):
+        tree = json.loads(
+            utilities.ComparatorUtility().compare_json(*runs, config=config, **keywords)
+        )
+        metrics = {metric["name"]: metric for metric in tree["nodes"][0]["summary"]["metrics"]}
+        return metrics["dur_total"]["is_regression"], metrics["transfer_size"]["baseline_stdev"]
+
+    assert outcome() == (False, pytest.approx(2**0.5))
+    assert outcome(threshold=0.0, time_interval_ms=5000.0) == (True, 0)
 
 
 def test_dicts_are_equal_with_and_without_an_index(utilities, frame):

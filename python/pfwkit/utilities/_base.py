@@ -9,8 +9,6 @@ from pfwkit.arrow import ArrowBatch
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
-DEFAULT_INTERVAL_MS = 5000.0
-
 
 class Utility:
     def __init__(self, runtime: Runtime | None = None) -> None:
@@ -30,11 +28,12 @@ class Utility:
         )
 
 
-def interval_text(time_interval_ms: float) -> str | None:
-    """None for the default, which a config file or a key without buckets may then overrule."""
+def interval_text(time_interval_ms: float | None) -> str | None:
+    if time_interval_ms is None:
+        return None
     if not (math.isfinite(time_interval_ms) and time_interval_ms > 0):
         raise TraceValueError(f"time_interval_ms must be positive, but is {time_interval_ms}")
-    return None if time_interval_ms == DEFAULT_INTERVAL_MS else repr(float(time_interval_ms))
+    return repr(float(time_interval_ms))
 
 
 def field_list(fields: Iterable[str] | str | None) -> str | None:

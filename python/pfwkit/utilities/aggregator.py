@@ -35,9 +35,8 @@ def _selection(
     text = _source.query_text(where)
     parts = [Expr(text)] if text else []
     for field, given in (("cat", categories), ("name", names)):
-        values = [given] if isinstance(given, str) else list(given or ())
-        if values:
-            parts.append(Field(field).is_in(values))
+        if given is not None:
+            parts.append(Field(field).is_in([given] if isinstance(given, str) else list(given)))
     return _source.Filter(" and ".join(f"({part})" for part in parts) or None)
 
 
@@ -50,7 +49,7 @@ class AggregatorUtility(Utility):
     def iter_arrow(
         self,
         directory: StrPath,
-        time_interval_ms: float = 5000.0,
+        time_interval_ms: float | None = None,
         group_keys: Iterable[str] | None = None,
         categories: Iterable[str] | None = None,
         names: Iterable[str] | None = None,
@@ -74,10 +73,11 @@ class AggregatorUtility(Utility):
     ) -> Iterator[ArrowBatch]:
         """Aggregate now, and make each batch of at most event_batch_size rows when it is asked for.
 
-        by replaces the default key, and group_keys adds to it. categories, names and where select
-        events; query selects rows by their columns. compute_percentiles adds p25, p50, p75, p90,
-        p95 and p99 of each metric, and percentiles adds others instead. A boundary event is
-        "EVENT:FIELD:LABEL". parallelism is the number of threads.
+        time_interval_ms defaults to 5000. by replaces the default key, and group_keys adds to it.
+        categories, names and where select events, and an empty list selects none; query selects
+        rows by their columns. compute_percentiles adds p25, p50, p75, p90, p95 and p99 of each
+        metric, and percentiles adds others instead. A boundary event is "EVENT:FIELD:LABEL".
+        parallelism is the number of threads.
 
         checkpoint_size, chunk_size_mb, batch_size_mb and buffer_size are hints with no effect.
         An empty result is one batch of no rows.
@@ -118,7 +118,7 @@ class AggregatorUtility(Utility):
     def process(
         self,
         directory: StrPath,
-        time_interval_ms: float = 5000.0,
+        time_interval_ms: float | None = None,
         group_keys: Iterable[str] | None = None,
         categories: Iterable[str] | None = None,
         names: Iterable[str] | None = None,

@@ -1,5 +1,6 @@
 """What changed between runs."""
 
+import inspect
 import os
 from collections.abc import Callable, Iterable
 from typing import Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar
@@ -27,7 +28,7 @@ class CompareOptions(NamedTuple):
     config: bytes
     group_by: str | None
     interval: str | None
-    threshold: float
+    threshold: float | None
 
 
 _Request: TypeAlias = tuple[_source.Source, _source.Filter, CompareOptions]
@@ -46,8 +47,8 @@ def _request(
     query: Query = "",
     group_by: Iterable[str] | str = "",
     format: str = "table",
-    time_interval_ms: float = 5000.0,
-    threshold: float = 0.0,
+    time_interval_ms: float | None = None,
+    threshold: float | None = None,
     executor_threads: int = 0,
     index_dir: StrPath = "",
     force_rebuild: bool = False,
@@ -82,7 +83,9 @@ def _method(
     def method(self: Utility, /, *args: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
         return answer(prepare(self, *args, **keywords))
 
-    method.__dict__["__wrapped__"] = prepare
+    result = answer.__annotations__["return"]
+    method.__dict__["__signature__"] = inspect.signature(prepare).replace(return_annotation=result)
+    method.__annotations__ = prepare.__annotations__ | {"return": result}
     method.__name__ = method.__qualname__ = answer.__name__.lstrip("_")
     method.__doc__ = answer.__doc__
     return method
@@ -107,8 +110,9 @@ class ComparatorUtility(Utility):
     """Compares a baseline with a variant. Each is a trace, a directory, or a list of such runs.
 
     The three methods take the same arguments. query defaults to POSIX and STDIO events, and
-    group_by to "cat,name". threshold is in percent. The runs in a config file replace baseline
-    and variant. format is a hint with no effect: the method decides.
+    group_by to "cat,name". time_interval_ms and threshold, which is in percent, default to a
+    config file's values, or else to 5000 and 0. The runs in a config file replace baseline and
+    variant. format is a hint with no effect: the method decides.
     """
 
     compare = _method(_request, _compare)

@@ -138,6 +138,7 @@ static void add_change(const subject *s, metric m)
     change.effect = change.has_effect ? change.delta / spread : 0;
     bool matters = comparable && (!change.has_effect || pfw_significance(&change) > 0) &&
                    fabs(change.percent) > pfw_section_at(s->c, s->section)->settings.threshold;
+    change.is_judged = comparable && m.worse && !pfw_change_is_blank(&change);
     change.is_regression = matters && m.worse * change.delta > 0;
     change.is_improvement = matters && m.worse * change.delta < 0;
     if (m.measure < TRANSFER_SIZE || !pfw_change_is_blank(&change))

@@ -97,7 +97,7 @@ typedef struct {
     pfw_options options;
     const pfw_filter *filter;
     const char *output_path;
-    bool overridden;
+    bool overridden, has_default_filter;
     size_t runs_read;
     /* A field that only some runs have is no mistake. */
     size_t runs_lacking_a_field;
@@ -132,13 +132,22 @@ static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_
     PFW_TRY(check_fields(c, s, trace, err));
     run->files = trace->input_count;
     run->sections = pfw_arena_zero(&c->arena, pfw_section_count(c) * sizeof *run->sections);
+    bool is_empty = true;
     for (size_t i = 0; i < pfw_section_count(c); i++) {
         if (!run->sections || !keep_section(c, i, &run->sections[i]))
             return pfw_fail_memory(err);
-        if (run->sections[i].threads == 0)
+        if (run->sections[i].threads)
+            is_empty = false;
+        else if (s->has_default_filter)
+            pfw_say(trace, PFW_WARNING,
+                    "%s has no event to compare: by default only POSIX and STDIO calls are; a "
+                    "query such as 'exists(dur)' selects others",
+                    run->path);
+        else
             pfw_say(trace, PFW_WARNING, "%s has no event to compare under \"%s\"", run->path,
                     pfw_section_at(c, i)->name.data);
     }
+    c->has_empty_run |= is_empty;
     return st;
 }
 
@@ -191,12 +200,14 @@ static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
 }
 
 /* Without a config file's nodes or any filter, I/O calls are what is compared. */
-static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, pfw_error *err)
+static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, bool *is_default,
+                                pfw_error *err)
 {
     pfw_plan plan = {0};
     pfw_status st = pfw_plan_make(&plan, filter, err);
     pfw_text text = pfw_buf_view(&plan.text);
-    if (st == PFW_OK && !text.size && !c->has_nodes) {
+    *is_default = st == PFW_OK && !text.size && !c->has_nodes;
+    if (*is_default) {
         filter->query = "cat == \"POSIX\" OR cat == \"STDIO\"";
         text = pfw_text_of(filter->query);
     }
@@ -236,7 +247,7 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
                         "%s is both the config and the output; write to another file",
                         s.output_path);
     PFW_TRY(pfw_read_comparison(c, &s.overridden, err));
-    PFW_TRY(settle_filter(c, &filter, err));
+    PFW_TRY(settle_filter(c, &filter, &s.has_default_filter, err));
     PFW_TRY(plan_folds(c, err));
     if (writer)
         PFW_TRY(pfw_writer_open(writer, err));
@@ -249,7 +260,7 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
 
 pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filter,
                        const pfw_compare_options *options, const pfw_output *output,
-                       uint64_t *regressions, pfw_error *err)
+                       pfw_compare_summary *summary, pfw_error *err)
 {
     static const pfw_format formats[] = {PFW_FORMAT_TABLE,  PFW_FORMAT_JSON,  PFW_FORMAT_CSV,
                                          PFW_FORMAT_NDJSON, PFW_FORMAT_ARROW, 0};
@@ -269,8 +280,10 @@ pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filte
         pfw_write_buf(&writer, &text);
         st = pfw_writer_commit(&writer, st, err);
     }
-    if (regressions)
-        *regressions = c ? c->regressions : 0;
+    pfw_compare_summary found = {.struct_size = sizeof found,
+                                 .compared = c && c->has_judged && !c->has_empty_run,
+                                 .regressions = c ? c->regressions : 0};
+    pfw_result_write(summary, &found, sizeof found);
     pfw_table_free(c ? &c->table : NULL);
     pfw_buf_free(&text);
     pfw_writer_close(&writer);

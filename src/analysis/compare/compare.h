@@ -64,6 +64,7 @@ typedef struct {
     double value[PFW_SIDES], deviation[PFW_SIDES];
     bool known[PFW_SIDES]; /* else the side has no sample, and its value is 0 */
     double delta, percent, effect;
+    bool is_judged; /* it could have regressed */
     bool has_effect, is_regression, is_improvement;
 } pfw_change;
 
@@ -95,6 +96,7 @@ typedef struct {
     pfw_buf outcomes; /* of pfw_outcome */
     pfw_buf rows;     /* of pfw_change_row */
     uint64_t regressions;
+    bool has_judged, has_empty_run;
     int64_t elapsed_ms;
     pfw_arena arena;
 } pfw_comparison;

@@ -47,10 +47,11 @@ static pfw_status apply(pfw_compare_settings *settings, const pfw_compare_option
     if (given->percentiles)
         PFW_TRY(
             pfw_percentiles_parse(pfw_text_of(given->percentiles), &settings->percentiles, err));
-    if (!(given->threshold >= 0) || isinf(given->threshold))
+    if (!given->threshold)
+        return PFW_OK;
+    if (!(*given->threshold >= 0) || isinf(*given->threshold))
         return pfw_fail(err, PFW_EINVAL, "the threshold must be a percentage of 0 or more");
-    if (given->threshold > 0)
-        settings->threshold = given->threshold;
+    settings->threshold = *given->threshold;
     return PFW_OK;
 }
 
@@ -70,6 +71,8 @@ static pfw_status check_keys(const reader *r, const pfw_member *parent, const ch
         unsigned unused;
         PFW_TRY(key.data ? pfw_choose(where, key.data, keys, &unused, r->err)
                          : pfw_fail_memory(r->err));
+        if (pfw_json_find(&r->json, parent, key) != &r->json.members[i])
+            return pfw_fail(r->err, PFW_EINVAL, "the key \"%s\" is given twice", key.data);
     }
     return PFW_OK;
 }
@@ -136,11 +139,11 @@ static pfw_status read_settings(const reader *r, const pfw_member *parent,
     PFW_TRY(read_list(r, parent, "percentiles", &given.percentiles));
     PFW_TRY(read_one(r, parent, "sort_by", &given.sort));
     PFW_TRY(read_one(r, parent, "threshold_pct", &threshold));
+    double percent = -1;
     if (threshold) {
-        settings->threshold = 0;
-        given.threshold = -1;
+        given.threshold = &percent;
         if (pfw_is_number(pfw_text_of(threshold)) &&
-            !pfw_value_to_double(pfw_number_value(pfw_text_of(threshold)), &given.threshold))
+            !pfw_value_to_double(pfw_number_value(pfw_text_of(threshold)), &percent))
             return pfw_fail_memory(r->err);
     }
     return apply(settings, &given, r->err);
@@ -169,6 +172,15 @@ static pfw_status add_section(pfw_comparison *c, const pfw_section *parent, cons
                                    : PFW_OK;
 }
 
+static bool has_sibling_named(const pfw_comparison *c, const pfw_section *parent, const char *name)
+{
+    size_t depth = parent ? parent->depth + 1 : 0;
+    for (size_t i = pfw_section_count(c); i-- > 0 && pfw_section_at(c, i) != parent;)
+        if (pfw_section_at(c, i)->depth == depth && pfw_text_is(pfw_section_at(c, i)->name, name))
+            return true;
+    return false;
+}
+
 static pfw_status read_nodes(const reader *r, const char *key, const pfw_section *parent,
                              const pfw_compare_settings *inherited);
 
@@ -181,6 +193,8 @@ static pfw_status read_node(const reader *r, const pfw_section *parent,
     PFW_TRY(read_one(r, NULL, "query", &query));
     if (!*name)
         return pfw_fail(r->err, PFW_EINVAL, "every node needs a \"name\"");
+    if (has_sibling_named(r->c, parent, name))
+        return pfw_fail(r->err, PFW_EINVAL, "two nodes side by side are named \"%.100s\"", name);
     PFW_TRY(read_settings(r, NULL, &settings));
     PFW_TRY(add_section(r->c, parent, name, query, &settings, r->err));
     const pfw_section *section = pfw_section_at(r->c, pfw_section_count(r->c) - 1);

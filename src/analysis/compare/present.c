@@ -1,4 +1,6 @@
 /* present.c - a comparison for programs: as rows, and as JSON. */
+#include <math.h>
+
 #include "analysis/compare/compare.h"
 #include "json/writer.h"
 
@@ -11,6 +13,18 @@ static pfw_datum *put_text(pfw_datum *cell, pfw_text text)
     return cell + 1;
 }
 
+/* Each is null where Cohen's d does not apply. */
+static double effect_of(const pfw_change *change)
+{
+    return change->has_effect ? change->effect : NAN;
+}
+
+static pfw_value significance_of(const pfw_change *change)
+{
+    pfw_text word = pfw_text_of(significances[pfw_significance(change)]);
+    return change->has_effect ? pfw_text_value(PFW_STRING, word) : PFW_NO_VALUE;
+}
+
 static void fill_row(void *state, size_t index, pfw_datum *cell)
 {
     const pfw_change_row *row = &PFW_ITEMS(&((pfw_comparison *)state)->rows, pfw_change_row)[index];
@@ -21,13 +35,13 @@ static void fill_row(void *state, size_t index, pfw_datum *cell)
                             change->deviation[PFW_VARIANT],
                             change->delta,
                             change->percent,
-                            change->effect};
+                            effect_of(change)};
     cell = put_text(cell, row->path);
     cell = put_text(cell, pfw_text_of(change->group));
     cell = put_text(cell, pfw_text_of(change->name));
     for (size_t i = 0; i < PFW_COUNT(reals); i++)
         pfw_datum_set_real(cell++, reals[i]);
-    cell = put_text(cell, pfw_text_of(significances[pfw_significance(change)]));
+    pfw_datum_set(cell++, significance_of(change));
     pfw_datum_set(cell, (pfw_value){.kind = PFW_BOOL, .number = change->is_regression});
 }
 
@@ -78,8 +92,8 @@ static void put_metrics(const pfw_outcome *outcome, pfw_buf *out)
         pfw_json_put_real(out, "variant_stdev", change->deviation[PFW_VARIANT]);
         pfw_json_put_real(out, "delta", change->delta);
         pfw_json_put_real(out, "pct_change", change->percent);
-        pfw_json_put_real(out, "cohens_d", change->effect);
-        pfw_json_put_string(out, "significance", significances[pfw_significance(change)]);
+        pfw_json_put_real(out, "cohens_d", effect_of(change));
+        pfw_json_put_value(out, "significance", significance_of(change));
         pfw_json_put_bool(out, "is_regression", change->is_regression);
         pfw_buf_char(out, '}');
     }

@@ -72,8 +72,10 @@ static void append(grower *g, const pfw_outcome *outcome)
 {
     pfw_buf_add(&g->c->outcomes, outcome, sizeof *outcome);
     g->failed |= g->c->outcomes.failed;
-    for (size_t i = 0; i < outcome->change_count; i++)
+    for (size_t i = 0; i < outcome->change_count; i++) {
         g->c->regressions += outcome->changes[i].is_regression;
+        g->c->has_judged |= outcome->changes[i].is_judged;
+    }
 }
 
 /* Returns whether the operation changed enough to be shown. */
