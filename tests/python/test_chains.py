@@ -69,6 +69,27 @@ def test_export_adds_chains_and_changes_nothing():
     assert trace.to_tef_json() == before
 
 
+def test_details_that_trazer_has():
+    """The expected values are what trazer 0.2.1 gives."""
+    trace = trace_of(["a+"])
+    trace.add_event(event=TraceEventDurationEnd("a", 2))
+    trace.add_flow("f", *trace.events)
+    trace.set_process_name(0, "p")
+    analyzer = TraceAnalyzer(trace)
+    (chain,) = analyzer.match("a+a-", "c")
+    assert chain.begin_event is trace.events[0] and chain.end_event is trace.events[1]
+    assert [str(event) for event in chain.as_event_pair()] == ["[1 ms]: c (B)", "[2 ms]: c (E)"]
+    exported = analyzer.to_tef_json(9)["traceEvents"]
+    assert "".join(event["ph"] for event in exported) == "BEsfMBE"
+    assert list(exported[2]) == ["name", "ts", "pid", "tid", "args", "id", "ph"]
+    assert (trace.process_names, trace.flow_ids) == ({0: "p"}, {"f": 0})
+
+
+def test_only_traces_and_events_are_exported():
+    with pytest.raises(TypeError, match="not list"):
+        chains.export.to_tef_json([])
+
+
 def test_events_added_later_are_seen_and_threads_stay_apart():
     trace = trace_of(["a+"])
     analyzer = TraceAnalyzer(trace)

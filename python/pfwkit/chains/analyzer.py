@@ -13,7 +13,7 @@ __all__ = ["TraceAnalyzer"]
 
 
 def _sequences(events: list[TraceEvent], scope: Scope) -> Iterator[list[int]]:
-    """The places of each sequence's events. One with no tid or pid is in all that it could be in."""
+    """The places of each sequence's events. One with no tid or pid is in all that it can be."""
     depth = 2 - scope_number(scope)
     groups: dict[tuple[Any, ...], list[int]] = {(): []}
     for place, event in enumerate(events):
@@ -84,5 +84,4 @@ class TraceAnalyzer:
         pairs = [event for chain in self.event_chains for event in chain.as_event_pair()]
         for event in pairs:
             event.pid = event_chain_pid
-        metadata = self.trace.metadata_events
-        return export.to_tef_json(*self.trace.events, *pairs, *metadata, file_like=file_like)
+        return export.to_tef_json(self.trace, *pairs, file_like=file_like)

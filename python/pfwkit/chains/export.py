@@ -19,12 +19,14 @@ def to_tef_json(
     file_like: IO[str] | None = None,
 ) -> dict[str, Any] | None:
     """Join traces and events. Returns the JSON, or None after writing it to file_like."""
-    from pfwkit.chains.trace import Trace
+    from pfwkit.chains.trace import Trace, TraceEvent
 
     if display_time_unit not in _FACTORS:
         raise TraceValueError(f"unknown time unit {display_time_unit!r}; choose ms, us or ns")
     events: list[TraceEvent] = []
     for item in traces_or_events:
+        if not isinstance(item, Trace | TraceEvent):
+            raise TypeError(f"expected a Trace or an event, not {type(item).__name__}")
         events += [*item.events, *item.metadata_events] if isinstance(item, Trace) else [item]
     document = {
         "traceEvents": [event.to_tef(_FACTORS[display_time_unit]) for event in events],

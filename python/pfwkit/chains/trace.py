@@ -23,7 +23,12 @@ class TraceEvent:
     _phase: ClassVar[str]
     _short_name: ClassVar[str]
 
-    def __init__(self, name: str, ts: float | None, pid: Id, tid: Id, args: dict[str, Any]) -> None:
+    def __init__(
+        self, event_name: str, ts: float | None = None, pid: Id = None, tid: Id = None, **args: Any
+    ) -> None:
+        self._set(event_name, ts, pid, tid, args)
+
+    def _set(self, name: str, ts: float | None, pid: Id, tid: Id, args: dict[str, Any]) -> None:
         self.name = name
         for key, value in ("ts", ts), ("pid", pid), ("tid", tid):
             if value is not None:
@@ -40,7 +45,7 @@ class TraceEvent:
         }
         if "ts" in found:
             found["ts"] *= per_millisecond
-        return found | {"args": dict(self.args), "ph": self._phase} | self._extra_keys()
+        return found | {"args": dict(self.args)} | self._extra_keys() | {"ph": self._phase}
 
     @property
     def tef(self) -> dict[str, Any]:
@@ -54,7 +59,7 @@ class TraceEvent:
 
 class _Duration(TraceEvent):
     def __init__(self, event_name: str, ts: float, pid: Id = 0, tid: Id = 0, **args: Any) -> None:
-        super().__init__(event_name, ts, pid, tid, args)
+        self._set(event_name, ts, pid, tid, args)
 
 
 class TraceEventDurationBegin(_Duration):
@@ -76,13 +81,8 @@ class TraceEventInstant(TraceEvent):
 
     _phase, _short_name = "i", "I"
 
-    def __init__(
-        self, event_name: str, ts: float | None = None, pid: Id = None, tid: Id = None, **args: Any
-    ) -> None:
-        super().__init__(event_name, ts, pid, tid, args)
-
-    def _extra_keys(self) -> dict[str, Any]:
-        return {"s": "g"}
+    def to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
+        return super().to_tef(per_millisecond) | {"s": "g"}
 
 
 class TraceEventCounter(TraceEvent):
@@ -91,7 +91,7 @@ class TraceEventCounter(TraceEvent):
     _phase = _short_name = "C"
 
     def __init__(self, name: str, ts: float, value: float, pid: Id = 0, tid: Id = 0) -> None:
-        super().__init__(name, ts, pid, tid, {name: value})
+        self._set(name, ts, pid, tid, {name: value})
 
 
 class TraceEventMetadata(TraceEvent):
@@ -100,12 +100,12 @@ class TraceEventMetadata(TraceEvent):
     _phase = _short_name = "M"
 
     def __init__(self, metadata_name: str, *, pid: Id = None, tid: Id = None, **args: Any) -> None:
-        super().__init__(metadata_name, None, pid, tid, args)
+        self._set(metadata_name, None, pid, tid, args)
 
 
 class _Flow(TraceEvent):
     def __init__(self, name: str, ts: float, pid: Id, tid: Id, id_: int, **args: Any) -> None:
-        super().__init__(name, ts, pid, tid, args)
+        self._set(name, ts, pid, tid, args)
         self.id = id_
 
     def _extra_keys(self) -> dict[str, Any]:
@@ -136,9 +136,9 @@ class Trace:
 
     def __init__(self) -> None:
         self.events: list[TraceEvent] = []
-        self._process_names: dict[Id, str] = {}
-        self._thread_names: dict[tuple[Id, Id], str] = {}
-        self._flow_ids: dict[str, int] = {}
+        self.process_names: dict[Id, str] = {}
+        self.thread_names: dict[tuple[Id, Id], str] = {}
+        self.flow_ids: dict[str, int] = {}
 
     @classmethod
     def from_file(
@@ -164,26 +164,26 @@ class Trace:
             trace.events.append(event)
         return trace
 
-    def add_event(self, trace_event: TraceEvent) -> None:
+    def add_event(self, event: TraceEvent) -> None:
         """Append one event."""
-        self.events.append(trace_event)
+        self.events.append(event)
 
-    def add_events(self, trace_events: Iterable[TraceEvent]) -> None:
+    def add_events(self, events: Iterable[TraceEvent]) -> None:
         """Append several."""
-        self.events.extend(trace_events)
+        self.events.extend(events)
 
     def set_process_name(self, pid: Id, name: str) -> None:
         """Name a process in exports."""
-        self._process_names[pid] = name
+        self.process_names[pid] = name
 
     def set_thread_name(self, pid: Id, tid: Id, name: str) -> None:
         """Name a thread in exports."""
-        self._thread_names[pid, tid] = name
+        self.thread_names[pid, tid] = name
 
     @property
     def metadata_events(self) -> list[TraceEventMetadata]:
         """The names of the processes, and then of the threads."""
-        processes, threads = self._process_names.items(), self._thread_names.items()
+        processes, threads = self.process_names.items(), self.thread_names.items()
         return [
             *(TraceEventMetadata("process_name", pid=pid, name=name) for pid, name in processes),
             *(
@@ -194,7 +194,7 @@ class Trace:
 
     def add_flow(self, name: str, src: TraceEvent, dest: TraceEvent) -> None:
         """Add an arrow. Its head lies just before dest, so that viewers bind it to that span."""
-        flow_id = self._flow_ids.setdefault(name, len(self._flow_ids))
+        flow_id = self.flow_ids.setdefault(name, len(self.flow_ids))
         self.add_event(TraceEventFlowStart(name, src.ts, src.pid, src.tid, flow_id))
         self.add_event(TraceEventFlowEnd(name, dest.ts - 1e-9, dest.pid, dest.tid, flow_id))
 
@@ -207,7 +207,7 @@ class Trace:
 
 
 class EventChain(Trace):
-    """The events from a match's first to its last. While empty, its properties raise AttributeError."""
+    """A match's events, from first to last. While empty, its properties raise AttributeError."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -229,18 +229,19 @@ class EventChain(Trace):
         return self._event(-1).ts - self.ts
 
     @property
-    def begin_event(self) -> TraceEventDurationBegin:
-        """The begin of the chain as one span."""
-        return TraceEventDurationBegin(self.name, self.ts)
+    def begin_event(self) -> TraceEvent:
+        """The first event."""
+        return self._event(0)
 
     @property
-    def end_event(self) -> TraceEventDurationEnd:
-        """The end of that span."""
-        return TraceEventDurationEnd(self.name, self._event(-1).ts)
+    def end_event(self) -> TraceEvent:
+        """The last event."""
+        return self._event(-1)
 
     def as_event_pair(self) -> tuple[TraceEventDurationBegin, TraceEventDurationEnd]:
-        """Both of them."""
-        return self.begin_event, self.end_event
+        """The chain as one span: a new begin and a new end, with its name."""
+        begin = TraceEventDurationBegin(self.name, self.begin_event.ts)
+        return begin, TraceEventDurationEnd(self.name, self.end_event.ts)
 
     def __repr__(self) -> str:
         times = [getattr(event, "ts", "?") for event in self.events[:1] + self.events[-1:]]
