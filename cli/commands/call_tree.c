@@ -109,6 +109,14 @@ static bool names_a_file(const char *output)
     return output && strcmp(output, "-") != 0;
 }
 
+/* Whether a name has an ending, with or without .gz after it. */
+static bool has_ending(const char *name, const char *ending)
+{
+    size_t size = strlen(name) - (ends_with(name, ".gz") ? 3 : 0);
+    return size >= strlen(ending) &&
+           memcmp(name + size - strlen(ending), ending, strlen(ending)) == 0;
+}
+
 static pfw_tree_layout layout_of(const cli_call *call, const call_tree_args *args)
 {
     static const char *const endings[] = {[PFW_TREE_FOLDED] = ".folded",
@@ -117,7 +125,7 @@ static pfw_tree_layout layout_of(const cli_call *call, const call_tree_args *arg
                                           [PFW_TREE_ARROW] = ".arrow"};
     for (pfw_tree_layout i = 0; formats[i]; i++)
         if (args->format ? strcmp(args->format, formats[i]) == 0
-                         : args->output && endings[i] && ends_with(args->output, endings[i]))
+                         : args->output && endings[i] && has_ending(args->output, endings[i]))
             return i;
     return call->upstream || (names_a_file(args->output) && !args->json) ? PFW_TREE_CHROME
                                                                          : PFW_TREE_MERGED;
@@ -142,21 +150,45 @@ static bool is_same_file(const char *a, const char *b)
     return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_ino == y.st_ino && x.st_dev == y.st_dev;
 }
 
-static int write_tree(const cli_call *call, const call_tree_args *args, pfw_tree_layout layout,
-                      const char *path, uint64_t max_depth)
+enum { MOST_OUTPUTS = 3 }; /* the main one, --text and --analyze */
+
+typedef struct {
+    pfw_tree_write_options options[MOST_OUTPUTS];
+    pfw_output outputs[MOST_OUTPUTS];
+    pfw_tree_target targets[MOST_OUTPUTS];
+    size_t count;
+} output_list;
+
+static void add_output(output_list *list, const call_tree_args *args, pfw_tree_layout layout,
+                       const char *path, uint64_t max_depth)
 {
-    pfw_tree_write_options options = PFW_INIT(pfw_tree_write_options);
-    options.layout = layout;
-    options.max_depth = (uint32_t)max_depth;
-    pfw_output output =
+    size_t i = list->count++;
+    list->options[i] = (pfw_tree_write_options){.struct_size = sizeof(pfw_tree_write_options),
+                                                .layout = layout,
+                                                .max_depth = (uint32_t)max_depth};
+    list->outputs[i] =
         cli_output(path, args->json && layout <= PFW_TREE_STATISTICS ? "json" : "table");
-    if (args->saved && output.path && is_same_file(path, *args->input.paths.items))
-        return cli_usage_error(call, "%s is both the input and the output", path);
+    list->targets[i] = (pfw_tree_target){&list->options[i], &list->outputs[i]};
+}
+
+static int write_outputs(const cli_call *call, const call_tree_args *args, const output_list *list)
+{
+    const char *first = list->outputs[0].path;
+    for (size_t i = 0; i < list->count; i++) {
+        const char *path = list->outputs[i].path;
+        if (path && args->saved && is_same_file(path, *args->input.paths.items))
+            return cli_usage_error(call, "%s is both the input and the output", path);
+        if (path && first && i > 0 && (strcmp(path, first) == 0 || is_same_file(path, first)))
+            return cli_usage_error(call, "%s is named for two outputs", path);
+    }
     pfw_error err;
-    return cli_exit_code(args->saved ? pfw_tree_write(args->saved, &options, &output, &err)
-                                     : pfw_call_tree(args->input.trace, &args->filter.parts,
-                                                     &options, &output, &err),
-                         &err);
+    pfw_status status = PFW_OK;
+    if (!args->saved)
+        status =
+            pfw_call_tree(args->input.trace, &args->filter.parts, list->targets, list->count, &err);
+    for (size_t i = 0; args->saved && status == PFW_OK && i < list->count; i++)
+        status = pfw_tree_write(args->saved, &list->options[i], &list->outputs[i], &err);
+    return cli_exit_code(status, &err);
 }
 
 static int write_all(const cli_call *call, const call_tree_args *args)
@@ -175,16 +207,20 @@ static int write_all(const cli_call *call, const call_tree_args *args)
                                          ? "--gzip needs --output"
                                          : "--no-save conflicts with an output file");
     int code = cli_path_ending(output ? output : "-", args->gzip ? ".gz" : "", &path);
-    bool is_skipped = args->no_save && layout == PFW_TREE_CHROME;
-    if (code == CLI_DONE && (!is_skipped || !args->text) && !(is_skipped && args->analyze))
-        code = is_skipped
-                   ? write_tree(call, args, PFW_TREE_MERGED, NULL, args->max_depth)
-                   : write_tree(call, args, layout, path.text, args->text ? 0 : args->max_depth);
-    if (code == CLI_DONE && args->text)
-        code = write_tree(call, args, PFW_TREE_TEXT, args->text, args->max_depth);
-    if (code == CLI_DONE && args->analyze && layout != PFW_TREE_STATISTICS)
-        code = write_tree(call, args, PFW_TREE_STATISTICS, NULL, 0);
-    return code;
+    if (code != CLI_DONE)
+        return code;
+    /* With --text, the depth is that of what is meant for reading. */
+    bool is_whole = args->text && (layout == PFW_TREE_STATISTICS || layout >= PFW_TREE_CHROME);
+    output_list list = {0};
+    if (!args->no_save || layout != PFW_TREE_CHROME)
+        add_output(&list, args, layout, path.text, is_whole ? 0 : args->max_depth);
+    else if (!args->text && (!args->analyze || args->max_depth))
+        add_output(&list, args, PFW_TREE_MERGED, NULL, args->max_depth);
+    if (args->text)
+        add_output(&list, args, PFW_TREE_TEXT, args->text, args->max_depth);
+    if (args->analyze && layout != PFW_TREE_STATISTICS)
+        add_output(&list, args, PFW_TREE_STATISTICS, NULL, 0);
+    return write_outputs(call, args, &list);
 }
 
 static int open_input(const cli_call *call, call_tree_args *args)

@@ -119,10 +119,16 @@ typedef struct {
 PFW_API pfw_status pfw_tree_write(const pfw_tree *tree, const pfw_tree_write_options *options,
                                   const pfw_output *output, pfw_error *err);
 
-/* Builds and writes. For the first three layouts it holds one thread's nodes at a time. */
+/* The layout is frozen. */
+typedef struct {
+    const pfw_tree_write_options *options;
+    const pfw_output *output;
+} pfw_tree_target;
+
+/* Builds the tree once, and writes each target in turn. If all have one of the first three
+ * layouts, it holds one thread's nodes at a time. */
 PFW_API pfw_status pfw_call_tree(pfw_trace *trace, const pfw_filter *filter,
-                                 const pfw_tree_write_options *options, const pfw_output *output,
-                                 pfw_error *err);
+                                 const pfw_tree_target *targets, size_t count, pfw_error *err);
 
 #ifdef __cplusplus
 }

@@ -129,22 +129,19 @@ static void refresh(pfw_file *file)
     }
 }
 
-pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err)
+pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err)
 {
-    if (!trace)
-        return pfw_fail(err, PFW_EINVAL, "no trace given");
     struct stat output;
     bool has_output =
         (output_path ? stat(output_path, &output) : fstat(STDOUT_FILENO, &output)) == 0 &&
         S_ISREG(output.st_mode);
+    size_t count = trace->input_count;
     trace->input_count = 0;
-    for (size_t i = 0; i < file_count(trace); i++) {
-        pfw_file *file = trace->all[i].file;
-        if (trace->calls)
-            refresh(file);
+    for (size_t i = 0; i < count; i++) {
+        const pfw_file *file = trace->inputs[i].file;
         if (!has_output || file->stamp.inode != output.st_ino ||
             file->stamp.device != output.st_dev)
-            trace->inputs[trace->input_count++] = trace->all[i];
+            trace->inputs[trace->input_count++] = trace->inputs[i];
         else if (file->named || file_count(trace) == 1)
             return pfw_fail(err, PFW_EINVAL,
                             "%s is both an input and the output; write to another file",
@@ -164,6 +161,20 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
             trace->only = &trace->inputs[i];
     if (trace->only_path && !trace->only)
         return pfw_fail(err, PFW_EINVAL, "%s is not one of the traces", trace->only_path);
+    return PFW_OK;
+}
+
+pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err)
+{
+    if (!trace)
+        return pfw_fail(err, PFW_EINVAL, "no trace given");
+    trace->input_count = file_count(trace);
+    for (size_t i = 0; i < trace->input_count; i++) {
+        if (trace->calls)
+            refresh(trace->all[i].file);
+        trace->inputs[i] = trace->all[i];
+    }
+    PFW_TRY(pfw_trace_add_output(trace, output_path, err));
     trace->calls++;
     trace->index_noted = false;
     trace->next_progress_ms = pfw_now_ms() + 500;

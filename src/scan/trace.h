@@ -34,6 +34,9 @@ struct pfw_trace {
  * else on standard output, is left out of the inputs. */
 pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err);
 
+/* Keeps a further output of the call apart from its inputs, in the same way. */
+pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err);
+
 /* Sends the caller a message, which may quote any text. */
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...) PFW_PRINTF(3);
 

@@ -137,13 +137,59 @@ def test_the_upstream_name_writes_chrome_json(pfw, write, folder):
     assert "Total nodes: 6" in tool("run", "-r", "--no-save", "--analyze", cwd=folder).stdout
 
 
+@pytest.fixture
+def upstream(pfw, folder):
+    tool = type(pfw)(pfw.path.with_name("dftracer_call_tree"))
+    return lambda *argv, **options: tool(*argv, "--no-index", cwd=folder, **options)
+
+
+def test_all_outputs_come_from_one_reading(upstream, write, folder):
+    write(NESTED + "not a record\n", "t.pfw")
+    for _ in range(2):  # the second finds the first's output among the traces
+        result = upstream(".", "-o", "tree.pfw", "--text", "tree.txt", "--analyze")
+        assert "Total nodes: 3\n" in result.stdout
+        assert (folder / "tree.txt").read_text().count("level=") == 3
+        assert result.stderr.count("warning") == 1
+
+
+@pytest.mark.parametrize("text", ["t.pfw", "tree.json"])
+def test_the_text_replaces_neither_an_input_nor_the_other_output(upstream, write, folder, text):
+    trace = write(NESTED, "t.pfw")
+    assert upstream(trace, "-o", "tree.json", "--text", text, check=False).returncode == 2
+    assert trace.read_text() == NESTED and not (folder / "tree.json").exists()
+
+
+def test_the_maximum_depth_beside_other_outputs(upstream, write, folder):
+    argv = write(NESTED, "t.pfw"), "--max-depth", 1
+    upstream(*argv, "--text", "tree.txt", "-o", "tree.json")
+    assert len(loads((folder / "tree.json").read_text())) == 2 + 3
+    assert (folder / "tree.txt").read_text().count("level=") == 1
+    assert upstream(*argv, "--text", "tree.txt", "--format=folded").stdout == "main 2000\n"
+    printed = upstream(*argv, "--no-save", "--analyze").stdout
+    assert "main [app]" in printed and "read" not in printed.split("Statistics")[0]
+
+
+def test_the_ending_before_gz_chooses_the_format(pfw, write, folder):
+    argv = "call-tree", write(NESTED), "--no-index", "-o"
+    pfw(*argv, folder / "t.folded.gz")
+    assert gzip.decompress((folder / "t.folded.gz").read_bytes()).startswith(b"main 497\n")
+    assert "not gzipped" in pfw(*argv, folder / "t.calltree.gz", check=False).stderr
+
+
+def test_recorded_args_keep_distinct_keys(default_reader, write):
+    trace = write(lines(event("a", 1, 2, level=5, recorded_level=6)))
+    args = loads(default_reader.run("call-tree", trace, "--format=chrome").stdout)[2]["args"]
+    assert args == {"level": 0, "self_us": 2, "recorded_level": 5, "recorded_recorded_level": 6}
+
+
 def test_a_chain_a_million_deep(pfw, write, folder):
     depth = 10**6
     rows = (f'{{"name":"f","ph":"X","ts":{i},"dur":{2 * (depth - i)}}}\n' for i in range(depth))
     saved = folder / "deep.calltree"
     pfw("call-tree", write("".join(rows)), "--no-index", "-o", saved)
     assert f"Number of levels: {depth}\n" in pfw("call-tree", saved, "--stats-only").stdout
-    assert "maximum depth" in pfw("call-tree", saved, "--format", "folded", check=False).stderr
+    refused = pfw("call-tree", saved, "--format", "folded", check=False)
+    assert "maximum depth" in refused.stderr and not refused.stdout
 
 
 @pytest.mark.parametrize(

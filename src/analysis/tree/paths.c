@@ -149,10 +149,6 @@ static void print_folded(printer *p, uint32_t index)
 {
     const path *it = path_at(p->paths, index);
     pfw_text name = pfw_dictionary_text(p->dictionary, it->key.name);
-    if (it->depth >= DEEPEST_FOLDED)
-        (void)pfw_fail(&p->writer->failure, PFW_EINVAL,
-                       "the tree is over %d deep, too much to fold; set a maximum depth",
-                       DEEPEST_FOLDED);
     p->frames.size = it->depth ? p->marks[it->key.parent - 1] : 0;
     pfw_buf_add(&p->frames, ";", it->depth > 0);
     size_t start = p->frames.size;
@@ -223,6 +219,14 @@ void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dic
                           bool folded, pfw_writer *writer)
 {
     size_t count = paths->paths.count;
+    for (size_t i = 0; folded && i < count; i++) {
+        if (path_at(paths, i)->depth >= DEEPEST_FOLDED) {
+            (void)pfw_fail(&writer->failure, PFW_EINVAL,
+                           "the tree is over %d deep, too much to fold; set a maximum depth",
+                           DEEPEST_FOLDED);
+            return;
+        }
+    }
     bool as_json = writer->output.format == PFW_FORMAT_JSON;
     uint32_t *sorted = calloc(2 * count + 1, sizeof *sorted);
     printer p = {.paths = paths,

@@ -63,13 +63,21 @@ typedef struct {
     bool has_host;
 } arg_copier;
 
+/* Those that have the prefix already get another, so that no two keys become equal. */
+static bool needs_prefix(pfw_text key)
+{
+    const size_t size = strlen("recorded_");
+    while (pfw_text_starts(key, "recorded_"))
+        key = (pfw_text){key.data + size, key.size - size};
+    return pfw_text_among(key, "level parent_id self_us");
+}
+
 static void copy_arg(void *state, const pfw_tree_arg *arg)
 {
     arg_copier *copier = state;
     pfw_text key = {arg->key, arg->key_size}, text = {arg->text, arg->text_size};
     copier->has_host |= pfw_text_is(key, "hostname");
-    pfw_buf_string(copier->out,
-                   pfw_text_among(key, "level parent_id self_us") ? ",\"recorded_" : ",\"");
+    pfw_buf_string(copier->out, needs_prefix(key) ? ",\"recorded_" : ",\"");
     pfw_json_escape(copier->out, key);
     pfw_buf_string(copier->out, "\":");
     pfw_value_write_json(
