@@ -1,4 +1,6 @@
-/* The query parser, and that a condition's range says what the condition does. */
+/* The parsers of queries and of chain patterns, and that a condition's range says what the
+ * condition does. */
+#include "analysis/chains/matcher.h"
 #include "fuzz.h"
 #include "query/query.h"
 
@@ -15,6 +17,34 @@ static void check_range(const pfw_condition *c, pfw_value_kind kind, unsigned sc
         /* No slot holds INT64_MIN. */
         CHECK(number == INT64_MIN || pfw_condition_holds(c, value) == (inside != range.outside));
     }
+}
+
+static void count_chain(void *count, const pfw_chain *chain)
+{
+    (void)chain;
+    ++*(size_t *)count;
+}
+
+/* A pattern matches the sequence of its own terms, once. */
+static void check_pattern(pfw_text text)
+{
+    pfw_buf copy = {0};
+    pfw_buf_text(&copy, text);
+    pfw_chain_pattern pattern = {0};
+    pfw_error err;
+    pfw_status st = pfw_chain_pattern_parse(&pattern, pfw_buf_terminate(&copy), true, &err);
+    CHECK(st == PFW_OK || (st == PFW_EQUERY && strchr(err.message, '^')));
+    if (st == PFW_OK) {
+        size_t count = 0;
+        pfw_matcher matcher = {.pattern = &pattern, .found = count_chain, .state = &count};
+        for (size_t i = 0; i < pattern.count; i++)
+            pfw_matcher_feed(&matcher, pattern.terms[i].symbol, 0, -1, 0);
+        pfw_matcher_finish(&matcher);
+        CHECK(count == 1);
+        pfw_buf_free(&matcher.pending);
+    }
+    pfw_chain_pattern_free(&pattern);
+    pfw_buf_free(&copy);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -35,5 +65,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pfw_paths paths = {0};
     (void)pfw_paths_parse(&paths, text, &err);
     pfw_paths_free(&paths);
+    check_pattern(text);
     return 0;
 }
