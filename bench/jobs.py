@@ -216,6 +216,53 @@ def reshape_small(tools: Tools) -> Overhead:
     return Overhead(title, data, None, commands, under=256_000_000)
 
 
+def tree_statistics(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "A call tree's statistics from the index, against a count without it"
+    ours = tools.indexed(tools.tree_statistics(data), data)
+    return Comparison(title, data, ours, tools.count(data, 2), at_most=2)
+
+
+def tree_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.ranks, tools.sources)
+    assert data.facts.events
+    return Overhead(
+        f"A tree of {data.facts.events:,} nodes without args, at 80 bytes each",
+        data,
+        workload("import pfwkit", 0, "stream", data.directory, "", ""),
+        [tools.whole_tree(data)],
+        under=80 * data.facts.events,
+    )
+
+
+def merged_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.ranks, tools.sources)
+    assert data.facts.events
+    one, every = tools.merged_trees(data)
+    title = "The merged tree of all files above that of one, at 80 bytes a node of one more file"
+    return Overhead(title, data, one, [every], under=80 * data.facts.events // len(data.files))
+
+
+def chains_example(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "The life of each file from the index, against a count without it"
+    ours = tools.indexed(tools.file_lives(data), data)
+    return Comparison(title, data, ours, tools.count(data, 2), at_most=2)
+
+
+def chains_linear(tools: Tools) -> Comparison:
+    many = traces.load(traces.cycle_3m, tools.sources)
+    fewer = traces.load(traces.cycle_300k, tools.sources)
+    return Comparison(
+        "A pattern with six wildcards that never completes, at ten times the events",
+        many,
+        tools.endless_chain(many),
+        tools.endless_chain(fewer),
+        at_most=11,
+        same_text=False,
+    )
+
+
 JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
@@ -241,5 +288,10 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         compress_size,
         reshape_memory,
         reshape_small,
+        tree_statistics,
+        tree_memory,
+        merged_memory,
+        chains_example,
+        chains_linear,
     )
 }

@@ -48,6 +48,10 @@ def _digest_groups(text: str) -> str:
     return digest([row[name] for name in columns] for row in csv.DictReader(text.splitlines()))
 
 
+def _sum_calls(merged: str) -> str:
+    return str(sum(path["calls"] for path in json.loads(merged)))
+
+
 @dataclass(frozen=True)
 class Tools:
     sources: Sources
@@ -154,6 +158,39 @@ class Tools:
         argv = [*self._read("aggregate", data, 2), *flags]
         rows = int(self._duckdb_answer(data, "duckdb_default_keys"))
         return rows, Command("pfw aggregate, default key", argv, "[]")
+
+    def tree_statistics(self, data: TraceSet) -> Command:
+        return Command(
+            "pfw call-tree, stats",
+            [*self._read("call-tree", data, 2), "--no-index", "--stats-only", "--json"],
+            self._duckdb_answer(data, "duckdb_levels"),
+            lambda output: str(json.loads(output)["nodes_per_level"]),
+        )
+
+    def whole_tree(self, data: TraceSet) -> Command:
+        arguments = self.reader_arguments(data, indexed=True)
+        return workload("CallTree, indexed", data.facts.events, "whole_tree", *arguments)
+
+    def merged_trees(self, data: TraceSet) -> tuple[Command, Command]:
+        """From the index: of the set's first file, and of all."""
+        argv = [*self._read("call-tree", data, 2), "--no-index", "--json"]
+        every = self.indexed(Command("all files", argv, str(data.facts.events), _sum_calls), data)
+        with gzip.open(data.files[0]) as file:
+            events = sum(b'"ph":"X"' in line for line in file)
+        argv = [str(data.files[0]) if word == str(data.directory) else word for word in every.argv]
+        return Command("one file, indexed", argv, str(events), _sum_calls), every
+
+    def file_lives(self, data: TraceSet) -> Command:
+        """wc counts the rows, which would otherwise raise this process's peak memory."""
+        flags = "--no-index", '--query=cat == "POSIX"', "--pattern=open64+*close-"
+        argv = ["sh", "-c", '"$@" | wc -l', "sh", *self._read("chains", data, 2), *flags]
+        return Command("pfw chains", argv, self._duckdb_answer(data, "duckdb_file_lives"))
+
+    def endless_chain(self, data: TraceSet) -> Command:
+        """In a cycle set every term matches again and again, except the last."""
+        flags = "--no-index", "--no-exclusive-wildcard", "--pattern=a+*b+*c+*d+*e+*f+*z+"
+        argv = [*self._read("chains", data, 2), *flags]
+        return Command(f"pfw chains, {data.facts.events:,} events", argv, "")
 
     def _plain(self, data: TraceSet) -> Path:
         """The text of a set's first file, which is made once."""

@@ -83,6 +83,26 @@ def small_10k(sources: Sources, directory: Path) -> Facts:
     return _generate(sources, directory, 10_000, SMALL_FILE_RECORDS, SMALL_FILE_SLOW_MICROSECONDS)
 
 
+def _cycle(directory: Path, events: int) -> Facts:
+    """One thread that calls z once, and then a to f in turn."""
+    size = 0
+    with gzip.open(directory / "cycle.pfw.gz", "wt", compresslevel=1) as file:
+        for i in range(events):
+            name = "abcdef"[i % 6] if i else "z"
+            size += file.write(
+                f'{{"name":"{name}","cat":"app","pid":1,"tid":1,"ts":{3 * i},"dur":2,"ph":"X"}}\n'
+            )
+    return Facts("dur > 1", events, size, events)
+
+
+def cycle_300k(sources: Sources, directory: Path) -> Facts:
+    return _cycle(directory, 300_000)
+
+
+def cycle_3m(sources: Sources, directory: Path) -> Facts:
+    return _cycle(directory, 3_000_000)
+
+
 def _read_real(sources: Sources, name: str) -> bytes:
     path = sources.corpus / name
     if not path.is_file():

@@ -90,6 +90,16 @@ def stream(directory: str, index_dir: str, method: str) -> int:
     return sum(1 for _ in getattr(reader, method)(query='ph != "M"'))
 
 
+def whole_tree(directory: str, index_dir: str) -> int:
+    import pfwkit
+
+    tree = pfwkit.CallTree(index_dir, pfwkit.Runtime(THREADS))
+    tree.load_from_directory(directory)
+    with timed():
+        tree.generate(with_args=False)
+    return len(tree)
+
+
 # ---- The standard library ----
 
 
@@ -194,6 +204,23 @@ def duckdb_aggregate_text(directory: str) -> str:
 def duckdb_default_keys(parquet: str) -> int:
     key = f"cat, name, pid, tid, args.hhash, args.fhash, {_BUCKET}"
     query = f"select count(*) from (select distinct {key} from events where ph != 'M')"
+    return int(_events_in(parquet).sql(query).fetchall()[0][0])
+
+
+def duckdb_levels(parquet: str) -> str:
+    """The events at each depth, going by the level that the generator recorded."""
+    query = "select count(*) from events where ph != 'M' group by args.level order by args.level"
+    return str([count for (count,) in _events_in(parquet).sql(query).fetchall()])
+
+
+def duckdb_file_lives(parquet: str) -> int:
+    """Each open64 whose thread calls close before it calls open64 again."""
+    query = (
+        "select count(*) from (select name, lead(name) over"
+        " (partition by args.hhash, pid, tid order by ts, id) as next from events"
+        " where cat = 'POSIX' and name in ('open64', 'close'))"
+        " where name = 'open64' and next = 'close'"
+    )
     return int(_events_in(parquet).sql(query).fetchall()[0][0])
 
 
