@@ -51,6 +51,7 @@ package: deps test-tools ## Build everything, and make pfwkit importable from .v
 	@scripts/link-package.sh $(BUILD)
 
 test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go to pytest
+	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD))
 
 test-full: extras test test-install test-sanitize test-portable ## Run every test, with all extras

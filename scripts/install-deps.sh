@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Installs the system packages that are missing.
 #
-#   install-deps.sh GROUP...    build, python, clang, shells (to test completion) or peers (to measure)
+#   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
+#                               shells (to test completion) or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
@@ -15,6 +16,7 @@ method=${PFW_DEPS:-auto}
 
 has() { command -v "$1"; }
 has_compiler() { echo 'int main(void) { return 0; }' | ${CC:-cc} -x c - -o /dev/null; }
+has_cxx() { echo 'int main() {}' | c++ -x c++ - -o /dev/null; }
 has_python() { python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; }
 
 has_python_headers() {
@@ -69,6 +71,7 @@ all_present() {
             need "python3 python3-venv" python has_python
             need python3-dev python has_python_headers
             ;;
+        c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
         peers) need pigz pigz has pigz ;;
         shells)
