@@ -116,8 +116,8 @@ def test_a_damaged_calltree_is_refused(pfw, write, fault, cause):
 )
 def test_arrow_files_of_other_writers(pfw, write, folder, parents, cause):
     pa = pytest.importorskip("pyarrow")
-    numbers = dict.fromkeys(["pid", "tid", "node_pkid", "level", "seq_idx", "start_time"], [0, 0])
-    texts = dict.fromkeys(["name", "category", "arg_keys", "arg_values"], ["a", "b"])
+    numbers = dict.fromkeys(["pid", "tid", "node_pkid", "level", "seq_idx", "start_time"], (0, 0))
+    texts = dict.fromkeys(["name", "category", "arg_keys", "arg_values"], ("a", "b"))
     links = {"id": [1, 2], "parent_id": parents, "is_root": [True, False], "children": ["", ""]}
     table, path = pa.table(numbers | texts | links | {"duration": [5, 2]}), folder / "t.arrow"
     with pa.ipc.new_file(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import pairwise
 
 from support.records import Num, event, lines
 
@@ -26,7 +27,7 @@ class Span:
     @property
     def self_time(self):
         cuts = sorted({self.start, self.end, *(t for c in self.children for t in (c.start, c.end))})
-        pieces = zip(cuts, cuts[1:], strict=False)
+        pieces = pairwise(cuts)
         return sum(b - a for a, b in pieces if not any(c.start <= a < c.end for c in self.children))
 
 

@@ -126,8 +126,8 @@ static uint32_t name_of(finder *f, pfw_id id)
     if (*name == UNKNOWN_NAME) {
         char room[PFW_NUMBER_TEXT];
         pfw_value value = pfw_dictionary_look_up(&f->sequencer.dictionary, id);
-        f->seen[ *name = (uint16_t)pfw_pattern_name(&f->pattern, pfw_value_text(value, room))] =
-            true;
+        *name = (uint16_t)pfw_pattern_name(&f->pattern, pfw_value_text(value, room));
+        f->seen[*name] = true;
     }
     return *name;
 }

@@ -57,7 +57,6 @@ void pfw_matcher_feed(pfw_matcher *m, uint32_t symbol, int64_t time, int64_t byt
     pfw_chain_mark before = m->at;
     m->at.events++;
     m->at.bytes += bytes > 0 ? (uint64_t)bytes : 0;
-    m->at.sized_events += bytes >= 0;
     bool starts = symbol == m->pattern->terms[0].symbol;
     if (!m->live && !starts)
         return;

@@ -16,7 +16,7 @@
 
 /* A place between two events of a sequence, with what the caller wants to know of it. */
 typedef struct {
-    uint64_t events, bytes, sized_events; /* so far */
+    uint64_t events, bytes; /* so far */
     int64_t time;
     size_t thread;
 } pfw_chain_mark;

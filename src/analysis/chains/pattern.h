@@ -17,8 +17,8 @@ static inline uint32_t pfw_symbol(uint32_t name, pfw_sign sign)
 
 typedef struct {
     uint32_t symbol;
-    const bool
-        *stops; /* NULL unless a * comes before it; else by symbol, whether that cannot pass */
+    /* NULL unless a * comes before it; else by symbol, whether that * cannot pass. */
+    const bool *stops;
 } pfw_term;
 
 typedef struct {

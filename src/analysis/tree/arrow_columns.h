@@ -18,8 +18,7 @@ typedef enum {
     PFW_COLUMN_CHILDREN,
     PFW_COLUMN_ARG_KEYS,
     PFW_COLUMN_ARG_VALUES,
-    PFW_COMMON_COLUMNS, /* dftracer-utils has those above */
-    PFW_COLUMN_START_NS = PFW_COMMON_COLUMNS,
+    PFW_COLUMN_START_NS,
     PFW_COLUMN_DURATION_NS,
     PFW_COLUMN_SELF_NS,
     PFW_COLUMN_BYTES,
@@ -30,6 +29,8 @@ typedef enum {
     PFW_COLUMN_ARGS,
     PFW_TREE_COLUMNS
 } pfw_tree_column;
+
+#define PFW_COMMON_COLUMNS PFW_COLUMN_START_NS /* dftracer-utils has those before it */
 
 typedef struct {
     const char *name;
