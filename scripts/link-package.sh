@@ -12,3 +12,17 @@ for source in "$PWD"/python/pfwkit/*; do
 done
 site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 printf '%s\n' "$tree" "$tree/$(cat python/pfwkit.pth)" >"$site/pfwkit-checkout.pth"
+
+# The commands that are written in Python, beside pfw, where it looks for them.
+.venv/bin/python - "$(realpath "$1")/bin" <<'END'
+import shlex, sys, tomllib
+from pathlib import Path
+
+project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
+for name, target in project.get("scripts", {}).items():
+    module, function = target.split(":")
+    code = f"import sys; from {module} import {function}; sys.exit({function}())"
+    script = Path(sys.argv[1], name)
+    script.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-P", "-c", code])} "$@"\n')
+    script.chmod(0o755)
+END

@@ -1,6 +1,5 @@
 /* diagnose.c - pfw analyze and pfw diagnose: how a job used its files, and what to fix. */
 #include <pfw/diagnosis.h>
-#include <string.h>
 
 #include "filter.h"
 #include "input.h"
@@ -108,9 +107,7 @@ static const cli_flag output_flags[] = {
 
 static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseline)
 {
-    const char *ending = args->output ? strrchr(args->output, '.') : NULL;
-    pfw_output output =
-        cli_output(args->output, ending && strcmp(ending, ".json") == 0 ? "json" : args->format);
+    pfw_output output = cli_report_output(args->output, args->format);
     pfw_diagnosis_options *options = &args->options;
     options->struct_size = sizeof *options;
     options->top = (uint32_t)args->top;

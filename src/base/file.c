@@ -196,3 +196,10 @@ void pfw_outfile_close(pfw_outfile *file)
     free(file->temporary);
     *file = (pfw_outfile){0};
 }
+
+bool pfw_is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return a && b && stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) &&
+           x.st_ino == y.st_ino && x.st_dev == y.st_dev;
+}

@@ -26,6 +26,9 @@ int pfw_read_all_at(int fd, void *to, size_t size, uint64_t offset);
 /* Appends a file's content, and refuses one of more than limit bytes. */
 pfw_status pfw_read_file(const char *path, size_t limit, pfw_buf *out, pfw_error *err);
 
+/* Whether both name one regular file. Either may be NULL. */
+bool pfw_is_same_file(const char *a, const char *b);
+
 /* Creates a directory and its missing parents. */
 pfw_status pfw_make_directories(const char *path, pfw_error *err);
 

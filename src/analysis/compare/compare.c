@@ -217,13 +217,6 @@ static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, bool *is_
     return st;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat x, y;
-    return a && b && stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) &&
-           x.st_ino == y.st_ino && x.st_dev == y.st_dev;
-}
-
 /* writer may be NULL. Sets *out, which the caller frees, unless memory is out. */
 static pfw_status compare(const pfw_options *trace_options, const pfw_filter *given_filter,
                           const pfw_compare_options *options, pfw_writer *writer,
@@ -242,7 +235,7 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     PFW_TRY(pfw_options_read(&c->options, sizeof c->options, options, err));
     s.options.struct_size = sizeof s.options;
     filter.struct_size = sizeof filter;
-    if (is_same_file(c->options.config, s.output_path))
+    if (pfw_is_same_file(c->options.config, s.output_path))
         return pfw_fail(err, PFW_EINVAL,
                         "%s is both the config and the output; write to another file",
                         s.output_path);

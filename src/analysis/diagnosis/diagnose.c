@@ -46,8 +46,7 @@ static pfw_status set_up(request *r, const pfw_diagnosis_options *options, const
                             (pfw_format[]){PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0}, err));
     if (r->settings.options.heatmap && r->writer.output.format != PFW_FORMAT_JSON)
         return pfw_fail(err, PFW_EINVAL, "only JSON has the heat map");
-    if (r->settings.options.config && r->writer.output.path &&
-        pfw_is_same_file(r->settings.options.config, r->writer.output.path))
+    if (pfw_is_same_file(r->settings.options.config, r->writer.output.path))
         return pfw_fail(err, PFW_EINVAL, "%s is both the config file and the output",
                         r->writer.output.path);
     return PFW_OK;
