@@ -12,7 +12,7 @@
 
 #include "base/file.h"
 
-enum { BLOCK_BYTES = 64 << 10, FAN_IN = 256 };
+enum { BLOCK_BYTES = 64 << 10, FAN_IN = 256, HASTIEST = 65537 };
 
 typedef struct {
     uint64_t key, size;
@@ -92,8 +92,9 @@ static pfw_status write_block(pfw_spill *spill, pfw_error *err)
     char *packed = pfw_buf_room(&spill->packed, sizeof header + (size_t)bound);
     if (!packed)
         return pfw_fail_memory(err);
-    header.packed_size = (uint32_t)LZ4_compress_default(spill->block.data, packed + sizeof header,
-                                                        (int)header.size, bound);
+    header.packed_size =
+        (uint32_t)LZ4_compress_fast(spill->block.data, packed + sizeof header, (int)header.size,
+                                    bound, spill->is_dense ? HASTIEST : 1);
     memcpy(packed, &header, sizeof header);
     int failure = pfw_write_all(spill->fd, packed, sizeof header + header.packed_size);
     spill->file_size += sizeof header + header.packed_size;

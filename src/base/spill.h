@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "base/threads.h"
 
-/* Starts zeroed, with the first five members set. */
+/* Starts zeroed, with the first six members set. */
 typedef struct {
     size_t budget;
     const char *directory; /* of its file; NULL for $TMPDIR */
@@ -13,6 +13,7 @@ typedef struct {
     /* Orders items with equal keys. May be NULL. Items are aligned to 8 bytes. */
     int (*compare)(const void *a, const void *b, void *state);
     void *state;
+    bool is_dense; /* its items are not worth the time that compressing takes */
 
     pfw_buf items, entries; /* in memory */
     size_t next_entry;

@@ -35,6 +35,8 @@ typedef struct {
     uint64_t file_size;
     pfw_buf ready; /* of lane * */
     pfw_span_sorter sorter;
+    pfw_buf spare_spans,
+        spare_notes; /* for the next thread; fresh pages cost more than filling them */
 } gatherer;
 
 static pfw_text process_key(const pfw_thread_key *key)
@@ -85,6 +87,9 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
         l->thread = (pfw_thread){.host = pfw_dictionary_look_up(dictionary, key->host),
                                  .pid = pfw_dictionary_look_up(dictionary, key->pid),
                                  .tid = pfw_dictionary_look_up(dictionary, key->tid)};
+        l->spans = g->spare_spans;
+        l->notes = g->spare_notes;
+        g->spare_spans = g->spare_notes = (pfw_buf){0};
         l->is_done = last < g->ended_inputs;
         l->next_due = g->due[last];
         g->due[last] = l;
@@ -128,27 +133,42 @@ static pfw_status store_held(gatherer *g, pfw_error *err)
     return PFW_OK;
 }
 
+/* Adds spans of one thread, whose notes lie together. */
+static pfw_status add_to_lane(lane *l, const pfw_keyed_span *items, size_t count, pfw_text notes,
+                              pfw_error *err)
+{
+    pfw_span *to = (void *)pfw_buf_room(&l->spans, count * sizeof *to);
+    if (!to)
+        return pfw_fail_memory(err);
+    uint64_t shift = l->stored_note_bytes + l->notes.size - items->span.note;
+    for (size_t i = 0; i < count; i++) {
+        to[i] = items[i].span;
+        to[i].note += shift;
+    }
+    l->spans.size += count * sizeof *to;
+    if (notes.size)
+        pfw_buf_text(&l->notes, notes);
+    return pfw_buf_check(&l->notes, err);
+}
+
 static pfw_status gather_spans(void *state, pfw_parcel *parcel, pfw_error *err)
 {
     gatherer *g = state;
     const pfw_keyed_span *items = PFW_ITEMS(&parcel->marks, pfw_keyed_span);
-    const pfw_thread source = {.notes = pfw_buf_view(&parcel->text)};
+    pfw_text notes = pfw_buf_view(&parcel->text);
     size_t count = PFW_LENGTH(&parcel->marks, pfw_keyed_span);
-    lane *l = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!l || memcmp(&items[i].thread, &items[i - 1].thread, sizeof items->thread) != 0)
-            PFW_TRY(find_lane(g, &items[i].thread, &l, err));
-        pfw_span span = items[i].span;
-        if (source.notes.size) {
-            span.note = l->stored_note_bytes + l->notes.size;
-            pfw_buf_add(&l->notes, source.notes.data + items[i].span.note,
-                        sizeof(uint32_t) + pfw_span_note(&source, &items[i].span).size);
-        }
-        pfw_buf_add(&l->spans, &span, sizeof span);
-        if (l->spans.failed || l->notes.failed)
-            return pfw_fail_memory(err);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count &&
+               memcmp(&items[end].thread, &items[first].thread, sizeof items->thread) == 0)
+            end++;
+        lane *l;
+        PFW_TRY(find_lane(g, &items[first].thread, &l, err));
+        pfw_text own =
+            pfw_text_between(notes.data + items[first].span.note,
+                             notes.data + (end < count ? items[end].span.note : notes.size));
+        PFW_TRY(add_to_lane(l, items + first, end - first, own, err));
     }
-    g->held_bytes += count * sizeof(pfw_span) + source.notes.size;
+    g->held_bytes += count * sizeof(pfw_span) + notes.size;
     return g->held_bytes > g->trace->options.memory_budget ? store_held(g, err) : PFW_OK;
 }
 
@@ -187,6 +207,15 @@ static void free_lane(lane *l)
     pfw_buf_free(&l->parts);
 }
 
+static void keep_larger(pfw_buf *spare, pfw_buf *used)
+{
+    if (used->capacity <= spare->capacity || used->failed)
+        return;
+    pfw_buf larger = {.data = used->data, .capacity = used->capacity};
+    *used = *spare;
+    *spare = larger;
+}
+
 static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
 {
     g->held_bytes -= l->spans.size + l->notes.size;
@@ -204,6 +233,8 @@ static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
     l->thread.count = PFW_LENGTH(&l->spans, pfw_span);
     l->thread.notes = pfw_buf_view(&l->notes);
     pfw_status st = g->consumer->take_thread(g->consumer->state, &l->thread, err);
+    keep_larger(&g->spare_spans, &l->spans);
+    keep_larger(&g->spare_notes, &l->notes);
     free_lane(l);
     return st;
 }
@@ -287,7 +318,7 @@ static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
     pfw_consumer second = {.query = query,
                            .range = g->plan->part,
                            .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | g->consumer->needs,
-                           .slow_to_emit = true,
+
                            .ordered = true,
                            .add = list_spans,
                            .emit = gather_spans,
@@ -346,6 +377,8 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
     pfw_map_free(&g.lanes);
     pfw_map_free(&g.last_inputs);
     pfw_buf_free(&g.ready);
+    pfw_buf_free(&g.spare_spans);
+    pfw_buf_free(&g.spare_notes);
     pfw_span_sorter_free(&g.sorter);
     pfw_query_free(&query);
     free(g.workers);

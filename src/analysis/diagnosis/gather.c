@@ -68,23 +68,28 @@ static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
 }
 
 /* A call's name leads to 1 + the place of its group_table. False if out of memory. */
-static bool group_of(pfw_gatherer *g, pfw_call_group key, uint32_t *group)
+static bool find_group(pfw_gatherer *g, pfw_id name, int64_t bytes, pfw_gathered_call *c)
 {
+    uint8_t scope = (uint8_t)PFW_FILES(g->profile)[c->call.file].scope,
+            size_class = pfw_size_class_of(bytes);
     pfw_buf *groups = &g->profile->groups;
-    uint32_t *slot = slot_of(g, key.name);
+    uint32_t *slot = slot_of(g, name);
     if (slot && !*slot) {
         pfw_buf_repeat(&g->group_tables, 0, sizeof(group_table));
         *slot = (uint32_t)PFW_LENGTH(&g->group_tables, group_table);
     }
     if (!slot || g->group_tables.failed)
         return false;
-    uint32_t *cell =
-        &((group_table *)(void *)g->group_tables.data)[*slot - 1][key.scope][key.size_class];
+    uint32_t *cell = &((group_table *)(void *)g->group_tables.data)[*slot - 1][scope][size_class];
     if (!*cell) {
-        pfw_buf_add(groups, &key, sizeof key);
+        pfw_call_group group = {.name = name,
+                                .kind = PFW_MIN(c->operation, (uint8_t)PFW_DOES_METADATA),
+                                .scope = scope,
+                                .size_class = size_class};
+        pfw_buf_add(groups, &group, sizeof group);
         *cell = (uint32_t)PFW_GROUP_COUNT(g->profile);
     }
-    *group = *cell - 1;
+    c->call.group = *cell - 1;
     return !groups->failed;
 }
 
@@ -125,20 +130,20 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
     if (!c)
         return false;
     bool is_aggregate = note->count >= 0;
-    *c = (pfw_gathered_call){
-        .call = {.start = span->start,
-                 .duration = is_aggregate ? note->time : span->end - span->start,
-                 .bytes = span->bytes,
-                 .count = is_aggregate ? note->count : 1,
-                 .extent = is_aggregate ? note->extent : span->end - span->start,
-                 .flags = (span->tag & PFW_TAG_STDIO ? PFW_CALL_STDIO : 0) |
-                          (span->tag & PFW_TAG_FAILED ? PFW_CALL_FAILED : 0) |
-                          (in_compute ? PFW_CALL_IN_COMPUTE : 0) |
-                          (is_aggregate ? PFW_CALL_AGGREGATE : 0) |
-                          (span->kind == PFW_SPAN_UNTIMED ? PFW_CALL_UNTIMED : 0)},
-        .offset = note->offset,
-        .order = (uint32_t)PFW_LENGTH(&g->calls, pfw_gathered_call),
-        .operation = span->tag & PFW_TAG_OPERATION};
+    /* Member by member: zeroing the whole first takes longer than all the rest. */
+    c->call.start = span->start;
+    c->call.duration = is_aggregate ? note->time : span->end - span->start;
+    c->call.bytes = span->bytes;
+    c->call.count = is_aggregate ? note->count : 1;
+    c->call.extent = is_aggregate ? note->extent : span->end - span->start;
+    c->call.flags = (span->tag & PFW_TAG_STDIO ? PFW_CALL_STDIO : 0) |
+                    (span->tag & PFW_TAG_FAILED ? PFW_CALL_FAILED : 0) |
+                    (in_compute ? PFW_CALL_IN_COMPUTE : 0) |
+                    (is_aggregate ? PFW_CALL_AGGREGATE : 0) |
+                    (span->kind == PFW_SPAN_UNTIMED ? PFW_CALL_UNTIMED : 0);
+    c->offset = note->offset;
+    c->order = (uint32_t)PFW_LENGTH(&g->calls, pfw_gathered_call);
+    c->operation = span->tag & PFW_TAG_OPERATION;
     pfw_visit *visit = visit_file(g, note->text, &c->call);
     if (!visit)
         return false;
@@ -148,12 +153,7 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
         pfw_add_to(&visit->opens, c->call.count);
     int64_t each =
         is_aggregate && span->bytes > 0 ? span->bytes / PFW_MAX(note->count, 1) : span->bytes;
-    return group_of(g,
-                    (pfw_call_group){.name = span->name,
-                                     .kind = PFW_MIN(c->operation, (uint8_t)PFW_DOES_METADATA),
-                                     .scope = (uint8_t)PFW_FILES(g->profile)[c->call.file].scope,
-                                     .size_class = pfw_size_class_of(each)},
-                    &c->call.group);
+    return find_group(g, span->name, each, c);
 }
 
 static void add_other(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)

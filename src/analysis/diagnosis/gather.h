@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     pfw_profile *profile;
-    pfw_buf by_id; /* of uint32_t: for a file's name its place; for others see group_of */
+    pfw_buf by_id; /* of uint32_t: for a file's name its place; for others see find_group */
     pfw_buf group_tables, pattern;
     uint64_t threads;
     bool failed; /* out of memory */

@@ -78,8 +78,9 @@ static void place_in_time(const pfw_gatherer *g, progress *at, pfw_io_call *call
         call->exposed_duration -=
             computed_by(&g->compute, started_by(&g->compute, at->compute, end), end) - hidden;
     }
-    if (at->phases && call->start < PFW_ITEMS(&g->phases, pfw_stretch)[at->phases - 1].span.end)
-        call->phase = (uint32_t)at->phases;
+    bool is_in_phase =
+        at->phases && call->start < PFW_ITEMS(&g->phases, pfw_stretch)[at->phases - 1].span.end;
+    call->phase = is_in_phase ? (uint32_t)at->phases : 0;
 }
 
 static void add_read(pfw_gatherer *g, pfw_file_figures *file, pfw_visit *visit,

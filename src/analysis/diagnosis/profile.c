@@ -11,7 +11,8 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
     p->dictionary = PFW_DICTIONARY_INIT;
     PFW_TRY(pfw_prepare(trace, filter, output_path, &p->plan, err));
     p->input.is_in_part = memcmp(&p->plan.part, &(pfw_text_range){0}, sizeof p->plan.part) != 0;
-    p->journal.blocks = (pfw_spill){.budget = trace->options.memory_budget, .stop = &trace->stop};
+    p->journal.blocks = (pfw_spill){
+        .budget = trace->options.memory_budget / 4, .stop = &trace->stop, .is_dense = true};
     pfw_status st = pfw_profile_gather(p, trace, err);
     if (!pfw_scan_completed(st))
         return st;

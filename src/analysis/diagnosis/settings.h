@@ -19,20 +19,41 @@ typedef enum {
 extern const char *const pfw_scope_names[PFW_SCOPES];
 
 /* docs/diagnosis.md says what each means. */
-#define PFW_THRESHOLDS(X)                                                                          \
-    X(high_share, 0.1)                                                                             \
-    X(medium_share, 0.01)                                                                          \
-    X(exposed_share, 0.5) X(small_bytes, 1 << 20) X(small_share, 0.1) X(small_calls, 1000)         \
-        X(small_time_share, 0.5) X(metadata_share, 0.5) X(metadata_seconds, 30)                    \
-            X(small_files, 1000) X(small_file_bytes, 1 << 20) X(reopens, 100)                      \
-                X(straggler_spread, 0.5) X(straggler_ratio, 2) X(shared_file_gap, 0.15)            \
-                    X(writer_share, 0.5) X(writer_ranks, 4) X(writer_bytes, 1 << 20)               \
-                        X(uneven_gap, 0.3) X(reread_ratio, 2) X(cold_ratio, 2)                     \
-                            X(backward_share, 0.2) X(backward_calls, 1000)                         \
-                                X(backward_majority, 0.5) X(tail_spread, 2) X(stdio_share, 0.1)    \
-                                    X(sync_share, 0.1) X(failed_calls, 100) X(stripe_bytes, 0)     \
-                                        X(misaligned_share, 0.1) X(start_up_calls, 10000)          \
-                                            X(clock_skew_seconds, 1)
+/* clang-format off */
+#define PFW_THRESHOLDS(X) \
+    X(high_share, 0.1) \
+    X(medium_share, 0.01) \
+    X(exposed_share, 0.5) \
+    X(small_bytes, 1 << 20) \
+    X(small_share, 0.1) \
+    X(small_calls, 1000) \
+    X(small_time_share, 0.5) \
+    X(metadata_share, 0.5) \
+    X(metadata_seconds, 30) \
+    X(small_files, 1000) \
+    X(small_file_bytes, 1 << 20) \
+    X(reopens, 100) \
+    X(straggler_spread, 0.5) \
+    X(straggler_ratio, 2) \
+    X(shared_file_gap, 0.15) \
+    X(writer_share, 0.5) \
+    X(writer_ranks, 4) \
+    X(writer_bytes, 1 << 20) \
+    X(uneven_gap, 0.3) \
+    X(reread_ratio, 2) \
+    X(cold_ratio, 2) \
+    X(backward_share, 0.2) \
+    X(backward_calls, 1000) \
+    X(backward_majority, 0.5) \
+    X(tail_spread, 2) \
+    X(stdio_share, 0.1) \
+    X(sync_share, 0.1) \
+    X(failed_calls, 100) \
+    X(stripe_bytes, 0) \
+    X(misaligned_share, 0.1) \
+    X(start_up_calls, 10000) \
+    X(clock_skew_seconds, 1)
+/* clang-format on */
 
 typedef struct {
 #define X(name, value) double name;
