@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import traces
 from timing import Command
-from tools import Tools, find_size, json_loads, limit_open_files, workload
+from tools import Tools, find_size, json_loads, limit_open_files, on_first_file, workload
 from traces import TraceSet
 
 OPEN_FILES = 256
@@ -263,6 +263,20 @@ def chains_linear(tools: Tools) -> Comparison:
     )
 
 
+def diagnose(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "A diagnosis from the index, against a count without it"
+    ours = tools.indexed(tools.diagnose(data), data)
+    return Comparison(title, data, ours, tools.count(data, 2), at_most=3)
+
+
+def diagnose_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.ranks, tools.sources)
+    every = tools.indexed(tools.diagnose(data), data)
+    title = "The diagnosis of all files above that of one, within the memory budget"
+    return Overhead(title, data, on_first_file(every, data), [every], under=256 << 20)
+
+
 JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
@@ -293,5 +307,7 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         merged_memory,
         chains_example,
         chains_linear,
+        diagnose,
+        diagnose_memory,
     )
 }

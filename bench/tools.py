@@ -27,6 +27,14 @@ def limit_open_files(command: Command, limit: int) -> Command:
     )
 
 
+def on_first_file(command: Command, data: TraceSet) -> Command:
+    """For a command whose answer is the number of events."""
+    with gzip.open(data.files[0]) as file:
+        events = sum(b'"ph":"X"' in line for line in file)
+    argv = [str(data.files[0]) if word == str(data.directory) else word for word in command.argv]
+    return Command("one file, indexed", argv, str(events), command.digest)
+
+
 def workload(label: str, answer: object, function: str, *arguments: object) -> Command:
     """Calls a function of workloads.py in a new interpreter."""
     script = Path(__file__).with_name("workloads.py")
@@ -175,10 +183,15 @@ class Tools:
         """From the index: of the set's first file, and of all."""
         argv = [*self._read("call-tree", data, 2), "--no-index", "--json"]
         every = self.indexed(Command("all files", argv, str(data.facts.events), _sum_calls), data)
-        with gzip.open(data.files[0]) as file:
-            events = sum(b'"ph":"X"' in line for line in file)
-        argv = [str(data.files[0]) if word == str(data.directory) else word for word in every.argv]
-        return Command("one file, indexed", argv, str(events), _sum_calls), every
+        return on_first_file(every, data), every
+
+    def diagnose(self, data: TraceSet) -> Command:
+        return Command(
+            "pfw diagnose",
+            [*self._read("diagnose", data, 2), "--no-index", "--json"],
+            str(data.facts.events),
+            lambda output: str(json.loads(output)["analysis"]["events"]),
+        )
 
     def file_lives(self, data: TraceSet) -> Command:
         """wc counts the rows, which would otherwise raise this process's peak memory."""

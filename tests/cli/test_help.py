@@ -13,6 +13,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 OWN_PAGES = {
     "call-trees.md": "call-tree call_tree",
     "chains.md": "chains",
+    "diagnosis.md": "analyze diagnose",
     "analysis.md": "stats aggregate aggregator compare comparator",
     "reshaping.md": "split merge compress pgzip read reader organize reconstruct",
 }

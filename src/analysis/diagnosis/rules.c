@@ -70,6 +70,12 @@ static const char *obstacle(const pfw_diagnosis *d, const pfw_rule *rule)
     if (rule->needs & (PFW_NEEDS_SIZES | PFW_NEEDS_OFFSETS) && transfers &&
         focus->unsized == transfers)
         return "no sizes or results were recorded";
+    if (rule->set == PFW_SET_REPEATS || rule->set == PFW_SET_FIRST_READS) {
+        pfw_wide placed = p->sets[PFW_SET_REPEATS].bytes + p->sets[PFW_SET_FIRST_READS].bytes;
+        return 2 * placed < focus->usage[PFW_DOES_READ].bytes
+                   ? "the offsets of most of the data read are unknown"
+                   : NULL;
+    }
     if (rule->needs & PFW_NEEDS_OFFSETS && focus->placed < transfers - focus->placed)
         return "the offsets of most reads and writes are unknown";
     return NULL;

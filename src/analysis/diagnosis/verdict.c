@@ -48,9 +48,8 @@ void pfw_reach_verdict(pfw_diagnosis *d)
     /* The ceiling takes in processes whose overlap is unknown; the certain part does not. */
     int64_t ceiling = PFW_MIN(pfw_stake_of(p, PFW_SET_ALL), p->yardstick);
     bool any_computes = d->focus.unoverlapped.most >= 0;
-    int64_t certain =
-        any_computes ? (int64_t)PFW_MIN(d->focus.unoverlapped.most, (double)ceiling * (1 - 1e-15))
-                     : 0;
+    double known = any_computes ? d->focus.unoverlapped.most : 0;
+    int64_t certain = known < (double)ceiling ? (int64_t)known : ceiling;
     pfw_urgency most = pfw_urgency_of(d, ceiling);
     const pfw_caveat *blind = blind_spot(d, most == PFW_ONLY_A_NOTE ? NULL : "no_arguments");
     bool is_open = most != PFW_ONLY_A_NOTE && (!any_computes || pfw_urgency_of(d, certain) != most);

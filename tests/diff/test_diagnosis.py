@@ -1,0 +1,297 @@
+"""The figures, verdicts and settings of analyze and diagnose."""
+
+import json
+import random
+import statistics
+from pathlib import Path
+
+import pytest
+from support.jobs import KIB, MIB, MS, SECOND, Rank, covered, exposed, save
+from support.records import event, lines
+
+FIXTURES = Path(__file__).parent.parent / "fixtures" / "tracer"
+SCOPES = {
+    "application": ["in.h5", "/usr/workspace/me/out", "/scratch/dev/etc/x"],
+    "temporary": ["/tmp/spool"],
+    "shared_memory": ["/dev/shm/segment"],
+    "system": ["/proc/self/maps", "/usr/lib64/libm.so.6"],
+}
+
+
+@pytest.fixture
+def examine(pfw):
+    def run(command, path, *flags):
+        return json.loads(pfw(command, path, "--no-index", "--json", *flags).stdout)
+
+    return run
+
+
+def seconds(microseconds):
+    return pytest.approx(microseconds / SECOND, abs=1e-9)
+
+
+def findings(result):
+    return {finding["rule"]: finding for finding in result["findings"]}
+
+
+def health(result):
+    return {entry["kind"] for entry in result["analysis"]["health"]}
+
+
+def random_job(rng):
+    """Calls on three threads overlap each other and the compute spans."""
+    job = [Rank(number, f"node{number // 2}") for number in range(5)]
+    paths = [path for group in SCOPES.values() for path in group]
+    for rank in job:
+        for _ in range(8):
+            rank.compute(rng.randrange(1, 900), at=rng.randrange(10_000), tid=9)
+        for _ in range(300):
+            name = rng.choice(["pread", "pread", "write", "fwrite", "stat", "fsync"])
+            args = {"ret": rng.choice([-1, 0, rng.randrange(5000), rng.randrange(5000)])}
+            args |= {"pread": {"offset": rng.randrange(90_000)}, "fwrite": {"size": 8}}.get(
+                name, {}
+            )
+            where = {"at": rng.randrange(10_000), "tid": rng.randrange(3)}
+            rank.call(name, rng.choice(paths), rng.randrange(40), **where, **args)
+    return job
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_figures_equal_a_naive_model(examine, folder, seed):
+    job = random_job(random.Random(seed))
+    flags = ["--threads", 3, "--memory-budget", "1KiB"] if seed % 2 else []
+    result = examine("diagnose", save(folder, job), *flags)
+    figures = result["analysis"]
+    assert (figures["processes"], figures["hosts"], figures["events"]) == (5, 3, 5 * 310)
+    assert figures["job_time_s"] == seconds(max(rank.now for rank in job))
+
+    for scope, paths in (SCOPES | {"all": [p for g in SCOPES.values() for p in g]}).items():
+        found = figures["scopes"][scope]
+        own = [[call for call in rank.calls if call.path in paths] for rank in job]
+        calls = [call for group in own for call in group]
+        assert (found["files"], found["calls"]) == (len(paths), len(calls))
+        assert found["failed_calls"] == sum(call.args["ret"] < 0 for call in calls)
+        assert found["summed_time_s"] == seconds(sum(call.dur for call in calls))
+        assert found["busy_time_s"] == seconds(covered(call.span for call in calls))
+        for kind, key in (("read", "bytes_read"), ("write", "bytes_written")):
+            moving = [call for call in calls if call.kind == kind]
+            assert found[key] == sum(call.bytes for call in moving)
+            assert found[kind]["busy_time_s"] == seconds(covered(call.span for call in moving))
+        for key, times in (
+            ("process_time_s", [covered(call.span for call in group) for group in own]),
+            ("unoverlapped_time_s", [exposed(*pair) for pair in zip(job, own, strict=True)]),
+        ):
+            expected = {"median": seconds(statistics.median(times)), "max": seconds(max(times))}
+            assert found[key] == expected
+
+    application = figures["scopes"]["application"]
+    for key in ("calls", "bytes_read", "bytes_written", "busy_time_s"):
+        for table in ["by_time"] + ["by_file", "by_process"] * (key != "busy_time_s"):
+            assert sum(row[key] for row in figures[table]) == pytest.approx(application[key])
+    distinct = sum(
+        covered(
+            (call.args["offset"], call.args["offset"] + call.bytes)
+            for rank in job
+            for call in rank.calls
+            if call.name == "pread" and call.path == path
+        )
+        for path in SCOPES["application"]
+    )
+    config = folder / "any-reread.json"
+    config.write_text('{"thresholds": {"reread_ratio": 1}}')
+    rereads = findings(examine("diagnose", folder, "--config", config))["rereads"]
+    assert rereads["evidence"]["distinct_bytes"] == distinct
+
+
+def test_layers_count_nested_time_once(examine, folder):
+    rank = Rank(0)
+    rank.span("epoch", 1000, "train", at=0)
+    rank.span("fetch", 500, "loader", at=100)
+    rank.call("read", "in", 300, at=150, ret=MIB)
+    rank.compute(350, at=600)
+    layers = examine("analyze", save(folder, [rank]), "--preset", "dlio")["by_layer"]
+    times = sorted(round(layer["time_s"] * SECOND) for layer in layers if layer["time_s"])
+    assert times == [150, 200, 300, 350]
+
+
+def trainer(waits, *, computes=True):
+    rank = Rank(0)
+    rank.call("read", "in", waits, ret=MIB)
+    if computes:
+        rank.compute(SECOND - waits)
+    rank.now = SECOND
+    return rank
+
+
+@pytest.mark.parametrize(
+    ("waits", "computes", "verdict"),
+    [
+        (9 * MS, True, "not_io_bound"),
+        (9 * MS, False, "not_io_bound"),
+        (10 * MS, True, "io_matters"),
+        (100 * MS, True, "io_bound"),
+        (100 * MS, False, "cannot_tell"),
+    ],
+)
+def test_verdicts(examine, folder, waits, computes, verdict):
+    result = examine("diagnose", save(folder, [trainer(waits, computes=computes)]))
+    assert result["verdict"] == verdict
+    assert ("exposed_io" in {entry["rule"] for entry in result["not_evaluated"]}) != computes
+
+
+def without_arguments():
+    return lines(event("read", 1, 5), event("step", 6, SECOND, cat="compute"))
+
+
+def with_a_mapping():
+    rank = trainer(MS)
+    rank.call("mmap", "in", 1)
+    return rank.finish()
+
+
+def with_io_inside_compute():
+    rank = Rank(0)
+    rank.compute(SECOND)
+    rank.call("read", "in", 500 * MS, at=MS, ret=MIB)
+    return rank.finish()
+
+
+@pytest.mark.parametrize(
+    ("text", "caveats"),
+    [
+        (without_arguments(), {"no_arguments"}),
+        (with_a_mapping(), {"mapped_files"}),
+        (with_io_inside_compute(), {"io_in_compute"}),
+        (lines(*trainer(MS).records), {"unfinished"}),
+        (trainer(MS).finish() + '{"name":"read","cat":"PO', {"damaged"}),
+        (lines(event("step", 6, SECOND, cat="compute")), set()),
+    ],
+    ids=["no arguments", "mmap", "in compute", "no end", "cut", "no I/O"],
+)
+def test_what_is_unknown_never_reads_as_healthy(pfw, examine, write, text, caveats):
+    result = examine("diagnose", write(text))
+    assert (result["verdict"], health(result)) == ("cannot_tell", caveats)
+    assert pfw("diagnose", write(text), "--no-index").stdout.startswith("Verdict: Cannot tell")
+
+
+def test_skewed_clocks_are_named_and_leave_stakes_alone(examine, folder):
+    def job(skew):
+        ranks = [Rank(0, "a"), Rank(1, "b", now=skew)]
+        for rank in ranks:
+            rank.call("read", f"in{rank.number}", 2 * SECOND, ret=MIB)
+            rank.compute(8 * SECOND)
+        return examine("diagnose", save(folder / str(skew), ranks))
+
+    even, skewed = job(0), job(600 * SECOND)
+    assert (health(even), health(skewed)) == (set(), {"clock_skew"})
+    assert [host["start_s"] for host in skewed["analysis"]["by_host"]] == [0, 600]
+    assert skewed["verdict"] == "io_bound"
+    assert skewed["findings"] == even["findings"]
+
+
+@pytest.mark.parametrize("name", ["aggregate", "aggregate-ns", "v2.0-aggregate"])
+def test_aggregates_count_as_their_calls_and_are_named(pfw, examine, name):
+    query = 'io_kind == "write"'
+    text = pfw("view", FIXTURES / name, "--no-index", "--no-metadata", "-q", query).stdout
+    calls = [json.loads(line)["args"] for line in text.splitlines()]
+    result = examine("diagnose", FIXTURES / name)
+    everything = result["analysis"]["scopes"]["all"]
+    assert (
+        everything["write"]["calls"] == sum(args.get("dft_cnt", 1) for args in calls) > len(calls)
+    )
+    assert everything["busy_time_s"] is None
+    assert "aggregated" in health(result)
+    assert "exposed_io" in {entry["rule"] for entry in result["not_evaluated"]}
+
+
+def test_a_baseline_shows_what_is_gone_new_and_changed(pfw, examine, folder):
+    before, after = Rank(0), Rank(0)
+    before.call("write", "out", 100, times=1024, ret=KIB)
+    after.call("write", "out", 1000, ret=MIB)
+    after.call("fsync", "out", 500)
+    before.compute(SECOND)
+    after.compute(SECOND)
+    runs = save(folder / "after", [after]), "--baseline", save(folder / "before", [before])
+    result = examine("diagnose", *runs)
+    changes = {
+        c["rule"]: (c["status"], c["baseline_stake_s"], c["stake_s"]) for c in result["changes"]
+    }
+    assert changes == {
+        "exposed_io": ("changed", 0.1024, 0.0015),
+        "small_writes": ("gone", 0.1024, None),
+        "sync": ("new", None, 0.0005),
+    }
+    assert result["baseline_warnings"] == []
+    assert all(word in pfw("diagnose", *runs, "--no-index").stdout for word in ("gone", "new"))
+
+
+def test_a_baseline_with_other_work_is_warned_of(examine, folder):
+    more = [trainer(MS), Rank(1)]
+    more[1].call("read", "in", 1, ret=MIB)
+    baseline = save(folder / "before", [trainer(MS)])
+    result = examine("diagnose", save(folder / "after", more), "--baseline", baseline)
+    ranks, data = result["baseline_warnings"]
+    assert "ranks went from 1 to 2" in ranks
+    assert "read went from 1.00 MiB to 2.00 MiB" in data
+
+
+def test_a_finding_that_cannot_be_checked_again_is_not_gone(examine, folder):
+    baseline = save(folder / "before", [trainer(200 * MS)])
+    after = save(folder / "after", [trainer(200 * MS, computes=False)])
+    (change,) = examine("diagnose", after, "--baseline", baseline)["changes"]
+    assert (change["rule"], change["status"]) == ("exposed_io", "unknown")
+
+
+def test_settings_move_scopes_compute_and_thresholds(examine, folder, write):
+    rank = Rank(0)
+    rank.call("read", "in", 1, ret=1)
+    rank.call("read", "/tmp/stage/in", 50 * MS, ret=MIB)
+    rank.span("solve", 949_999)
+    path = save(folder / "run", [rank])
+    assert examine("diagnose", path)["verdict"] == "cannot_tell"
+    settings = {"scopes": {"application": ["/tmp/stage/*"]}, "compute": 'name == "solve"'}
+    config = write(json.dumps(settings), "c.json")
+    assert examine("diagnose", path, "--config", config)["verdict"] == "io_matters"
+    write("\ufeff" + json.dumps(settings | {"thresholds": {"high_share": 0.05}}), "c.json")
+    assert examine("diagnose", path, "--config", config)["verdict"] == "io_bound"
+    assert examine("diagnose", path, "--config", config, "--compute=")["verdict"] == "cannot_tell"
+    assert examine("analyze", path, "--scope", "temporary")["by_file"][0]["bytes_read"] == MIB
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"thresholds": {"small_byte": 1}}', "small_bytes"),
+        ('{"thresholds": {"sync_share": 10}}', "from 0 to 1"),
+        ('{"thresholds": {"reopens": "5"}}', "must be a number"),
+        ('{"thresholds": {"medium_share": 0.5}}', "above high_share"),
+        ('{"scopes": {"application": "/tmp"}}', "list of patterns"),
+        ('{"compute": "name ="}', "compute"),
+        ('{"phases": "", "phases": ""}', "twice"),
+        ('{"version": 2}', "upgrade"),
+        ("", "c.json"),
+    ],
+)
+def test_bad_settings_are_refused(pfw, folder, write, text, words):
+    path = save(folder / "run", [trainer(MS)])
+    result = pfw("diagnose", path, "--no-index", "--config", write(text, "c.json"), check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_odd_names_stay_text(pfw, examine, folder):
+    name = '</script>"\\*?\x1b[2J\x07\u009b\n'
+    rank = Rank(0, host=name)
+    del rank.records[0]  # a process with no rank is shown by its host
+    rank.call("open", name, 100, times=100, ret=3)
+    rank.call("open", name.replace("*", "other"), 1, ret=3)
+    rank.span(name, 10, cat=name)
+    path = save(folder, [rank])
+    found = findings(examine("diagnose", path))["reopening"]
+    assert found["evidence"]["top_files"][0]["file"] == name
+    assert pfw("count", path, "--no-index", "-q", found["query"]).stdout == "100\n"
+    views = [["analyze", "--view", view] for view in ("file", "process")]
+    for command in (["diagnose"], ["analyze", "--preset", "dlio"], *views):
+        text = pfw(*command, path, "--no-index").stdout
+        assert "</script>" in text
+        assert not set(text) & set("\x1b\x07\u009b")
