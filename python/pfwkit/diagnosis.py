@@ -92,7 +92,7 @@ def analyze(paths: Paths, **keywords: Unpack[Keywords]) -> dict[str, Any]:
 def diagnose(
     paths: Paths, baseline: Paths | None = None, **keywords: Unpack[Keywords]
 ) -> dict[str, Any]:
-    """The verdict, the findings by their stake, the rules that were not_evaluated, and the analysis.
+    """The verdict, the findings by their stake, the rules not_evaluated, and the analysis.
 
     With a baseline there are also the changes, baseline_warnings, and its own diagnosis.
     """

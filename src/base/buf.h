@@ -16,9 +16,14 @@ typedef struct {
     bool failed;
 } pfw_buf;
 
+static inline size_t pfw_buf_length(const pfw_buf *buf, size_t item_size)
+{
+    return buf->size / item_size;
+}
+
 /* A buffer's content as an array. */
 #define PFW_ITEMS(buf, type) ((type *)(void *)(buf)->data)
-#define PFW_LENGTH(buf, type) ((buf)->size / sizeof(type))
+#define PFW_LENGTH(buf, type) pfw_buf_length(buf, sizeof(type))
 
 bool pfw_buf_grow(pfw_buf *buf, size_t extra);
 void pfw_buf_free(pfw_buf *buf);

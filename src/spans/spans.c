@@ -35,8 +35,8 @@ typedef struct {
     uint64_t file_size;
     pfw_buf ready; /* of lane * */
     pfw_span_sorter sorter;
-    pfw_buf spare_spans,
-        spare_notes; /* for the next thread; fresh pages cost more than filling them */
+    /* For the next thread: fresh pages cost more than filling them. */
+    pfw_buf spare_spans, spare_notes;
 } gatherer;
 
 static pfw_text process_key(const pfw_thread_key *key)
@@ -318,7 +318,6 @@ static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
     pfw_consumer second = {.query = query,
                            .range = g->plan->part,
                            .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | g->consumer->needs,
-
                            .ordered = true,
                            .add = list_spans,
                            .emit = gather_spans,

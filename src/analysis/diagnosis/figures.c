@@ -42,12 +42,12 @@ static size_t sort(pfw_ranking *r, int (*break_tie)(const pfw_profile *, uint32_
 pfw_typical pfw_ranking_typical(pfw_ranking *r)
 {
     size_t count = sort(r, NULL);
+    size_t upper = count / 2, lower = (count - 1) / 2;
     pfw_typical typical = {NAN, NAN};
     if (count)
-        typical = (pfw_typical){((double)pfw_ranking_at(r, count / 2).weight +
-                                 (double)pfw_ranking_at(r, (count - 1) / 2).weight) /
-                                    2,
-                                (double)pfw_ranking_at(r, 0).weight};
+        typical = (pfw_typical){
+            ((double)pfw_ranking_at(r, upper).weight + (double)pfw_ranking_at(r, lower).weight) / 2,
+            (double)pfw_ranking_at(r, 0).weight};
     r->items.size = 0;
     return typical;
 }

@@ -72,8 +72,8 @@ static void spread(const pfw_axis *axis, int64_t *cells, int64_t start, int64_t 
 {
     uint64_t from = (uint64_t)start - (uint64_t)axis->origin, to = from + (uint64_t)duration;
     uint64_t bucket = PFW_MIN(from / axis->width, axis->count - 1), given = 0;
-    for (uint64_t edge = (bucket + 1) * axis->width; edge < to && bucket + 1 < axis->count;
-         edge += axis->width) {
+    for (uint64_t edge = (bucket + 1) * axis->width;
+         duration && edge < to && bucket + 1 < axis->count; edge += axis->width) {
         uint64_t due = (uint64_t)((unsigned __int128)amount * (edge - from) / (uint64_t)duration);
         pfw_add_to(&cells[bucket++], (int64_t)(due - given));
         given = due;

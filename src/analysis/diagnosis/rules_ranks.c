@@ -74,7 +74,7 @@ pfw_outcome pfw_judge_single_writer(pfw_diagnosis *d, pfw_finding *f)
     const pfw_thresholds *limits = &p->settings->limits;
     const pfw_member_figures *members = PFW_MEMBERS(p), *top = members;
     size_t count = PFW_MEMBER_COUNT(p), large = 0;
-    if ((double)count < limits->writer_ranks)
+    if (count < 2 || (double)count < limits->writer_ranks)
         return pfw_cannot_judge(f, "there are too few ranks");
     for (size_t i = 0; i < count; i++) {
         top = members[i].written > top->written ? &members[i] : top;
