@@ -73,7 +73,7 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
 	@CC=clang $(call build_with,fuzz,$(BUILD)-fuzz)
 	@scripts/fuzz.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
 
-bench: package ## Measure speed against ISA-L and DuckDB; BENCH_ARGS go to bench/run.py
+bench: package ## Measure speed against ISA-L and the peers; BENCH_ARGS go to bench/run.py
 	@scripts/install-deps.sh peers
 	$(CC) -std=c11 -O2 -Wall -Wextra -pthread bench/inflate.c -o $(BUILD)/bench-inflate \
 		$$(pkg-config --cflags --libs libisal)

@@ -58,7 +58,7 @@ def cold_count(tools: Tools) -> Comparison:
         data,
         tools.count(data, 2),
         tools.inflate(data, 2),
-        at_most=2.2,
+        at_most=1.7,
         first_peak_under=256_000_000,
     )
 
@@ -88,19 +88,19 @@ def index_build(tools: Tools) -> Comparison:
         data,
         tools.build_index(data),
         tools.inflate(data, 2),
-        at_most=3.5,
+        at_most=2.7,
         first_peak_under=512_000_000,
     )
 
 
 def index_size(tools: Tools) -> Footprint:
     data = traces.load(traces.ranks, tools.sources)
-    return Footprint("The index of the benchmark set", data, tools.index_bytes(data), at_most=0.35)
+    return Footprint("The index of the benchmark set", data, tools.index_bytes(data), at_most=0.3)
 
 
 def index_size_real(tools: Tools) -> Footprint:
     data = traces.load(traces.cm1, tools.sources)
-    return Footprint("The index of dft-cm1-48", data, tools.index_bytes(data), at_most=0.35)
+    return Footprint("The index of dft-cm1-48", data, tools.index_bytes(data), at_most=0.3)
 
 
 def indexed_count(tools: Tools) -> Comparison:
@@ -277,6 +277,20 @@ def diagnose_memory(tools: Tools) -> Overhead:
     return Overhead(title, data, on_first_file(every, data), [every], under=256 << 20)
 
 
+def ten_times(tools: Tools) -> Comparison:
+    data, tenth = (traces.load(maker, tools.sources) for maker in (traces.ranks, traces.tenth))
+    title = "A count without an index, against one of a tenth of the data"
+    counts = tools.count(data, 2), tools.count(tenth, 2)
+    return Comparison(title, data, *counts, at_most=11, same_text=False)
+
+
+def start_up(tools: Tools) -> Comparison:
+    data = traces.load(traces.tiny, tools.sources)
+    title = "An indexed count of a small trace, against /bin/true"
+    ours, nothing = tools.indexed(tools.count(data, 2), data), Command("true", ["/bin/true"], "")
+    return Comparison(title, data, ours, nothing, at_most=15, same_text=False)
+
+
 JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
@@ -309,5 +323,7 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         chains_linear,
         diagnose,
         diagnose_memory,
+        ten_times,
+        start_up,
     )
 }

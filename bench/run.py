@@ -8,29 +8,39 @@ import os
 import platform
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
-from jobs import JOBS, Comparison, Footprint, Job, Overhead
+import race
+from entrants import TASKS
+from jobs import JOBS, Comparison, Footprint, Overhead
 from timing import BenchError, Command, Timing, measure, run_once
 from tools import Tools
 from traces import MissingCorpus, Sources
 
 ROOT = Path(__file__).resolve().parent.parent
+NAMES = (*JOBS, "race")
 
 
 def parse_arguments() -> argparse.Namespace:
     corpus = os.environ.get("PFW_CORPUS") or ROOT.parent / "shared" / "corpus"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)} (all)")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(NAMES)} (all)")
     parser.add_argument("--pfw", type=Path, default=ROOT / "build/bin/pfw")
     parser.add_argument("--inflate", type=Path, default=ROOT / "build/bench-inflate")
     parser.add_argument("--data", type=Path, default=ROOT / "build/bench-data", help="the cache")
     parser.add_argument("--corpus", type=Path, default=corpus, help="a folder of real traces")
     parser.add_argument("--repeats", type=int, default=7, help="timed runs of each command (7)")
+    peers = parser.add_argument_group("the race against peers")
+    for flag, choices in (("--sets", race.SETS), ("--tasks", TASKS), ("--peers", race.PEERS)):
+        peers.add_argument(flag, nargs="*", choices=choices, default=list(choices))
+    peers.add_argument(
+        "--patience", type=float, default=50, help="stop a peer at this many times our time (50)"
+    )
     arguments = parser.parse_args()
     for name in arguments.jobs:
-        if name not in JOBS:
-            parser.error(f"no job is named {name!r}; there are {', '.join(JOBS)}")
+        if name not in NAMES:
+            parser.error(f"no job is named {name!r}; there are {', '.join(NAMES)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
     return arguments
@@ -57,7 +67,8 @@ def print_goal(figure: str, goal: str, met: bool) -> None:
     print(f"  {figure} (goal: {goal}): {'met' if met else 'MISSED'}")
 
 
-def report(name: str, job: Job, repeats: int) -> None:
+def run_job(name: str, tools: Tools, repeats: int) -> None:
+    job = JOBS[name](tools)
     facts = job.data.facts
     print(f"\n{name}: {job.title}")
     print(
@@ -117,14 +128,21 @@ def report_times(job: Comparison, repeats: int) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
-    sources = Sources(arguments.pfw.absolute(), arguments.corpus, arguments.data)
+    sources = Sources(arguments.pfw.absolute(), arguments.corpus, arguments.data.absolute())
     tools = Tools(sources, arguments.inflate.absolute())
     print(f"{describe_machine()}; medians of {arguments.repeats} interleaved runs")
     print(f"Traces are made once, in {arguments.data}", flush=True)
-    status = 0
-    for name in arguments.jobs or JOBS:
+    names, status = arguments.jobs or NAMES, 0
+    steps = {
+        name: partial(run_job, name, tools, arguments.repeats) for name in names if name in JOBS
+    }
+    if "race" in names:
+        peers = race.set_up(tools, arguments.peers)
+        contest = race.Race(tools, peers, arguments.tasks, arguments.repeats, arguments.patience)
+        steps |= {f"race on {name}": partial(contest.run, name) for name in arguments.sets}
+    for name, step in steps.items():
         try:
-            report(name, JOBS[name](tools), arguments.repeats)
+            step()
         except MissingCorpus as reason:
             print(f"\n{name}: skipped, since {reason}")
         except BenchError as error:

@@ -9,9 +9,23 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+START_UP_SECONDS = 2
+
 
 class BenchError(Exception):
     """A command failed or gave a wrong answer, so its time means nothing."""
+
+
+class WrongAnswer(BenchError):
+    def __init__(self, command: "Command", given: str) -> None:
+        super().__init__(f"{shlex.join(command.argv)}: {given[:200]!r}, not {command.answer!r}")
+        self.given = given
+
+
+class TimedOut(BenchError):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"stopped after {seconds:.1f} s")
+        self.seconds = seconds
 
 
 @dataclass(frozen=True)
@@ -34,31 +48,33 @@ class Timing:
         return statistics.median(self.seconds)
 
 
-def run_once(command: Command) -> tuple[float, int]:
+def run_once(command: Command, limit: float | None = None) -> tuple[float, int]:
     """Returns the wall time in seconds and the peak resident memory in bytes."""
     command.prepare()
+    # What times itself leaves out its imports, so it gets longer.
+    allowed = limit and limit + (START_UP_SECONDS if command.times_itself else 0)
+    argv = ["timeout", "--signal=KILL", str(allowed), *command.argv] if limit else command.argv
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        with subprocess.Popen(
-            command.argv, stdout=subprocess.PIPE, stderr=log, text=True
-        ) as process:
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=log, text=True) as process:
             assert process.stdout
             output = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
             process.returncode = os.waitstatus_to_exitcode(status)
+        if limit and allowed and seconds >= allowed:
+            raise TimedOut(limit)
         if process.returncode != 0:
             log.seek(0)
-            raise BenchError(
-                f"{shlex.join(command.argv)}: exit code {process.returncode}\n{log.read(2000)}"
-            )
+            cause = f"exit code {process.returncode}\n{log.read()[-2000:]}"
+            raise BenchError(f"{shlex.join(command.argv)}: {cause}")
     output = output.removesuffix("\n")
     if command.times_itself:
         output, _, own_time = output.rpartition("\n")
         seconds = float(own_time)
     answer = command.digest(output)
     if answer != command.answer:
-        raise BenchError(f"{shlex.join(command.argv)}: {answer[:200]!r}, not {command.answer!r}")
+        raise WrongAnswer(command, answer)
     return seconds, usage.ru_maxrss * 1024
 
 

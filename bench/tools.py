@@ -56,7 +56,7 @@ def _digest_groups(text: str) -> str:
     return digest([row[name] for name in columns] for row in csv.DictReader(text.splitlines()))
 
 
-def _sum_calls(merged: str) -> str:
+def sum_calls(merged: str) -> str:
     return str(sum(path["calls"] for path in json.loads(merged)))
 
 
@@ -182,7 +182,7 @@ class Tools:
     def merged_trees(self, data: TraceSet) -> tuple[Command, Command]:
         """From the index: of the set's first file, and of all."""
         argv = [*self._read("call-tree", data, 2), "--no-index", "--json"]
-        every = self.indexed(Command("all files", argv, str(data.facts.events), _sum_calls), data)
+        every = self.indexed(Command("all files", argv, str(data.facts.events), sum_calls), data)
         return on_first_file(every, data), every
 
     def diagnose(self, data: TraceSet) -> Command:

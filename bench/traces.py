@@ -13,6 +13,8 @@ from pathlib import Path
 SLOW_MICROSECONDS = 567_000
 REPEATED_TEXT_BYTES = 200_000_000
 REPEATED_FILES = 4
+REPEATED_RUN_BYTES = 1_000_000_000
+MEMBER_BYTES = 16 << 20
 SMALL_FILE_RECORDS = 100
 SMALL_FILE_SLOW_MICROSECONDS = 1000  # no event of so short a job reaches the usual bound
 
@@ -72,6 +74,24 @@ def ranks(sources: Sources, directory: Path) -> Facts:
 def single(sources: Sources, directory: Path) -> Facts:
     """One large file of one gzip member, which only one thread can inflate."""
     return _generate(sources, directory, 1, 5_000_000)
+
+
+def members(sources: Sources, directory: Path) -> Facts:
+    """The text of `single` in many gzip members, which end at the ends of lines."""
+    source = load(single, sources)
+    with gzip.open(source.files[0]) as file, (directory / "members.pfw.gz").open("wb") as copy:
+        while text := file.read(MEMBER_BYTES) + file.readline():
+            copy.write(gzip.compress(text, compresslevel=6))
+    return source.facts
+
+
+def tenth(sources: Sources, directory: Path) -> Facts:
+    """The benchmark set's files, at a tenth of their length."""
+    return _generate(sources, directory, 16, 62_500)
+
+
+def tiny(sources: Sources, directory: Path) -> Facts:
+    return _generate(sources, directory, 1, 1000, SMALL_FILE_SLOW_MICROSECONDS)
 
 
 def small_1k(sources: Sources, directory: Path) -> Facts:
@@ -158,6 +178,35 @@ def cm1(sources: Sources, directory: Path) -> Facts:
         size += len(text)
         slow += _count_slow([json.loads(line) for line in text.splitlines() if b"{" in line])
     return Facts("dur > 1000", slow, size)
+
+
+def _repeat_file(source: Path, directory: Path, copies: int) -> int:
+    """Each copy starts 10,000 s after the last. Metadata is written once."""
+    text = gzip.decompress(source.read_bytes()) if source.suffix == ".gz" else source.read_bytes()
+    records = [line for line in text.splitlines(keepends=True) if line.startswith(b"{")]
+    events = b"".join(line for line in records if b'"ph":"M"' not in line)
+    (lead,) = set(re.findall(rb'"ts":(\d{6})\d{10},', events))
+    with gzip.open(directory / f"{source.name.removesuffix('.gz')}.gz", "wb", 6) as file:
+        size = file.write(b"[\n" + b"".join(records))
+        for number in range(int(lead) + 1, int(lead) + copies):
+            size += file.write(events.replace(b'"ts":' + lead, b'"ts":%d' % number))
+        return size + file.write(b"]\n")
+
+
+def _repeat_run(run: Path, directory: Path, text_bytes: int) -> Facts:
+    paths = sorted(run.glob("*.pfw*"))
+    if not paths:
+        raise MissingCorpus(f"{run} is not here")
+    copies = REPEATED_RUN_BYTES // text_bytes
+    return Facts("", 0, sum(_repeat_file(path, directory, copies) for path in paths))
+
+
+def cm1_repeated(sources: Sources, directory: Path) -> Facts:
+    return _repeat_run(sources.corpus / "dft-cm1-48", directory, 52_000_000)
+
+
+def dlio_repeated(sources: Sources, directory: Path) -> Facts:
+    return _repeat_run(sources.corpus / "dft-dlio-8", directory, 4_100_000)
 
 
 def load(maker: Maker, sources: Sources) -> TraceSet:

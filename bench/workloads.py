@@ -26,22 +26,26 @@ def timed() -> Iterator[None]:
     _spans.append(time.perf_counter() - start)
 
 
+def finish(answer: object) -> None:
+    print(answer, sum(_spans), sep="\n")
+
+
 def digest(rows: Iterable[Iterable[object]]) -> str:
     """Stands for a set of rows, in any order."""
     lines = sorted(",".join(map(str, row)) for row in rows)
     return f"{len(lines)} rows, {zlib.crc32(' '.join(lines).encode()):08x}"
 
 
-def _traces(directory: str) -> list[Path]:
+def traces_in(directory: str) -> list[Path]:
     return sorted(Path(directory).glob("*.pfw.gz"))
 
 
-def _take(pyarrow: Any, stream: object) -> Any:
+def take(pyarrow: Any, stream: object) -> Any:
     """pyarrow.table() would spend time on importing pandas."""
     return pyarrow.RecordBatchReader.from_stream(stream).read_all()
 
 
-def _count_events(table: Any) -> int:
+def count_events(table: Any) -> int:
     import pyarrow.compute
 
     return int(pyarrow.compute.sum(pyarrow.compute.not_equal(table["ph"], "M")).as_py())
@@ -61,8 +65,8 @@ def read_arrow(directory: str, index_dir: str) -> int:
 
     reader = _reader(directory, index_dir)
     with timed():
-        table = _take(pyarrow, reader.read_arrow(flatten_objects=True))
-    return _count_events(table)
+        table = take(pyarrow, reader.read_arrow(flatten_objects=True))
+    return count_events(table)
 
 
 def _count_slow(records: Iterator[Any], slow: int) -> int:
@@ -112,14 +116,14 @@ def json_loads(directory: str, slow: str) -> int:
     with timed():
         return sum(
             _count_slow(map(json.loads, _record_lines(path)), int(slow))
-            for path in _traces(directory)
+            for path in traces_in(directory)
         )
 
 
 # ---- DuckDB ----
 
 
-def _connect() -> Any:
+def connect() -> Any:
     import duckdb
 
     db = duckdb.connect(config={"threads": THREADS})
@@ -128,20 +132,20 @@ def _connect() -> Any:
 
 
 def _events_in(parquet: str) -> Any:
-    db = _connect()
+    db = connect()
     db.read_parquet(parquet).create_view("events")
     return db
 
 
 def make_parquet(directory: str, parquet: str) -> int:
     """Every record, with args as a struct. The file appears whole or not at all."""
-    with tempfile.TemporaryDirectory(dir=Path(parquet).parent) as scratch:
+    with tempfile.TemporaryDirectory(dir=Path(parquet).parent) as scratch, timed():
         # Told to skip a "[" line, DuckDB would lose the record after it too.
         text, copy = Path(scratch, "all.ndjson"), Path(scratch, "all.parquet")
         with text.open("w") as file:
-            for path in _traces(directory):
+            for path in traces_in(directory):
                 file.writelines(_record_lines(path))
-        _connect().execute(
+        connect().execute(
             "copy (from read_ndjson($text, sample_size = -1, field_appearance_threshold = 0,"
             " map_inference_threshold = -1)) to $copy (compression zstd, parquet_version v2)",
             {"text": str(text), "copy": str(copy)},
@@ -155,8 +159,8 @@ def duckdb_arrow(parquet: str) -> int:
 
     db = _events_in(parquet)
     with timed():
-        table = _take(pyarrow, db.sql("from events"))
-    return _count_events(table)
+        table = take(pyarrow, db.sql("from events"))
+    return count_events(table)
 
 
 _BUCKET = "(ts + dur // 2) // 5000000 * 5000000"
@@ -184,7 +188,7 @@ def duckdb_aggregate(parquet: str) -> str:
 
 
 def duckdb_aggregate_text(directory: str) -> str:
-    db = _connect()
+    db = connect()
     columns = {
         "cat": "varchar",
         "name": "varchar",
@@ -193,7 +197,7 @@ def duckdb_aggregate_text(directory: str) -> str:
         "dur": "bigint",
     }
     db.read_json(
-        [str(path) for path in _traces(directory)],
+        [str(path) for path in traces_in(directory)],
         format="newline_delimited",
         ignore_errors=True,
         columns=columns | {"args": "struct(ret bigint, size bigint)"},
@@ -225,5 +229,4 @@ def duckdb_file_lives(parquet: str) -> int:
 
 
 if __name__ == "__main__":
-    print(globals()[sys.argv[1]](*sys.argv[2:]))
-    print(sum(_spans))
+    finish(globals()[sys.argv[1]](*sys.argv[2:]))
