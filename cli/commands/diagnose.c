@@ -39,7 +39,7 @@ static const cli_flag setting_flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(options.scope),
      .choices = scopes,
-     .help = "whose files to look at closely (default: application)"},
+     .help = "whose files to look at closely (default: application, if that has calls)"},
     {.name = "preset",
      .value = "NAME",
      .type = CLI_TEXT,
@@ -105,6 +105,17 @@ static const cli_flag output_flags[] = {
     {0},
 };
 
+/* The text shows less than the JSON. */
+static void note_idle_flags(const cli_call *call, const diagnosis_args *args)
+{
+    const pfw_diagnosis_options *options = &args->options;
+    if (call->command == &cli_diagnose &&
+        (args->top || args->buckets || options->sort || options->preset))
+        cli_note("--top, --sort, --buckets and --preset shape only the tables that --json adds");
+    else if (!options->view && (args->top || options->sort))
+        cli_note("--top and --sort shape only the tables of --view and --json");
+}
+
 static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseline)
 {
     pfw_output output = cli_report_output(args->output, args->format);
@@ -114,6 +125,8 @@ static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseli
     options->buckets = (uint32_t)args->buckets;
     options->color = !output.path && cli_terminal_has_color();
     options->unicode = cli_terminal_has_unicode();
+    if (output.format != PFW_FORMAT_JSON)
+        note_idle_flags(call, args);
     pfw_error err;
     const pfw_filter *filter = &args->filter.parts;
     return cli_exit_code(

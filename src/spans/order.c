@@ -126,6 +126,7 @@ static void close_pair(pairer *p, pfw_span *end, uint32_t link)
                      length <= PFW_LONGEST_DURATION * 1000;
     begin->end = end->start;
     begin->bytes = PFW_MAX(begin->bytes, end->bytes);
+    begin->tag |= end->name == begin->name && end->cat == begin->cat ? end->tag : 0;
     begin->kind =
         plausible && pfw_query_decide(p->query, condition_holds, &v) ? PFW_SPAN_PAIR : GONE;
     p->untimed += !plausible;

@@ -76,7 +76,8 @@ typedef struct {
     bool wants_bytes;
 
     /* On the workers, unless NULL: appends a record's note, and may set the span's tag. A pair's
-     * note is that of its B and then that of its E. */
+     * note is that of its B and then that of its E; if they have one name and category, its tag has
+     * the bits of both. */
     void (*annotate)(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note);
     /* One at a time. The threads of a process come together, in the order of their ids; processes
      * come in the order of their last files. Use pfw_dictionary_look_up here. */

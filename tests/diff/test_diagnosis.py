@@ -3,13 +3,15 @@
 import json
 import random
 import statistics
+from itertools import count
 from pathlib import Path
 
 import pytest
 from support.jobs import KIB, MIB, MS, SECOND, Rank, covered, exposed, save
-from support.records import event, lines
+from support.records import EPOCH, event, lines
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "tracer"
+READ, STEP = event("read", 1, 5, fname="in", ret=1), event("step", 6, SECOND, cat="compute")
 SCOPES = {
     "application": ["in.h5", "/usr/workspace/me/out", "/scratch/dev/etc/x"],
     "temporary": ["/tmp/spool"],
@@ -52,6 +54,7 @@ def random_job(rng):
                 name, {}
             )
             where = {"at": rng.randrange(10_000), "tid": rng.randrange(3)}
+            args["ret"] = min(args["ret"], 30) if "write" in name else args["ret"]
             rank.call(name, rng.choice(paths), rng.randrange(40), **where, **args)
     return job
 
@@ -156,6 +159,22 @@ def with_io_inside_compute():
     return rank.finish()
 
 
+def with_span(name, dur, cat, **more):
+    rank = trainer(MS)
+    rank.span(name, dur, cat, **more)
+    return rank.finish()
+
+
+def with_workers():
+    """Each lives for a 200th of the job."""
+    reads = [event("read", i * 5000, 4500, pid=i + 2, fname="in", ret=1) for i in range(200)]
+    return lines(*reads, event("step", 0, SECOND, cat="compute"))
+
+
+def with_records(*records):
+    return trainer(MS).finish() + lines(*records)
+
+
 @pytest.mark.parametrize(
     ("text", "caveats"),
     [
@@ -165,8 +184,16 @@ def with_io_inside_compute():
         (lines(*trainer(MS).records), {"unfinished"}),
         (trainer(MS).finish() + '{"name":"read","cat":"PO', {"damaged"}),
         (lines(event("step", 6, SECOND, cat="compute")), set()),
+        (with_span("MPI_File_write_all", SECOND, "MPI"), {"io_libraries"}),
+        (with_span("aio_suspend", SECOND, "POSIX"), {"io_libraries"}),
+        (with_workers(), {"short_lived_processes"}),
+        (with_records(event("mark", 0, 0, cat="app", hostname="node")), {"stray_times"}),
+        (lines(event("read", 1, None, fname="in", ret=1), STEP), {"no_durations"}),
+        (lines(READ, event("read", 1, None, ph="i", fname="in", ret=1), STEP), {"no_durations"}),
+        (lines(*trainer(50 * MS).records), {"unfinished"}),
+        (lines(*trainer(MS).records, event("end", EPOCH, 0, cat="dftracer")), {"unfinished"}),
     ],
-    ids=["no arguments", "mmap", "in compute", "no end", "cut", "no I/O"],
+    ids=count(),
 )
 def test_what_is_unknown_never_reads_as_healthy(pfw, examine, write, text, caveats):
     result = examine("diagnose", write(text))
@@ -295,3 +322,55 @@ def test_odd_names_stay_text(pfw, examine, folder):
         text = pfw(*command, path, "--no-index").stdout
         assert "</script>" in text
         assert not set(text) & set("\x1b\x07\u009b")
+
+
+def test_a_filter_cannot_make_a_job_healthy(examine, folder):
+    rank = trainer(500 * MS)
+    rank.call("stat", "in", 1)
+    result = examine("diagnose", save(folder, [rank]), "-q", 'name != "read"')
+    assert (result["verdict"], health(result)) == ("cannot_tell", {"filtered"})
+
+
+def test_missing_ranks_are_named(examine, folder):
+    assert "missing_ranks" in health(examine("diagnose", save(folder, [trainer(MS), Rank(2)])))
+
+
+def test_a_pair_has_the_arguments_of_both_halves(examine, write):
+    pair = event("write", 1, None, ph="B"), event("write", 9, None, ph="E", fname="out", ret=-1)
+    whole = event("write", 1, 8, fname="out", ret=-1)
+    found = findings(examine("diagnose", write(lines(*pair))))
+    assert found["failures"]["evidence"]["top_files"][0]["file"] == "out"
+    assert found == findings(examine("diagnose", write(lines(whole))))
+
+
+def test_idle_helpers_are_no_ranks(examine, write):
+    reads = [event("read", 0, SECOND, pid=pid, fname=f"in{pid}", ret=MIB) for pid in range(4)]
+    helpers = [event("idle", 0, SECOND, cat="app", pid=pid) for pid in range(4, 12)]
+    result = examine("diagnose", write(lines(*reads, *helpers)))
+    assert "straggler" not in findings(result)
+    assert result["analysis"]["scopes"]["all"]["process_time_s"]["median"] == 1
+
+
+def test_new_data_under_an_old_name_is_no_reread(examine, folder):
+    rank, staged = Rank(0), [Rank(number, f"node{number}") for number in range(4)]
+    for other in staged:
+        other.call("pread", "/tmp/shard", MS, ret=MIB, offset=0)
+        rank.call("pwrite", "scratch", MS, ret=MIB, offset=0)
+        rank.call("pread", "scratch", MS, ret=MIB, offset=0)
+    for name, job in (("rewritten", [rank]), ("staged", staged)):
+        assert "rereads" not in findings(examine("diagnose", save(folder / name, job)))
+
+
+def test_a_finding_is_not_gone_from_a_trace_that_was_cut(examine, folder, write):
+    whole = trainer(MS)
+    cut = write(lines(*whole.records))
+    whole.call("fsync", "out", SECOND)
+    result = examine("diagnose", cut, "--baseline", save(folder / "whole", [whole]))
+    assert {change["rule"]: change["status"] for change in result["changes"]}["sync"] == "unknown"
+    assert "no end event" in result["baseline_warnings"][0]
+
+
+def test_flags_that_the_text_does_not_show_are_noted(pfw, write):
+    path = write(lines(READ))
+    assert "--json" in pfw("diagnose", path, "--no-index", "--top=1").stderr
+    assert pfw("analyze", path, "--no-index", "--top=1", "--view=file").stderr == ""

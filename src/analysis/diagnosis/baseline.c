@@ -12,9 +12,20 @@ static bool differ(double a, double b, double noise)
     return fabs(a - b) > noise * fmax(a, b);
 }
 
-static const char *status_of(const pfw_finding *before, const pfw_finding *after)
+static const pfw_caveat *loss_in(const pfw_diagnosis *d)
+{
+    const pfw_caveat *loss = pfw_blind_spot(d, "unreadable");
+    loss = loss ? loss : pfw_blind_spot(d, "damaged");
+    return loss ? loss : pfw_blind_spot(d, "unfinished");
+}
+
+static const char *status_of(const pfw_run_comparison *c, const pfw_finding *before,
+                             const pfw_finding *after)
 {
     if (before->outcome == PFW_NOT_EVALUATED || after->outcome == PFW_NOT_EVALUATED)
+        return "unknown";
+    if (before->outcome != after->outcome &&
+        loss_in(after->outcome == PFW_TRIPS ? c->before : c->after))
         return "unknown";
     if (before->outcome != after->outcome)
         return after->outcome == PFW_TRIPS ? "new" : "gone";
@@ -62,11 +73,19 @@ void pfw_compare_runs(pfw_run_comparison *c)
         pfw_change_of_finding change = {&c->before->findings[i], &c->after->findings[i], NULL};
         if (change.before->outcome != PFW_TRIPS && change.after->outcome != PFW_TRIPS)
             continue;
-        change.status = status_of(change.before, change.after);
+        change.status = status_of(c, change.before, change.after);
         size_t at = c->count++;
         for (; at > 0 && larger_stake(&c->changes[at - 1]) < larger_stake(&change); at--)
             c->changes[at] = c->changes[at - 1];
         c->changes[at] = change;
     }
     check_work(c);
+    for (int i = 0; i < 2; i++) {
+        const pfw_caveat *loss = loss_in(i ? c->after : c->before);
+        if (!loss)
+            continue;
+        pfw_buf_string(&c->warnings, i ? "In this run, " : "In the baseline, ");
+        pfw_buf_text(&c->warnings, pfw_buf_view(&loss->text));
+        pfw_buf_char(&c->warnings, 0);
+    }
 }

@@ -60,8 +60,13 @@ pfw_scope_summary pfw_summarize_scope(pfw_ranking *work, unsigned scope)
     for (size_t i = 0; i <= PFW_ANY_KIND; i++)
         summary.busy[i] = figures->aggregates ? NAN : (double)figures->busy[i].length;
     work->items.size = 0;
-    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
-        pfw_ranking_add(work, PFW_PROCESSES(p)[i].busy[scope].length, i);
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(p)[i];
+        /* An idle helper would only drag the median down. */
+        if (process->busy[scope].length || process->has_compute || process->rank >= 0 ||
+            !summary.total.time)
+            pfw_ranking_add(work, process->busy[scope].length, i);
+    }
     summary.process_time = pfw_ranking_typical(work);
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p) && !figures->aggregates; i++)
         if (PFW_PROCESSES(p)[i].has_compute)

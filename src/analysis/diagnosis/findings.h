@@ -38,7 +38,7 @@ struct pfw_rule {
     const char *advice;
 };
 
-enum { PFW_RULES = 19, PFW_MOST_CAVEATS = 16 };
+enum { PFW_RULES = 19, PFW_MOST_CAVEATS = 24 };
 
 /* Something about the trace that limits what can be said. */
 typedef struct {
@@ -75,6 +75,12 @@ static inline pfw_urgency pfw_urgency_of(const pfw_diagnosis *d, int64_t stake)
            : share >= limits->medium_share ? PFW_MEDIUM
                                            : PFW_ONLY_A_NOTE;
 }
+
+/* The first caveat of a kind that could hide I/O, or for NULL of any; NULL if there is none. */
+const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind);
+
+/* Why nothing counts as compute, as a clause. */
+const char *pfw_no_compute_reason(const pfw_diagnosis *d);
 
 /* The words for the scope in focus, as in "application I/O". */
 const char *pfw_focus_name(const pfw_diagnosis *d);

@@ -148,6 +148,7 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
     if (!visit)
         return false;
     g->calls.size += sizeof *c;
+    g->process.instant_calls += span->kind == PFW_SPAN_OTHER && !is_aggregate;
     follow_position(g, visit, c);
     if (c->operation == PFW_DOES_OPEN && !(c->call.flags & PFW_CALL_FAILED))
         pfw_add_to(&visit->opens, c->call.count);
@@ -163,8 +164,8 @@ static void add_other(pfw_gatherer *g, const pfw_span *span, const pfw_note *not
         pfw_buf_add(&g->compute, &stretch, sizeof stretch);
     if (span->kind <= PFW_SPAN_COMPLETE && span->tag & PFW_TAG_PHASE)
         pfw_buf_add(&g->phases, &stretch, sizeof stretch);
-    g->profile->input.starts += (span->tag & PFW_TAG_START) != 0;
-    g->profile->input.ends += (span->tag & PFW_TAG_END) != 0;
+    g->process.starts += (span->tag & PFW_TAG_START) != 0;
+    g->process.ends += (span->tag & PFW_TAG_END) != 0;
     if (span->tag & PFW_TAG_START && !g->process.command)
         g->process.command = note->text;
 }
@@ -184,7 +185,6 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
             pfw_interval_widen(&g->process.life,
                                (pfw_interval){span->start, span->end + note.extent});
         if ((span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
-
             g->failed = !add_call(g, span, &note,
                                   span->start < computes_until && span->end <= computes_until);
             continue;

@@ -1,6 +1,8 @@
 /* health.c - what about a trace limits the figures. */
 #include "analysis/diagnosis/findings.h"
 
+#define LONGEST_JOB (90 * 86400 * INT64_C(1000000000))
+
 static pfw_buf *add(pfw_diagnosis *d, const char *kind, bool hides_io)
 {
     d->caveats[d->caveat_count] = (pfw_caveat){.kind = kind, .hides_io = hides_io};
@@ -10,6 +12,12 @@ static pfw_buf *add(pfw_diagnosis *d, const char *kind, bool hides_io)
 static void check_files(pfw_diagnosis *d)
 {
     const pfw_input_figures *in = &d->profile.input;
+    uint64_t started = 0, unfinished = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(&d->profile); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(&d->profile)[i];
+        started += process->starts > 0;
+        unfinished += process->starts > process->ends;
+    }
     if (in->unreadable)
         pfw_buf_printf(add(d, "unreadable", true), "%s of %s traces could not be read.",
                        PFW_FIGURE(in->unreadable), PFW_FIGURE(in->files));
@@ -18,13 +26,13 @@ static void check_files(pfw_diagnosis *d)
                        "%s of %s traces lost records; `pfw validate` says where.",
                        PFW_FIGURE(in->damaged), PFW_FIGURE(in->files));
     if (!pfw_query_is_empty(&d->profile.plan.query) || d->profile.input.is_in_part)
-        pfw_buf_string(add(d, "filtered", false),
+        pfw_buf_string(add(d, "filtered", true),
                        "Only the events that pass the filter are counted, also as compute and for "
                        "the job's time.");
-    else if (in->starts > in->ends)
+    else if (unfinished)
         pfw_buf_printf(add(d, "unfinished", true),
                        "%s of %s processes have no end event, so their traces may be cut short.",
-                       PFW_FIGURE(in->starts - in->ends), PFW_FIGURE(in->starts));
+                       PFW_FIGURE(unfinished), PFW_FIGURE(started));
     if (in->left_out.untimed)
         pfw_buf_printf(add(d, "untimed", true),
                        "Events with no usable time: %s. They count as calls and bytes only.",
@@ -91,8 +99,9 @@ static void check_job(pfw_diagnosis *d)
             PFW_TIME(in_compute));
     if (p->clock_skew)
         pfw_buf_printf(add(d, "clock_skew", false),
-                       "The hosts' clocks seem up to %s apart, which distorts job time, busy time "
-                       "and bandwidth. Stakes hold; their shares are of the longest host's %s.",
+                       "The hosts ran at different times, or their clocks are up to %s apart, "
+                       "which distorts job time, busy time and bandwidth. Stakes hold; their "
+                       "shares are of the longest host's %s.",
                        PFW_TIME(p->clock_skew), PFW_TIME(p->yardstick));
     if (p->focus != PFW_APPLICATION && p->settings->scope == PFW_SCOPES)
         pfw_buf_printf(add(d, "no_application_files", false),
@@ -100,9 +109,80 @@ static void check_job(pfw_diagnosis *d)
                        pfw_focus_name(d));
 }
 
+static void check_times(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    uint64_t instants = 0;
+    int64_t in_libraries = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        instants += PFW_PROCESSES(p)[i].instant_calls;
+        in_libraries = PFW_MAX(in_libraries, PFW_PROCESSES(p)[i].in_libraries);
+    }
+    uint64_t timeless = d->focus.total.time ? instants : PFW_MAX(instants, d->focus.total.calls);
+    if (timeless)
+        pfw_buf_printf(add(d, "no_durations", true),
+                       "%s calls have no duration, or one too short for the trace's clock.",
+                       PFW_FIGURE(timeless));
+    if (in_libraries && pfw_urgency_of(d, in_libraries) != PFW_ONLY_A_NOTE)
+        pfw_buf_printf(add(d, "io_libraries", true),
+                       "A process spends %s in MPI-IO, HDF5 or the like, outside any POSIX or "
+                       "STDIO call. No rule looks at that; `pfw stats` does.",
+                       PFW_TIME(in_libraries));
+    if (p->yardstick > LONGEST_JOB)
+        pfw_buf_printf(add(d, "stray_times", true),
+                       "The job seems to last %s, so some event has a stray time, and shares of "
+                       "the job are too low.",
+                       PFW_TIME(p->yardstick));
+}
+
+/* A stake is that of one process, which is too low where many follow one another. */
+static void check_processes(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    int64_t in_brief = 0, last_rank = -1;
+    uint64_t brief = 0, ranks = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
+        if (pfw_interval_length(process->life) < p->yardstick / 2) {
+            brief++;
+            pfw_add_to(&in_brief, process->stakes[PFW_SET_ALL].length);
+        }
+        ranks += process->rank > last_rank;
+        last_rank = PFW_MAX(last_rank, process->rank);
+    }
+    size_t groups = ranks ? ranks : PFW_LENGTH(&p->hosts, pfw_host_figures);
+    in_brief /= (int64_t)PFW_MAX(groups, 1);
+    if (!p->scopes[p->focus].aggregates)
+        in_brief = PFW_MIN(in_brief, p->scopes[p->focus].busy[PFW_ANY_KIND].length);
+    if (pfw_urgency_of(d, in_brief) < pfw_urgency_of(d, pfw_stake_of(p, PFW_SET_ALL)))
+        pfw_buf_printf(add(d, "short_lived_processes", true),
+                       "%s short-lived processes together spend up to %s in I/O. Each stake is "
+                       "that of one process, so it is too low.",
+                       PFW_FIGURE(brief), PFW_TIME(in_brief));
+    if ((uint64_t)(last_rank + 1) > ranks)
+        pfw_buf_printf(add(d, "missing_ranks", false), "Only %s of the ranks 0 to %s are here.",
+                       PFW_FIGURE(ranks), PFW_FIGURE(last_rank));
+}
+
+const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind)
+{
+    for (const pfw_caveat *caveat = d->caveats; caveat < d->caveats + d->caveat_count; caveat++)
+        if (caveat->hides_io && (!kind || strcmp(caveat->kind, kind) == 0))
+            return caveat;
+    return NULL;
+}
+
+const char *pfw_no_compute_reason(const pfw_diagnosis *d)
+{
+    return d->profile.settings->has_own_compute ? "no span matches the query for compute"
+                                                : "no compute spans were recorded";
+}
+
 void pfw_check_health(pfw_diagnosis *d)
 {
     check_files(d);
     check_calls(d);
     check_job(d);
+    check_times(d);
+    check_processes(d);
 }

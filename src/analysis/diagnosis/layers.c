@@ -4,6 +4,7 @@
 typedef struct {
     int64_t end;
     pfw_layer *layer;
+    bool is_library;
 } open_span;
 
 enum { REMEMBERED = 64 };
@@ -31,13 +32,15 @@ static pfw_layer *layer_of(pfw_profile *p, const pfw_span *span, pfw_layer *rece
 }
 
 /* Gives out the time from *now to `until`. */
-static void advance(pfw_buf *stack, int64_t *now, int64_t until)
+static void advance(pfw_gatherer *g, int64_t *now, int64_t until)
 {
+    pfw_buf *stack = &g->open_spans;
     for (; stack->size; stack->size -= sizeof(open_span)) {
         const open_span *top = &PFW_ITEMS(stack, open_span)[PFW_LENGTH(stack, open_span) - 1];
         int64_t to = PFW_MIN(top->end, until);
         if (to > *now) {
             top->layer->usage.time += to - *now;
+            pfw_add_to(&g->process.in_libraries, top->is_library ? to - *now : 0);
             *now = to;
         }
         if (top->end > until)
@@ -58,15 +61,17 @@ void pfw_gather_layers(pfw_gatherer *g, const pfw_thread *thread)
         pfw_layer *layer = layer_of(g->profile, span, recent);
         if ((g->failed |= !layer))
             return;
-        pfw_note note =
-            span->kind > PFW_SPAN_COMPLETE ? pfw_read_note(thread, span) : (pfw_note){.count = -1};
+        pfw_note note = !is_call || span->kind > PFW_SPAN_COMPLETE ? pfw_read_note(thread, span)
+                                                                   : (pfw_note){.count = -1};
         pfw_usage_merge(&layer->usage, &(pfw_usage){PFW_MAX(span->bytes, 0), note.time,
                                                     note.count < 0 ? 1 : (uint64_t)note.count});
         if (span->end > span->start) {
-            advance(&g->open_spans, &now, span->start);
-            pfw_buf_add(&g->open_spans, &(open_span){span->end, layer}, sizeof(open_span));
+            advance(g, &now, span->start);
+            pfw_buf_add(&g->open_spans,
+                        &(open_span){span->end, layer, !is_call && note.library > 0},
+                        sizeof(open_span));
         }
     }
-    advance(&g->open_spans, &now, INT64_MAX);
+    advance(g, &now, INT64_MAX);
     g->failed |= g->open_spans.failed;
 }

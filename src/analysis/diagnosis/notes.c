@@ -19,7 +19,7 @@ typedef struct {
     pfw_binding name_field, ret, offset, whence, file, rank;
     pfw_value last_file;
     pfw_id file_id;
-    span_test compute, phase;
+    span_test compute, phase, library;
 } shape_memo;
 
 static bool condition_holds(const pfw_condition *condition, const void *state)
@@ -127,12 +127,14 @@ static void describe_other(const pfw_settings *settings, shape_memo *memo,
         memo->tests_are_bound = true;
         memo->compute = bind_test(&settings->compute, source->events, shape);
         memo->phase = bind_test(&settings->phases, source->events, shape);
+        memo->library = bind_test(&settings->libraries, source->events, shape);
     }
     pfw_role role = pfw_row_role(source->events, source->row);
     span->tag |= (passes(&memo->compute, source->row) ? PFW_TAG_COMPUTE : 0) |
                  (passes(&memo->phase, source->row) ? PFW_TAG_PHASE : 0) |
                  (role == PFW_ROLE_START ? PFW_TAG_START : 0) |
                  (role == PFW_ROLE_END ? PFW_TAG_END : 0);
+    note->library = span->kind != PFW_SPAN_END && passes(&memo->library, source->row) ? 1 : -1;
     if (role == PFW_ROLE_START)
         note->text = command_of(source, shape);
 }

@@ -18,9 +18,12 @@ enum {
 
 /* Only an aggregate has the last three. */
 typedef struct {
-    int64_t offset; /* of a read or write, or where a seek leads; -1 if unknown */
-    pfw_id text;    /* the file of a call, or the command of a start event */
-    int32_t rank;   /* -1 if unknown */
+    union {
+        int64_t offset;  /* of a read or write, or where a seek leads; -1 if unknown */
+        int64_t library; /* of a span that is no call: 1 if it is I/O all the same, else -1 */
+    };
+    pfw_id text;  /* the file of a call, or the command of a start event */
+    int32_t rank; /* -1 if unknown */
     int64_t count, time, extent;
 } pfw_note;
 
@@ -39,6 +42,12 @@ static inline pfw_note pfw_read_note(const pfw_thread *thread, const pfw_span *s
         memcpy(&note, text.data, sizeof note);
     else
         memcpy(&note, text.data, PFW_SHORT_NOTE);
+    if (span->kind == PFW_SPAN_PAIR && (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
+        pfw_note end;
+        memcpy(&end, text.data + text.size - PFW_SHORT_NOTE, PFW_SHORT_NOTE);
+        note.text = note.text ? note.text : end.text;
+        note.offset = PFW_MAX(note.offset, end.offset);
+    }
     return note;
 }
 

@@ -112,6 +112,9 @@ typedef struct {
     bool has_compute;
     int64_t compute;
     pfw_id command;
+    uint64_t starts, ends;  /* the tracer's own events */
+    uint64_t instant_calls; /* recorded with no duration */
+    int64_t in_libraries;   /* self time in I/O that is no call of ours, such as MPI-IO */
 
     uint32_t member;               /* see pfw_member_figures */
     pfw_usage usage[PFW_IO_KINDS]; /* of the scope in focus */
@@ -227,8 +230,6 @@ enum { PFW_SERIES_READ, PFW_SERIES_WRITTEN, PFW_SERIES_CALLS, PFW_SERIES_BUSY, P
 
 typedef struct {
     uint64_t files, unreadable, damaged, colliding;
-    uint64_t starts, ends; /* the tracer's own events */
-
     bool is_in_part; /* a range of lines or bytes is read */
     pfw_span_totals left_out;
 } pfw_input_figures;
@@ -295,6 +296,13 @@ pfw_status pfw_profile_replay(pfw_profile *profile, pfw_error *err);
 
 /* The standard deviation over the mean. */
 double pfw_relative_deviation(const pfw_moments *times);
+
+/* Whether equal paths on different hosts are different files. Needs the survey. */
+static inline bool pfw_is_on_each_host(const pfw_profile *profile, const pfw_file_figures *file)
+{
+    return (file->scope == PFW_TEMPORARY || file->scope == PFW_SHARED_MEMORY) &&
+           PFW_LENGTH(&profile->hosts, pfw_host_figures) > 1;
+}
 
 /* How much of a file is used, or -1 if that is unknown or nothing. */
 int64_t pfw_file_size(const pfw_file_figures *file);

@@ -14,9 +14,11 @@ typedef struct {
 } replayer;
 
 /* A file that processes read in common was new only to the first of them. */
-static bool is_repeat(const pfw_file_figures *file, uint32_t process, const pfw_io_call *call)
+static bool is_repeat(const pfw_profile *p, const pfw_file_figures *file, uint32_t process,
+                      const pfw_io_call *call)
 {
-    bool is_read_in_common = file->distinct_by_process - file->distinct >= file->distinct / 2;
+    bool is_read_in_common = !pfw_is_on_each_host(p, file) &&
+                             file->distinct_by_process - file->distinct >= file->distinct / 2;
     return call->flags & PFW_CALL_REPEAT || (is_read_in_common && process != file->first_reader);
 }
 
@@ -47,7 +49,7 @@ static uint32_t sets_of(const pfw_profile *p, uint32_t process, const pfw_call_g
         return sets | SET(WRITES, true) | SET(SMALL_WRITES, is_small) |
                SET(UNEVEN_WRITES, call->file && call->file == p->uneven_file);
     bool is_placed = call->flags & PFW_CALL_PLACED && call->bytes > 0,
-         repeats = is_placed && is_repeat(file, process, call);
+         repeats = is_placed && is_repeat(p, file, process, call);
     return sets | SET(SMALL_READS, is_small) | SET(REPEATS, repeats) |
            SET(FIRST_READS, is_placed && !repeats);
 }

@@ -48,7 +48,7 @@ pfw_outcome pfw_judge_exposure(pfw_diagnosis *d, pfw_finding *f)
     if (p->scopes[p->focus].aggregates)
         return pfw_cannot_judge(f, "aggregated calls have no times of their own");
     if (isnan(d->focus.unoverlapped.most))
-        return pfw_cannot_judge(f, "no compute spans were recorded");
+        return pfw_cannot_judge(f, pfw_no_compute_reason(d));
     if (busy == 0)
         return pfw_cannot_judge(f, "the processes that do the I/O have no compute spans");
     double share = PFW_SHARE(exposed, busy), limit = p->settings->limits.exposed_share;

@@ -59,6 +59,13 @@ pfw_outcome pfw_judge_reopening(pfw_diagnosis *d, pfw_finding *f)
     return PFW_TRIPS;
 }
 
+/* As much as was written to a file may have been new at each read. */
+static int64_t repeated_bytes(const pfw_profile *p, const pfw_file_figures *file)
+{
+    int64_t distinct = pfw_is_on_each_host(p, file) ? file->distinct_by_process : file->distinct;
+    return PFW_MAX(file->placed - PFW_MAX(distinct, file->usage.written), 0);
+}
+
 pfw_outcome pfw_judge_rereads(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
@@ -66,7 +73,7 @@ pfw_outcome pfw_judge_rereads(pfw_diagnosis *d, pfw_finding *f)
     uint64_t files = 0;
     for (const pfw_file_figures *file = PFW_FILES(p); file < PFW_FILES(p) + PFW_FILE_COUNT(p);
          file++) {
-        distinct -= file->scope == p->focus ? file->placed - file->distinct : 0;
+        distinct -= file->scope == p->focus ? repeated_bytes(p, file) : 0;
         files += file->scope == p->focus && file->usage.read;
     }
     double ratio = PFW_SHARE(read, distinct);

@@ -27,22 +27,33 @@ static double gap_in_shared_files(const pfw_diagnosis *d)
     return gap;
 }
 
+/* Without ranks, helpers and workers must not be taken for the peers of a trainer. */
+static bool are_peers(const pfw_process_figures *a, const pfw_process_figures *b)
+{
+    if (a->rank >= 0 || b->rank >= 0)
+        return a->rank >= 0 && b->rank >= 0;
+    return a->has_compute == b->has_compute && (a->has_compute || pfw_usage_total(a->usage).calls);
+}
+
 pfw_outcome pfw_judge_straggler(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
     const pfw_thresholds *limits = &p->settings->limits;
     const pfw_member_figures *members = PFW_MEMBERS(p), *slowest = members;
     size_t count = PFW_MEMBER_COUNT(p);
-    if (count < 2)
-        return pfw_cannot_judge(f, "there is only one rank");
+    for (size_t i = 0; i < count; i++)
+        slowest = members[i].exposed > slowest->exposed ? &members[i] : slowest;
     pfw_moments times = {0};
     d->work.items.size = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t time = members[i].exposed;
-        slowest = time > slowest->exposed ? &members[i] : slowest;
+        if (!are_peers(&PFW_PROCESSES(p)[members[i].slowest], &PFW_PROCESSES(p)[slowest->slowest]))
+            continue;
         pfw_moments_add(&times, &(pfw_amount){true, time, time, time}, 1);
         pfw_ranking_add(&d->work, time, i);
     }
+    if (times.count < 2)
+        return pfw_cannot_judge(f, "there is no second rank or process of the same kind");
     pfw_typical typical = pfw_ranking_typical(&d->work);
     if (!(typical.most > typical.median))
         return PFW_PASSES;

@@ -7,15 +7,6 @@ static void decide(pfw_diagnosis *d, const char *verdict, const char *words)
     pfw_buf_string(&d->summary, words);
 }
 
-/* The first caveat that could hide I/O, of a kind or for NULL of any. */
-static const pfw_caveat *blind_spot(const pfw_diagnosis *d, const char *kind)
-{
-    for (const pfw_caveat *caveat = d->caveats; caveat < d->caveats + d->caveat_count; caveat++)
-        if (caveat->hides_io && (!kind || strcmp(caveat->kind, kind) == 0))
-            return caveat;
-    return NULL;
-}
-
 static void explain_doubt(pfw_diagnosis *d, bool any_computes)
 {
     const pfw_profile *p = &d->profile;
@@ -26,9 +17,10 @@ static void explain_doubt(pfw_diagnosis *d, bool any_computes)
         pfw_buf_string(&d->summary, " But that process has no compute spans: it may be a worker "
                                     "whose I/O is hidden behind another's compute.");
     else
-        pfw_buf_string(
+        pfw_buf_printf(
             &d->summary,
-            " No compute spans were recorded, so some of that may be hidden behind compute.");
+            " Some of that may be hidden behind compute, but %s; name them with --compute.",
+            pfw_no_compute_reason(d));
 }
 
 void pfw_reach_verdict(pfw_diagnosis *d)
@@ -38,6 +30,9 @@ void pfw_reach_verdict(pfw_diagnosis *d)
         decide(d, "cannot_tell", "Cannot tell whether I/O is the problem: ");
         if (d->focus.total.calls)
             pfw_buf_string(&d->summary, "the events have no times.");
+        else if (pfw_blind_spot(d, "filtered"))
+            pfw_buf_printf(&d->summary, "the filter leaves no calls on %s files.",
+                           pfw_focus_name(d));
         else
             pfw_buf_printf(
                 &d->summary,
@@ -51,7 +46,7 @@ void pfw_reach_verdict(pfw_diagnosis *d)
     double known = any_computes ? d->focus.unoverlapped.most : 0;
     int64_t certain = known < (double)ceiling ? (int64_t)known : ceiling;
     pfw_urgency most = pfw_urgency_of(d, ceiling);
-    const pfw_caveat *blind = blind_spot(d, most == PFW_ONLY_A_NOTE ? NULL : "no_arguments");
+    const pfw_caveat *blind = pfw_blind_spot(d, most == PFW_HIGH ? "no_arguments" : NULL);
     bool is_open = most != PFW_ONLY_A_NOTE && (!any_computes || pfw_urgency_of(d, certain) != most);
     /* Findings outside the focus are not within its ceiling. */
     const pfw_finding *outside = d->trips && d->ranked[0]->urgency < most ? d->ranked[0] : NULL;
