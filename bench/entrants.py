@@ -79,6 +79,8 @@ class Course:
             for folder in filter(None, (self.scratch, index if task == "index" else None)):
                 shutil.rmtree(folder, ignore_errors=True)
             self.scratch.mkdir()
+            if index:
+                index.mkdir(exist_ok=True)
 
         def lines_written(_: str) -> str:
             return _shell('wc -l <"$1"', self.output)
@@ -162,7 +164,7 @@ def _digest_view(text: str) -> str:
 def _digest_stats(text: str) -> str:
     """It reports on each file by itself."""
     counts, times = Counter[str](), Counter[str]()
-    for file in json.loads(text):
+    for file in json.loads(text[text.index("[") :]):
         for name, group in file["detailed"].get("grouped_duration", {}).items():
             counts[name] += group["count"]
             times[name] += group["sum"]
@@ -182,21 +184,23 @@ def upstream(name: str, programs: Path) -> Entrant:
         by_hash = f"args.fhash == {fhash if fhash.isdigit() else json.dumps(fhash)}"
         by_name = f"fhash -> files.path == {json.dumps(course.plan['path'])}"
         query = course.query(task) if task != "one_file" else by_hash if is_old else by_name
-        flags = ["--no-metadata", "--stream"] if is_old else ["--no-index"]
-        return ["view", "--query", query, "-o", str(course.output), *flags]
+        flags = ["--no-metadata", "--stream"] if is_old else []
+        return ["view", "--query", query, *flags]
 
     def command(course: Course, task: str, warm: bool) -> Command | None:
         directory, index = course.data.directory, course.index_of(name, warm or task == "index")
+        store = index / ".dftindex"  # given any other name, some commands use the parent's
         # It writes into the home and the working directory.
         start = ["env", f"--chdir={course.scratch}", f"HOME={course.scratch}"]
         start.append(f"DFTRACER_UTILS_THREADS={THREADS}")
-        flags = [f"--executor-threads={THREADS}", "-d", str(directory), f"--index-dir={index}"]
+        flags = [f"--executor-threads={THREADS}", "-d", str(directory), f"--index-dir={store}"]
         reduce: Callable[[str], str] = str
         if task == "arrow":
-            work = _work(programs / "python", "upstream_arrow", directory, index)
-            return course.checked(task, replace(work, argv=[*start, *work.argv]))
+            work = _work(programs / "python", "upstream_arrow", directory, store)
+            return course.checked(task, replace(work, argv=[*start, *work.argv]), index)
         if task in FILTERS:
             words = filter_words(course, task)
+            start += ["sh", "-c", 'exec "$@" >"$0"', str(course.output)]  # its -o would compress
         elif task == "group" and is_old:
             words, reduce = (
                 ["stats", "--json", "--report=detailed", "--group-by=name"],

@@ -55,7 +55,7 @@ class Result:
         except WrongAnswer as error:
             self.fault = f"wrong answer: {error.given[:40]!r}, not {self.command.answer!r}"
             return
-        except BenchError as error:
+        except (BenchError, ValueError, KeyError) as error:  # the last two for odd output
             self.fault = f"failed: {str(error).strip().splitlines()[-1][-120:]}"
             return
         self.seconds.append(seconds)

@@ -95,7 +95,7 @@ def duckdb(task: str, source: str, output: str, plan_json: str) -> object:
 # ---- polars ----
 
 
-def _polars_text(pl: Any, directory: str, task: str) -> Any:
+def _polars_text(pl: Any, directory: str, task: str, fhash: str) -> Any:
     """Its JSON reader refuses the "[" line, so lines are decoded. Only a task's fields are."""
     paths = traces_in(directory)
     fields = {
@@ -103,7 +103,7 @@ def _polars_text(pl: Any, directory: str, task: str) -> Any:
         "rare": {"dur": pl.Int64},
         "reads": {"cat": pl.String, "name": pl.String},
         "group": {"name": pl.String, "dur": pl.Int64},
-        "one_file": {"args": pl.Struct({"fhash": pl.String})},
+        "one_file": {"args": pl.Struct({"fhash": pl.UInt64 if fhash.isdigit() else pl.String})},
     }.get(task)
     schema = pl.read_parquet_schema(f"{directory}.parquet") if fields is None else fields
     line = pl.col("line")
@@ -117,7 +117,7 @@ def polars(task: str, source: str, output: str, plan_json: str) -> object:
     import polars as pl
 
     plan, is_text = json.loads(plan_json), os.path.isdir(source)
-    records = _polars_text(pl, source, task) if is_text else pl.scan_parquet(source)
+    records = _polars_text(pl, source, task, plan["hash"]) if is_text else pl.scan_parquet(source)
     events = records.filter(pl.col("ph") != "M")
     conditions = {
         "rare": pl.col("dur") > plan["slow"],

@@ -138,18 +138,26 @@ def _events_in(parquet: str) -> Any:
 
 
 def make_parquet(directory: str, parquet: str) -> int:
-    """Every record, with args as a struct. The file appears whole or not at all."""
-    with tempfile.TemporaryDirectory(dir=Path(parquet).parent) as scratch, timed():
+    """Every record, with args as a struct. Only the copying is timed, once the types are known."""
+    with tempfile.TemporaryDirectory(dir=Path(parquet).parent) as scratch:
         # Told to skip a "[" line, DuckDB would lose the record after it too.
         text, copy = Path(scratch, "all.ndjson"), Path(scratch, "all.parquet")
         with text.open("w") as file:
             for path in traces_in(directory):
                 file.writelines(_record_lines(path))
-        connect().execute(
-            "copy (from read_ndjson($text, sample_size = -1, field_appearance_threshold = 0,"
-            " map_inference_threshold = -1)) to $copy (compression zstd, parquet_version v2)",
-            {"text": str(text), "copy": str(copy)},
+        db = connect()
+        guess = db.read_json(
+            str(text), sample_size=-1, field_appearance_threshold=0.0, map_inference_threshold=-1
         )
+        described = guess.query("records", "describe records").fetchall()
+        # Parquet would get doubles for hashes above 2^63, and polars cannot write its JSON type.
+        types = {
+            name: kind.replace("hash HUGEINT", "hash UBIGINT").replace(" JSON", " VARCHAR")
+            for name, kind, *_ in described
+        }
+        db.read_json(str(text), columns=types).create_view("t")
+        with timed():
+            db.execute("copy t to $to (compression zstd, parquet_version v2)", {"to": str(copy)})
         copy.rename(parquet)
     return 0
 

@@ -11,11 +11,14 @@ void pfw_put_paragraph(pfw_buf *out, size_t indent, const char *label, pfw_text 
     pfw_buf_string(&safe, label);
     pfw_buf_printable(&safe, text);
     size_t column = 0;
+    bool has_wrapped = false;
     for (const char *word = pfw_buf_terminate(&safe); *word;) {
         pfw_text piece = {word, strcspn(word, " ")};
         if (column && column + 1 + pfw_text_width(piece) > LINE_WIDTH) {
             pfw_buf_char(out, '\n');
             column = 0;
+            indent += *label == '-' && !has_wrapped ? strlen(label) : 0;
+            has_wrapped = true;
         }
         pfw_buf_repeat(out, ' ', column ? 1 : indent);
         column += (column ? 1 : indent) + pfw_text_width(piece);
