@@ -8,6 +8,7 @@
 
 #include "base/number.h"
 #include "index/codec.h"
+#include "index/lister.h"
 
 /* A block holds at most a record of 64 MiB, and as much again of other text. */
 enum { LARGEST_TEXT = 160 << 20 };
@@ -21,9 +22,7 @@ struct pfw_decoder {
     uint64_t residuals[PFW_CHUNK_ROWS];
     int64_t values[PFW_CHUNK_ROWS]; /* by shape, or by entry of a text column */
     uint8_t shape_flags[PFW_CHUNK_ROWS];
-    pfw_row rows[PFW_CHUNK_ROWS]; /* of the column under way */
-    size_t row_count;
-    uint8_t listed_shapes[PFW_CHUNK_ROWS]; /* the flags that gave those rows */
+    pfw_lister lister; /* has the rows of the column under way */
 };
 
 pfw_decoder *pfw_decoder_new(void)
@@ -92,35 +91,15 @@ static void flag_shapes(pfw_decoder *d, unsigned column)
         d->shape_flags[i] = pfw_shape_slot(d->chunk.shapes[i], column) != NULL;
 }
 
-/* Fills d->rows, and returns their count. Neighbouring fields often have the same rows. */
-static size_t list_rows(pfw_decoder *d, unsigned column)
-{
-    const uint16_t *shape_of = d->chunk.shape_of;
-    flag_shapes(d, column);
-    if (memcmp(d->shape_flags, d->listed_shapes, d->chunk.shape_count) == 0)
-        return d->row_count;
-    memcpy(d->listed_shapes, d->shape_flags, d->chunk.shape_count);
-    size_t count = 0;
-    /* Bits first: a store whose address depends on a load would hold up the next loads. */
-    for (uint32_t first = 0, rows = d->chunk.rows; first < rows; first += 64) {
-        uint64_t bits = 0;
-        for (uint32_t row = PFW_MIN(first + 64, rows); row-- > first;)
-            bits = 2 * bits + d->shape_flags[shape_of[row]];
-        for (; bits; bits &= bits - 1)
-            d->rows[count++] = (pfw_row)(first + (unsigned)__builtin_ctzll(bits));
-    }
-    return d->row_count = count;
-}
-
 static void undo_from_shape(pfw_decoder *d, uint64_t previous, size_t count, int64_t *cells)
 {
     memset(d->shape_flags, 0, d->chunk.shape_count);
     for (size_t i = 0; i < count; i++) {
-        unsigned shape = d->chunk.shape_of[d->rows[i]];
+        unsigned shape = d->chunk.shape_of[d->lister.rows[i]];
         previous = (d->shape_flags[shape] ? (uint64_t)d->values[shape] : previous) +
                    pfw_unzigzag(d->residuals[i]);
         d->shape_flags[shape] = true;
-        cells[d->rows[i]] = d->values[shape] = (int64_t)previous;
+        cells[d->lister.rows[i]] = d->values[shape] = (int64_t)previous;
     }
 }
 
@@ -130,7 +109,7 @@ static void undo_from_end(pfw_decoder *d, uint64_t expected, size_t count, unsig
     const int64_t *lengths = pfw_chunk_column(&d->chunk, partner);
     flag_shapes(d, partner);
     for (size_t i = 0; i < count; i++) {
-        pfw_row row = d->rows[i];
+        pfw_row row = d->lister.rows[i];
         expected += pfw_unzigzag(d->residuals[i]);
         cells[row] = (int64_t)expected;
         expected += (uint64_t)lengths[row] * d->shape_flags[d->chunk.shape_of[row]];
@@ -147,14 +126,14 @@ static void get_numbers(pfw_decoder *d, pfw_cursor *in, unsigned column, int64_t
         partner = (unsigned)pfw_get_at_most(in, PFW_NUMBER_COLUMNS - 1);
         pfw_chunk_column(&d->chunk, partner);
     }
-    size_t count = list_rows(d, column);
+    size_t count = pfw_list_rows(&d->lister, column);
     get_planes(d, in, count);
     if (predictor == PFW_FROM_MINIMUM) {
         for (size_t i = 0; i < count; i++)
-            cells[d->rows[i]] = (int64_t)(value + d->residuals[i]);
+            cells[d->lister.rows[i]] = (int64_t)(value + d->residuals[i]);
     } else if (predictor == PFW_FROM_PREVIOUS) {
         for (size_t i = 0; i < count; i++)
-            cells[d->rows[i]] = (int64_t)(value += pfw_unzigzag(d->residuals[i]));
+            cells[d->lister.rows[i]] = (int64_t)(value += pfw_unzigzag(d->residuals[i]));
     } else if (predictor == PFW_FROM_SHAPE) {
         undo_from_shape(d, value, count, cells);
     } else {
@@ -189,8 +168,8 @@ static bool numbers_are_valid(pfw_decoder *d, unsigned column, size_t count, con
     }
     int64_t checked = -1;
     for (size_t i = 0; any && i < count; i++) {
-        int64_t cell = cells[d->rows[i]];
-        if (!d->shape_flags[d->chunk.shape_of[d->rows[i]]] || cell == checked)
+        int64_t cell = cells[d->lister.rows[i]];
+        if (!d->shape_flags[d->chunk.shape_of[d->lister.rows[i]]] || cell == checked)
             continue;
         if (cell < 0 || !pfw_is_number(pfw_cell_text(d->chunk.texts[column], cell)))
             return false;
@@ -201,14 +180,14 @@ static bool numbers_are_valid(pfw_decoder *d, unsigned column, size_t count, con
 
 static void get_texts(pfw_decoder *d, pfw_cursor *in, unsigned column, int64_t *cells)
 {
-    size_t count = list_rows(d, column);
+    size_t count = pfw_list_rows(&d->lister, column);
     get_planes(d, in, count);
     /* The codes wait in the cells while the entries use the working memory. */
     for (size_t i = 0; i < count; i++)
-        cells[d->rows[i]] = (int64_t)d->residuals[i];
+        cells[d->lister.rows[i]] = (int64_t)d->residuals[i];
     uint64_t entries = get_entries(d, in, column, count), entry = 0, introduced = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t code = (uint64_t)cells[d->rows[i]];
+        uint64_t code = (uint64_t)cells[d->lister.rows[i]];
         entry = code >= PFW_CODE_FIRST_ENTRY ? code - PFW_CODE_FIRST_ENTRY : entry;
         entry = code == PFW_CODE_NEW ? introduced : entry;
         introduced += code == PFW_CODE_NEW;
@@ -216,7 +195,7 @@ static void get_texts(pfw_decoder *d, pfw_cursor *in, unsigned column, int64_t *
             pfw_cursor_fail(in);
             return;
         }
-        cells[d->rows[i]] = d->values[entry];
+        cells[d->lister.rows[i]] = d->values[entry];
     }
     if (!numbers_are_valid(d, column, count, cells))
         pfw_cursor_fail(in);
@@ -283,8 +262,7 @@ static bool get_rows(pfw_decoder *d, pfw_cursor *in)
         chunk->shape_rows[i] = 0;
     }
     chunk->shape_count = shape_count;
-    memset(d->listed_shapes, 0, shape_count);
-    d->row_count = 0;
+    pfw_lister_begin(&d->lister, chunk);
     get_planes(d, in, chunk->rows);
     for (uint32_t row = 0; row < chunk->rows; row++) {
         if (d->residuals[row] >= shape_count)

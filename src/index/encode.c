@@ -4,11 +4,13 @@
 
 #include "base/hash.h"
 #include "index/codec.h"
+#include "index/lister.h"
 
 struct pfw_encoder {
     ZSTD_CCtx *zstd;
     pfw_column_values columns[PFW_COLUMNS];
-    pfw_buf cells, rows; /* of int64_t and pfw_row: each column's entries, one after another */
+    pfw_buf cells; /* of int64_t: each column's entries, one after another */
+    pfw_lister lister;
     pfw_buf raw, packed, column;
     uint64_t residuals[PFW_CHUNK_ROWS];
     int64_t last_of_shape[PFW_CHUNK_ROWS];
@@ -32,7 +34,6 @@ void pfw_encoder_free(pfw_encoder *encoder)
         return;
     ZSTD_freeCCtx(encoder->zstd);
     pfw_buf_free(&encoder->cells);
-    pfw_buf_free(&encoder->rows);
     pfw_buf_free(&encoder->raw);
     pfw_buf_free(&encoder->packed);
     pfw_buf_free(&encoder->column);
@@ -103,35 +104,27 @@ typedef struct {
     size_t count;
 } column;
 
-/* Gathers the cells that mean something, column by column. */
-static bool gather(pfw_encoder *e, const pfw_chunk *chunk, column *columns)
+/* Marks the columns in use, and returns room for all of their entries; NULL if out of memory. */
+static int64_t *make_room(pfw_encoder *e, const pfw_chunk *chunk, bool is_used[PFW_COLUMNS])
 {
-    size_t next[PFW_COLUMNS] = {0}, total = 0;
-    for (uint32_t i = 0; i < chunk->shape_count; i++)
-        for (uint32_t k = 0; k < chunk->shapes[i]->slot_count; k++)
-            next[chunk->shapes[i]->slots[k].column] += chunk->shape_rows[i];
-    for (unsigned c = 0; c < PFW_COLUMNS; c++)
-        total += next[c];
-    int64_t *restrict cells = (void *)pfw_buf_room(&e->cells, total * sizeof *cells);
-    pfw_row *restrict rows = (void *)pfw_buf_room(&e->rows, total * sizeof *rows);
-    if (!cells || !rows)
-        return false;
-    for (unsigned c = 0, start = 0; c < PFW_COLUMNS; start += (unsigned)columns[c++].count) {
-        columns[c] = (column){chunk, c, cells + start, rows + start, next[c]};
-        next[c] = start;
+    size_t total = 0;
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        const pfw_shape *shape = chunk->shapes[i];
+        total += (size_t)shape->slot_count * chunk->shape_rows[i];
+        for (uint32_t k = 0; k < shape->slot_count; k++)
+            is_used[shape->slots[k].column] |= chunk->shape_rows[i] > 0;
     }
-    const size_t stride = chunk->stride;
-    for (uint32_t row = 0; row < chunk->rows; row++) {
-        const pfw_shape *shape = pfw_row_shape(chunk, row);
-        const int64_t *row_cells = chunk->cells + row;
-        for (uint32_t k = 0, slots = shape->slot_count; k < slots; k++) {
-            unsigned c = shape->slots[k].column;
-            size_t at = next[c]++;
-            cells[at] = row_cells[c * stride];
-            rows[at] = (pfw_row)row;
-        }
-    }
-    return true;
+    return (void *)pfw_buf_room(&e->cells, total * sizeof(int64_t));
+}
+
+/* Gathers the cells that mean something. */
+static column gather(pfw_encoder *e, const pfw_chunk *chunk, unsigned number, int64_t *restrict to)
+{
+    const int64_t *restrict cells = chunk->cells + (size_t)number * chunk->stride;
+    size_t count = pfw_list_rows(&e->lister, number);
+    for (size_t i = 0; i < count; i++)
+        to[i] = cells[e->lister.rows[i]];
+    return (column){chunk, number, to, e->lister.rows, count};
 }
 
 static int column_at(const pfw_shape *shape, const char *path)
@@ -306,9 +299,11 @@ static void put_texts(pfw_encoder *e, const column *c, pfw_buf *out)
 
 const pfw_column_values *pfw_encode(pfw_encoder *e, const pfw_chunk *chunk, pfw_buf *out)
 {
-    column columns[PFW_COLUMNS];
-    if (!gather(e, chunk, columns))
+    bool is_used[PFW_COLUMNS] = {false};
+    int64_t *room = make_room(e, chunk, is_used);
+    if (!room)
         return NULL;
+    pfw_lister_begin(&e->lister, chunk);
     pfw_put_varint(out, chunk->rows);
     pfw_put_varint(out, chunk->bytes);
     pfw_put_varint(out, chunk->shape_count);
@@ -317,13 +312,15 @@ const pfw_column_values *pfw_encode(pfw_encoder *e, const pfw_chunk *chunk, pfw_
     int ts, dur;
     find_times(chunk, &ts, &dur);
     for (unsigned c = 0; c < PFW_COLUMNS; c++) {
-        if (columns[c].count == 0)
+        if (!is_used[c])
             continue;
+        column entries = gather(e, chunk, c, room);
+        room += entries.count;
         e->column.size = 0;
         if (c < PFW_NUMBER_COLUMNS)
-            put_numbers(e, &columns[c], (int)c == ts ? dur : -1, &e->column);
+            put_numbers(e, &entries, (int)c == ts ? dur : -1, &e->column);
         else
-            put_texts(e, &columns[c], &e->column);
+            put_texts(e, &entries, &e->column);
         pfw_put_varint(out, c);
         pfw_put_text(out, pfw_buf_view(&e->column));
     }

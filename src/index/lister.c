@@ -1,0 +1,62 @@
+#include "index/lister.h"
+
+void pfw_lister_begin(pfw_lister *l, const pfw_chunk *chunk)
+{
+    l->chunk = chunk;
+    l->count = l->listings = 0;
+    memset(l->listed, 0, chunk->shape_count);
+}
+
+static void mark_by_row(pfw_lister *l)
+{
+    const uint16_t *shape_of = l->chunk->shape_of;
+    for (uint32_t first = 0, rows = l->chunk->rows; first < rows; first += 64) {
+        uint64_t bits = 0;
+        for (uint32_t row = PFW_MIN(first + 64, rows); row-- > first;)
+            bits = 2 * bits + l->wanted[shape_of[row]];
+        l->bits[first / 64] = bits;
+    }
+}
+
+static void map_shapes(pfw_lister *l, size_t words)
+{
+    const uint16_t *shape_of = l->chunk->shape_of;
+    memset(l->bits_by_shape, 0, l->chunk->shape_count * words * sizeof(uint64_t));
+    for (uint32_t row = 0, rows = l->chunk->rows; row < rows; row++)
+        l->bits_by_shape[shape_of[row] * words + row / 64] |= (uint64_t)1 << row % 64;
+}
+
+static void mark_by_shape(pfw_lister *l, size_t words)
+{
+    memset(l->bits, 0, words * sizeof(uint64_t));
+    for (uint32_t shape = 0; shape < l->chunk->shape_count; shape++) {
+        const uint64_t *restrict own = l->bits_by_shape + shape * words;
+        for (size_t i = 0, end = l->wanted[shape] ? words : 0; i < end; i++)
+            l->bits[i] |= own[i];
+    }
+}
+
+size_t pfw_list_rows(pfw_lister *l, unsigned column)
+{
+    const pfw_chunk *chunk = l->chunk;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        l->wanted[i] = pfw_shape_slot(chunk->shapes[i], column) != NULL;
+    /* Neighbouring fields often have the same rows. */
+    if (memcmp(l->wanted, l->listed, chunk->shape_count) == 0)
+        return l->count;
+    memcpy(l->listed, l->wanted, chunk->shape_count);
+
+    /* A map of each shape's rows costs about as much as two listings without one. */
+    size_t words = (chunk->rows + 63) / 64, count = 0;
+    if (++l->listings == 1 || chunk->shape_count > PFW_MOST_MAPPED_SHAPES) {
+        mark_by_row(l);
+    } else {
+        if (l->listings == 2)
+            map_shapes(l, words);
+        mark_by_shape(l, words);
+    }
+    for (size_t i = 0; i < words; i++)
+        for (uint64_t bits = l->bits[i]; bits; bits &= bits - 1)
+            l->rows[count++] = (pfw_row)(64 * i + (unsigned)__builtin_ctzll(bits));
+    return l->count = count;
+}
