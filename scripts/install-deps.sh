@@ -73,6 +73,7 @@ all_present() {
             ;;
         c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
+        browser) need chromium "" has chromium ;;
         peers) need pigz pigz has pigz ;;
         shells)
             need zsh zsh has zsh

@@ -10,6 +10,8 @@ find "$tree/pfwkit" -maxdepth 1 -type l -delete
 for source in "$PWD"/python/pfwkit/*; do
     [[ $source == */__pycache__ || $source == *.so ]] || ln -sfn "$source" "$tree/pfwkit/"
 done
+mkdir -p "$tree/pfwkit/libexec" # where a wheel has the command
+ln -sfn ../../../bin/pfw "$tree/pfwkit/libexec/pfw"
 site=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 printf '%s\n' "$tree" "$tree/$(cat python/pfwkit.pth)" >"$site/pfwkit-checkout.pth"
 

@@ -11,6 +11,7 @@ typedef struct {
     pfw_diagnosis_options options;
     cli_list baseline;
     uint64_t top, buckets;
+    bool heatmap;
     const char *output, *format;
 } diagnosis_args;
 
@@ -95,6 +96,10 @@ static const cli_flag output_flags[] = {
      .offset = FIELD(format),
      .implies = "json",
      .help = "write every figure and table as JSON"},
+    {.name = "heatmap",
+     .type = CLI_SWITCH,
+     .offset = FIELD(heatmap),
+     .help = "add bytes and busy time by rank and time to the JSON"},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
@@ -123,6 +128,7 @@ static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseli
     options->struct_size = sizeof *options;
     options->top = (uint32_t)args->top;
     options->buckets = (uint32_t)args->buckets;
+    options->heatmap = args->heatmap;
     options->color = !output.path && cli_terminal_has_color();
     options->unicode = cli_terminal_has_unicode();
     if (output.format != PFW_FORMAT_JSON)

@@ -37,6 +37,7 @@ static bool fill(PyObject *module)
            (table_type = add_type(module, &table_spec)) && add_type(module, &reader_spec) &&
            add_type(module, &ipc_spec) && add_type(module, &tree_spec) &&
            PyModule_AddFunctions(module, chain_functions) == 0 &&
+           PyModule_AddFunctions(module, tree_functions) == 0 &&
            PyModule_AddFunctions(module, stream_functions) == 0 &&
            PyModule_AddFunctions(module, analysis_functions) == 0 &&
            PyModule_AddFunctions(module, reshape_functions) == 0 &&

@@ -117,5 +117,6 @@ PyObject *record_new(PyObject *owner, const char *text, size_t size);
 /* ---- reader.c, ipc.c, tree.c ---- */
 
 extern PyType_Spec reader_spec, ipc_spec, tree_spec;
+extern PyMethodDef tree_functions[];
 
 #endif

@@ -24,6 +24,7 @@ from pfwkit.errors import (
     TraceWarning,
 )
 from pfwkit.indexer import CheckpointIndexer, Indexer, IndexerCheckpoint, IndexStatus
+from pfwkit.plots import plot, report
 from pfwkit.query import Expr, Field
 from pfwkit.reader import TraceReader
 from pfwkit.reshape import compress, merge, organize, read, reconstruct, split
@@ -63,9 +64,11 @@ __all__ = [
     "get_default_runtime",
     "merge",
     "organize",
+    "plot",
     "read",
     "read_arrow",
     "reconstruct",
+    "report",
     "set_default_runtime",
     "split",
     "write_arrow",

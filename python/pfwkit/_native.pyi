@@ -81,6 +81,7 @@ class Tree:
         self, source: Source, layout: int, depth: int, as_json: bool, path: bytes, /
     ) -> bytes: ...
 
+def call_paths(source: Source, filter: Filter, /) -> bytes: ...
 def chains(
     source: Source,
     filter: Filter,

@@ -1,0 +1,73 @@
+"""What is behind pfwkit.plots. This module, files and commands work without the `plot` extra."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Any
+
+from pfwkit import _source
+from pfwkit.diagnosis import Keywords
+from pfwkit.errors import TraceValueError
+
+# What each kind shows, and the settings that can change it.
+_CALLS = {"config", "scope"}
+_KINDS = {
+    "time_series": ("bandwidth, calls and busy time over time", {"buckets", *_CALLS}),
+    "heatmap": ("busy time or bytes by rank and time", {"buckets", "sort", "heatmap", *_CALLS}),
+    "top_files": ("the files with the most I/O", {"top", "sort", *_CALLS}),
+    "top_processes": ("the processes with the most I/O", {"top", "sort", *_CALLS}),
+    "breakdown": ("time by process and by layer", {"top", "sort", "compute", "preset", *_CALLS}),
+    "sizes": ("calls, bytes and time by transfer size", _CALLS),
+    "latency": ("percentiles of each call and size", {"top", *_CALLS}),
+    "flame": ("a flame graph of the merged call tree", set()),
+    "phases": ("each epoch's length and its wait for I/O", {"compute", *_CALLS}),
+}
+KINDS = tuple(_KINDS)
+PURPOSES = {kind: purpose for kind, (purpose, _) in _KINDS.items()}
+_SETTINGS = set().union(*(settings for _, settings in _KINDS.values()))
+
+_DEFAULTS: Keywords = {"top": 20, "sort": "time"}
+MOST_ROWS = 100
+MOST_HEAT_COLUMNS = 200
+CHART_BUCKETS = 200
+REPORT_BUCKETS = 2000  # so that zooming shows more
+
+
+def require_extra() -> None:
+    for module in ("altair", "vl_convert", "jinja2"):
+        if not find_spec(module):
+            raise ModuleNotFoundError(
+                f"plots and reports need {module}: pip install 'pfwkit[plot]', "
+                "or `make extras` in a checkout",
+                name=module,
+            )
+
+
+def checked_kind(kind: str) -> str:
+    name = kind.replace("-", "_") if isinstance(kind, str) else kind
+    if name not in KINDS:
+        raise TraceValueError(f"unknown kind of chart {kind!r}; choose one of {', '.join(KINDS)}")
+    return name
+
+
+def without_effect(kind: str, given: Mapping[str, Any]) -> list[str]:
+    return sorted(name for name in _SETTINGS - _KINDS[kind][1] if given.get(name) is not None)
+
+
+def _limit(given: Mapping[str, Any], name: str, most: int, of_what: str) -> None:
+    if name in given and _source.positive(name, given[name]) > most:
+        raise TraceValueError(f"{name} may be at most {most} in {of_what}, but is {given[name]}")
+
+
+def chart_settings(kind: str, given: Keywords) -> Keywords:
+    """The keywords for the analysis behind a chart."""
+    if "top" in _KINDS[kind][1]:
+        _limit(given, "top", MOST_ROWS, "a chart")
+    if kind == "heatmap":
+        _limit(given, "buckets", MOST_HEAT_COLUMNS, "a heat map")
+    return {**_DEFAULTS, "buckets": CHART_BUCKETS, **given, "heatmap": kind == "heatmap"}
+
+
+def report_settings(given: Keywords) -> Keywords:
+    """The keywords for the diagnosis behind a report."""
+    _limit(given, "top", MOST_ROWS, "a report")
+    return {**_DEFAULTS, "buckets": REPORT_BUCKETS, "heatmap": True, **given}

@@ -1,0 +1,61 @@
+"""From the library's JSON to a chart of each kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pfwkit._drawing import flame, parts, rankings, text, timelines
+from pfwkit._drawing.parts import Chart, Drawing, NothingToDraw
+from pfwkit._drawing.text import Row
+
+
+def of_analysis(kind: str, analysis: Row, sort: str, top: int) -> Drawing:
+    """Raises NothingToDraw."""
+    if not analysis["events"] or not analysis["by_process"]:
+        raise NothingToDraw("no event was selected")
+    needs_io = kind not in ("breakdown", "phases")
+    if needs_io and not analysis["scopes"][analysis["scope"]]["calls"]:
+        raise NothingToDraw(
+            f"no selected event is a POSIX or STDIO call on {text.scope_name(analysis)} files"
+        )
+    makers: dict[str, Callable[[], Drawing]] = {
+        "time_series": lambda: timelines.time_series(analysis),
+        "heatmap": lambda: timelines.heatmap(analysis, sort),
+        "phases": lambda: timelines.phases({"run": analysis}),
+        "top_files": lambda: rankings.top_files(analysis, sort),
+        "top_processes": lambda: rankings.top_processes(analysis, sort),
+        "breakdown": lambda: rankings.breakdown(analysis, sort, top),
+        "sizes": lambda: rankings.sizes(analysis),
+        "latency": lambda: rankings.latency(analysis, top),
+    }
+    return makers[kind]()
+
+
+def _context(kind: str, analysis: Row) -> list[str]:
+    """What a chart on its own must say about its data."""
+    job = f"{text.counted(analysis['processes'], 'process')}, "
+    job += f"{text.amount(analysis['job_time_s'], text.TIME)}."
+    scope = "" if kind == "breakdown" else f" I/O on {text.scope_name(analysis)} files."
+    return [job + scope, *(text.shown(row["message"], 1000) for row in analysis["health"])]
+
+
+def draw(kind: str, data: Any, sort: str, top: int, title: str | None) -> tuple[Chart, str | None]:
+    """A chart with its heading, and the reason if it is empty.
+
+    data is the merged call tree for a flame graph, and else an analysis.
+    """
+    why_empty = None
+    try:
+        if kind == "flame":
+            drawing = flame.flame(data)
+        else:
+            drawing = of_analysis(kind, data, sort, top)
+            first, *caveats = _context(kind, data)
+            drawing.notes[:] = [f"{first} {drawing.notes[0]}", *drawing.notes[1:], *caveats]
+    except NothingToDraw as cause:
+        why_empty = f"nothing to plot: {cause}"
+        caveats = [] if kind == "flame" else _context(kind, data)[1:]
+        name = kind.replace("_", " ").capitalize()
+        drawing = Drawing(parts.message(f"Nothing to plot: {cause}."), name, caveats)
+    if title:
+        drawing = drawing._replace(title=text.shown(title))
+    return parts.headed(drawing), why_empty

@@ -1,0 +1,92 @@
+"""The report: one page from a diagnosis. Every list and text in it has a bound."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from pfwkit import _native
+from pfwkit._drawing import charts, parts, rankings, render, tables, text, timelines
+from pfwkit._drawing.parts import Drawing, NothingToDraw
+from pfwkit._drawing.text import Row
+
+LONGEST_QUERY = 8000
+MOST_NAMED_PATHS = 3
+_KINDS = {
+    "time_series": "I/O over time",
+    "heatmap": "By rank and time",
+    "phases": "Phases",
+    "breakdown": "Where the time goes",
+    "top_processes": "Top processes",
+    "top_files": "Top files",
+    "sizes": "Transfer sizes",
+    "latency": "Latency",
+}
+
+
+class Request(NamedTuple):
+    """What the user asked for. selection has the filters, as they were given."""
+
+    paths: list[str]
+    baseline: list[str]
+    selection: str | None
+    sort: str
+    top: int
+    title: str | None
+
+
+class Figure(NamedTuple):
+    title: str
+    notes: list[str]
+    spec: dict[str, Any] | None
+
+
+def _figure(title: str, draw: Callable[[], Drawing]) -> Figure:
+    try:
+        drawing = draw()
+    except NothingToDraw as cause:
+        return Figure(title, [f"Nothing to plot: {cause}."], None)
+    return Figure(drawing.title, drawing.notes, render.spec_of(parts.styled(drawing.chart)))
+
+
+def _comparisons(found: Row) -> list[Figure]:
+    runs = {"before": found["baseline"]["analysis"], "after": found["analysis"]}
+    figures = [
+        _figure("Stakes", partial(rankings.stakes, found["changes"])),
+        _figure("Bandwidth", partial(timelines.bandwidths, runs)),
+    ]
+    if any(run["phases"] for run in runs.values()):
+        figures.append(_figure("Phases", partial(timelines.phases, runs)))
+    return figures
+
+
+def _names(paths: list[str]) -> str:
+    more = len(paths) - MOST_NAMED_PATHS
+    named = ", ".join(map(text.shown, paths[:MOST_NAMED_PATHS]))
+    return f"{named} and {more:,} more" if more > 0 else named
+
+
+def write(found: Row, request: Request) -> bytes:
+    run, sort, top = found["analysis"], request.sort, request.top
+    compares = "baseline" in found
+    return render.page(
+        "report.html",
+        title=text.shown(request.title or "I/O report"),
+        version=_native.version,
+        source=_names(request.paths),
+        baseline=_names(request.baseline),
+        selection=request.selection,
+        found=found,
+        run=run,
+        scope=text.scope_name(run),
+        figures=tables.figures(run),
+        charts=[
+            _figure(title, partial(charts.of_analysis, kind, run, sort, top))
+            for kind, title in _KINDS.items()
+            if kind != "heatmap" or "heatmap" in run
+        ],
+        tables=tables.of_run(run, sort, top),
+        change_charts=_comparisons(found) if compares else [],
+        change_tables=tables.of_changes(found) if compares else [],
+        text=text,
+        longest_query=LONGEST_QUERY,
+    )

@@ -1,0 +1,142 @@
+"""The report's tables."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from pfwkit._drawing import rankings, text
+from pfwkit._drawing.text import BYTES, RATE, TIME, Row, Unit
+
+
+class Column(NamedTuple):
+    """Without a way to show it, the value is a name. Only numbers sort by value."""
+
+    title: str
+    value: str | Callable[[Row], Any]
+    show: Callable[[Any], str] | None = None
+
+
+class Cell(NamedTuple):
+    text: str
+    number: float | None
+
+
+class Table(NamedTuple):
+    title: str
+    note: str
+    columns: Sequence[Column]
+    rows: list[list[Cell]]
+
+
+def _cell(column: Column, row: Row) -> Cell:
+    value = row[column.value] if isinstance(column.value, str) else column.value(row)
+    return Cell(column.show(value), value) if column.show else Cell(text.shown(value), None)
+
+
+def _table(title: str, columns: Sequence[Column], rows: Iterable[Row], note: str = "") -> Table:
+    return Table(title, note, columns, [[_cell(column, row) for column in columns] for row in rows])
+
+
+def _in(units: tuple[Unit, ...]) -> Callable[[Any], str]:
+    return lambda value: text.amount(value, units)
+
+
+_time, _bytes, _rate, _count = _in(TIME), _in(BYTES), _in(RATE), "{:,}".format
+
+
+def _slowest(key: str) -> Callable[[Row], Any]:
+    return lambda scope: scope[key] and scope[key]["max"]
+
+
+def figures(run: Row) -> list[tuple[str, str]]:
+    """The first five are of the whole job, and the others of the files that are judged."""
+    scope = run["scopes"][run["scope"]]
+    return [
+        ("Job time", _time(run["job_time_s"])),
+        *((key.capitalize(), _count(run[key])) for key in ("ranks", "processes", "hosts", "events")),
+        ("Files", _count(scope["files"])),
+        ("I/O calls", _count(scope["calls"])),
+        ("Read", _bytes(scope["bytes_read"])),
+        ("Written", _bytes(scope["bytes_written"])),
+        ("Busy time", _time(scope["busy_time_s"])),
+        ("Bandwidth while busy", _rate(scope["bandwidth_bytes_per_s"])),
+        ("Most I/O time of a process", _time(_slowest("process_time_s")(scope))),
+        ("Most unoverlapped I/O", _time(_slowest("unoverlapped_time_s")(scope))),
+    ]
+
+
+def _moved(run: Row) -> list[Column]:
+    show = _bytes if rankings.has_sizes(run) else lambda _: text.UNKNOWN
+    return [Column("Read", "bytes_read", show), Column("Written", "bytes_written", show)]
+
+
+def _scopes(run: Row) -> Table:
+    columns = [
+        Column("Scope", lambda row: row["name"].replace("_", " ")),
+        Column("Files", "files", _count),
+        Column("Calls", "calls", _count),
+        Column("Failed", "failed_calls", _count),
+        Column("Read", "bytes_read", _bytes),
+        Column("Written", "bytes_written", _bytes),
+        Column("Summed time", "summed_time_s", _time),
+        Column("Busy time", "busy_time_s", _time),
+    ]
+    rows = ({"name": name, **scope} for name, scope in run["scopes"].items() if scope["calls"])
+    return _table("Scopes", columns, rows)
+
+
+def of_run(run: Row, sort: str, top: int) -> list[Table]:
+    calls, summed = Column("Calls", "calls", _count), Column("Summed time", "time_s", _time)
+    usage = [Column("Processes", "processes", _count), calls, Column("Opens", "opens", _count)]
+    usage += [*_moved(run), summed, Column("Metadata time", "metadata_time_s", _time)]
+    life = [Column("Start", "start_s", _time), Column("End", "end_s", _time)]
+    pattern = [Column("Pattern", lambda row: text.file_name(row["pattern"]))]
+    pattern += [Column("Files", "files", _count), *usage]
+    file = [Column("File", lambda row: text.file_name(row["file"])), *usage]
+    process = [Column("Process", text.process_name), *life, calls, *_moved(run)]
+    process += [Column("I/O time", "io_time_s", _time)]
+    process += [Column("Unoverlapped", "unoverlapped_time_s", _time)]
+    call = [Column("Call", rankings.call_name), calls, summed]
+    call += [Column(name, key, _time) for key, name in rankings.QUANTILES.items()]
+    phase = [Column("Phase", "phase", _count), *life, Column("Duration", "duration_s", _time)]
+    phase += [Column("Unhidden I/O", "stake_s", _time), calls]
+    host = [Column("Host", lambda row: text.shown(row["host"] or text.UNKNOWN, 64))]
+    host += [Column("Processes", "processes", _count), *life]
+
+    def first(title: str, columns: list[Column], key: str, order: str) -> Table:
+        note = f"The first {top:,}, by {order}." if len(run[key]) >= top else ""
+        return _table(title, columns, run[key][:top], note)
+
+    def listed(title: str, columns: list[Column], key: str, total: int) -> Table:
+        note = f"The first {len(run[key]):,} of {total:,}." if total > len(run[key]) else ""
+        return _table(title, columns, run[key], note)
+
+    tables = [
+        _scopes(run),
+        first("File patterns", pattern, "by_pattern", sort),
+        first("Files", file, "by_file", sort),
+        first("Processes", process, "by_process", sort),
+        first("Calls", call, "by_call", "time"),
+        listed("Phases", phase, "by_phase", run["phases"]),
+        listed("Hosts", host, "by_host", run["hosts"]),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def of_changes(found: Row) -> list[Table]:
+    before, after = found["baseline"]["analysis"], found["analysis"]
+    sides = (
+        {"name": name, "before": was, "after": now}
+        for (name, was), (_, now) in zip(figures(before), figures(after), strict=True)
+    )
+
+    def stake(value: float | None) -> str:
+        return "–" if value is None else _time(value)
+
+    findings = [Column("Finding", "title"), Column("Status", "status")]
+    findings += [Column("Severity before", lambda row: row["baseline_severity"] or "–")]
+    findings += [Column("Severity after", lambda row: row["severity"] or "–")]
+    findings += [Column("Stake before", "baseline_stake_s", stake)]
+    findings += [Column("Stake after", "stake_s", stake)]
+    totals = [Column("Figure", "name"), Column("Before", "before"), Column("After", "after")]
+    tables = [_table("Findings", findings, found["changes"]), _table("Figures", totals, sides)]
+    return [table for table in tables if table.rows]

@@ -1,0 +1,120 @@
+"""Charts of a run, and the HTML report. Drawing needs the `plot` extra; importing does not."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from pfwkit import _drawing, _native, _source, diagnosis
+from pfwkit._drawing import KINDS, files
+from pfwkit._source import StrPath
+from pfwkit.diagnosis import Keywords, Paths
+from pfwkit.errors import TraceValueError, _warn
+
+if TYPE_CHECKING:
+    from pfwkit._drawing.parts import Chart
+
+__all__ = ["KINDS", "chart", "plot", "report", "save"]
+
+
+def _listed(paths: Paths) -> list[str]:
+    listed = [paths] if isinstance(paths, str | bytes) or hasattr(paths, "__fspath__") else paths
+    texts = [_source.path_text("a path", path) for path in listed]  # type: ignore[arg-type]
+    if not texts:
+        raise TraceValueError("the list of paths is empty")
+    return texts
+
+
+def _inputs(paths: list[str], keywords: Keywords) -> list[StrPath]:
+    config = keywords.get("config")
+    return [*paths, config] if isinstance(config, str | Path) else [*paths]
+
+
+def _call_paths(paths: list[str], keywords: Keywords) -> Any:
+    source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
+    selection = _source.Filter(_source.query_text(keywords.get("query")))
+    return json.loads(_native.call_paths(source, selection))
+
+
+def chart(
+    paths: Paths, kind: str, *, title: str | None = None, **keywords: Unpack[Keywords]
+) -> "Chart":
+    """An Altair chart of one of KINDS. The keywords are those of pfwkit.analyze.
+
+    With nothing to draw, the chart says why, and so does a TraceWarning. A keyword that cannot
+    change this kind of chart gives a warning too.
+    """
+    if unknown := keywords.keys() - Keywords.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    listed, kind = _listed(paths), _drawing.checked_kind(kind)
+    settings = _drawing.chart_settings(kind, keywords)
+    _drawing.require_extra()
+    from pfwkit._drawing import charts
+
+    for name in _drawing.without_effect(kind, keywords):
+        _warn(f"{name} has no effect on a {kind} chart")
+    if kind == "flame":
+        data = _call_paths(listed, keywords)
+    else:
+        data = diagnosis.analyze(listed, **settings)
+    drawn, why_empty = charts.draw(kind, data, settings["sort"], settings["top"], title)
+    if why_empty:
+        _warn(why_empty)
+    return drawn
+
+
+def save(
+    paths: Paths,
+    kind: str,
+    output: StrPath,
+    *,
+    title: str | None = None,
+    **keywords: Unpack[Keywords],
+) -> Path:
+    """Write a chart as .png, .svg, .pdf or offline .html, and return its path."""
+    plot(paths, kind, output, title=title, **keywords)
+    return Path(output)
+
+
+def plot(
+    paths: Paths,
+    kind: str = "time_series",
+    output: StrPath | None = None,
+    *,
+    title: str | None = None,
+    **keywords: Unpack[Keywords],
+) -> "Chart":
+    """Return a chart, and save it too if there is an output."""
+    listed = _listed(paths)
+    if output is None:
+        return chart(listed, kind, title=title, **keywords)
+    target = files.checked_output(output, files.CHART_ENDINGS, _inputs(listed, keywords))
+    drawn = chart(listed, kind, title=title, **keywords)
+    from pfwkit._drawing import render
+
+    files.replace(target, render.chart_file(drawn, target.suffix.lower()))
+    return drawn
+
+
+def report(
+    paths: Paths,
+    output: StrPath,
+    baseline: Paths | None = None,
+    *,
+    title: str | None = None,
+    **keywords: Unpack[Keywords],
+) -> Path:
+    """Write the diagnosis, charts and tables as one offline HTML file, and return its path.
+
+    With a baseline it also shows before and after. The keywords are those of pfwkit.diagnose.
+    """
+    listed, earlier = _listed(paths), [] if baseline is None else _listed(baseline)
+    target = files.checked_output(output, files.PAGE_ENDINGS, _inputs(listed + earlier, keywords))
+    settings = _drawing.report_settings(keywords)
+    _drawing.require_extra()
+    from pfwkit._drawing import report as page
+
+    found = diagnosis.diagnose(listed, earlier or None, **settings)
+    query = _source.query_text(keywords.get("query"))
+    request = page.Request(listed, earlier, query, settings["sort"], settings["top"], title)
+    files.replace(target, page.write(found, request))
+    return target
