@@ -1,6 +1,7 @@
 """Charts of a run, and the HTML report. Drawing needs the `plot` extra; importing does not."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -17,8 +18,8 @@ __all__ = ["KINDS", "chart", "plot", "report", "save"]
 
 
 def _listed(paths: Paths) -> list[str]:
-    listed = [paths] if isinstance(paths, str | bytes) or hasattr(paths, "__fspath__") else paths
-    texts = [_source.path_text("a path", path) for path in listed]  # type: ignore[arg-type]
+    listed = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
+    texts = [_source.path_text("a path", path) for path in listed]
     if not texts:
         raise TraceValueError("the list of paths is empty")
     return texts
@@ -26,7 +27,7 @@ def _listed(paths: Paths) -> list[str]:
 
 def _inputs(paths: list[str], keywords: Keywords) -> list[StrPath]:
     config = keywords.get("config")
-    return [*paths, config] if isinstance(config, str | Path) else [*paths]
+    return [*paths, config] if isinstance(config, str | os.PathLike) else [*paths]
 
 
 def _call_paths(paths: list[str], keywords: Keywords) -> Any:

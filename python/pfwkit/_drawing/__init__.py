@@ -12,7 +12,7 @@ from pfwkit.errors import TraceValueError
 _CALLS = {"config", "scope"}
 _KINDS = {
     "time_series": ("bandwidth, calls and busy time over time", {"buckets", *_CALLS}),
-    "heatmap": ("busy time or bytes by rank and time", {"buckets", "sort", "heatmap", *_CALLS}),
+    "heatmap": ("busy time or bytes by rank and time", {"buckets", "sort", *_CALLS}),
     "top_files": ("the files with the most I/O", {"top", "sort", *_CALLS}),
     "top_processes": ("the processes with the most I/O", {"top", "sort", *_CALLS}),
     "breakdown": ("time by process and by layer", {"top", "sort", "compute", "preset", *_CALLS}),
@@ -23,13 +23,13 @@ _KINDS = {
 }
 KINDS = tuple(_KINDS)
 PURPOSES = {kind: purpose for kind, (purpose, _) in _KINDS.items()}
-_SETTINGS = set().union(*(settings for _, settings in _KINDS.values()))
+_SETTINGS = {"heatmap"}.union(*(settings for _, settings in _KINDS.values()))
 
 _DEFAULTS: Keywords = {"top": 20, "sort": "time"}
 MOST_ROWS = 100
 MOST_HEAT_COLUMNS = 200
 CHART_BUCKETS = 200
-REPORT_BUCKETS = 2000  # so that zooming shows more
+REPORT_BUCKETS = 2000  # enough to zoom into, and the most that keeps it under 5 MB
 
 
 def require_extra() -> None:
@@ -70,4 +70,5 @@ def chart_settings(kind: str, given: Keywords) -> Keywords:
 def report_settings(given: Keywords) -> Keywords:
     """The keywords for the diagnosis behind a report."""
     _limit(given, "top", MOST_ROWS, "a report")
+    _limit(given, "buckets", REPORT_BUCKETS, "a report")
     return {**_DEFAULTS, "buckets": REPORT_BUCKETS, "heatmap": True, **given}

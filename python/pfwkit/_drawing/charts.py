@@ -30,16 +30,14 @@ def of_analysis(kind: str, analysis: Row, sort: str, top: int) -> Drawing:
     return makers[kind]()
 
 
-def _context(kind: str, analysis: Row) -> list[str]:
-    """What a chart on its own must say about its data."""
-    job = f"{text.counted(analysis['processes'], 'process')}, "
-    job += f"{text.amount(analysis['job_time_s'], text.TIME)}."
+def _job(kind: str, analysis: Row) -> str:
+    processes = text.counted(analysis["processes"], "process")
     scope = "" if kind == "breakdown" else f" I/O on {text.scope_name(analysis)} files."
-    return [job + scope, *(text.shown(row["message"], 1000) for row in analysis["health"])]
+    return f"{processes}, {text.amount(analysis['job_time_s'], text.TIME)}.{scope}"
 
 
 def draw(kind: str, data: Any, sort: str, top: int, title: str | None) -> tuple[Chart, str | None]:
-    """A chart with its heading, and the reason if it is empty.
+    """A chart with its heading and the trace's caveats, and the reason if it is empty.
 
     data is the merged call tree for a flame graph, and else an analysis.
     """
@@ -49,13 +47,12 @@ def draw(kind: str, data: Any, sort: str, top: int, title: str | None) -> tuple[
             drawing = flame.flame(data)
         else:
             drawing = of_analysis(kind, data, sort, top)
-            first, *caveats = _context(kind, data)
-            drawing.notes[:] = [f"{first} {drawing.notes[0]}", *drawing.notes[1:], *caveats]
+            drawing.notes.insert(0, _job(kind, data))
     except NothingToDraw as cause:
         why_empty = f"nothing to plot: {cause}"
-        caveats = [] if kind == "flame" else _context(kind, data)[1:]
         name = kind.replace("_", " ").capitalize()
-        drawing = Drawing(parts.message(f"Nothing to plot: {cause}."), name, caveats)
+        drawing = Drawing(parts.message(f"Nothing to plot: {cause}."), name, [])
     if title:
         drawing = drawing._replace(title=text.shown(title))
-    return parts.headed(drawing), why_empty
+    health = [] if kind == "flame" else data["health"]
+    return parts.headed(drawing, (f"Note: {row['message']}" for row in health)), why_empty

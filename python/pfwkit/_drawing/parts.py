@@ -68,7 +68,7 @@ def color(series: Iterable[str], colors: Mapping[str, str] = COLORS) -> alt.Colo
 
 def row_key(index: int, label: str) -> str:
     """Keeps rows in order, and apart even if their shortened labels are equal."""
-    return f"{index:04} {text.shown(label, 48)}"
+    return f"{index:04} {text.shown(label, 52)}"
 
 
 ROW_LABEL = "slice(datum.value, 5)"
@@ -102,26 +102,27 @@ def _bars(labels: Sequence[str], panel: Panel, first: bool, paint: alt.Color) ->
     for index, (label, parts, total) in enumerate(zip(labels, panel.parts, totals, strict=True)):
         row, start = row_key(index, label), 0.0
         ends.append(
-            {"row": row, "end": (total or 0) / unit.size, "label": text.amount(total, panel.units)}
+            {"row": row, "name": text.shown(label), "end": (total or 0) / unit.size}
+            | {"label": text.amount(total, panel.units)}
         )
         for series, value in parts.items():
             if value and total is not None:
                 pieces.append(
-                    {"row": row, "name": text.shown(label), "series": series, "value": value}
+                    {"row": row, "name": text.shown(label), "series": series}
                     | {"start": start / unit.size, "end": (start + value) / unit.size}
                     | {"label": text.amount(value, panel.units)}
                 )
                 start += value
     scale = alt.Scale(domain=[0, (most / unit.size or 1) * 1.3], nice=False)
-    axis = alt.Axis(tickCount=4, tickMinStep=1 if unit.size == 1 and most >= 1 else alt.Undefined)
+    axis = alt.Axis(tickCount=3, grid=False, tickMinStep=1 if unit.name in ("", "B") else alt.Undefined)
     x = alt.X("end:Q", title=measure(panel.name, unit), scale=scale, axis=axis)
-    tooltip = [alt.Tooltip("name:N"), alt.Tooltip("series:N", title="kind")]
-    tooltip.append(alt.Tooltip("label:N", title=panel.name))
+    name, figure = alt.Tooltip("name:N"), alt.Tooltip("label:N", title=panel.name)
+    tooltip = [name, alt.Tooltip("series:N", title="kind"), figure]
     y = row_axis(first)
     return alt.LayerChart(
         layer=[
             table(pieces).mark_bar().encode(x=x, x2="start", y=y, color=paint, tooltip=tooltip),
-            table(ends).mark_text(align="left", dx=4).encode(x=x, y=y, text="label:N"),
+            table(ends).mark_text(align="left", dx=4).encode(x=x, y=y, text="label:N", tooltip=[name, figure]),
         ]
     )
 
@@ -160,15 +161,16 @@ def styled(chart: Chart) -> Chart:
             "view": {"stroke": None},
             "mark": {"aria": False},
             "axis": words | {"gridColor": "#e4e7eb", "labelPadding": 4},
-            "legend": words | {"orient": "top", "offset": 8, "symbolType": "square"},
+            "legend": words | {"orient": "top", "offset": 8, "symbolType": "square", "symbolOpacity": 1, "labelLimit": 0},
             "text": {"color": INK, "fontSize": 11},
             "title": {"anchor": "start", "color": INK, "fontSize": 12, "subtitleColor": GREY},
         },
     )
 
 
-def headed(drawing: Drawing) -> Chart:
-    lines = [line for note in drawing.notes for line in textwrap.wrap(note, 150)]
+def headed(drawing: Drawing, caveats: Iterable[str]) -> Chart:
+    paragraphs = [" ".join(drawing.notes), *caveats]
+    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, 150)]
     title: Any = {"expr": text.script_json(drawing.title)} if "<" in drawing.title else drawing.title
     heading = alt.TitleParams(
         title, subtitle=lines, fontSize=16, subtitleFontSize=12, subtitlePadding=6, offset=14

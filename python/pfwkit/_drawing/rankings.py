@@ -23,8 +23,9 @@ def _bytes(analysis: Row, rows: Sequence[Row]) -> Panel:
 
 
 def _first_of(rows: int, total: int, noun: str, order: str) -> str:
-    which = "" if rows >= total else f"The first {rows:,} of "
-    return f"{which}{text.counted(max(rows, total), noun)}, by {order}."
+    if rows >= total:
+        return f"Sorted by {order}."
+    return f"The first {rows:,} of {text.counted(total, noun)}, by {order}."
 
 
 def top_files(analysis: Row, sort: str) -> Drawing:
@@ -65,7 +66,8 @@ def breakdown(analysis: Row, sort: str, top: int) -> Drawing:
     charts = [parts.bar_panels([text.process_name(row) for row in rows], [lives])]
     notes = [
         _first_of(len(rows), analysis["processes"], "process", _ORDERS[sort])
-        + " I/O on all files counts, unless compute hides it; “other” is any other span, or untraced."
+        + " I/O on all files counts, unless compute hides it, and sync counts as metadata. "
+        "“Other” is any other span, or untraced."
     ]
     if layers:
         charts.append(parts.bar_panels([row["layer"] for row in layers], [own]))
@@ -108,7 +110,7 @@ def _time_axis(times: Sequence[float]) -> alt.X:
     low = math.floor(math.log10(min(positive)) + 1e-9)
     high = max(math.ceil(math.log10(max(positive))), low + 1)
     ticks = [0.0] * (min(times) == 0) + [float(f"1e{power}") for power in range(low, high + 1)]
-    scale = alt.Scale(type="symlog", constant=10.0**low / 5, domain=[ticks[0], ticks[-1]])
+    scale = alt.Scale(type="symlog", constant=10.0**low / 5, domain=[ticks[0], ticks[-1]], zero=False, nice=False)
     labels = f"{[text.amount(tick, TIME) for tick in ticks]}[indexof({ticks}, datum.value)]"
     axis = alt.Axis(values=ticks, labelExpr=labels)
     return alt.X("min_s:Q", title="duration of a call (log scale)", scale=scale, axis=axis)
@@ -124,7 +126,7 @@ def latency(analysis: Row, top: int) -> Drawing:
         for i, row in enumerate(timed[:top])
     ]
     if not rows:
-        raise NothingToDraw("no call has a duration")
+        raise NothingToDraw("no call has a duration of its own")
     x = _time_axis([row[key] for row in rows for key in QUANTILES])
     tooltip = [f"{name}:N" for name in ("call", "calls", "total", *QUANTILES.values())]
     base = alt.Chart().encode(y=parts.row_axis(), tooltip=tooltip)

@@ -9,7 +9,7 @@ from pfwkit._drawing import charts, parts, rankings, render, tables, text, timel
 from pfwkit._drawing.parts import Drawing, NothingToDraw
 from pfwkit._drawing.text import Row
 
-LONGEST_QUERY = 8000
+LONGEST_QUERY = 4000
 MOST_NAMED_PATHS = 3
 _KINDS = {
     "time_series": "I/O over time",

@@ -43,6 +43,10 @@ def _in(units: tuple[Unit, ...]) -> Callable[[Any], str]:
 _time, _bytes, _rate, _count = _in(TIME), _in(BYTES), _in(RATE), "{:,}".format
 
 
+def _or_dash(show: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda value: "–" if value is None else show(value)
+
+
 def _slowest(key: str) -> Callable[[Row], Any]:
     return lambda scope: scope[key] and scope[key]["max"]
 
@@ -122,6 +126,19 @@ def of_run(run: Row, sort: str, top: int) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _patterns(before: Row, after: Row) -> Table:
+    was, now = ({row["pattern"]: row for row in run["by_pattern"]} for run in (before, after))
+
+    def column(title: str, side: dict[Any, Row], key: str, show: Callable[[Any], str]) -> Column:
+        return Column(title, lambda row: side.get(row["pattern"], {}).get(key), _or_dash(show))
+
+    columns = [Column("Pattern", lambda row: text.file_name(row["pattern"]))]
+    for name, key, show in ("Files", "files", _count), ("Calls", "calls", _count), ("Time", "time_s", _time):
+        columns += [column(f"{name} before", was, key, show), column(f"{name} after", now, key, show)]
+    note = "A dash means that the pattern is not among that run's top ones."
+    return _table("File patterns before and after", columns, (now | was).values(), note)
+
+
 def of_changes(found: Row) -> list[Table]:
     before, after = found["baseline"]["analysis"], found["analysis"]
     sides = (
@@ -129,14 +146,13 @@ def of_changes(found: Row) -> list[Table]:
         for (name, was), (_, now) in zip(figures(before), figures(after), strict=True)
     )
 
-    def stake(value: float | None) -> str:
-        return "–" if value is None else _time(value)
-
+    stake = _or_dash(_time)
     findings = [Column("Finding", "title"), Column("Status", "status")]
     findings += [Column("Severity before", lambda row: row["baseline_severity"] or "–")]
     findings += [Column("Severity after", lambda row: row["severity"] or "–")]
     findings += [Column("Stake before", "baseline_stake_s", stake)]
     findings += [Column("Stake after", "stake_s", stake)]
     totals = [Column("Figure", "name"), Column("Before", "before"), Column("After", "after")]
-    tables = [_table("Findings", findings, found["changes"]), _table("Figures", totals, sides)]
+    tables = [_table("Findings before and after", findings, found["changes"]), _table("Figures", totals, sides)]
+    tables.append(_patterns(before, after))
     return [table for table in tables if table.rows]

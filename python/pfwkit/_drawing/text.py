@@ -43,7 +43,9 @@ def amount(value: float | None, units: tuple[Unit, ...]) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return UNKNOWN
-    return "<0.01%" if 0 < share < 1e-4 else f"{number(100 * share)}%"
+    if 0 < share < 1e-4:
+        return "<0.01%"
+    return f"{100 * share:.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -27,7 +27,7 @@ def _job_axis(runs: Runs) -> tuple[Unit, float]:
 def _time(field: str, unit: Unit, end: float, labelled: bool = True) -> alt.X:
     title = parts.measure("time since the job's start", unit) if labelled else None
     axis = alt.Axis(labels=labelled, grid=False, tickCount=10)
-    return alt.X(field, type="quantitative", title=title, axis=axis, scale={"domain": [0, end]})
+    return alt.X(field, type="quantitative", title=title, axis=axis, scale={"domain": [0, end], "nice": False})
 
 
 def _phase_marks(run: Row, unit: Unit, named: bool) -> list[alt.Chart]:
@@ -95,13 +95,15 @@ def _peak_rate(runs: Runs) -> Unit:
     return text.unit_for(max(peaks), RATE)
 
 
-def _value_axis(title: str) -> alt.Y:
-    return alt.Y("value:Q", title=title, stack=None, axis=alt.Axis(tickCount=4, minExtent=48))
+def _value_axis(title: str, height: int) -> alt.Y:
+    """Leaves room at the top for the numbers of phases."""
+    scale, axis = alt.Scale(range=[height, 14]), alt.Axis(tickCount=4, minExtent=48)
+    return alt.Y("value:Q", title=title, stack=None, scale=scale, axis=axis)
 
 
 def time_series(run: Row) -> Drawing:
     (unit, end), rate, directions = _job_axis({"": run}), _peak_rate({"": run}), _directions(run)
-    titles = {kind: parts.measure(kind, rate) for kind in directions} | {"calls": "calls a second"}
+    titles = {kind: parts.measure(kind, rate) for kind in directions} | {"calls": "calls per second"}
     grey = alt.value(parts.GREY)
     panels: list[tuple[str, list[str], Any]] = [(titles["calls"], ["calls"], grey)]
     notes = [f"Means over buckets of {text.amount(run['bucket_s'], TIME)}."]
@@ -116,19 +118,13 @@ def time_series(run: Row) -> Drawing:
         notes[0] += " Busy is the time in which any process does I/O."
     if _phase_marks(run, unit, False):
         notes.append("Dashed lines are the starts of phases.")
-    charts = [
-        alt.LayerChart(
-            layer=[
-                *_steps(_time("start", unit, end, i + 1 == len(panels)), _value_axis(title), *rest),
-                *_phase_marks(run, unit, i == 0),
-                _hover(f"panel{i}", titles, unit),
-            ],
-            width=parts.WIDTH,
-            height=100 if i else 190,
-        )
-        for i, (title, *rest) in enumerate(panels)
-    ]
-    chart = alt.VConcatChart(parts.data(_rates(run, unit, rate)), vconcat=charts, spacing=12)
+    charts = []
+    for i, (title, series, paint) in enumerate(panels):
+        x, height = _time("start", unit, end, i + 1 == len(panels)), 110 if i else 200
+        layers = _steps(x, _value_axis(title, height), series, paint)
+        layers += [*_phase_marks(run, unit, i == 0), _hover(f"panel{i}", titles, unit)]
+        charts.append(alt.LayerChart(layer=layers, width=parts.WIDTH, height=height))
+    chart = alt.VConcatChart(parts.data(_rates(run, unit, rate)), vconcat=charts, spacing=4)
     chart.params = parts.zoom(f"panel{i}" for i in range(len(panels)))
     return Drawing(chart.resolve_scale(x="shared"), "I/O over time", notes)
 
@@ -138,7 +134,8 @@ def bandwidths(runs: Runs) -> Drawing:
     directions = sorted({kind for run in runs.values() for kind in _directions(run)})
     if not directions or not all(run["job_time_s"] for run in runs.values()):
         raise NothingToDraw("the runs have no bytes, or one has no times")
-    x, y = _time("start", unit, end), _value_axis(parts.measure("bandwidth", rate))
+    height = 160
+    x, y = _time("start", unit, end), _value_axis(parts.measure("bandwidth", rate), height)
     charts = [
         alt.LayerChart(
             parts.data(_rates(run, unit, rate)),
@@ -154,7 +151,7 @@ def bandwidths(runs: Runs) -> Drawing:
                 else "no bytes were moved, or none were recorded"
             ),
             width=parts.WIDTH,
-            height=150,
+            height=height,
         )
         for name, run in runs.items()
     ]
@@ -168,8 +165,8 @@ def phases(runs: Runs) -> Drawing:
     if not rows:
         raise NothingToDraw("no span counts as a phase; name such spans in the config")
     unit = text.unit_for(max(row["duration_s"] for row in rows), TIME)
-    last = max(row["phase"] for row in rows)
-    colors = {"whole phase": parts.SILVER, "I/O that compute does not hide": parts.BLUE}
+    last, height = max(row["phase"] for row in rows), 280 // len(runs)
+    colors = {"whole phase": parts.SILVER, "I/O, less any that compute spans hide": parts.BLUE}
     axis = alt.Axis(tickMinStep=1, tickCount=min(last, 20), format="d", grid=False)
     scale = alt.Scale(domain=[0.5, last + 0.5], nice=False, zero=False)
 
@@ -188,12 +185,12 @@ def phases(runs: Runs) -> Drawing:
             .encode(
                 x=alt.X("left:Q", title="phase", axis=axis, scale=scale),
                 x2="right",
-                y=_value_axis(parts.measure("time", unit)),
+                y=_value_axis(parts.measure("time", unit), height),
                 y2=alt.datum(0),
                 color=parts.color(colors, colors),
                 tooltip=["phase:N", "duration:N", "stake:N", "calls:N"],
             )
-            .properties(name=name, width=parts.WIDTH, height=260 // len(runs))
+            .properties(name=name, width=min(200 + 120 * last, parts.WIDTH), height=height)
         )
         title = name if run["by_phase"] else f"{name}: no phases"
         return chart.properties(title=title) if len(runs) > 1 else chart
@@ -239,10 +236,11 @@ def heatmap(run: Row, sort: str) -> Drawing:
         | {"value": [float(f"{value / cell.size:.4g}") for value in values if value]}
         for row_key, row, values, total in zip(keys, rows, cells, by_row, strict=True)
     ]
-    who = [alt.Tooltip("name:N", title="rank"), alt.Tooltip("processes:Q")]
+    member = "rank" if all(row["first"]["rank"] is not None for row in rows) else "process"
+    who = [alt.Tooltip("name:N", title=member), alt.Tooltip("processes:Q")]
     when = alt.Tooltip("start:Q", title=parts.measure("from", unit), format=",.5~r")
     span = {"start": f"datum.column * {step}", "end": f"(datum.column + 1) * {step}"}
-    each = parts.measure(f"{name} a process", cell)
+    each = parts.measure(f"{name} per process", cell)
     grid = (
         alt.Chart(name="grid", width=parts.WIDTH - 150, height=height, view={"stroke": parts.SILVER})
         .transform_flatten(["column", "value"])
@@ -251,7 +249,7 @@ def heatmap(run: Row, sort: str) -> Drawing:
         .encode(
             x=_time("start", unit, end),
             x2="end",
-            y=alt.Y("row:N", title="rank", axis=axis),
+            y=alt.Y("row:N", title=member, axis=axis),
             color=alt.Color(
                 "value:Q",
                 title=each,
@@ -290,9 +288,10 @@ def heatmap(run: Row, sort: str) -> Drawing:
     below = alt.HConcatChart(parts.data(data), hconcat=[grid, side], spacing=12)
     chart = alt.VConcatChart(vconcat=[above, below.resolve_scale(y="shared")], spacing=10)
     chart.params = parts.zoom(["grid"])
-    note = f"Buckets of {text.amount(width, TIME)}; white has none."
+    chart.usermeta = {"embedOptions": {"renderer": "canvas"}}  # too many cells to zoom as SVG
+    note = f"Buckets of {text.amount(width, TIME)}; white is none at all."
     if any(row["processes"] > 1 for row in rows):
         note += " A row with several processes shows their mean."
     if sort != "bytes" and width < 1e-4:
         note += " Each cell is rounded up to a whole µs."
-    return Drawing(chart, f"{name[0].upper()}{name[1:]} by rank and time", [note])
+    return Drawing(chart, f"{name[0].upper()}{name[1:]} by {member} and time", [note])
