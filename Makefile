@@ -12,8 +12,8 @@ export PATH := $(CURDIR)/.deps/bin:$(PATH)
 
 PYTHON := .venv/bin/python
 build_with = scripts/build.sh $(1) $(2) -DPFW_WERROR=$(WERROR)
-build_for_tests = $(call build_with,tests,$(BUILD)) -DPFW_PYTHON=ON \
-	-DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
+with_python = -DPFW_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
+build_for_tests = $(call build_with,tests,$(BUILD)) $(with_python)
 
 define run_tests
 ctest --test-dir $(1) --output-on-failure
@@ -21,7 +21,7 @@ PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) $(2) $(PYTEST_ARG
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
-	test-portable fuzz bench lint format test-tools extras lint-tools clean
+	test-portable fuzz bench lint format test-tools extras plots browser lint-tools clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -35,8 +35,15 @@ help: ## List the targets
 deps: ## Install the compiler, tools and libraries that are missing
 	@scripts/install-deps.sh build
 
-demo: deps all ## Query a generated trace, or your own with TRACES=dir
+demo: deps all ## Query and diagnose a generated trace, or your own with TRACES=dir
+	@$(MAKE) plots || echo "The report needs Python and its plot extra; the rest follows." >&2
 	@scripts/demo.sh $(BUILD) "$$TRACES"
+
+plots: deps ## Add pfw plot and pfw report to build/bin, with their Python packages in .venv
+	@scripts/install-deps.sh python
+	@scripts/install-python-tools.sh plot
+	@$(call build_with,default,$(BUILD)) $(with_python)
+	@scripts/link-package.sh $(BUILD)
 
 install: all ## Install under PREFIX (/usr/local)
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
@@ -54,7 +61,7 @@ test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go
 	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD))
 
-test-full: extras test test-install test-sanitize test-portable ## Run every test, with all extras
+test-full: extras browser test test-install test-sanitize test-portable ## Run every test, with all extras
 
 test-install: all wheel ## Install the wheel and the library elsewhere, and use them
 	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
@@ -80,7 +87,7 @@ bench: package ## Measure speed against ISA-L and the peers; BENCH_ARGS go to be
 	$(PYTHON) bench/run.py --pfw $(BUILD)/bin/pfw --inflate $(BUILD)/bench-inflate \
 		--data "$(BENCH_DIR)" $(BENCH_ARGS)
 
-lint: lint-tools package ## Check layout, style and types, and run clang-tidy
+lint: lint-tools extras package ## Check layout, style and types, and run clang-tidy
 	@scripts/lint.sh check $(BUILD)
 
 format: lint-tools ## Reformat the C and Python code
@@ -92,6 +99,10 @@ test-tools:
 
 extras:
 	@scripts/install-python-tools.sh extras
+
+browser:
+	@scripts/install-python-tools.sh browser
+	@scripts/install-deps.sh browser || echo "Without Chromium, the browser tests are skipped." >&2
 
 lint-tools:
 	@scripts/install-python-tools.sh test lint

@@ -44,6 +44,16 @@ for link in "$build"/bin/dftracer_*; do
 done
 echo "ok: the wheel's dftracer_* names"
 
+# The plot extra is not installed here.
+for name in plot report; do
+    if said=$(env/bin/pfw "$name" traces 2>&1) || [[ $said != *"'pfwkit[plot]'"* ]]; then
+        echo "pfw $name does not say what to install: $said" >&2
+        exit 1
+    fi
+done
+ls env/lib/python3*/site-packages/pfwkit/_drawing/templates/{page.{html,css,js},report.html} >/dev/null
+echo "ok: the wheel's pfw plot and pfw report"
+
 package=$(echo env/lib/python3*/site-packages/pfwkit)
 if ldd "$package/libexec/pfw" "$package"/*.so |
     grep -E 'lib(rocksdb|isal|xxhash|zstd|lz4|pfw)[^ ]* =>' | grep -v '/pfwkit\.libs/'; then

@@ -41,5 +41,8 @@ show "The ten slowest I/O calls" \
 show "Slow writes, as JSON" view "$traces" --limit 3 --no-metadata \
     --query 'cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms' \
     "${index[@]}" || status=$?
+show "Why is the job slow?" diagnose "$traces" "${index[@]}" || status=$?
+show "The same with charts, to open in a browser" \
+    report "$traces" -o "$build/report.html" "${index[@]}" || status=$?
 printf '\nNext: %s/bin/pfw help\n' "$build"
 exit "$status"

@@ -2,7 +2,8 @@
 # Installs the system packages that are missing.
 #
 #   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
-#                               shells (to test completion) or peers (to measure)
+#                               browser (to test the report), shells (to test completion)
+#                               or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
@@ -73,7 +74,7 @@ all_present() {
             ;;
         c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
-        browser) need chromium "" has chromium ;;
+        browser) need chromium "" has chromium ;; # conda-forge has none
         peers) need pigz pigz has pigz ;;
         shells)
             need zsh zsh has zsh
@@ -103,6 +104,7 @@ install_with_apt() {
 # The whole environment goes in, since conda's libraries need conda's compiler.
 install_with_conda() {
     local conda
+    ((${#conda_packages[@]})) || return 1
     conda=$(has micromamba || has mamba || has conda || has "${MAMBA_EXE:-${CONDA_EXE:-}}") ||
         return 1
     echo "Installing from conda-forge into .deps"

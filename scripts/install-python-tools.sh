@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs scripts/requirements-NAME.txt into .venv for each NAME, unless that is done.
-# The name `extras` stands for all the optional dependencies in pyproject.toml.
+# The name `extras` stands for all the optional dependencies in pyproject.toml, and `plot` for
+# that extra alone.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.deps/bin:$PATH
@@ -11,16 +12,17 @@ if ! .venv/bin/python -c 'import pip' 2>/dev/null; then
 fi
 
 requirements() {
-    if [[ $1 != extras ]]; then
+    if [[ $1 != extras && $1 != plot ]]; then
         cat "scripts/requirements-$1.txt"
         return
     fi
-    .venv/bin/python - <<'END'
-import tomllib
+    .venv/bin/python - "$1" <<'END'
+import sys, tomllib
 
 with open("pyproject.toml", "rb") as file:
     extras = tomllib.load(file)["project"]["optional-dependencies"]
-print(*(line for name, lines in extras.items() if name != "all" for line in lines), sep="\n")
+names = [name for name in extras if name != "all" and sys.argv[1] in ("extras", name)]
+print(*(line for name in names for line in extras[name]), sep="\n")
 END
 }
 

@@ -87,7 +87,9 @@ class _Parser(argparse.ArgumentParser):
         self.output = self.add_argument_group("Output")
         self.once("--title", metavar="TEXT", help="the heading")
         most = _drawing.MOST_ROWS
-        self.once("--top", type=int, metavar="N", help=f"rows to show (default: 20, at most {most})")
+        self.once(
+            "--top", type=int, metavar="N", help=f"rows to show (default: 20, at most {most})"
+        )
         self.once("--sort", choices=["time", "bytes"], help="what ranks them (default: time)")
         cut = f"the parts into which time is cut (default: {buckets})"
         self.once("--buckets", type=int, metavar="N", help=cut)
@@ -97,7 +99,9 @@ class _Parser(argparse.ArgumentParser):
         purpose = "a trace, a directory to search, or - for standard input"
         group.add_argument("paths", nargs="*", metavar="PATH", help=purpose)
         more = {"dest": "more_paths", "default": [], "action": "extend"}
-        group.add_argument("-d", "--directory", nargs=1, metavar="DIR", help="read this too", **more)
+        group.add_argument(
+            "-d", "--directory", nargs=1, metavar="DIR", help="read this too", **more
+        )
         group.add_argument("--files", nargs="+", metavar="FILE", help="read these too", **more)
 
     def once(self, *names: str, **details: Any) -> None:
@@ -236,7 +240,9 @@ def _report() -> int:
         _drawing.REPORT_BUCKETS,
     )
     earlier = "also show what changed since this run; repeat it for several files"
-    parser.output.add_argument("--baseline", action="append", default=[], metavar="RUN", help=earlier)
+    parser.output.add_argument(
+        "--baseline", action="append", default=[], metavar="RUN", help=earlier
+    )
     parser.once("-o", "--output", metavar="FILE", help="write here (default: report.html)")
     args = parser.read()
     settings = _drawing.report_settings(_sizes(args))

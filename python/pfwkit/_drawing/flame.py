@@ -79,7 +79,12 @@ def flame(paths: Sequence[Row]) -> Drawing:
     boxes = base.mark_rect(stroke="white", strokeWidth=0.5, clip=True).encode(
         x=alt.X("start:Q", title=title, scale=scale, axis={"grid": False, "tickCount": 10}),
         x2="end",
-        color=alt.Color("series:N", title=None, scale={"range": [*_COLORS, parts.SILVER]}, legend={"labelExpr": parts.ROW_LABEL}),
+        color=alt.Color(
+            "series:N",
+            title=None,
+            scale={"range": [*_COLORS, parts.SILVER]},
+            legend={"labelExpr": parts.ROW_LABEL},
+        ),
     )
     labels = base.mark_text(
         align="left",
@@ -90,7 +95,7 @@ def flame(paths: Sequence[Row]) -> Drawing:
     )
     levels = 1 + max(row["level"] for row in rows)
     chart = alt.LayerChart(
-        parts.data(rows),
+        data=parts.data(rows),
         layer=[boxes.properties(name="frames"), labels],
         width=parts.WIDTH,
         height=22 * levels,

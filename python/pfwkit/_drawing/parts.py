@@ -56,7 +56,9 @@ def table(rows: Iterable[Row]) -> alt.Chart:
 def zoom(views: Iterable[str]) -> list[alt.TopLevelSelectionParameter]:
     """In the views of these names the wheel zooms along x, and dragging pans."""
     select = {"type": "interval", "encodings": ["x"]}
-    return [alt.TopLevelSelectionParameter(name="zoom", select=select, bind="scales", views=[*views])]
+    return [
+        alt.TopLevelSelectionParameter(name="zoom", select=select, bind="scales", views=[*views])
+    ]
 
 
 def color(series: Iterable[str], colors: Mapping[str, str] = COLORS) -> alt.Color:
@@ -114,7 +116,9 @@ def _bars(labels: Sequence[str], panel: Panel, first: bool, paint: alt.Color) ->
                 )
                 start += value
     scale = alt.Scale(domain=[0, (most / unit.size or 1) * 1.3], nice=False)
-    axis = alt.Axis(tickCount=3, grid=False, tickMinStep=1 if unit.name in ("", "B") else alt.Undefined)
+    axis = alt.Axis(
+        tickCount=3, grid=False, tickMinStep=1 if unit.name in ("", "B") else alt.Undefined
+    )
     x = alt.X("end:Q", title=measure(panel.name, unit), scale=scale, axis=axis)
     name, figure = alt.Tooltip("name:N"), alt.Tooltip("label:N", title=panel.name)
     tooltip = [name, alt.Tooltip("series:N", title="kind"), figure]
@@ -122,7 +126,9 @@ def _bars(labels: Sequence[str], panel: Panel, first: bool, paint: alt.Color) ->
     return alt.LayerChart(
         layer=[
             table(pieces).mark_bar().encode(x=x, x2="start", y=y, color=paint, tooltip=tooltip),
-            table(ends).mark_text(align="left", dx=4).encode(x=x, y=y, text="label:N", tooltip=[name, figure]),
+            table(ends)
+            .mark_text(align="left", dx=4)
+            .encode(x=x, y=y, text="label:N", tooltip=[name, figure]),
         ]
     )
 
@@ -146,7 +152,9 @@ def bar_panels(
 
 def message(words: str) -> Chart:
     lines = textwrap.wrap(words, 100)
-    mark = table([{}]).mark_text(text=lines, fontSize=14, x=0, y=8, align="left", baseline="top")
+    mark: alt.Chart = table([{}]).mark_text(
+        text=lines, fontSize=14, x=0, y=8, align="left", baseline="top"
+    )
     return mark.properties(width=WIDTH, height=20 * len(lines) + 16)
 
 
@@ -161,7 +169,14 @@ def styled(chart: Chart) -> Chart:
             "view": {"stroke": None},
             "mark": {"aria": False},
             "axis": words | {"gridColor": "#e4e7eb", "labelPadding": 4},
-            "legend": words | {"orient": "top", "offset": 8, "symbolType": "square", "symbolOpacity": 1, "labelLimit": 0},
+            "legend": words
+            | {
+                "orient": "top",
+                "offset": 8,
+                "symbolType": "square",
+                "symbolOpacity": 1,
+                "labelLimit": 0,
+            },
             "text": {"color": INK, "fontSize": 11},
             "title": {"anchor": "start", "color": INK, "fontSize": 12, "subtitleColor": GREY},
         },
@@ -171,7 +186,9 @@ def styled(chart: Chart) -> Chart:
 def headed(drawing: Drawing, caveats: Iterable[str]) -> Chart:
     paragraphs = [" ".join(drawing.notes), *caveats]
     lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, 150)]
-    title: Any = {"expr": text.script_json(drawing.title)} if "<" in drawing.title else drawing.title
+    title: Any = (
+        {"expr": text.script_json(drawing.title)} if "<" in drawing.title else drawing.title
+    )
     heading = alt.TitleParams(
         title, subtitle=lines, fontSize=16, subtitleFontSize=12, subtitlePadding=6, offset=14
     )

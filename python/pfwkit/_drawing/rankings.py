@@ -110,7 +110,9 @@ def _time_axis(times: Sequence[float]) -> alt.X:
     low = math.floor(math.log10(min(positive)) + 1e-9)
     high = max(math.ceil(math.log10(max(positive))), low + 1)
     ticks = [0.0] * (min(times) == 0) + [float(f"1e{power}") for power in range(low, high + 1)]
-    scale = alt.Scale(type="symlog", constant=10.0**low / 5, domain=[ticks[0], ticks[-1]], zero=False, nice=False)
+    scale = alt.Scale(
+        type="symlog", constant=10.0**low / 5, domain=[ticks[0], ticks[-1]], zero=False, nice=False
+    )
     labels = f"{[text.amount(tick, TIME) for tick in ticks]}[indexof({ticks}, datum.value)]"
     axis = alt.Axis(values=ticks, labelExpr=labels)
     return alt.X("min_s:Q", title="duration of a call (log scale)", scale=scale, axis=axis)
@@ -127,7 +129,7 @@ def latency(analysis: Row, top: int) -> Drawing:
     ]
     if not rows:
         raise NothingToDraw("no call has a duration of its own")
-    x = _time_axis([row[key] for row in rows for key in QUANTILES])
+    x = _time_axis([row[key] for row in timed[:top] for key in QUANTILES])
     tooltip = [f"{name}:N" for name in ("call", "calls", "total", *QUANTILES.values())]
     base = alt.Chart().encode(y=parts.row_axis(), tooltip=tooltip)
     paint = parts.color(row["series"] for row in rows)
@@ -137,7 +139,7 @@ def latency(analysis: Row, top: int) -> Drawing:
         base.mark_tick(thickness=2, size=15, opacity=1).encode(x="p50_s:Q", color=paint),
         base.mark_point(color=parts.INK, size=24, filled=True, opacity=1).encode(x="p99_s:Q"),
     ]
-    chart = alt.LayerChart(parts.data(rows), layer=layers)
+    chart = alt.LayerChart(data=parts.data(rows), layer=layers)
     notes = [
         "The line runs from the fastest call to the slowest, and the bar from the median to the "
         "90th percentile. The dot is the 99th.",

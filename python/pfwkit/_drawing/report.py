@@ -45,7 +45,8 @@ def _figure(title: str, draw: Callable[[], Drawing]) -> Figure:
         drawing = draw()
     except NothingToDraw as cause:
         return Figure(title, [f"Nothing to plot: {cause}."], None)
-    return Figure(drawing.title, drawing.notes, render.spec_of(parts.styled(drawing.chart)))
+    chart = parts.styled(drawing.chart).properties(description=drawing.title)
+    return Figure(drawing.title, drawing.notes, render.spec_of(chart))
 
 
 def _comparisons(found: Row) -> list[Figure]:

@@ -56,7 +56,10 @@ def figures(run: Row) -> list[tuple[str, str]]:
     scope = run["scopes"][run["scope"]]
     return [
         ("Job time", _time(run["job_time_s"])),
-        *((key.capitalize(), _count(run[key])) for key in ("ranks", "processes", "hosts", "events")),
+        *(
+            (key.capitalize(), _count(run[key]))
+            for key in ("ranks", "processes", "hosts", "events")
+        ),
         ("Files", _count(scope["files"])),
         ("I/O calls", _count(scope["calls"])),
         ("Read", _bytes(scope["bytes_read"])),
@@ -133,8 +136,15 @@ def _patterns(before: Row, after: Row) -> Table:
         return Column(title, lambda row: side.get(row["pattern"], {}).get(key), _or_dash(show))
 
     columns = [Column("Pattern", lambda row: text.file_name(row["pattern"]))]
-    for name, key, show in ("Files", "files", _count), ("Calls", "calls", _count), ("Time", "time_s", _time):
-        columns += [column(f"{name} before", was, key, show), column(f"{name} after", now, key, show)]
+    for name, key, show in (
+        ("Files", "files", _count),
+        ("Calls", "calls", _count),
+        ("Time", "time_s", _time),
+    ):
+        columns += [
+            column(f"{name} before", was, key, show),
+            column(f"{name} after", now, key, show),
+        ]
     note = "A dash means that the pattern is not among that run's top ones."
     return _table("File patterns before and after", columns, (now | was).values(), note)
 
@@ -153,6 +163,9 @@ def of_changes(found: Row) -> list[Table]:
     findings += [Column("Stake before", "baseline_stake_s", stake)]
     findings += [Column("Stake after", "stake_s", stake)]
     totals = [Column("Figure", "name"), Column("Before", "before"), Column("After", "after")]
-    tables = [_table("Findings before and after", findings, found["changes"]), _table("Figures", totals, sides)]
+    tables = [
+        _table("Findings before and after", findings, found["changes"]),
+        _table("Figures", totals, sides),
+    ]
     tables.append(_patterns(before, after))
     return [table for table in tables if table.rows]

@@ -16,7 +16,9 @@ class Unit(NamedTuple):
 
 
 TIME = (Unit(1e-9, "ns"), Unit(1e-6, "µs"), Unit(1e-3, "ms"), Unit(1, "s"))
-BYTES = tuple(Unit(1024**i, f"{p}B") for i, p in enumerate(["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]))
+BYTES = tuple(
+    Unit(1024**i, f"{p}B") for i, p in enumerate(["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"])
+)
 RATE = tuple(Unit(size, f"{name}/s") for size, name in BYTES)
 COUNT = (Unit(1, ""),)
 

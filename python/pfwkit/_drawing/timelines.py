@@ -27,7 +27,13 @@ def _job_axis(runs: Runs) -> tuple[Unit, float]:
 def _time(field: str, unit: Unit, end: float, labelled: bool = True) -> alt.X:
     title = parts.measure("time since the job's start", unit) if labelled else None
     axis = alt.Axis(labels=labelled, grid=False, tickCount=10)
-    return alt.X(field, type="quantitative", title=title, axis=axis, scale={"domain": [0, end], "nice": False})
+    return alt.X(
+        field,
+        type="quantitative",
+        title=title,
+        axis=axis,
+        scale={"domain": [0, end], "nice": False},
+    )
 
 
 def _phase_marks(run: Row, unit: Unit, named: bool) -> list[alt.Chart]:
@@ -82,7 +88,9 @@ def _hover(name: str, titles: Mapping[str, str], unit: Unit) -> alt.Chart:
         *(alt.Tooltip(f"{key}:Q", title=title, format=_DIGITS) for key, title in titles.items()),
     ]
     active = "datum.end && (datum.calls || datum.busy || datum.read || datum.write)"
-    column = alt.Chart(name=name).transform_filter(active).mark_rect(opacity=0, clip=True)
+    column: alt.Chart = (
+        alt.Chart(name=name).transform_filter(active).mark_rect(opacity=0, clip=True)
+    )
     return column.encode(x="start:Q", x2="end", tooltip=tooltip)
 
 
@@ -103,7 +111,9 @@ def _value_axis(title: str, height: int) -> alt.Y:
 
 def time_series(run: Row) -> Drawing:
     (unit, end), rate, directions = _job_axis({"": run}), _peak_rate({"": run}), _directions(run)
-    titles = {kind: parts.measure(kind, rate) for kind in directions} | {"calls": "calls per second"}
+    titles = {kind: parts.measure(kind, rate) for kind in directions} | {
+        "calls": "calls per second"
+    }
     grey = alt.value(parts.GREY)
     panels: list[tuple[str, list[str], Any]] = [(titles["calls"], ["calls"], grey)]
     notes = [f"Means over buckets of {text.amount(run['bucket_s'], TIME)}."]
@@ -116,6 +126,8 @@ def time_series(run: Row) -> Drawing:
         titles["busy"] = "busy (%)"
         panels.append((titles["busy"], ["busy"], grey))
         notes[0] += " Busy is the time in which any process does I/O."
+    else:
+        notes.append("An aggregate with no interval falls into one bucket, which overstates rates.")
     if _phase_marks(run, unit, False):
         notes.append("Dashed lines are the starts of phases.")
     charts = []
@@ -124,7 +136,7 @@ def time_series(run: Row) -> Drawing:
         layers = _steps(x, _value_axis(title, height), series, paint)
         layers += [*_phase_marks(run, unit, i == 0), _hover(f"panel{i}", titles, unit)]
         charts.append(alt.LayerChart(layer=layers, width=parts.WIDTH, height=height))
-    chart = alt.VConcatChart(parts.data(_rates(run, unit, rate)), vconcat=charts, spacing=4)
+    chart = alt.VConcatChart(data=parts.data(_rates(run, unit, rate)), vconcat=charts, spacing=4)
     chart.params = parts.zoom(f"panel{i}" for i in range(len(panels)))
     return Drawing(chart.resolve_scale(x="shared"), "I/O over time", notes)
 
@@ -138,7 +150,7 @@ def bandwidths(runs: Runs) -> Drawing:
     x, y = _time("start", unit, end), _value_axis(parts.measure("bandwidth", rate), height)
     charts = [
         alt.LayerChart(
-            parts.data(_rates(run, unit, rate)),
+            data=parts.data(_rates(run, unit, rate)),
             layer=[
                 *_steps(x, y, directions, parts.color(directions)),
                 *_phase_marks(run, unit, True),
@@ -242,7 +254,9 @@ def heatmap(run: Row, sort: str) -> Drawing:
     span = {"start": f"datum.column * {step}", "end": f"(datum.column + 1) * {step}"}
     each = parts.measure(f"{name} per process", cell)
     grid = (
-        alt.Chart(name="grid", width=parts.WIDTH - 150, height=height, view={"stroke": parts.SILVER})
+        alt.Chart(
+            name="grid", width=parts.WIDTH - 150, height=height, view={"stroke": parts.SILVER}
+        )
         .transform_flatten(["column", "value"])
         .transform_calculate(**span)
         .mark_rect(clip=True)
@@ -285,7 +299,7 @@ def heatmap(run: Row, sort: str) -> Drawing:
         )
         .properties(width=parts.WIDTH - 150, height=70)
     )
-    below = alt.HConcatChart(parts.data(data), hconcat=[grid, side], spacing=12)
+    below = alt.HConcatChart(data=parts.data(data), hconcat=[grid, side], spacing=12)
     chart = alt.VConcatChart(vconcat=[above, below.resolve_scale(y="shared")], spacing=10)
     chart.params = parts.zoom(["grid"])
     chart.usermeta = {"embedOptions": {"renderer": "canvas"}}  # too many cells to zoom as SVG

@@ -1,0 +1,113 @@
+"""pfw plot and pfw report."""
+
+import json
+import os
+import re
+import signal
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from support.jobs import save
+from support.package import run_python
+from support.plots import HOSTILE, training_job
+
+from pfwkit import plots
+
+needs_extra = pytest.mark.skipif(not find_spec("altair"), reason="the plot extra is not installed")
+
+
+@pytest.fixture
+def run(tmp_path):
+    return save(tmp_path / "run", training_job())
+
+
+def test_help(pfw):
+    assert {"plot", "report", "mcp"} <= set(re.findall(r"^  (\S+)", pfw("help").stdout, re.M))
+    docs = Path(__file__).resolve().parents[2] / "docs"
+    manual = "".join(
+        (docs / f"{page}.md").read_text() for page in ("plots", "commands", "diagnosis")
+    )
+    reading = set(re.findall(r"--[a-z-]+", pfw("help", "analyze").stdout))
+    for name in ("plot", "report"):
+        flags = set(re.findall(r"--[a-z-]+", pfw("help", name).stdout))
+        assert reading - flags <= {"--view", "--heatmap"}
+        assert [flag for flag in flags if flag not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["plot", "report"])
+def test_without_the_extra(run, name):
+    script = f"""
+        sys.modules["altair"] = None
+        from pfwkit._drawing.commands import {name}
+        sys.exit({name}())
+    """
+    result = run_python(script, run, check=False, cwd=run)
+    assert result.returncode == 1
+    assert re.fullmatch(r"pfw: error: .*pip install 'pfwkit\[plot\]'.*\n", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "words"),
+    [
+        ("plot", 2, "no input given"),
+        ("plot run --kind \x1b[31m", 2, "choose one of"),
+        ("plot run --kind flame --top 3", 2, "--top has no effect"),
+        ("plot run -o a.png -o b.png", 2, "two different values"),
+        ("plot run -o absent/a.png", 1, "cannot write absent/a.png"),
+        ("report run -o run/job-0.pfw", 2, "must end in .html"),
+        ("report run --baseline old.html -o old.html", 2, "both an input and the output"),
+        pytest.param("plot run -q dur>>", 2, "error", marks=needs_extra),
+        pytest.param("report absent", 1, "absent", marks=needs_extra),
+    ],
+)
+def test_failures_write_nothing(pfw, run, tmp_path, line, code, words):
+    (tmp_path / "old.html").write_text("kept")
+    result = pfw(*line.split(), cwd=tmp_path, check=False)
+    assert (result.returncode, result.stdout) == (code, "")
+    assert words in result.stderr
+    assert not re.search("Traceback|\x1b", result.stderr)
+    assert sorted(os.listdir(tmp_path)) == ["old.html", "run"]
+    assert (tmp_path / "old.html").read_text() == "kept"
+
+
+@needs_extra
+def test_plot_gives_the_chart_that_python_does(pfw, run):
+    line = ["--kind", "top-files", run, "--top", 2, "--sort", "bytes", "--title", HOSTILE]
+    line += ["-q", 'name != "open"', "--min-duration", "1ms", "--no-index", "--json"]
+    query = 'name != "open" and dur >= 1000'
+    chart = plots.chart(run, "top_files", top=2, sort="bytes", title=HOSTILE, query=query)
+    assert json.loads(pfw("plot", *line).stdout) == chart.to_dict(validate=False)
+    assert not (run / ".dftindex").exists()
+
+
+@needs_extra
+def test_an_empty_plot_of_standard_input(pfw, run, tmp_path):
+    trace = (run / "job-0.pfw").read_text()
+    result = pfw("plot", "-", "--kind", "flame", "-q", "dur > 9s", input=trace, cwd=tmp_path)
+    assert "pfw: warning: nothing to plot" in result.stderr
+    assert (tmp_path / "flame.png").read_bytes().startswith(b"\x89PNG")
+
+
+@needs_extra
+def test_an_unreadable_trace_fails_but_gives_a_report(pfw, run, tmp_path):
+    (run / "bad.pfw").write_text("no trace\n")
+    result = pfw("report", "run", "--baseline", "run/job-1.pfw", cwd=tmp_path, check=False)
+    assert (result.returncode, "bad.pfw" in result.stderr) == (1, True)
+    page = (tmp_path / "report.html").read_text()
+    assert "1 of 5 traces could not be read" in page
+    assert "the number of ranks went from 1 to 4" in page
+
+
+@needs_extra
+def test_a_signal_ends_the_read_too(pfw, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with (
+        pfw.start("report", tmp_path / "pipe", "-o", tmp_path / "r.html") as process,
+        open(tmp_path / "pipe", "wb", buffering=0) as pipe,
+    ):
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM
+        with pytest.raises(BrokenPipeError):
+            pipe.write(b"[")
+    assert os.listdir(tmp_path) == ["pipe"]

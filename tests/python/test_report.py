@@ -1,0 +1,134 @@
+"""The HTML report and HTML charts, also in a browser."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from support.jobs import MS, Rank, save
+from support.plots import HOSTILE, SPELLED, hostile_job, training_job
+
+import pfwkit
+
+pytest.importorskip("altair")
+pytest.importorskip("vl_convert")
+
+TIME_AXIS = """chart => chart.view.scale(chart.view._runtime.scales.x ? "x" : "grid_x").domain()"""
+
+
+@pytest.fixture(scope="module")
+def opened():
+    """with opened(path) as page: in Chromium, offline. It may log and request nothing."""
+    api = pytest.importorskip("playwright.sync_api", reason="`make browser` installs Playwright")
+    program = shutil.which("chromium")
+    if not program:
+        pytest.skip("`make browser` installs Chromium")
+    # Keeps the browser's own services off the network too.
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+    with api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        context = browser.new_context(offline=True, viewport={"width": 1200, "height": 900})
+        context.set_default_timeout(120_000)
+
+        @contextmanager
+        def open_page(path):
+            page, logged, requested = context.new_page(), [], []
+            page.on("console", lambda message: logged.append(message.text))
+            page.on("pageerror", lambda error: logged.append(str(error)))
+            page.on("request", lambda request: requested.append(request.url))
+            page.goto(path.as_uri())
+            page.wait_for_selector("body[data-drawn]")
+            yield page
+            page.close()
+            assert (logged, requested) == ([], [path.as_uri()])
+
+        yield open_page
+        browser.close()
+
+
+def zoom_in(page, chart):
+    """Returns the first time axis before and after."""
+    chart.scroll_into_view_if_needed()
+    box, before = chart.bounding_box(), chart.evaluate(TIME_AXIS)
+    page.mouse.move(box["x"] + 300, box["y"] + 130)
+    page.mouse.wheel(0, -800)
+    handle = chart.element_handle()
+    page.wait_for_function("chart => chart.view.signal('zoom').start", arg=handle)
+    return before, chart.evaluate(TIME_AXIS)
+
+
+def column(page, table, number):
+    return page.locator(f"table[aria-label='{table}'] td:nth-child({number})").all_inner_texts()
+
+
+def test_report_in_a_browser(opened, tmp_path):
+    ranks = training_job(read_us=300)
+    before, after = save(tmp_path / "before", training_job()), save(tmp_path / "after", ranks)
+    found = pfwkit.diagnose(after, before)
+    with opened(pfwkit.report(after, tmp_path / "r.html", before, buckets=50)) as page:
+        sections = page.locator("section").evaluate_all("all => all.map(one => one.id)")
+        assert sections == ["verdict", "findings", "changes", "health", "charts", "tables"]
+        assert page.inner_text(".verdict") == found["summary"]
+        assert page.locator("#findings article").count() == len(found["findings"]) > 0
+        assert found["baseline"]["summary"] in page.inner_text("#changes")
+        statuses = [change["status"] for change in found["changes"]]
+        assert column(page, "Findings before and after", 2) == statuses
+        assert page.locator(".chart > svg, .chart > canvas").count() == 8 + 3
+
+        for title in ("I/O over time", "I/O time by rank and time"):
+            whole, part = zoom_in(page, page.locator(f".chart[aria-label='{title}']"))
+            assert whole == [0, pytest.approx(max(rank.now for rank in ranks) / MS)]
+            assert whole[0] < part[0] < part[1] < whole[1]
+        heat = page.locator(".chart[aria-label='I/O time by rank and time']")
+        assert heat.evaluate("chart => chart.view.scale('concat_0_x').domain()") == part
+
+        page.locator(".chart[aria-label='Top files'] .mark-rect path").first.hover()
+        assert "/out/3.bin" in page.inner_text("#vg-tooltip-element.visible")
+
+        header = page.locator("table[aria-label='Files'] th", has_text="Written")
+        header.click()
+        assert column(page, "Files", 6) == [*["8 KiB"] * 4, "2.34 KiB", *["0 B"] * 4]
+        header.click()
+        assert column(page, "Files", 6) == [*["0 B"] * 4, "2.34 KiB", *["8 KiB"] * 4]
+
+
+def test_names_stay_text_in_a_browser(opened, tmp_path):
+    run = hostile_job(tmp_path / "<img src=x>")
+    query = 'name != "</code><img src=x>"'
+    report = pfwkit.report(run, tmp_path / "r.html", title=HOSTILE, query=query, buckets=5)
+    with opened(report) as page:
+        assert page.title() == page.inner_text("h1") == SPELLED
+        assert SPELLED in column(page, "Files", 1)
+        assert column(page, "Hosts", 1) == [SPELLED]
+        assert SPELLED in page.text_content("#findings")
+        page.locator(".chart[aria-label='Top files'] .mark-rect path").first.hover()
+        assert SPELLED in page.inner_text("#vg-tooltip-element.visible")
+        assert page.locator("img").count() == 0
+    with opened(pfwkit.plots.save(run, "flame", tmp_path / "f.html", title=HOSTILE)) as page:
+        assert page.title() == SPELLED
+        assert page.locator("svg text").all_text_contents().count(SPELLED) == 2
+        assert page.locator("img").count() == 0
+    assert "\x1b" not in report.read_text()
+
+
+def test_the_largest_report_is_under_5_mb(tmp_path):
+    """Every list is past its bound, every bucket is busy, and names grow most when escaped."""
+    ranks = [Rank(number, host=f"{number}{'<' * 100}") for number in range(510)]
+    for rank in ranks:
+        letters = "".join("abcdefghij"[int(digit)] for digit in str(rank.number))
+        path = f"/{letters}{'<' * 400}"
+        rank.call("open", path, 17, ret=3)
+        rank.call("read", path, 1_234_567 + 977 * rank.number, ret=4 ** (rank.number % 20) + 12_345)
+        rank.call("write", path, 1_234_567, at=0, tid=2, ret=7_654_321 + rank.number)
+    for number in range(510):
+        ranks[0].span("epoch", 1_777, at=2_000 * number, tid=3)
+    run = save(tmp_path / "run", ranks)
+    report = pfwkit.report(run, tmp_path / "r.html", run, top=100)
+    assert 3e6 < report.stat().st_size < 5e6
+    assert "The first 500 of 510." in report.read_text()
+
+
+def test_a_report_of_nothing_is_no_good_news(tmp_path):
+    run = save(tmp_path / "run", training_job())
+    page = pfwkit.report(run, tmp_path / "r.html", query='name == "absent"').read_text()
+    assert 'verdict cannot_tell">Cannot tell' in page
+    assert page.count("Nothing to plot: no event was selected.") == 8

@@ -1,0 +1,38 @@
+"""Jobs to draw, and a way into a chart's data."""
+
+import json
+
+from support.jobs import KIB, MIB, Rank, save
+
+HOSTILE = "</script><img src=x>\"'&\x1b[31m\u202e"
+SPELLED = "</script><img src=x>\"'&\\x1b[31m\\u202e"
+
+
+def training_job(read_us=30_000):
+    """Four ranks and two epochs. Later ranks read longer, and the second epoch is faster."""
+    ranks = [Rank(number) for number in range(4)]
+    for rank in ranks:
+        for epoch in (1, 2):
+            start, n = rank.now, rank.number
+            rank.call("open", f"/data/{n}.bin", 1_000, ret=3)
+            rank.call("read", f"/data/{n}.bin", read_us * (n + 1) // epoch, ret=3 * MIB)
+            rank.call("write", "/out/log", 70, times=3, ret=100)
+            rank.compute(50_000)
+            rank.call("write", f"/out/{n}.bin", 2_000 + n, ret=4 * KIB)
+            rank.span("epoch", rank.now + 500 - start, at=start)
+        rank.call("read", f"/data/{n}.bin", 10, times=4 - n, ret=3 * MIB)
+    return ranks
+
+
+def hostile_job(folder):
+    """HOSTILE is the name of a file, a host, a span and a category."""
+    rank = Rank(0, host=HOSTILE)
+    rank.call("write", HOSTILE, 1_000, times=2, ret=-1)
+    rank.call("read", "__proto__", 1_000, ret=KIB)
+    rank.span(HOSTILE, 9_000, HOSTILE)
+    rank.span("epoch", rank.now, at=0)
+    return save(folder, [rank])
+
+
+def rows_of(spec, view):
+    return json.loads(spec["datasets"][view["data"]["name"]])
