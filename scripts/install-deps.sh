@@ -18,6 +18,7 @@ method=${PFW_DEPS:-auto}
 has() { command -v "$1"; }
 has_compiler() { echo 'int main(void) { return 0; }' | ${CC:-cc} -x c - -o /dev/null; }
 has_cxx() { echo 'int main() {}' | c++ -x c++ - -o /dev/null; }
+has_chromium() { has chromium-headless-shell || has chromium; }
 has_python() { python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; }
 
 has_python_headers() {
@@ -74,7 +75,7 @@ all_present() {
             ;;
         c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
-        browser) need chromium "" has chromium ;; # conda-forge has none
+        browser) need chromium-headless-shell "" has_chromium ;; # conda-forge has none
         peers) need pigz pigz has pigz ;;
         shells)
             need zsh zsh has zsh

@@ -90,16 +90,6 @@ def test_an_empty_plot_of_standard_input(pfw, run, tmp_path):
 
 
 @needs_extra
-def test_an_unreadable_trace_fails_but_gives_a_report(pfw, run, tmp_path):
-    (run / "bad.pfw").write_text("no trace\n")
-    result = pfw("report", "run", "--baseline", "run/job-1.pfw", cwd=tmp_path, check=False)
-    assert (result.returncode, "bad.pfw" in result.stderr) == (1, True)
-    page = (tmp_path / "report.html").read_text()
-    assert "1 of 5 traces could not be read" in page
-    assert "the number of ranks went from 1 to 4" in page
-
-
-@needs_extra
 def test_a_signal_ends_the_read_too(pfw, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with (

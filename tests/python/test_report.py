@@ -1,6 +1,7 @@
 """The HTML report and HTML charts, also in a browser."""
 
 import shutil
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -8,18 +9,19 @@ from support.jobs import MS, Rank, save
 from support.plots import HOSTILE, SPELLED, hostile_job, training_job
 
 import pfwkit
+from pfwkit._drawing import commands
 
 pytest.importorskip("altair")
 pytest.importorskip("vl_convert")
 
-TIME_AXIS = """chart => chart.view.scale(chart.view._runtime.scales.x ? "x" : "grid_x").domain()"""
+DOMAIN = "(chart, scale) => chart.view.scale(scale).domain()"
 
 
 @pytest.fixture(scope="module")
 def opened():
     """with opened(path) as page: in Chromium, offline. It may log and request nothing."""
     api = pytest.importorskip("playwright.sync_api", reason="`make browser` installs Playwright")
-    program = shutil.which("chromium")
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if not program:
         pytest.skip("`make browser` installs Chromium")
     # Keeps the browser's own services off the network too.
@@ -45,15 +47,16 @@ def opened():
         browser.close()
 
 
-def zoom_in(page, chart):
-    """Returns the first time axis before and after."""
+def zoom_in(page, title, scale="x"):
+    """Turns the wheel over a chart, and returns a scale's range of values before and after."""
+    chart = page.locator(f".chart[aria-label='{title}']")
     chart.scroll_into_view_if_needed()
-    box, before = chart.bounding_box(), chart.evaluate(TIME_AXIS)
+    box, before = chart.bounding_box(), chart.evaluate(DOMAIN, scale)
     page.mouse.move(box["x"] + 300, box["y"] + 130)
     page.mouse.wheel(0, -800)
-    handle = chart.element_handle()
-    page.wait_for_function("chart => chart.view.signal('zoom').start", arg=handle)
-    return before, chart.evaluate(TIME_AXIS)
+    zoomed = "chart => Object.keys(chart.view.signal('zoom')).length"
+    page.wait_for_function(zoomed, arg=chart.element_handle())
+    return before, chart.evaluate(DOMAIN, scale)
 
 
 def column(page, table, number):
@@ -74,12 +77,15 @@ def test_report_in_a_browser(opened, tmp_path):
         assert column(page, "Findings before and after", 2) == statuses
         assert page.locator(".chart > svg, .chart > canvas").count() == 8 + 3
 
-        for title in ("I/O over time", "I/O time by rank and time"):
-            whole, part = zoom_in(page, page.locator(f".chart[aria-label='{title}']"))
-            assert whole == [0, pytest.approx(max(rank.now for rank in ranks) / MS)]
-            assert whole[0] < part[0] < part[1] < whole[1]
-        heat = page.locator(".chart[aria-label='I/O time by rank and time']")
-        assert heat.evaluate("chart => chart.view.scale('concat_0_x').domain()") == part
+        job_ms = max(rank.now for rank in ranks) / MS
+        for title, scale, end in [
+            ("Bandwidth before and after", "x", max(rank.now for rank in training_job()) / MS),
+            ("I/O over time", "x", job_ms),
+            ("I/O time by rank and time", "concat_0_x", job_ms),  # the totals follow the cells
+            ("Phases", "x", 2.5),
+        ]:
+            whole, part = zoom_in(page, title, scale)
+            assert whole[0] < part[0] < part[1] < whole[1] == pytest.approx(end)
 
         page.locator(".chart[aria-label='Top files'] .mark-rect path").first.hover()
         assert "/out/3.bin" in page.inner_text("#vg-tooltip-element.visible")
@@ -132,3 +138,15 @@ def test_a_report_of_nothing_is_no_good_news(tmp_path):
     page = pfwkit.report(run, tmp_path / "r.html", query='name == "absent"').read_text()
     assert 'verdict cannot_tell">Cannot tell' in page
     assert page.count("Nothing to plot: no event was selected.") == 8
+
+
+def test_an_unreadable_trace_fails_the_command_but_gives_a_report(tmp_path, monkeypatch, capfd):
+    """In this process, since each new one takes seconds to bundle Vega."""
+    (save(tmp_path / "run", training_job()) / "bad.pfw").write_text("no trace\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["pfw-report", "run", "--baseline", "run/job-1.pfw"])
+    assert commands._report() == 1
+    assert "bad.pfw" in capfd.readouterr().err
+    page = (tmp_path / "report.html").read_text()
+    assert "1 of 5 traces could not be read" in page
+    assert "the number of ranks went from 1 to 4" in page

@@ -29,7 +29,9 @@ def spec_of(chart: Chart) -> dict[str, Any]:
 
 @functools.cache
 def _vega() -> Markup:
-    return Markup(vl_convert.javascript_bundle(None, vl_version=_version()))
+    return Markup(
+        vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", vl_version=_version())
+    )
 
 
 @functools.cache

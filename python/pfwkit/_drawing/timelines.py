@@ -94,6 +94,11 @@ def _hover(name: str, titles: Mapping[str, str], unit: Unit) -> alt.Chart:
     return column.encode(x="start:Q", x2="end", tooltip=tooltip)
 
 
+def _zoom_panels(chart: alt.VConcatChart) -> list[alt.TopLevelSelectionParameter]:
+    """Altair renames layers as it joins panels, so the names are read back."""
+    return parts.zoom(panel.layer[-1].name for panel in chart.vconcat)
+
+
 def _peak_rate(runs: Runs) -> Unit:
     peaks = (
         max(row["bytes_read"], row["bytes_written"]) / run["bucket_s"]
@@ -137,7 +142,7 @@ def time_series(run: Row) -> Drawing:
         layers += [*_phase_marks(run, unit, i == 0), _hover(f"panel{i}", titles, unit)]
         charts.append(alt.LayerChart(layer=layers, width=parts.WIDTH, height=height))
     chart = alt.VConcatChart(data=parts.data(_rates(run, unit, rate)), vconcat=charts, spacing=4)
-    chart.params = parts.zoom(f"panel{i}" for i in range(len(panels)))
+    chart.params = _zoom_panels(chart)
     return Drawing(chart.resolve_scale(x="shared"), "I/O over time", notes)
 
 
@@ -168,7 +173,7 @@ def bandwidths(runs: Runs) -> Drawing:
         for name, run in runs.items()
     ]
     chart = alt.VConcatChart(vconcat=charts).resolve_scale(x="shared", y="shared")
-    chart.params = parts.zoom(runs)
+    chart.params = _zoom_panels(chart)
     return Drawing(chart, "Bandwidth before and after", [])
 
 
