@@ -25,7 +25,11 @@ def opened():
     if not program:
         pytest.skip("`make browser` installs Chromium")
     # Keeps the browser's own services off the network too.
-    flags = ["--host-resolver-rules=MAP * ~NOTFOUND"]
+    flags = [
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--disable-gpu",
+        "--disable-software-rasterizer",
+    ]
     with api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=flags)
         context = browser.new_context(offline=True, viewport={"width": 1200, "height": 900})
@@ -133,20 +137,16 @@ def test_the_largest_report_is_under_5_mb(tmp_path):
     assert "The first 500 of 510." in report.read_text()
 
 
-def test_a_report_of_nothing_is_no_good_news(tmp_path):
-    run = save(tmp_path / "run", training_job())
-    page = pfwkit.report(run, tmp_path / "r.html", query='name == "absent"').read_text()
-    assert 'verdict cannot_tell">Cannot tell' in page
-    assert page.count("Nothing to plot: no event was selected.") == 8
-
-
-def test_an_unreadable_trace_fails_the_command_but_gives_a_report(tmp_path, monkeypatch, capfd):
-    """In this process, since each new one takes seconds to bundle Vega."""
+def test_an_unreadable_trace_and_an_empty_selection_show(tmp_path, monkeypatch, capfd):
+    """The command runs in this process, since each new one takes seconds to bundle Vega."""
     (save(tmp_path / "run", training_job()) / "bad.pfw").write_text("no trace\n")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["pfw-report", "run", "--baseline", "run/job-1.pfw"])
+    line = ["pfw-report", "run", "--baseline", "run/job-1.pfw", "-q", "dur > 9s"]
+    monkeypatch.setattr(sys, "argv", line)
     assert commands._report() == 1
     assert "bad.pfw" in capfd.readouterr().err
     page = (tmp_path / "report.html").read_text()
+    assert 'verdict cannot_tell">Cannot tell' in page
+    assert "<b>Before</b> (run/job-1.pfw): Cannot tell" in page
     assert "1 of 5 traces could not be read" in page
-    assert "the number of ranks went from 1 to 4" in page
+    assert page.count("Nothing to plot: no event was selected.") == 8

@@ -71,14 +71,14 @@ def flame(paths: Sequence[Row]) -> Drawing:
     fields = ("name", "category", "total", "share", "self", "calls", "bytes")
     base = alt.Chart().encode(
         y=alt.Y("level:O", sort="descending", title="depth", axis={"ticks": False}),
-        tooltip=[f"{field}:N" for field in fields],
+        tooltip=[alt.Tooltip(f"{field}:N") for field in fields],
     )
     # A label starts where the visible part of its frame does, and is cut to fit.
     left = "max(scale('x', datum.start), 0)"
     room = f"(min(scale('x', datum.end), width) - {left})"
     boxes = base.mark_rect(stroke="white", strokeWidth=0.5, clip=True).encode(
         x=alt.X("start:Q", title=title, scale=scale, axis={"grid": False, "tickCount": 10}),
-        x2="end",
+        x2=alt.X2("end"),
         color=alt.Color(
             "series:N",
             title=None,

@@ -93,7 +93,9 @@ class Panel(NamedTuple):
     parts: Sequence[Mapping[str, float | None]]
 
 
-def _bars(labels: Sequence[str], panel: Panel, first: bool, paint: alt.Color) -> alt.LayerChart:
+def _bars(
+    labels: Sequence[str], panel: Panel, first: bool, paint: alt.Color, width: int
+) -> alt.LayerChart:
     totals = [
         None if None in parts.values() else sum(value or 0 for value in parts.values())
         for parts in panel.parts
@@ -125,11 +127,15 @@ def _bars(labels: Sequence[str], panel: Panel, first: bool, paint: alt.Color) ->
     y = row_axis(first)
     return alt.LayerChart(
         layer=[
-            table(pieces).mark_bar().encode(x=x, x2="start", y=y, color=paint, tooltip=tooltip),
+            table(pieces)
+            .mark_bar()
+            .encode(x=x, x2=alt.X2("start"), y=y, color=paint, tooltip=tooltip),
             table(ends)
             .mark_text(align="left", dx=4)
-            .encode(x=x, y=y, text="label:N", tooltip=[name, figure]),
-        ]
+            .encode(x=x, y=y, text=alt.Text("label:N"), tooltip=[name, figure]),
+        ],
+        width=width,
+        height=ROW_HEIGHT * len(labels),
     )
 
 
@@ -140,12 +146,7 @@ def bar_panels(
     used = (series for panel in panels for parts in panel.parts for series in parts)
     paint, width = color(used, colors), (WIDTH - 200) // len(panels)
     return alt.HConcatChart(
-        hconcat=[
-            _bars(labels, panel, i == 0, paint).properties(
-                width=width, height=ROW_HEIGHT * len(labels)
-            )
-            for i, panel in enumerate(panels)
-        ],
+        hconcat=[_bars(labels, panel, i == 0, paint, width) for i, panel in enumerate(panels)],
         spacing=16,
     )
 

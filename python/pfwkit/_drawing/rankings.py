@@ -130,14 +130,16 @@ def latency(analysis: Row, top: int) -> Drawing:
     if not rows:
         raise NothingToDraw("no call has a duration of its own")
     x = _time_axis([row[key] for row in timed[:top] for key in QUANTILES])
-    tooltip = [f"{name}:N" for name in ("call", "calls", "total", *QUANTILES.values())]
+    tooltip = [alt.Tooltip(f"{name}:N") for name in ("call", "calls", "total", *QUANTILES.values())]
     base = alt.Chart().encode(y=parts.row_axis(), tooltip=tooltip)
     paint = parts.color(row["series"] for row in rows)
     layers = [
-        base.mark_rule(color=parts.GREY).encode(x=x, x2="max_s"),
-        base.mark_bar(height=11).encode(x="p50_s:Q", x2="p90_s", color=paint),
-        base.mark_tick(thickness=2, size=15, opacity=1).encode(x="p50_s:Q", color=paint),
-        base.mark_point(color=parts.INK, size=24, filled=True, opacity=1).encode(x="p99_s:Q"),
+        base.mark_rule(color=parts.GREY).encode(x=x, x2=alt.X2("max_s")),
+        base.mark_bar(height=11).encode(x=alt.X("p50_s:Q"), x2=alt.X2("p90_s"), color=paint),
+        base.mark_tick(thickness=2, size=15, opacity=1).encode(x=alt.X("p50_s:Q"), color=paint),
+        base.mark_point(color=parts.INK, size=24, filled=True, opacity=1).encode(
+            x=alt.X("p99_s:Q")
+        ),
     ]
     chart = alt.LayerChart(data=parts.data(rows), layer=layers)
     notes = [

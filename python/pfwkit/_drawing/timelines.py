@@ -41,10 +41,12 @@ def _phase_marks(run: Row, unit: Unit, named: bool) -> list[alt.Chart]:
         return []
     starts = [row for row in run["by_phase"] if row["start_s"] is not None]
     base = parts.table({"start": r["start_s"] / unit.size, "phase": r["phase"]} for r in starts)
-    marks = [base.mark_rule(color=parts.GREY, strokeDash=[3, 3], clip=True).encode(x="start:Q")]
+    marks = [
+        base.mark_rule(color=parts.GREY, strokeDash=[3, 3], clip=True).encode(x=alt.X("start:Q"))
+    ]
     if named:
         label = base.mark_text(align="left", baseline="top", dx=3, y=1, clip=True)
-        marks.append(label.encode(x="start:Q", text="phase:N"))
+        marks.append(label.encode(x=alt.X("start:Q"), text=alt.Text("phase:N")))
     return marks
 
 
@@ -91,7 +93,7 @@ def _hover(name: str, titles: Mapping[str, str], unit: Unit) -> alt.Chart:
     column: alt.Chart = (
         alt.Chart(name=name).transform_filter(active).mark_rect(opacity=0, clip=True)
     )
-    return column.encode(x="start:Q", x2="end", tooltip=tooltip)
+    return column.encode(x=alt.X("start:Q"), x2=alt.X2("end"), tooltip=tooltip)
 
 
 def _zoom_panels(chart: alt.VConcatChart) -> list[alt.TopLevelSelectionParameter]:
@@ -119,7 +121,7 @@ def time_series(run: Row) -> Drawing:
     titles = {kind: parts.measure(kind, rate) for kind in directions} | {
         "calls": "calls per second"
     }
-    grey = alt.value(parts.GREY)
+    grey = alt.ColorValue(parts.GREY)
     panels: list[tuple[str, list[str], Any]] = [(titles["calls"], ["calls"], grey)]
     notes = [f"Means over buckets of {text.amount(run['bucket_s'], TIME)}."]
     if directions:
@@ -201,11 +203,13 @@ def phases(runs: Runs) -> Drawing:
             .mark_rect(clip=True)
             .encode(
                 x=alt.X("left:Q", title="phase", axis=axis, scale=scale),
-                x2="right",
+                x2=alt.X2("right"),
                 y=_value_axis(parts.measure("time", unit), height),
-                y2=alt.datum(0),
+                y2=alt.Y2Datum(0),
                 color=parts.color(colors, colors),
-                tooltip=["phase:N", "duration:N", "stake:N", "calls:N"],
+                tooltip=[
+                    alt.Tooltip(f"{key}:N") for key in ("phase", "duration", "stake", "calls")
+                ],
             )
             .properties(name=name, width=min(200 + 120 * last, parts.WIDTH), height=height)
         )
@@ -267,7 +271,7 @@ def heatmap(run: Row, sort: str) -> Drawing:
         .mark_rect(clip=True)
         .encode(
             x=_time("start", unit, end),
-            x2="end",
+            x2=alt.X2("end"),
             y=alt.Y("row:N", title=member, axis=axis),
             color=alt.Color(
                 "value:Q",
@@ -284,7 +288,7 @@ def heatmap(run: Row, sort: str) -> Drawing:
         .mark_rect(color=parts.GREY)
         .encode(
             x=alt.X("total:Q", title=total, axis=alt.Axis(tickCount=3)),
-            x2=alt.datum(0),
+            x2=alt.X2Datum(0),
             y=alt.Y("row:N", axis=None),
             tooltip=[*who, alt.Tooltip("total:Q", title=total, format=_DIGITS)],
         )
@@ -297,9 +301,9 @@ def heatmap(run: Row, sort: str) -> Drawing:
         .mark_rect(color=parts.GREY, clip=True)
         .encode(
             x=alt.X("start:Q", axis=None, scale=following),
-            x2="end",
+            x2=alt.X2("end"),
             y=alt.Y("total:Q", title=summed, axis=alt.Axis(tickCount=3)),
-            y2=alt.datum(0),
+            y2=alt.Y2Datum(0),
             tooltip=[when, alt.Tooltip("total:Q", title=summed, format=_DIGITS)],
         )
         .properties(width=parts.WIDTH - 150, height=70)
