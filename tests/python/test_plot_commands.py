@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from support.package import run_python
 from support.plots import HOSTILE, training_job
 
 from pfwkit import plots
+from pfwkit._drawing import commands
 
 needs_extra = pytest.mark.skipif(not find_spec("altair"), reason="the plot extra is not installed")
 
@@ -73,20 +75,25 @@ def test_failures_write_nothing(pfw, run, tmp_path, line, code, words):
 
 @needs_extra
 def test_plot_gives_the_chart_that_python_does(pfw, run):
-    line = ["--kind", "top-files", run, "--top", 2, "--sort", "bytes", "--title", HOSTILE]
+    first, *others = sorted(run.iterdir())
+    line = ["-", "--kind", "top-files", *others, "--top", 2, "--sort", "bytes", "--title", HOSTILE]
     line += ["-q", 'name != "open"', "--min-duration", "1ms", "--no-index", "--json"]
     query = 'name != "open" and dur >= 1000'
     chart = plots.chart(run, "top_files", top=2, sort="bytes", title=HOSTILE, query=query)
-    assert json.loads(pfw("plot", *line).stdout) == chart.to_dict(validate=False)
+    assert json.loads(pfw("plot", *line, input=first.read_text()).stdout) == chart.to_dict(
+        validate=False
+    )
     assert not (run / ".dftindex").exists()
 
 
 @needs_extra
-def test_an_empty_plot_of_standard_input(pfw, run, tmp_path):
-    trace = (run / "job-0.pfw").read_text()
-    result = pfw("plot", "-", "--kind", "flame", "-q", "dur > 9s", input=trace, cwd=tmp_path)
-    assert "pfw: warning: nothing to plot" in result.stderr
-    assert (tmp_path / "flame.png").read_bytes().startswith(b"\x89PNG")
+def test_an_empty_plot_warns(run, monkeypatch, capfd):
+    """The command runs in this process, which has the renderer loaded."""
+    monkeypatch.chdir(run)
+    monkeypatch.setattr(sys, "argv", ["pfw-plot", ".", "--kind", "flame", "-q", "dur > 9s"])
+    assert commands._plot() == 0
+    assert "pfw: warning: nothing to plot" in capfd.readouterr().err
+    assert (run / "flame.png").read_bytes().startswith(b"\x89PNG")
 
 
 @needs_extra

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from support.jobs import KIB, MIB, MS, SECOND, Rank, covered, exposed, save
 from support.package import put, run_python
-from support.plots import HOSTILE, SPELLED, hostile_job, rows_of, training_job
+from support.plots import HOSTILE, SPELLED, hostile_rank, rows_of, training_job
 from support.records import event, lines
 
 import pfwkit
@@ -259,7 +259,7 @@ def test_unknown_bytes_are_not_drawn_as_zero(tmp_path):
 @pytest.mark.parametrize("kind", plots.KINDS)
 def test_names_stay_text_in_svg_and_notebooks(tmp_path, kind):
     output = tmp_path / "chart.svg"
-    chart = pfwkit.plot(hostile_job(tmp_path / "run"), kind, output, title=HOSTILE)
+    chart = pfwkit.plot(save(tmp_path / "run", [hostile_rank(0)]), kind, output, title=HOSTILE)
     svg = ElementTree.parse(output)
     assert not [node for node in svg.iter() if node.tag.endswith(("}script", "}img"))]
     texts = ["".join(node.itertext()) for node in svg.iter() if node.tag.endswith("}text")]

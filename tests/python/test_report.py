@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from support.jobs import MS, Rank, save
-from support.plots import HOSTILE, SPELLED, hostile_job, training_job
+from support.plots import HOSTILE, SPELLED, hostile_rank, training_job
 
 import pfwkit
 from pfwkit._drawing import commands
@@ -68,10 +68,13 @@ def column(page, table, number):
 
 
 def test_report_in_a_browser(opened, tmp_path):
-    ranks = training_job(read_us=300)
-    before, after = save(tmp_path / "before", training_job()), save(tmp_path / "after", ranks)
-    found = pfwkit.diagnose(after, before)
-    with opened(pfwkit.report(after, tmp_path / "r.html", before, buckets=50)) as page:
+    ranks = [*training_job(read_us=300), hostile_rank(4)]
+    before, after = save(tmp_path / "before", training_job()), save(tmp_path / "<img src=x>", ranks)
+    query = 'name != "</code><img src=x>"'
+    found = pfwkit.diagnose(after, before, query=query)
+    path = pfwkit.report(after, tmp_path / "r.html", before, title=HOSTILE, query=query, buckets=20)
+    assert "\x1b" not in path.read_text()
+    with opened(path) as page:
         sections = page.locator("section").evaluate_all("all => all.map(one => one.id)")
         assert sections == ["verdict", "findings", "changes", "health", "charts", "tables"]
         assert page.inner_text(".verdict") == found["summary"]
@@ -91,48 +94,49 @@ def test_report_in_a_browser(opened, tmp_path):
             whole, part = zoom_in(page, title, scale)
             assert whole[0] < part[0] < part[1] < whole[1] == pytest.approx(end)
 
-        page.locator(".chart[aria-label='Top files'] .mark-rect path").first.hover()
-        assert "/out/3.bin" in page.inner_text("#vg-tooltip-element.visible")
-
-        header = page.locator("table[aria-label='Files'] th", has_text="Written")
-        header.click()
-        assert column(page, "Files", 6) == [*["8 KiB"] * 4, "2.34 KiB", *["0 B"] * 4]
-        header.click()
-        assert column(page, "Files", 6) == [*["0 B"] * 4, "2.34 KiB", *["8 KiB"] * 4]
-
-
-def test_names_stay_text_in_a_browser(opened, tmp_path):
-    run = hostile_job(tmp_path / "<img src=x>")
-    query = 'name != "</code><img src=x>"'
-    report = pfwkit.report(run, tmp_path / "r.html", title=HOSTILE, query=query, buckets=5)
-    with opened(report) as page:
+        bars = page.locator(".chart[aria-label='Top files'] .mark-rect path")
+        place = [row["file"] for row in found["analysis"]["by_file"]].index(HOSTILE)
+        rows = bars.evaluate_all("all => all.map(bar => parseInt(bar.__data__.datum.row))")
+        bars.nth(rows.index(place)).hover()
+        assert SPELLED in page.inner_text("#vg-tooltip-element.visible")
         assert page.title() == page.inner_text("h1") == SPELLED
         assert SPELLED in column(page, "Files", 1)
-        assert column(page, "Hosts", 1) == [SPELLED]
+        assert SPELLED in column(page, "Hosts", 1)
         assert SPELLED in page.text_content("#findings")
-        page.locator(".chart[aria-label='Top files'] .mark-rect path").first.hover()
-        assert SPELLED in page.inner_text("#vg-tooltip-element.visible")
         assert page.locator("img").count() == 0
+
+        written = [*["8 KiB"] * 4, "2.34 KiB", *["0 B"] * 6]
+        for expected in (written, written[::-1]):
+            page.locator("table[aria-label='Files'] th", has_text="Written").click()
+            assert column(page, "Files", 6) == expected
+
+
+def test_chart_in_a_browser(opened, tmp_path):
+    run = save(tmp_path / "run", [hostile_rank(0)])
     with opened(pfwkit.plots.save(run, "flame", tmp_path / "f.html", title=HOSTILE)) as page:
         assert page.title() == SPELLED
         assert page.locator("svg text").all_text_contents().count(SPELLED) == 2
         assert page.locator("img").count() == 0
-    assert "\x1b" not in report.read_text()
 
 
-def test_the_largest_report_is_under_5_mb(tmp_path):
+def crowded_job(folder):
     """Every list is past its bound, every bucket is busy, and names grow most when escaped."""
     ranks = [Rank(number, host=f"{number}{'<' * 100}") for number in range(510)]
     for rank in ranks:
         letters = "".join("abcdefghij"[int(digit)] for digit in str(rank.number))
-        path = f"/{letters}{'<' * 400}"
+        path = f"/{folder.name}{letters}{'<' * 400}"
         rank.call("open", path, 17, ret=3)
-        rank.call("read", path, 1_234_567 + 977 * rank.number, ret=4 ** (rank.number % 20) + 12_345)
+        rank.call("read", path, 1_234_567 + 7 * rank.number, ret=4 ** (rank.number % 20) + 12_345)
         rank.call("write", path, 1_234_567, at=0, tid=2, ret=7_654_321 + rank.number)
+        rank.span("work", 1_001, path)
     for number in range(510):
         ranks[0].span("epoch", 1_777, at=2_000 * number, tid=3)
-    run = save(tmp_path / "run", ranks)
-    report = pfwkit.report(run, tmp_path / "r.html", run, top=100)
+    return save(folder, ranks)
+
+
+def test_the_largest_report_is_under_5_mb(tmp_path):
+    after, before = crowded_job(tmp_path / "after"), crowded_job(tmp_path / "before")
+    report = pfwkit.report(after, tmp_path / "r.html", before, top=100, preset="dlio")
     assert 3e6 < report.stat().st_size < 5e6
     assert "The first 500 of 510." in report.read_text()
 

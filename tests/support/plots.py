@@ -2,7 +2,7 @@
 
 import json
 
-from support.jobs import KIB, MIB, Rank, save
+from support.jobs import KIB, MIB, Rank
 
 HOSTILE = "</script><img src=x>\"'&\x1b[31m\u202e"
 SPELLED = "</script><img src=x>\"'&\\x1b[31m\\u202e"
@@ -24,14 +24,14 @@ def training_job(read_us=30_000):
     return ranks
 
 
-def hostile_job(folder):
+def hostile_rank(number):
     """HOSTILE is the name of a file, a host, a span and a category."""
-    rank = Rank(0, host=HOSTILE)
+    rank = Rank(number, host=HOSTILE)
     rank.call("write", HOSTILE, 1_000, times=2, ret=-1)
     rank.call("read", "__proto__", 1_000, ret=KIB)
     rank.span(HOSTILE, 9_000, HOSTILE)
     rank.span("epoch", rank.now, at=0)
-    return save(folder, [rank])
+    return rank
 
 
 def rows_of(spec, view):

@@ -104,15 +104,15 @@ def _bars(
     unit = text.unit_for(most, panel.units)
     pieces, ends = [], []
     for index, (label, parts, total) in enumerate(zip(labels, panel.parts, totals, strict=True)):
-        row, start = row_key(index, label), 0.0
+        row, name, start = row_key(index, label), text.shown(label, 100), 0.0
         ends.append(
-            {"row": row, "name": text.shown(label), "end": (total or 0) / unit.size}
+            {"row": row, "name": name, "end": (total or 0) / unit.size}
             | {"label": text.amount(total, panel.units)}
         )
         for series, value in parts.items():
             if value and total is not None:
                 pieces.append(
-                    {"row": row, "name": text.shown(label), "series": series}
+                    {"row": row, "name": name, "series": series}
                     | {"start": start / unit.size, "end": (start + value) / unit.size}
                     | {"label": text.amount(value, panel.units)}
                 )
@@ -122,8 +122,8 @@ def _bars(
         tickCount=3, grid=False, tickMinStep=1 if unit.name in ("", "B") else alt.Undefined
     )
     x = alt.X("end:Q", title=measure(panel.name, unit), scale=scale, axis=axis)
-    name, figure = alt.Tooltip("name:N"), alt.Tooltip("label:N", title=panel.name)
-    tooltip = [name, alt.Tooltip("series:N", title="kind"), figure]
+    who, figure = alt.Tooltip("name:N"), alt.Tooltip("label:N", title=panel.name)
+    tooltip = [who, alt.Tooltip("series:N", title="kind"), figure]
     y = row_axis(first)
     return alt.LayerChart(
         layer=[
@@ -132,7 +132,7 @@ def _bars(
             .encode(x=x, x2=alt.X2("start"), y=y, color=paint, tooltip=tooltip),
             table(ends)
             .mark_text(align="left", dx=4)
-            .encode(x=x, y=y, text=alt.Text("label:N"), tooltip=[name, figure]),
+            .encode(x=x, y=y, text=alt.Text("label:N"), tooltip=[who, figure]),
         ],
         width=width,
         height=ROW_HEIGHT * len(labels),

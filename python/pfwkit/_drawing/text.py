@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 Row: TypeAlias = Mapping[str, Any]
 
 UNKNOWN = "unknown"
-LONGEST_NAME = 200
+LONGEST_NAME = 160
 
 
 class Unit(NamedTuple):
