@@ -14,6 +14,7 @@ struct call {
     unsigned working; /* threads inside the library */
     pfw_options options;
     pfw_reader *reader;
+    pfw_progress progress;
     message *messages, **messages_end;
     char first_failure[768];
 };
@@ -143,6 +144,24 @@ void call_explain(call *c, pfw_error *err)
     unlock_calls();
 }
 
+/* ---- Progress ---- */
+
+static void note_progress(void *user, const pfw_progress *progress)
+{
+    call *c = user;
+    lock_calls();
+    c->progress = *progress;
+    unlock_calls();
+}
+
+pfw_progress call_progress(call *c)
+{
+    lock_calls();
+    pfw_progress progress = c->progress;
+    unlock_calls();
+    return progress;
+}
+
 /* ---- Lifetime ---- */
 
 call *call_new(pfw_options *options)
@@ -154,6 +173,7 @@ call *call_new(pfw_options *options)
     c->messages_end = &c->messages;
     options->cancel = &c->cancel;
     options->on_message = queue_message;
+    options->on_progress = note_progress;
     options->user = c;
     c->options = *options;
 

@@ -30,7 +30,7 @@ int calls_setup(void);
 /* Stops every call, and refuses new work. */
 void calls_stop_all(void);
 
-/* Points the cancel flag and on_message of options at a new call. NULL if out of memory. */
+/* Points the cancel flag and the callbacks of options at a new call. NULL if out of memory. */
 call *call_new(pfw_options *options);
 const pfw_options *call_options(const call *c); /* their strings last while the job runs */
 call *call_retain(call *c);
@@ -52,6 +52,8 @@ pfw_status call_next(call *c, pfw_piece **piece, pfw_summary *summary, pfw_error
 /* The oldest message, which the caller frees, or NULL. */
 message *call_take_message(call *c);
 bool call_has_messages(call *c);
+
+pfw_progress call_progress(call *c); /* the latest; zeros before the first */
 
 /* Makes a PFW_EPARTIAL name the first file that was left out. */
 void call_explain(call *c, pfw_error *err);

@@ -20,6 +20,11 @@ PyObject *raise_error(const pfw_error *err)
     return NULL;
 }
 
+PyObject *current_observer(void)
+{
+    return PyObject_CallMethod(errors, "_current_observer", NULL);
+}
+
 int report_messages(call *c)
 {
     for (message *m; (m = call_take_message(c));) {

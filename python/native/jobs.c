@@ -1,4 +1,4 @@
-/* jobs.c - runs the library's blocking calls so that Ctrl-C can stop them. */
+/* jobs.c - runs the library's blocking calls so that Ctrl-C or an observer can stop them. */
 #include "native.h"
 
 #include <pthread.h>
@@ -11,6 +11,7 @@ typedef struct {
     path_list paths;
     pfw_options options;
     call *call;
+    PyObject *observer; /* or None */
     job_action action;
     void *user;
     sem_t done;
@@ -24,9 +25,10 @@ int to_filter(PyObject *tuple, void *filter)
     unsigned long long first_line, last_line, start_byte, end_byte;
 
     *f = PFW_INIT(pfw_filter);
-    if (!PyArg_ParseTuple(tuple, "zzKKKK:filter", &f->query, &f->preset, &first_line, &last_line,
-                          &start_byte, &end_byte))
+    if (!PyArg_ParseTuple(tuple, "zzKKKKyzzz:filter", &f->query, &f->preset, &first_line, &last_line,
+                          &start_byte, &end_byte, &f->recipe, &f->time_range, &f->min_duration, &f->max_duration))
         return 0;
+    f->recipe = *f->recipe ? f->recipe : NULL;
     f->first_line = first_line;
     f->last_line = last_line;
     f->start_byte = start_byte;
@@ -100,21 +102,38 @@ static bool ends_soon(job *j)
     return ended;
 }
 
-/* Returns -1 if a signal handler raised. Only the main thread runs those, so only
- * it hands the work to another thread. */
+/* Returns -1 if a signal handler or the observer raised. */
+static int look_up(job *j)
+{
+    if (PyErr_CheckSignals() < 0)
+        return -1;
+    if (j->observer == Py_None)
+        return 0;
+    pfw_progress p = call_progress(j->call);
+    PyObject *result = PyObject_CallMethod(j->observer, "progress", "KK",
+        (unsigned long long)p.bytes_done, (unsigned long long)p.bytes_total);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
+
+/* Returns what look_up does. Only the main thread runs signal handlers, so any other hands
+ * the work to a new thread only if it has an observer. */
 static int run(job *j)
 {
     pthread_t worker;
     int result = 0;
+    bool is_watched = j->observer != Py_None || syscall(SYS_gettid) == getpid();
 
-    if (syscall(SYS_gettid) != getpid() || pthread_create(&worker, NULL, work, j) != 0) {
+    if (j->observer != Py_None && look_up(j) < 0)
+        return -1;
+    if (!is_watched || pthread_create(&worker, NULL, work, j) != 0) {
         PyThreadState *state = PyEval_SaveThread();
         work(j);
         PyEval_RestoreThread(state);
         return 0;
     }
     while (result == 0 && !ends_soon(j))
-        result = PyErr_CheckSignals();
+        result = look_up(j);
     if (result < 0)
         call_cancel(j->call);
     PyThreadState *state = PyEval_SaveThread();
@@ -133,14 +152,21 @@ static int run_and_report(job *j)
     if (j->status == PFW_OK)
         return 0;
     call_explain(j->call, &j->err);
-    raise_error(&j->err);
-    return -1;
+    if (j->status != PFW_EPARTIAL || j->observer == Py_None) {
+        raise_error(&j->err);
+        return -1;
+    }
+    PyObject *outcome = PyObject_CallMethod(j->observer, "partial", "y", j->err.message);
+    Py_XDECREF(outcome);
+    return outcome ? 0 : -1;
 }
 
 call *run_job(PyObject *source, job_action action, void *user)
 {
     job j = {.options = PFW_INIT(pfw_options), .action = action, .user = user};
 
+    if (!(j.observer = current_observer()))
+        return NULL;
     if (read_source(&j, source) == 0 && !(j.call = call_new(&j.options)))
         PyErr_NoMemory();
     if (j.call && run_and_report(&j) < 0) {
@@ -150,6 +176,7 @@ call *run_job(PyObject *source, job_action action, void *user)
         j.call = NULL;
     }
     free(j.paths.items);
+    Py_DECREF(j.observer);
     return j.call;
 }
 

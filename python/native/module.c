@@ -38,6 +38,7 @@ static bool fill(PyObject *module)
            add_type(module, &ipc_spec) && add_type(module, &tree_spec) &&
            PyModule_AddFunctions(module, chain_functions) == 0 &&
            PyModule_AddFunctions(module, tree_functions) == 0 &&
+           PyModule_AddFunctions(module, command_functions) == 0 &&
            PyModule_AddFunctions(module, stream_functions) == 0 &&
            PyModule_AddFunctions(module, analysis_functions) == 0 &&
            PyModule_AddFunctions(module, reshape_functions) == 0 &&

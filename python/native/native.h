@@ -35,6 +35,9 @@ int report_messages(call *c);
 /* Has the main thread do that soon. Needs no GIL. */
 void report_messages_later(call *c);
 
+/* The errors.Observer of this thread's calls, or None; NULL with an exception. */
+PyObject *current_observer(void);
+
 /* ---- jobs.c ---- */
 
 /* An "O&" converter from a _source.Filter to a pfw_filter, which borrows its strings. */
@@ -63,6 +66,10 @@ PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_outp
 
 extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[], chain_functions[],
     diagnosis_functions[];
+
+/* ---- commands.c ---- */
+
+extern PyMethodDef command_functions[];
 
 /* ---- table.c ---- */
 

@@ -94,6 +94,14 @@ def chains(
     chain_pid: int = ...,
     /,
 ) -> bytes: ...
+def run_command(
+    name: str,
+    source: Source,
+    filter: Filter,
+    options: tuple[object, ...],
+    outputs: tuple[tuple[int, bytes, int, int], ...],
+    /,
+) -> tuple[dict[str, int], list[tuple[bytes, int, int]]]: ...
 def chain_events(source: Source, filter: Filter, /) -> bytes: ...
 def match_events(
     pattern: str, no_exclusive_wildcard: bool, terms: tuple[bytes, ...], /

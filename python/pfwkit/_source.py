@@ -69,6 +69,10 @@ class Filter(NamedTuple):
     last_line: int = 0
     start_byte: int = 0
     end_byte: int = 0
+    recipe: bytes = b""
+    time_range: str | None = None
+    min_duration: str | None = None
+    max_duration: str | None = None
 
 
 def path_text(name: str, path: StrPath) -> str:

@@ -8,8 +8,9 @@ import errno
 import logging
 import sys
 import warnings
+from contextvars import ContextVar
 from types import FrameType
-from typing import Self
+from typing import Protocol, Self
 
 __all__ = [
     "QueryError",
@@ -95,6 +96,23 @@ _BY_ERRNO: dict[int, type[TraceError]] = {
 _NOTE = 0
 
 
+class Observer(Protocol):
+    """Follows the blocking calls of one context, in their own thread. Raising ends a call."""
+
+    def message(self, text: str, is_note: bool, /) -> None:
+        """Takes the place of a TraceWarning, or of the logger."""
+
+    def progress(self, bytes_done: int, bytes_total: int, /) -> None:
+        """Called at the start, and then many times a second. Each pass counts from 0."""
+
+    def partial(self, cause: bytes, /) -> None:
+        """Takes the place of a TracePartialError, so that the call returns what it has."""
+
+
+_observer: ContextVar[Observer | None] = ContextVar("pfwkit.observer", default=None)
+_current_observer = _observer.get
+
+
 def _from_status(status: int, os_errno: int, message: bytes) -> TraceError:
     """The exception for a pfw_error."""
     kind = _BY_STATUS.get(status, TraceError)
@@ -109,7 +127,9 @@ def _from_status(status: int, os_errno: int, message: bytes) -> TraceError:
 def _report(severity: int, message: bytes) -> None:
     """Pass on a message of the library."""
     text = message.decode(errors="replace")
-    if severity == _NOTE:
+    if observer := _observer.get():
+        observer.message(text, severity == _NOTE)
+    elif severity == _NOTE:
         logging.getLogger("pfwkit").info("%s", text)
     else:
         _warn(text)
@@ -117,6 +137,9 @@ def _report(severity: int, message: bytes) -> None:
 
 def _warn(text: str) -> None:
     """Warn as if from the nearest caller outside the package."""
+    if observer := _observer.get():
+        observer.message(text, False)
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__package__") == __package__:
