@@ -317,9 +317,10 @@ static PyObject *make_result(request *r)
     }
     for (size_t i = 0; ok && i < r->count; i++) {
         window *w = &r->windows[i];
-        PyObject *item = fflush(w->kept) == 0 && w->text
-                             ? Py_BuildValue("y#KK", w->text, (Py_ssize_t)w->size, w->lines, w->bytes)
-                             : PyErr_NoMemory();
+        PyObject *item =
+            fflush(w->kept) == 0 && w->text
+                ? Py_BuildValue("y#KK", w->text, (Py_ssize_t)w->size, w->lines, w->bytes)
+                : PyErr_NoMemory();
         ok = item && PyList_SetItem(windows, (Py_ssize_t)i, item) == 0;
     }
     PyObject *result = ok ? PyTuple_Pack(2, figures, windows) : NULL;

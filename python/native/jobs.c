@@ -25,8 +25,9 @@ int to_filter(PyObject *tuple, void *filter)
     unsigned long long first_line, last_line, start_byte, end_byte;
 
     *f = PFW_INIT(pfw_filter);
-    if (!PyArg_ParseTuple(tuple, "zzKKKKyzzz:filter", &f->query, &f->preset, &first_line, &last_line,
-                          &start_byte, &end_byte, &f->recipe, &f->time_range, &f->min_duration, &f->max_duration))
+    if (!PyArg_ParseTuple(tuple, "zzKKKKyzzz:filter", &f->query, &f->preset, &first_line,
+                          &last_line, &start_byte, &end_byte, &f->recipe, &f->time_range,
+                          &f->min_duration, &f->max_duration))
         return 0;
     f->recipe = *f->recipe ? f->recipe : NULL;
     f->first_line = first_line;
@@ -110,8 +111,9 @@ static int look_up(job *j)
     if (j->observer == Py_None)
         return 0;
     pfw_progress p = call_progress(j->call);
-    PyObject *result = PyObject_CallMethod(j->observer, "progress", "KK",
-        (unsigned long long)p.bytes_done, (unsigned long long)p.bytes_total);
+    PyObject *result =
+        PyObject_CallMethod(j->observer, "progress", "KK", (unsigned long long)p.bytes_done,
+                            (unsigned long long)p.bytes_total);
     Py_XDECREF(result);
     return result ? 0 : -1;
 }
