@@ -1,0 +1,1 @@
+"""The MCP server, `pfw mcp`. It needs the `mcp` extra, and has no public Python API."""

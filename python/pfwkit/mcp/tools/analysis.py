@@ -1,0 +1,287 @@
+"""comparator, aggregator, call_tree and chains."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+from pfwkit._source import Filter
+from pfwkit.chains.files import Scope, scope_number
+from pfwkit.mcp import commands
+from pfwkit.mcp.call import Call
+from pfwkit.mcp.commands import (
+    AggregateOptions,
+    ChainsOptions,
+    CompareOptions,
+    Format,
+    Layout,
+    Output,
+)
+from pfwkit.mcp.results import Reply
+from pfwkit.mcp.roots import Refusal
+from pfwkit.mcp.tool import (
+    Count,
+    Effect,
+    Filtered,
+    Hint,
+    Indexed,
+    Input,
+    Paged,
+    Parted,
+    Tool,
+    Words,
+    about,
+    path_list,
+    words,
+)
+
+Milliseconds = Annotated[float, Field(gt=0)]
+
+
+def _interval(milliseconds: float | None) -> str | None:
+    return None if milliseconds is None else repr(milliseconds)
+
+
+def _runs(given: Words) -> list[str]:
+    return [given] if isinstance(given, str) and given else list(given or ())
+
+
+def encoded(paths: Sequence[Path]) -> tuple[bytes, ...]:
+    return tuple(map(os.fsencode, paths))
+
+
+class Comparator(Parted, Filtered, Indexed):
+    baseline: Words = about("A run's folder or file, or a list of repeated runs")
+    variant: Words = None
+    group_by_dims: Words = about('Default: "cat,name"')
+    metrics: Words = about("Of count, duration, size, transfer_size and bandwidth")
+    threshold_pct: float | None = about("Hide smaller changes")
+    output_format: Literal["table", "json"] = "table"
+    time_interval_ms: Milliseconds | None = about("Buckets for deviations. Default: 5000")
+    config_path: str | None = about("A JSON file of runs, defaults and nodes")
+    recursive: bool = True
+    force: bool = about("Rebuild the index", False)
+    no_color: Hint = None
+
+
+def _configured_runs(call: Call, config: Path) -> list[str]:
+    """The library opens these itself, and so they are checked like any other path."""
+    content = call.read_json(config)
+    runs = []
+    for side in ("baseline", "variant"):
+        named = content.get(side) if isinstance(content, dict) else None
+        runs += [run for run in (named if isinstance(named, list) else [named]) if run is not None]
+    if not all(isinstance(run, str) and run != "-" for run in runs):
+        raise Refusal(f"{config}: each baseline and variant must be the path of a run")
+    return runs
+
+
+def comparator(call: Call, a: Comparator) -> Reply:
+    """What changed between two runs, by category and function, worst regression first.
+
+    Without a filter it compares POSIX and STDIO calls. Effect sizes (Cohen's d): ~ negligible,
+    * small, ** medium, *** large. One run a side proves little; pass lists of repeated runs.
+    """
+    if not a.config_path and not (a.baseline and a.variant):
+        raise Refusal("name both baseline and variant, or config_path")
+    selection = a.selection(call)
+    config = call.file(a.config_path) if a.config_path else None
+    baselines = call.traces(_runs(a.baseline), a.recursive)
+    variants = call.traces(_runs(a.variant), a.recursive)
+    others = call.traces(_configured_runs(call, config), a.recursive) if config else []
+    source = call.source(baselines + variants + others, a.index_dir, a.executor_threads)
+    options = CompareOptions(
+        a.force,
+        encoded(baselines),
+        encoded(variants),
+        os.fsencode(config or ""),
+        words(a.group_by_dims),
+        words(a.metrics),
+        _interval(a.time_interval_ms),
+        a.threshold_pct,
+    )
+    as_json = a.output_format == "json"
+    figures, (kept,) = commands.run(
+        "compare",
+        source._replace(paths=(), no_recursion=not a.recursive),
+        selection,
+        options,
+        Output(Format.JSON) if as_json else a.window(call, Format.TABLE),
+    )
+    data = {"compared": bool(figures["compared"]), "regressions": figures["regressions"]}
+    if as_json:
+        return a.reply(data | kept.document())
+    return a.reply(data, a.lines(kept, "raise threshold_pct, or choose metrics"))
+
+
+class Aggregator(Paged, Filtered, Input):
+    by: Words = about('The whole key, e.g. "rank", "fname" or "name,time_bucket"')
+    having: str | None = about('Keeps rows, e.g. "bytes_written > 10MB"')
+    output_file: str | None = about("Default without by: aggregated_output.json")
+    time_interval_ms: Milliseconds | None = about("Of time_bucket. Default: 5000")
+    group_keys: Words = about("Fields to add to the key")
+    metric_fields: Words = about("Fields to sum beside dur and size")
+    percentiles: str | None = about('e.g. "0.5,0.99"')
+    compute_percentiles: bool = about("0.25, 0.5, 0.75 and 0.9", False)
+    relative_accuracy: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    boundary_events: Words = about("EVENT:FIELD:LABEL, to label rows by the event around them")
+    format_type: Literal["json", "arrow", "csv", "ndjson"] | None = about(
+        "Of the file; json is trace events. Default: by its ending"
+    )
+    event_format: Literal["counter", "regular", "async"] | None = None
+    no_track_process_parents: bool = False
+    compress: bool = False
+    force: bool = about("Rebuild the index", False)
+    compression_level: Hint = None
+    chunk_size_mb: Hint = None
+    read_batch_size_mb: Hint = None
+
+
+def gzipped(name: str, compress: bool) -> str:
+    return f"{name.removesuffix('.gz')}.gz" if compress else name
+
+
+def aggregator(call: Call, a: Aggregator) -> Reply:
+    """Group events and sum them up: count, duration, and bytes read and written.
+
+    With `by` the rows come back, sorted by key. by="rank" with preset="io" shows who wrote how
+    many bytes, and so finds a single writer. Without `by` it writes a file of counters for each
+    call, thread, file and time bucket.
+    """
+    quartiles = "0.25,0.5,0.75,0.9" if a.compute_percentiles else None
+    options = AggregateOptions(
+        a.force,
+        words(a.by),
+        words(a.group_keys),
+        _interval(a.time_interval_ms),
+        words(a.metric_fields),
+        a.percentiles or quartiles,
+        a.relative_accuracy,
+        a.having or None,
+        words(a.boundary_events),
+        a.event_format,
+        not words(a.by),
+        a.no_track_process_parents,
+    )
+    selection, source = a.selection(call), a.source(call)
+    if options.by and not a.output_file:
+        if a.compress or a.format_type:
+            raise Refusal("with by, compress and format_type need output_file")
+        window = a.window(call, Format.NDJSON)
+        figures, (kept,) = commands.run("aggregate", source, selection, options, window)
+        return Reply(figures, a.rows(kept, "use having, or pass output_file"))
+
+    if a.offset:
+        raise Refusal("offset does not apply to a file, which takes every row")
+    formats = {"json": Format.TRACE, "arrow": Format.ARROW, "csv": Format.CSV}
+    chosen = formats.get(a.format_type, Format.NDJSON) if a.format_type else None
+    name = a.output_file or f"aggregated_output.{a.format_type or 'json'}"
+    target = call.output(gzipped(name, a.compress))
+    output = commands.to_file(target, Format.TRACE, chosen)
+    if a.compress and output.format is Format.ARROW:
+        raise Refusal("Arrow files are compressed anyway; leave out compress")
+    figures, _ = commands.run("aggregate", source, selection, options, output)
+    return Reply({"message": f"Aggregated traces → {target}", "output_file": str(target)} | figures)
+
+
+class CallTree(Paged, Filtered, Input):
+    inputs: Words = about("The same as files; may name folders")
+    pattern: str | None = about("Only the traces whose names match this glob")
+    max_depth: Count = about("The levels to show; 0 is all", 0)
+    analyze: bool = about("Add the tree's statistics", False)
+    stats_only: bool = False
+    output: str | None = about(
+        "Also save every node: .calltree, .arrow, .folded, .txt, or else Chrome JSON"
+    )
+    text_export: str | None = about("Also save every node as indented text")
+    save_json: SkipJsonSchema[bool] = False
+    no_save: SkipJsonSchema[bool] = False
+    fix_c_app_names: SkipJsonSchema[Literal[False]] = False
+    verbose: Hint = None
+
+    def paths(self) -> list[str]:
+        return super().paths() + path_list(self.inputs)
+
+
+def call_tree(call: Call, a: CallTree) -> Reply:
+    """Which calls lie inside which: each call path's total and self time, calls and bytes."""
+    saved = a.output or ("call_tree.json" if a.save_json else None)
+    if a.no_save and saved:
+        raise Refusal("no_save conflicts with output and save_json")
+    selection, source = a.selection(call), a.source(call, a.pattern or "")
+    wanted: dict[str, tuple[Layout, int, Output]] = {}
+    data: dict[str, Any] = {}
+    if not a.stats_only:
+        wanted["merged"] = (Layout.MERGED, a.max_depth, a.window(call, Format.TABLE))
+    if a.stats_only or a.analyze:
+        wanted["statistics"] = (Layout.STATISTICS, 0, Output(Format.JSON))
+    if saved:
+        path = call.output(saved)
+        layouts = {
+            ".calltree": Layout.BINARY,
+            ".arrow": Layout.ARROW,
+            ".folded": Layout.FOLDED,
+            ".txt": Layout.TEXT,
+        }
+        layout = layouts.get(commands.ending_of(path), Layout.CHROME)
+        wanted["output"] = (layout, 0, Output(Format.TABLE, os.fsencode(path)))
+        data["output"] = str(path)
+    if a.text_export:
+        path = call.output(a.text_export, may_be_trace=False)
+        wanted["text"] = (Layout.TEXT, a.max_depth, Output(Format.TABLE, os.fsencode(path)))
+        data["text_export"] = str(path)
+
+    options = tuple((layout, depth) for layout, depth, _ in wanted.values())
+    outputs = (output for _, _, output in wanted.values())
+    _, results = commands.run("call_tree", source, selection, options, *outputs)
+    kept = dict(zip(wanted, results, strict=True))
+    if "statistics" in kept:
+        data["statistics"] = kept["statistics"].document()
+    if a.stats_only:
+        return Reply(data, rest="`pfw call-tree --stats-only` prints every level.")
+    return Reply(data, a.lines(kept["merged"], "lower max_depth, or set min_duration"))
+
+
+class Chains(Paged, Filtered, Input):
+    pattern: str
+    summary: bool = about("False lists every chain", True)
+    scope: Scope = about("Whose events form one sequence", "thread")
+    exclusive_wildcard: bool = about("A * passes no further open+ or close-", True)
+    name: str = "chain"
+
+
+def chains(call: Call, a: Chains) -> Reply:
+    """Find and time sequences of events: their count, percentiles and the ten slowest.
+
+    In a pattern, name+ is a span's begin, name- its end, name! an instant, and * any events
+    between. "open64+*close-" times each file from open to close.
+    """
+    if a.offset and a.summary:
+        raise Refusal("offset needs summary=false")
+    options = ChainsOptions(
+        a.pattern, a.name, scope_number(a.scope), not a.exclusive_wildcard, a.summary
+    )
+    selection, source = a.selection(call), a.source(call)
+    output = Output(Format.JSON) if a.summary else a.window(call, Format.NDJSON)
+    figures, (kept,) = commands.run("chains", source, selection, options, output)
+    if a.summary:
+        return Reply(kept.document(), rest="summary=false lists every chain.")
+    return Reply(figures, a.rows(kept, "narrow the query"))
+
+
+def compare_runs(call: Call, baseline: Path, variant: Path, query: str, threshold: float) -> Any:
+    """The comparator's JSON for two folders that the caller has checked."""
+    source = call.source([baseline, variant])._replace(paths=())
+    options = CompareOptions(False, encoded([baseline]), encoded([variant]), threshold=threshold)
+    return commands.run("compare", source, Filter(query), options)[1][0].document()
+
+
+TOOLS = [
+    Tool(comparator, Effect.READS),
+    Tool(aggregator, Effect.MAY_REPLACE),
+    Tool(call_tree, Effect.MAY_REPLACE),
+    Tool(chains, Effect.READS),
+]

@@ -1,0 +1,177 @@
+"""analyze and diagnose."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
+import pfwkit
+from pfwkit.diagnosis import Keywords, examine
+from pfwkit.mcp.call import Call
+from pfwkit.mcp.results import Page, Reply
+from pfwkit.mcp.roots import Refusal
+from pfwkit.mcp.tool import Effect, Hint, Indexed, Parted, Positive, Threads, Tool, Words, about
+
+_VIEWS = {"file_name": "by_file", "proc_name": "by_process", "time_range": "by_time"}
+
+
+def listed(given: Words) -> list[str]:
+    return [given] if isinstance(given, str) else given or []
+
+
+class Examining(Indexed):
+    """Only the keywords that were given are passed on, since a chart warns of useless ones."""
+
+    trace_path: Words = about("A run's folder, or its files")
+    query: str | None = about("Only these events; as for view")
+    analyzer_preset: Literal["posix", "dlio"] | None = about("dlio has a layer for each category")
+    scope: Literal["application", "temporary", "shared_memory", "system"] | None = about(
+        "Whose files to judge. Default: application"
+    )
+    compute: str | None = about("A query for the spans that can hide I/O")
+    config_path: str | None = about("A JSON file of thresholds and scopes")
+    top_n: Positive | None = about("Rows in a table")
+    n_buckets: Positive | None = about("Of time")
+
+    def traces(self, call: Call) -> list[Path]:
+        if not self.trace_path:
+            raise Refusal("trace_path is required: name a run's folder, or its files")
+        return call.traces(listed(self.trace_path))
+
+    def keywords(self, call: Call, traces: Sequence[Path]) -> Keywords:
+        given: dict[str, Any] = {
+            "query": self.query or None,
+            "preset": self.analyzer_preset,
+            "scope": self.scope,
+            "compute": self.compute,
+            "config": call.file(self.config_path) if self.config_path else None,
+            "top": self.top_n,
+            "buckets": self.n_buckets,
+        }
+        chosen: Any = {name: value for name, value in given.items() if value is not None}
+        keywords: Keywords = chosen
+        return keywords | reading(call, traces, self.index_dir, self.executor_threads)
+
+
+def reading(
+    call: Call, traces: Sequence[Path], index_dir: str | None = None, threads: int | None = None
+) -> Keywords:
+    threads = threads or call.settings.threads
+    runtime = pfwkit.Runtime(threads) if threads else None
+    return {"index_dir": call.index_dir(traces, index_dir), "runtime": runtime}
+
+
+class Analyze(Parted, Examining):
+    view_types: (
+        list[
+            Literal[
+                "file_name",
+                "proc_name",
+                "time_range",
+                "pattern",
+                "host",
+                "layer",
+                "phase",
+                "size",
+                "call",
+            ]
+        ]
+        | None
+    ) = about("The tables to give. Default: the first three")
+    sort: Literal["time", "bytes"] = "time"
+    output_format: Literal["json", "console"] = about("console is a summary as text", "json")
+    analyzer: SkipJsonSchema[Literal["dftracer"]] = "dftracer"
+    cluster_type: SkipJsonSchema[Literal["local"]] = "local"
+    cluster_n_workers: Threads = None
+    cluster_memory_limit: Hint = None
+    cluster_processes: Hint = None
+    cluster_cores: Hint = None
+    cluster_memory: Hint = None
+    analyzer_checkpoint: Hint = None
+    analyzer_checkpoint_dir: Hint = None
+    analyzer_time_approximate: Hint = None
+    debug: Hint = None
+    verbose: Hint = None
+
+
+def analyze(call: Call, a: Analyze) -> Reply:
+    """A run's I/O in figures: job time, bytes, bandwidth, and tables by file, process and time."""
+    a.executor_threads = a.executor_threads or a.cluster_n_workers
+    traces = a.traces(call)
+    keywords = a.keywords(call, traces) | Keywords(sort=a.sort)
+    if a.output_format == "console":
+        views = {"file_name": "file", "proc_name": "process", "time_range": "time"}
+        if others := set(a.view_types or ()) - views.keys():
+            raise Refusal(f"the view {min(others)} needs output_format json")
+        lines = "\n".join(
+            examine(traces, keywords, with_findings=False, as_json=False, view=view)
+            for view in (None, *(views[name] for name in a.view_types or ()))
+        ).splitlines()
+        return a.reply({}, Page("text", lines[a.offset :], a.offset, len(lines), "lower top_n"))
+
+    found = pfwkit.analyze(traces, **keywords)
+    names = _VIEWS if a.view_types is None else a.view_types
+    tables = {_VIEWS.get(name, f"by_{name}") for name in names}
+    return a.reply({k: v for k, v in found.items() if k in tables or not k.startswith("by_")})
+
+
+def bottlenecks(diagnosis: dict[str, Any]) -> list[dict[str, Any]]:
+    """The findings that are more than notes."""
+    return [
+        {
+            "metric": finding["rule"],
+            "severity": finding["severity"],
+            "description": finding["summary"],
+            "stake_s": finding["stake_s"],
+        }
+        for finding in diagnosis["findings"]
+        if finding["severity"] != "note"
+    ]
+
+
+def _brief(diagnosis: dict[str, Any]) -> dict[str, Any]:
+    """Without the analysis' tables, which would crowd out the findings."""
+    severities = [finding["severity"] for finding in diagnosis["findings"]]
+    figures = diagnosis["analysis"].items()
+    return diagnosis | {
+        "severity_counts": {name: severities.count(name) for name in ("high", "medium", "note")},
+        "bottlenecks": bottlenecks(diagnosis),
+        "analysis": {k: v for k, v in figures if k != "scopes" and not k.startswith("by_")},
+    }
+
+
+class Diagnose(Parted, Examining):
+    baseline: Words = about("An earlier run, to say which findings are gone or new")
+    output_dir: str | None = about("Also write the whole result to diagnosis.json here")
+    timeout: Annotated[float, Field(gt=0)] | None = about("Seconds")
+    checkpoint_dir: SkipJsonSchema[str | None] = None
+    output_format: SkipJsonSchema[Literal["json"]] = "json"
+
+
+def diagnose(call: Call, a: Diagnose) -> Reply:
+    """Does I/O slow this job, and why? A verdict, and findings ranked by the seconds at stake.
+
+    Each finding has evidence, advice, and a query for view. Stakes are ceilings and overlap, so
+    never add them. not_evaluated lists the rules that the trace cannot answer.
+    """
+    if a.checkpoint_dir and a.trace_path:
+        raise Refusal("checkpoint_dir is another name for trace_path; pass one of them")
+    a.trace_path = a.trace_path or a.checkpoint_dir
+    call.deadline = time.monotonic() + a.timeout if a.timeout else None
+    traces, earlier = a.traces(call), call.traces(listed(a.baseline or None))
+    keywords = a.keywords(call, traces + earlier)
+    target = call.output(Path(a.output_dir, "diagnosis.json")) if a.output_dir else None
+    found = pfwkit.diagnose(traces, earlier or None, **keywords)
+    data = _brief(found)
+    if "baseline" in data:
+        data["baseline"] = {key: found["baseline"][key] for key in ("verdict", "summary")}
+    if target and not call.incomplete:
+        call.write_json(target, found | {"bottlenecks": data["bottlenecks"]})
+        data["output_file"] = str(target)
+    return a.reply(data)
+
+
+TOOLS = [Tool(analyze, Effect.READS), Tool(diagnose, Effect.MAY_REPLACE)]

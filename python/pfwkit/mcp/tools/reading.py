@@ -1,0 +1,207 @@
+"""view, event_count, info, validate and stats."""
+
+import re
+from typing import Any, Literal
+
+from pfwkit._source import Filter, IndexMode, Source
+from pfwkit.mcp import commands
+from pfwkit.mcp.call import Call
+from pfwkit.mcp.commands import Format, Output, StatsOptions, ViewOptions
+from pfwkit.mcp.results import Reply
+from pfwkit.mcp.roots import Refusal
+from pfwkit.mcp.tool import (
+    Count,
+    Effect,
+    Filtered,
+    Hint,
+    Input,
+    Paged,
+    Parted,
+    Positive,
+    Tool,
+    Words,
+    about,
+    words,
+)
+
+_SHORTEST_LINE = len("{}\n")
+
+
+class Querying(Filtered, Input):
+    no_auto_index: bool = about("Build no index", False)
+
+    def source(self, call: Call, pattern: str = "") -> Source:
+        source = super().source(call, pattern)
+        return source._replace(index_mode=IndexMode.USE_ONLY) if self.no_auto_index else source
+
+
+class View(Paged, Querying):
+    no_metadata: bool = about("False adds records such as FH, which name the hashes", True)
+    fields: Words = about('Only these, e.g. "name,dur,bytes,fname"')
+    sort: str | None = about('"dur" is largest first, and "ts:asc" smallest')
+    limit: Positive | None = about("The most events")
+    output_file: str | None = about("Write the events here instead, with no cap")
+    output_format: Literal["ndjson", "csv", "chrome", "arrow"] | None = about(
+        "Of output_file. Default: by its ending"
+    )
+    save_recipe: str | None = about("Save the filter in this file")
+    stream: Hint = None
+
+
+def _survey(source: Source, selection: Filter) -> dict[str, int]:
+    """The figures of a whole view, for little more than the price of a count."""
+    options = ViewOptions(no_metadata=True, unordered=True, fields="ph")
+    return commands.run("view", source, selection, options, Output(Format.NDJSON, keep_bytes=0))[0]
+
+
+def view(call: Call, a: View) -> Reply:
+    """Read the events that match, as NDJSON, with the counts matched and scanned.
+
+    Query: FIELD == != < <= > >= VALUE; FIELD in ["a", "b"]; FIELD like "*.h5"; exists(FIELD);
+    joined by and, or, not and parentheses. Strings are quoted and case-sensitive. Numbers take
+    units: 10ms, 2s, 4KiB.
+
+    Fields: name, cat, pid, tid, ph, ts and dur (µs); any arg, as args.ret or ret; and the derived
+    fname, hostname, rank, te, bytes and io_kind ("read", "write", "sync" or "metadata").
+
+    Example: cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms
+
+    All filters must hold. If nothing matches, notes say why. For totals use event_count, stats or
+    aggregator instead.
+    """
+    if a.output_format not in (None, "ndjson") and not a.output_file:
+        raise Refusal(f"output_format {a.output_format} needs output_file")
+    if a.offset and a.output_file:
+        raise Refusal("offset does not apply to output_file, which takes every event")
+    selection = a.selection(call)
+    only_saves = a.save_recipe and not a.paths() and not a.output_file
+    source = call.source([]) if only_saves else a.source(call)
+    target = call.output(a.output_file) if a.output_file else None
+    data: dict[str, Any] = {}
+    if a.save_recipe:
+        recipe = call.output(a.save_recipe, may_be_trace=False)
+        saved = commands.to_file(recipe, Format.JSON)
+        commands.run("save_recipe", source._replace(paths=()), selection, (a.no_metadata,), saved)
+        data["recipe"] = str(recipe)
+    if only_saves:
+        return Reply(data)
+
+    options = ViewOptions(a.no_metadata, False, a.limit or 0, a.sort or None, words(a.fields))
+    if target:
+        chosen = Format[a.output_format.upper()] if a.output_format else None
+        output = commands.to_file(target, Format.NDJSON, chosen)
+        figures, _ = commands.run("view", source, selection, options, output)
+        data |= {"output_file": str(target), "written": figures["matched"]}
+        return Reply((_survey(source, selection) if a.limit else figures) | data)
+
+    # The survey goes first because it builds the index, which a read with a limit does not.
+    figures = _survey(source, selection)
+    wanted = min(a.limit or figures["matched"], figures["matched"])
+    enough = a.offset + call.settings.max_result_bytes // _SHORTEST_LINE + 1
+    options = options._replace(limit=min(a.limit or enough, enough))
+    _, (kept,) = commands.run("view", source, selection, options, a.window(call, Format.NDJSON))
+    page = a.lines(kept, "narrow the query, choose fields, or pass output_file")
+    if wanted > options.limit:
+        page.total = wanted if a.no_metadata or options.fields else None
+    return Reply(figures | data, page)
+
+
+class EventCount(Paged, Querying):
+    by: Words = about('Count for each value of these fields, e.g. "name" or "rank,io_kind"', "cat")
+    force: Hint = None
+
+
+def event_count(call: Call, a: EventCount) -> Reply:
+    """Count events, in all and by category or other fields. Metadata records are no events."""
+    selection, source = a.selection(call), a.source(call)
+    figures, _ = commands.run("count", source, selection, (None,))
+    if not words(a.by):
+        return Reply(figures)
+    window = a.window(call, Format.NDJSON)
+    _, (kept,) = commands.run("count", source, selection, (words(a.by),), window)
+    return Reply(figures, a.rows(kept, "narrow the query"))
+
+
+class Info(Parted, Input):
+    query_type: Literal["summary", "detailed"] = about("detailed adds each file", "summary")
+    force_rebuild: bool = about("Index every file again", False)
+    verbose: bool = about("The same as detailed", False)
+
+
+def describe(source: Source, detailed: bool, rebuild: bool) -> dict[str, Any]:
+    _, (kept,) = commands.run("info", source, Filter(), (detailed, rebuild))
+    found: dict[str, Any] = kept.document()
+    return found
+
+
+def info(call: Call, a: Info) -> Reply:
+    """What is here: files, sizes, events, processes, hosts, the time span and the index."""
+    detailed = a.verbose or a.query_type == "detailed"
+    return a.reply(describe(a.source(call), detailed, a.force_rebuild))
+
+
+class Validate(Parted, Input):
+    pass
+
+
+def validate(call: Call, a: Validate) -> Reply:
+    """Check each trace for lost lines, truncation, undefined hashes and implausible times.
+
+    Files that lost something come first.
+    """
+    figures, (kept,) = commands.run("validate", a.source(call), Filter(), ())
+    call.incomplete = None  # here a file that cannot be read is a finding
+    report = kept.document()
+    report["files"].sort(key=lambda f: not (f["error"] or f.get("lost") or f.get("truncated")))
+    return a.reply(figures | report)
+
+
+class Stats(Parted, Querying):
+    report: (
+        Literal[
+            "summary",
+            "categories",
+            "names",
+            "pid_tids",
+            "time_range",
+            "duration",
+            "top-names",
+            "top-categories",
+            "detailed",
+        ]
+        | None
+    ) = about("Default: summary, or detailed with group_by_dims")
+    group_by_dims: Words = about('The groups of detailed, e.g. "fname" or "name rank"')
+    sort: Literal["duration", "count", "bytes", "name"] = "duration"
+    top_n: Count = about("The most rows in a list; 0 is all", 10)
+    top_n_pid_tid: Count = about("The same for the threads in the text", 10)
+    json_output: bool = False
+
+
+def stats(call: Call, a: Stats) -> Reply:
+    """Where the time goes: calls, time, bytes and percentiles by category, function or file.
+
+    It covers all the files together.
+    """
+    dimensions = a.group_by_dims
+    if isinstance(dimensions, str):
+        dimensions = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^\s,])+', dimensions)
+    options = StatsOptions(
+        a.json_output, a.report, words(dimensions), a.sort, a.top_n, a.top_n_pid_tid
+    )
+    output = Output(Format.JSON) if a.json_output else a.window(call, Format.TABLE)
+    selection, source = a.selection(call), a.source(call)
+    _, (kept,) = commands.run("stats", source, selection, options, output)
+    limits = {"top_n": a.top_n} if a.top_n else {}
+    if a.json_output:
+        return a.reply(kept.document()[0] | limits)
+    return a.reply(limits, a.lines(kept, "lower top_n"))
+
+
+TOOLS = [
+    Tool(view, Effect.MAY_REPLACE),
+    Tool(event_count, Effect.READS),
+    Tool(info, Effect.READS),
+    Tool(validate, Effect.READS),
+    Tool(stats, Effect.READS),
+]

@@ -1,0 +1,87 @@
+"""split, merge and index."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pfwkit import _native, reshape
+from pfwkit._source import Filter, IndexMode, Source, path_bytes
+from pfwkit.mcp import commands
+from pfwkit.mcp.call import Call
+from pfwkit.mcp.results import Reply
+from pfwkit.mcp.tool import Effect, Hint, Input, Tool, about
+from pfwkit.mcp.tools.analysis import gzipped
+
+
+class Reshaping(Input):
+    force: bool = about("Replace earlier output", False)
+    verify: bool = about("Read the output back first", False)
+    verbose: Hint = None
+
+    def source(self, call: Call, pattern: str = "") -> Source:
+        return super().source(call, pattern)._replace(index_mode=IndexMode.USE_ONLY)
+
+    def writing(self, plain: bool = False) -> reshape.Writing:
+        return reshape.Writing(self.force, self.verify, 0, plain)
+
+
+class Split(Reshaping):
+    output_dir: str = "split"
+    app_name: str = about("The start of the chunks' names", "app")
+    chunk_size_mb: Annotated[float, Field(gt=0)] = 4
+    compress: bool = True
+
+
+def split(call: Call, a: Split) -> Reply:
+    """Cut traces into chunks that can each be read alone. No other tool needs this first."""
+    source = a.source(call)
+    folder = call.output_folder(a.output_dir)
+    summary = _native.split(
+        source,
+        a.writing(plain=not a.compress),
+        path_bytes("output_dir", folder),
+        path_bytes("app_name", a.app_name),
+        reshape._bytes_of("chunk_size_mb", a.chunk_size_mb),
+    )
+    data = {"message": f"Split trace files → {folder}", "output_dir": str(folder)}
+    return Reply(data | reshape._written(summary), rest="All the chunks are in output_dir.")
+
+
+class Merge(Reshaping):
+    output_file: str = "combined.pfw"
+    compress: bool = about("Gzip it, and add .gz to the name", False)
+    sort: bool = about("Order the events by time", False)
+    output_format: Literal["pfw", "chrome"] = about("chrome is for Perfetto", "pfw")
+    gzip_only: bool = about("Read only the inputs named *.gz", False)
+
+
+def merge(call: Call, a: Merge) -> Reply:
+    """Join traces into one file."""
+    source = a.source(call)
+    target = call.output(gzipped(a.output_file, a.compress))
+    options = a.output_format == "chrome", a.sort, a.gzip_only
+    summary = _native.merge(source, a.writing(), path_bytes("output_file", target), *options)
+    data = {"message": f"Merged trace files → {target}", "output_file": str(target)}
+    return Reply(data | reshape._written(summary))
+
+
+class Index(Input):
+    force: bool = about("Index fresh files again too", False)
+    dimensions: Hint = None
+    expected_entries: Hint = None
+    false_positive_rate: Hint = None
+    read_batch_size_mb: Hint = None
+    manifest: Hint = None
+    rebuild_summaries: Hint = None
+
+
+def index(call: Call, a: Index) -> Reply:
+    """Build or update the index ahead of time. It covers every field, and only adds speed."""
+    return Reply(commands.run("index", a.source(call), Filter(), (a.force,))[0])
+
+
+TOOLS = [
+    Tool(split, Effect.MAY_REPLACE),
+    Tool(merge, Effect.MAY_REPLACE),
+    Tool(index, Effect.ADDS),
+]

@@ -1,0 +1,105 @@
+"""Serving over standard input and output, or over streamable HTTP."""
+
+import contextlib
+import hmac
+import signal
+import socket
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any
+
+import anyio
+import uvicorn
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from pfwkit.mcp.call import Settings
+from pfwkit.mcp.endpoint import Endpoint
+from pfwkit.mcp.server import make_server
+
+_GRACE_SECONDS = 2
+
+
+async def _over_stdio(server: Server[Any]) -> None:
+    """Meanwhile the SDK points descriptor 1 at standard error, so nothing strays onto the wire."""
+    async with stdio_server() as (reader, writer):
+        await server.run(reader, writer, server.create_initialization_options())
+
+
+def _with_token(app: ASGIApp, token: str) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+            if scheme.lower() != b"bearer" or not hmac.compare_digest(given, token.encode()):
+                refusal = PlainTextResponse(
+                    "send the header Authorization: Bearer TOKEN\n",
+                    401,
+                    {"WWW-Authenticate": "Bearer"},
+                )
+                return await refusal(scope, receive, send)
+        await app(scope, receive, send)
+
+    return guarded
+
+
+class _HttpServer(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Leaves them to _stop_on_signal."""
+        yield
+
+
+async def _over_http(server: Server[Any], endpoint: Endpoint, listener: socket.socket) -> None:
+    port = listener.getsockname()[1]
+    names = endpoint.host_names()
+    app: ASGIApp = server.streamable_http_app(
+        streamable_http_path=endpoint.path,
+        transport_security=TransportSecuritySettings(
+            allowed_hosts=[*names, *(f"{name}:*" for name in names)],  # a tunnel has its own port
+            allowed_origins=[f"http://{name}:{port}" for name in names],
+        ),
+    )
+    if endpoint.token:
+        app = _with_token(app, endpoint.token)
+    print(f"pfw mcp: serving {endpoint.url(port)}", file=sys.stderr, flush=True)
+    config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", proxy_headers=False)
+    await _HttpServer(config).serve([listener])
+
+
+async def _stop_on_signal(settings: Settings, stop_calls: Callable[[], bool]) -> None:
+    """As the commands do: removes what is unfinished, and then dies by that signal."""
+    wanted = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    heeded = [number for number in wanted if signal.getsignal(number) != signal.SIG_IGN]
+    with anyio.open_signal_receiver(*heeded) as signals:
+        async for number in signals:
+            with anyio.move_on_after(_GRACE_SECONDS):
+                while not stop_calls():
+                    await anyio.sleep(0.02)
+            settings.close()
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
+
+def _serve(settings: Settings, transport: Callable[[Server[Any]], Awaitable[None]]) -> None:
+    async def main() -> None:
+        server, stop_calls = make_server(settings)
+        async with anyio.create_task_group() as group:
+            group.start_soon(_stop_on_signal, settings, stop_calls)
+            await transport(server)
+            group.cancel_scope.cancel()
+
+    try:
+        anyio.run(main)
+    finally:
+        settings.close()
+
+
+def serve_stdio(settings: Settings) -> None:
+    _serve(settings, _over_stdio)
+
+
+def serve_http(settings: Settings, endpoint: Endpoint, listener: socket.socket) -> None:
+    _serve(settings, lambda server: _over_http(server, endpoint, listener))
