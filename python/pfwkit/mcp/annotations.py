@@ -19,6 +19,10 @@ class Function(NamedTuple):
 
 _TRACER_NAMES = frozenset({"dft_fn", "DFTracerFn", "dft_ai", "dftracer"})
 _TRACER_MODULES = ("dftracer", "dlio_profiler")
+_PYTHON_TEXT = re.compile(  # comments and strings
+    r"""\#[^\n]* | (\"\"\"|\'\'\').*?(?:\1|\Z) | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n])*'?""",
+    re.VERBOSE | re.DOTALL,
+)
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -110,8 +114,9 @@ def scan_python_text(text: str) -> list[Function]:
     found: list[Function] = []
     inside: list[tuple[int, int]] = []  # the indent and the place in `found` of each open def
     decorated = False
-    for number, line in enumerate(text.split("\n"), 1):
-        code = line.partition("#")[0].strip()
+    bare = _PYTHON_TEXT.sub(lambda match: "\n" * match[0].count("\n"), text)
+    for number, line in enumerate(bare.split("\n"), 1):
+        code = line.strip()
         if not code:
             continue
         indent = len(line) - len(line.lstrip())

@@ -38,6 +38,8 @@ from pfwkit.mcp.tool import (
     words,
 )
 
+_USUAL_ACCURACY = 0.01  # the library refuses any that is named without percentiles
+
 Milliseconds = Annotated[float, Field(gt=0)]
 
 
@@ -126,7 +128,7 @@ class Aggregator(Paged, Filtered, Input):
     metric_fields: Words = about("Fields to sum beside dur and size")
     percentiles: str | None = about('e.g. "0.5,0.99"')
     compute_percentiles: bool = about("0.25, 0.5, 0.75 and 0.9", False)
-    relative_accuracy: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    relative_accuracy: Annotated[float, Field(gt=0, lt=1)] = _USUAL_ACCURACY
     boundary_events: Words = about("EVENT:FIELD:LABEL, to label rows by the event around them")
     format_type: Literal["json", "arrow", "csv", "ndjson"] | None = about(
         "Of the file; json is trace events. Default: by its ending"
@@ -159,7 +161,7 @@ def aggregator(call: Call, a: Aggregator) -> Reply:
         _interval(a.time_interval_ms),
         words(a.metric_fields),
         a.percentiles or quartiles,
-        a.relative_accuracy,
+        0 if a.relative_accuracy == _USUAL_ACCURACY else a.relative_accuracy,
         a.having or None,
         words(a.boundary_events),
         a.event_format,

@@ -48,10 +48,14 @@ class View(Paged, Querying):
     stream: Hint = None
 
 
-def _survey(source: Source, selection: Filter) -> dict[str, int]:
-    """The figures of a whole view, for little more than the price of a count."""
-    options = ViewOptions(no_metadata=True, unordered=True, fields="ph")
-    return commands.run("view", source, selection, options, Output(Format.NDJSON, keep_bytes=0))[0]
+def _survey(source: Source, selection: Filter, view: ViewOptions) -> tuple[dict[str, int], int]:
+    """The figures and the lines of a view with no limit. Without metadata it costs about a count."""
+    options = ViewOptions(no_metadata=False)
+    if view.no_metadata or view.fields:
+        options = ViewOptions(no_metadata=True, unordered=True, fields="ph")
+    nowhere = Output(Format.NDJSON, keep_bytes=0)
+    figures, (kept,) = commands.run("view", source, selection, options, nowhere)
+    return figures, kept.total_lines
 
 
 def view(call: Call, a: View) -> Reply:
@@ -92,17 +96,17 @@ def view(call: Call, a: View) -> Reply:
         output = commands.to_file(target, Format.NDJSON, chosen)
         figures, _ = commands.run("view", source, selection, options, output)
         data |= {"output_file": str(target), "written": figures["matched"]}
-        return Reply((_survey(source, selection) if a.limit else figures) | data)
+        return Reply((_survey(source, selection, options)[0] if a.limit else figures) | data)
 
     # The survey goes first because it builds the index, which a read with a limit does not.
-    figures = _survey(source, selection)
+    figures, lines = _survey(source, selection, options)
     wanted = min(a.limit or figures["matched"], figures["matched"])
     enough = a.offset + call.settings.max_result_bytes // _SHORTEST_LINE + 1
     options = options._replace(limit=min(a.limit or enough, enough))
     _, (kept,) = commands.run("view", source, selection, options, a.window(call, Format.NDJSON))
     page = a.lines(kept, "narrow the query, choose fields, or pass output_file")
     if wanted > options.limit:
-        page.total = wanted if a.no_metadata or options.fields else None
+        page.total = wanted if lines == figures["matched"] else None if a.limit or a.sort else lines
     return Reply(figures | data, page)
 
 

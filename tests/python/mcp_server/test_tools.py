@@ -1,0 +1,229 @@
+"""Each tool gives the figures of its command."""
+
+import base64
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support.package import job, put, text_of
+
+COMPARED = 'cat == "POSIX" OR cat == "STDIO" OR cat == "C_APP"'
+NESTED = 'cat == "POSIX" and (name == "write" or name == "pwrite")'
+QUERIES = [
+    'cat == "POSIX"',
+    'cat == "POSIX" and name == "open"',
+    'cat == "POSIX" OR cat == "STDIO"',
+    'cat == "POSIX" and dur > 1000',
+    'cat == "C_APP" and args.comp == "io"',
+    NESTED,
+]
+VIEWS = [
+    *({"query": query} for query in QUERIES),
+    {"query": 'cat != "dftracer"', "no_metadata": True},
+    *({"preset": preset} for preset in ("io", "compute", "dlio")),
+    {"time_range": "0,500000"},
+    {"min_duration": 10000},
+    {"max_duration": 1000},
+    {"query": 'cat == "POSIX"', "no_metadata": False},
+    {"query": 'cat == "POSIX"', "stream": True},
+]
+
+
+def flags(arguments):
+    for name, value in arguments.items():
+        if value is not False:
+            yield f"--{name.replace('_', '-')}"
+        if not isinstance(value, bool):
+            yield value
+
+
+def rows(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def figures(result):
+    return {key: value for key, value in result.items() if key not in ("warnings", "notes")}
+
+
+def whole_text(tool, **arguments):
+    text, offset = "", 0
+    while offset is not None:
+        result = tool(**arguments, offset=offset)
+        text += result["text"]
+        offset = result.get("left_out", {}).get("next_offset")
+    return text
+
+
+def test_views(either, pfw, runs):
+    pfw("index", runs[0])  # what is scanned depends on it
+    for arguments in VIEWS:
+        result = either.call("view", directory=runs[0], **arguments)
+        found = result.structured_content
+        done = pfw("view", runs[0], *flags({"no_metadata": True} | arguments))
+        counts = re.search(r"matched=(\d+) scanned=(\d+)", done.stderr).groups()
+        assert (found["matched"], found["scanned"]) == tuple(map(int, counts)), arguments
+        if "left_out" in found:
+            assert found["left_out"]["shown"] == found["text"].count("\n") > 20
+            assert done.stdout.startswith(found["text"])
+        else:
+            assert found["text"] == done.stdout
+        assert not done.stdout or result.content[0].text == found["text"]
+
+
+def test_view_into_a_file(either, pfw, runs, places, folder):
+    target = places.temporary / f"{folder.name}.ndjson"
+    expected = pfw("view", runs[0], "-q", QUERIES[0], "--no-metadata").stdout
+    for _ in range(2):  # the server may replace a temporary file of its own
+        found = either.view(directory=runs[0], query=QUERIES[0], output_file=target)
+        assert target.read_text() == expected
+        assert found["written"] == found["matched"] == expected.count("\n") > 0
+    assert either.event_count(files=target)["count"] == found["matched"]
+    assert not (places.temporary / ".dftindex").exists()
+
+
+def test_view_sorts_limits_and_chooses_fields(stdio, pfw, runs, folder):
+    arguments = {"preset": "io", "sort": "dur", "limit": 3, "fields": "name,dur,fname"}
+    found = stdio.view(directory=runs[0], **arguments)
+    assert found["text"] == pfw("view", runs[0], *flags(arguments)).stdout
+    assert found["matched"] == int(pfw("count", runs[0], "--preset", "io").stdout) > 3
+    assert "left_out" not in found
+    saved = stdio.view(directory=runs[0], output_file=folder / "top.csv", **arguments)
+    assert (saved["written"], saved["matched"]) == (3, found["matched"])
+    assert (folder / "top.csv").read_text().splitlines()[0] == "name,dur,fname"
+
+
+def test_recipes(stdio, folder):
+    put(folder / "a.pfw", job(100))
+    stdio.view(min_duration="0.9ms", save_recipe=folder / "slow.json")
+    assert stdio.event_count(directory=folder, recipe=folder / "slow.json")["count"] == 10
+
+
+def test_an_empty_view_explains_itself(stdio, tracer_runs):
+    found = stdio.view(directory=tracer_runs[0], query='cat == "posix"')
+    assert (found["text"], found["matched"]) == ("", 0)
+    assert "POSIX" in found["notes"][0]
+
+
+def test_files_and_subfolders(stdio, folder):
+    paths = [put(folder / name, job(10)) for name in ("a.pfw", "b.pfw", "sub/c d.pfw")]
+    assert stdio.event_count(files=f"{paths[0]} {paths[1]}")["count"] == 20
+    assert stdio.event_count(files=paths[2])["count"] == 10
+    assert stdio.event_count(files=paths)["count"] == 30
+    assert stdio.event_count(directory=folder.name)["count"] == 30
+    assert stdio.event_count(directory=folder, recursive=False)["count"] == 20
+
+
+def test_counts_info_and_validate(either, pfw, runs):
+    run = runs[0]
+    found = either.event_count(directory=run)
+    assert found["count"] == int(pfw("count", run).stdout)
+    assert found["rows"] == rows(pfw("count", run, "--by", "cat", "--format", "ndjson"))
+    pfw("index", run)  # info tells its state
+    info = either.info(directory=run, query_type="detailed")
+    expected = json.loads(pfw("info", run, "-v", "--json").stdout)
+    assert figures(info) == expected
+    expected = json.loads(pfw("validate", run, "--json").stdout)
+    assert either.validate(directory=run)["files"] == expected["files"]
+
+
+def test_stats(either, pfw, runs):
+    assert either.stats(directory=runs[0])["text"] == pfw("stats", runs[0], "-n", 10).stdout
+    found = either.stats(directory=runs[0], group_by_dims="cat name", top_n=3, json_output=True)
+    done = pfw("stats", runs[0], "--group-by", "cat", "name", "-n", 3, "--json", "--merge")
+    assert figures(found) == json.loads(done.stdout)[0] | {"top_n": 3}
+
+
+def test_comparator(either, pfw, runs):
+    arguments = {"query": COMPARED, "group_by_dims": "cat,name", "threshold_pct": 5.0}
+    arguments |= {"baseline": runs[0], "variant": runs[1]}
+    command = ["compare", *runs, "-q", COMPARED, "--group-by", "cat,name", "--threshold", 5]
+    table = whole_text(either.comparator, **arguments, output_format="table")
+    assert table.splitlines()[:-1] == pfw(*command).stdout.splitlines()[:-1]  # the last is a timing
+    found = either.comparator(**arguments, output_format="json")
+    expected = json.loads(pfw(*command, "--json").stdout)
+    assert found["regressions"] == expected["regressions"] > 0
+    assert found["variant_meta"] == expected["variant_meta"]
+    summary = either.comparator(**arguments, output_format="json", part="/nodes/0/summary")
+    assert summary["value"] == expected["nodes"][0]["summary"]
+
+
+def test_aggregator(either, pfw, runs, folder):
+    found = either.aggregator(directory=runs[0], by="pid", query=NESTED)
+    expected = rows(pfw("aggregate", runs[0], "--by", "pid", "-q", NESTED, "--format", "ndjson"))
+    assert found["rows"] == expected
+    assert sum(row["bytes_written"] for row in expected) > 0
+    either.aggregator(directory=runs[0], output_file=folder / "a.json", time_interval_ms=1000.0)
+    assert (folder / "a.json").read_text() == pfw("aggregate", runs[0], "-t", 1000).stdout
+
+
+def test_call_tree_and_chains(either, pfw, runs, folder):
+    run, tree = runs[0], folder / "tree.folded"
+    found = either.call_tree(inputs=run, max_depth=3, analyze=True, output=tree)
+    assert found["text"] == pfw("call-tree", run, "--max-depth", 3).stdout
+    assert found["statistics"] == json.loads(pfw("call-tree", run, "--stats-only", "--json").stdout)
+    assert tree.read_text() == pfw("call-tree", run, "--format", "folded").stdout
+
+    command = ["chains", run, "-p", "open+*close-"]
+    found = either.chains(directory=run, pattern="open+*close-")
+    assert figures(found) == json.loads(pfw(*command, "--summary", "--json").stdout)
+    listed = either.chains(directory=run, pattern="open+*close-", summary=False)
+    assert listed["rows"] == rows(pfw(*command, "--format", "ndjson"))[: len(listed["rows"])] != []
+
+
+def test_split_merge_and_index(either, pfw, runs, folder):
+    events = int(pfw("count", runs[0]).stdout)
+    chunks = folder / "chunks"
+    arguments = {"directory": runs[0], "output_dir": chunks, "app_name": "run", "verify": True}
+    found = either.split(**arguments, index_dir=chunks / "idx")
+    assert (found["events"], found["verified"]) == (events, True)
+    assert found["files"] == sorted(map(str, chunks.glob("run-*.pfw.gz")))
+    assert "force" in either.error("split", **arguments)
+
+    found = either.index(directory=chunks, expected_entries=1024, manifest=True)
+    assert found["events_indexed"] == events
+    assert either.view(directory=chunks, query='cat == "POSIX"')["matched"] == int(
+        pfw("count", runs[0], "-q", 'cat == "POSIX"').stdout
+    )
+    found = either.merge(directory=chunks, output_file=folder / "all.pfw", compress=True)
+    pfw("merge", chunks, "-o", folder / "expected.pfw")
+    assert text_of(Path(found["output_file"])) == text_of(folder / "expected.pfw")
+
+
+def test_analyze_and_diagnose(either, pfw, runs):
+    expected = json.loads(pfw("diagnose", runs[0], "--json").stdout)
+    found = either.analyze(trace_path=runs[0], analyzer_preset="posix", cluster_n_workers=2)
+    assert {"events", "processes", "by_file", "by_process", "by_time"} <= found.keys()
+    assert figures(found).items() <= expected["analysis"].items()
+    console = either.analyze(trace_path=runs[0], output_format="console")
+    assert console["text"] == pfw("analyze", runs[0]).stdout
+
+    found = either.diagnose(trace_path=runs[0])
+    for key in ("verdict", "summary", "findings", "not_evaluated"):
+        assert found[key] == expected[key]
+    assert sum(found["severity_counts"].values()) == len(expected["findings"])
+    changed = either.diagnose(trace_path=runs[1], baseline=runs[0], part="/changes")
+    done = pfw("diagnose", runs[1], "--baseline", runs[0], "--json")
+    assert changed["value"] == json.loads(done.stdout)["changes"]
+
+
+def test_plot(either, tracer_runs, places, folder):
+    pytest.importorskip("vl_convert")
+    result = either.call("plot", trace_path=tracer_runs[1])
+    path = Path(result.structured_content["path"])
+    assert path.parent == places.temporary
+    assert base64.b64decode(result.content[-1].data) == path.read_bytes()
+    assert path.read_bytes().startswith(b"\x89PNG")
+    assert "column" in either.error("plot", trace_path=tracer_runs[1], filter_expr="len(name) > 1")
+
+
+def test_a_filtered_plot_and_a_report(stdio, folder):
+    pytest.importorskip("vl_convert")
+    trace = put(folder / "a.pfw", job())
+    arguments = {"plot_type": "latency", "output_format": "svg", "output_path": folder / "p"}
+    result = stdio.call("plot", trace_path=trace, filter_expr='name == "open"', **arguments)
+    assert result.content[-1].mime_type == "image/png"
+    picture = (folder / "p.svg").read_text()
+    assert ">open" in picture and ">write" not in picture
+    found = stdio.report(trace_path=trace, output_path=folder / "r.html", title="Run <7>")
+    assert "Run &lt;7&gt;" in Path(found["path"]).read_text()
