@@ -17,7 +17,7 @@ build_for_tests = $(call build_with,tests,$(BUILD)) $(with_python)
 
 define run_tests
 ctest --test-dir $(1) --output-on-failure
-PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) $(2) $(PYTEST_ARGS)
+PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) --dist loadgroup $(2) $(PYTEST_ARGS)
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \

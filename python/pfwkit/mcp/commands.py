@@ -2,6 +2,7 @@
 
 import json
 import os
+from decimal import Decimal
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,8 +120,8 @@ class ChainsOptions(NamedTuple):
 def _number(text: str) -> float | str:
     """A time that a double would round stays text."""
     value = float(text)
-    is_rounded = abs(value) >= _EXACT_TO_NANOSECONDS and "e" not in text.lower()
-    return text if is_rounded or abs(value) == float("inf") else value
+    is_kept = abs(value) < _EXACT_TO_NANOSECONDS or Decimal(repr(value)) == Decimal(text)
+    return value if is_kept else text
 
 
 def parse(text: str) -> Any:

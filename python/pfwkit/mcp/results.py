@@ -133,6 +133,12 @@ class _Trimmer:
 
     def __init__(self) -> None:
         self.cuts: list[dict[str, Any]] = []
+        self._sizes: dict[int, int] = {}  # by id, of the document's own parts, which outlive this
+
+    def _size(self, value: object) -> int:
+        if id(value) not in self._sizes:
+            self._sizes[id(value)] = size_of(value)
+        return self._sizes[id(value)]
 
     def _cut(self, part: str, offset: int, shown: int, left: int) -> None:
         if shown < left:
@@ -140,7 +146,7 @@ class _Trimmer:
             self.cuts.append({"part": part or "/", **cut})
 
     def trim(self, value: Any, room: int, part: str, offset: int = 0) -> Any:
-        if not isinstance(value, dict | list | str) or size_of(value) <= max(room, 100):
+        if not isinstance(value, dict | list | str) or self._size(value) <= max(room, 100):
             return value
         if isinstance(value, str):
             shown = _leading(value, room * 4)  # each counts three bytes too many
@@ -162,7 +168,7 @@ class _Trimmer:
     def _share(self, record: dict[str, Any], room: int, part: str) -> dict[str, Any]:
         """Small fields stay whole, and the others get equal shares of what remains."""
         kept = {}
-        for done, key in enumerate(sorted(record, key=lambda key: size_of(record[key]))):
+        for done, key in enumerate(sorted(record, key=lambda key: self._size(record[key]))):
             kept[key] = self.trim(record[key], room // (len(record) - done), self._child(part, key))
             room -= size_of(kept[key]) + 1
         return {key: kept[key] for key in record}
@@ -181,8 +187,9 @@ def _fit_document(reply: Reply, remarks: dict[str, Any], cap: int) -> dict[str, 
         part = f"/{reply.part.strip('/')}".rstrip("/")
     how = reply.rest or "Repeat the call with one of these as part, and its next_offset as offset."
     room = cap - size_of(remarks)
+    trimmer = _Trimmer()
     while True:
-        trimmer = _Trimmer()
+        trimmer.cuts.clear()
         kept = trimmer.trim(value, room, part, reply.offset)
         result = kept if reply.part is None else {"part": reply.part, "value": kept}
         result = {**result, **remarks}

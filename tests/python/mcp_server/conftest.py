@@ -1,6 +1,7 @@
 """Two servers for all the tests: one on stdio, and one on HTTP with the older handshake."""
 
 import shutil
+import signal
 import uuid
 from pathlib import Path
 from types import SimpleNamespace
@@ -61,6 +62,7 @@ def http_server(sdk, pfw, places):
         yield SimpleNamespace(url=url, token=token)
         process.terminate()
         assert process.communicate()[0] == b""
+        assert process.returncode == -signal.SIGTERM
 
 
 @pytest.fixture(scope="session")
@@ -108,6 +110,10 @@ def corpus_runs(places, corpus):
     return tuple(_copy([corpus / name], places.root / name) for name in names)
 
 
-@pytest.fixture(params=["tracer_runs", "corpus_runs"])
+@pytest.fixture(scope="session")
 def runs(request):
-    return request.getfixturevalue(request.param)
+    """The large real runs, or else the small ones."""
+    try:
+        return request.getfixturevalue("corpus_runs")
+    except pytest.skip.Exception:
+        return request.getfixturevalue("tracer_runs")

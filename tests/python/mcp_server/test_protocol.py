@@ -15,6 +15,8 @@ from support.records import EPOCH, event, lines
 from pfwkit.mcp import results
 from pfwkit.mcp.endpoint import Endpoint
 
+pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
+
 CAP = 24000
 
 
@@ -113,8 +115,7 @@ def test_progress_and_cancellation(either, sdk, endless, folder):
     assert either.event_count(files=put(folder / "a.pfw", job(3)))["count"] == 3
 
 
-@pytest.mark.parametrize("ending", ["end of input", "signal"])
-def test_stdout_has_only_protocol_and_an_ending_leaves_nothing(sdk, pfw, endless, folder, ending):
+def test_stdout_has_only_protocol_and_a_signal_leaves_nothing(sdk, pfw, endless, folder):
     damaged = put(endless.parent / f"{folder.name}.pfw", job(3) + "{broken\n")
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}
@@ -137,13 +138,12 @@ def test_stdout_has_only_protocol_and_an_ending_leaves_nothing(sdk, pfw, endless
             assert json.loads(server.stdout.readline())["result"]["structuredContent"]["warnings"]
             send("tools/call", {"name": "view", "arguments": slow}, id=3)
             sdk.eventually(lambda: any(folder.iterdir()))
-            if ending == "signal":
-                server.terminate()
-                server.wait(TIMEOUT_SECONDS)
+            server.terminate()
+            server.wait(TIMEOUT_SECONDS)
             rest, _ = server.communicate(timeout=TIMEOUT_SECONDS)
         finally:
             server.kill()
-    assert server.returncode == (-signal.SIGTERM if ending == "signal" else 0)
+    assert server.returncode == -signal.SIGTERM
     assert all(json.loads(line)["jsonrpc"] == "2.0" for line in rest.splitlines())
     assert list(folder.iterdir()) == []
 

@@ -6,6 +6,8 @@ import os
 import pytest
 from support.package import job, put
 
+pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
+
 OUTSIDE = "outside the server's roots"
 
 

@@ -8,6 +8,8 @@ from support.package import job, put
 
 from pfwkit.mcp import annotations
 
+pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
+
 COMPARED = 'cat == "POSIX" OR cat == "STDIO" OR cat == "C_APP"'
 
 

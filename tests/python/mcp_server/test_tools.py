@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from support.package import job, put, text_of
 
+pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
+
 COMPARED = 'cat == "POSIX" OR cat == "STDIO" OR cat == "C_APP"'
 NESTED = 'cat == "POSIX" and (name == "write" or name == "pwrite")'
 QUERIES = [
@@ -71,6 +73,11 @@ def test_views(either, pfw, runs):
         assert not done.stdout or result.content[0].text == found["text"]
 
 
+def test_the_views_that_need_c_app_spans(stdio, tracer_runs):
+    assert stdio.view(directory=tracer_runs[0], query=QUERIES[4])["matched"] == 2
+    assert '"comp":"cpu"' in stdio.view(directory=tracer_runs[0], preset="compute")["text"]
+
+
 def test_view_into_a_file(either, pfw, runs, places, folder):
     target = places.temporary / f"{folder.name}.ndjson"
     expected = pfw("view", runs[0], "-q", QUERIES[0], "--no-metadata").stdout
@@ -132,6 +139,24 @@ def test_stats(either, pfw, runs):
     found = either.stats(directory=runs[0], group_by_dims="cat name", top_n=3, json_output=True)
     done = pfw("stats", runs[0], "--group-by", "cat", "name", "-n", 3, "--json", "--merge")
     assert figures(found) == json.loads(done.stdout)[0] | {"top_n": 3}
+
+
+def test_every_report_of_stats(stdio, pfw, folder):
+    trace = put(folder / "a.pfw", job())
+    lists = [
+        "summary",
+        "categories",
+        "names",
+        "pid_tids",
+        "top-names",
+        "top-categories",
+        "detailed",
+    ]
+    for report in [*lists, "time_range", "duration"]:
+        command = ["stats", trace, "--report", report, *["-n", 10] * (report in lists)]
+        assert stdio.stats(files=trace, report=report)["text"] == pfw(*command).stdout
+        found = stdio.stats(files=trace, report=report, json_output=True, top_n=0)
+        assert found == json.loads(pfw(*command, "--json", "--merge").stdout)[0]
 
 
 def test_comparator(either, pfw, runs):

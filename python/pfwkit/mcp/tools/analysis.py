@@ -133,7 +133,7 @@ class Aggregator(Paged, Filtered, Input):
     format_type: Literal["json", "arrow", "csv", "ndjson"] | None = about(
         "Of the file; json is trace events. Default: by its ending"
     )
-    event_format: Literal["counter", "regular", "async"] | None = None
+    event_format: Literal["counter", "regular", "async"] = "counter"
     no_track_process_parents: bool = False
     compress: bool = False
     force: bool = about("Rebuild the index", False)
@@ -164,7 +164,7 @@ def aggregator(call: Call, a: Aggregator) -> Reply:
         0 if a.relative_accuracy == _USUAL_ACCURACY else a.relative_accuracy,
         a.having or None,
         words(a.boundary_events),
-        a.event_format,
+        None if a.event_format == "counter" else a.event_format,
         not words(a.by),
         a.no_track_process_parents,
     )

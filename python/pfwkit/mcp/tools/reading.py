@@ -24,6 +24,8 @@ from pfwkit.mcp.tool import (
     words,
 )
 
+_TOP = 10
+_ALL = 2**31 - 1  # without a limit, the text of a report would choose its own
 _SHORTEST_LINE = len("{}\n")
 
 
@@ -177,8 +179,8 @@ class Stats(Parted, Querying):
     ) = about("Default: summary, or detailed with group_by_dims")
     group_by_dims: Words = about('The groups of detailed, e.g. "fname" or "name rank"')
     sort: Literal["duration", "count", "bytes", "name"] = "duration"
-    top_n: Count = about("The most rows in a list; 0 is all", 10)
-    top_n_pid_tid: Count = about("The same for the threads in the text", 10)
+    top_n: Count = about("The most rows in a list; 0 is all", _TOP)
+    top_n_pid_tid: Count = about("The same for the threads in the text of summary", _TOP)
     json_output: bool = False
 
 
@@ -190,13 +192,26 @@ def stats(call: Call, a: Stats) -> Reply:
     dimensions = a.group_by_dims
     if isinstance(dimensions, str):
         dimensions = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^\s,])+', dimensions)
+    # The library refuses what a report cannot use, so a default goes only where it applies.
+    has_list = a.report not in ("time_range", "duration")
+    has_threads = (
+        not a.json_output and (a.report or ("detailed" if dimensions else "summary")) == "summary"
+    )
+    top = a.top_n if has_list or a.top_n != _TOP else 0
+    top_threads = a.top_n_pid_tid or _ALL if has_threads or a.top_n_pid_tid != _TOP else 0
+    sort = None if a.sort == "duration" else a.sort
     options = StatsOptions(
-        a.json_output, a.report, words(dimensions), a.sort, a.top_n, a.top_n_pid_tid
+        a.json_output,
+        a.report,
+        words(dimensions),
+        sort,
+        top or (_ALL if has_list else 0),
+        top_threads,
     )
     output = Output(Format.JSON) if a.json_output else a.window(call, Format.TABLE)
     selection, source = a.selection(call), a.source(call)
     _, (kept,) = commands.run("stats", source, selection, options, output)
-    limits = {"top_n": a.top_n} if a.top_n else {}
+    limits = {"top_n": top} if top else {}
     if a.json_output:
         return a.reply(kept.document()[0] | limits)
     return a.reply(limits, a.lines(kept, "lower top_n"))
