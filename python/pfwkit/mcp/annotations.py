@@ -134,7 +134,7 @@ def scan_python_text(text: str) -> list[Function]:
         elif uses and inside:
             found[inside[-1][1]] = found[inside[-1][1]]._replace(annotated=True)
         elif uses and code.startswith(("import ", "from ")):
-            aliases.update(re.findall(r"(\w+)\s*(?:,|\)|$)", code))
+            aliases.update(re.findall(r"\b(\w+)\s*(?:,|\)|$)", code))
         elif uses and (assigned := re.match(r"(\w+)\s*=", code)):
             aliases.add(assigned[1])
     return found

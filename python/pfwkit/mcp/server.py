@@ -19,6 +19,7 @@ from pfwkit.mcp.tools import TOOLS
 
 CALLS_AT_ONCE = 8  # each may use every CPU; more wait for their turn
 _PROGRESS_SECONDS = 0.25
+_SILENCE_SECONDS = 1
 
 _INSTRUCTIONS = """\
 Tools for DFTracer I/O traces (.pfw, .pfw.gz) and Chrome traces. All take raw traces: nothing \
@@ -103,14 +104,19 @@ def _work(tool: Tool, call: Call, arguments: dict[str, Any]) -> types.CallToolRe
 
 async def _follow(context: ServerRequestContext[Any], call: Call) -> None:
     """Sends progress until it is cancelled, which cancels the call too if that still runs."""
-    sent = 0
+    sent, sent_at = 0, anyio.current_time()
     try:
         while True:
             await anyio.sleep(_PROGRESS_SECONDS)
             done, total = call.position
+            now = anyio.current_time()
             if done > sent:
-                sent = done
+                sent, sent_at = done, now
                 await context.session.report_progress(done, max(total, done), "bytes read")
+            elif now - sent_at >= _SILENCE_SECONDS:
+                # Some steps count no bytes, and clients give up on a silent call.
+                sent, sent_at = sent + 1, now
+                await context.session.report_progress(sent, None, "working")
     finally:
         call.cancelled = True
 

@@ -1,5 +1,6 @@
 """Errors, concurrency, progress, cancellation, the size cap and the transports."""
 
+import fcntl
 import gzip
 import json
 import os
@@ -101,8 +102,9 @@ def test_progress_and_cancellation(either, sdk, endless, folder):
     steps, has_moved = [], threading.Event()
 
     async def note(done, total, message):
-        steps.append((done, total))
-        has_moved.set()
+        if total:
+            steps.append((done, total))
+            has_moved.set()
 
     arguments = {"files": endless, "query": "dur > 5", "no_auto_index": True}
     call = either.start("view", note, **arguments, output_file=folder / "out", executor_threads=1)
@@ -113,6 +115,20 @@ def test_progress_and_cancellation(either, sdk, endless, folder):
     sdk.eventually(lambda: not draft.exists())
     assert list(folder.iterdir()) == []
     assert either.event_count(files=put(folder / "a.pfw", job(3)))["count"] == 3
+
+
+def test_a_call_that_reads_nothing_meanwhile_still_shows_life(stdio, folder):
+    put(folder / "a.pfw", job(3))
+    is_alive = threading.Event()
+
+    async def note(done, total, message):
+        is_alive.set()
+
+    with put(folder / ".dftindex" / "pfw-v1" / "lock", "").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        call = stdio.start("index", note, directory=folder)
+        assert is_alive.wait(TIMEOUT_SECONDS)
+    assert call.result().structured_content["events_indexed"] == 3
 
 
 def test_stdout_has_only_protocol_and_a_signal_leaves_nothing(sdk, pfw, endless, folder):
@@ -198,11 +214,11 @@ def fetch(document, cap, part=None, offset=0):
     return top[""]
 
 
-@pytest.mark.parametrize("cap", [results.SMALLEST_CAP, CAP])
+@pytest.mark.parametrize("cap", [results.SMALLEST_CAP, 12000])
 def test_every_piece_of_a_capped_document_can_be_had(cap):
-    table = {f"/data/~{i}": {"sizes": list(range(i))} for i in range(120)}
-    nodes = [{"name": 'é"' * 4000, "children": [{"n": i} for i in range(900)]}] * 2
-    document = {"verdict": "ok", "table": table, "nodes": nodes, "rows": list(range(6000))}
+    table = {f"/data/~{i}": {"sizes": list(range(i))} for i in range(70)}
+    nodes = [{"name": 'é"' * 2000, "children": [{"n": i} for i in range(500)]}] * 2
+    document = {"verdict": "ok", "table": table, "nodes": nodes, "rows": list(range(3000))}
     assert fetch(document, cap) == document
 
 

@@ -242,7 +242,7 @@ def test_plot(either, tracer_runs, places, folder):
     assert "column" in either.error("plot", trace_path=tracer_runs[1], filter_expr="len(name) > 1")
 
 
-def test_a_filtered_plot_and_a_report(stdio, folder):
+def test_a_filtered_plot(stdio, folder):
     pytest.importorskip("vl_convert")
     trace = put(folder / "a.pfw", job())
     arguments = {"plot_type": "latency", "output_format": "svg", "output_path": folder / "p"}
@@ -250,5 +250,25 @@ def test_a_filtered_plot_and_a_report(stdio, folder):
     assert result.content[-1].mime_type == "image/png"
     picture = (folder / "p.svg").read_text()
     assert ">open" in picture and ">write" not in picture
-    found = stdio.report(trace_path=trace, output_path=folder / "r.html", title="Run <7>")
-    assert "Run &lt;7&gt;" in Path(found["path"]).read_text()
+
+
+def test_what_report_passes_on(stdio, folder, monkeypatch):
+    """A real page takes seconds, and pfwkit.report has tests of its own."""
+    from pfwkit.mcp.call import Call, Settings
+    from pfwkit.mcp.roots import Roots
+    from pfwkit.mcp.tools import TOOLS
+
+    before, after = (put(folder / name, job(5)) for name in ("a.pfw", "b.pfw"))
+    assert "end in .html" in stdio.error("report", trace_path=after, output_path=folder / "r.txt")
+    calls, page = [], folder / "r.html"
+
+    def record(paths, output, baseline, **keywords):
+        calls.append((paths, baseline, keywords["title"], keywords["query"], keywords["top"]))
+        output.write_text("page")
+
+    monkeypatch.setattr("pfwkit.plots.report", record)
+    given = {"trace_path": str(after), "baseline": str(before), "output_path": str(page)}
+    given |= {"title": "Run 7", "query": "dur > 1", "top_n": 3}
+    reply = TOOLS["report"](Call(Settings(Roots([folder]), folder, 4000)), given)
+    assert calls == [([after], [before], "Run 7", "dur > 1", 3)]
+    assert (reply.data["path"], reply.data["bytes"]) == (str(page), 4)

@@ -51,7 +51,7 @@ class View(Paged, Querying):
 
 
 def _survey(source: Source, selection: Filter, view: ViewOptions) -> tuple[dict[str, int], int]:
-    """The figures and the lines of a view with no limit. Without metadata it costs about a count."""
+    """The figures and the lines of a whole view. Without metadata it costs about a count."""
     options = ViewOptions(no_metadata=False)
     if view.no_metadata or view.fields:
         options = ViewOptions(no_metadata=True, unordered=True, fields="ph")
