@@ -157,8 +157,9 @@ def column_list(columns: Iterable[str] | None) -> str | None:
     return ",".join(map(quote_path, names))
 
 
-def _only_directories(source: Source) -> bool:
-    return all(map(os.path.isdir, source.paths))
+def _is_one_directory(source: Source) -> bool:
+    """Only then does "no traces found" mean that the whole set is empty."""
+    return len(source.paths) == 1 and os.path.isdir(source.paths[0])
 
 
 def open_reader(
@@ -168,7 +169,7 @@ def open_reader(
     try:
         return _native.Reader(source, selection, mode, **options)
     except TraceNotFoundError as error:
-        if not _only_directories(source):
+        if not _is_one_directory(source):
             raise
         cause = str(error)
     _native.check_filter(selection)
@@ -186,7 +187,7 @@ def describe(
     try:
         text = _native.describe_index(source, selection or Filter(), no_metadata, checkpoint_size)
     except TraceNotFoundError:
-        if not _only_directories(source):
+        if not _is_one_directory(source):
             raise
         return []
     files: list[dict[str, Any]] = json.loads(os.fsdecode(text))["files"]

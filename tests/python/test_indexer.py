@@ -107,3 +107,9 @@ def test_refusals(trace):
     with pytest.raises(OSError, match="cannot write the index"):
         Indexer(trace.parent).build()
     assert len(TraceReader(trace, auto_build_index=True).read_json()) == 302
+
+
+def test_an_empty_folder_does_not_hide_the_other_inputs(trace, tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(FileNotFoundError, match="empty"):
+        Indexer(trace.parent, files=[tmp_path / "empty"]).build()
