@@ -73,6 +73,20 @@ def test_failures_write_nothing(pfw, run, tmp_path, line, code, words):
     assert (tmp_path / "old.html").read_text() == "kept"
 
 
+def test_a_baseline_on_standard_input_is_not_overwritten(run, tmp_path):
+    old = tmp_path / "old.html"
+    old.write_text("kept")
+    script = f"""
+        import os
+        os.dup2(os.open({str(old)!r}, os.O_RDONLY), 0)
+        from pfwkit._drawing.commands import report
+        sys.exit(report())
+    """
+    result = run_python(script, run, "--baseline=-", "-o", old, check=False)
+    assert (result.returncode, old.read_text()) == (2, "kept")
+    assert "both an input and the output" in result.stderr
+
+
 @needs_extra
 def test_plot_gives_the_chart_that_python_does(pfw, run):
     first, *others = sorted(run.iterdir())

@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -254,6 +255,46 @@ def test_unknown_bytes_are_not_drawn_as_zero(tmp_path):
     assert "No arguments were recorded" in notes(spec)
     with pytest.warns(pfwkit.TraceWarning, match="no bytes"):
         plots.chart(trace, "heatmap", sort="bytes")
+
+
+def test_a_filtered_timeline_has_its_own_origin_and_no_idle_tail(tmp_path):
+    events = [event("read", start, 100, fname="/d/f", ret=1) for start in (0, 1000, 1500)]
+    trace = put(tmp_path / "t.pfw", lines(*events, event("epoch", 1000, 800, cat="app")))
+    spec = spec_of(trace, "time_series", query="ts >= 1000 and ts < 1200", buckets=8)
+    x = spec["vconcat"][-1]["layer"][0]["encoding"]["x"]
+    assert x["title"] == "time since the first selected event (µs)"
+    assert x["scale"]["domain"] == pytest.approx([0, 100])
+    assert "numbered from the first that the filter keeps" in notes(spec)
+
+
+@pytest.mark.parametrize("kind", ["time_series", "heatmap"])
+def test_calls_without_times_are_not_drawn_as_idle(tmp_path, kind):
+    read = json.dumps({"name": "read", "cat": "POSIX", "ph": "X", "pid": 1, "dur": 5})
+    trace = put(tmp_path / "t.pfw", lines(read, event("main", 0, 100, cat="app")))
+    with pytest.warns(pfwkit.TraceWarning) as warned:
+        plots.chart(trace, kind)
+    assert "no I/O call has a time" in str(warned[-1].message)
+
+
+def test_charts_say_what_is_missing(tmp_path):
+    trace = put(tmp_path / "t.pfw", lines(event("kernel", 0, 10, cat="gpu")))
+    said = notes(spec_of(trace, "breakdown", scope="system"))
+    for words in ("by system I/O time", "any I/O is in “other”", "any compute is in “other”"):
+        assert words in said
+    read = json.dumps({"name": "read", "cat": "POSIX", "ph": "X", "ts": 0, "dur": 10})
+    trace = put(tmp_path / "u.pfw", lines(read))
+    assert "bytes, which are unknown" in notes(spec_of(trace, "top_files", sort="bytes"))
+    spec = spec_of(trace, "heatmap")
+    assert [row["name"] for row in rows_of(spec, spec["vconcat"][1])] == ["no pid"]
+
+
+def test_charts_of_aggregates_say_so(tmp_path):
+    traces = Path(__file__).parents[1] / "fixtures/tracer"
+    for name, kind, words in [
+        ("aggregate", "heatmap", "falls into one bucket"),
+        ("aggregate-selective", "latency", "no durations of their own: 1 group."),
+    ]:
+        assert words in notes(spec_of(traces / name, kind, index_dir=tmp_path))
 
 
 @pytest.mark.parametrize("kind", plots.KINDS)

@@ -1,5 +1,6 @@
 """The HTML report and HTML charts, also in a browser."""
 
+import re
 import shutil
 import sys
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 from support.jobs import MS, Rank, save
 from support.plots import HOSTILE, SPELLED, hostile_rank, training_job
+from support.records import event, lines
 
 import pfwkit
 from pfwkit._drawing import commands
@@ -139,6 +141,30 @@ def test_the_largest_report_is_under_5_mb(tmp_path):
     report = pfwkit.report(after, tmp_path / "r.html", before, top=100, preset="dlio")
     assert 3e6 < report.stat().st_size < 5e6
     assert "The first 500 of 510." in report.read_text()
+
+
+def test_unknown_figures_are_not_zero(tmp_path):
+    def words_of(*events):
+        (tmp_path / "t.pfw").write_text(lines(*events))
+        page = pfwkit.report(tmp_path / "t.pfw", tmp_path / "r.html", buckets=2).read_text()
+        return " ".join(re.sub("<[^>]*>", " ", page.split("</main>")[0]).split())
+
+    words = words_of(event("read", 0, 10))
+    assert "Files unknown I/O calls 1" in words
+    assert "application unknown 1 unknown unknown" in words  # files, calls, failed, read
+    words = words_of(event("read", 0, 10, fname="/d/a", ret=5), event("read", 10, 9, fname="/d/b"))
+    assert "Read at least 5 B" in words
+    assert words.count("Read, at least") == 4
+
+
+def test_a_run_without_phases_gets_no_empty_panel(tmp_path):
+    """Vega logs a warning for one."""
+    after = pfwkit.analyze(save(tmp_path, training_job()))
+    from pfwkit._drawing import timelines
+
+    drawing = timelines.phases({"before": after | {"phases": 0, "by_phase": []}, "after": after})
+    assert [panel.title for panel in drawing.chart.vconcat] == ["after"]
+    assert "The run before has no phases." in drawing.notes
 
 
 def test_an_unreadable_trace_and_an_empty_selection_show(tmp_path, monkeypatch, capfd):

@@ -142,7 +142,8 @@ def _analysis_flags(args: argparse.Namespace, settings: Keywords) -> list[str]:
 
 
 def _inputs(args: argparse.Namespace) -> list[str]:
-    paths = ["/dev/stdin" if path == "-" else path for path in args.paths]
+    traces = args.paths + getattr(args, "baseline", [])
+    paths = ["/dev/stdin" if path == "-" else path for path in traces]
     return paths + (args.config or []) + (args.recipe or [])
 
 
@@ -247,7 +248,7 @@ def _report() -> int:
     args = parser.read()
     settings = _drawing.report_settings(_sizes(args))
     name = "report.html" if args.output is None else args.output
-    target = files.checked_output(name, files.PAGE_ENDINGS, _inputs(args) + args.baseline)
+    target = files.checked_output(name, files.PAGE_ENDINGS, _inputs(args))
     _drawing.require_extra()
 
     baseline = [f"--baseline={path}" for path in args.baseline]

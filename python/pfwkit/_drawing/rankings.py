@@ -9,23 +9,29 @@ from pfwkit._drawing import parts, text
 from pfwkit._drawing.parts import Drawing, NothingToDraw, Panel
 from pfwkit._drawing.text import BYTES, COUNT, TIME, Row
 
-_ORDERS = {"time": "I/O time", "bytes": "bytes"}
-
 
 def has_sizes(analysis: Row) -> bool:
     scope = analysis["scopes"][analysis["scope"]]
     return scope["bytes_read"] is not None and scope["bytes_written"] is not None
 
 
+def order(analysis: Row, sort: str) -> str:
+    """What the rows are ranked by."""
+    if sort == "time":
+        return "I/O time"
+    return "bytes" if has_sizes(analysis) else "bytes, which are unknown"
+
+
 def _bytes(analysis: Row, rows: Sequence[Row]) -> Panel:
     moved = [{"read": row["bytes_read"], "write": row["bytes_written"]} for row in rows]
-    return Panel("bytes", BYTES, moved if has_sizes(analysis) else [{"read": None}] * len(rows))
+    name = text.of_bytes(analysis, "bytes")
+    return Panel(name, BYTES, moved if has_sizes(analysis) else [{"read": None}] * len(rows))
 
 
-def _first_of(rows: int, total: int, noun: str, order: str) -> str:
+def _first_of(rows: int, total: int, noun: str, key: str) -> str:
     if rows >= total:
-        return f"Sorted by {order}."
-    return f"The first {rows:,} of {text.counted(total, noun)}, by {order}."
+        return f"Sorted by {key}."
+    return f"The first {rows:,} of {text.counted(total, noun)}, by {key}."
 
 
 def top_files(analysis: Row, sort: str) -> Drawing:
@@ -42,7 +48,7 @@ def top_files(analysis: Row, sort: str) -> Drawing:
     )
     named = sum(row["file"] is not None for row in rows)
     total = analysis["scopes"][analysis["scope"]]["files"]
-    return Drawing(chart, "Top files", [_first_of(named, total, "file", _ORDERS[sort])])
+    return Drawing(chart, "Top files", [_first_of(named, total, "file", order(analysis, sort))])
 
 
 def top_processes(analysis: Row, sort: str) -> Drawing:
@@ -55,7 +61,7 @@ def top_processes(analysis: Row, sort: str) -> Drawing:
         ],
         parts.COLORS | {"any I/O": parts.GREY},
     )
-    note = _first_of(len(rows), analysis["processes"], "process", _ORDERS[sort])
+    note = _first_of(len(rows), analysis["processes"], "process", order(analysis, sort))
     return Drawing(chart, "Top processes", [note])
 
 
@@ -64,11 +70,16 @@ def breakdown(analysis: Row, sort: str, top: int) -> Drawing:
     lives = Panel("lifetime", TIME, [row["breakdown_s"] for row in rows])
     own = Panel("summed self time", TIME, [{row["kind"]: row["time_s"]} for row in layers])
     charts = [parts.bar_panels([text.process_name(row) for row in rows], [lives])]
+    key = f"{text.scope_name(analysis)} {order(analysis, sort)}"
     notes = [
-        _first_of(len(rows), analysis["processes"], "process", _ORDERS[sort])
+        _first_of(len(rows), analysis["processes"], "process", key)
         + " I/O on all files counts, unless compute hides it, and sync counts as metadata. "
         "“Other” is any other span, or untraced."
     ]
+    if not analysis["scopes"]["all"]["calls"]:
+        notes.append("No selected event is a POSIX or STDIO call, so any I/O is in “other”.")
+    if not any(row["breakdown_s"]["compute"] for row in rows):
+        notes.append("No span of these processes counts as compute, so any compute is in “other”.")
     if layers:
         charts.append(parts.bar_panels([row["layer"] for row in layers], [own]))
         notes.append("Below: the layers with the most self time, summed over all processes.")
@@ -148,6 +159,8 @@ def latency(analysis: Row, top: int) -> Drawing:
         "Calls are grouped by name and size, and sorted by summed time"
         + (f"; these are the first {top:,} groups." if len(timed) > top else "."),
     ]
+    if untimed := len(analysis["by_call"]) - len(timed):
+        notes.append(f"Left out, with no durations of their own: {text.counted(untimed, 'group')}.")
     size = {"width": parts.WIDTH - 180, "height": parts.ROW_HEIGHT * len(rows)}
     return Drawing(chart.properties(**size), "Latency", notes)
 

@@ -51,19 +51,32 @@ def _slowest(key: str) -> Callable[[Row], Any]:
     return lambda scope: scope[key] and scope[key]["max"]
 
 
+def _files(scope: Row) -> int | None:
+    return None if scope["calls"] and not scope["files"] else int(scope["files"])
+
+
+def _count_or_unknown(count: int | None) -> str:
+    return text.UNKNOWN if count is None else _count(count)
+
+
 def figures(run: Row) -> list[tuple[str, str]]:
     """The first five are of the whole job, and the others of the files that are judged."""
     scope = run["scopes"][run["scope"]]
+
+    def moved(key: str) -> str:
+        too_low = scope[key] is not None and text.has_caveat(run, "unknown_sizes")
+        return "at least " * too_low + _bytes(scope[key])
+
     return [
         ("Job time", _time(run["job_time_s"])),
         *(
             (key.capitalize(), _count(run[key]))
             for key in ("ranks", "processes", "hosts", "events")
         ),
-        ("Files", _count(scope["files"])),
+        ("Files", _count_or_unknown(_files(scope))),
         ("I/O calls", _count(scope["calls"])),
-        ("Read", _bytes(scope["bytes_read"])),
-        ("Written", _bytes(scope["bytes_written"])),
+        ("Read", moved("bytes_read")),
+        ("Written", moved("bytes_written")),
         ("Busy time", _time(scope["busy_time_s"])),
         ("Bandwidth while busy", _rate(scope["bandwidth_bytes_per_s"])),
         ("Most I/O time of a process", _time(_slowest("process_time_s")(scope))),
@@ -71,35 +84,44 @@ def figures(run: Row) -> list[tuple[str, str]]:
     ]
 
 
-def _moved(run: Row) -> list[Column]:
-    show = _bytes if rankings.has_sizes(run) else lambda _: text.UNKNOWN
-    return [Column("Read", "bytes_read", show), Column("Written", "bytes_written", show)]
+def _unknown(_: object) -> str:
+    return text.UNKNOWN
+
+
+def _moved(run: Row, known: bool) -> list[Column]:
+    titles = {"bytes_read": "Read", "bytes_written": "Written"}
+    show = _bytes if known else _unknown
+    return [Column(text.of_bytes(run, title), key, show) for key, title in titles.items()]
 
 
 def _scopes(run: Row) -> Table:
     columns = [
         Column("Scope", lambda row: row["name"].replace("_", " ")),
-        Column("Files", "files", _count),
+        Column("Files", _files, _count_or_unknown),
         Column("Calls", "calls", _count),
-        Column("Failed", "failed_calls", _count),
-        Column("Read", "bytes_read", _bytes),
-        Column("Written", "bytes_written", _bytes),
+        Column(
+            "Failed", "failed_calls", _unknown if text.has_caveat(run, "no_arguments") else _count
+        ),
+        *_moved(run, known=True),
         Column("Summed time", "summed_time_s", _time),
         Column("Busy time", "busy_time_s", _time),
     ]
     rows = ({"name": name, **scope} for name, scope in run["scopes"].items() if scope["calls"])
-    return _table("Scopes", columns, rows)
+    return _table(
+        "Scopes", columns, rows, "A failure counts only if the call's result is recorded."
+    )
 
 
 def of_run(run: Row, sort: str, top: int) -> list[Table]:
     calls, summed = Column("Calls", "calls", _count), Column("Summed time", "time_s", _time)
+    moved, ranked = _moved(run, rankings.has_sizes(run)), rankings.order(run, sort)
     usage = [Column("Processes", "processes", _count), calls, Column("Opens", "opens", _count)]
-    usage += [*_moved(run), summed, Column("Metadata time", "metadata_time_s", _time)]
+    usage += [*moved, summed, Column("Metadata time", "metadata_time_s", _time)]
     life = [Column("Start", "start_s", _time), Column("End", "end_s", _time)]
     pattern = [Column("Pattern", lambda row: text.file_name(row["pattern"]))]
     pattern += [Column("Files", "files", _count), *usage]
     file = [Column("File", lambda row: text.file_name(row["file"])), *usage]
-    process = [Column("Process", text.process_name), *life, calls, *_moved(run)]
+    process = [Column("Process", text.process_name), *life, calls, *moved]
     process += [Column("I/O time", "io_time_s", _time)]
     process += [Column("Unoverlapped", "unoverlapped_time_s", _time)]
     call = [Column("Call", rankings.call_name), calls, summed]
@@ -119,9 +141,9 @@ def of_run(run: Row, sort: str, top: int) -> list[Table]:
 
     tables = [
         _scopes(run),
-        first("File patterns", pattern, "by_pattern", sort),
-        first("Files", file, "by_file", sort),
-        first("Processes", process, "by_process", sort),
+        first("File patterns", pattern, "by_pattern", ranked),
+        first("Files", file, "by_file", ranked),
+        first("Processes", process, "by_process", ranked),
         first("Calls", call, "by_call", "time"),
         listed("Phases", phase, "by_phase", run["phases"]),
         listed("Hosts", host, "by_host", run["hosts"]),

@@ -78,9 +78,13 @@ def file_name(name: str | None) -> str:
     return "(no known file)" if name is None else name
 
 
+def pid_name(process: Row, longest: int) -> str:
+    return "no pid" if process["pid"] is None else f"pid {shown(process['pid'], longest)}"
+
+
 def process_name(process: Row) -> str:
     host = "" if process["host"] is None else f" on {shown(process['host'], 40)}"
-    pid = "no pid" if process["pid"] is None else f"pid {shown(process['pid'], 24)}"
+    pid = pid_name(process, 24)
     return f"{pid}{host}" if process["rank"] is None else f"rank {process['rank']}, {pid}{host}"
 
 
@@ -91,6 +95,15 @@ def size_class(row: Row) -> str:
     if row["max_bytes"] == 0:
         return "0 B"
     return f"{amount(row['min_bytes'], BYTES)} to <{amount(row['max_bytes'] + 1, BYTES)}"
+
+
+def has_caveat(analysis: Row, kind: str) -> bool:
+    return any(caveat["kind"] == kind for caveat in analysis["health"])
+
+
+def of_bytes(analysis: Row, title: str) -> str:
+    """Marks the title of byte counts that lack some calls."""
+    return f"{title}, at least" if has_caveat(analysis, "unknown_sizes") else title
 
 
 def scope_name(analysis: Row) -> str:

@@ -14,21 +14,47 @@ Runs: TypeAlias = Mapping[str, Row]
 MOST_MARKED_PHASES = 30
 MOST_RANK_LABELS = 25
 _DIGITS = ",.4~r"
+_LUMPED = "An aggregate with no interval falls into one bucket, which overstates it."
+_RENUMBERED = "Phases are numbered from the first that the filter keeps."
+
+
+def _filtered(runs: Runs) -> bool:
+    return any(text.has_caveat(run, "filtered") for run in runs.values())
+
+
+def _lumped(runs: Runs) -> list[str]:
+    return [_LUMPED] * any(run["by_time"][0]["busy_time_s"] is None for run in runs.values())
+
+
+def _buckets(run: Row) -> list[Row]:
+    """Under a filter, those up to the last I/O.
+
+    A long span that starts inside a time range outlasts it, and the job was not idle meanwhile.
+    """
+    rows: list[Row] = run["by_time"]
+    keys = ("calls", "bytes_read", "bytes_written", "busy_time_s")
+    active = [i for i, row in enumerate(rows) if any(row[key] for key in keys)]
+    return rows[: active[-1] + 1] if active and text.has_caveat(run, "filtered") else rows
 
 
 def _job_axis(runs: Runs) -> tuple[Unit, float]:
-    longest = max(run["job_time_s"] for run in runs.values())
+    longest = max(
+        run["job_time_s"] * len(_buckets(run)) / len(run["by_time"]) for run in runs.values()
+    )
     if not longest:
         raise NothingToDraw("the events have no times, or take none")
+    if not any(row["calls"] for run in runs.values() for row in run["by_time"]):
+        raise NothingToDraw("no I/O call has a time")
     unit = text.unit_for(longest, TIME)
     return unit, longest / unit.size
 
 
-def _time(field: str, unit: Unit, end: float, labelled: bool = True) -> alt.X:
-    title = parts.measure("time since the job's start", unit) if labelled else None
+def _time(runs: Runs, unit: Unit, end: float, labelled: bool = True) -> alt.X:
+    origin = "the first selected event" if _filtered(runs) else "the job's start"
+    title = parts.measure(f"time since {origin}", unit) if labelled else None
     axis = alt.Axis(labels=labelled, grid=False, tickCount=10)
     return alt.X(
-        field,
+        "start",
         type="quantitative",
         title=title,
         axis=axis,
@@ -62,7 +88,7 @@ def _rates(run: Row, unit: Unit, rate: Unit) -> list[dict[str, Any]]:
             "calls": row["calls"] / width,
             "busy": None if row["busy_time_s"] is None else 100 * row["busy_time_s"] / width,
         }
-        for row in run["by_time"]
+        for row in _buckets(run)
     ]
     rows = [{key: value and float(f"{value:.7g}") for key, value in row.items()} for row in rows]
     return [*rows, rows[-1] | {"start": rows[-1]["end"], "end": None}]
@@ -117,7 +143,8 @@ def _value_axis(title: str, height: int) -> alt.Y:
 
 
 def time_series(run: Row) -> Drawing:
-    (unit, end), rate, directions = _job_axis({"": run}), _peak_rate({"": run}), _directions(run)
+    runs = {"": run}
+    (unit, end), rate, directions = _job_axis(runs), _peak_rate(runs), _directions(run)
     titles = {kind: parts.measure(kind, rate) for kind in directions} | {
         "calls": "calls per second"
     }
@@ -133,13 +160,13 @@ def time_series(run: Row) -> Drawing:
         titles["busy"] = "busy (%)"
         panels.append((titles["busy"], ["busy"], grey))
         notes[0] += " Busy is the time in which any process does I/O."
-    else:
-        notes.append("An aggregate with no interval falls into one bucket, which overstates rates.")
+    notes += _lumped(runs)
     if _phase_marks(run, unit, False):
         notes.append("Dashed lines are the starts of phases.")
+        notes += [_RENUMBERED] * _filtered(runs)
     charts = []
     for i, (title, series, paint) in enumerate(panels):
-        x, height = _time("start", unit, end, i + 1 == len(panels)), 110 if i else 200
+        x, height = _time(runs, unit, end, i + 1 == len(panels)), 110 if i else 200
         layers = _steps(x, _value_axis(title, height), series, paint)
         layers += [*_phase_marks(run, unit, i == 0), _hover(f"panel{i}", titles, unit)]
         charts.append(alt.LayerChart(layer=layers, width=parts.WIDTH, height=height))
@@ -154,7 +181,7 @@ def bandwidths(runs: Runs) -> Drawing:
     if not directions or not all(run["job_time_s"] for run in runs.values()):
         raise NothingToDraw("the runs have no bytes, or one has no times")
     height = 160
-    x, y = _time("start", unit, end), _value_axis(parts.measure("bandwidth", rate), height)
+    x, y = _time(runs, unit, end), _value_axis(parts.measure("bandwidth", rate), height)
     charts = [
         alt.LayerChart(
             data=parts.data(_rates(run, unit, rate)),
@@ -176,7 +203,7 @@ def bandwidths(runs: Runs) -> Drawing:
     ]
     chart = alt.VConcatChart(vconcat=charts).resolve_scale(x="shared", y="shared")
     chart.params = _zoom_panels(chart)
-    return Drawing(chart, "Bandwidth before and after", [])
+    return Drawing(chart, "Bandwidth before and after", _lumped(runs))
 
 
 def phases(runs: Runs) -> Drawing:
@@ -184,7 +211,8 @@ def phases(runs: Runs) -> Drawing:
     if not rows:
         raise NothingToDraw("no span counts as a phase; name such spans in the config")
     unit = text.unit_for(max(row["duration_s"] for row in rows), TIME)
-    last, height = max(row["phase"] for row in rows), 280 // len(runs)
+    drawn = {name: run for name, run in runs.items() if run["by_phase"]}
+    last, height = max(row["phase"] for row in rows), 280 // len(drawn)
     colors = {"whole phase": parts.SILVER, "I/O, less any that compute spans hide": parts.BLUE}
     axis = alt.Axis(tickMinStep=1, tickCount=min(last, 20), format="d", grid=False)
     scale = alt.Scale(domain=[0.5, last + 0.5], nice=False, zero=False)
@@ -213,28 +241,30 @@ def phases(runs: Runs) -> Drawing:
             )
             .properties(name=name, width=min(200 + 120 * last, parts.WIDTH), height=height)
         )
-        title = name if run["by_phase"] else f"{name}: no phases"
-        return chart.properties(title=title) if len(runs) > 1 else chart
+        return chart.properties(title=name) if len(runs) > 1 else chart
 
     notes = ["Each time is that of the process with the most."]
     if any(run["phases"] > len(run["by_phase"]) for run in runs.values()):
         notes[0] += f" Only the first {last:,} phases are shown."
-    chart = alt.VConcatChart(vconcat=[bars(name, run) for name, run in runs.items()])
-    chart.params = parts.zoom(runs)
+    notes += [f"The run {name} has no phases." for name in runs if name not in drawn]
+    notes += [_RENUMBERED] * _filtered(runs)
+    chart = alt.VConcatChart(vconcat=[bars(name, run) for name, run in drawn.items()])
+    chart.params = parts.zoom(drawn)
     title = "Phases" if len(runs) == 1 else "Phases before and after"
     return Drawing(chart.resolve_scale(x="shared", y="shared"), title, notes)
 
 
 def _row_name(row: Row) -> str:
     first, last = (
-        f"pid {text.shown(end['pid'], 16)}" if end["rank"] is None else str(end["rank"])
+        text.pid_name(end, 16) if end["rank"] is None else str(end["rank"])
         for end in (row["first"], row["last"])
     )
     return first if row["first"] == row["last"] else f"{first}–{last}"
 
 
 def heatmap(run: Row, sort: str) -> Drawing:
-    unit, end = _job_axis({"": run})
+    runs = {"": run}
+    unit, end = _job_axis(runs)
     rows, width = run["heatmap"]["rows"], run["heatmap"]["bucket_s"]
     key, units, factor = ("bytes", BYTES, 1) if sort == "bytes" else ("busy_us", TIME, 1e-6)
     name = "bytes" if sort == "bytes" else "I/O time"
@@ -270,7 +300,7 @@ def heatmap(run: Row, sort: str) -> Drawing:
         .transform_calculate(**span)
         .mark_rect(clip=True)
         .encode(
-            x=_time("start", unit, end),
+            x=_time(runs, unit, end),
             x2=alt.X2("end"),
             y=alt.Y("row:N", title=member, axis=axis),
             color=alt.Color(
@@ -282,7 +312,7 @@ def heatmap(run: Row, sort: str) -> Drawing:
             tooltip=[*who, when, alt.Tooltip("value:Q", title=each, format=_DIGITS)],
         )
     )
-    total = parts.measure("whole job", right)
+    total = parts.measure("all selected" if _filtered(runs) else "whole job", right)
     side = (
         alt.Chart(width=130, height=height)
         .mark_rect(color=parts.GREY)
@@ -312,9 +342,11 @@ def heatmap(run: Row, sort: str) -> Drawing:
     chart = alt.VConcatChart(vconcat=[above, below.resolve_scale(y="shared")], spacing=10)
     chart.params = parts.zoom(["grid"])
     chart.usermeta = {"embedOptions": {"renderer": "canvas"}}  # too many cells to zoom as SVG
-    note = f"Buckets of {text.amount(width, TIME)}; white is none at all."
+    note = f"Buckets of {text.amount(width, TIME)}; white is none recorded."
     if any(row["processes"] > 1 for row in rows):
         note += " A row with several processes shows their mean."
     if sort != "bytes" and width < 1e-4:
         note += " Each cell is rounded up to a whole µs."
-    return Drawing(chart, f"{name[0].upper()}{name[1:]} by {member} and time", [note])
+    return Drawing(
+        chart, f"{name[0].upper()}{name[1:]} by {member} and time", [note, *_lumped(runs)]
+    )
