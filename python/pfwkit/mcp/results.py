@@ -123,6 +123,9 @@ def _select(data: Any, pointer: str) -> Any:
 
 
 def _skip(value: Any, count: int) -> Any:
+    size = len(value) if isinstance(value, dict | list | str) else 0
+    if count and count >= size:
+        raise Refusal(f"offset {count} is past the end: this part has {size} entries")
     if isinstance(value, dict):
         return dict(islice(value.items(), count, None))
     return value[count:] if isinstance(value, list | str) else value

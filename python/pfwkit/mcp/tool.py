@@ -74,7 +74,7 @@ class Filtered(Arguments):
     preset: str | None = Field(None, json_schema_extra={"enum": ["io", "compute", "dlio"]})
     time_range: str | None = about('"MIN,MAX" in µs or with units; "0,2s" is the first 2 s')
     min_duration: int | str | None = about('µs, or as in "10ms"')
-    max_duration: int | str | None = None
+    max_duration: int | str | None = about("0 is no bound")
     recipe: str | None = about("A filter that view saved")
 
     def selection(self, call: Call) -> _source.Filter:

@@ -79,6 +79,26 @@ def test_refusals_record_nothing(stdio, workspace, folder):
     assert not (workspace / "session.json").exists()
 
 
+def test_a_run_s_damage_is_told_wherever_the_run_is_used(stdio, workspace, folder):
+    run_id = workspace.name
+    damaged = put(folder / "a.pfw", job(20) + '{"name":"cut\n')
+    whole = put(folder / "b.pfw", job(20))
+    iterate = stdio.session_optimization_iteration
+    propose = stdio.session_generate_optimization_proposals
+    iterate(run_id=run_id, trace_path=damaged)
+    stdio.diagnose(trace_path=damaged, output_dir=workspace / "batch" / "analysis")
+    for found in (
+        iterate(run_id=run_id, trace_path=whole),
+        load(workspace / "opt1" / "comparison.json"),
+        stdio.session_analyze_traces(run_id=run_id, run_name="opt0"),
+        propose(run_id=run_id, iteration=0),
+        propose(run_id=run_id, run_name="opt0"),
+        propose(run_id=run_id, run_name="batch"),
+    ):
+        assert any("1 record lost" in warning for warning in found["warnings"])
+    assert "record lost" not in str(iterate(run_id=run_id, trace_path=whole))
+
+
 def test_iterations_at_once_get_their_own_numbers(stdio, http, workspace, folder):
     arguments = {"run_id": workspace.name, "trace_path": put(folder / "a.pfw", job(20))}
     calls = [s.start("session_optimization_iteration", **arguments) for s in (stdio, http, stdio)]

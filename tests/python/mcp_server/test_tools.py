@@ -112,6 +112,44 @@ def test_an_empty_view_explains_itself(stdio, tracer_runs):
     assert "POSIX" in found["notes"][0]
 
 
+def test_an_empty_view_has_a_note_even_without_a_mistake(stdio, folder):
+    put(folder / "a.pfw", job(10))
+    for more in ({}, {"output_file": folder / "none.ndjson"}):
+        found = stdio.view(directory=folder, query="dur > 1s", **more)
+        assert found["notes"][0].startswith("nothing matched")
+    assert "no_metadata=false" in stdio.view(directory=folder, query='name == "FH"')["notes"][-1]
+
+
+def test_a_recipe_does_not_silently_overrule_no_metadata(stdio, folder):
+    put(folder / "a.pfw", job(10))
+    recipe = folder / "posix.json"
+    stdio.view(query='cat == "POSIX"', save_recipe=recipe)
+    assert '"FH"' in stdio.view(directory=folder, recipe=recipe, no_metadata=False)["text"]
+    assert '"FH"' not in stdio.view(directory=folder, recipe=recipe)["text"]
+    stdio.view(query='cat == "POSIX"', save_recipe=recipe, no_metadata=True)
+    found = stdio.view(directory=folder, recipe=recipe, no_metadata=False)
+    assert "include_metadata" in found["warnings"][0]
+
+
+def test_parameters_that_cannot_apply_are_refused(stdio, folder):
+    put(folder / "a.pfw", job(10))
+    for tool, arguments, cause in [
+        ("event_count", {"by": "", "offset": 1}, "needs by"),
+        ("call_tree", {"stats_only": True, "offset": 1}, "stats_only"),
+        ("call_tree", {"stats_only": True, "max_depth": 1}, "stats_only"),
+        ("info", {"part": "/events", "offset": 1}, "past the end"),
+        ("info", {"verbose": True, "part": "/details", "offset": 1}, "past the end"),
+    ]:
+        assert cause in stdio.error(tool, directory=folder, **arguments)
+
+
+def test_split_warns_of_other_traces_in_its_folder(stdio, folder):
+    arguments = {"files": put(folder / "a.pfw", job(10)), "output_dir": folder / "out"}
+    assert "warnings" not in stdio.split(**arguments)
+    assert "warnings" not in stdio.split(**arguments, force=True)
+    assert "app-1_chunk0" in stdio.split(**arguments, app_name="other")["warnings"][0]
+
+
 def test_files_and_subfolders(stdio, folder):
     paths = [put(folder / name, job(10)) for name in ("a.pfw", "b.pfw", "sub/c d.pfw")]
     assert stdio.event_count(files=f"{paths[0]} {paths[1]}")["count"] == 20

@@ -213,6 +213,8 @@ def call_tree(call: Call, a: CallTree) -> Reply:
     saved = a.output or ("call_tree.json" if a.save_json else None)
     if a.no_save and saved:
         raise Refusal("no_save conflicts with output and save_json")
+    if a.stats_only and (a.offset or (a.max_depth and not a.text_export)):
+        raise Refusal("offset and max_depth apply to the tree, which stats_only leaves out")
     selection, source = a.selection(call), a.source(call, a.pattern or "")
     wanted: dict[str, tuple[Layout, int, Output]] = {}
     data: dict[str, Any] = {}

@@ -169,7 +169,8 @@ def diagnose(call: Call, a: Diagnose) -> Reply:
     if "baseline" in data:
         data["baseline"] = {key: found["baseline"][key] for key in ("verdict", "summary")}
     if target and not call.incomplete:
-        call.write_json(target, found | {"bottlenecks": data["bottlenecks"]})
+        kept = {"bottlenecks": data["bottlenecks"], "warnings": list(call.warnings)}
+        call.write_json(target, found | kept)
         data["output_file"] = str(target)
     return a.reply(data)
 

@@ -60,6 +60,26 @@ def _survey(source: Source, selection: Filter, view: ViewOptions) -> tuple[dict[
     return figures, kept.total_lines
 
 
+def _explain(call: Call, a: View, figures: dict[str, int]) -> None:
+    """Adds to the library's notes, which name only the mistakes that it can recognise."""
+    if figures["matched"]:
+        return
+    if not any(note.startswith("nothing matched") for note in call.notes):
+        call.message(
+            "nothing matched: no event passes all the filters. scanned leaves out the chunks that "
+            "the index ruled out; event_count with by lists a field's values",
+            is_note=True,
+        )
+    elif a.no_metadata and any("metadata records" in note for note in call.notes):
+        call.message("here metadata records also need no_metadata=false", is_note=True)
+
+
+def _check_recipe(call: Call, a: View) -> None:
+    """The library leaves metadata out if either the recipe or the call says so."""
+    if a.recipe and not a.no_metadata and call.read_json(a.recipe).get("include_metadata") is False:
+        call.message(f"no_metadata=false has no effect: {a.recipe} sets include_metadata to false")
+
+
 def view(call: Call, a: View) -> Reply:
     """Read the events that match, as NDJSON, with the counts matched and scanned.
 
@@ -80,6 +100,7 @@ def view(call: Call, a: View) -> Reply:
     if a.offset and a.output_file:
         raise Refusal("offset does not apply to output_file, which takes every event")
     selection = a.selection(call)
+    _check_recipe(call, a)
     only_saves = a.save_recipe and not a.paths() and not a.output_file
     source = call.source([]) if only_saves else a.source(call)
     target = call.output(a.output_file) if a.output_file else None
@@ -87,7 +108,9 @@ def view(call: Call, a: View) -> Reply:
     if a.save_recipe:
         recipe = call.output(a.save_recipe, may_be_trace=False)
         saved = commands.to_file(recipe, Format.JSON)
-        commands.run("save_recipe", source._replace(paths=()), selection, (a.no_metadata,), saved)
+        # A saved default would overrule no_metadata=false in every later call.
+        asked = a.no_metadata and "no_metadata" in a.model_fields_set
+        commands.run("save_recipe", source._replace(paths=()), selection, (asked,), saved)
         data["recipe"] = str(recipe)
     if only_saves:
         return Reply(data)
@@ -97,11 +120,13 @@ def view(call: Call, a: View) -> Reply:
         chosen = Format[a.output_format.upper()] if a.output_format else None
         output = commands.to_file(target, Format.NDJSON, chosen)
         figures, _ = commands.run("view", source, selection, options, output)
+        _explain(call, a, figures)
         data |= {"output_file": str(target), "written": figures["matched"]}
         return Reply((_survey(source, selection, options)[0] if a.limit else figures) | data)
 
     # The survey goes first because it builds the index, which a read with a limit does not.
     figures, lines = _survey(source, selection, options)
+    _explain(call, a, figures)
     wanted = min(a.limit or figures["matched"], figures["matched"])
     enough = a.offset + call.settings.max_result_bytes // _SHORTEST_LINE + 1
     options = options._replace(limit=min(a.limit or enough, enough))
@@ -119,6 +144,8 @@ class EventCount(Paged, Querying):
 
 def event_count(call: Call, a: EventCount) -> Reply:
     """Count events, in all and by category or other fields. Metadata records are no events."""
+    if a.offset and not words(a.by):
+        raise Refusal("offset needs by: a lone count has no rows")
     selection, source = a.selection(call), a.source(call)
     figures, _ = commands.run("count", source, selection, (None,))
     if not words(a.by):

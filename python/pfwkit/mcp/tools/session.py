@@ -12,11 +12,12 @@ import pfwkit
 from pfwkit.mcp import coverage, proposals
 from pfwkit.mcp.call import Call
 from pfwkit.mcp.results import Reply
-from pfwkit.mcp.roots import TRACE_ENDINGS, Refusal, real
+from pfwkit.mcp.roots import Refusal, real
 from pfwkit.mcp.tool import Arguments, Effect, Hint, Parted, Positive, Tool, about
 from pfwkit.mcp.tools.analysis import compare_runs
 from pfwkit.mcp.tools.diagnosis import bottlenecks, reading
 from pfwkit.mcp.tools.reading import describe
+from pfwkit.mcp.tools.writing import other_traces
 from pfwkit.mcp.workspace import Workspace, below
 
 _COMPARED = 'cat == "POSIX" OR cat == "STDIO" OR cat == "C_APP"'
@@ -47,6 +48,9 @@ def session_analyze_traces(call: Call, a: AnalyzeTraces) -> Reply:
         folders.append(workspace.path / "traces_split")
     folder = workspace.first_folder(*folders)
     traces = call.traces([below(folder, "subpath", a.subpath) if a.subpath else folder])
+    summary = workspace.path / a.run_name / "summary.json"
+    if folder.name == "traces_split" and summary.is_file():
+        _recall(call, call.read_json(summary), a.run_name)
     found = describe(
         call.source(traces, a.index_dir),
         detailed=a.query_type == "detailed" or not flags.isdisjoint({"-v", "--verbose"}),
@@ -82,11 +86,16 @@ def _split_run(call: Call, workspace: Workspace, run: Path, a: Iteration) -> Pat
     )
     if call.incomplete:
         raise Refusal(f"{call.incomplete}; no iteration was recorded")
-    ours = {real(path) for path in written["files"]}
-    for path in sorted(folder.rglob("*")):
-        if path.name.lower().endswith(TRACE_ENDINGS) and real(path) not in ours:
-            raise Refusal(f"{path} is not of this run, and would count as such; remove it")
+    if others := other_traces(folder.rglob("*"), written["files"]):
+        raise Refusal(f"{others[0]} is not of this run, and would count as such; remove it")
     return call.traces([folder])[0]
+
+
+def _recall(call: Call, record: Any, origin: str) -> None:
+    """Repeats a record's warnings. Chunks hold only what survived, and so show no damage."""
+    warnings = record.get("warnings") if isinstance(record, dict) else None
+    for warning in warnings if isinstance(warnings, list) else ():
+        call.message(f"{origin}: {warning}")
 
 
 def session_optimization_iteration(call: Call, a: Iteration) -> Reply:
@@ -145,8 +154,11 @@ def session_optimization_iteration(call: Call, a: Iteration) -> Reply:
         call.carry_on()
 
         entry["warnings"] = list(call.warnings)
-        call.write_json(run / _DIAGNOSIS, diagnosis | {"bottlenecks": entry["bottlenecks"]})
+        kept = {key: entry[key] for key in ("bottlenecks", "warnings")}
+        call.write_json(run / _DIAGNOSIS, diagnosis | kept)
         if earlier:
+            _recall(call, state["optimization_history"][-1], last.name)
+            entry["comparison"]["warnings"] = list(call.warnings)
             call.write_json(run / "comparison.json", entry["comparison"])
         call.write_json(run / "summary.json", entry)
         state["optimization_history"].append(entry)
@@ -229,6 +241,7 @@ def session_generate_optimization_proposals(call: Call, a: Proposals) -> Reply:
     """
     diagnosis, origin, iteration = _chosen_diagnosis(call, a)
     found = _bottlenecks_in(diagnosis, origin)
+    _recall(call, diagnosis, origin)
     data = {"status": "ok", "source": origin, "iteration": iteration}
     if isinstance(diagnosis, dict):
         data |= {key: diagnosis[key] for key in ("verdict", "summary") if key in diagnosis}

@@ -1,5 +1,7 @@
 """split, merge and index."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -9,6 +11,7 @@ from pfwkit._source import Filter, IndexMode, Source, path_bytes
 from pfwkit.mcp import commands
 from pfwkit.mcp.call import Call
 from pfwkit.mcp.results import Reply
+from pfwkit.mcp.roots import TRACE_ENDINGS, real
 from pfwkit.mcp.tool import Effect, Hint, Input, Tool, about
 from pfwkit.mcp.tools.analysis import gzipped
 
@@ -32,6 +35,16 @@ class Split(Reshaping):
     compress: bool = True
 
 
+def other_traces(paths: Iterable[Path], written: Iterable[str | Path]) -> list[Path]:
+    """The traces among the paths that are not among those written."""
+    ours = set(map(real, written))
+    return sorted(
+        path
+        for path in paths
+        if path.name.lower().endswith(TRACE_ENDINGS) and real(path) not in ours
+    )
+
+
 def split(call: Call, a: Split) -> Reply:
     """Cut traces into chunks that can each be read alone. No other tool needs this first."""
     source = a.source(call)
@@ -44,7 +57,13 @@ def split(call: Call, a: Split) -> Reply:
         reshape._bytes_of("chunk_size_mb", a.chunk_size_mb),
     )
     data = {"message": f"Split trace files → {folder}", "output_dir": str(folder)}
-    return Reply(data | reshape._written(summary), rest="All the chunks are in output_dir.")
+    written = reshape._written(summary)
+    if others := other_traces(folder.glob("*"), written["files"]):
+        call.message(
+            f"{folder} holds traces that this call did not write ({len(others)}, such as "
+            f"{others[0].name}); whatever reads the folder counts them too"
+        )
+    return Reply(data | written, rest="All the chunks are in output_dir.")
 
 
 class Merge(Reshaping):
