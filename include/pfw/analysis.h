@@ -48,6 +48,12 @@ PFW_API pfw_status pfw_stats(pfw_trace *trace, const pfw_filter *filter,
 
 /* ---- Aggregation ---- */
 
+/* The bytes of a partial aggregation; see pfw_aggregate_part. The layout is frozen. */
+typedef struct {
+    const char *data;
+    size_t size;
+} pfw_partial;
+
 typedef struct {
     uint32_t struct_size;
     uint32_t rebuild; /* replace index entries even if they are fresh */
@@ -65,6 +71,10 @@ typedef struct {
         *event_format;   /* for PFW_FORMAT_TRACE: "counter" (the default), "regular", "async" */
     uint32_t all_args;   /* every numeric arg is a metric */
     uint32_t no_parents; /* trace events leave out root_process and parent_pid */
+
+    /* If there are any, these stand in for reading the events. */
+    const pfw_partial *partials;
+    size_t partial_count;
 } pfw_aggregate_options;
 
 /* Writes one row for each key, in the order of the keys: as trace events (the
@@ -78,6 +88,26 @@ PFW_API pfw_status pfw_aggregate(pfw_trace *trace, const pfw_filter *filter,
 PFW_API pfw_status pfw_aggregate_table(pfw_trace *trace, const pfw_filter *filter,
                                        const pfw_aggregate_options *options, pfw_table **table,
                                        pfw_error *err);
+
+/* An aggregation in parts, for workers that share only the files.
+ *
+ * The set's files are cut into `parts` runs of about the same size. This aggregates the run
+ * numbered `part`, from 0, which may be empty, and writes a partial result. Names and relative
+ * times resolve against the whole set. The output's format is the one that the final result will
+ * have; only whether that is trace events (the default) matters.
+ *
+ * To finish, pass partials that cover each part once to pfw_aggregate or pfw_aggregate_table,
+ * with the same files, filter and options; anything else is PFW_EINVAL. That call gives the
+ * result, the warnings and the status of an ordinary one. It reads the set only for boundaries,
+ * for the names and parents in trace events, and to explain a field or a query that met nothing.
+ * Partials are for one release of the library, and not for storage. */
+PFW_API pfw_status pfw_aggregate_part(pfw_trace *trace, const pfw_filter *filter,
+                                      const pfw_aggregate_options *options, uint32_t part,
+                                      uint32_t parts, const pfw_output *output, pfw_error *err);
+
+/* Merges partials of different parts, in any order, into one. The output has no format. */
+PFW_API pfw_status pfw_aggregate_merge(const pfw_partial *partials, size_t count,
+                                       const pfw_output *output, pfw_error *err);
 
 /* ---- Comparison ---- */
 

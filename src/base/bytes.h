@@ -87,4 +87,45 @@ static inline pfw_text pfw_get_text(pfw_cursor *in)
     return (pfw_text){in->p - size, (size_t)size};
 }
 
+/* A struct of numbers whose size is a multiple of 8, word by word. Only the same build of the
+ * library can read it, so it is for exchange and not for storage. */
+static inline void pfw_put_words(pfw_buf *out, const void *from, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)from + at, sizeof word);
+        pfw_put_varint(out, pfw_zigzag(word));
+    }
+}
+
+static inline void pfw_get_words(pfw_cursor *in, void *into, size_t size)
+{
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t word = pfw_unzigzag(pfw_get_varint(in));
+        memcpy((char *)into + at, &word, sizeof word);
+    }
+}
+
+/* The length of a list whose items take a byte or more each. */
+static inline size_t pfw_get_count(pfw_cursor *in)
+{
+    return (size_t)pfw_get_at_most(in, pfw_cursor_left(in));
+}
+
+static inline void pfw_put_error(pfw_buf *out, const pfw_error *error)
+{
+    pfw_put_varint(out, error->code);
+    pfw_put_varint(out, (uint64_t)error->os_errno);
+    pfw_put_text(out, pfw_text_of(error->message));
+}
+
+static inline pfw_error pfw_get_error(pfw_cursor *in)
+{
+    pfw_error error = {.code = (pfw_status)pfw_get_at_most(in, PFW_ETIMEOUT)};
+    error.os_errno = (int)pfw_get_at_most(in, INT32_MAX);
+    pfw_text message = pfw_get_text(in);
+    memcpy(error.message, message.data, PFW_MIN(message.size, sizeof error.message - 1));
+    return error;
+}
+
 #endif

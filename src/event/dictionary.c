@@ -105,6 +105,40 @@ bool pfw_dictionary_rank(pfw_dictionary *dictionary)
     return true;
 }
 
+void pfw_dictionary_put(const pfw_dictionary *dictionary, pfw_buf *out)
+{
+    pfw_put_varint(out, dictionary->values.count);
+    for (size_t i = 0; i < dictionary->values.count; i++) {
+        pfw_put_text(out, dictionary->values.entries[i]->key);
+        pfw_put_varint(out, *PFW_VALUE(dictionary->values.entries[i], bool));
+    }
+}
+
+static bool is_whole_key(pfw_text key)
+{
+    enum { HEAD = 2 + sizeof(uint32_t) };
+    uint32_t size = 0;
+    if (key.size >= HEAD)
+        memcpy(&size, key.data + 2, sizeof size);
+    return key.size == HEAD + (size_t)size;
+}
+
+bool pfw_dictionary_take(pfw_dictionary *dictionary, pfw_cursor *in, pfw_buf *ids)
+{
+    pfw_id id = 0;
+    ids->size = 0;
+    pfw_buf_add(ids, &id, sizeof id);
+    for (size_t left = pfw_get_count(in); left && !in->bad; left--) {
+        pfw_text key = pfw_get_text(in);
+        if (!is_whole_key(key))
+            pfw_cursor_fail(in);
+        else if (!(id = add_shared(dictionary, key, pfw_get_varint(in))))
+            return false;
+        pfw_buf_add(ids, &id, sizeof id);
+    }
+    return !ids->failed;
+}
+
 void pfw_dictionary_free(pfw_dictionary *dictionary)
 {
     pfw_map_free(&dictionary->values);

@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 
+#include "base/bytes.h"
 #include "base/map.h"
 #include "event/key.h"
 
@@ -52,6 +53,27 @@ static inline int pfw_dictionary_order(const pfw_dictionary *dictionary, pfw_id 
 {
     return (dictionary->ranks[a] > dictionary->ranks[b]) -
            (dictionary->ranks[a] < dictionary->ranks[b]);
+}
+
+/* Writes the values for another dictionary to take. */
+void pfw_dictionary_put(const pfw_dictionary *dictionary, pfw_buf *out);
+
+/* Adds such values, and fills `ids` with the pfw_id here of each id there. False if out of
+ * memory. */
+bool pfw_dictionary_take(pfw_dictionary *dictionary, pfw_cursor *in, pfw_buf *ids);
+
+/* Translates an id of the other dictionary. */
+static inline pfw_id pfw_own_id(const pfw_buf *ids, uint64_t other, pfw_cursor *in)
+{
+    if (other < PFW_LENGTH(ids, pfw_id))
+        return PFW_ITEMS(ids, pfw_id)[other];
+    pfw_cursor_fail(in);
+    return 0;
+}
+
+static inline pfw_id pfw_get_id(pfw_cursor *in, const pfw_buf *ids)
+{
+    return pfw_own_id(ids, pfw_get_varint(in), in);
 }
 
 void pfw_dictionary_free(pfw_dictionary *dictionary);

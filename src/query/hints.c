@@ -150,6 +150,15 @@ static void look_through(const pfw_hints *hints, sighting *s, const pfw_conditio
     }
 }
 
+static void merge_sighting(sighting *into, const sighting *from)
+{
+    into->field_seen |= from->field_seen;
+    into->value_seen |= from->value_seen;
+    note_near(into, (pfw_text){from->near, from->near_size}, from->near_is_number);
+    note_stamp(into, from->earliest);
+    note_stamp(into, from->latest);
+}
+
 void pfw_hints_add(pfw_hints *hints, pfw_events *events)
 {
     for (size_t i = 0; i < hints->count; i++) {
@@ -161,12 +170,47 @@ void pfw_hints_add(pfw_hints *hints, pfw_events *events)
             continue;
         look_through(hints, &own, condition_at(hints, i), events);
         pthread_mutex_lock(&hints->lock);
-        shared->field_seen |= own.field_seen;
-        shared->value_seen |= own.value_seen;
-        note_near(shared, (pfw_text){own.near, own.near_size}, own.near_is_number);
-        note_stamp(shared, own.earliest);
-        note_stamp(shared, own.latest);
+        merge_sighting(shared, &own);
         pthread_mutex_unlock(&hints->lock);
+    }
+}
+
+static void put_stamp(pfw_buf *out, pfw_value stamp)
+{
+    pfw_put_varint(out, stamp.kind == PFW_FIXED ? stamp.scale + 1U : 0);
+    pfw_put_words(out, &stamp.number, sizeof stamp.number);
+}
+
+static pfw_value get_stamp(pfw_cursor *in)
+{
+    unsigned scale = (unsigned)pfw_get_at_most(in, PFW_MAX_SCALE + 1);
+    int64_t number;
+    pfw_get_words(in, &number, sizeof number);
+    return scale ? pfw_fixed_value(number, scale - 1) : PFW_NO_VALUE;
+}
+
+void pfw_hints_put(const pfw_hints *hints, pfw_buf *out)
+{
+    for (const sighting *s = hints->sightings; s < hints->sightings + hints->count; s++) {
+        pfw_put_varint(out, s->field_seen);
+        pfw_put_varint(out, s->value_seen);
+        pfw_put_varint(out, s->near_is_number);
+        pfw_put_text(out, (pfw_text){s->near, s->near_size});
+        put_stamp(out, s->earliest);
+        put_stamp(out, s->latest);
+    }
+}
+
+void pfw_hints_take(pfw_hints *hints, pfw_cursor *in)
+{
+    for (size_t i = 0; i < hints->count; i++) {
+        sighting other = {.field_seen = pfw_get_varint(in)};
+        other.value_seen = pfw_get_varint(in);
+        bool is_number = pfw_get_varint(in);
+        note_near(&other, pfw_get_text(in), is_number);
+        other.earliest = get_stamp(in);
+        other.latest = get_stamp(in);
+        merge_sighting(&hints->sightings[i], &other);
     }
 }
 

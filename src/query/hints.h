@@ -2,6 +2,7 @@
 #ifndef PFW_QUERY_HINTS_H
 #define PFW_QUERY_HINTS_H
 
+#include "base/bytes.h"
 #include "event/events.h"
 #include "query/query.h"
 
@@ -20,6 +21,10 @@ void pfw_hints_matched(pfw_hints *hints);
 
 /* Whether more chunks could change the hints. */
 bool pfw_hints_open(pfw_hints *hints);
+
+/* Writes what was seen, and adds what other hints for the same query have seen. */
+void pfw_hints_put(const pfw_hints *hints, pfw_buf *out);
+void pfw_hints_take(pfw_hints *hints, pfw_cursor *in);
 
 /* Appends the reason that a condition gives, if any, once all chunks were added. */
 void pfw_hints_describe(pfw_hints *hints, size_t condition, pfw_buf *out);

@@ -72,7 +72,8 @@ pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *lin
                          .key = &worker->key};
     pfw_batch batch = {.events = &events,
                        .start = linked->start,
-                       .input = run->number,
+                       .input = run->shown,
+                       .is_visit = run->is_visit,
                        .worker = worker->index,
                        .parcel = &delivery->parcel};
     pfw_text_range range = consumer->range;
@@ -91,7 +92,7 @@ pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *lin
     delivery->totals.events_scanned += batch.matched.count;
     delivery->totals.undecided += pfw_query_select(consumer->query, &events, &batch.matched);
     delivery->totals.events_matched += batch.matched.count;
-    if (!consumer->quiet)
+    if (!consumer->quiet && !run->is_visit)
         look_for_trouble(run, &batch, linked->is_stored, delivery);
 
     pfw_status st = PFW_OK;

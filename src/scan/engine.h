@@ -89,7 +89,9 @@ typedef struct {
 /* One file, from its first job until it is reported. */
 typedef struct pfw_run {
     pfw_engine *engine;
-    size_t number; /* among the inputs */
+    size_t number; /* among the engine's inputs */
+    size_t shown;  /* the number that the consumer knows it by */
+    bool is_visit;
     const pfw_input *input;
 
     /* Under the engine's lock. */
@@ -126,7 +128,7 @@ typedef struct {
 /* The files that gave cause for one warning. */
 typedef struct {
     size_t count;
-    const char *first;
+    size_t first; /* among the trace's inputs */
 } pfw_suspects;
 
 struct pfw_engine {
@@ -134,6 +136,7 @@ struct pfw_engine {
     const pfw_consumer *consumer;
     const pfw_input *inputs;
     size_t input_count;
+    const pfw_share *share; /* if the inputs are only some of the set */
     unsigned threads, needs;
     bool nested;        /* a context pass for another scan */
     pfw_stores *stores; /* NULL if the index is off */
@@ -163,10 +166,12 @@ struct pfw_engine {
     uint64_t stop_row;
     uint64_t events_in_files;
     size_t files_by_state[PFW_ENTRY_FRESH + 1];
-    size_t failed_files, damaged_files;
+    size_t damaged_files;
     pfw_error first_file_error;
-    pfw_suspects colliding, nameless, copies;
+    pfw_suspects failed, colliding, nameless, copies;
     pfw_keyset input_ids; /* their pfw_source_id, once a copy was met */
+
+    pfw_buf messages; /* of a share; see pfw_trace */
 
     pfw_hints *hints;
 
@@ -243,6 +248,14 @@ pfw_status pfw_whole_set(pfw_engine *engine, pfw_context **out, pfw_error *err);
 
 /* Shows the hints the chunks that pruning kept from them. */
 pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err);
+
+/* outcome.c. `state` is an engine. */
+
+void pfw_put_outcome(void *state, pfw_buf *out);
+bool pfw_take_outcome(void *state, pfw_cursor *in); /* false if out of memory */
+
+/* In place of pfw_conclude. */
+pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err);
 
 /* explain.c */
 

@@ -119,6 +119,8 @@ pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err)
                              .add = add_hints,
                              .emit = stop_once_settled,
                              .state = engine->hints};
-    return pfw_scan_within(engine, engine->inputs, engine->input_count, engine->threads, &consumer,
-                           err);
+    const pfw_trace *trace = engine->trace;
+    return pfw_scan_within(engine, engine->share ? trace->inputs : engine->inputs,
+                           engine->share ? trace->input_count : engine->input_count,
+                           engine->threads, &consumer, err);
 }

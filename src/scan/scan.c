@@ -140,6 +140,8 @@ static pfw_run *open_run(pfw_engine *engine)
                      .turn_passed = PTHREAD_COND_INITIALIZER,
                      .build.lock = PTHREAD_MUTEX_INITIALIZER,
                      .whole_lock = PTHREAD_MUTEX_INITIALIZER};
+    run->shown = engine->share ? run->input->number : run->number;
+    run->is_visit = engine->share && engine->share->uses[run->shown] == PFW_VISITS;
     engine->roots += begins_root(engine, engine->opened);
     engine->runs[engine->opened++] = run;
     engine->open[engine->open_count++] = run;
@@ -251,11 +253,8 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
         consumer->emit ? consumer->emit(consumer->state, &delivery->parcel, &err) : PFW_OK;
     if (consumer->clear)
         consumer->clear(&delivery->parcel);
-    engine->totals.chunks_scanned += delivery->totals.chunks_scanned;
-    engine->totals.chunks_skipped += delivery->totals.chunks_skipped;
-    engine->totals.events_scanned += delivery->totals.events_scanned;
-    engine->totals.events_matched += delivery->totals.events_matched;
-    engine->totals.undecided += delivery->totals.undecided;
+    if (!run->is_visit)
+        pfw_totals_add(&engine->totals, &delivery->totals);
     run->nameless_row = PFW_MIN(run->nameless_row, delivery->nameless_row);
     lock(engine);
 
@@ -284,7 +283,8 @@ static void report_file(pfw_engine *engine, pfw_run *run)
     engine->charged -= run->charged;
     unlock(engine);
     pfw_error err;
-    pfw_file_end end = {.input = run->number,
+    pfw_file_end end = {.input = run->shown,
+                        .is_visit = run->is_visit,
                         .error = run->error,
                         .report = &run->report,
                         .context = &run->context,
@@ -295,8 +295,10 @@ static void report_file(pfw_engine *engine, pfw_run *run)
     /* A fresh entry that was not good to the end is as good as stale. */
     if (end.entry_state == PFW_ENTRY_FRESH && !run->stored.active)
         end.entry_state = PFW_ENTRY_STALE;
-    engine->files_by_state[end.entry_state]++;
+    engine->files_by_state[end.entry_state] += !run->is_visit;
     engine->events_in_files += run->report.events;
+    if (engine->share)
+        engine->trace->held_input = run->shown;
     pfw_status st = consumer->end_file ? consumer->end_file(consumer->state, &end, &err) : PFW_OK;
     pfw_warn_of_file(run, UINT64_MAX);
     bool began_root = begins_root(engine, run->number);
@@ -433,7 +435,11 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
     pthread_cond_init(&engine->job_ready, NULL);
     pfw_status st = prepare(engine, err);
     if (st == PFW_OK) {
+        if (engine->share)
+            engine->trace->held = &engine->messages;
         pfw_run_workers(engine->threads, work, engine);
+        if (engine->share)
+            engine->trace->held = NULL;
         if (engine->failure.code != PFW_OK)
             st = pfw_fail_as(err, &engine->failure);
         else if (engine->stopped_in)
@@ -441,13 +447,20 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
     }
     for (; engine->head < engine->opened; engine->head++)
         free_run(engine->runs[engine->head]);
+    /* What goes on with a part of the files must not pass for a result. */
+    if (engine->share && st == PFW_ECORRUPT) {
+        st = PFW_EIO;
+        if (err)
+            err->code = st;
+    }
     if (st == PFW_OK)
-        st = pfw_conclude(engine, err);
+        st = engine->share ? pfw_conclude_share(engine, err) : pfw_conclude(engine, err);
 
     free(engine->runs);
     free_deliveries(engine, engine->unordered);
     free_deliveries(engine, engine->spare);
     pfw_hints_free(engine->hints);
+    pfw_buf_free(&engine->messages);
     pfw_keyset_free(&engine->input_ids);
     pfw_context_free(engine->set);
     pthread_cond_destroy(&engine->job_ready);
@@ -456,14 +469,15 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
     return st;
 }
 
-pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
-                    pfw_error *err)
+static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
+                              const pfw_input *inputs, size_t count, pfw_totals *totals,
+                              pfw_error *err)
 {
-    bool narrowed = trace->only && !consumer->quiet;
     pfw_engine engine = {.trace = trace,
                          .consumer = consumer,
-                         .inputs = narrowed ? trace->only : trace->inputs,
-                         .input_count = narrowed ? 1 : trace->input_count,
+                         .inputs = inputs,
+                         .input_count = count,
+                         .share = consumer->share,
                          .threads = trace->options.threads,
                          .stop.outer = &trace->stop};
     const pfw_options *options = &trace->options;
@@ -487,6 +501,32 @@ pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *
     if (totals)
         *totals = engine.totals;
     return st;
+}
+
+static pfw_status scan_share(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
+                             pfw_error *err)
+{
+    const uint8_t *uses = consumer->share->uses;
+    pfw_input *inputs = calloc(trace->input_count + 1, sizeof *inputs);
+    if (!inputs)
+        return pfw_fail_memory(err);
+    size_t count = 0;
+    for (size_t i = 0; uses && i < trace->input_count; i++)
+        if (uses[i] != PFW_SKIPS)
+            inputs[count++] = trace->inputs[i];
+    pfw_status st = scan_inputs(trace, consumer, inputs, count, totals, err);
+    free(inputs);
+    return st;
+}
+
+pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
+                    pfw_error *err)
+{
+    if (consumer->share)
+        return scan_share(trace, consumer, totals, err);
+    if (trace->only && !consumer->quiet)
+        return scan_inputs(trace, consumer, trace->only, 1, totals, err);
+    return scan_inputs(trace, consumer, trace->inputs, trace->input_count, totals, err);
 }
 
 pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t input_count,

@@ -12,13 +12,22 @@
 #include "index/stores.h"
 #include "query/query.h"
 #include "query/range.h"
-#include "scan/trace.h"
+#include "scan/share.h"
 
 typedef struct {
     uint64_t chunks_scanned, chunks_skipped;
     uint64_t events_scanned, events_matched;
     uint64_t undecided; /* see pfw_query_select */
 } pfw_totals;
+
+static inline void pfw_totals_add(pfw_totals *into, const pfw_totals *from)
+{
+    into->chunks_scanned += from->chunks_scanned;
+    into->chunks_skipped += from->chunks_skipped;
+    into->events_scanned += from->events_scanned;
+    into->events_matched += from->events_matched;
+    into->undecided += from->undecided;
+}
 
 /* The output for a run of chunks of one file. It may point to that file's facts. */
 typedef struct {
@@ -33,7 +42,8 @@ typedef struct {
     pfw_selection matched;       /* the events that the query selects */
     uint32_t first_row, end_row; /* the part of the chunk that is in range */
     pfw_position start;          /* of the chunk in its file */
-    size_t input;                /* the index of that file among the scan's inputs */
+    size_t input;                /* the index of that file among the trace's inputs */
+    bool is_visit;               /* see PFW_VISITS */
     unsigned worker;             /* below the trace's thread count */
     pfw_parcel *parcel;
 } pfw_batch;
@@ -45,6 +55,7 @@ typedef struct {
 
 typedef struct {
     size_t input;
+    bool is_visit;
     const pfw_error *error; /* NULL unless the file could not be read to its end */
     const pfw_report *report;
     /* With wants_contexts, unless the file could not be opened. The consumer may
@@ -59,12 +70,13 @@ typedef struct {
 typedef struct {
     const pfw_query *query; /* NULL selects every event */
     pfw_text_range range;
-    unsigned needs;    /* PFW_NEED_* flags beyond the query's */
-    bool slow_to_emit; /* so reading far ahead would only cost memory */
-    bool ordered;      /* parcels come in the order of files and lines */
-    bool prompt;       /* do not wait for a slow pipe to fill a block */
-    bool quiet;        /* no warnings, and unreadable files are no failure */
-    bool keep_input;   /* another scan of the same trace follows */
+    const pfw_share *share; /* NULL for all files */
+    unsigned needs;         /* PFW_NEED_* flags beyond the query's */
+    bool slow_to_emit;      /* so reading far ahead would only cost memory */
+    bool ordered;           /* parcels come in the order of files and lines */
+    bool prompt;            /* do not wait for a slow pipe to fill a block */
+    bool quiet;             /* no warnings, and unreadable files are no failure */
+    bool keep_input;        /* another scan of the same trace follows */
 
     bool wants_metadata;   /* chunks with metadata other than hashes are never pruned */
     bool selects_metadata; /* the query applies to metadata records too */

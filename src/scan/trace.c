@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/options.h"
 
@@ -155,6 +156,8 @@ pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_e
         else if (file->stamp.size)
             pfw_say(trace, PFW_NOTE, "%s is the output, so it is not read", file->path);
     }
+    for (size_t i = 0; i < trace->input_count; i++)
+        trace->inputs[i].number = i;
     trace->only = NULL;
     for (size_t i = 0; trace->only_path && i < trace->input_count; i++)
         if (strcmp(trace->inputs[i].file->path, trace->only_path) == 0)
@@ -183,7 +186,7 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
 
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)
 {
-    if (!trace->options.on_message)
+    if (!trace->options.on_message && !trace->held)
         return;
     char text[6000], safe[8000];
     va_list args;
@@ -192,7 +195,13 @@ void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)
     va_end(args);
     pfw_printable(text, safe, sizeof safe);
     pthread_mutex_lock(&trace->callback_lock);
-    trace->options.on_message(trace->options.user, severity, safe);
+    if (trace->held) {
+        pfw_put_varint(trace->held, trace->held_input);
+        pfw_put_varint(trace->held, severity);
+        pfw_put_text(trace->held, pfw_text_of(safe));
+    } else {
+        trace->options.on_message(trace->options.user, severity, safe);
+    }
     pthread_mutex_unlock(&trace->callback_lock);
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     pfw_file *file;
     pfw_pipe *pipe; /* if the file is one */
+    size_t number;  /* among the inputs of the current call */
 } pfw_input;
 
 struct pfw_trace {
@@ -24,6 +25,8 @@ struct pfw_trace {
     const pfw_input *only;
     const char *only_path;     /* from which each call sets `only` */
     struct pfw_stores *stores; /* of the scan under way, if it uses the index */
+    pfw_buf *held;             /* if not NULL, messages wait here, each with held_input */
+    size_t held_input;
     uint64_t calls;
     bool index_noted; /* this call has said what is wrong with the index */
     int64_t next_progress_ms;

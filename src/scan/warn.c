@@ -4,18 +4,24 @@
 #include "base/file.h"
 #include "scan/engine.h"
 
-static void suspect(pfw_suspects *suspects, const char *path)
+static void suspect(pfw_suspects *suspects, const pfw_run *run)
 {
     if (suspects->count++ == 0)
-        suspects->first = path;
+        suspects->first = run->input->number;
+}
+
+/* The files that the conclusion is about. */
+static size_t set_size(const pfw_engine *engine)
+{
+    return engine->share ? engine->trace->input_count : engine->input_count;
 }
 
 static bool is_read_with_a_source(pfw_engine *engine, const pfw_report *report)
 {
     size_t count = PFW_LENGTH(&report->sources, uint64_t);
     for (size_t i = pfw_keyset_count(&engine->input_ids) ? SIZE_MAX : 0;
-         count && i < engine->input_count; i++) {
-        const pfw_file *file = engine->inputs[i].file;
+         count && i < set_size(engine); i++) {
+        const pfw_file *file = (engine->share ? engine->trace->inputs : engine->inputs)[i].file;
         pfw_keyset_add(&engine->input_ids,
                        pfw_source_id(pfw_base_name(file->path), file->stamp.size));
     }
@@ -30,7 +36,7 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
     pfw_engine *engine = run->engine;
     pfw_report *report = &run->report;
     const char *path = run->input->file->path;
-    if (engine->consumer->quiet)
+    if (engine->consumer->quiet || run->is_visit)
         return;
     bool whole = stop_row == UINT64_MAX;
     if (!whole)
@@ -54,27 +60,29 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
     const uint64_t *collisions = report->context.collision_rows;
     if ((engine->needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
         (engine->needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
-        suspect(&engine->colliding, path);
+        suspect(&engine->colliding, run);
     if (whole && is_read_with_a_source(engine, report))
-        suspect(&engine->copies, path);
+        suspect(&engine->copies, run);
     if (run->nameless_row < stop_row)
-        suspect(&engine->nameless, path);
+        suspect(&engine->nameless, run);
 
     if (!whole || !run->error)
         return;
-    if (engine->failed_files++ == 0)
+    if (!engine->failed.count)
         engine->first_file_error = *run->error;
-    if (engine->input_count > 1)
+    suspect(&engine->failed, run);
+    if (set_size(engine) > 1)
         pfw_say(engine->trace, PFW_ERROR, "%s", run->error->message);
 }
 
 static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char *problem)
 {
+    const char *first = suspects.count ? trace->inputs[suspects.first].file->path : NULL;
     if (suspects.count == 1)
-        pfw_say(trace, PFW_WARNING, "%s: %s", suspects.first, problem);
+        pfw_say(trace, PFW_WARNING, "%s: %s", first, problem);
     else if (suspects.count)
-        pfw_say(trace, PFW_WARNING, "%s and %zu more file%s: %s", suspects.first,
-                suspects.count - 1, pfw_plural(suspects.count - 1), problem);
+        pfw_say(trace, PFW_WARNING, "%s and %zu more file%s: %s", first, suspects.count - 1,
+                pfw_plural(suspects.count - 1), problem);
 }
 
 void pfw_warn_of_undecided_aggregates(pfw_trace *trace, uint64_t count)
@@ -117,10 +125,10 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     pfw_trace *trace = engine->trace;
     if (engine->consumer->quiet)
         return PFW_OK;
-    size_t failed = engine->failed_files;
-    if (failed == 1 && engine->input_count == 1)
+    size_t failed = engine->failed.count;
+    if (failed == 1 && set_size(engine) == 1)
         return pfw_fail_as(err, &engine->first_file_error);
-    if (failed == engine->input_count)
+    if (failed == set_size(engine))
         return pfw_fail(err, engine->first_file_error.code, "none of the %zu files could be read",
                         failed);
 
@@ -142,7 +150,7 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
 
     if (failed)
         return pfw_fail(err, PFW_EPARTIAL, "%zu of %zu files could not be read", failed,
-                        engine->input_count);
+                        set_size(engine));
     if (trace->options.strict && engine->damaged_files)
         return pfw_fail(err, PFW_ECORRUPT, "damage in %zu file%s, which strict mode does not allow",
                         engine->damaged_files, pfw_plural(engine->damaged_files));

@@ -6,6 +6,14 @@
 #include "base/options.h"
 #include "output/table_file.h"
 
+static const pfw_format formats[] = {PFW_FORMAT_TRACE,
+                                     PFW_FORMAT_TABLE,
+                                     PFW_FORMAT_CSV,
+                                     PFW_FORMAT_NDJSON,
+                                     PFW_FORMAT_JSON,
+                                     PFW_FORMAT_ARROW,
+                                     0};
+
 static void free_aggregation(void *state)
 {
     pfw_aggregation *a = state;
@@ -121,12 +129,14 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     return options->all_args ? PFW_OK : pfw_aggregation_lay_out(a, err);
 }
 
-static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *plan, bool rebuild,
-                          bool for_trace, pfw_error *err)
+static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *plan,
+                          pfw_fold_job *job, const pfw_aggregate_options *options, bool for_trace,
+                          pfw_error *err)
 {
-    pfw_fold_job job = {
-        .folds = &a->fold, .count = 1, .dictionary = &a->dictionary, .rebuilds_index = rebuild};
-    pfw_status st = pfw_run_folds(trace, plan, &job, err);
+    pfw_status st =
+        options->partial_count
+            ? pfw_finish_partials(trace, plan, job, options->partials, options->partial_count, err)
+            : pfw_run_folds(trace, plan, job, err);
     if (!pfw_scan_completed(st))
         return st;
     PFW_TRY(pfw_check_fields(trace, &a->fold, &a->dictionary, err));
@@ -135,13 +145,19 @@ static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *
     return st;
 }
 
-/* writer may be NULL. Sets *out, which the caller frees, unless memory is out. */
+typedef struct {
+    uint32_t part, parts;
+} part_wanted;
+
+/* writer and part may be NULL. Sets *out, which the caller frees, unless memory is out. */
 static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
                             const pfw_aggregate_options *given, pfw_writer *writer,
-                            pfw_aggregation **out, pfw_error *err)
+                            const part_wanted *part, pfw_aggregation **out, pfw_error *err)
 {
     pfw_aggregate_options options;
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
+    if (part && options.partial_count)
+        return pfw_fail(err, PFW_EINVAL, "a part is made from traces, not from partial results");
     pfw_aggregation *a = *out = calloc(1, sizeof *a);
     if (!a)
         return pfw_fail_memory(err);
@@ -157,8 +173,13 @@ static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
     pfw_status st = pfw_prepare(trace, filter, writer ? writer->output.path : NULL, &plan, err);
     if (st == PFW_OK && writer)
         st = pfw_writer_open(writer, err);
+    pfw_fold_job job = {.folds = &a->fold,
+                        .count = 1,
+                        .dictionary = &a->dictionary,
+                        .rebuilds_index = options.rebuild};
     if (st == PFW_OK)
-        st = compute(a, trace, &plan, options.rebuild, for_trace, err);
+        st = part ? pfw_write_partial(trace, &plan, &job, part->part, part->parts, writer, err)
+                  : compute(a, trace, &plan, &job, &options, for_trace, err);
     pfw_plan_free(&plan);
     return st;
 }
@@ -167,18 +188,11 @@ pfw_status pfw_aggregate(pfw_trace *trace, const pfw_filter *filter,
                          const pfw_aggregate_options *options, const pfw_output *output,
                          uint64_t *rows, pfw_error *err)
 {
-    static const pfw_format formats[] = {PFW_FORMAT_TRACE,
-                                         PFW_FORMAT_TABLE,
-                                         PFW_FORMAT_CSV,
-                                         PFW_FORMAT_NDJSON,
-                                         PFW_FORMAT_JSON,
-                                         PFW_FORMAT_ARROW,
-                                         0};
     pfw_writer writer = {0};
     pfw_aggregation *a = NULL;
     pfw_status st = pfw_writer_init(&writer, output, formats, err);
     if (st == PFW_OK)
-        st = aggregate(trace, filter, options, &writer, &a, err);
+        st = aggregate(trace, filter, options, &writer, NULL, &a, err);
     if (a && pfw_scan_completed(st)) {
         if (writer.output.format == PFW_FORMAT_TRACE)
             pfw_write_as_trace(a, trace, &writer);
@@ -193,6 +207,20 @@ pfw_status pfw_aggregate(pfw_trace *trace, const pfw_filter *filter,
     return st;
 }
 
+pfw_status pfw_aggregate_part(pfw_trace *trace, const pfw_filter *filter,
+                              const pfw_aggregate_options *options, uint32_t part, uint32_t parts,
+                              const pfw_output *output, pfw_error *err)
+{
+    pfw_writer writer = {0};
+    pfw_aggregation *a = NULL;
+    pfw_status st = pfw_writer_init(&writer, output, formats, err);
+    if (st == PFW_OK)
+        st = aggregate(trace, filter, options, &writer, &(part_wanted){part, parts}, &a, err);
+    pfw_table_free(a ? &a->table : NULL);
+    pfw_writer_close(&writer);
+    return st;
+}
+
 pfw_status pfw_aggregate_table(pfw_trace *trace, const pfw_filter *filter,
                                const pfw_aggregate_options *options, pfw_table **table,
                                pfw_error *err)
@@ -200,7 +228,7 @@ pfw_status pfw_aggregate_table(pfw_trace *trace, const pfw_filter *filter,
     if (!table)
         return pfw_fail(err, PFW_EINVAL, "no place for the table");
     pfw_aggregation *a = NULL;
-    pfw_status st = aggregate(trace, filter, options, NULL, &a, err);
+    pfw_status st = aggregate(trace, filter, options, NULL, NULL, &a, err);
     *table = a && pfw_scan_completed(st) ? &a->table : NULL;
     if (a && !*table)
         pfw_table_free(&a->table);

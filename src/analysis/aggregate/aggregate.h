@@ -94,6 +94,13 @@ static inline int pfw_place_of_hashes(const pfw_aggregation *a, pfw_fact_kind ki
     return pfw_place_in_key(a, kind == PFW_FACT_HOST ? "hhash" : "fhash");
 }
 
+/* partial.c. Each runs a job of one fold, in place of pfw_run_folds. */
+
+pfw_status pfw_write_partial(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job,
+                             uint32_t part, uint32_t parts, pfw_writer *writer, pfw_error *err);
+pfw_status pfw_finish_partials(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job,
+                               const pfw_partial *partials, size_t count, pfw_error *err);
+
 /* columns.c */
 
 /* Sets up the table for the groups that the fold holds now, and drops those that `having` rules

@@ -137,7 +137,7 @@ static pfw_datum *put_percentiles(const pfw_aggregation *a, const pfw_sketch *sk
 static int64_t end_of(const pfw_aggregation *a, const pfw_group *group)
 {
     int64_t end;
-    if (!a->has_default_key || a->fold.has_extents ||
+    if (!a->has_default_key || a->fold.oddities.has_extents ||
         pfw_key_value(a, group, PFW_AT_TYPE).number == PFW_TYPE_EVENT ||
         __builtin_add_overflow(group->last, a->fold.interval_ns, &end))
         return group->last;

@@ -4,14 +4,6 @@
 
 #include "analysis/fold/fold.h"
 
-/* What the user should hear of. */
-typedef struct {
-    uint64_t implausible, unusable_metrics;
-    uint64_t aggregates, lossy, undecided;
-    uint64_t halves; /* of B/E pairs */
-    bool has_extents;
-} pfw_oddities;
-
 typedef struct {
     pfw_interner interner;
     pfw_groups *groups; /* by fold */

@@ -14,8 +14,7 @@ enum { MOST_OWN_GROUPS = 1 << 13 };
 typedef struct {
     pfw_fold_job *job;
     pfw_fold_worker *workers;
-    pthread_mutex_t lock;   /* for the folds' own groups, and for the oddities */
-    pfw_oddities *oddities; /* by fold */
+    pthread_mutex_t lock; /* for the folds' own groups and oddities */
 } runner;
 
 static bool hand_over(runner *r, pfw_groups *own, size_t fold)
@@ -38,13 +37,7 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
             (own->count > MOST_OWN_GROUPS && !hand_over(r, own, i)))
             return pfw_fail_memory(err);
         pthread_mutex_lock(&r->lock);
-        pfw_oddities *sum = &r->oddities[i];
-        sum->implausible += found.implausible;
-        sum->aggregates += found.aggregates;
-        sum->lossy += found.lossy;
-        sum->undecided += found.undecided;
-        sum->halves += found.halves;
-        r->job->folds[i].has_extents |= found.has_extents;
+        pfw_oddities_add(&r->job->folds[i].oddities, &found);
         pthread_mutex_unlock(&r->lock);
     }
     return PFW_OK;
@@ -72,27 +65,26 @@ static unsigned needs_of(const pfw_fold *fold)
 
 static bool start_workers(runner *r, unsigned threads)
 {
-    for (pfw_fold *fold = r->job->folds; fold < r->job->folds + r->job->count; fold++)
-        fold->groups =
-            (pfw_groups){.parts = fold->part_count,
-                         .has_details = fold->splits_bytes || fold->accuracy > 0 ||
-                                        fold->metric_count || fold->all_args,
-                         .sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0};
-    if (!(r->oddities = calloc(r->job->count + 1, sizeof *r->oddities)))
-        return false;
+    for (pfw_fold *fold = r->job->folds; fold < r->job->folds + r->job->count; fold++) {
+        fold->groups.parts = fold->part_count;
+        fold->groups.has_details =
+            fold->splits_bytes || fold->accuracy > 0 || fold->metric_count || fold->all_args;
+        fold->groups.sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0;
+    }
     r->workers = calloc(threads, sizeof *r->workers);
     for (unsigned i = 0; r->workers && i < threads; i++) {
         r->workers[i].interner.dictionary = r->job->dictionary;
         if (!(r->workers[i].groups = calloc(r->job->count + 1, sizeof(pfw_groups))))
             return false;
         for (size_t k = 0; k < r->job->count; k++)
-            r->workers[i].groups[k] = r->job->folds[k].groups;
+            r->workers[i].groups[k] =
+                pfw_groups_like(&r->job->folds[k].groups, r->job->folds[k].part_count);
     }
     return r->workers;
 }
 
 /* Frees the workers, after merging what they hold if that is wanted. */
-static bool end_workers(runner *r, unsigned threads, bool merge, pfw_oddities *all)
+static bool end_workers(runner *r, unsigned threads, bool merge)
 {
     for (unsigned i = 0; r->workers && i < threads; i++) {
         pfw_fold_worker *worker = &r->workers[i];
@@ -100,22 +92,30 @@ static bool end_workers(runner *r, unsigned threads, bool merge, pfw_oddities *a
             merge = merge && hand_over(r, &worker->groups[k], k);
             pfw_groups_clear(&worker->groups[k]);
         }
-        all->unusable_metrics += worker->unusable_metrics;
+        if (r->job->count)
+            r->job->folds[0].oddities.unusable_metrics += worker->unusable_metrics;
         pfw_interner_free(&worker->interner);
         pfw_buf_free(&worker->sources);
         free(worker->groups);
     }
-    /* Folds may see the same events, so their counts do not add up. */
-    for (size_t k = 0; r->oddities && k < r->job->count; k++) {
-        all->implausible = PFW_MAX(all->implausible, r->oddities[k].implausible);
-        all->aggregates = PFW_MAX(all->aggregates, r->oddities[k].aggregates);
-        all->lossy = PFW_MAX(all->lossy, r->oddities[k].lossy);
-        all->undecided = PFW_MAX(all->undecided, r->oddities[k].undecided);
-        all->halves = PFW_MAX(all->halves, r->oddities[k].halves);
-    }
-    free(r->oddities);
     free(r->workers);
     return merge;
+}
+
+/* Folds may see the same events, so their counts do not add up. */
+static pfw_oddities most_oddities(const pfw_fold_job *job)
+{
+    pfw_oddities all = {0};
+    for (size_t k = 0; k < job->count; k++) {
+        const pfw_oddities *own = &job->folds[k].oddities;
+        all.unusable_metrics += own->unusable_metrics;
+        all.implausible = PFW_MAX(all.implausible, own->implausible);
+        all.aggregates = PFW_MAX(all.aggregates, own->aggregates);
+        all.lossy = PFW_MAX(all.lossy, own->lossy);
+        all.undecided = PFW_MAX(all.undecided, own->undecided);
+        all.halves = PFW_MAX(all.halves, own->halves);
+    }
+    return all;
 }
 
 static void report(pfw_trace *trace, const pfw_oddities *all)
@@ -148,6 +148,7 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
     runner r = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
     pfw_consumer consumer = {.query = &plan->query,
                              .range = plan->part,
+                             .share = job->share,
                              .keep_input = true, /* for pfw_check_fields */
                              .rebuilds_index = job->rebuilds_index,
                              .add = add_batch,
@@ -160,15 +161,19 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
     unsigned threads = trace->options.threads;
     pfw_status st =
         start_workers(&r, threads) ? pfw_scan(trace, &consumer, NULL, err) : pfw_fail_memory(err);
-    pfw_oddities all = {0};
-    bool merged = end_workers(&r, threads, pfw_scan_completed(st), &all);
+    bool merged = end_workers(&r, threads, pfw_scan_completed(st));
     pthread_mutex_destroy(&r.lock);
     if (!pfw_scan_completed(st))
         return st;
-    if (!merged || !pfw_dictionary_rank(job->dictionary))
+    if (!merged)
+        return pfw_fail_memory(err);
+    if (job->share && job->share->outcome)
+        return st;
+    if (!pfw_dictionary_rank(job->dictionary))
         return pfw_fail_memory(err);
     for (size_t i = 0; i < job->count; i++)
         pfw_groups_seal(&job->folds[i].groups, job->dictionary);
+    pfw_oddities all = most_oddities(job);
     report(trace, &all);
     return st;
 }

@@ -34,6 +34,25 @@ typedef struct {
 /* Domains in the dictionary. Those of a key's parts are their positions. */
 enum { PFW_METRIC_DOMAIN = PFW_MOST_KEY_PARTS, PFW_OTHER_DOMAIN };
 
+/* What the user should hear of. */
+typedef struct {
+    uint64_t implausible, unusable_metrics;
+    uint64_t aggregates, lossy, undecided;
+    uint64_t halves;      /* of B/E pairs */
+    uint64_t has_extents; /* some aggregates said when their calls began and ended */
+} pfw_oddities;
+
+static inline void pfw_oddities_add(pfw_oddities *sum, const pfw_oddities *found)
+{
+    sum->implausible += found->implausible;
+    sum->unusable_metrics += found->unusable_metrics;
+    sum->aggregates += found->aggregates;
+    sum->lossy += found->lossy;
+    sum->undecided += found->undecided;
+    sum->halves += found->halves;
+    sum->has_extents |= found->has_extents;
+}
+
 /* Starts zeroed. The caller sets what it wants, and gets `groups`. */
 typedef struct {
     pfw_key_part parts[PFW_MOST_KEY_PARTS];
@@ -50,7 +69,7 @@ typedef struct {
     bool bandwidths; /* and each call's bytes per second, named "bandwidth" */
 
     pfw_groups groups;
-    bool has_extents; /* some aggregates said when their calls began and ended */
+    pfw_oddities oddities;
 } pfw_fold;
 
 /* hhash, or else what pfw_bind_process_host gives. Needs PFW_NEED_FACTS. */
@@ -70,17 +89,31 @@ typedef struct {
     size_t count;
     pfw_dictionary *dictionary;
     bool rebuilds_index;
+    const pfw_share *share; /* may be NULL */
     /* May be NULL. See pfw_consumer. */
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
     void *state;
 } pfw_fold_job;
 
-/* Scans a prepared trace into the folds. If pfw_scan_completed holds for the result,
- * the dictionary is ranked and the groups are sealed. The caller clears them in any case. */
+/* Scans a prepared trace into the folds, which may hold what pfw_folds_take gave them. If
+ * pfw_scan_completed holds for the result, the dictionary is ranked and the groups are sealed,
+ * unless another share is to conclude. The caller clears them in any case. */
 pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job, pfw_error *err);
 
 /* Reads a positive interval in milliseconds, or with a unit. NULL is five seconds. */
 pfw_status pfw_parse_interval(const char *text, int64_t *ns, pfw_error *err);
+
+/* state.c */
+
+/* Writes all that a pfw_fold_job holds before it is sealed. */
+void pfw_folds_put(void *job, pfw_buf *out);
+
+/* Adds that to a job with as many folds. One with no groups yet takes the shape of the other's.
+ * False if out of memory. */
+bool pfw_folds_take(void *job, pfw_cursor *in);
+
+/* Differs between folds that measure different things. */
+uint64_t pfw_fold_fingerprint(const pfw_fold *fold, uint64_t seed);
 
 /* fields.c */
 

@@ -98,6 +98,15 @@ static bool merge_details(pfw_group *into, const pfw_details *from, unsigned shi
                       pfw_sketch_merge(&details->sizes, &from->sizes, shift));
 }
 
+void pfw_group_add(pfw_group *into, const pfw_group *from)
+{
+    into->calls += from->calls;
+    into->first = PFW_MIN(into->first, from->first);
+    into->last = PFW_MAX(into->last, from->last);
+    pfw_moments_merge(&into->time, &from->time);
+    pfw_moments_merge(&into->size, &from->size);
+}
+
 bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *picked)
 {
     pfw_id key[PFW_MOST_KEY_PARTS] = {0};
@@ -111,11 +120,7 @@ bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *pi
         if (!group ||
             (into->has_details && !merge_details(group, part->details, into->sketch_shift)))
             return false;
-        group->calls += part->calls;
-        group->first = PFW_MIN(group->first, part->first);
-        group->last = PFW_MAX(group->last, part->last);
-        pfw_moments_merge(&group->time, &part->time);
-        pfw_moments_merge(&group->size, &part->size);
+        pfw_group_add(group, part);
     }
     return true;
 }

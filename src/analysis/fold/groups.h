@@ -55,6 +55,8 @@ pfw_metric *pfw_group_put_metric(pfw_group *group, pfw_id name);
 
 const pfw_metric *pfw_group_metric(const pfw_group *group, pfw_id name); /* or NULL */
 
+void pfw_group_add(pfw_group *into, const pfw_group *from); /* all but the details */
+
 /* Adds the groups of `from`, under keys made of the parts that `picked` lists,
  * or of the leading ones if that is NULL. False if out of memory. */
 bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *picked);

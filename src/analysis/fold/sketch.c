@@ -67,6 +67,27 @@ bool pfw_sketch_merge(pfw_sketch *into, const pfw_sketch *from, unsigned shift)
     return true;
 }
 
+void pfw_sketch_put(const pfw_sketch *sketch, pfw_buf *out)
+{
+    pfw_put_varint(out, sketch->used);
+    for (uint32_t i = 0; i < sketch->slots; i++)
+        if (sketch->bins[i].count)
+            pfw_put_words(out, &sketch->bins[i], sizeof(pfw_bin));
+}
+
+bool pfw_sketch_take(pfw_sketch *into, unsigned shift, pfw_cursor *in)
+{
+    for (size_t left = pfw_get_count(in); left && !in->bad; left--) {
+        pfw_bin bin;
+        pfw_get_words(in, &bin, sizeof bin);
+        if (!bin.count)
+            pfw_cursor_fail(in);
+        else if (!pfw_sketch_add(into, shift, bin))
+            return false;
+    }
+    return true;
+}
+
 static int by_value(const void *a, const void *b)
 {
     const pfw_bin *x = a, *y = b;

@@ -9,8 +9,7 @@
 #ifndef PFW_ANALYSIS_FOLD_SKETCH_H
 #define PFW_ANALYSIS_FOLD_SKETCH_H
 
-#include "base/error.h"
-#include "base/text.h"
+#include "base/bytes.h"
 
 typedef struct {
     uint64_t count; /* 0 if the slot is free */
@@ -32,6 +31,10 @@ unsigned pfw_sketch_shift(double relative_accuracy);
 /* Each returns false if out of memory. */
 bool pfw_sketch_add(pfw_sketch *sketch, unsigned shift, pfw_bin bin);
 bool pfw_sketch_merge(pfw_sketch *into, const pfw_sketch *from, unsigned shift);
+
+/* Writes the bins, and adds such bins. False if out of memory. */
+void pfw_sketch_put(const pfw_sketch *sketch, pfw_buf *out);
+bool pfw_sketch_take(pfw_sketch *into, unsigned shift, pfw_cursor *in);
 
 /* Ends all adding. It may still be merged into another. */
 void pfw_sketch_seal(pfw_sketch *sketch);

@@ -1,0 +1,124 @@
+/* outcome.c - what a scan of some files found, for whoever concludes for the whole set. */
+#include <stdlib.h>
+
+#include "scan/engine.h"
+
+static void put_suspects(pfw_buf *out, pfw_suspects suspects)
+{
+    pfw_put_varint(out, suspects.count);
+    pfw_put_varint(out, suspects.first);
+}
+
+/* Returns whether the other's first file is now the first. */
+static bool take_suspects(const pfw_engine *engine, pfw_cursor *in, pfw_suspects *into)
+{
+    size_t files = engine->trace->input_count;
+    size_t count = pfw_get_at_most(in, files), first = pfw_get_at_most(in, files ? files - 1 : 0);
+    bool is_earlier = count && (!into->count || first < into->first);
+    into->first = is_earlier ? first : into->first;
+    into->count += count;
+    return is_earlier;
+}
+
+void pfw_put_outcome(void *state, pfw_buf *out)
+{
+    const pfw_engine *engine = state;
+    pfw_put_words(out, &engine->totals, sizeof engine->totals);
+    pfw_put_varint(out, engine->events_in_files);
+    pfw_put_varint(out, engine->damaged_files);
+    for (size_t i = 0; i < PFW_COUNT(engine->files_by_state); i++)
+        pfw_put_varint(out, engine->files_by_state[i]);
+    pfw_put_error(out, &engine->first_file_error);
+    put_suspects(out, engine->failed);
+    put_suspects(out, engine->colliding);
+    put_suspects(out, engine->nameless);
+    put_suspects(out, engine->copies);
+    if (engine->hints)
+        pfw_hints_put(engine->hints, out);
+    pfw_put_varint(out, engine->reasons.count);
+    for (size_t i = 0; i < engine->reasons.count; i++) {
+        pfw_put_text(out, engine->reasons.entries[i]->key);
+        pfw_put_varint(out, *PFW_VALUE(engine->reasons.entries[i], uint64_t));
+    }
+    pfw_put_text(out, pfw_buf_view(&engine->messages));
+    out->failed |= engine->messages.failed;
+}
+
+bool pfw_take_outcome(void *state, pfw_cursor *in)
+{
+    pfw_engine *engine = state;
+    pfw_totals totals;
+    pfw_get_words(in, &totals, sizeof totals);
+    pfw_totals_add(&engine->totals, &totals);
+    engine->events_in_files += pfw_get_varint(in);
+    engine->damaged_files += pfw_get_varint(in);
+    for (size_t i = 0; i < PFW_COUNT(engine->files_by_state); i++)
+        engine->files_by_state[i] += pfw_get_varint(in);
+    pfw_error error = pfw_get_error(in);
+    if (take_suspects(engine, in, &engine->failed))
+        engine->first_file_error = error;
+    take_suspects(engine, in, &engine->colliding);
+    take_suspects(engine, in, &engine->nameless);
+    take_suspects(engine, in, &engine->copies);
+    if (engine->hints)
+        pfw_hints_take(engine->hints, in);
+    for (size_t left = pfw_get_count(in); left; left--) {
+        pfw_entry *entry = pfw_map_put(&engine->reasons, pfw_get_text(in), sizeof(uint64_t));
+        if (!entry)
+            return false;
+        *PFW_VALUE(entry, uint64_t) += pfw_get_varint(in);
+    }
+    pfw_buf_text(&engine->messages, pfw_get_text(in));
+    return !engine->messages.failed;
+}
+
+typedef struct {
+    uint64_t input, severity;
+    pfw_text text;
+} message;
+
+static int by_input(const void *a, const void *b)
+{
+    const message *x = a, *y = b;
+    if (x->input != y->input)
+        return x->input < y->input ? -1 : 1;
+    return (x->text.data > y->text.data) - (x->text.data < y->text.data);
+}
+
+static pfw_status say_messages(pfw_engine *engine, pfw_error *err)
+{
+    pfw_buf list = {.failed = engine->messages.failed};
+    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&engine->messages)); pfw_cursor_left(&in);) {
+        message m = {.input = pfw_get_varint(&in)};
+        m.severity = pfw_get_at_most(&in, PFW_ERROR);
+        m.text = pfw_get_text(&in);
+        pfw_buf_add(&list, &m, sizeof m);
+    }
+    message *all = PFW_ITEMS(&list, message);
+    size_t count = PFW_LENGTH(&list, message);
+    if (count)
+        qsort(all, count, sizeof *all, by_input);
+    for (size_t i = 0; i < count; i++)
+        pfw_say(engine->trace, (pfw_severity)all[i].severity, "%.*s", (int)all[i].text.size,
+                all[i].text.data);
+    pfw_status st = pfw_buf_check(&list, err);
+    pfw_buf_free(&list);
+    return st;
+}
+
+pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err)
+{
+    const pfw_share *share = engine->share;
+    if (share->outcome) {
+        pfw_put_outcome(engine, share->outcome);
+        return pfw_buf_check(share->outcome, err);
+    }
+    for (pfw_cursor in = pfw_cursor_on(share->outcomes); share->outcomes.size && in.p < in.end;) {
+        if (!pfw_take_outcome(engine, &in))
+            return pfw_fail_memory(err);
+        if (in.bad)
+            return pfw_fail(err, PFW_EINVAL, "a partial result is damaged");
+    }
+    PFW_TRY(say_messages(engine, err));
+    return pfw_conclude(engine, err);
+}
