@@ -29,6 +29,22 @@ static pfw_status count_file(void *state, const pfw_file_end *end, pfw_error *er
     return PFW_OK;
 }
 
+static void put_summary(void *state, pfw_buf *out)
+{
+    pfw_put_words(out, state, sizeof(pfw_index_summary));
+}
+
+static bool take_summary(void *state, pfw_cursor *in)
+{
+    pfw_index_summary *summary = state, other;
+    pfw_get_words(in, &other, sizeof other);
+    summary->files_indexed += other.files_indexed;
+    summary->files_failed += other.files_failed;
+    summary->events_indexed += other.events_indexed;
+    summary->trace_bytes += other.trace_bytes;
+    return true;
+}
+
 static pfw_status check_indexable(const pfw_trace *trace, pfw_error *err)
 {
     if (trace->options.index_mode != PFW_INDEX_AUTO)
@@ -54,7 +70,7 @@ static bool needs_another_round(const pfw_stores_result *result, unsigned round)
 
 pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summary, pfw_error *err)
 {
-    PFW_TRY(pfw_trace_begin(trace, NULL, err));
+    PFW_TRY(pfw_trace_begin_together(trace, NULL, err));
     PFW_TRY(check_indexable(trace, err));
     tally t = {.trace = trace};
     pfw_stores_result result = {0};
@@ -73,6 +89,10 @@ pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summa
         PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
         t.summary.entries_dropped += result.dropped_entries;
     }
+    if (pfw_scan_completed(st))
+        PFW_TRY(pfw_team_reduce(trace, put_summary, take_summary, &t.summary, err));
+    if (!pfw_leads(trace))
+        return st;
     uint64_t usable = trace->input_count - t.summary.files_failed;
     t.summary.files_indexed = PFW_MIN(t.summary.files_indexed, usable);
     t.summary.files_fresh = usable - t.summary.files_indexed;

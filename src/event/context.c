@@ -448,6 +448,35 @@ bool pfw_context_absorb(pfw_context *set, pfw_context *file)
     return true;
 }
 
+void pfw_context_put(void *set, pfw_buf *out)
+{
+    const pfw_map *histories = &((pfw_context *)set)->histories;
+    pfw_put_varint(out, histories->count);
+    for (size_t i = 0; i < histories->count; i++) {
+        const pfw_fact *fact = PFW_VALUE(histories->entries[i], history)->facts[0];
+        pfw_put_text(out, fact->key);
+        pfw_put_text(out, fact->value);
+        pfw_put_text(out, fact->host);
+        pfw_put_text(out, fact->record);
+    }
+}
+
+bool pfw_context_take(void *set, pfw_cursor *in)
+{
+    pfw_context *context = set;
+    for (size_t left = pfw_get_count(in); left && !in->bad; left--) {
+        pfw_fact fact = {.key = pfw_get_text(in)};
+        fact.value = pfw_get_text(in);
+        fact.host = pfw_get_text(in);
+        fact.record = pfw_get_text(in);
+        if (!fact.key.size)
+            pfw_cursor_fail(in);
+        else if (!pfw_map_find(&context->histories, fact.key) && !add_fact(context, fact))
+            return false;
+    }
+    return true;
+}
+
 pfw_context_state pfw_context_describe(pfw_context *context)
 {
     pthread_mutex_lock(&context->lock);

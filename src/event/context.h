@@ -7,6 +7,7 @@
 #ifndef PFW_EVENT_CONTEXT_H
 #define PFW_EVENT_CONTEXT_H
 
+#include "base/bytes.h"
 #include "event/role.h"
 
 /* What a reader of events will ask of the context. Units are always collected. */
@@ -87,6 +88,11 @@ void pfw_context_complete(pfw_context *context);
 /* Adds each key's first fact from a complete context, unless the key is known.
  * This makes the context of a set of files. False if out of memory. */
 bool pfw_context_absorb(pfw_context *set, pfw_context *file);
+
+/* Writes the context of some files, and absorbs such bytes into that of earlier files. False if
+ * out of memory. */
+void pfw_context_put(void *set, pfw_buf *out);
+bool pfw_context_take(void *set, pfw_cursor *in);
 
 pfw_context_state pfw_context_describe(pfw_context *context);
 

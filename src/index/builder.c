@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
@@ -13,7 +14,8 @@ enum { BATCH_BYTES = 256 << 20 };
 
 struct pfw_builder {
     pfw_store_paths paths;
-    int lock;
+    int lock; /* -1 if it stages */
+    uint64_t staged_tables;
     pfw_db *db; /* opened by the first commit */
     pfw_blob_id next;
     pfw_sst *blobs;
@@ -40,13 +42,27 @@ pfw_status pfw_builder_new(const char *home, const pfw_stop *stop, pfw_builder *
     return PFW_OK;
 }
 
+pfw_status pfw_builder_new_staged(const char *home, pfw_builder **out, pfw_error *err)
+{
+    pfw_builder *builder = *out = calloc(1, sizeof *builder);
+    if (!builder)
+        return pfw_fail_memory(err);
+    builder->paths.home = home;
+    builder->lock = -1;
+    builder->next.build = pfw_unique_id();
+    return PFW_OK;
+}
+
 void pfw_builder_free(pfw_builder *builder)
 {
     if (!builder)
         return;
     pfw_sst_free(builder->blobs);
     pfw_db_close(builder->db);
-    pfw_folder_unlock(builder->paths.folder, builder->lock);
+    if (builder->lock >= 0)
+        pfw_folder_unlock(builder->paths.folder, builder->lock);
+    if (builder->staged_tables)
+        pfw_remove_staged(builder->paths.home, builder->next.build);
     pfw_map_free(&builder->entries);
 
     free(builder);
@@ -67,24 +83,8 @@ static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
     return pfw_db_open(b->paths.db, true, &b->db, err);
 }
 
-static pfw_status commit(pfw_builder *b, pfw_error *err)
+static pfw_status ingest(pfw_builder *b, const char *const *tables, size_t count, pfw_error *err)
 {
-    const char *tables[2];
-    size_t count = 0;
-    if (b->blobs) {
-        PFW_TRY(pfw_sst_finish(b->blobs, err));
-        pfw_sst_free(b->blobs);
-        b->blobs = NULL;
-        tables[count++] = b->paths.blob_table;
-    }
-    if (b->entries.count) {
-        PFW_TRY(pfw_write_entries(&b->entries, b->paths.entry_table, err));
-        pfw_map_free(&b->entries);
-        tables[count++] = b->paths.entry_table;
-    }
-    b->batch_bytes = 0;
-    if (count == 0)
-        return PFW_OK;
     PFW_TRY(open_for_writing(b, err));
     if (pfw_db_ingest(b->db, tables, count, err) != PFW_OK) {
         /* Ingesting reads the tables that overlap, and fails if those are damaged. */
@@ -102,12 +102,50 @@ static pfw_status commit(pfw_builder *b, pfw_error *err)
     return PFW_OK;
 }
 
+static pfw_status end_blobs(pfw_builder *b, pfw_error *err)
+{
+    if (b->blobs)
+        PFW_TRY(pfw_sst_finish(b->blobs, err));
+    pfw_sst_free(b->blobs);
+    b->blobs = NULL;
+    b->batch_bytes = 0;
+    return PFW_OK;
+}
+
+static pfw_status commit(pfw_builder *b, pfw_error *err)
+{
+    const char *tables[2];
+    size_t count = 0;
+    if (b->blobs)
+        tables[count++] = b->paths.blob_table;
+    PFW_TRY(end_blobs(b, err));
+    if (b->entries.count) {
+        PFW_TRY(pfw_write_entries(&b->entries, b->paths.entry_table, err));
+        pfw_map_free(&b->entries);
+        tables[count++] = b->paths.entry_table;
+    }
+    return count ? ingest(b, tables, count, err) : PFW_OK;
+}
+
+static pfw_status begin_blobs(pfw_builder *b, pfw_error *err)
+{
+    if (b->lock < 0) {
+        char folder[PATH_MAX];
+        const char *home = b->paths.home;
+        if (!pfw_staged_folder(home, b->next.build, folder) ||
+            !pfw_staged_table(home, b->next.build, b->staged_tables++, b->paths.blob_table))
+            return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", home);
+        PFW_TRY(pfw_make_directories(folder, err));
+    }
+    return pfw_sst_create(b->paths.blob_table, &b->blobs, err);
+}
+
 pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, pfw_error *err)
 {
     if (b->batch_bytes > BATCH_BYTES)
-        PFW_TRY(commit(b, err));
+        PFW_TRY(b->lock < 0 ? end_blobs(b, err) : commit(b, err));
     if (!b->blobs)
-        PFW_TRY(pfw_sst_create(b->paths.blob_table, &b->blobs, err));
+        PFW_TRY(begin_blobs(b, err));
     char room[PFW_BLOB_KEY_BYTES];
     *id = b->next;
     b->next.sequence++;
@@ -128,4 +166,37 @@ pfw_status pfw_builder_finish(pfw_builder *b, bool suspect, uint64_t *dropped, p
     if (!b->db && pfw_db_open(b->paths.db, false, &b->db, NULL) != PFW_OK)
         return PFW_OK;
     return pfw_tidy(&b->paths, &b->db, suspect, dropped, err);
+}
+
+pfw_status pfw_builder_hand_over(pfw_builder *b, pfw_buf *out, pfw_error *err)
+{
+    PFW_TRY(end_blobs(b, err));
+    pfw_put_varint(out, b->next.build);
+    pfw_put_varint(out, b->staged_tables);
+    for (size_t i = 0; i < b->entries.count; i++) {
+        pfw_put_text(out, b->entries.entries[i]->key);
+        pfw_put_text(out, *PFW_VALUE(b->entries.entries[i], pfw_text));
+    }
+    PFW_TRY(pfw_buf_check(out, err));
+    b->staged_tables = 0;
+    return PFW_OK;
+}
+
+pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_error *err)
+{
+    pfw_cursor in = pfw_cursor_on(description);
+    uint64_t id = pfw_get_varint(&in), tables = pfw_get_varint(&in);
+    for (uint64_t i = 0; i < tables; i++) {
+        char table[PATH_MAX];
+        if (!pfw_staged_table(b->paths.home, id, i, table) || access(table, R_OK) != 0)
+            return pfw_fail_os(err, errno,
+                               "the index in %s must be on a file system that all ranks share",
+                               b->paths.home);
+        PFW_TRY(ingest(b, (const char *[]){table}, 1, err));
+    }
+    while (pfw_cursor_left(&in)) {
+        pfw_text key = pfw_get_text(&in);
+        PFW_TRY(pfw_builder_add_entry(b, key, pfw_get_text(&in), err));
+    }
+    return PFW_OK;
 }

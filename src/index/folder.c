@@ -4,11 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -38,6 +40,42 @@ int pfw_remove_tree(const char *path)
 {
     int result = nftw(path, remove_one, 8, FTW_DEPTH | FTW_PHYS);
     return result >= 0 ? result : errno == ENOENT ? 0 : errno;
+}
+
+bool pfw_staged_folder(const char *home, uint64_t id, char path[PATH_MAX])
+{
+    return snprintf(path, PATH_MAX, "%s/" PFW_STORE_FOLDER "/staged/%016" PRIx64, home, id) <
+           PATH_MAX;
+}
+
+bool pfw_staged_table(const char *home, uint64_t id, uint64_t number, char path[PATH_MAX])
+{
+    char folder[PATH_MAX];
+    return pfw_staged_folder(home, id, folder) &&
+           snprintf(path, PATH_MAX, "%s/%" PRIu64 ".sst", folder, number) < PATH_MAX;
+}
+
+void pfw_remove_staged(const char *home, uint64_t id)
+{
+    char path[PATH_MAX];
+    if (pfw_staged_folder(home, id, path))
+        (void)pfw_remove_tree(path);
+}
+
+/* Age is all that tells a killed job's tables, since a lock may not reach other nodes. */
+static void remove_abandoned(const char *folder)
+{
+    enum { ABANDONED_SECONDS = 2 * 24 * 3600 };
+    char staged[PATH_MAX], path[PATH_MAX];
+    DIR *stream = pfw_join_path(staged, folder, "staged") ? opendir(staged) : NULL;
+    if (!stream)
+        return;
+    struct stat info;
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        if (*entry->d_name != '.' && pfw_join_path(path, staged, entry->d_name) &&
+            lstat(path, &info) == 0 && info.st_mtime < time(NULL) - ABANDONED_SECONDS)
+            (void)pfw_remove_tree(path);
+    closedir(stream);
 }
 
 /* The version in a name like pfw-v1, or -1. */
@@ -141,6 +179,7 @@ pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, 
     bool found;
     if (pfw_join_path(path, folder, ".."))
         (void)remove_stores(path, PFW_INDEX_VERSION, &found);
+    remove_abandoned(folder);
     int failure = pfw_join_path(path, folder, "tmp") ? pfw_remove_tree(path) : ENAMETOOLONG;
     if (!failure && mkdir(path, 0777) != 0)
         failure = errno;

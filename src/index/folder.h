@@ -4,6 +4,7 @@
  *   HOME/.dftindex/pfw-v1/lock   held by the one writer
  *                        /db/    RocksDB
  *                        /tmp/   the writer's unfinished files
+ *                        /staged/ID/   tables that a rank has written for another to ingest
  *
  * Other tools keep their stores directly in .dftindex, and nothing here touches those.
  */
@@ -38,6 +39,11 @@ pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, 
 void pfw_folder_unlock(const char *folder, int lock);
 bool pfw_folder_is_locked(const char *folder);
 bool pfw_folder_is_wanted(const char *folder); /* whether someone waits for its lock */
+
+/* The folder of staged tables with an id, and one of those tables. False if it is too long. */
+bool pfw_staged_folder(const char *home, uint64_t id, char path[PATH_MAX]);
+bool pfw_staged_table(const char *home, uint64_t id, uint64_t number, char path[PATH_MAX]);
+void pfw_remove_staged(const char *home, uint64_t id);
 
 /* Removes a file or a tree, without following links. Returns 0 or an errno value. */
 int pfw_remove_tree(const char *path);

@@ -18,6 +18,8 @@ typedef struct {
     const pfw_stop *stop;
     bool writes;
     bool insists; /* waits for other writers, and tidies every store that it meets */
+    /* If not NULL, no store is locked or changed. What is due is staged, and described here. */
+    pfw_buf *staged;
 } pfw_stores_options;
 
 pfw_stores *pfw_stores_new(const pfw_stores_options *options); /* NULL if out of memory */
@@ -34,6 +36,14 @@ typedef struct {
 
 /* Commits what was added, if asked to, and frees all. No file may still hold a store. */
 void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result);
+
+/* Commits what any number of scans staged, given their descriptions one after another. It replaces
+ * the result, but for an earlier write error. */
+pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text staged,
+                             pfw_stores_result *result, pfw_error *err);
+
+/* Removes what is left of staged tables. */
+void pfw_stores_unstage(pfw_text staged);
 
 typedef enum {
     PFW_ENTRY_UNUSED, /* the index is off, or the file is a pipe */

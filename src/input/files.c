@@ -278,3 +278,31 @@ void pfw_file_list_free(pfw_file_list *list)
     pfw_buf_free(&list->twins);
     pfw_arena_free(&list->arena);
 }
+
+void pfw_file_list_put(void *list, pfw_buf *out)
+{
+    const pfw_buf *files = &((pfw_file_list *)list)->files;
+    pfw_put_varint(out, PFW_LENGTH(files, pfw_file));
+    for (size_t i = 0; i < PFW_LENGTH(files, pfw_file); i++) {
+        const pfw_file *file = &PFW_ITEMS(files, pfw_file)[i];
+        pfw_put_text(out, pfw_text_of(file->path));
+        pfw_put_varint(out, file->root_size);
+        pfw_put_words(out, &file->stamp, sizeof file->stamp);
+        pfw_put_varint(out, (uint64_t)file->os_errno);
+    }
+}
+
+bool pfw_file_list_take(void *list, pfw_cursor *in)
+{
+    pfw_file_list *l = list;
+    for (size_t left = pfw_get_count(in); left; left--) {
+        pfw_text path = pfw_arena_copy(&l->arena, pfw_get_text(in));
+        if (!path.data)
+            return false;
+        pfw_file file = {.path = path.data, .root_size = pfw_get_at_most(in, path.size)};
+        pfw_get_words(in, &file.stamp, sizeof file.stamp);
+        file.os_errno = (int)pfw_get_at_most(in, INT32_MAX);
+        pfw_buf_add(&l->files, &file, sizeof file);
+    }
+    return !l->files.failed;
+}

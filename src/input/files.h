@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/arena.h"
-#include "base/buf.h"
+#include "base/bytes.h"
 
 /* What stat says of a file's content. While none of it changes, nor has the content. */
 typedef struct {
@@ -38,5 +38,10 @@ typedef struct {
 pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err);
 void pfw_file_list_free(pfw_file_list *list);
+
+/* Writes the files of a pfw_file_list for another process, and fills a zeroed list with them.
+ * False if out of memory. */
+void pfw_file_list_put(void *list, pfw_buf *out);
+bool pfw_file_list_take(void *list, pfw_cursor *in);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/threads.h"
+#include "scan/team.h"
 
 /* The first failure sticks, so a run of writes needs one check. A zeroed one may be closed. */
 typedef struct {
@@ -19,6 +20,13 @@ typedef struct {
 pfw_status pfw_writer_init(pfw_writer *writer, const pfw_output *output, const pfw_format *formats,
                            pfw_error *err);
 pfw_status pfw_writer_open(pfw_writer *writer, pfw_error *err);
+
+/* Opens it if this process is the one of the trace's team that writes. */
+static inline pfw_status pfw_writer_open_for(pfw_writer *writer, const pfw_trace *trace,
+                                             pfw_error *err)
+{
+    return pfw_leads(trace) ? pfw_writer_open(writer, err) : PFW_OK;
+}
 
 void pfw_write(pfw_writer *writer, pfw_text text);
 

@@ -138,7 +138,7 @@ struct pfw_engine {
     size_t input_count;
     const pfw_share *share; /* if the inputs are only some of the set */
     unsigned threads, needs;
-    bool nested;        /* a context pass for another scan */
+    pfw_engine *outer;  /* if this is a pass for another scan */
     pfw_stores *stores; /* NULL if the index is off */
     bool writes_index;
     pfw_stop stop;
@@ -177,6 +177,7 @@ struct pfw_engine {
 
     pthread_mutex_t set_lock;
     pfw_context *set;
+    pfw_error set_failure;
 };
 
 /* scan.c */
@@ -246,16 +247,20 @@ void pfw_build_state_free(pfw_build_state *build);
 pfw_status pfw_whole_file(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err);
 pfw_status pfw_whole_set(pfw_engine *engine, pfw_context **out, pfw_error *err);
 
-/* Shows the hints the chunks that pruning kept from them. */
+/* Ends a rank's pass: if another rank needs the set's context, this one adds its files to it. */
+pfw_status pfw_serve_set(pfw_engine *engine, pfw_error *err);
+
+/* Shows the hints the chunks that pruning kept from them. In a team it is collective. */
 pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err);
 
-/* outcome.c. `state` is an engine. */
-
-void pfw_put_outcome(void *state, pfw_buf *out);
-bool pfw_take_outcome(void *state, pfw_cursor *in); /* false if out of memory */
+/* outcome.c */
 
 /* In place of pfw_conclude. */
 pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err);
+
+/* Has rank 0 ingest what the ranks staged, and gives all the result. */
+pfw_status pfw_join_stores(pfw_trace *trace, const pfw_stores_options *options,
+                           pfw_stores_result *result, pfw_error *err);
 
 /* explain.c */
 

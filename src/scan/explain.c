@@ -6,7 +6,7 @@
 void pfw_explain_chunk(pfw_engine *engine, pfw_verdict verdict)
 {
     enum { LONGEST_PART = 200 };
-    if (!engine->trace->options.explain || engine->nested)
+    if (!engine->trace->options.explain || engine->outer)
         return;
     pfw_buf reason = {0};
     if (verdict.part.size)

@@ -20,7 +20,7 @@ static bool take_suspects(const pfw_engine *engine, pfw_cursor *in, pfw_suspects
     return is_earlier;
 }
 
-void pfw_put_outcome(void *state, pfw_buf *out)
+static void put_outcome(void *state, pfw_buf *out)
 {
     const pfw_engine *engine = state;
     pfw_put_words(out, &engine->totals, sizeof engine->totals);
@@ -44,7 +44,7 @@ void pfw_put_outcome(void *state, pfw_buf *out)
     out->failed |= engine->messages.failed;
 }
 
-bool pfw_take_outcome(void *state, pfw_cursor *in)
+static bool take_outcome(void *state, pfw_cursor *in)
 {
     pfw_engine *engine = state;
     pfw_totals totals;
@@ -106,19 +106,73 @@ static pfw_status say_messages(pfw_engine *engine, pfw_error *err)
     return st;
 }
 
+static pfw_status join_ranks(pfw_engine *engine, pfw_error *err)
+{
+    PFW_TRY(pfw_serve_set(engine, err));
+    PFW_TRY(pfw_team_reduce(engine->trace, put_outcome, take_outcome, engine, err));
+    return engine->hints ? pfw_complete_hints(engine, err) : PFW_OK;
+}
+
 pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err)
 {
     const pfw_share *share = engine->share;
+    if (pfw_has_team(engine->trace))
+        PFW_TRY(join_ranks(engine, err));
+    if (!pfw_leads(engine->trace))
+        return PFW_OK;
     if (share->outcome) {
-        pfw_put_outcome(engine, share->outcome);
+        put_outcome(engine, share->outcome);
         return pfw_buf_check(share->outcome, err);
     }
     for (pfw_cursor in = pfw_cursor_on(share->outcomes); share->outcomes.size && in.p < in.end;) {
-        if (!pfw_take_outcome(engine, &in))
+        if (!take_outcome(engine, &in))
             return pfw_fail_memory(err);
         if (in.bad)
             return pfw_fail(err, PFW_EINVAL, "a partial result is damaged");
     }
     PFW_TRY(say_messages(engine, err));
     return pfw_conclude(engine, err);
+}
+
+typedef struct {
+    pfw_stores_result *result;
+    pfw_buf staged;
+} joined_stores;
+
+static void put_stores(void *state, pfw_buf *out)
+{
+    const joined_stores *j = state;
+    pfw_put_error(out, &j->result->write_error);
+    pfw_put_varint(out, j->result->damaged_stores);
+    pfw_put_text(out, pfw_buf_view(&j->staged));
+    out->failed |= j->staged.failed;
+}
+
+static bool take_stores(void *state, pfw_cursor *in)
+{
+    joined_stores *j = state;
+    pfw_error error = pfw_get_error(in);
+    if (j->result->write_error.code == PFW_OK)
+        j->result->write_error = error;
+    j->result->damaged_stores += pfw_get_varint(in);
+    pfw_buf_text(&j->staged, pfw_get_text(in));
+    return !j->staged.failed;
+}
+
+pfw_status pfw_join_stores(pfw_trace *trace, const pfw_stores_options *options,
+                           pfw_stores_result *result, pfw_error *err)
+{
+    joined_stores j = {result, {.failed = options->staged->failed}};
+    pfw_buf_text(&j.staged, pfw_buf_view(options->staged));
+    pfw_status st = pfw_team_reduce(trace, put_stores, take_stores, &j, err);
+    if (st == PFW_OK && pfw_leads(trace))
+        st = j.staged.failed ? pfw_fail_memory(err)
+                             : pfw_stores_ingest(options, pfw_buf_view(&j.staged), result, err);
+    pfw_buf_free(&j.staged);
+    if (!pfw_leads(trace))
+        *result = (pfw_stores_result){0};
+    if (st == PFW_OK)
+        st = pfw_team_spread(trace, put_stores, take_stores, &j, err);
+    pfw_buf_free(&j.staged);
+    return st;
 }

@@ -3,6 +3,7 @@
  *
  * Each is made at most once, by the first worker that asks; others wait for it.
  */
+#include <stdlib.h>
 
 #include "scan/engine.h"
 
@@ -49,7 +50,7 @@ pfw_status pfw_whole_file(pfw_run *run, pfw_worker *worker, pfw_context **out, p
 }
 
 typedef struct {
-    const pfw_engine *engine;
+    const pfw_input *inputs;
     pfw_context *set;
 } set_pass;
 
@@ -57,42 +58,84 @@ static pfw_status absorb_context(void *state, const pfw_file_end *end, pfw_error
 {
     const set_pass *pass = state;
     /* The outer scan reports a file that cannot be read, but not a pipe's lost copy. */
-    if (end->error && end->error->code == PFW_EIO && pass->engine->trace->inputs[end->input].pipe)
+    if (end->error && end->error->code == PFW_EIO && pass->inputs[end->input].pipe)
         return pfw_fail_as(err, end->error);
     return !*end->context || pfw_context_absorb(pass->set, *end->context) ? PFW_OK
                                                                           : pfw_fail_memory(err);
 }
 
-static pfw_status collect_set(pfw_engine *engine, pfw_error *err)
+static pfw_status absorb_files(pfw_engine *engine, pfw_context *set, const pfw_input *inputs,
+                               size_t count, pfw_error *err)
 {
-    set_pass pass = {engine, pfw_context_new(engine->needs, false)};
-    if (!pass.set)
-        return pfw_fail_memory(err);
     pfw_consumer consumer = context_consumer(engine);
     consumer.end_file = absorb_context;
-    consumer.state = &pass;
+    consumer.state = &(set_pass){inputs, set};
+    pfw_status st = pfw_scan_within(engine, inputs, count, engine->threads, &consumer, err);
+    return engine->share ? pfw_fail_share(st, err) : st;
+}
+
+/* Shares by size are runs of files in the order of the ranks, so the first fact still wins. */
+static pfw_status absorb_together(pfw_engine *engine, pfw_context **set, pfw_error *err)
+{
+    pfw_trace *trace = engine->trace;
+    uint8_t *uses = pfw_uses_by_size(trace, trace->team.rank, trace->team.size);
+    if (!uses)
+        return pfw_fail_memory(err);
+    size_t first = 0, count = 0;
+    for (size_t i = 0; i < trace->input_count; i++)
+        first = uses[i] && count++ == 0 ? i : first;
+    free(uses);
+    PFW_TRY(absorb_files(engine, *set, trace->inputs + first, count, err));
+    PFW_TRY(pfw_team_reduce(trace, pfw_context_put, pfw_context_take, *set, err));
+    if (!pfw_leads(trace)) {
+        pfw_context_free(*set);
+        if (!(*set = pfw_context_new(engine->needs, false)))
+            return pfw_fail_memory(err);
+    }
+    return pfw_team_spread(trace, pfw_context_put, pfw_context_take, *set, err);
+}
+
+/* In each pass a rank votes once: when it first needs the set, or else at its end. */
+static pfw_status collect_set(pfw_engine *engine, bool wanted, pfw_error *err)
+{
+    pfw_trace *trace = engine->trace;
     /* Whoever asks has been through its own file. */
-    const pfw_trace *trace = engine->trace;
-    pfw_status st = trace->input_count == 1
-                        ? PFW_OK
-                        : pfw_scan_within(engine, trace->inputs, trace->input_count,
-                                          engine->threads, &consumer, err);
+    bool has_others = trace->input_count > 1;
+    if (has_others)
+        PFW_TRY(pfw_team_any(trace, &wanted, err));
+    if (!wanted)
+        return PFW_OK;
+    pfw_context *set = pfw_context_new(engine->needs, false);
+    pfw_status st = set ? PFW_OK : pfw_fail_memory(err);
+    if (set && has_others)
+        st = pfw_has_team(trace) ? absorb_together(engine, &set, err)
+                                 : absorb_files(engine, set, trace->inputs, trace->input_count, err);
     if (st != PFW_OK) {
-        pfw_context_free(pass.set);
+        pfw_context_free(set);
         return st;
     }
-    pfw_context_complete(pass.set);
-    engine->set = pass.set;
+    pfw_context_complete(set);
+    engine->set = set;
     return PFW_OK;
 }
 
 pfw_status pfw_whole_set(pfw_engine *engine, pfw_context **out, pfw_error *err)
 {
+    if (engine->outer)
+        engine = engine->outer;
     pthread_mutex_lock(&engine->set_lock);
-    pfw_status st = engine->set ? PFW_OK : collect_set(engine, err);
+    if (!engine->set && engine->set_failure.code == PFW_OK)
+        collect_set(engine, true, &engine->set_failure);
     *out = engine->set;
     pthread_mutex_unlock(&engine->set_lock);
-    return st;
+    return *out ? PFW_OK : pfw_fail_as(err, &engine->set_failure);
+}
+
+pfw_status pfw_serve_set(pfw_engine *engine, pfw_error *err)
+{
+    if (engine->set_failure.code != PFW_OK)
+        return pfw_fail_as(err, &engine->set_failure);
+    return engine->set ? PFW_OK : collect_set(engine, false, err);
 }
 
 static pfw_status add_hints(void *hints, const pfw_batch *batch, pfw_error *err)
@@ -110,17 +153,41 @@ static pfw_status stop_once_settled(void *hints, pfw_parcel *parcel, pfw_error *
     return PFW_OK;
 }
 
-pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err)
+static pfw_status show_hints(pfw_engine *engine, const pfw_input *inputs, size_t count,
+                             pfw_error *err)
 {
-    if (engine->totals.chunks_skipped == 0 || !pfw_hints_open(engine->hints))
-        return PFW_OK;
     pfw_consumer consumer = {.needs = engine->needs,
                              .quiet = true,
                              .add = add_hints,
                              .emit = stop_once_settled,
                              .state = engine->hints};
-    const pfw_trace *trace = engine->trace;
-    return pfw_scan_within(engine, engine->share ? trace->inputs : engine->inputs,
-                           engine->share ? trace->input_count : engine->input_count,
-                           engine->threads, &consumer, err);
+    pfw_status st = pfw_scan_within(engine, inputs, count, engine->threads, &consumer, err);
+    return engine->share ? pfw_fail_share(st, err) : st;
+}
+
+static void put_hints(void *hints, pfw_buf *out)
+{
+    pfw_hints_put(hints, out);
+}
+
+static bool take_hints(void *hints, pfw_cursor *in)
+{
+    pfw_hints_take(hints, in);
+    return true;
+}
+
+pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err)
+{
+    pfw_trace *trace = engine->trace;
+    uint64_t is_due = engine->totals.chunks_skipped && pfw_hints_open(engine->hints);
+    PFW_TRY(pfw_team_tell(trace, &is_due, err));
+    if (!is_due)
+        return PFW_OK;
+    if (!pfw_has_team(trace))
+        return engine->share ? show_hints(engine, trace->inputs, trace->input_count, err)
+                             : show_hints(engine, engine->inputs, engine->input_count, err);
+    PFW_TRY(pfw_team_spread(trace, put_hints, take_hints, engine->hints, err));
+    PFW_TRY(show_hints(engine, engine->inputs, engine->input_count, err));
+    PFW_TRY(pfw_serve_set(engine, err));
+    return pfw_team_reduce(trace, put_hints, take_hints, engine->hints, err);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 /* One worker's share of the search for the first event. */
 typedef struct {
     uint64_t dated, undated;
@@ -30,6 +32,33 @@ static pfw_status add_times(void *state, const pfw_batch *batch, pfw_error *err)
     return PFW_OK;
 }
 
+static void merge_origin(origin_part *all, const origin_part *part)
+{
+    all->dated += part->dated;
+    all->undated += part->undated;
+    if (part->dated)
+        all->first_ns = PFW_MIN(all->first_ns, part->first_ns);
+}
+
+static void put_origin(void *all, pfw_buf *out)
+{
+    pfw_put_words(out, all, sizeof(origin_part));
+}
+
+static bool take_origin(void *all, pfw_cursor *in)
+{
+    origin_part part;
+    pfw_get_words(in, &part, sizeof part);
+    merge_origin(all, &part);
+    return true;
+}
+
+static bool adopt_origin(void *all, pfw_cursor *in)
+{
+    pfw_get_words(in, all, sizeof(origin_part));
+    return true;
+}
+
 /* Sets *origin to the first event's time if most events have dates. */
 static pfw_status find_origin(pfw_trace *trace, pfw_value *origin, pfw_error *err)
 {
@@ -43,13 +72,13 @@ static pfw_status find_origin(pfw_trace *trace, pfw_value *origin, pfw_error *er
                              .add = add_times,
                              .state = parts};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
-    for (unsigned i = 0; i < threads; i++) {
-        all.dated += parts[i].dated;
-        all.undated += parts[i].undated;
-        if (parts[i].dated)
-            all.first_ns = PFW_MIN(all.first_ns, parts[i].first_ns);
-    }
+    for (unsigned i = 0; i < threads; i++)
+        merge_origin(&all, &parts[i]);
     free(parts);
+    if (st == PFW_OK)
+        st = pfw_team_reduce(trace, put_origin, take_origin, &all, err);
+    if (st == PFW_OK)
+        st = pfw_team_spread(trace, put_origin, adopt_origin, &all, err);
     if (all.dated > all.undated)
         *origin = pfw_fixed_value(all.first_ns, 3);
     return st;
@@ -58,8 +87,23 @@ static pfw_status find_origin(pfw_trace *trace, pfw_value *origin, pfw_error *er
 pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
                        pfw_plan *plan, pfw_error *err)
 {
+    PFW_TRY(pfw_refuse_team(trace, err));
+    return pfw_prepare_together(trace, filter, output_path, plan, err);
+}
+
+/* Each rank reads a recipe for itself. */
+static pfw_status check_same_query(pfw_trace *trace, const pfw_plan *plan, pfw_error *err)
+{
+    uint64_t own = pfw_hash(pfw_buf_view(&plan->text), 0), first = own;
+    PFW_TRY(pfw_team_tell(trace, &first, err));
+    return own == first ? PFW_OK : pfw_fail(err, PFW_EINVAL, "rank 0 has another filter");
+}
+
+pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter,
+                                const char *output_path, pfw_plan *plan, pfw_error *err)
+{
     PFW_TRY(pfw_plan_make(plan, filter, err));
-    PFW_TRY(pfw_trace_begin(trace, output_path, err));
+    PFW_TRY(pfw_trace_begin_together(trace, output_path, err));
     if (plan->ignored_keys.size)
         pfw_say(trace, PFW_WARNING, "the recipe has keys that mean nothing to pfwkit: %s",
                 pfw_buf_terminate(&plan->ignored_keys));
@@ -69,7 +113,8 @@ pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *o
     pfw_value origin = PFW_NO_VALUE;
     if (relative)
         PFW_TRY(find_origin(trace, &origin, err));
-    return pfw_plan_add_ranges(plan, origin, err);
+    PFW_TRY(pfw_plan_add_ranges(plan, origin, err));
+    return check_same_query(trace, plan, err);
 }
 
 void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_totals *totals,

@@ -49,7 +49,7 @@ void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk)
     pfw_progress progress = engine->progress;
     pthread_cond_signal(&engine->job_ready);
     unlock(engine);
-    if (!engine->nested)
+    if (!engine->outer)
         pfw_show_progress(engine->trace, &progress);
 }
 
@@ -447,12 +447,8 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
     }
     for (; engine->head < engine->opened; engine->head++)
         free_run(engine->runs[engine->head]);
-    /* What goes on with a part of the files must not pass for a result. */
-    if (engine->share && st == PFW_ECORRUPT) {
-        st = PFW_EIO;
-        if (err)
-            err->code = st;
-    }
+    if (engine->share)
+        st = pfw_fail_share(st, err);
     if (st == PFW_OK)
         st = engine->share ? pfw_conclude_share(engine, err) : pfw_conclude(engine, err);
 
@@ -482,8 +478,9 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
                          .stop.outer = &trace->stop};
     const pfw_options *options = &trace->options;
     engine.writes_index = options->index_mode == PFW_INDEX_AUTO && !consumer->may_stop;
+    pfw_buf staged = {0};
     pfw_stores_options stores = {options->index_dir, &trace->stop, engine.writes_index,
-                                 consumer->insists_on_index};
+                                 consumer->insists_on_index, pfw_has_team(trace) ? &staged : NULL};
     if (options->index_mode != PFW_INDEX_OFF && !(engine.stores = pfw_stores_new(&stores)))
         return pfw_fail_memory(err);
 
@@ -493,6 +490,12 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
     pfw_stores_result result = {0};
     if (engine.stores)
         pfw_stores_close(engine.stores, pfw_scan_completed(st), &result);
+    if (engine.stores && stores.staged && pfw_scan_completed(st)) {
+        pfw_status joined = pfw_join_stores(trace, &stores, &result, err);
+        st = joined == PFW_OK ? st : joined;
+    }
+    pfw_stores_unstage(pfw_buf_view(&staged));
+    pfw_buf_free(&staged);
     if (pfw_scan_completed(st))
         pfw_explain(&engine, &result);
     pfw_map_free(&engine.reasons);
@@ -524,6 +527,14 @@ pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *
 {
     if (consumer->share)
         return scan_share(trace, consumer, totals, err);
+    if (pfw_has_team(trace)) {
+        uint8_t *uses = pfw_uses_by_size(trace, trace->team.rank, trace->team.size);
+        pfw_consumer own = *consumer;
+        own.share = &(pfw_share){.uses = uses};
+        pfw_status st = uses ? scan_share(trace, &own, totals, err) : pfw_fail_memory(err);
+        free(uses);
+        return st;
+    }
     if (trace->only && !consumer->quiet)
         return scan_inputs(trace, consumer, trace->only, 1, totals, err);
     return scan_inputs(trace, consumer, trace->inputs, trace->input_count, totals, err);
@@ -537,7 +548,7 @@ pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t in
                          .inputs = inputs,
                          .input_count = input_count,
                          .threads = threads,
-                         .nested = true,
+                         .outer = outer,
                          .stores = outer->stores,
                          .stop.outer = &outer->stop};
     return run_engine(&engine, err);

@@ -13,6 +13,7 @@
 #include "query/query.h"
 #include "query/range.h"
 #include "scan/share.h"
+#include "scan/team.h"
 
 typedef struct {
     uint64_t chunks_scanned, chunks_skipped;
@@ -70,7 +71,7 @@ typedef struct {
 typedef struct {
     const pfw_query *query; /* NULL selects every event */
     pfw_text_range range;
-    const pfw_share *share; /* NULL for all files */
+    const pfw_share *share; /* NULL for all files, or in a team for a share by size */
     unsigned needs;         /* PFW_NEED_* flags beyond the query's */
     bool slow_to_emit;      /* so reading far ahead would only cost memory */
     bool ordered;           /* parcels come in the order of files and lines */
@@ -97,7 +98,8 @@ typedef struct {
     void *state;
 } pfw_consumer;
 
-/* Reads the trace's inputs. totals may be NULL. */
+/* Reads the trace's inputs. totals may be NULL. In a team it is collective: rank 0 gets the
+ * totals, the warnings and the verdict for all, and the consumer merges its own state. */
 pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
                     pfw_error *err);
 

@@ -19,6 +19,14 @@ typedef struct {
     pfw_text outcomes; /* of the other shares, one after another, to conclude from */
 } pfw_share;
 
+/* A share that broke off must not pass for one that completed despite damage. */
+static inline pfw_status pfw_fail_share(pfw_status status, pfw_error *err)
+{
+    if (status == PFW_ECORRUPT && err)
+        err->code = PFW_EIO;
+    return status == PFW_ECORRUPT ? PFW_EIO : status;
+}
+
 /* Cuts a list into `parts` runs, so that the heaviest is as light as can be. Sets the part of
  * each item. */
 void pfw_balance(const uint64_t *weights, size_t count, uint32_t parts, uint32_t *part_of);

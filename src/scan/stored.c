@@ -142,7 +142,8 @@ static pfw_status skip_chunks(pfw_run *run, pfw_worker *worker, pfw_delivery *de
             pfw_buf_add(&delivery->parcel.marks, &outline, sizeof outline);
         } else if (verdict.why) {
             totals->chunks_skipped++;
-            pfw_explain_chunk(run->engine, verdict);
+            if (!run->is_visit)
+                pfw_explain_chunk(run->engine, verdict);
         } else {
             break;
         }

@@ -9,6 +9,8 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "scan/share.h"
+#include "scan/team.h"
 
 enum { DEFAULT_BLOCK = 3 << 20, LARGEST_BLOCK = 64 << 20, DEFAULT_BUDGET = 64 << 20 };
 
@@ -29,7 +31,7 @@ static pfw_status read_options(pfw_trace *trace, const pfw_options *given, pfw_e
     if (options->index_mode > PFW_INDEX_OFF)
         return pfw_fail(err, PFW_EINVAL, "unknown index_mode %u", options->index_mode);
     if (!options->threads)
-        options->threads = pfw_usable_cpus();
+        options->threads = PFW_MAX(pfw_usable_cpus() / PFW_MAX(trace->team.cpu_sharers, 1), 1);
     if (!options->memory_budget)
         options->memory_budget = DEFAULT_BUDGET;
     if (options->index_dir && !*options->index_dir)
@@ -77,8 +79,26 @@ static void warn_of_twins(pfw_trace *trace)
                 count, first);
 }
 
+static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *err)
+{
+    pfw_team *team = &trace->team;
+    PFW_TRY(pfw_options_read(team, sizeof *team, given, err));
+    if (given && (team->rank >= team->size || !team->send || !team->receive))
+        return pfw_fail(err, PFW_EINVAL, "a team needs a rank below its size, send and receive");
+    trace->team_stop.flag = &trace->abandoned;
+    trace->stop.outer = given ? &trace->team_stop : NULL;
+    return PFW_OK;
+}
+
 pfw_status pfw_trace_open(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_trace **out, pfw_error *err)
+{
+    return pfw_trace_open_together(paths, path_count, options, NULL, out, err);
+}
+
+pfw_status pfw_trace_open_together(const char *const *paths, size_t path_count,
+                                   const pfw_options *options, const pfw_team *team,
+                                   pfw_trace **out, pfw_error *err)
 {
     if (out)
         *out = NULL;
@@ -92,9 +112,13 @@ pfw_status pfw_trace_open(const char *const *paths, size_t path_count, const pfw
         return pfw_fail_memory(err);
     *trace = (pfw_trace){.callback_lock = PTHREAD_MUTEX_INITIALIZER};
 
-    pfw_status st = read_options(trace, options, err);
+    pfw_status st = read_team(trace, team, err);
     if (st == PFW_OK)
+        st = read_options(trace, options, err);
+    if (st == PFW_OK && pfw_leads(trace))
         st = pfw_find_files(paths, path_count, &trace->options, &trace->list, err);
+    if (st == PFW_OK)
+        st = pfw_team_spread(trace, pfw_file_list_put, pfw_file_list_take, &trace->list, err);
     if (st == PFW_OK)
         st = make_inputs(trace, err);
     if (st != PFW_OK) {
@@ -130,7 +154,7 @@ static void refresh(pfw_file *file)
     }
 }
 
-pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err)
+static pfw_status leave_out(pfw_trace *trace, const char *output_path, pfw_error *err)
 {
     struct stat output;
     bool has_output =
@@ -156,6 +180,44 @@ pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_e
         else if (file->stamp.size)
             pfw_say(trace, PFW_NOTE, "%s is the output, so it is not read", file->path);
     }
+    return PFW_OK;
+}
+
+/* Says of each file whether it is an input, and after the first call how it has changed. */
+static void put_inputs(void *state, pfw_buf *out)
+{
+    const pfw_trace *trace = state;
+    for (size_t i = 0, next = 0; i < file_count(trace); i++) {
+        const pfw_file *file = trace->all[i].file;
+        bool is_input = next < trace->input_count && trace->inputs[next].file == file;
+        next += is_input;
+        pfw_put_varint(out, (uint64_t)file->os_errno << 1 | is_input);
+        pfw_put_words(out, &file->stamp, trace->calls ? sizeof file->stamp : 0);
+    }
+}
+
+static bool take_inputs(void *state, pfw_cursor *in)
+{
+    pfw_trace *trace = state;
+    trace->input_count = 0;
+    for (size_t i = 0; i < file_count(trace); i++) {
+        pfw_file *file = trace->all[i].file;
+        uint64_t bits = pfw_get_at_most(in, INT32_MAX);
+        file->os_errno = (int)(bits >> 1);
+        pfw_get_words(in, &file->stamp, trace->calls ? sizeof file->stamp : 0);
+        if (bits & 1)
+            trace->inputs[trace->input_count++] = trace->all[i];
+    }
+    return true;
+}
+
+pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err)
+{
+    if (pfw_leads(trace))
+        PFW_TRY(leave_out(trace, output_path, err));
+    if (pfw_has_team(trace))
+        PFW_TRY(pfw_check_shareable(trace, err));
+    PFW_TRY(pfw_team_spread(trace, put_inputs, take_inputs, trace, err));
     for (size_t i = 0; i < trace->input_count; i++)
         trace->inputs[i].number = i;
     trace->only = NULL;
@@ -169,11 +231,17 @@ pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_e
 
 pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err)
 {
+    PFW_TRY(pfw_refuse_team(trace, err));
+    return pfw_trace_begin_together(trace, output_path, err);
+}
+
+pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, pfw_error *err)
+{
     if (!trace)
         return pfw_fail(err, PFW_EINVAL, "no trace given");
     trace->input_count = file_count(trace);
     for (size_t i = 0; i < trace->input_count; i++) {
-        if (trace->calls)
+        if (trace->calls && pfw_leads(trace))
             refresh(trace->all[i].file);
         trace->inputs[i] = trace->all[i];
     }
@@ -186,7 +254,7 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
 
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)
 {
-    if (!trace->options.on_message && !trace->held)
+    if (!trace->held && (!trace->options.on_message || !pfw_leads(trace)))
         return;
     char text[6000], safe[8000];
     va_list args;
@@ -207,13 +275,16 @@ void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)
 
 void pfw_show_progress(pfw_trace *trace, const pfw_progress *progress)
 {
-    if (!trace->options.on_progress)
+    if (!trace->options.on_progress && !trace->team.check)
         return;
     pthread_mutex_lock(&trace->callback_lock);
     int64_t now = pfw_now_ms();
     if (now >= trace->next_progress_ms) {
         trace->next_progress_ms = now + 100;
-        trace->options.on_progress(trace->options.user, progress);
+        if (trace->options.on_progress)
+            trace->options.on_progress(trace->options.user, progress);
+        if (trace->team.check && trace->team.check(trace->team.user))
+            __atomic_store_n(&trace->abandoned, 1, __ATOMIC_RELAXED);
     }
     pthread_mutex_unlock(&trace->callback_lock);
 }

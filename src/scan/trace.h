@@ -2,6 +2,7 @@
 #ifndef PFW_SCAN_TRACE_H
 #define PFW_SCAN_TRACE_H
 
+#include <pfw/team.h>
 #include <pthread.h>
 
 #include "input/pipe.h"
@@ -15,6 +16,9 @@ typedef struct {
 struct pfw_trace {
     pfw_options options; /* with the defaults filled in */
     pfw_stop stop;
+    pfw_team team; /* of size 0 if there is none */
+    pfw_stop team_stop;
+    volatile int abandoned; /* the team's check said to stop */
     size_t block_bytes;
     pfw_file_list list;
     pfw_input *all;    /* one for each file in list */
@@ -36,6 +40,9 @@ struct pfw_trace {
 /* Starts a public call. The file that receives its output, at output_path or
  * else on standard output, is left out of the inputs. */
 pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err);
+
+/* The same, for a call that a team can make together. */
+pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, pfw_error *err);
 
 /* Keeps a further output of the call apart from its inputs, in the same way. */
 pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err);

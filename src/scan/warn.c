@@ -105,7 +105,8 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
 
 static pfw_status give_hints(pfw_engine *engine, pfw_error *err)
 {
-    PFW_TRY(pfw_complete_hints(engine, err));
+    if (!pfw_has_team(engine->trace)) /* where all ranks have done that */
+        PFW_TRY(pfw_complete_hints(engine, err));
     size_t count = PFW_LENGTH(&engine->consumer->query->conditions, const pfw_condition *);
     pfw_buf reason = {0};
     for (size_t i = 0; i < count; i++) {

@@ -141,7 +141,8 @@ static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *
         return st;
     PFW_TRY(pfw_check_fields(trace, &a->fold, &a->dictionary, err));
     PFW_TRY(pfw_find_lineage(a, trace, for_trace, err));
-    PFW_TRY(pfw_aggregation_lay_out(a, err));
+    if (pfw_leads(trace))
+        PFW_TRY(pfw_aggregation_lay_out(a, err));
     return st;
 }
 
@@ -158,6 +159,8 @@ static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     if (part && options.partial_count)
         return pfw_fail(err, PFW_EINVAL, "a part is made from traces, not from partial results");
+    if (!writer || part || options.partial_count)
+        PFW_TRY(pfw_refuse_team(trace, err));
     pfw_aggregation *a = *out = calloc(1, sizeof *a);
     if (!a)
         return pfw_fail_memory(err);
@@ -170,9 +173,9 @@ static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
         return pfw_aggregation_lay_out(a, err);
     }
     pfw_plan plan = {0};
-    pfw_status st = pfw_prepare(trace, filter, writer ? writer->output.path : NULL, &plan, err);
+    pfw_status st = pfw_prepare_together(trace, filter, writer ? writer->output.path : NULL, &plan, err);
     if (st == PFW_OK && writer)
-        st = pfw_writer_open(writer, err);
+        st = pfw_writer_open_for(writer, trace, err);
     pfw_fold_job job = {.folds = &a->fold,
                         .count = 1,
                         .dictionary = &a->dictionary,
@@ -193,7 +196,7 @@ pfw_status pfw_aggregate(pfw_trace *trace, const pfw_filter *filter,
     pfw_status st = pfw_writer_init(&writer, output, formats, err);
     if (st == PFW_OK)
         st = aggregate(trace, filter, options, &writer, NULL, &a, err);
-    if (a && pfw_scan_completed(st)) {
+    if (a && pfw_scan_completed(st) && pfw_leads(trace)) {
         if (writer.output.format == PFW_FORMAT_TRACE)
             pfw_write_as_trace(a, trace, &writer);
         else

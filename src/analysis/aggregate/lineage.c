@@ -99,6 +99,17 @@ static pfw_value field_of(const record *r, pfw_text path)
     return pfw_binding_get(&binding, r->events->chunk, r->row);
 }
 
+static void merge_definition(lineage *l, const uint32_t key[2], definition found)
+{
+    pfw_entry *entry = pfw_map_put(&l->definitions, pair(key), sizeof(definition));
+    l->failed |= !entry;
+    if (!entry || !found.name)
+        return;
+    definition *known = PFW_VALUE(entry, definition);
+    known->collides |= found.collides || (known->name && known->name != found.name);
+    known->name = found.name;
+}
+
 static void add_definition(lineage *l, const record *r, pfw_fact_kind kind)
 {
     int part = pfw_place_of_hashes(l->a, kind);
@@ -106,23 +117,26 @@ static void add_definition(lineage *l, const record *r, pfw_fact_kind kind)
         return;
     uint32_t key[2] = {kind, intern_part(l, (size_t)part, field_of(r, pfw_text_of("args.value")))};
     pfw_id name = intern_text(l, field_of(r, pfw_text_of("args.name")));
-    pfw_entry *entry = pfw_map_put(&l->definitions, pair(key), sizeof(definition));
-    l->failed |= !entry;
-    if (!entry || !name)
-        return;
-    definition *known = PFW_VALUE(entry, definition);
-    known->collides |= known->name && known->name != name;
-    known->name = name;
+    merge_definition(l, key, (definition){.name = name});
 }
 
 /* Ties go by the parent, since batches come in any order. */
-static bool is_earlier(const lineage *l, const span *s, const birth *known)
+static bool is_earlier(const lineage *l, birth found, const birth *known)
 {
     const pfw_dictionary *dictionary = &l->a->dictionary;
-    if (s->start != known->time)
-        return s->start < known->time;
-    return pfw_text_compare(pfw_dictionary_text(dictionary, s->pid),
+    if (found.time != known->time)
+        return found.time < known->time;
+    return pfw_text_compare(pfw_dictionary_text(dictionary, found.parent),
                             pfw_dictionary_text(dictionary, known->parent)) < 0;
+}
+
+static void merge_birth(lineage *l, const uint32_t key[2], birth found)
+{
+    pfw_entry *entry = pfw_map_put(&l->births, pair(key), sizeof(birth));
+    l->failed |= !entry;
+    birth *known = entry ? PFW_VALUE(entry, birth) : NULL;
+    if (known && (!known->parent || is_earlier(l, found, known)))
+        *known = found;
 }
 
 static void add_birth(lineage *l, const record *r, const span *s)
@@ -131,13 +145,8 @@ static void add_birth(lineage *l, const record *r, const span *s)
     if (!pfw_value_as_integer(field_of(r, pfw_text_of("args.ret")), &child) || child <= 0)
         return;
     uint32_t key[2] = {s->host, intern_part(l, PFW_AT_PID, pfw_fixed_value(child, 0))};
-    if (key[1] == s->pid || !s->pid)
-        return;
-    pfw_entry *entry = pfw_map_put(&l->births, pair(key), sizeof(birth));
-    l->failed |= !entry;
-    birth *known = entry ? PFW_VALUE(entry, birth) : NULL;
-    if (known && (!known->parent || is_earlier(l, s, known)))
-        *known = (birth){s->pid, s->start};
+    if (key[1] != s->pid && s->pid)
+        merge_birth(l, key, (birth){s->pid, s->start});
 }
 
 static void add_event(lineage *l, const record *r)
@@ -181,6 +190,67 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
     bool failed = l->failed || l->interner.key.failed || l->spans.failed;
     pthread_mutex_unlock(&l->lock);
     return failed ? pfw_fail_memory(err) : PFW_OK;
+}
+
+static void put_pair(pfw_buf *out, const pfw_entry *entry)
+{
+    uint32_t ids[2];
+    memcpy(ids, entry->key.data, sizeof ids);
+    pfw_put_varint(out, ids[0]);
+    pfw_put_varint(out, ids[1]);
+}
+
+static void put_lineage(void *state, pfw_buf *out)
+{
+    const lineage *l = state;
+    pfw_dictionary_put(&l->a->dictionary, out);
+    pfw_put_varint(out, l->definitions.count);
+    for (size_t i = 0; i < l->definitions.count; i++) {
+        const pfw_entry *entry = l->definitions.entries[i];
+        put_pair(out, entry);
+        pfw_put_varint(out, PFW_VALUE(entry, definition)->name);
+        pfw_put_varint(out, PFW_VALUE(entry, definition)->collides);
+    }
+    pfw_put_varint(out, l->births.count);
+    for (size_t i = 0; i < l->births.count; i++) {
+        const pfw_entry *entry = l->births.entries[i];
+        put_pair(out, entry);
+        pfw_put_varint(out, PFW_VALUE(entry, birth)->parent);
+        pfw_put_varint(out, (uint64_t)PFW_VALUE(entry, birth)->time);
+    }
+    pfw_put_words(out, l->spans.data, l->spans.size);
+}
+
+static bool take_lineage(void *state, pfw_cursor *in)
+{
+    lineage *l = state;
+    pfw_buf ids = {0};
+    if (!pfw_dictionary_take(&l->a->dictionary, in, &ids)) {
+        pfw_buf_free(&ids);
+        return false;
+    }
+    for (size_t left = pfw_get_count(in); left; left--) {
+        uint32_t key[2] = {(uint32_t)pfw_get_varint(in)};
+        key[1] = pfw_get_id(in, &ids);
+        pfw_id name = pfw_get_id(in, &ids);
+        merge_definition(l, key, (definition){name, pfw_get_varint(in)});
+    }
+    for (size_t left = pfw_get_count(in); left; left--) {
+        uint32_t key[2] = {pfw_get_id(in, &ids)};
+        key[1] = pfw_get_id(in, &ids);
+        pfw_id parent = pfw_get_id(in, &ids);
+        merge_birth(l, key, (birth){parent, (int64_t)pfw_get_varint(in)});
+    }
+    while (pfw_cursor_left(in)) {
+        span s;
+        pfw_get_words(in, &s, sizeof s);
+        s.host = pfw_own_id(&ids, s.host, in);
+        s.pid = pfw_own_id(&ids, s.pid, in);
+        s.label = pfw_own_id(&ids, s.label, in);
+        pfw_buf_add(&l->spans, &s, sizeof s);
+    }
+    pfw_buf_free(&ids);
+    return !l->failed && !l->spans.failed;
 }
 
 static int by_owner(const span *x, const span *y)
@@ -249,7 +319,9 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
 {
     bool wants_names = for_trace && (pfw_place_of_hashes(a, PFW_FACT_HOST) >= 0 ||
                                      pfw_place_of_hashes(a, PFW_FACT_FILE) >= 0);
-    if (!a->fold.groups.count || (!wants_names && !a->tracks_parents && !pfw_boundary_count(a)))
+    uint64_t rows = a->fold.groups.count;
+    PFW_TRY(pfw_team_tell(trace, &rows, err));
+    if (!rows || (!wants_names && !a->tracks_parents && !pfw_boundary_count(a)))
         return PFW_OK;
     lineage *l = a->lineage = calloc(1, sizeof *l);
     if (!l)
@@ -279,7 +351,9 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
         st = pfw_scan(trace, &consumer, NULL, err);
     pfw_query_free(&query);
     pfw_buf_free(&text);
-    return st == PFW_OK ? settle_spans(l, err) : st;
+    if (st == PFW_OK)
+        st = pfw_team_reduce(trace, put_lineage, take_lineage, l, err);
+    return st == PFW_OK && pfw_leads(trace) ? settle_spans(l, err) : st;
 }
 
 void pfw_lineage_free(lineage *l)

@@ -11,7 +11,7 @@ pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count
         return pfw_fail(err, PFW_EINVAL, "no place for the count");
     pfw_plan plan = {0};
     pfw_totals totals = {0};
-    pfw_status st = pfw_prepare(trace, filter, NULL, &plan, err);
+    pfw_status st = pfw_prepare_together(trace, filter, NULL, &plan, err);
     if (st == PFW_OK)
         st = pfw_scan(trace, &(pfw_consumer){.query = &plan.query, .range = plan.part}, &totals,
                       err);
@@ -98,17 +98,49 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
     return ok ? PFW_OK : pfw_fail_memory(err);
 }
 
+static bool merge_group(pfw_map *into, pfw_text key, const group *part)
+{
+    pfw_entry *entry = pfw_map_put(into, key, sizeof(group));
+    if (!entry)
+        return false;
+    PFW_VALUE(entry, group)->count += part->count;
+    PFW_VALUE(entry, group)->unquoted |= part->unquoted;
+    return true;
+}
+
 static bool merge_groups(pfw_map *into, pfw_map *from)
 {
     for (size_t i = 0; i < from->count; i++) {
-        const group *part = PFW_VALUE(from->entries[i], group);
-        pfw_entry *entry = pfw_map_put(into, from->entries[i]->key, sizeof(group));
-        if (!entry)
+        if (!merge_group(into, from->entries[i]->key, PFW_VALUE(from->entries[i], group)))
             return false;
-        PFW_VALUE(entry, group)->count += part->count;
-        PFW_VALUE(entry, group)->unquoted |= part->unquoted;
     }
     pfw_map_free(from);
+    return true;
+}
+
+static void put_counts(void *state, pfw_buf *out)
+{
+    const counter *c = state;
+    for (size_t i = 0; i < c->fields.count; i++)
+        pfw_put_varint(out, c->watch.seen[i]);
+    for (size_t i = 0; i < c->groups->count; i++) {
+        pfw_put_text(out, c->groups->entries[i]->key);
+        pfw_put_words(out, PFW_VALUE(c->groups->entries[i], group), sizeof(group));
+    }
+}
+
+static bool take_counts(void *state, pfw_cursor *in)
+{
+    counter *c = state;
+    for (size_t i = 0; i < c->fields.count; i++)
+        c->watch.seen[i] |= pfw_get_varint(in) != 0;
+    while (pfw_cursor_left(in)) {
+        pfw_text key = pfw_get_text(in);
+        group part;
+        pfw_get_words(in, &part, sizeof part);
+        if (!merge_group(c->groups, key, &part))
+            return false;
+    }
     return true;
 }
 
@@ -168,13 +200,16 @@ static pfw_status count_groups(counter *c, pfw_trace *trace, const pfw_plan *pla
                              .add = add_batch,
                              .state = c};
     pfw_totals totals;
-    PFW_TRY(pfw_writer_open(writer, err));
+    PFW_TRY(pfw_writer_open_for(writer, trace, err));
     pfw_status st = pfw_scan(trace, &consumer, &totals, err);
     if (!pfw_scan_completed(st))
         return st;
     for (unsigned i = 1; i < trace->options.threads; i++)
         if (!merge_groups(&c->groups[0], &c->groups[i]))
             return pfw_fail_memory(err);
+    PFW_TRY(pfw_team_reduce(trace, put_counts, take_counts, c, err));
+    if (!pfw_leads(trace))
+        return st;
     write_groups(c, &c->groups[0], writer);
     if (totals.events_matched)
         pfw_watch_report(&c->watch, trace);
@@ -201,7 +236,7 @@ pfw_status pfw_count_by(pfw_trace *trace, const pfw_filter *filter, const char *
     if (st == PFW_OK)
         st = read_fields(&c, fields, err);
     if (st == PFW_OK)
-        st = pfw_prepare(trace, filter, writer.output.path, &plan, err);
+        st = pfw_prepare_together(trace, filter, writer.output.path, &plan, err);
     if (st == PFW_OK) {
         c.groups = calloc(trace->options.threads, sizeof *c.groups);
         st = c.groups ? count_groups(&c, trace, &plan, &writer, err) : pfw_fail_memory(err);

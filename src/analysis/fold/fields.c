@@ -111,6 +111,45 @@ static pfw_status judge(survey *s, pfw_trace *trace, const pfw_fold *fold, pfw_e
     return PFW_OK;
 }
 
+static void put_survey(void *state, pfw_buf *out)
+{
+    const survey *s = state;
+    for (size_t i = 0; i < PFW_LENGTH(&s->doubts, doubt); i++)
+        pfw_put_varint(out, PFW_ITEMS(&s->doubts, doubt)[i].exists);
+    for (size_t i = 0; i < s->names.count; i++)
+        pfw_put_text(out, s->names.entries[i]->key);
+}
+
+static bool take_survey(void *state, pfw_cursor *in)
+{
+    survey *s = state;
+    for (size_t i = 0; i < PFW_LENGTH(&s->doubts, doubt); i++)
+        PFW_ITEMS(&s->doubts, doubt)[i].exists |= pfw_get_varint(in) != 0;
+    while (pfw_cursor_left(in))
+        if (!pfw_map_put(&s->names, pfw_get_text(in), 0))
+            return false;
+    return true;
+}
+
+static void put_doubts(void *state, pfw_buf *out)
+{
+    const survey *s = state;
+    for (size_t i = 0; i < PFW_LENGTH(&s->doubts, doubt); i++)
+        pfw_put_text(out, PFW_ITEMS(&s->doubts, doubt)[i].path);
+}
+
+static bool take_doubts(void *state, pfw_cursor *in)
+{
+    survey *s = state;
+    for (s->doubts.size = 0; pfw_cursor_left(in);) {
+        doubt d = {.path = pfw_arena_copy(&s->names.arena, pfw_get_text(in))};
+        if (!d.path.data)
+            return false;
+        pfw_buf_add(&s->doubts, &d, sizeof d);
+    }
+    return !s->doubts.failed;
+}
+
 pfw_status pfw_check_fields(pfw_trace *trace, const pfw_fold *fold,
                             const pfw_dictionary *dictionary, pfw_error *err)
 {
@@ -132,9 +171,11 @@ pfw_status pfw_check_fields(pfw_trace *trace, const pfw_fold *fold,
 
     pfw_consumer consumer = {.quiet = true, .keep_input = true, .add = add_batch, .state = &s};
     pfw_status st = pfw_buf_check(&s.doubts, err);
-    if (st == PFW_OK && s.doubts.size)
-        st = pfw_scan(trace, &consumer, NULL, err);
     if (st == PFW_OK)
+        st = pfw_team_spread(trace, put_doubts, take_doubts, &s, err);
+    if (st == PFW_OK && s.doubts.size && (st = pfw_scan(trace, &consumer, NULL, err)) == PFW_OK)
+        st = pfw_team_reduce(trace, put_survey, take_survey, &s, err);
+    if (st == PFW_OK && pfw_leads(trace))
         st = judge(&s, trace, fold, err);
     pfw_buf_free(&s.doubts);
     pfw_map_free(&s.names);

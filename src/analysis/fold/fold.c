@@ -169,6 +169,13 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
         return pfw_fail_memory(err);
     if (job->share && job->share->outcome)
         return st;
+    PFW_TRY(pfw_team_reduce(trace, pfw_folds_put, pfw_folds_take, job, err));
+    if (!pfw_leads(trace)) {
+        for (size_t i = 0; i < job->count; i++)
+            pfw_groups_clear(&job->folds[i].groups);
+        pfw_map_free(&job->dictionary->values);
+        return st;
+    }
     if (!pfw_dictionary_rank(job->dictionary))
         return pfw_fail_memory(err);
     for (size_t i = 0; i < job->count; i++)

@@ -97,7 +97,8 @@ typedef struct {
 
 /* Scans a prepared trace into the folds, which may hold what pfw_folds_take gave them. If
  * pfw_scan_completed holds for the result, the dictionary is ranked and the groups are sealed,
- * unless another share is to conclude. The caller clears them in any case. */
+ * unless another share is to conclude. In a team rank 0 gets all, and the others are left with
+ * no groups and an empty dictionary. The caller clears them in any case. */
 pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job, pfw_error *err);
 
 /* Reads a positive interval in milliseconds, or with a unit. NULL is five seconds. */

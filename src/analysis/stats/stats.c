@@ -142,16 +142,44 @@ static pfw_status plan_folds(pfw_statistics *s, resources *r, size_t *count, pfw
     return PFW_OK;
 }
 
+/* error is empty if there was none. False if out of memory. */
+static bool note_file(pfw_statistics *s, size_t input, uint64_t text_bytes, pfw_text error)
+{
+    s->files[input].text_bytes = text_bytes;
+    s->failed_files += error.size > 0;
+    return !error.size || (s->files[input].error = pfw_arena_copy(&s->arena, error).data);
+}
+
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
+    pfw_text error = pfw_text_of(end->error ? end->error->message : "");
+    return note_file(state, end->input, end->report->extent.bytes, error) ? PFW_OK
+                                                                          : pfw_fail_memory(err);
+}
+
+static void put_files(void *state, pfw_buf *out)
+{
+    const pfw_statistics *s = state;
+    for (size_t i = 0; i < s->trace->input_count; i++) {
+        const pfw_stats_file *file = &s->files[i];
+        if (!file->text_bytes && !file->error)
+            continue;
+        pfw_put_varint(out, i);
+        pfw_put_varint(out, file->text_bytes);
+        pfw_put_text(out, pfw_text_of(file->error ? file->error : ""));
+    }
+}
+
+static bool take_files(void *state, pfw_cursor *in)
+{
     pfw_statistics *s = state;
-    pfw_stats_file *file = &s->files[end->input];
-    file->text_bytes = end->report->extent.bytes;
-    if (!end->error)
-        return PFW_OK;
-    s->failed_files++;
-    file->error = pfw_arena_copy(&s->arena, pfw_text_of(end->error->message)).data;
-    return file->error ? PFW_OK : pfw_fail_memory(err);
+    while (pfw_cursor_left(in)) {
+        size_t input = pfw_get_at_most(in, s->trace->input_count - 1);
+        uint64_t text_bytes = pfw_get_varint(in);
+        if (!note_file(s, input, text_bytes, pfw_get_text(in)))
+            return false;
+    }
+    return true;
 }
 
 static bool roll_up(pfw_statistics *s)
@@ -170,8 +198,8 @@ static pfw_status run(pfw_statistics *s, resources *r, const pfw_filter *filter,
     pfw_fold_job job = {
         .folds = s->folds, .dictionary = &s->dictionary, .end_file = end_file, .state = s};
     PFW_TRY(plan_folds(s, r, &job.count, err));
-    PFW_TRY(pfw_prepare(s->trace, filter, r->writer.output.path, &r->plan, err));
-    PFW_TRY(pfw_writer_open(&r->writer, err));
+    PFW_TRY(pfw_prepare_together(s->trace, filter, r->writer.output.path, &r->plan, err));
+    PFW_TRY(pfw_writer_open_for(&r->writer, s->trace, err));
     if (!(s->files = pfw_arena_zero(&s->arena, s->trace->input_count * sizeof *s->files)))
         return pfw_fail_memory(err);
     pfw_status st = pfw_run_folds(s->trace, &r->plan, &job, err);
@@ -179,6 +207,9 @@ static pfw_status run(pfw_statistics *s, resources *r, const pfw_filter *filter,
         return st;
 
     PFW_TRY(pfw_check_fields(s->trace, &s->folds[0], &s->dictionary, err));
+    PFW_TRY(pfw_team_reduce(s->trace, put_files, take_files, s, err));
+    if (!pfw_leads(s->trace))
+        return st;
     if (!roll_up(s))
         return pfw_fail_memory(err);
     (as_json ? pfw_stats_write_json : pfw_stats_write_text)(s, &r->writer);
