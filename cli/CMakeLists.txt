@@ -4,9 +4,12 @@ set(upstream_names dftracer_view dftracer_event_count dftracer_index dftracer_in
   dftracer_pgzip dftracer_reader dftracer_organize dftracer_reconstruct dftracer_call_tree)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_executable(pfw_cli ${sources})
-target_include_directories(pfw_cli PRIVATE .)
-target_link_libraries(pfw_cli PRIVATE pfw_static)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(pfw_commands STATIC ${sources}) # which pfw-mpi runs too
+target_include_directories(pfw_commands PUBLIC .)
+target_link_libraries(pfw_commands PUBLIC pfw_static)
+add_executable(pfw_cli main.c)
+target_link_libraries(pfw_cli PRIVATE pfw_commands)
 set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw)
 install(TARGETS pfw_cli)
 

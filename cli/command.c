@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *cli_program = "pfw";
+const pfw_team *cli_team;
+
 const cli_command *const cli_commands[] = {
     &cli_view,     &cli_count,     &cli_analyze,
     &cli_diagnose, &cli_stats,     &cli_aggregate,
@@ -54,7 +57,7 @@ cli_label cli_call_label(const cli_call *call)
     if (call->upstream)
         snprintf(label.text, sizeof label.text, "%s", call->command->upstream.name);
     else
-        snprintf(label.text, sizeof label.text, "pfw %s", call->command->name);
+        snprintf(label.text, sizeof label.text, "%s %s", cli_program, call->command->name);
     return label;
 }
 

@@ -11,7 +11,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <pfw/team.h>
+
 enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2 }; /* exit codes */
+
+/* "pfw" and NULL, unless pfw-mpi sets them before it runs a command. */
+extern const char *cli_program;
+extern const pfw_team *cli_team;
 
 /* Borrows its items from argv. */
 typedef struct {

@@ -124,7 +124,7 @@ pfw_options cli_input_begin(const cli_call *call, cli_input *input)
     options.index_dir = input->index_dir;
     options.cancel = &cli_cancel;
     options.on_message = cli_on_message;
-    options.on_progress = cli_progress_wanted() ? cli_on_progress : NULL;
+    options.on_progress = !cli_team && cli_progress_wanted() ? cli_on_progress : NULL;
 
     clock_gettime(CLOCK_MONOTONIC, &input->opened_at);
     return options;
@@ -141,7 +141,8 @@ int cli_input_open(const cli_call *call, cli_input *input, const char *default_p
 
     pfw_options options = cli_input_begin(call, input);
     pfw_error err;
-    pfw_status status = pfw_trace_open(paths.items, paths.count, &options, &input->trace, &err);
+    pfw_status status =
+        pfw_trace_open_together(paths.items, paths.count, &options, cli_team, &input->trace, &err);
     return cli_exit_code(status, &err);
 }
 

@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "progress.h"
 #include "signals.h"
 
 enum { MESSAGE_BYTES = 2048, LONGEST_ESCAPE = 4 };
+
+bool (*cli_intercept)(bool is_error, const char *text);
 
 static const char *prefix_of(pfw_severity severity)
 {
@@ -20,6 +23,8 @@ static const char *prefix_of(pfw_severity severity)
 /* A failure to write here has nowhere to be reported. */
 static void print_line(const char *prefix, const char *text)
 {
+    if (cli_intercept && cli_intercept(strcmp(prefix, prefix_of(PFW_ERROR)) == 0, text))
+        return;
     cli_progress_erase();
     (void)fprintf(stderr, "%s%s\n", prefix, text);
 }
@@ -66,7 +71,7 @@ int cli_usage_error(const cli_call *call, const char *format, ...)
     if (call)
         cli_note("'%s --help' lists the options, with examples", cli_call_label(call).text);
     else
-        cli_note("'pfw --help' lists the commands");
+        cli_note("'%s --help' lists the commands", cli_program);
     return CLI_USAGE;
 }
 

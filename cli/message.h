@@ -8,6 +8,9 @@
 
 #define CLI_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 
+/* If set, it is offered each line first, and returns whether it has dealt with it. */
+extern bool (*cli_intercept)(bool is_error, const char *text);
+
 /* These print one line through pfw_printable, so their arguments may be any text. */
 CLI_PRINTF(1) void cli_note(const char *format, ...);
 CLI_PRINTF(1) void cli_summary(const char *format, ...); /* no prefix: scripts parse it */

@@ -133,10 +133,16 @@ static bool is_set(const char *value)
     return value && *value;
 }
 
+/* A launcher gives its ranks a terminal even if its own output is a file. */
+static bool is_terminal(void)
+{
+    return !cli_team && isatty(STDOUT_FILENO);
+}
+
 bool cli_terminal_has_color(void)
 {
     const char *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !is_set(getenv("NO_COLOR")) &&
+    return is_terminal() && !is_set(getenv("NO_COLOR")) &&
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
@@ -146,8 +152,7 @@ bool cli_terminal_has_unicode(void)
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *locale = getenv(variables[i]);
         if (is_set(locale))
-            return isatty(STDOUT_FILENO) &&
-                   (strcasestr(locale, "UTF-8") || strcasestr(locale, "UTF8"));
+            return is_terminal() && (strcasestr(locale, "UTF-8") || strcasestr(locale, "UTF8"));
     }
     return false;
 }

@@ -27,7 +27,7 @@ LAYERS = [
 ]
 RANK = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
 
-# These see only include/pfw/ and their own files.
+# These see only include/pfw/ and their own files, and mpi/ those of cli/ too.
 FRONTS = ["cli", "mpi", "python"]
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
@@ -54,7 +54,8 @@ def include_fault(root: Path, file: Path, header: PurePosixPath, quoted: bool) -
     top = file.parts[0]
     if top == "src":
         return library_fault(root, file.parts[1], header)
-    if any((root / folder / header).is_file() for folder in (top, file.parent)):
+    own = [top, str(file.parent), *(["cli"] if top == "mpi" else [])]
+    if any((root / folder / header).is_file() for folder in own):
         return None
     return f"{top}/ sees only include/pfw/ and its own files"
 

@@ -2,8 +2,8 @@
 # Installs the system packages that are missing.
 #
 #   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
-#                               browser (to test the report), shells (to test completion)
-#                               or peers (to measure)
+#                               browser (to test the report), shells (to test completion),
+#                               mpi (for pfw-mpi) or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
@@ -35,6 +35,8 @@ has_cmake() {
 has_library() {
     pkg-config --exists "$1" || echo "#include <$2>" | ${CC:-cc} -E -x c -
 }
+
+has_mpi() { has mpirun && echo '#include <mpi.h>' | mpicc -E -x c -; }
 
 has_libfuzzer() {
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
@@ -76,6 +78,7 @@ all_present() {
         c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
         browser) need chromium-headless-shell "" has_chromium ;; # conda-forge has none
+        mpi) need "openmpi-bin libopenmpi-dev" openmpi has_mpi ;;
         peers) need pigz pigz has pigz ;;
         shells)
             need zsh zsh has zsh

@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 
-mapfile -t c_files < <(find bench cli include python src tests -name '*.[ch]' -o -name '*.cpp' | sort)
+mapfile -t c_files < <(find bench cli include mpi python src tests -name '*.[ch]' -o -name '*.cpp' | sort)
 
 if [[ $1 == format ]]; then
     clang-format -i "${c_files[@]}"

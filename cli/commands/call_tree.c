@@ -233,6 +233,8 @@ static int open_input(const cli_call *call, call_tree_args *args)
                      ends_with(paths->items[i], ".arrow");
     if (!has_saved)
         return cli_input_open(call, &args->input, NULL);
+    if (cli_team)
+        return cli_usage_error(call, "a saved tree is read by one process; run 'pfw call-tree'");
     if (paths->count > 1 || cli_filter_given(&args->filter) || args->input.pattern)
         return cli_usage_error(
             call, "a saved tree is read alone and whole: it takes no other input and no filter");

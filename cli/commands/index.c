@@ -164,6 +164,8 @@ static int drop_each(cli_list places, bool json)
 /* Opens no trace set: the traces may be gone. */
 static int drop(const cli_call *call, index_args *args, const char *default_path)
 {
+    if (cli_team)
+        return cli_usage_error(call, "--drop is no work for many ranks; run 'pfw index --drop'");
     if (args->force || args->input.strict || args->input.time_profiling)
         return cli_usage_error(call, "--drop reads no trace, so it conflicts with %s",
                                args->force          ? "--force"

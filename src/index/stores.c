@@ -106,9 +106,9 @@ bool pfw_store_begin_writing(pfw_store *store)
     if (options->writes && !store->builder && !store->unwritable) {
         /* Waiting with another store's lock in hand could deadlock with another process. */
         bool waits = store->owner->builders++ == 0 && options->insists;
-        st = options->staged
-                 ? pfw_builder_new_staged(store->home, &store->builder, &err)
-                 : pfw_builder_new(store->home, waits ? options->stop : NULL, &store->builder, &err);
+        st = options->staged ? pfw_builder_new_staged(store->home, &store->builder, &err)
+                             : pfw_builder_new(store->home, waits ? options->stop : NULL,
+                                               &store->builder, &err);
         store->owner->builders -= st != PFW_OK;
     }
     bool writing = check_writing(store, st, &err);

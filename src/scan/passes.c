@@ -108,8 +108,9 @@ static pfw_status collect_set(pfw_engine *engine, bool wanted, pfw_error *err)
     pfw_context *set = pfw_context_new(engine->needs, false);
     pfw_status st = set ? PFW_OK : pfw_fail_memory(err);
     if (set && has_others)
-        st = pfw_has_team(trace) ? absorb_together(engine, &set, err)
-                                 : absorb_files(engine, set, trace->inputs, trace->input_count, err);
+        st = pfw_has_team(trace)
+                 ? absorb_together(engine, &set, err)
+                 : absorb_files(engine, set, trace->inputs, trace->input_count, err);
     if (st != PFW_OK) {
         pfw_context_free(set);
         return st;

@@ -99,8 +99,8 @@ static pfw_status check_same_query(pfw_trace *trace, const pfw_plan *plan, pfw_e
     return own == first ? PFW_OK : pfw_fail(err, PFW_EINVAL, "rank 0 has another filter");
 }
 
-pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter,
-                                const char *output_path, pfw_plan *plan, pfw_error *err)
+pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                                pfw_plan *plan, pfw_error *err)
 {
     PFW_TRY(pfw_plan_make(plan, filter, err));
     PFW_TRY(pfw_trace_begin_together(trace, output_path, err));

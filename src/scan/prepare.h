@@ -12,8 +12,8 @@ pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *o
                        pfw_plan *plan, pfw_error *err);
 
 /* The same, for a call that a team can make together. */
-pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter,
-                                const char *output_path, pfw_plan *plan, pfw_error *err);
+pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                                pfw_plan *plan, pfw_error *err);
 
 /* Fills in a whole summary, counting the events that matched as written. */
 void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_totals *totals,

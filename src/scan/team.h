@@ -23,9 +23,8 @@ static inline bool pfw_leads(const pfw_trace *trace)
 
 static inline pfw_status pfw_refuse_team(const pfw_trace *trace, pfw_error *err)
 {
-    return pfw_has_team(trace)
-               ? pfw_fail(err, PFW_EINVAL, "this call cannot be shared among ranks")
-               : PFW_OK;
+    return pfw_has_team(trace) ? pfw_fail(err, PFW_EINVAL, "this call cannot be shared among ranks")
+                               : PFW_OK;
 }
 
 /* Of any size. The first takes over the buffer's failure; the second replaces its content. */

@@ -20,6 +20,8 @@ typedef struct {
     pfw_binding level;
     pfw_binding *fields; /* of the query, for a B or an E */
     void *note_memo;
+    pfw_thread_key placed; /* the process of which is_foreign tells; its tid is 1 once set */
+    bool is_foreign;
 } shape_memo;
 
 static void follow_ids(pfw_interner *interner, pfw_chunk *chunk, shape_memo *memo, uint32_t row,
@@ -114,6 +116,21 @@ static int16_t level_at(const shape_memo *memo, uint32_t row)
     return (int16_t)PFW_MAX(PFW_MIN(level, INT16_MAX), INT16_MIN);
 }
 
+static bool is_foreign(pfw_span_worker *worker, pfw_chunk *chunk, shape_memo *memo, uint32_t row)
+{
+    if (!memo->all_constant) {
+        follow_ids(&worker->interner, chunk, memo, row, PID + 1);
+        memo->all_constant = false;
+    }
+    pfw_thread_key key = {memo->ids[HOST].id, memo->ids[PID].id, 1};
+    if (memcmp(&key, &memo->placed, sizeof key) != 0) {
+        const pfw_entry *entry = pfw_map_find(worker->places, pfw_process_id(&key));
+        memo->is_foreign = entry && PFW_VALUE(entry, pfw_process_place)->is_foreign;
+        memo->placed = key;
+    }
+    return memo->is_foreign;
+}
+
 pfw_status pfw_extract_spans(const pfw_span_consumer *consumer, const pfw_query *query,
                              pfw_span_worker *worker, const pfw_batch *batch, pfw_error *err)
 {
@@ -129,6 +146,8 @@ pfw_status pfw_extract_spans(const pfw_span_consumer *consumer, const pfw_query 
         if (!memo->bound &&
             !bind_shape(consumer, query, batch->events, pfw_row_shape(chunk, row), memo))
             return pfw_fail_memory(err);
+        if (worker->places && is_foreign(worker, chunk, memo, row))
+            continue;
         worker->totals.aggregates += memo->meter.is_aggregate;
         if (memo->kind == PFW_SPAN_OTHER && !consumer->wants_all)
             continue;

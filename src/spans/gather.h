@@ -17,9 +17,21 @@ typedef struct {
 
 enum { PFW_MOST_PAIR_CONDITIONS = 64 };
 
+/* The value in a map by pfw_process_id. */
+typedef struct {
+    size_t last_input;
+    bool is_foreign; /* another rank has it */
+} pfw_process_place;
+
+static inline pfw_text pfw_process_id(const pfw_thread_key *key)
+{
+    return (pfw_text){(const char *)key, offsetof(pfw_thread_key, tid)};
+}
+
 typedef struct {
     pfw_interner interner;
     pfw_span_totals totals;
+    const pfw_map *places; /* NULL unless some processes are foreign */
 } pfw_span_worker;
 
 /* extract.c: each fills the batch's parcel; the first with spans and their notes, the second
@@ -27,6 +39,15 @@ typedef struct {
 pfw_status pfw_extract_spans(const pfw_span_consumer *consumer, const pfw_query *query,
                              pfw_span_worker *worker, const pfw_batch *batch, pfw_error *err);
 pfw_status pfw_extract_processes(pfw_span_worker *worker, const pfw_batch *batch, pfw_error *err);
+
+/* owners.c. In its keys, tid is an input in which the process was seen. */
+
+bool pfw_note_place(pfw_map *places, const pfw_thread_key *key); /* false if out of memory */
+
+/* Collective: gives each process to one rank. `found` has the keys that this rank saw in its
+ * share by size, which `uses` is. Fills `places`, and changes `uses` to suit them. */
+pfw_status pfw_deal_processes(pfw_trace *trace, pfw_dictionary *dictionary, pfw_map *found,
+                              pfw_map *places, uint8_t *uses, pfw_error *err);
 
 /* order.c */
 

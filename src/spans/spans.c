@@ -26,10 +26,11 @@ typedef struct {
     pfw_span_consumer *consumer;
     pfw_span_worker *workers;
 
-    pfw_map last_inputs; /* by host and pid */
-    pfw_map lanes;       /* by pfw_thread_key */
-    lane **due;          /* by input: the threads whose process ends with it */
-    lane *held;          /* those that may have spans in memory */
+    pfw_map places; /* of pfw_process_place */
+    pfw_map found;  /* see pfw_deal_processes */
+    pfw_map lanes;  /* by pfw_thread_key */
+    lane **due;     /* by input: the threads whose process ends with it */
+    lane *held;     /* those that may have spans in memory */
     size_t held_bytes, ended_inputs;
     int file; /* -1 until it is needed */
     uint64_t file_size;
@@ -38,11 +39,6 @@ typedef struct {
     /* For the next thread: fresh pages cost more than filling them. */
     pfw_buf spare_spans, spare_notes;
 } gatherer;
-
-static pfw_text process_key(const pfw_thread_key *key)
-{
-    return (pfw_text){(const char *)key, offsetof(pfw_thread_key, tid)};
-}
 
 /* ---- The first pass. In its keys, tid is the input. ---- */
 
@@ -53,13 +49,13 @@ static pfw_status list_processes(void *state, const pfw_batch *batch, pfw_error 
 
 static pfw_status note_processes(void *state, pfw_parcel *parcel, pfw_error *err)
 {
+    gatherer *g = state;
     for (size_t i = 0; i < PFW_LENGTH(&parcel->marks, pfw_thread_key); i++) {
         const pfw_thread_key *key = &PFW_ITEMS(&parcel->marks, pfw_thread_key)[i];
-        pfw_entry *entry =
-            pfw_map_put(&((gatherer *)state)->last_inputs, process_key(key), sizeof(size_t));
-        if (!entry)
+        if (pfw_has_team(g->trace)
+                ? !pfw_map_put(&g->found, (pfw_text){(const char *)key, sizeof *key}, 0)
+                : !pfw_note_place(&g->places, key))
             return pfw_fail_memory(err);
-        *PFW_VALUE(entry, size_t) = PFW_MAX(*PFW_VALUE(entry, size_t), key->tid);
     }
     return PFW_OK;
 }
@@ -81,8 +77,9 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
         return pfw_fail_memory(err);
     lane *l = *out = PFW_VALUE(entry, lane);
     if (g->lanes.count > before) {
-        const pfw_entry *known = pfw_map_find(&g->last_inputs, process_key(key));
-        size_t last = known ? *PFW_VALUE(known, size_t) : g->trace->input_count - 1;
+        const pfw_entry *known = pfw_map_find(&g->places, pfw_process_id(key));
+        size_t last =
+            known ? PFW_VALUE(known, pfw_process_place)->last_input : g->trace->input_count - 1;
         pfw_dictionary *dictionary = g->consumer->dictionary;
         l->thread = (pfw_thread){.host = pfw_dictionary_look_up(dictionary, key->host),
                                  .pid = pfw_dictionary_look_up(dictionary, key->pid),
@@ -90,7 +87,7 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
         l->spans = g->spare_spans;
         l->notes = g->spare_notes;
         g->spare_spans = g->spare_notes = (pfw_buf){0};
-        l->is_done = last < g->ended_inputs;
+        l->is_done = last < g->ended_inputs || (!known && pfw_has_team(g->trace));
         l->next_due = g->due[last];
         g->due[last] = l;
     }
@@ -281,7 +278,9 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
             i + 1 == count || pfw_process_order(&ready[i]->thread, &ready[i + 1]->thread) != 0;
         PFW_TRY(hand_over(g, ready[i], err));
     }
-    return g->consumer->end_file ? g->consumer->end_file(g->consumer->state, end, err) : PFW_OK;
+    return g->consumer->end_file && !end->is_visit
+               ? g->consumer->end_file(g->consumer->state, end, err)
+               : PFW_OK;
 }
 
 /* ---- Running ---- */
@@ -305,6 +304,24 @@ static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *
     return st;
 }
 
+static pfw_status scan_own_processes(gatherer *g, pfw_consumer consumer, pfw_error *err)
+{
+    pfw_trace *trace = g->trace;
+    uint8_t *uses = pfw_uses_by_size(trace, trace->team.rank, trace->team.size);
+    if (!uses)
+        return pfw_fail_memory(err);
+    pfw_status st =
+        pfw_deal_processes(trace, g->consumer->dictionary, &g->found, &g->places, uses, err);
+    pfw_map_free(&g->found);
+    for (unsigned i = 0; i < trace->options.threads; i++)
+        g->workers[i].places = &g->places;
+    consumer.share = &(pfw_share){.uses = uses};
+    if (st == PFW_OK)
+        st = pfw_scan(trace, &consumer, NULL, err);
+    free(uses);
+    return st;
+}
+
 static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
 {
     pfw_consumer first = {.query = query,
@@ -323,9 +340,67 @@ static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
                            .emit = gather_spans,
                            .end_file = end_file,
                            .state = g};
-    if (g->trace->input_count > 1)
+    if (g->trace->input_count > 1 || pfw_has_team(g->trace))
         PFW_TRY(pfw_scan(g->trace, &first, NULL, err));
-    return pfw_scan(g->trace, &second, NULL, err);
+    return pfw_has_team(g->trace) ? scan_own_processes(g, second, err)
+                                  : pfw_scan(g->trace, &second, NULL, err);
+}
+
+static void add_totals(pfw_span_totals *into, const pfw_span_totals *from)
+{
+    into->unmatched_begins += from->unmatched_begins;
+    into->unmatched_ends += from->unmatched_ends;
+    into->untimed += from->untimed;
+    into->aggregates += from->aggregates;
+}
+
+static void put_totals(void *totals, pfw_buf *out)
+{
+    pfw_put_words(out, totals, sizeof(pfw_span_totals));
+}
+
+static bool take_totals(void *totals, pfw_cursor *in)
+{
+    pfw_span_totals other;
+    pfw_get_words(in, &other, sizeof other);
+    add_totals(totals, &other);
+    return true;
+}
+
+static void put_id(pfw_buf *out, pfw_value id)
+{
+    pfw_put_varint(out, id.kind);
+    pfw_put_varint(out, id.scale);
+    if (pfw_value_has_text(id))
+        pfw_put_text(out, (pfw_text){id.text, id.size});
+    else
+        pfw_put_words(out, &id.number, sizeof id.number);
+}
+
+static bool get_id(pfw_cursor *in, pfw_arena *arena, pfw_value *id)
+{
+    *id = (pfw_value){.kind = (uint8_t)pfw_get_at_most(in, PFW_NESTED)};
+    id->scale = (uint8_t)pfw_get_at_most(in, PFW_MAX_SCALE);
+    if (!pfw_value_has_text(*id)) {
+        pfw_get_words(in, &id->number, sizeof id->number);
+        return true;
+    }
+    *id = pfw_text_value(id->kind, pfw_arena_copy(arena, pfw_get_text(in)));
+    return id->text;
+}
+
+void pfw_put_thread_ids(pfw_buf *out, const pfw_thread *thread)
+{
+    put_id(out, thread->host);
+    put_id(out, thread->pid);
+    put_id(out, thread->tid);
+}
+
+bool pfw_get_thread_ids(pfw_cursor *in, pfw_arena *arena, pfw_thread *thread)
+{
+    *thread = (pfw_thread){0};
+    return get_id(in, arena, &thread->host) && get_id(in, arena, &thread->pid) &&
+           get_id(in, arena, &thread->tid);
 }
 
 void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *t)
@@ -364,9 +439,12 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
     if (st == PFW_OK)
         st = run(&g, &query, err);
     for (unsigned i = 0; g.workers && i < threads; i++) {
-        consumer->totals.untimed += g.workers[i].totals.untimed;
-        consumer->totals.aggregates += g.workers[i].totals.aggregates;
+        add_totals(&consumer->totals, &g.workers[i].totals);
         pfw_interner_free(&g.workers[i].interner);
+    }
+    if (pfw_scan_completed(st)) {
+        pfw_status joined = pfw_team_reduce(trace, put_totals, take_totals, &consumer->totals, err);
+        st = joined == PFW_OK ? st : joined;
     }
 
     for (size_t i = 0; i < g.lanes.count; i++)
@@ -374,7 +452,8 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
     if (g.file >= 0)
         close(g.file);
     pfw_map_free(&g.lanes);
-    pfw_map_free(&g.last_inputs);
+    pfw_map_free(&g.places);
+    pfw_map_free(&g.found);
     pfw_buf_free(&g.ready);
     pfw_buf_free(&g.spare_spans);
     pfw_buf_free(&g.spare_notes);

@@ -89,7 +89,8 @@ typedef struct {
 } pfw_span_consumer;
 
 /* Reads a prepared trace. The plan's query applies to a pair as to one event with the fields
- * of its B, and a `dur`. */
+ * of its B, and a `dur`. In a team each rank gets a run of the processes and ends some of the
+ * files, and rank 0 gets the totals of all. */
 pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consumer *consumer,
                           pfw_error *err);
 
@@ -99,6 +100,10 @@ void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *totals);
 /* Orders threads by host and pid; the second also by tid. */
 int pfw_process_order(const pfw_thread *a, const pfw_thread *b);
 int pfw_thread_order(const pfw_thread *a, const pfw_thread *b);
+
+/* A thread's host, pid and tid, for another rank. The second returns false if out of memory. */
+void pfw_put_thread_ids(pfw_buf *out, const pfw_thread *thread);
+bool pfw_get_thread_ids(pfw_cursor *in, pfw_arena *arena, pfw_thread *thread);
 
 /* args.c: an `annotate` whose note is the members of the record's args as JSON, each after a
  * comma, with its own id and the name behind its fhash. Needs PFW_NEED_FILE_NAMES. */

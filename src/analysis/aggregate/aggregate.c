@@ -173,7 +173,8 @@ static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
         return pfw_aggregation_lay_out(a, err);
     }
     pfw_plan plan = {0};
-    pfw_status st = pfw_prepare_together(trace, filter, writer ? writer->output.path : NULL, &plan, err);
+    pfw_status st =
+        pfw_prepare_together(trace, filter, writer ? writer->output.path : NULL, &plan, err);
     if (st == PFW_OK && writer)
         st = pfw_writer_open_for(writer, trace, err);
     pfw_fold_job job = {.folds = &a->fold,

@@ -57,7 +57,7 @@ static pfw_status examine(request *r, pfw_diagnosis *d, pfw_trace *trace, const 
 {
     pfw_status st =
         pfw_profile_make(&d->profile, trace, filter, &r->settings, r->writer.output.path, err);
-    if (!pfw_scan_completed(st))
+    if (!pfw_scan_completed(st) || !pfw_leads(trace))
         return st;
     d->work.profile = &d->profile;
     d->focus = pfw_summarize_scope(&d->work, d->profile.focus);
@@ -90,9 +90,9 @@ static pfw_status analyze(request *r, pfw_trace *trace, const pfw_filter *filter
     unsigned view = PFW_VIEW_ALL;
     if (r->settings.options.view)
         PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time", &view, err));
-    PFW_TRY(pfw_writer_open(&r->writer, err));
+    PFW_TRY(pfw_writer_open_for(&r->writer, trace, err));
     pfw_status st = examine(r, &r->run, trace, filter, err);
-    if (!pfw_scan_completed(st))
+    if (!pfw_scan_completed(st) || !pfw_leads(trace))
         return st;
     if (r->writer.output.format == PFW_FORMAT_JSON) {
         pfw_analysis_json(&r->run, view, &r->text);
@@ -136,7 +136,9 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
 {
     if (r->settings.options.view)
         return pfw_fail(err, PFW_EINVAL, "a diagnosis has no view");
-    PFW_TRY(pfw_writer_open(&r->writer, err));
+    if (traces[1] && pfw_has_team(traces[0]) != pfw_has_team(traces[1]))
+        return pfw_fail(err, PFW_EINVAL, "a run and its baseline need the same team");
+    PFW_TRY(pfw_writer_open_for(&r->writer, traces[0], err));
     pfw_status result = PFW_OK;
     for (int i = 0; i < (traces[1] ? 2 : 1); i++) {
         pfw_diagnosis *d = i ? &r->baseline : &r->run;
@@ -144,9 +146,13 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
         if (!pfw_scan_completed(st))
             return st;
         result = st != PFW_OK ? st : result;
+        if (!pfw_leads(traces[i]))
+            continue;
         pfw_apply_rules(d);
         pfw_reach_verdict(d);
     }
+    if (!pfw_leads(traces[0]))
+        return result;
     if (traces[1]) {
         r->comparison = (pfw_run_comparison){.before = &r->baseline, .after = &r->run};
         pfw_compare_runs(&r->comparison);

@@ -36,7 +36,7 @@ static void add_file(pfw_gatherer *g, pfw_id id)
     pfw_profile *p = g->profile;
     pfw_value name = pfw_dictionary_look_up(&p->dictionary, id);
     char room[PFW_NUMBER_TEXT];
-    pfw_file_figures file = {.name = pfw_value_text(name, room), .first_read = INT64_MAX};
+    pfw_file_figures file = {.name = pfw_value_text(name, room), .id = id, .first_read = INT64_MAX};
     if (!pfw_value_has_text(name))
         p->files.failed |= !(file.name = pfw_arena_copy(&p->patterns.arena, file.name)).data;
     size_t rule = pfw_scope_rule_of(p->settings, file.name);
@@ -48,8 +48,7 @@ static void add_file(pfw_gatherer *g, pfw_id id)
     pfw_buf_add(&p->files, &file, sizeof file);
 }
 
-/* Sets call->file, and returns the process's visit to it; NULL if out of memory. */
-static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
+bool pfw_place_file(pfw_gatherer *g, pfw_id name, uint32_t *place)
 {
     pfw_profile *p = g->profile;
     uint32_t *slot = slot_of(g, name);
@@ -57,9 +56,16 @@ static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
         *slot = (uint32_t)PFW_FILE_COUNT(p);
         add_file(g, name);
     }
-    if (!slot || p->files.failed)
+    *place = slot ? *slot : 0;
+    return slot && !p->files.failed;
+}
+
+/* Sets call->file, and returns the process's visit to it; NULL if out of memory. */
+static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
+{
+    if (!pfw_place_file(g, name, &call->file))
         return NULL;
-    pfw_file_figures *file = &PFW_FILES(p)[call->file = *slot];
+    pfw_file_figures *file = &PFW_FILES(g->profile)[call->file];
     if (!file->visit) {
         pfw_buf_add(&g->visits, &(pfw_visit){.file = call->file}, sizeof(pfw_visit));
         file->visit = (uint32_t)PFW_LENGTH(&g->visits, pfw_visit);
@@ -67,11 +73,10 @@ static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
     return g->visits.failed ? NULL : pfw_visit_of(g, call->file);
 }
 
-/* A call's name leads to 1 + the place of its group_table. False if out of memory. */
-static bool find_group(pfw_gatherer *g, pfw_id name, int64_t bytes, pfw_gathered_call *c)
+/* A call's name leads to 1 + the place of its group_table. */
+bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, uint8_t size_class,
+                     uint32_t *place)
 {
-    uint8_t scope = (uint8_t)PFW_FILES(g->profile)[c->call.file].scope,
-            size_class = pfw_size_class_of(bytes);
     pfw_buf *groups = &g->profile->groups;
     uint32_t *slot = slot_of(g, name);
     if (slot && !*slot) {
@@ -82,14 +87,12 @@ static bool find_group(pfw_gatherer *g, pfw_id name, int64_t bytes, pfw_gathered
         return false;
     uint32_t *cell = &((group_table *)(void *)g->group_tables.data)[*slot - 1][scope][size_class];
     if (!*cell) {
-        pfw_call_group group = {.name = name,
-                                .kind = PFW_MIN(c->operation, (uint8_t)PFW_DOES_METADATA),
-                                .scope = scope,
-                                .size_class = size_class};
+        pfw_call_group group = {
+            .name = name, .kind = kind, .scope = scope, .size_class = size_class};
         pfw_buf_add(groups, &group, sizeof group);
         *cell = (uint32_t)PFW_GROUP_COUNT(g->profile);
     }
-    c->call.group = *cell - 1;
+    *place = *cell - 1;
     return !groups->failed;
 }
 
@@ -154,7 +157,9 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
         pfw_add_to(&visit->opens, c->call.count);
     int64_t each =
         is_aggregate && span->bytes > 0 ? span->bytes / PFW_MAX(note->count, 1) : span->bytes;
-    return find_group(g, span->name, each, c);
+    return pfw_place_group(g, span->name, PFW_MIN(c->operation, (uint8_t)PFW_DOES_METADATA),
+                           (uint8_t)PFW_FILES(g->profile)[c->call.file].scope,
+                           pfw_size_class_of(each), &c->call.group);
 }
 
 static void add_other(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
@@ -219,9 +224,29 @@ static void annotate(void *state, const pfw_span_source *source, pfw_span *span,
     pfw_write_note(((const pfw_gatherer *)state)->profile->settings, source, span, note);
 }
 
+bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *p)
+{
+    *g = (pfw_gatherer){.profile = p, .process = PFW_NEW_PROCESS};
+    for (size_t i = 0; i <= PFW_SCOPES; i++)
+        p->scopes[i].first_start = INT64_MAX;
+    pfw_buf_add(&p->files, &(pfw_file_figures){0}, sizeof(pfw_file_figures));
+    pfw_buf_repeat(&p->used_scope_rules, false,
+                   PFW_LENGTH(&p->settings->scope_rules, pfw_scope_rule));
+    return !p->files.failed && !p->used_scope_rules.failed;
+}
+
+void pfw_gatherer_free(pfw_gatherer *g)
+{
+    pfw_buf *buffers[] = {&g->by_id,  &g->group_tables, &g->pattern,
+                          &g->calls,  &g->visits,       &g->compute,
+                          &g->phases, &g->ranges.nodes, &g->open_spans};
+    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
+        pfw_buf_free(buffers[i]);
+}
+
 pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
 {
-    pfw_gatherer g = {.profile = p, .process = PFW_NEW_PROCESS};
+    pfw_gatherer g;
     pfw_span_consumer consumer = {.dictionary = &p->dictionary,
                                   .needs = PFW_NEED_FILE_NAMES | p->settings->compute.needs |
                                            p->settings->phases.needs,
@@ -232,18 +257,9 @@ pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
                                   .take_thread = take_thread,
                                   .end_file = end_file,
                                   .state = &g};
-    for (size_t i = 0; i <= PFW_SCOPES; i++)
-        p->scopes[i].first_start = INT64_MAX;
-    pfw_buf_add(&p->files, &(pfw_file_figures){0}, sizeof(pfw_file_figures));
-    pfw_buf_repeat(&p->used_scope_rules, false,
-                   PFW_LENGTH(&p->settings->scope_rules, pfw_scope_rule));
-    pfw_status st = p->files.failed || p->used_scope_rules.failed
-                        ? pfw_fail_memory(err)
-                        : pfw_scan_spans(trace, &p->plan, &consumer, err);
+    pfw_status st = !pfw_gatherer_start(&g, p) ? pfw_fail_memory(err)
+                                               : pfw_scan_spans(trace, &p->plan, &consumer, err);
     p->input.left_out = consumer.totals;
-    pfw_buf *buffers[] = {&g.by_id,   &g.group_tables, &g.pattern,      &g.calls,     &g.visits,
-                          &g.compute, &g.phases,       &g.ranges.nodes, &g.open_spans};
-    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
-        pfw_buf_free(buffers[i]);
+    pfw_gatherer_free(&g);
     return st;
 }

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     pfw_profile *profile;
-    pfw_buf by_id; /* of uint32_t: for a file's name its place; for others see find_group */
+    pfw_buf by_id; /* of uint32_t: for a file's name its place; for others see pfw_place_group */
     pfw_buf group_tables, pattern;
     uint64_t threads;
     bool failed; /* out of memory */
@@ -44,11 +44,29 @@ typedef struct {
 
 #define PFW_NEW_PROCESS ((pfw_process_figures){.rank = -1, .life = PFW_NO_INTERVAL})
 
+/* gather.c */
+
+/* Makes a zeroed or forgotten profile ready for files and groups. False if out of memory. */
+bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *profile);
+void pfw_gatherer_free(pfw_gatherer *g);
+
+/* Each finds or adds, and sets *place. False if out of memory. */
+bool pfw_place_file(pfw_gatherer *g, pfw_id name, uint32_t *place);
+bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, uint8_t size_class,
+                     uint32_t *place);
+
+/* layers.c: finds or adds a layer. NULL if out of memory. */
+pfw_layer *pfw_put_layer(pfw_profile *profile, pfw_id category, uint32_t kind);
+
 /* layers.c: adds a thread's self times. */
 void pfw_gather_layers(pfw_gatherer *g, const pfw_thread *thread);
 
 /* process.c: adds the process to the profile, and makes ready for the next. */
 pfw_status pfw_gather_process(pfw_gatherer *g, pfw_error *err);
+
+/* process.c: makes a process the file's first reader, if it is. */
+void pfw_note_read(const pfw_profile *profile, pfw_file_figures *file, int64_t start,
+                   const pfw_thread *reader, uint32_t number);
 
 static inline pfw_visit *pfw_visit_of(const pfw_gatherer *g, uint32_t file)
 {

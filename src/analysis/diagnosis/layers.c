@@ -9,6 +9,19 @@ typedef struct {
 
 enum { REMEMBERED = 64 };
 
+pfw_layer *pfw_put_layer(pfw_profile *p, pfw_id category, uint32_t kind)
+{
+    uint32_t key[] = {category, kind};
+    pfw_entry *entry =
+        pfw_map_put(&p->layers, (pfw_text){(const char *)key, sizeof key}, sizeof(pfw_layer));
+    if (!entry)
+        return NULL;
+    pfw_layer *layer = PFW_VALUE(entry, pfw_layer);
+    layer->category = category;
+    layer->kind = kind;
+    return layer;
+}
+
 /* NULL if out of memory. */
 static pfw_layer *layer_of(pfw_profile *p, const pfw_span *span, pfw_layer *recent[REMEMBERED])
 {
@@ -21,14 +34,7 @@ static pfw_layer *layer_of(pfw_profile *p, const pfw_span *span, pfw_layer *rece
     pfw_layer **known = &recent[(key[0] * (PFW_LAYER_OTHER + 1) + kind) % REMEMBERED];
     if (*known && (*known)->category == key[0] && (*known)->kind == kind)
         return *known;
-    pfw_entry *entry =
-        pfw_map_put(&p->layers, (pfw_text){(const char *)key, sizeof key}, sizeof(pfw_layer));
-    if (!entry)
-        return NULL;
-    *known = PFW_VALUE(entry, pfw_layer);
-    (*known)->category = key[0];
-    (*known)->kind = kind;
-    return *known;
+    return *known = pfw_put_layer(p, key[0], kind);
 }
 
 /* Gives out the time from *now to `until`. */

@@ -83,6 +83,17 @@ static void place_in_time(const pfw_gatherer *g, progress *at, pfw_io_call *call
     call->phase = is_in_phase ? (uint32_t)at->phases : 0;
 }
 
+void pfw_note_read(const pfw_profile *p, pfw_file_figures *file, int64_t start,
+                   const pfw_thread *reader, uint32_t number)
+{
+    if (start < file->first_read ||
+        (start == file->first_read && file->first_reader < PFW_PROCESS_COUNT(p) &&
+         pfw_process_order(reader, &PFW_PROCESSES(p)[file->first_reader].thread) < 0)) {
+        file->first_read = start;
+        file->first_reader = number;
+    }
+}
+
 static void add_read(pfw_gatherer *g, pfw_file_figures *file, pfw_visit *visit,
                      pfw_gathered_call *c)
 {
@@ -92,12 +103,7 @@ static void add_read(pfw_gatherer *g, pfw_file_figures *file, pfw_visit *visit,
     c->call.flags |= fresh < c->call.bytes - fresh ? PFW_CALL_REPEAT : 0;
     pfw_add_to(&file->placed, c->call.bytes);
     pfw_add_to(&file->distinct_by_process, fresh);
-    if (c->call.start < file->first_read ||
-        (c->call.start == file->first_read && file->first_reader < PFW_PROCESS_COUNT(p) &&
-         pfw_process_order(&g->process.thread, &PFW_PROCESSES(p)[file->first_reader].thread) < 0)) {
-        file->first_read = c->call.start;
-        file->first_reader = (uint32_t)PFW_PROCESS_COUNT(p);
-    }
+    pfw_note_read(p, file, c->call.start, &g->process.thread, (uint32_t)PFW_PROCESS_COUNT(p));
 }
 
 static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)

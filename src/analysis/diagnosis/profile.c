@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/diagnosis/team.h"
+
 const char *const pfw_io_kind_names[PFW_IO_KINDS] = {"read", "write", "sync", "metadata"};
 
 pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *filter,
@@ -9,19 +11,21 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
 {
     p->settings = settings;
     p->dictionary = PFW_DICTIONARY_INIT;
-    PFW_TRY(pfw_prepare(trace, filter, output_path, &p->plan, err));
+    PFW_TRY(pfw_prepare_together(trace, filter, output_path, &p->plan, err));
     p->input.is_in_part = memcmp(&p->plan.part, &(pfw_text_range){0}, sizeof p->plan.part) != 0;
     p->journal.blocks = (pfw_spill){
         .budget = trace->options.memory_budget / 4, .stop = &trace->stop, .is_dense = true};
     pfw_status st = pfw_profile_gather(p, trace, err);
     if (!pfw_scan_completed(st))
         return st;
+    if (pfw_has_team(trace))
+        PFW_TRY(pfw_join_gathered(p, trace, err));
     PFW_TRY(pfw_profile_survey(p, err));
-    PFW_TRY(pfw_profile_replay(p, err));
+    PFW_TRY(pfw_profile_replay(p, trace, err));
     return st;
 }
 
-void pfw_profile_free(pfw_profile *p)
+void pfw_profile_forget(pfw_profile *p)
 {
     for (size_t i = 0; i < PFW_GROUP_COUNT(p); i++) {
         pfw_sketch_free(&PFW_GROUPS(p)[i].latency);
@@ -33,14 +37,29 @@ void pfw_profile_free(pfw_profile *p)
         &p->ranges.nodes, &p->order, &p->members, &p->hosts};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)
         pfw_buf_free(buffers[i]);
+    pfw_map_free(&p->layers);
+    pfw_map_free(&p->patterns);
+    p->ranges = (pfw_range_pool){0};
+    p->events = 0;
+    memset(p->scopes, 0, sizeof p->scopes);
+}
+
+void pfw_profile_free(pfw_profile *p)
+{
+    pfw_profile_forget(p);
+    if (p->share) {
+        pfw_buf_free(&p->share->files);
+        pfw_buf_free(&p->share->groups);
+        for (size_t i = 0; i < PFW_LINES; i++)
+            pfw_buf_free(&p->share->lines[i].bytes);
+        free(p->share);
+    }
     for (size_t i = 0; i < PFW_SETS; i++)
         free(p->time_by_file[i]);
     for (size_t i = 0; i < PFW_SERIES; i++)
         free(p->series[i]);
     free(p->heat_bytes);
     free(p->heat_busy);
-    pfw_map_free(&p->layers);
-    pfw_map_free(&p->patterns);
     pfw_journal_free(&p->journal);
     pfw_plan_free(&p->plan);
     if (p->settings)

@@ -4,6 +4,7 @@
  * It is made in three steps: gather.c takes each process from the scan, survey.c looks at the
  * job as a whole, and replay.c goes through the calls again with that knowledge. Times are
  * nanoseconds. No figure depends on the order of the processes, or on how files were cut.
+ * A new figure must also be merged among ranks; see team.h.
  */
 #ifndef PFW_ANALYSIS_DIAGNOSIS_PROFILE_H
 #define PFW_ANALYSIS_DIAGNOSIS_PROFILE_H
@@ -150,9 +151,20 @@ typedef struct {
     int64_t calls, opens, read, written, time, metadata_time;
 } pfw_file_usage;
 
+static inline void pfw_file_usage_merge(pfw_file_usage *into, const pfw_file_usage *from)
+{
+    pfw_add_to(&into->calls, from->calls);
+    pfw_add_to(&into->opens, from->opens);
+    pfw_add_to(&into->read, from->read);
+    pfw_add_to(&into->written, from->written);
+    pfw_add_to(&into->time, from->time);
+    pfw_add_to(&into->metadata_time, from->metadata_time);
+}
+
 /* The first stands for the calls that name no file. */
 typedef struct {
     pfw_text name;
+    pfw_id id; /* of the name */
     pfw_scope scope;
     uint32_t processes, pattern;
     uint32_t visit; /* gather.c's */
@@ -246,6 +258,7 @@ typedef struct {
     pfw_buf used_scope_rules; /* of bool */
     pfw_range_pool ranges;
     pfw_journal journal;
+    struct pfw_profile_share *share; /* NULL without a team */
 
     /* From the survey. */
     pfw_scope focus;
@@ -292,7 +305,13 @@ pfw_interval pfw_size_class_bounds(unsigned size_class); /* both inclusive; not 
 /* The three steps. */
 pfw_status pfw_profile_gather(pfw_profile *profile, pfw_trace *trace, pfw_error *err);
 pfw_status pfw_profile_survey(pfw_profile *profile, pfw_error *err);
-pfw_status pfw_profile_replay(pfw_profile *profile, pfw_error *err);
+pfw_status pfw_profile_replay(pfw_profile *profile, pfw_trace *trace, pfw_error *err);
+
+/* Frees what the first step found, and zeroes it; the journal and the dictionary stay. */
+void pfw_profile_forget(pfw_profile *profile);
+
+/* Adds a stretch in which the scope in focus is busy to the series. */
+void pfw_add_busy_time(pfw_profile *profile, int64_t start, int64_t duration);
 
 /* The standard deviation over the mean. */
 double pfw_relative_deviation(const pfw_moments *times);

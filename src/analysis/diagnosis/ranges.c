@@ -100,3 +100,31 @@ int64_t pfw_ranges_add_all(pfw_range_pool *pool, pfw_ranges *set, const pfw_rang
     }
     return added;
 }
+
+static void put_in_order(const pfw_range_pool *pool, pfw_ranges set, int64_t *reached, pfw_buf *out)
+{
+    for (; set; set = at(pool, set)->right) {
+        const node *n = at(pool, set);
+        put_in_order(pool, n->left, reached, out);
+        pfw_put_varint(out, (uint64_t)(n->end - n->start));
+        pfw_put_varint(out, (uint64_t)(n->start - *reached));
+        *reached = n->end;
+    }
+}
+
+/* Each range is its length and the gap before it. A length of 0 ends the set. */
+void pfw_ranges_put(const pfw_range_pool *pool, pfw_ranges set, pfw_buf *out)
+{
+    put_in_order(pool, set, &(int64_t){0}, out);
+    pfw_put_varint(out, 0);
+}
+
+int64_t pfw_ranges_take(pfw_range_pool *pool, pfw_ranges *set, pfw_cursor *in)
+{
+    int64_t added = 0;
+    for (uint64_t length, reached = 0; (length = pfw_get_varint(in)); reached += length) {
+        reached += pfw_get_varint(in);
+        added += pfw_ranges_add(pool, set, (int64_t)reached, (int64_t)(reached + length));
+    }
+    return added;
+}

@@ -2,7 +2,7 @@
 #ifndef PFW_ANALYSIS_DIAGNOSIS_RANGES_H
 #define PFW_ANALYSIS_DIAGNOSIS_RANGES_H
 
-#include "base/buf.h"
+#include "base/bytes.h"
 
 typedef uint32_t pfw_ranges; /* 0 is the empty set */
 
@@ -18,6 +18,10 @@ int64_t pfw_ranges_add(pfw_range_pool *pool, pfw_ranges *set, int64_t start, int
 /* The same for all of a set in another pool. */
 int64_t pfw_ranges_add_all(pfw_range_pool *pool, pfw_ranges *set, const pfw_range_pool *from,
                            pfw_ranges other);
+
+/* Writes a set, and adds such bytes to one. The second returns how many bytes are new. */
+void pfw_ranges_put(const pfw_range_pool *pool, pfw_ranges set, pfw_buf *out);
+int64_t pfw_ranges_take(pfw_range_pool *pool, pfw_ranges *set, pfw_cursor *in);
 
 /* Ends all of its sets. */
 static inline void pfw_range_pool_clear(pfw_range_pool *pool)

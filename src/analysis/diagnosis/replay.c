@@ -1,7 +1,7 @@
 /* replay.c - unions, stakes and buckets, from all calls in the order of time. */
 #include <stdlib.h>
 
-#include "analysis/diagnosis/profile.h"
+#include "analysis/diagnosis/team.h"
 
 enum { MOST_HEAT_ROWS = 100, MOST_HEAT_COLUMNS = 200 };
 
@@ -83,6 +83,11 @@ static void spread(const pfw_axis *axis, int64_t *cells, int64_t start, int64_t 
     pfw_add_to(&cells[bucket], amount - (int64_t)given);
 }
 
+void pfw_add_busy_time(pfw_profile *p, int64_t start, int64_t duration)
+{
+    spread(&p->axis, p->series[PFW_SERIES_BUSY], start, duration, duration);
+}
+
 /* `job_busy` and `own_busy` are the parts at the call's end that it adds to those unions. */
 static void add_to_buckets(pfw_profile *p, const pfw_process_figures *process, unsigned kind,
                            const pfw_io_call *call, int64_t job_busy, int64_t own_busy)
@@ -94,7 +99,7 @@ static void add_to_buckets(pfw_profile *p, const pfw_process_figures *process, u
     if (call->bytes > 0)
         spread(&p->axis, p->series[kind], call->start, call->extent, call->bytes);
     if (job_busy)
-        spread(&p->axis, p->series[PFW_SERIES_BUSY], end - job_busy, job_busy, job_busy);
+        pfw_add_busy_time(p, end - job_busy, job_busy);
     if (!p->heat_rows)
         return;
     size_t row = (size_t)pfw_heat_row(p, process->member) * p->heat_axis.count;
@@ -147,13 +152,29 @@ static int64_t add_to_scope(pfw_scope_figures *scope, unsigned kind, const pfw_i
     return pfw_cover_add(&scope->busy[PFW_ANY_KIND], call->start, call->duration);
 }
 
+static void add_to_lines(pfw_profile_share *share, bool is_start_up, const pfw_call_group *group,
+                         const pfw_io_call *call)
+{
+    if (call->flags & PFW_CALL_AGGREGATE) {
+        pfw_add_to(&share->start_up_aggregates, is_start_up ? call->duration : 0);
+        return;
+    }
+    uint64_t start = pfw_signed_key(call->start), end = start + (uint64_t)call->duration;
+    pfw_timeline_add(&share->lines[pfw_line_of(group->scope, group->kind)], start, end);
+    if (is_start_up)
+        pfw_timeline_add(&share->lines[PFW_START_UP_LINE], start, end);
+}
+
 static void take_call(void *state, uint32_t number, const pfw_io_call *call)
 {
     replayer *r = state;
     pfw_profile *p = r->profile;
     pfw_process_figures *process = &PFW_PROCESSES(p)[number];
     pfw_call_group *group = &PFW_GROUPS(p)[call->group];
-    add_to_sets(r, sets_of(p, number, group, call), process, group, call);
+    uint32_t sets = sets_of(p, number, group, call);
+    add_to_sets(r, sets, process, group, call);
+    if (p->share)
+        add_to_lines(p->share, sets & SET(START_UP, true), group, call);
 
     add_to_scope(&p->scopes[PFW_ALL_SCOPES], group->kind, call);
     cover(&process->busy[PFW_ALL_SCOPES], call, call->start, call->duration);
@@ -177,6 +198,15 @@ static void take_call(void *state, uint32_t number, const pfw_io_call *call)
     if (call->phase)
         add_to_phase(p, process, call, exposed);
     add_to_buckets(p, process, group->kind, call, job_busy, own_busy);
+}
+
+static void take_shared_call(void *state, uint32_t number, const pfw_io_call *call)
+{
+    const pfw_profile_share *share = ((replayer *)state)->profile->share;
+    pfw_io_call placed = *call;
+    placed.file = PFW_ITEMS(&share->files, uint32_t)[call->file];
+    placed.group = PFW_ITEMS(&share->groups, uint32_t)[call->group];
+    take_call(state, share->first_process + number, &placed);
 }
 
 static pfw_axis axis_of(pfw_interval job, uint32_t count)
@@ -218,18 +248,22 @@ static void total_members(pfw_profile *p)
     }
 }
 
-pfw_status pfw_profile_replay(pfw_profile *p, pfw_error *err)
+pfw_status pfw_profile_replay(pfw_profile *p, pfw_trace *trace, pfw_error *err)
 {
     replayer r = {.profile = p, .shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY)};
     if (!allocate(p))
         return pfw_fail_memory(err);
-    PFW_TRY(pfw_journal_replay(&p->journal, take_call, &r, err));
+    PFW_TRY(pfw_journal_replay(&p->journal, p->share ? take_shared_call : take_call, &r, err));
     pfw_journal_free(&p->journal);
     p->journal = (pfw_journal){0};
+    if (r.failed)
+        return pfw_fail_memory(err);
+    if (p->share)
+        PFW_TRY(pfw_join_replayed(p, trace, err));
     for (size_t i = 0; i < PFW_GROUP_COUNT(p); i++) {
         pfw_sketch_seal(&PFW_GROUPS(p)[i].first_reads);
         pfw_sketch_seal(&PFW_GROUPS(p)[i].repeats);
     }
     total_members(p);
-    return r.failed ? pfw_fail_memory(err) : PFW_OK;
+    return PFW_OK;
 }

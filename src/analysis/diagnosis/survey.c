@@ -126,12 +126,7 @@ static void survey_files(pfw_profile *p)
             file->scope == p->focus && size >= 0 && (double)size < limits->small_file_bytes;
         pattern->files++;
         pattern->small_files += file->is_small;
-        pfw_add_to(&pattern->usage.calls, file->usage.calls);
-        pfw_add_to(&pattern->usage.opens, file->usage.opens);
-        pfw_add_to(&pattern->usage.read, file->usage.read);
-        pfw_add_to(&pattern->usage.written, file->usage.written);
-        pfw_add_to(&pattern->usage.time, file->usage.time);
-        pfw_add_to(&pattern->usage.metadata_time, file->usage.metadata_time);
+        pfw_file_usage_merge(&pattern->usage, &file->usage);
     }
     double in_families = 0;
     for (const pfw_file_figures *file = PFW_FILES(p) + 1; file < end; file++)

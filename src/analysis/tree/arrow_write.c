@@ -205,7 +205,7 @@ static void begin_file(saver *s)
 
     /* A file has each dictionary once, so they are complete before the first batch. */
     for (size_t i = 0; i < pfw_lane_count(s->tree); i++) {
-        const pfw_lane *lane = pfw_lane_at(s->tree, i);
+        const pfw_lane *lane = pfw_lane_load(s->tree, i, s->writer);
         for (const pfw_call *call = lane->calls; call < lane->calls + lane->count; call++) {
             index_of(s, 0, call->name);
             index_of(s, 1, call->cat);
@@ -225,7 +225,7 @@ void pfw_write_tree_arrow(const pfw_tree *tree, pfw_writer *writer, const pfw_st
     saver s = {.tree = tree, .writer = writer};
     begin_file(&s);
     for (size_t i = 0; i < pfw_lane_count(tree); i++)
-        add_lane(&s, pfw_lane_at(tree, i), stop);
+        add_lane(&s, pfw_lane_load(tree, i, writer), stop);
     write_batch(&s);
     if (writer->failure.code == PFW_OK && pfw_ipc_end(s.ipc, &s.bytes, &writer->failure) == PFW_OK)
         pfw_write_buf(writer, &s.bytes);

@@ -124,7 +124,7 @@ static void put_lanes(saver *s)
 {
     put32(s, (uint32_t)pfw_lane_count(s->tree));
     for (size_t i = 0; i < pfw_lane_count(s->tree); i++)
-        put_lane(s, pfw_lane_at(s->tree, i));
+        put_lane(s, pfw_lane_load(s->tree, i, s->writer));
     flush(s);
 }
 

@@ -38,6 +38,18 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
     return st;
 }
 
+static pfw_status join(builder *b, pfw_trace *trace, pfw_error *err)
+{
+    pfw_call_paths **paths = calloc(b->count + 1, sizeof(pfw_call_paths *));
+    if (!paths)
+        return pfw_fail_memory(err);
+    for (size_t i = 0; i < b->count; i++)
+        paths[i] = &b->targets[i].paths;
+    pfw_status st = pfw_join_trees(trace, b->tree, paths, b->count, b->keeps_lanes, err);
+    free(paths);
+    return st == PFW_OK && b->keeps_lanes ? pfw_serve_lanes(trace, b->tree, err) : st;
+}
+
 /* Opens the targets' writers too. */
 static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, pfw_error *err)
 {
@@ -50,16 +62,20 @@ static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, 
                                   .take_thread = take_thread,
                                   .state = b};
     pfw_plan plan = {0};
-    pfw_status st =
-        pfw_prepare(trace, filter, b->count ? b->targets[0].writer.output.path : NULL, &plan, err);
+    pfw_status st = pfw_prepare_together(
+        trace, filter, b->count ? b->targets[0].writer.output.path : NULL, &plan, err);
     for (size_t i = 1; st == PFW_OK && i < b->count; i++)
         st = pfw_trace_add_output(trace, b->targets[i].writer.output.path, err);
     for (size_t i = 0; st == PFW_OK && i < b->count; i++)
-        st = pfw_writer_open(&b->targets[i].writer, err);
+        st = pfw_writer_open_for(&b->targets[i].writer, trace, err);
     if (st == PFW_OK)
         st = pfw_scan_spans(trace, &plan, &consumer, err);
     pfw_plan_free(&plan);
     if (!pfw_scan_completed(st))
+        return st;
+    if (pfw_has_team(trace))
+        PFW_TRY(join(b, trace, err));
+    if (!pfw_leads(trace))
         return st;
     b->tree->figures.left_out = consumer.totals;
     pfw_report_spans(trace, &consumer.totals);
@@ -77,6 +93,7 @@ pfw_status pfw_tree_build(pfw_trace *trace, const pfw_filter *filter, const pfw_
     if (!tree)
         return pfw_fail(err, PFW_EINVAL, "no place for the tree");
     *tree = NULL;
+    PFW_TRY(pfw_refuse_team(trace, err));
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     builder b = {.keeps_lanes = true, .with_args = !options.no_args, .with_bytes = true};
     pfw_status st = build(&b, trace, filter, err);
@@ -158,6 +175,21 @@ pfw_status pfw_tree_write(const pfw_tree *tree, const pfw_tree_write_options *op
     return st;
 }
 
+/* No file gets its name until all are written. Returns `status` unless that fails. */
+static pfw_status write_targets(builder *b, pfw_trace *trace, pfw_status status, pfw_error *err)
+{
+    for (target *t = b->targets; t < b->targets + b->count; t++) {
+        write_tree(t, b->tree, &trace->stop);
+        pfw_writer_flush(&t->writer);
+        PFW_TRY(pfw_writer_check(&t->writer, err));
+    }
+    if (b->tree->source)
+        PFW_TRY(pfw_end_serving(trace, err));
+    for (target *t = b->targets; t < b->targets + b->count; t++)
+        PFW_TRY(pfw_writer_commit(&t->writer, PFW_OK, err));
+    return status;
+}
+
 pfw_status pfw_call_tree(pfw_trace *trace, const pfw_filter *filter, const pfw_tree_target *targets,
                          size_t count, pfw_error *err)
 {
@@ -177,13 +209,10 @@ pfw_status pfw_call_tree(pfw_trace *trace, const pfw_filter *filter, const pfw_t
     }
     if (st == PFW_OK)
         st = build(&b, trace, filter, err);
-    for (size_t i = 0; i < count; i++) {
-        if (b.tree && pfw_scan_completed(st)) {
-            write_tree(&b.targets[i], b.tree, &trace->stop);
-            st = pfw_writer_commit(&b.targets[i].writer, st, err);
-        }
+    if (b.tree && pfw_scan_completed(st) && pfw_leads(trace))
+        st = write_targets(&b, trace, st, err);
+    for (size_t i = 0; i < count; i++)
         free_target(&b.targets[i]);
-    }
     pfw_tree_free(b.tree);
     free(b.targets);
     return st;

@@ -11,7 +11,7 @@ bool pfw_figures_add_lane(pfw_tree_figures *f, const pfw_lane *lane)
     f->processes += f->threads++ == 0 || pfw_process_order(&f->last, &lane->thread) != 0;
     f->last = lane->thread;
     f->nodes += lane->count;
-    for (const pfw_call *call = lane->calls; call < lane->calls + lane->count; call++) {
+    for (const pfw_call *call = lane->calls; call && call < lane->calls + lane->count; call++) {
         if (call->depth == PFW_LENGTH(&f->levels, pfw_level))
             pfw_buf_repeat(&f->levels, 0, sizeof(pfw_level));
         if (f->levels.failed)

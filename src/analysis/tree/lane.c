@@ -58,6 +58,7 @@ static int64_t self_time(const pfw_call *parent)
 void pfw_lane_complete(pfw_lane *lane)
 {
     pfw_call *calls = lane->calls;
+    lane->start = lane->count ? calls[0].start : 0;
     for (uint32_t i = 0; i < lane->count; i++)
         calls[i].depth = calls[i].parent == PFW_NO_PARENT ? 0 : calls[calls[i].parent].depth + 1;
     for (uint32_t i = lane->count; i-- > 0;) {

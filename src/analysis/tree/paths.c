@@ -49,6 +49,20 @@ static void add_bytes(pfw_call_paths *paths, const pfw_lane *lane, const uint32_
     }
 }
 
+/* Finds or adds a path, and sets *number to 1 + its index. NULL if out of memory. */
+static path *put_path(pfw_call_paths *paths, path_key key, uint32_t depth, uint32_t *number)
+{
+    pfw_entry *entry =
+        pfw_map_put(&paths->paths, (pfw_text){(const char *)&key, sizeof key}, sizeof(path));
+    if (!entry)
+        return NULL;
+    *number = (uint32_t)entry->index + 1;
+    path *p = PFW_VALUE(entry, path);
+    p->key = key;
+    p->depth = depth;
+    return p;
+}
+
 bool pfw_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane)
 {
     uint32_t *of_call = (void *)pfw_buf_room(&paths->of_call, lane->count * sizeof *of_call);
@@ -61,14 +75,9 @@ bool pfw_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane)
         if (paths->max_depth && call->depth >= paths->max_depth)
             continue;
         path_key key = {call->depth ? of_call[call->parent] : 0, call->name, call->cat};
-        pfw_entry *entry =
-            pfw_map_put(&paths->paths, (pfw_text){(const char *)&key, sizeof key}, sizeof(path));
-        if (!entry)
+        path *p = put_path(paths, key, call->depth, &of_call[i]);
+        if (!p)
             return false;
-        of_call[i] = (uint32_t)entry->index + 1;
-        path *p = PFW_VALUE(entry, path);
-        p->key = key;
-        p->depth = call->depth;
         p->calls++;
         pfw_limbs_add(p->total, (uint64_t)call->duration);
         /* The last level shown takes in all that is below it. */
@@ -76,6 +85,42 @@ bool pfw_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane)
             p->self, (uint64_t)(call->depth + 1 == paths->max_depth ? call->duration : call->self));
     }
     add_bytes(paths, lane, of_call, inside);
+    return true;
+}
+
+void pfw_call_paths_put(const pfw_call_paths *paths, pfw_buf *out)
+{
+    pfw_put_varint(out, paths->paths.count);
+    for (size_t i = 0; i < paths->paths.count; i++)
+        pfw_put_words(out, path_at(paths, i), sizeof(path));
+}
+
+/* A path comes after its parent. */
+bool pfw_call_paths_take(pfw_call_paths *paths, const pfw_buf *ids, pfw_cursor *in)
+{
+    size_t count = pfw_get_count(in);
+    uint32_t *own = (void *)pfw_buf_room(&paths->of_call, (count + 1) * sizeof *own);
+    if (!own || paths->paths.count + count >= UINT32_MAX)
+        return false;
+    own[0] = 0;
+    for (size_t i = 0; i < count && !in->bad; i++) {
+        path other;
+        pfw_get_words(in, &other, sizeof other);
+        if (other.key.parent > i) {
+            pfw_cursor_fail(in);
+            break;
+        }
+        path_key key = {own[other.key.parent], pfw_own_id(ids, other.key.name, in),
+                        pfw_own_id(ids, other.key.cat, in)};
+        path *p = put_path(paths, key, other.depth, &own[i + 1]);
+        if (!p)
+            return false;
+        p->calls += other.calls;
+        pfw_limbs_add(p->total, pfw_limbs_get(other.total));
+        pfw_limbs_add(p->self, pfw_limbs_get(other.self));
+        pfw_limbs_add(p->bytes, pfw_limbs_get(other.bytes));
+        p->has_bytes |= other.has_bytes;
+    }
     return true;
 }
 

@@ -33,7 +33,7 @@ void pfw_write_tree_text(const pfw_tree *tree, uint32_t max_depth, pfw_writer *w
 {
     pfw_buf out = {0};
     for (size_t i = 0; i < pfw_lane_count(tree); i++) {
-        const pfw_lane *lane = pfw_lane_at(tree, i);
+        const pfw_lane *lane = pfw_lane_load(tree, i, writer);
         put_id(&out, "\n=== Process/Thread: PID=", lane->thread.pid);
         put_id(&out, ", TID=", lane->thread.tid);
         put_id(&out, ", Node=", lane->thread.host);
@@ -116,7 +116,7 @@ static void put_header(const pfw_tree *tree, pfw_buf *out)
                                  "\"M\",\"args\":{\"name\":";
     int64_t first = pfw_lane_count(tree) ? INT64_MAX : 0;
     for (size_t i = 0; i < pfw_lane_count(tree); i++)
-        first = PFW_MIN(first, pfw_lane_at(tree, i)->calls[0].start);
+        first = PFW_MIN(first, pfw_lane_at(tree, i)->start);
     char date[64] = "";
     struct tm parts;
     if (gmtime_r(&(time_t){first / 1000000000}, &parts))
@@ -132,7 +132,7 @@ void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer 
     pfw_buf out = {0}, work[2] = {{0}};
     put_header(tree, &out);
     for (size_t i = 0; i < pfw_lane_count(tree); i++) {
-        const pfw_lane *lane = pfw_lane_at(tree, i);
+        const pfw_lane *lane = pfw_lane_load(tree, i, writer);
         for (uint32_t k = 0; k < lane->count && pfw_writer_goes_on(writer, stop); k++) {
             if (is_shown(&lane->calls[k], max_depth))
                 put_event(tree, lane, &lane->calls[k], work, &out);

@@ -21,6 +21,10 @@ void pfw_tree_free(pfw_tree *tree)
         return;
     for (size_t i = 0; i < pfw_lane_count(tree); i++)
         pfw_lane_free(&PFW_ITEMS(&tree->lanes, pfw_lane)[i]);
+    if (tree->source) {
+        pfw_lane_free(&tree->source->lane);
+        pfw_buf_free(&tree->source->message);
+    }
     pfw_buf_free(&tree->lanes);
     pfw_buf_free(&tree->figures.levels);
     pfw_dictionary_free(&tree->dictionary);

@@ -26,9 +26,11 @@ typedef struct {
 
 typedef struct {
     pfw_thread thread; /* only its host, pid and tid */
-    pfw_call *calls;
+    pfw_call *calls;   /* NULL if another rank has them; see pfw_lane_load */
     uint32_t count, roots;
-    pfw_buf args; /* empty if no call has any */
+    int64_t start;
+    uint32_t rank, place; /* who has the calls, and as which of its lanes */
+    pfw_buf args;         /* empty if no call has any */
 
     /* Once the tree is complete. */
     uint64_t first_id, process;
@@ -55,6 +57,7 @@ struct pfw_tree {
     uint64_t *nodes_per_level;
     double *time_per_level;
     pfw_arena arena;
+    struct pfw_lane_source *source; /* NULL unless other ranks have some lanes */
 };
 
 static inline size_t pfw_lane_count(const pfw_tree *tree)
@@ -133,6 +136,31 @@ bool pfw_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane); /* false i
 void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
                           bool folded, pfw_writer *writer);
 void pfw_call_paths_free(pfw_call_paths *paths);
+
+/* Writes the paths, and adds such bytes, given the ids of pfw_dictionary_take. False if out of
+ * memory. */
+void pfw_call_paths_put(const pfw_call_paths *paths, pfw_buf *out);
+bool pfw_call_paths_take(pfw_call_paths *paths, const pfw_buf *ids, pfw_cursor *in);
+
+/* team.c: a tree whose lanes stay on the ranks that built them. */
+
+typedef struct pfw_lane_source {
+    pfw_trace *trace;
+    pfw_lane lane; /* the one that was fetched last */
+    pfw_buf message;
+} pfw_lane_source;
+
+/* Collective. Gives rank 0 the figures, the paths and the list of lanes of all. */
+pfw_status pfw_join_trees(pfw_trace *trace, pfw_tree *tree, pfw_call_paths *const *paths,
+                          size_t path_count, bool keeps_lanes, pfw_error *err);
+
+/* Collective. Rank 0 returns at once and may then load lanes, until it calls pfw_end_serving. */
+pfw_status pfw_serve_lanes(pfw_trace *trace, pfw_tree *tree, pfw_error *err);
+pfw_status pfw_end_serving(pfw_trace *trace, pfw_error *err);
+
+/* A lane with its calls, which last until the next is loaded. After a failure, which goes to the
+ * writer, it has none. */
+const pfw_lane *pfw_lane_load(const pfw_tree *tree, size_t index, pfw_writer *writer);
 
 /* Deeper levels are indented no further, or a chain's text would be quadratic. */
 enum { PFW_DEEPEST_INDENT = 64 };

@@ -1,0 +1,15 @@
+find_package(MPI 3.0 QUIET COMPONENTS C)
+if(NOT MPI_C_FOUND)
+  message(STATUS "No MPI was found, so pfw-mpi is not built")
+  return()
+endif()
+
+add_executable(pfw_mpi commands.c job.c main.c)
+target_link_libraries(pfw_mpi PRIVATE pfw_commands MPI::MPI_C)
+set_target_properties(pfw_mpi PROPERTIES OUTPUT_NAME pfw-mpi)
+install(TARGETS pfw_mpi)
+
+foreach(name IN ITEMS dftracer_call_tree_mpi dftracer_aggregator_mpi)
+  file(CREATE_LINK pfw-mpi ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} SYMBOLIC)
+  install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} DESTINATION ${CMAKE_INSTALL_BINDIR})
+endforeach()
