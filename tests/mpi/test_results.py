@@ -1,0 +1,201 @@
+"""Any number of ranks gives the bytes, the messages and the exit code of one process.
+
+Starting a job is the main cost, so the cases take turns with the numbers of ranks.
+PFW_TEST_SEEDS=N runs N rounds of the random cases, in which all turns come up.
+"""
+
+import gzip
+import json
+import os
+import random
+from itertools import cycle
+
+import pytest
+from support import spans
+from support.framings import FRAMINGS
+from support.random_traces import random_set
+from support.records import EPOCH, event, lines, metadata
+
+ROUNDS = int(os.environ.get("PFW_TEST_SEEDS", "1"))
+COUNTS = [2, 3, 5, 1]
+SMALL_PIECES = {"PFW_BLOCK_BYTES": 700}  # which also cuts every long message into pieces
+
+COMMANDS = [
+    "count --by fname,hostname,rank --format csv",
+    "stats --json",
+    "aggregate --compute-percentiles",
+    "call-tree --json",
+    "call-tree --format chrome",
+    "analyze --json --preset dlio",
+    "diagnose --json",
+]
+
+
+def in_turns(cases):
+    return [
+        pytest.param(case, COUNTS[(i + turn) % len(COUNTS)], turn, id=f"{case}-{turn}")
+        for turn in range(ROUNDS)
+        for i, case in enumerate(cases)
+    ]
+
+
+def writer(folder):
+    def write(text, name):
+        (folder / name).write_text(text)
+        return folder / name
+
+    return write
+
+
+@pytest.mark.parametrize(("command", "count", "seed"), in_turns(COMMANDS))
+def test_random_sets(ranks, tmp_path, command, count, seed):
+    rng = random.Random(f"{command} {seed}")
+    framing = rng.choice([framing for framing in FRAMINGS.values() if not framing.stdin])
+    for name, records in random_set(rng, 4, 150, framing.chrome).items():
+        (tmp_path / name).write_bytes(framing.pack(framing.texts(records), rng))
+    result = ranks.agree(count, *command.split(), tmp_path, "--no-index", env=SMALL_PIECES)
+    assert result.returncode == 0
+
+
+TREES = ["t.txt", "t.calltree", "t.arrow", "t.folded"]
+
+
+@pytest.mark.parametrize(("name", "count", "seed"), in_turns(TREES))
+def test_processes_that_span_and_share_files(ranks, tmp_path, name, count, seed):
+    rng = random.Random(f"{name} {seed}")
+    (tmp_path / "run").mkdir()
+    run = spans.spread(rng, spans.random_records(rng, 400), writer(tmp_path / "run"))
+    result = ranks.agree(count, "call-tree", run, "--no-index", output=tmp_path / name)
+    assert "unmatched events" in result.stderr
+
+
+REAL = [
+    ("dft-dlio-8", "diagnose --json"),
+    ("dft-cm1-48", "diagnose --json"),
+    ("dft-dlio-8", "analyze --json --preset dlio"),
+    ("dft-cm1-48", "count --by hostname,rank,name"),
+    ("dft-cm1-48", "stats --group-by fname -n 9"),
+    ("dft-dlio-8", "aggregate -t 1s"),
+    ("dft-cm1-48", "call-tree --json"),
+]
+
+
+@pytest.mark.parametrize(("case", "count", "seed"), in_turns(REAL))
+def test_real_sets(ranks, corpus, case, count, seed):
+    name, command = case
+    result = ranks.agree(count, *command.split(), corpus / name, "--no-index")
+    assert result.returncode == 0
+    assert result.stdout
+
+
+@pytest.fixture
+def scattered(tmp_path):
+    """Each fact is in another file than the events that need it."""
+    run = tmp_path / "run"
+    run.mkdir()
+    write = writer(run)
+    uses = [event("read", EPOCH + 100 + i, 5, fhash="f", hhash="h", ret=8) for i in range(3)]
+    write(lines(*uses, event("read", EPOCH + 104, pid=2, fhash="never", hhash="h")), "a.pfw")
+    write(lines(metadata("FH", "/first", "f"), metadata("HH", "node", "h")), "b.pfw")
+    write(lines(metadata("FH", "/second", "f"), metadata("PR", "rank", "7", hhash="h")), "c.pfw")
+    parent = {"pid": 9, "hhash": "h"}
+    write(lines(event("fork", EPOCH, ret=1, **parent), *uses), "d.pfw")
+    write(lines(event("epoch", EPOCH + 50, 900, cat="app", hhash="h", step=3)), "e.pfw")
+    return run
+
+
+def test_names_ranks_and_the_first_event_come_from_the_whole_set(ranks, scattered):
+    flags = "--by", "fname,hostname,rank", "--time-range", "100,101", "--format", "csv"
+    result = ranks.agree(5, "count", scattered, "--no-index", *flags)
+    assert result.stdout == "fname,hostname,rank,count\n/first,node,7,4\n"
+    assert "some hashes are undefined" in result.stderr
+
+
+def test_parents_and_boundaries_come_from_the_whole_set(ranks, scattered):
+    flags = "--no-index", "--boundary-events", "epoch:step:phase"
+    result = ranks.agree(3, "aggregate", scattered, *flags)
+    assert '"phase":"3","parent_pid":9' in result.stdout
+    assert "stand for several names" in result.stderr
+
+
+def test_a_mistyped_field_is_refused_with_the_fields_of_all_files(ranks, scattered):
+    result = ranks.agree(3, "aggregate", scattered, "--no-index", "--by", "stpe")
+    assert result.returncode == 2
+    assert "step" in result.stderr
+
+
+def test_hints_see_the_chunks_that_any_rank_pruned(ranks, pfw, scattered):
+    pfw("index", scattered)
+    result = ranks.agree(3, "count", scattered, "-q", 'name == "EPOCH"', "--explain")
+    assert 'some events have name == "epoch"' in result.stderr
+
+
+def test_a_baseline_and_more_ranks_than_processes(ranks, job):
+    baseline = min(job.iterdir())
+    result = ranks.agree(5, "diagnose", job, "--no-index", "--baseline", baseline, "--json")
+    assert "baseline" in json.loads(result.stdout)
+
+
+def test_the_processes_of_one_file_are_spread(ranks, pfw, job, tmp_path):
+    pfw("merge", job, "--no-index", "-o", tmp_path / "all.pfw")
+    flags = "call-tree", tmp_path / "all.pfw", "--no-index", "--format", "text"
+    result = ranks(4, "--traffic", *flags)
+    assert result.stdout == pfw(*flags).stdout
+    sent = [int(line.split()[5]) for line in result.stderr.splitlines()]
+    assert len(sent) == 4
+    assert min(sent[1:]) > 10_000  # the nodes of a process each
+
+
+def test_damage_and_unreadable_files_are_reported_in_order(ranks, tmp_path):
+    good = lines(*(event("read", i) for i in range(50))).encode()
+    contents = cycle([good + b'{"name":\n', b"\x89PNG\r\n\x1a\n", gzip.compress(good)[:-20], good])
+    for i in range(8):
+        (tmp_path / f"{i}.pfw").write_bytes(next(contents))
+    result = ranks.agree(3, "stats", tmp_path, "--no-index", "--json")
+    assert result.returncode == 1
+    assert "2 of 8 files could not be read" in result.stderr
+    for i in (1, 5):
+        (tmp_path / f"{i}.pfw").unlink()
+    result = ranks.agree(2, "diagnose", tmp_path, "--no-index", "--strict")
+    assert (result.returncode, "strict" in result.stderr) == (1, True)
+
+
+def index_summary(result):
+    return {key: value for key, value in json.loads(result.stdout).items() if key != "index_bytes"}
+
+
+def test_ranks_build_one_index_that_one_process_reads(ranks, pfw, job, tmp_path):
+    ours, theirs = (f"--index-dir={tmp_path / name}" for name in "ab")
+    for count in (5, 2):  # the second finds all fresh
+        built = index_summary(ranks(count, "index", job, ours, "--json"))
+        assert built == index_summary(pfw("index", job, theirs, "--json"))
+    read = pfw("aggregate", job, ours, "--no-auto-index", "--explain")
+    assert "4 files read from the index" in read.stderr
+    assert read.stdout == pfw("aggregate", job, "--no-index").stdout
+    assert not list(tmp_path.glob("**/staged/*"))
+
+
+def test_any_command_builds_and_repairs_the_index(ranks, pfw, job, tmp_path):
+    flags = "call-tree", job, f"--index-dir={tmp_path}"
+    wanted = pfw("call-tree", job, "--no-index").stdout
+    assert ranks(3, *flags).stdout == wanted
+    table = max(tmp_path.glob("**/*.sst"), key=lambda path: path.stat().st_size)
+    table.write_bytes(bytes(1000) + table.read_bytes()[1000:])
+    result = ranks(3, *flags)
+    assert result.stdout == wanted
+    assert "is damaged" in result.stderr
+    assert "4 files read from the index" in pfw(*flags, "--explain").stderr
+
+
+def test_the_names_from_dftracer_utils(ranks, pfw, job, tmp_path):
+    staging = "--staging-dir", tmp_path / "s", "--keep-staging", "--no-index"
+    tree = ranks(2, job, "--gzip", "-v", *staging, name="dftracer_call_tree_mpi", cwd=tmp_path)
+    assert "no staged files" in tree.stderr
+    flags = "-d", job, "-t", 1000, "--shared-staging", tmp_path / "s", *staging
+    counters = ranks(3, *flags, name="dftracer_aggregator_mpi", cwd=tmp_path)
+    assert "Write status: SUCCESS" in counters.stdout
+    written = {path.name: gzip.decompress(path.read_bytes()).decode() for path in tmp_path.iterdir()}
+    assert written == {
+        "call_tree.pfw.gz": pfw("call-tree", job, "--no-index", "--format", "chrome").stdout,
+        "aggregated_output.json.gz": pfw("aggregate", job, "--no-index", "-t", 1000).stdout,
+    }
