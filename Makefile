@@ -21,7 +21,7 @@ PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) --dist loadgroup 
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
-	test-portable fuzz bench lint format test-tools extras plots browser lint-tools clean
+	test-portable fuzz bench lint format test-tools extras mpi plots browser lint-tools clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -68,7 +68,7 @@ test-install: all wheel ## Install the wheel and the library elsewhere, and use 
 
 test-sanitize: deps test-tools ## Run the tests of the library and the command under ASan and UBSan
 	@$(call build_with,sanitize,$(BUILD)-sanitize)
-	$(call run_tests,$(BUILD)-sanitize,--ignore=tests/python)
+	$(call run_tests,$(BUILD)-sanitize,--ignore=tests/python --ignore=tests/mpi)
 
 test-portable: ## Run the C tests, built by clang without the x86 kernels
 	@scripts/install-deps.sh build clang
@@ -80,7 +80,7 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
 	@CC=clang $(call build_with,fuzz,$(BUILD)-fuzz)
 	@scripts/fuzz.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
 
-bench: package ## Measure speed against ISA-L and the peers; BENCH_ARGS go to bench/run.py
+bench: mpi package ## Measure speed against ISA-L and the peers; BENCH_ARGS go to bench/run.py
 	@scripts/install-deps.sh peers
 	$(CC) -std=c11 -O2 -Wall -Wextra -pthread bench/inflate.c -o $(BUILD)/bench-inflate \
 		$$(pkg-config --cflags --libs libisal)
@@ -97,7 +97,10 @@ test-tools:
 	@scripts/install-deps.sh python
 	@scripts/install-python-tools.sh test
 
-extras:
+mpi: ## Install an MPI if there is none, so that the next build has pfw-mpi
+	@scripts/install-deps.sh build mpi
+
+extras: mpi
 	@scripts/install-python-tools.sh extras
 
 browser:

@@ -277,6 +277,13 @@ def diagnose_memory(tools: Tools) -> Overhead:
     return Overhead(title, data, on_first_file(every, data), [every], under=256 << 20)
 
 
+def mpi(tools: Tools) -> Comparison:
+    data = traces.load(traces.ranks, tools.sources)
+    title = "Group by without an index: 2 ranks of 1 thread, against 1 process of 2"
+    alone = tools.aggregate(data)
+    return Comparison(title, data, tools.on_two_ranks(alone), alone, at_most=1.25)
+
+
 def ten_times(tools: Tools) -> Comparison:
     data, tenth = (traces.load(maker, tools.sources) for maker in (traces.ranks, traces.tenth))
     title = "A count without an index, against one of a tenth of the data"
@@ -323,6 +330,7 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         chains_linear,
         diagnose,
         diagnose_memory,
+        mpi,
         ten_times,
         start_up,
     )

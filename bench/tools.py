@@ -77,6 +77,13 @@ class Tools:
         argv = [*self._read("count", data, threads), "--no-index", "--query", data.facts.query]
         return Command(f"pfw count, {threads} thread(s)", argv, str(data.facts.matches))
 
+    def on_two_ranks(self, command: Command) -> Command:
+        """The same command of pfw-mpi, with one thread a rank. Starting MPI counts too."""
+        launcher = Path(__file__).resolve().parent.parent / "scripts" / "mpirun-here.sh"
+        words = ["--threads=1" if word == "--threads=2" else word for word in command.argv[1:]]
+        argv = [str(launcher), "-n", "2", str(self.sources.pfw.with_name("pfw-mpi")), *words]
+        return replace(command, label="pfw-mpi, 2 ranks of 1 thread", argv=argv)
+
     def count_all(self, data: TraceSet) -> Command:
         argv = [*self._read("count", data, 2), "--no-index"]
         return Command("pfw count, 2 thread(s)", argv, str(data.facts.events))

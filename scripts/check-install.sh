@@ -39,6 +39,7 @@ print(sum(event['cat'] == 'POSIX' for event in TraceReader('traces').iter_json(q
 done
 for link in "$build"/bin/dftracer_*; do
     name=${link##*/}
+    [[ $name != *_mpi ]] || continue # a wheel links no MPI
     [[ $(head -c 4 "env/bin/$name") == $'\177ELF' ]] || { echo "$name is not native" >&2 && exit 1; }
     diff <("env/bin/$name" --help) <("$link" --help)
 done

@@ -37,6 +37,7 @@ has_library() {
 }
 
 has_mpi() { has mpirun && echo '#include <mpi.h>' | mpicc -E -x c -; }
+has_ip() { PATH=$PATH:/usr/sbin:/sbin has ip; }
 
 has_libfuzzer() {
     echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
@@ -78,7 +79,10 @@ all_present() {
         c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
         browser) need chromium-headless-shell "" has_chromium ;; # conda-forge has none
-        mpi) need "openmpi-bin libopenmpi-dev" openmpi has_mpi ;;
+        mpi)
+            need "openmpi-bin libopenmpi-dev" openmpi has_mpi
+            need iproute2 iproute2 has_ip # for scripts/mpirun-here.sh
+            ;;
         peers) need pigz pigz has pigz ;;
         shells)
             need zsh zsh has zsh

@@ -40,7 +40,7 @@ class Ranks:
 def ranks(pfw):
     found = Ranks(pfw)
     if not found.program.exists():
-        pytest.skip("pfw-mpi was not built; `make extras` installs an MPI")
+        pytest.skip("pfw-mpi was not built; `make mpi` installs an MPI")
     if subprocess.run(["unshare", "--map-root-user", "--net", "true"], check=False).returncode:
         pytest.skip("this system allows no network namespace to keep MPI on this machine")
     return found

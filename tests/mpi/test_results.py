@@ -11,7 +11,7 @@ import random
 from itertools import cycle
 
 import pytest
-from support import spans
+from support import jobs, spans
 from support.framings import FRAMINGS
 from support.random_traces import random_set
 from support.records import EPOCH, event, lines, metadata
@@ -128,6 +128,22 @@ def test_hints_see_the_chunks_that_any_rank_pruned(ranks, pfw, scattered):
     pfw("index", scattered)
     result = ranks.agree(3, "count", scattered, "-q", 'name == "EPOCH"', "--explain")
     assert 'some events have name == "epoch"' in result.stderr
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_diagnosis_of_files_and_times_that_processes_share(ranks, tmp_path, count):
+    rng = random.Random(count)
+    planted = [jobs.Rank(number, host=f"n{number % 2}") for number in range(5)]
+    for rank in planted:
+        rank.call("read", "/usr/lib/libc.so", rng.randrange(1, 900), ret=832)
+        for _ in range(150):
+            name, block = rng.choice(["pread", "pread", "pwrite"]), rng.randrange(40)
+            path = rng.choice(["/data/shared", f"/data/own-{rank.number}", "/tmp/scratch"])
+            rank.call(name, path, rng.randrange(1, 500), ret=4096, offset=4096 * block)
+            rank.compute(rng.randrange(3000))
+    run = jobs.save(tmp_path, planted)
+    result = ranks.agree(count, "diagnose", run, "--no-index", "--json")
+    assert "/data/shared" in result.stdout
 
 
 def test_a_baseline_and_more_ranks_than_processes(ranks, job):
