@@ -26,6 +26,14 @@ static bool grow(pfw_groups *groups)
     return true;
 }
 
+bool pfw_groups_reserve(pfw_groups *groups, size_t count)
+{
+    while (count > groups->slots / 8 * 5)
+        if (!grow(groups))
+            return false;
+    return true;
+}
+
 pfw_group *pfw_groups_put(pfw_groups *groups, const pfw_id *key)
 {
     if (groups->count >= groups->slots / 8 * 5 && !grow(groups))

@@ -80,7 +80,10 @@ static bool take_groups(pfw_groups *groups, const pfw_buf *ids, pfw_cursor *in)
 {
     pfw_id key[PFW_MOST_KEY_PARTS] = {0};
     take_shape(groups, in);
-    for (size_t left = pfw_get_count(in); left && !in->bad; left--) {
+    size_t left = pfw_get_count(in);
+    if (!pfw_groups_reserve(groups, left))
+        return false;
+    for (; left && !in->bad; left--) {
         for (size_t k = 0; k < groups->parts; k++)
             key[k] = pfw_get_id(in, ids);
         pfw_group part, *group = pfw_groups_put(groups, key);
