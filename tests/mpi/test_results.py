@@ -210,7 +210,9 @@ def test_the_names_from_dftracer_utils(ranks, pfw, job, tmp_path):
     flags = "-d", job, "-t", 1000, "--shared-staging", tmp_path / "s", *staging
     counters = ranks(3, *flags, name="dftracer_aggregator_mpi", cwd=tmp_path)
     assert "Write status: SUCCESS" in counters.stdout
-    written = {path.name: gzip.decompress(path.read_bytes()).decode() for path in tmp_path.iterdir()}
+    written = {
+        path.name: gzip.decompress(path.read_bytes()).decode() for path in tmp_path.iterdir()
+    }
     assert written == {
         "call_tree.pfw.gz": pfw("call-tree", job, "--no-index", "--format", "chrome").stdout,
         "aggregated_output.json.gz": pfw("aggregate", job, "--no-index", "-t", 1000).stdout,
