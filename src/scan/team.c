@@ -15,11 +15,12 @@ pfw_status pfw_team_send(pfw_trace *trace, uint32_t to, const pfw_buf *message, 
     enum { SMALLEST_PIECE = 256 };
     const pfw_team *team = &trace->team;
     PFW_TRY(pfw_buf_check(message, err));
+    const char *data = pfw_buf_view(message).data;
     head h = {message->size, PFW_MAX(trace->block_bytes, SMALLEST_PIECE)};
     pthread_mutex_lock(&trace->callback_lock);
     int failure = team->send(team->user, to, &h, sizeof h);
     for (size_t at = 0; !failure && at < h.size; at += h.piece)
-        failure = team->send(team->user, to, message->data + at, PFW_MIN(h.piece, h.size - at));
+        failure = team->send(team->user, to, data + at, PFW_MIN(h.piece, h.size - at));
     pthread_mutex_unlock(&trace->callback_lock);
     return check_callback(failure, to, err);
 }
