@@ -130,7 +130,8 @@ uint64_t pfw_fold_fingerprint(const pfw_fold *fold, uint64_t seed)
                           fold->all_args,
                           fold->bandwidths,
                           fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0};
-    seed = pfw_hash((pfw_text){(const char *)numbers, sizeof numbers}, seed);
+    for (size_t i = 0; i < PFW_COUNT(numbers); i++)
+        seed = pfw_mix(seed + numbers[i] + 1);
     for (size_t i = 0; i < fold->part_count; i++)
         seed = pfw_hash(fold->parts[i].path, seed + fold->parts[i].kind);
     for (size_t i = 0; i < fold->metric_count; i++)
