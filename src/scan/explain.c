@@ -1,5 +1,6 @@
 /* explain.c - what a scan tells the user about its use of the index. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "scan/engine.h"
 
@@ -23,6 +24,11 @@ void pfw_explain_chunk(pfw_engine *engine, pfw_verdict verdict)
     pfw_buf_free(&reason);
 }
 
+static int by_reason(const void *a, const void *b)
+{
+    return pfw_text_compare((*(pfw_entry *const *)a)->key, (*(pfw_entry *const *)b)->key);
+}
+
 static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
 {
     static const char *const sources[] = {
@@ -42,6 +48,8 @@ static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
     const pfw_totals *totals = &engine->totals;
     pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " chunk%s read, %" PRIu64 " pruned",
             totals->chunks_scanned, pfw_plural(totals->chunks_scanned), totals->chunks_skipped);
+    if (engine->reasons.count) /* which threads and ranks meet in any order */
+        qsort(engine->reasons.entries, engine->reasons.count, sizeof(pfw_entry *), by_reason);
     for (size_t i = 0; i < engine->reasons.count; i++) {
         const pfw_entry *entry = engine->reasons.entries[i];
         pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " pruned: %s", *PFW_VALUE(entry, uint64_t),
