@@ -27,7 +27,7 @@ COMMANDS = [
     "call-tree --json",
     "call-tree --format chrome",
     "analyze --json --preset dlio",
-    "diagnose --json",
+    "diagnose --json --heatmap",
 ]
 
 
@@ -71,7 +71,7 @@ def test_processes_that_span_and_share_files(ranks, tmp_path, name, count, seed)
 
 REAL = [
     ("dft-dlio-8", "diagnose --json"),
-    ("dft-cm1-48", "diagnose --json"),
+    ("dft-cm1-48", "diagnose --json --heatmap"),
     ("dft-dlio-8", "analyze --json --preset dlio"),
     ("dft-cm1-48", "count --by hostname,rank,name"),
     ("dft-cm1-48", "stats --group-by fname -n 9"),
@@ -142,7 +142,7 @@ def test_a_diagnosis_of_files_and_times_that_processes_share(ranks, tmp_path, co
             rank.call(name, path, rng.randrange(1, 500), ret=4096, offset=4096 * block)
             rank.compute(rng.randrange(3000))
     run = jobs.save(tmp_path, planted)
-    result = ranks.agree(count, "diagnose", run, "--no-index", "--json")
+    result = ranks.agree(count, "diagnose", run, "--no-index", "--json", "--heatmap")
     assert "/data/shared" in result.stdout
 
 
