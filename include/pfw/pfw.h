@@ -45,7 +45,8 @@ typedef enum {
     PFW_EFORMAT = 7,   /* a file is no trace */
     PFW_ECANCELED = 8, /* stopped through `cancel` */
     PFW_EPARTIAL = 9,  /* the result is complete but for files that could not be read */
-    PFW_ETIMEOUT = 10  /* nothing yet; ask again */
+    PFW_ETIMEOUT = 10, /* nothing yet; ask again */
+    PFW_ENAMES = 11    /* names from other files are needed; see pfw_trace_use_names */
 } pfw_status;
 
 /* Caller-owned, written only on failure. The layout is frozen. */

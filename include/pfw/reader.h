@@ -69,6 +69,7 @@ typedef struct {
      * taken over to save the first pass. */
     const char *only_path;
     const pfw_piece *like;
+    uint64_t more_files; /* to read after only_path, in the order of that list */
 } pfw_read_options;
 
 typedef struct pfw_reader pfw_reader;

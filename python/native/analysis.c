@@ -12,17 +12,6 @@ typedef struct {
     pfw_table *table;
 } request;
 
-static PyObject *run_for_table(PyObject *source, job_action action, request *r)
-{
-    call *c = run_job(source, action, r);
-    if (!c) {
-        pfw_table_free(r->table);
-        return NULL;
-    }
-    call_release(c);
-    return table_wrap(r->table);
-}
-
 static pfw_status do_info(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
 {
     pfw_info_options options = PFW_INIT(pfw_info_options);
@@ -61,16 +50,23 @@ static pfw_status do_aggregate(call *Py_UNUSED(c), pfw_trace **trace, void *user
     return pfw_aggregate_table(*trace, &r->filter, &r->aggregate, &r->table, err);
 }
 
+int to_aggregate_options(PyObject *tuple, void *options)
+{
+    pfw_aggregate_options *o = options;
+    *o = PFW_INIT(pfw_aggregate_options);
+    return PyArg_ParseTuple(tuple, "Izzzzzdzz:options", &o->rebuild, &o->by, &o->group_keys,
+                            &o->interval, &o->metrics, &o->percentiles, &o->relative_accuracy,
+                            &o->having, &o->boundaries);
+}
+
 static PyObject *aggregate(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *source;
-    request r = {.aggregate = PFW_INIT(pfw_aggregate_options)};
-    pfw_aggregate_options *o = &r.aggregate;
-    if (!PyArg_ParseTuple(args, "OO&(Izzzzzdzz)", &source, to_filter, &r.filter, &o->rebuild,
-                          &o->by, &o->group_keys, &o->interval, &o->metrics, &o->percentiles,
-                          &o->relative_accuracy, &o->having, &o->boundaries))
+    request r = {0};
+    if (!PyArg_ParseTuple(args, "OO&O&", &source, to_filter, &r.filter, to_aggregate_options,
+                          &r.aggregate))
         return NULL;
-    return run_for_table(source, do_aggregate, &r);
+    return run_for_table(source, do_aggregate, &r, &r.table);
 }
 
 static pfw_status do_compare(call *c, pfw_trace **Py_UNUSED(trace), void *user, pfw_error *err)
@@ -107,7 +103,7 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *args)
         o->baseline_index_dir = unless_empty(o->baseline_index_dir);
         o->variant_index_dir = unless_empty(o->variant_index_dir);
         o->config = unless_empty(o->config);
-        result = as_json < 0 ? run_for_table(source, do_compare, &r)
+        result = as_json < 0 ? run_for_table(source, do_compare, &r, &r.table)
                              : run_for_text(source, do_compare, &r, &r.output,
                                             as_json ? PFW_FORMAT_JSON : PFW_FORMAT_TABLE);
     }

@@ -10,6 +10,8 @@
 typedef struct {
     path_list paths;
     pfw_options options;
+    unsigned long long fingerprint; /* that the set must have; 0 for any */
+    pfw_partial names;              /* for pfw_trace_use_names, unless its data is NULL */
     call *call;
     PyObject *observer; /* or None */
     job_action action;
@@ -59,15 +61,30 @@ static int read_source(job *j, PyObject *source)
 {
     PyObject *paths;
     unsigned long long memory_budget;
+    Py_ssize_t names_size;
 
-    if (!PyArg_ParseTuple(source, "O!yIIKIy:source", &PyTuple_Type, &paths, &j->options.index_dir,
-                          &j->options.threads, &j->options.index_mode, &memory_budget,
-                          &j->options.no_recursion, &j->options.pattern))
+    if (!PyArg_ParseTuple(source, "O!yIIKIyKz#:source", &PyTuple_Type, &paths,
+                          &j->options.index_dir, &j->options.threads, &j->options.index_mode,
+                          &memory_budget, &j->options.no_recursion, &j->options.pattern,
+                          &j->fingerprint, &j->names.data, &names_size))
         return -1;
+    j->names.size = (size_t)names_size;
     if (!j->options.index_dir[0])
         j->options.index_dir = NULL;
     j->options.memory_budget = memory_budget;
     return read_paths(paths, &j->paths);
+}
+
+static pfw_status open_trace(job *j, pfw_trace **trace)
+{
+    pfw_status status = pfw_trace_open(j->paths.items, j->paths.count, &j->options, trace, &j->err);
+    if (status != PFW_OK)
+        return status;
+    if (j->fingerprint && j->fingerprint != pfw_trace_fingerprint(*trace))
+        return set_error(&j->err, PFW_EIO,
+                         "the traces are not those for which this work was planned: a file was "
+                         "changed, added or removed, or this worker sees other files; start again");
+    return j->names.data ? pfw_trace_use_names(*trace, j->names, &j->err) : PFW_OK;
 }
 
 static void *work(void *argument)
@@ -78,8 +95,7 @@ static void *work(void *argument)
     if (j->status == PFW_OK) {
         pfw_trace *trace = NULL;
         if (j->paths.count)
-            j->status =
-                pfw_trace_open(j->paths.items, j->paths.count, &j->options, &trace, &j->err);
+            j->status = open_trace(j, &trace);
         if (j->status == PFW_OK)
             j->status = j->action(j->call, &trace, j->user, &j->err);
         pfw_trace_close(trace);
@@ -208,4 +224,15 @@ PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_outp
     call_release(c);
     free(text);
     return result;
+}
+
+PyObject *run_for_table(PyObject *source, job_action action, void *user, pfw_table **table)
+{
+    call *c = run_job(source, action, user);
+    if (!c) {
+        pfw_table_free(*table);
+        return NULL;
+    }
+    call_release(c);
+    return table_wrap(*table);
 }

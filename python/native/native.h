@@ -5,7 +5,7 @@
 #include <Python.h>
 
 #include <errno.h>
-#include <pfw/analysis.h>
+#include <pfw/parts.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,10 +62,20 @@ call *run_job(PyObject *source, job_action action, void *user);
 PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_output *output,
                        pfw_format format);
 
+/* The same, but returns the table that action left in *table. */
+PyObject *run_for_table(PyObject *source, job_action action, void *user, pfw_table **table);
+
 /* ---- index.c, analysis.c, reshape.c, chains.c, diagnosis.c ---- */
 
 extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[], chain_functions[],
     diagnosis_functions[];
+
+/* An "O&" converter from an AggregateOptions, which borrows its strings. */
+int to_aggregate_options(PyObject *tuple, void *options);
+
+/* ---- parts.c ---- */
+
+extern PyMethodDef part_functions[];
 
 /* ---- commands.c ---- */
 

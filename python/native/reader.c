@@ -52,20 +52,22 @@ static pfw_status do_open(call *c, pfw_trace **trace, void *user, pfw_error *err
 
 static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"source",     "filter",    "mode",      "cut",     "limit",
-                            "batch_rows", "flatten",   "normalize", "as_view", "no_metadata",
-                            "columns",    "only_path", "like",      NULL};
+    static char *names[] = {"source",     "filter",    "mode",      "cut",        "limit",
+                            "batch_rows", "flatten",   "normalize", "as_view",    "no_metadata",
+                            "columns",    "only_path", "like",      "more_files", NULL};
     PyObject *source, *like = NULL;
     request r = {.options = PFW_INIT(pfw_read_options)};
     pfw_read_options *o = &r.options;
     int cut = CUT_NONE;
+    unsigned long long more_files = 0;
     Py_ssize_t limit = PY_SSIZE_T_MAX;
 
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&I|inIppppzyO!", names, &source, to_filter,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&I|inIppppzyO!K", names, &source, to_filter,
                                      &r.filter, &o->mode, &cut, &limit, &o->batch_rows, &o->flatten,
                                      &o->normalize, &o->as_view, &o->no_metadata, &o->columns,
-                                     &o->only_path, piece_type, &like))
+                                     &o->only_path, piece_type, &like, &more_files))
         return NULL;
+    o->more_files = more_files;
     o->like = like ? piece_of(like)->piece : NULL;
     if (limit <= 0 || (cut == CUT_RECORDS && o->mode != PFW_READ_RECORDS) ||
         (cut != CUT_NONE && o->mode == PFW_READ_ARROW))

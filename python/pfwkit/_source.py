@@ -58,6 +58,16 @@ class Source(NamedTuple):
     memory_budget: int = 0
     no_recursion: bool = False
     pattern: bytes = b""
+    fingerprint: int = 0  # that the files must have; 0 for any
+    names: bytes | None = None  # for pfw_trace_use_names
+
+
+class Columns(NamedTuple):
+    """The parts of pfw_read_options that decide the Arrow schema."""
+
+    flatten: bool = False
+    normalize: bool = False
+    columns: str | None = None
 
 
 class Filter(NamedTuple):

@@ -267,6 +267,10 @@ def refuse_input(source: Source, path: str) -> None:
         raise TraceValueError(f"{path} is one of the traces; choose another output")
 
 
+def chunk_path(folder: str, number: int) -> str:
+    return os.path.join(folder, f"chunk-{number:05d}.arrow")
+
+
 def write_chunk(
     source: Source, path: str, span: Filter, view: View, how: Encoding, **options: Any
 ) -> dict[str, Any]:
@@ -307,7 +311,7 @@ def write_chunks(
     _make_folder(folder)
 
     def write(file: dict[str, Any], number: int, span: Filter) -> dict[str, Any]:
-        path = os.path.join(folder, f"chunk-{number:05d}.arrow")
+        path = chunk_path(folder, number)
         try:
             refuse_input(source, path)
             rows = write_chunk(source, path, span, view, how, **file, **shared)["rows_written"]

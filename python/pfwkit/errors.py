@@ -8,6 +8,8 @@ import errno
 import logging
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from types import FrameType
 from typing import Protocol, Self
@@ -76,6 +78,10 @@ class TracePartialError(TraceIOError):
     """Some files could not be read. An iterator raises it after all that the others hold."""
 
 
+class _NamesNeededError(TraceError):
+    """A task met a hash or a rank that only the other files can resolve."""
+
+
 # The keys are values of pfw_status.
 _BY_STATUS: dict[int, type[TraceError]] = {
     1: TraceValueError,
@@ -86,6 +92,7 @@ _BY_STATUS: dict[int, type[TraceError]] = {
     6: TraceNotFoundError,
     7: TraceFormatError,
     9: TracePartialError,
+    11: _NamesNeededError,
 }
 _BY_ERRNO: dict[int, type[TraceError]] = {
     errno.ENOENT: TraceNotFoundError,
@@ -94,6 +101,7 @@ _BY_ERRNO: dict[int, type[TraceError]] = {
     errno.EPERM: TracePermissionError,
 }
 _NOTE = 0
+_held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
 class Observer(Protocol):
@@ -135,14 +143,28 @@ def _report(severity: int, message: bytes) -> None:
         _warn(text)
 
 
+@contextmanager
+def _holding_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings instead of giving them."""
+    held: list[str] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def _warn(text: str) -> None:
     """Warn as if from the nearest caller outside the package."""
+    if (held := _held.get()) is not None:
+        held.append(text)
+        return
     if observer := _observer.get():
         observer.message(text, False)
         return
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
         frame = frame.f_back
         level += 1
     warnings.warn(text, TraceWarning, stacklevel=level)

@@ -161,6 +161,9 @@ static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw
     if (o->only_path &&
         !(r->trace->only_path = pfw_arena_copy(&r->strings, pfw_text_of(o->only_path)).data))
         return pfw_fail_memory(err);
+    if (o->more_files && !o->only_path)
+        return pfw_fail(err, PFW_EINVAL, "more_files counts from only_path, which is not given");
+    r->trace->only_more = (size_t)o->more_files;
     o->batch_rows = o->batch_rows ? o->batch_rows : DEFAULT_BATCH_ROWS;
     return o->columns ? pfw_paths_parse(&r->columns, pfw_text_of(o->columns), err) : PFW_OK;
 }

@@ -229,6 +229,8 @@ static void plan_shape(builder *b, const pfw_buf *sources, pfw_selection places,
     for (size_t i = PFW_LENGTH(sources, pfw_column_source); i-- > 0;) {
         const pfw_column_source *source = &PFW_ITEMS(sources, pfw_column_source)[i];
         const pfw_entry *entry = pfw_map_find(&b->plan->schema->columns, source->name);
+        if (!entry && b->plan->schema->is_selection)
+            continue;
         if (!entry) {
             fail_changed(b->chunk);
             return;
@@ -303,7 +305,9 @@ void pfw_make_batches(const pfw_batch_plan *plan, pfw_events *events, pfw_select
     uint32_t most =
         (uint32_t)PFW_MIN(plan->batch_rows, MOST_CELLS / (plan->schema->columns.count + 1));
     builder b = {.plan = plan, .chunk = events->chunk};
-    pfw_column_lister lister = {.choice = plan->choice, .events = events};
+    pfw_column_lister lister = {.choice = plan->choice,
+                                .events = events,
+                                .only = plan->schema->is_selection ? &plan->schema->columns : NULL};
     for (uint32_t done = 0; done < selection.count && is_sound(&b); done += most) {
         pfw_selection part = {selection.rows + done, PFW_MIN(selection.count - done, most)};
         if (!pfw_buf_room(pieces, sizeof(pfw_piece *)) ||

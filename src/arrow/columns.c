@@ -22,9 +22,17 @@ static pfw_text name_of(pfw_chunk *chunk, const pfw_text *parent, const pfw_obje
                                           : p + pfw_json_unescape(key, p));
 }
 
+/* Binding decodes a stored column, so one that is not wanted must not be bound. */
+static bool is_wanted(const pfw_column_lister *l, pfw_text name)
+{
+    return !l->only || pfw_map_find(l->only, name);
+}
+
 static void add_member(pfw_column_lister *l, const pfw_shape *shape, const pfw_member *member,
                        pfw_text name, bool nested)
 {
+    if (!is_wanted(l, name))
+        return;
     pfw_column_source source = {
         .name = name,
         .value = pfw_bind_member(l->events->chunk, shape, member),
@@ -75,9 +83,12 @@ static void add_fields(pfw_column_lister *l, uint32_t shape)
     if (!l->fields) {
         l->fields = pfw_chunk_alloc(l->events->chunk, paths->count * sizeof(const pfw_field *));
         for (size_t i = 0; l->fields && i < paths->count; i++)
-            l->fields[i] = pfw_events_field(l->events, paths->paths[i]);
+            l->fields[i] =
+                is_wanted(l, paths->paths[i]) ? pfw_events_field(l->events, paths->paths[i]) : NULL;
     }
-    for (size_t i = 0; l->fields && i < paths->count && l->fields[i]; i++) {
+    for (size_t i = 0; l->fields && i < paths->count; i++) {
+        if (!l->fields[i])
+            continue;
         pfw_column_source source = {paths->paths[i], l->fields[i]->bindings[shape],
                                     paths->numeric[i],
                                     pfw_path_needs(paths->paths[i]) == PFW_NEED_TIMES};

@@ -2,6 +2,7 @@
 #ifndef PFW_ARROW_COLUMNS_H
 #define PFW_ARROW_COLUMNS_H
 
+#include "base/map.h"
 #include "event/events.h"
 #include "query/query.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 typedef struct {
     const pfw_column_choice *choice;
     pfw_events *events;
+    const pfw_map *only; /* if not NULL, columns that it lacks need not be listed */
     const pfw_field **fields;
     pfw_buf sources; /* of pfw_column_source, for the last shape asked; the user frees it */
 } pfw_column_lister;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "query/select.h"
 #include "scan/scan.h"
 
 enum { MOST_COLUMNS = 20000 };
@@ -87,7 +88,8 @@ static unsigned traits_of(pfw_value value, const pfw_column_source *source)
 
 typedef struct {
     const pfw_column_choice *choice;
-    bool thorough; /* reads stored integer columns too */
+    bool thorough;              /* reads stored integer columns too */
+    const pfw_query *rehearsed; /* if not NULL, it is run only for the names that it asks for */
     pfw_schema *schema;
 } survey;
 
@@ -153,6 +155,9 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
         }
     }
     pfw_buf_free(&lister.sources);
+    pfw_selection rows = batch->matched;
+    if (s->rehearsed)
+        pfw_query_select(s->rehearsed, batch->events, &rows);
     return PFW_OK;
 }
 
@@ -169,14 +174,21 @@ static pfw_status add_column(pfw_schema *schema, pfw_text name, unsigned traits,
     return PFW_OK;
 }
 
-static pfw_status merge_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
+static pfw_status add_columns(pfw_schema *schema, pfw_text list, pfw_error *err)
 {
-    const survey *s = state;
-    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&parcel->text)); pfw_cursor_left(&in);) {
+    for (pfw_cursor in = pfw_cursor_on(list); pfw_cursor_left(&in);) {
         pfw_text name = pfw_get_text(&in);
-        PFW_TRY(add_column(s->schema, name, (unsigned)pfw_get_varint(&in), err));
+        unsigned traits = (unsigned)pfw_get_at_most(&in, 2 * USUALLY_INT - 1);
+        if (in.bad)
+            return pfw_fail(err, PFW_EINVAL, "those bytes are no survey of this release");
+        PFW_TRY(add_column(schema, name, traits, err));
     }
     return PFW_OK;
+}
+
+static pfw_status merge_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
+{
+    return add_columns(((const survey *)state)->schema, pfw_buf_view(&parcel->text), err);
 }
 
 static pfw_arrow_type type_for(unsigned traits)
@@ -227,22 +239,35 @@ unsigned pfw_choice_needs(const pfw_column_choice *choice)
     return choice->fields ? choice->fields->needs : PFW_NEED_TIMES;
 }
 
+static pfw_status new_schema(pfw_schema **out, pfw_error *err)
+{
+    if (!(*out = calloc(1, sizeof **out)))
+        return pfw_fail_memory(err);
+    (*out)->holders = 1;
+    return PFW_OK;
+}
+
+static pfw_status start_survey(survey *s, pfw_consumer *consumer, pfw_schema **out, pfw_error *err)
+{
+    *consumer = (pfw_consumer){.needs = pfw_choice_needs(s->choice),
+                               .ordered = true,
+                               .keep_input = true,
+                               .selects_metadata = true,
+                               .add = add_batch,
+                               .emit = merge_parcel,
+                               .state = s};
+    PFW_TRY(new_schema(out, err));
+    s->schema = *out;
+    return add_known_columns(s, err);
+}
+
 pfw_status pfw_schema_survey(pfw_trace *trace, const pfw_column_choice *choice, pfw_schema **out,
                              pfw_error *err)
 {
-    survey s = {.choice = choice, .schema = calloc(1, sizeof *s.schema)};
-    if (!(*out = s.schema))
-        return pfw_fail_memory(err);
-    s.schema->holders = 1;
-    pfw_consumer consumer = {.needs = pfw_choice_needs(choice),
-                             .ordered = true,
-                             .quiet = true,
-                             .keep_input = true,
-                             .selects_metadata = true,
-                             .add = add_batch,
-                             .emit = merge_parcel,
-                             .state = &s};
-    PFW_TRY(add_known_columns(&s, err));
+    survey s = {.choice = choice};
+    pfw_consumer consumer;
+    PFW_TRY(start_survey(&s, &consumer, out, err));
+    consumer.quiet = true;
     PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
     if (!(s.thorough = settle_types(s.schema)))
         return PFW_OK;
@@ -251,12 +276,64 @@ pfw_status pfw_schema_survey(pfw_trace *trace, const pfw_column_choice *choice, 
     return PFW_OK;
 }
 
+pfw_status pfw_schema_survey_part(pfw_trace *trace, const pfw_column_choice *choice,
+                                  const pfw_query *query, const pfw_share *share, pfw_schema **out,
+                                  pfw_error *err)
+{
+    survey s = {.choice = choice,
+                .thorough = true,
+                .rehearsed = query->needs & PFW_NEED_ANY_FACTS ? query : NULL};
+    pfw_consumer consumer;
+    PFW_TRY(start_survey(&s, &consumer, out, err));
+    consumer.share = share;
+    consumer.needs |= query->needs;
+    pfw_status st = pfw_scan(trace, &consumer, NULL, err);
+    settle_types(s.schema);
+    return st;
+}
+
+static unsigned traits_at(const pfw_schema *schema, size_t column)
+{
+    return PFW_VALUE(schema->columns.entries[column], pfw_column_type)->traits;
+}
+
+void pfw_schema_save(const pfw_schema *schema, pfw_buf *out)
+{
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        pfw_put_text(out, schema->columns.entries[i]->key);
+        pfw_put_varint(out, traits_at(schema, i));
+    }
+}
+
+pfw_status pfw_schema_load(pfw_text saved, pfw_schema **out, pfw_error *err)
+{
+    PFW_TRY(new_schema(out, err));
+    PFW_TRY(add_columns(*out, saved, err));
+    settle_types(*out);
+    return PFW_OK;
+}
+
+pfw_status pfw_schema_select(const pfw_schema *schema, const uint32_t *places, size_t count,
+                             pfw_schema **out, pfw_error *err)
+{
+    PFW_TRY(new_schema(out, err));
+    (*out)->is_selection = true;
+    for (size_t i = 0; i < count; i++) {
+        if (places[i] >= schema->columns.count)
+            return pfw_fail(err, PFW_EINVAL, "there is no column %u", (unsigned)places[i]);
+        PFW_TRY(add_column(*out, schema->columns.entries[places[i]]->key,
+                           traits_at(schema, places[i]), err));
+    }
+    settle_types(*out);
+    return PFW_OK;
+}
+
 void pfw_schema_warn_of_empty_fields(const pfw_schema *schema, const pfw_column_choice *choice,
                                      pfw_trace *trace)
 {
     for (size_t i = 0; choice->fields && i < schema->columns.count; i++) {
         const pfw_entry *column = schema->columns.entries[i];
-        if (!(PFW_VALUE(column, pfw_column_type)->traits & (TEXT | BOOLEAN | INTEGER | FRACTION)))
+        if (!(traits_at(schema, i) & (TEXT | BOOLEAN | INTEGER | FRACTION)))
             pfw_say(trace, PFW_WARNING, "no record has the field \"%.200s\"", column->key.data);
     }
 }

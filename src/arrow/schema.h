@@ -11,7 +11,7 @@
 #include <stdatomic.h>
 
 #include "arrow/columns.h"
-#include "scan/trace.h"
+#include "scan/share.h"
 
 typedef enum {
     PFW_ARROW_TEXT,
@@ -25,7 +25,8 @@ typedef enum {
 /* Batches and exports share it, and the last to let go frees it. */
 typedef struct {
     atomic_size_t holders;
-    pfw_map columns; /* each name to its pfw_column_type, in their order */
+    pfw_map columns;   /* each name to its pfw_column_type, in their order */
+    bool is_selection; /* the records may have other columns, which batches leave out */
 } pfw_schema;
 
 typedef struct {
@@ -41,6 +42,20 @@ static inline pfw_arrow_type pfw_schema_type(const pfw_schema *schema, size_t co
 /* Takes a pass over the trace. The caller releases *out even after a failure. */
 pfw_status pfw_schema_survey(pfw_trace *trace, const pfw_column_choice *choice, pfw_schema **out,
                              pfw_error *err);
+
+/* The same for a share, with the outcome of a read. It asks for the names that the query will.
+ * Its traits are exact, since only the other shares tell which of them matter. */
+pfw_status pfw_schema_survey_part(pfw_trace *trace, const pfw_column_choice *choice,
+                                  const pfw_query *query, const pfw_share *share, pfw_schema **out,
+                                  pfw_error *err);
+
+/* Schemas that are saved one after another load as that of all their records. */
+void pfw_schema_save(const pfw_schema *schema, pfw_buf *out);
+pfw_status pfw_schema_load(pfw_text saved, pfw_schema **out, pfw_error *err);
+
+/* The columns at some places. The caller releases *out even after a failure. */
+pfw_status pfw_schema_select(const pfw_schema *schema, const uint32_t *places, size_t count,
+                             pfw_schema **out, pfw_error *err);
 
 /* A column that was asked for by name and is all null is likely a typing mistake. */
 void pfw_schema_warn_of_empty_fields(const pfw_schema *schema, const pfw_column_choice *choice,

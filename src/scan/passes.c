@@ -95,6 +95,17 @@ static pfw_status absorb_together(pfw_engine *engine, pfw_context **set, pfw_err
     return pfw_team_spread(trace, pfw_context_put, pfw_context_take, *set, err);
 }
 
+pfw_status pfw_take_names(pfw_context *set, pfw_text names, pfw_error *err)
+{
+    if (!names.size)
+        return pfw_fail(err, PFW_ENAMES, "the names that other files define were not given");
+    pfw_cursor in = pfw_cursor_on(names);
+    if (!pfw_context_take(set, &in))
+        return pfw_fail_memory(err);
+    return in.bad || pfw_cursor_left(&in) ? pfw_fail(err, PFW_EINVAL, "the names are damaged")
+                                          : PFW_OK;
+}
+
 /* In each pass a rank votes once: when it first needs the set, or else at its end. */
 static pfw_status collect_set(pfw_engine *engine, bool wanted, pfw_error *err)
 {
@@ -107,7 +118,9 @@ static pfw_status collect_set(pfw_engine *engine, bool wanted, pfw_error *err)
         return PFW_OK;
     pfw_context *set = pfw_context_new(engine->needs, false);
     pfw_status st = set ? PFW_OK : pfw_fail_memory(err);
-    if (set && has_others)
+    if (set && has_others && trace->names.data)
+        st = pfw_take_names(set, trace->names, err);
+    else if (set && has_others)
         st = pfw_has_team(trace)
                  ? absorb_together(engine, &set, err)
                  : absorb_files(engine, set, trace->inputs, trace->input_count, err);

@@ -480,7 +480,8 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
     engine.writes_index = options->index_mode == PFW_INDEX_AUTO && !consumer->may_stop;
     pfw_buf staged = {0};
     pfw_stores_options stores = {options->index_dir, &trace->stop, engine.writes_index,
-                                 consumer->insists_on_index, pfw_has_team(trace) ? &staged : NULL};
+                                 consumer->insists_on_index,
+                                 pfw_has_team(trace) ? &staged : consumer->staged};
     if (options->index_mode != PFW_INDEX_OFF && !(engine.stores = pfw_stores_new(&stores)))
         return pfw_fail_memory(err);
 
@@ -490,7 +491,7 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
     pfw_stores_result result = {0};
     if (engine.stores)
         pfw_stores_close(engine.stores, pfw_scan_completed(st), &result);
-    if (engine.stores && stores.staged && pfw_scan_completed(st)) {
+    if (engine.stores && pfw_has_team(trace) && pfw_scan_completed(st)) {
         pfw_status joined = pfw_join_stores(trace, &stores, &result, err);
         st = joined == PFW_OK ? st : joined;
     }
@@ -536,7 +537,7 @@ pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *
         return st;
     }
     if (trace->only && !consumer->quiet)
-        return scan_inputs(trace, consumer, trace->only, 1, totals, err);
+        return scan_inputs(trace, consumer, trace->only, 1 + trace->only_more, totals, err);
     return scan_inputs(trace, consumer, trace->inputs, trace->input_count, totals, err);
 }
 

@@ -89,6 +89,7 @@ typedef struct {
     bool insists_on_index;           /* waits for other writers, and reports write errors itself */
     bool rebuilds_index;             /* ignores fresh entries */
     pfw_stores_result *index_result; /* may be NULL */
+    pfw_buf *staged;                 /* as in pfw_stores_options; not for a team */
 
     /* Each may be NULL. end_file comes in the order of the files, after their parcels. */
     pfw_status (*add)(void *state, const pfw_batch *batch, pfw_error *err);
@@ -102,6 +103,9 @@ typedef struct {
  * totals, the warnings and the verdict for all, and the consumer merges its own state. */
 pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
                     pfw_error *err);
+
+/* Adds the bytes of pfw_context_put to a set's context. */
+pfw_status pfw_take_names(pfw_context *set, pfw_text names, pfw_error *err);
 
 /* Each says nothing for a count of 0. A scan itself gives the first, for its own query. Whatever
  * sums bytes owes the second, with the counts of pfw_count_lossy_aggregates. */

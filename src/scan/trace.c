@@ -226,6 +226,8 @@ pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_e
             trace->only = &trace->inputs[i];
     if (trace->only_path && !trace->only)
         return pfw_fail(err, PFW_EINVAL, "%s is not one of the traces", trace->only_path);
+    if (trace->only && trace->only_more >= trace->input_count - trace->only->number)
+        return pfw_fail(err, PFW_EINVAL, "not that many traces follow %s", trace->only_path);
     return PFW_OK;
 }
 

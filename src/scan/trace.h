@@ -28,6 +28,8 @@ struct pfw_trace {
      */
     const pfw_input *only;
     const char *only_path;     /* from which each call sets `only` */
+    size_t only_more;          /* the inputs after that one which are read too */
+    pfw_text names;            /* of pfw_trace_use_names, unless its data is NULL */
     struct pfw_stores *stores; /* of the scan under way, if it uses the index */
     pfw_buf *held;             /* if not NULL, messages wait here, each with held_input */
     size_t held_input;

@@ -29,7 +29,38 @@ class AggregateOptions(NamedTuple):
     boundaries: str | None
 
 
-def _selection(
+def make_options(
+    *,
+    force_rebuild: bool = False,
+    time_interval_ms: float | None,
+    by: Iterable[str] | None,
+    group_keys: Iterable[str] | None,
+    custom_metric_fields: Iterable[str] | None,
+    compute_percentiles: bool,
+    percentiles: Iterable[float] | None,
+    relative_accuracy: float | None,
+    query: Query,
+    boundary_events: Iterable[str] | None,
+) -> AggregateOptions:
+    if relative_accuracy is not None and not relative_accuracy > 0:
+        raise TraceValueError(f"relative_accuracy must be positive, not {relative_accuracy}")
+    if percentiles is None:
+        percentiles = _PERCENTILES if compute_percentiles else ()
+    boundaries = [boundary_events] if isinstance(boundary_events, str) else boundary_events
+    return AggregateOptions(
+        bool(force_rebuild),
+        by if by is None or isinstance(by, str) else _source.column_list(by),
+        field_list(group_keys),
+        interval_text(time_interval_ms),
+        field_list(custom_metric_fields),
+        ",".join(repr(float(q)) for q in percentiles) or None,
+        relative_accuracy or 0.0,
+        _source.query_text(query),
+        ",".join(boundaries or ()) or None,
+    )
+
+
+def make_selection(
     where: Query, categories: Iterable[str] | None, names: Iterable[str] | None
 ) -> _source.Filter:
     text = _source.query_text(where)
@@ -87,25 +118,21 @@ class AggregatorUtility(Utility):
         _source.positive("batch_size_mb", batch_size_mb)
         _source.positive("buffer_size", buffer_size)
         most_rows = min(_source.positive("event_batch_size", event_batch_size), 2**31 - 1)
-        if relative_accuracy is not None and not relative_accuracy > 0:
-            raise TraceValueError(f"relative_accuracy must be positive, not {relative_accuracy}")
-        if percentiles is None:
-            percentiles = _PERCENTILES if compute_percentiles else ()
-        boundaries = [boundary_events] if isinstance(boundary_events, str) else boundary_events
-        options = AggregateOptions(
-            bool(force_rebuild),
-            by if by is None or isinstance(by, str) else _source.column_list(by),
-            field_list(group_keys),
-            interval_text(time_interval_ms),
-            field_list(custom_metric_fields),
-            ",".join(repr(float(q)) for q in percentiles) or None,
-            relative_accuracy or 0.0,
-            _source.query_text(query),
-            ",".join(boundaries or ()) or None,
+        options = make_options(
+            force_rebuild=force_rebuild,
+            time_interval_ms=time_interval_ms,
+            by=by,
+            group_keys=group_keys,
+            custom_metric_fields=custom_metric_fields,
+            compute_percentiles=compute_percentiles,
+            percentiles=percentiles,
+            relative_accuracy=relative_accuracy,
+            query=query,
+            boundary_events=boundary_events,
         )
         path = _source.path_text("directory", directory)
         source = self._source([path], index_dir, builds_index=True, threads=parallelism)
-        selection = _selection(where, categories, names)
+        selection = make_selection(where, categories, names)
         try:
             table = _native.aggregate(source, selection, options)
         except TraceNotFoundError as error:

@@ -1,0 +1,3 @@
+"""pfwkit.dask, under the name of dftracer-utils."""
+
+from pfwkit.dask import *

@@ -1,0 +1,116 @@
+"""Aggregating with many workers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyarrow
+import pyarrow.compute
+from distributed import Client
+
+from pfwkit import _native
+from pfwkit._source import Query, StrPath
+from pfwkit.arrow import ArrowTable
+from pfwkit.dask._job import EachWarningOnce, Job, Paths, directory_and_files
+from pfwkit.errors import TraceValueError
+from pfwkit.utilities import aggregator
+from pfwkit.utilities._base import batches_of
+
+_BATCH_TYPES = {"events": 0, "profiles": 1, "system": 2}
+_BATCH_ROWS = 1 << 16
+
+
+def _rows_of(table: Any, data_type: str) -> Any:
+    return table.filter(pyarrow.compute.field("batch_type") == _BATCH_TYPES[data_type])
+
+
+def distributed_aggregate(
+    directory: StrPath = "",
+    files: Paths | None = None,
+    client: Client | None = None,
+    time_interval_ms: float | None = None,
+    time_granularity: float = 1.0,
+    time_resolution: float = 1e6,
+    index_dir: StrPath = "",
+    data_type: str = "events",
+    *,
+    npartitions: int | None = None,
+    by: Iterable[str] | None = None,
+    group_keys: Iterable[str] | None = None,
+    categories: Iterable[str] | None = None,
+    names: Iterable[str] | None = None,
+    where: Query = None,
+    query: Query = None,
+    custom_metric_fields: Iterable[str] | None = None,
+    compute_percentiles: bool = False,
+    percentiles: Iterable[float] | None = None,
+    relative_accuracy: float | None = None,
+    boundary_events: Iterable[str] | None = None,
+) -> Any:
+    """The rows of AggregatorUtility, as a pyarrow.Table. It uses an index, but builds none.
+
+    Args:
+        directory, files: The traces. As for that utility, subfolders are left out.
+        time_granularity, time_resolution: Refused unless they are the defaults: they scale
+            DFAnalyzer's columns, which this table does not have.
+        data_type: "events", "profiles" (counters and aggregates) or "system" for the rows of one
+            batch_type, which is then part of any key; or "all".
+        npartitions: The most tasks that read; by default, two for each thread of the cluster.
+
+    AggregatorUtility.iter_arrow describes the other arguments.
+    """
+    if data_type != "all" and data_type not in _BATCH_TYPES:
+        raise TraceValueError(f"data_type must be events, profiles, system or all: {data_type!r}")
+    if (time_granularity, time_resolution) != (1.0, 1e6):
+        raise TraceValueError(
+            "time_granularity and time_resolution cannot be changed: times are microseconds, "
+            "and time_interval_ms sets the buckets"
+        )
+    selection = aggregator.make_selection(where, categories, names)
+    options = aggregator.make_options(
+        time_interval_ms=time_interval_ms,
+        by=by,
+        group_keys=group_keys,
+        custom_metric_fields=custom_metric_fields,
+        compute_percentiles=compute_percentiles,
+        percentiles=percentiles,
+        relative_accuracy=relative_accuracy,
+        query=query,
+        boundary_events=boundary_events,
+    )
+    if options.by is not None and data_type != "all":
+        options = options._replace(by=options.by + ",batch_type")
+
+    with EachWarningOnce():
+        paths = directory_and_files(directory, files)
+        job = Job(paths, index_dir, client, parts=npartitions, recursive=False)
+        # The table of no events, which also finds a bad option before any task starts.
+        rows = _native.aggregate(job.source._replace(paths=()), selection, options)
+        if job.files:
+            merged = job.map_parts(
+                _native.aggregate_part, selection, options, merge=_native.aggregate_merge
+            )
+            rows = _native.aggregate_finish(job.with_names(), tuple(merged), selection, options)
+    table = pyarrow.table(ArrowTable(batches_of(rows, _BATCH_ROWS)))
+    return table if data_type == "all" else _rows_of(table, data_type)
+
+
+def distributed_aggregate_all(
+    directory: StrPath = "",
+    files: Paths | None = None,
+    client: Client | None = None,
+    time_interval_ms: float | None = None,
+    time_granularity: float = 1.0,
+    time_resolution: float = 1e6,
+    index_dir: StrPath = "",
+    *,
+    by: Iterable[str] | None = None,
+    **keywords: Any,
+) -> dict[str, Any]:
+    """The tables of distributed_aggregate for "events", "profiles" and "system", in one read."""
+    if by is not None:
+        by = by + ",batch_type" if isinstance(by, str) else [*by, "batch_type"]
+    times = time_interval_ms, time_granularity, time_resolution
+    table = distributed_aggregate(
+        directory, files, client, *times, index_dir, "all", by=by, **keywords
+    )
+    return {data_type: _rows_of(table, data_type) for data_type in _BATCH_TYPES}

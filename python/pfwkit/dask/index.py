@@ -1,0 +1,68 @@
+"""Building one index with many workers."""
+
+import os
+from typing import Any
+
+from distributed import Client
+
+from pfwkit import _native, _source
+from pfwkit._source import IndexMode, Source, StrPath
+from pfwkit.dask._job import EachWarningOnce, Job, Paths, directory_and_files
+from pfwkit.indexer import _index_path
+
+
+def _stage(source: Source, part: int, parts: int, force: bool) -> tuple[bytes, int]:
+    return _native.index_part(source._replace(index_mode=IndexMode.AUTO), part, parts, force)
+
+
+def build(job: Job, force: bool = False) -> list[int]:
+    """Returns how many files each task staged."""
+    due = force or not all(file["fresh"] for file in job.files)
+    staged = job.map_parts(_stage, force) if due else []
+    # Ingesting uses the tables up, so it must not be a task, which Dask might repeat.
+    if staged:
+        writable = job.source._replace(index_mode=IndexMode.AUTO)
+        _native.index_ingest(writable, tuple(tables for tables, _ in staged))
+    _source.build_index(job.source)
+    return [count for _, count in staged]
+
+
+def distributed_index(
+    directory: StrPath = "",
+    files: Paths | None = None,
+    index_path: StrPath = "",
+    local_staging: StrPath = "",
+    lustre_staging: StrPath = "",
+    client: Client | None = None,
+    *,
+    force_rebuild: bool = False,
+    npartitions: int | None = None,
+    aggregation_config: object = None,
+) -> dict[str, Any]:
+    """Index what is new or changed, as Indexer.build does. Workers parse, and the caller commits.
+
+    Args:
+        directory, files: The traces. The directory is searched recursively.
+        index_path: The .dftindex, or the directory that holds it; by default, the traces' root.
+        local_staging, lustre_staging: Hints with no effect: tables are staged inside the index.
+        force_rebuild: Replace entries that are fresh.
+        npartitions: The most tasks; by default, two for each thread of the cluster.
+        aggregation_config: Refused unless it is None or false: the index holds no aggregates.
+
+    Returns:
+        total_files, index_path, per_worker (the files that each task indexed) and
+        artifact_batches (the tasks that indexed any).
+    """
+    if aggregation_config:
+        raise NotImplementedError("pfwkit's index holds no aggregates; use distributed_aggregate")
+    with EachWarningOnce():
+        job = Job(directory_and_files(directory, files), index_path, client, parts=npartitions)
+        counts = build(job, bool(force_rebuild))
+    first = os.fsdecode(job.source.paths[0])
+    root = first if os.path.isdir(first) else os.path.dirname(first)
+    return {
+        "total_files": len(job.files),
+        "per_worker": counts,
+        "index_path": _index_path(os.fsdecode(job.source.index_dir) or root, job.files),
+        "artifact_batches": sum(map(bool, counts)),
+    }

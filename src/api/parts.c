@@ -1,0 +1,304 @@
+/* parts.c - the names, the schema and the index of a set, made in parts. */
+#include <pfw/parts.h>
+#include <stdlib.h>
+
+#include "arrow/piece.h"
+#include "base/hash.h"
+#include "base/options.h"
+#include "output/writer.h"
+#include "scan/prepare.h"
+
+uint64_t pfw_trace_fingerprint(const pfw_trace *trace)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; trace && i < PFW_LENGTH(&trace->list.files, pfw_file); i++) {
+        const pfw_file *file = trace->all[i].file;
+        hash = pfw_mix(hash + file->stamp.size) + (uint64_t)file->stamp.modified_ns;
+        hash = pfw_hash(pfw_text_of(file->path), hash);
+    }
+    return hash | 1;
+}
+
+static pfw_text bytes_of(pfw_partial partial)
+{
+    return partial.data ? (pfw_text){partial.data, partial.size} : pfw_text_of("");
+}
+
+static pfw_status fail_damaged(pfw_error *err)
+{
+    return pfw_fail(err, PFW_EINVAL, "a partial result is damaged, or of another kind");
+}
+
+/* Writes the bytes if the status allows, and frees them in any case. */
+static pfw_status deliver(pfw_buf *bytes, const pfw_output *output, pfw_status st, pfw_error *err)
+{
+    pfw_writer writer = {0};
+    if (st == PFW_OK)
+        st = pfw_writer_init(&writer, output, (pfw_format[]){PFW_FORMAT_TRACE, 0}, err);
+    if (st == PFW_OK)
+        st = pfw_writer_open(&writer, err);
+    if (st == PFW_OK) {
+        pfw_write_buf(&writer, bytes);
+        st = pfw_writer_commit(&writer, st, err);
+    }
+    pfw_writer_close(&writer);
+    pfw_buf_free(bytes);
+    return st;
+}
+
+static const char *path_of(const pfw_output *output)
+{
+    pfw_output whole;
+    return pfw_options_read(&whole, sizeof whole, output, NULL) == PFW_OK ? whole.path : NULL;
+}
+
+/* The files of a part, which the caller frees. The call must have begun. */
+static pfw_status choose_files(const pfw_trace *trace, uint32_t part, uint32_t parts,
+                               uint8_t **uses, pfw_error *err)
+{
+    if (part >= parts)
+        return pfw_fail(err, PFW_EINVAL, "there is no part %u of %u; they count from 0", part,
+                        parts);
+    PFW_TRY(pfw_check_shareable(trace, err));
+    return (*uses = pfw_uses_by_size(trace, part, parts)) ? PFW_OK : pfw_fail_memory(err);
+}
+
+/* Gives no warnings, since another call will. */
+static pfw_status scan_part(pfw_trace *trace, pfw_consumer consumer, uint32_t part, uint32_t parts,
+                            const pfw_output *output, pfw_error *err)
+{
+    uint8_t *uses = NULL;
+    PFW_TRY(pfw_trace_begin(trace, path_of(output), err));
+    PFW_TRY(choose_files(trace, part, parts, &uses, err));
+    consumer.share = &(pfw_share){.uses = uses};
+    consumer.quiet = true;
+    pfw_status st = pfw_scan(trace, &consumer, NULL, err);
+    free(uses);
+    return st;
+}
+
+/* ---- Names ---- */
+
+pfw_status pfw_trace_use_names(pfw_trace *trace, pfw_partial names, pfw_error *err)
+{
+    if (!trace)
+        return pfw_fail(err, PFW_EINVAL, "no trace given");
+    PFW_TRY(pfw_refuse_team(trace, err));
+    trace->names = pfw_arena_copy(&trace->list.arena, bytes_of(names));
+    return trace->names.data ? PFW_OK : pfw_fail_memory(err);
+}
+
+static pfw_status absorb_file(void *set, const pfw_file_end *end, pfw_error *err)
+{
+    return !*end->context || pfw_context_absorb(set, *end->context) ? PFW_OK : pfw_fail_memory(err);
+}
+
+static pfw_status deliver_names(pfw_context *set, const pfw_output *output, pfw_status st,
+                                pfw_error *err)
+{
+    pfw_buf bytes = {0};
+    if (st == PFW_OK)
+        pfw_context_put(set, &bytes);
+    pfw_context_free(set);
+    return deliver(&bytes, output, st, err);
+}
+
+pfw_status pfw_names_part(pfw_trace *trace, int with_records, uint32_t part, uint32_t parts,
+                          const pfw_output *output, pfw_error *err)
+{
+    unsigned needs = with_records ? PFW_NEED_RECORDS : PFW_NEED_FACTS;
+    pfw_context *set = pfw_context_new(needs, false);
+    if (!set)
+        return pfw_fail_memory(err);
+    pfw_consumer consumer = {
+        .needs = needs, .wants_contexts = true, .end_file = absorb_file, .state = set};
+    return deliver_names(set, output, scan_part(trace, consumer, part, parts, output, err), err);
+}
+
+pfw_status pfw_names_merge(const pfw_partial *partials, size_t count, const pfw_output *output,
+                           pfw_error *err)
+{
+    pfw_context *set = pfw_context_new(PFW_NEED_RECORDS, false);
+    pfw_status st = set ? PFW_OK : pfw_fail_memory(err);
+    for (size_t i = 0; i < count && st == PFW_OK; i++)
+        st = pfw_take_names(set, bytes_of(partials[i]), err);
+    return deliver_names(set, output, st, err);
+}
+
+/* ---- The schema. A partial is the outcome of its scan, and then its columns. ---- */
+
+static pfw_status read_choice(const pfw_read_options *given, pfw_paths *fields,
+                              pfw_column_choice *choice, pfw_error *err)
+{
+    pfw_read_options options;
+    PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
+    *choice =
+        (pfw_column_choice){options.flatten, options.normalize, options.columns ? fields : NULL};
+    if (options.columns && options.normalize)
+        return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
+    return options.columns ? pfw_paths_parse(fields, pfw_text_of(options.columns), err) : PFW_OK;
+}
+
+pfw_status pfw_survey_part(pfw_trace *trace, const pfw_filter *filter,
+                           const pfw_read_options *options, uint32_t part, uint32_t parts,
+                           const pfw_output *output, pfw_error *err)
+{
+    pfw_paths fields = {0};
+    pfw_column_choice choice;
+    pfw_plan plan = {0};
+    uint8_t *uses = NULL;
+    pfw_schema *schema = NULL;
+    pfw_buf outcome = {0}, bytes = {0};
+    pfw_status st = read_choice(options, &fields, &choice, err);
+    if (st == PFW_OK)
+        st = pfw_prepare(trace, filter, path_of(output), &plan, err);
+    if (st == PFW_OK)
+        st = choose_files(trace, part, parts, &uses, err);
+    if (st == PFW_OK)
+        st = pfw_schema_survey_part(trace, &choice, &plan.query,
+                                    &(pfw_share){.uses = uses, .outcome = &outcome}, &schema, err);
+    if (st == PFW_OK) {
+        pfw_put_text(&bytes, pfw_buf_view(&outcome));
+        pfw_schema_save(schema, &bytes);
+    }
+    pfw_buf_free(&outcome);
+    pfw_schema_release(schema);
+    free(uses);
+    pfw_plan_free(&plan);
+    pfw_paths_free(&fields);
+    return deliver(&bytes, output, st, err);
+}
+
+/* The caller releases *schema even after a failure. */
+static pfw_status conclude_survey(pfw_trace *trace, const pfw_partial *partials, size_t count,
+                                  pfw_schema **schema, pfw_error *err)
+{
+    pfw_buf outcomes = {0}, columns = {0};
+    bool damaged = false;
+    for (size_t i = 0; i < count; i++) {
+        pfw_cursor in = pfw_cursor_on(bytes_of(partials[i]));
+        pfw_buf_text(&outcomes, pfw_get_text(&in));
+        pfw_buf_add(&columns, in.p, pfw_cursor_left(&in));
+        damaged |= in.bad;
+    }
+    pfw_status st = outcomes.failed || columns.failed ? pfw_fail_memory(err)
+                    : damaged ? fail_damaged(err)
+                              : pfw_schema_load(pfw_buf_view(&columns), schema, err);
+    pfw_consumer consumer = {.share = &(pfw_share){.outcomes = pfw_buf_view(&outcomes)}};
+    if (st == PFW_OK)
+        st = pfw_scan(trace, &consumer, NULL, err);
+    pfw_buf_free(&outcomes);
+    pfw_buf_free(&columns);
+    return st;
+}
+
+pfw_status pfw_survey_finish(pfw_trace *trace, const pfw_read_options *options,
+                             const pfw_partial *partials, size_t count, const pfw_output *output,
+                             pfw_error *err)
+{
+    PFW_TRY(pfw_trace_begin(trace, path_of(output), err));
+    pfw_paths fields = {0};
+    pfw_column_choice choice;
+    pfw_schema *schema = NULL;
+    pfw_buf bytes = {0};
+    pfw_status st = read_choice(options, &fields, &choice, err);
+    if (st == PFW_OK)
+        st = conclude_survey(trace, partials, count, &schema, err);
+    bool completed = schema && pfw_scan_completed(st);
+    if (completed) {
+        pfw_schema_warn_of_empty_fields(schema, &choice, trace);
+        pfw_schema_save(schema, &bytes);
+    }
+    pfw_schema_release(schema);
+    pfw_paths_free(&fields);
+    PFW_TRY(deliver(&bytes, output, completed ? PFW_OK : st, err));
+    return st;
+}
+
+pfw_status pfw_survey_batch(pfw_partial saved, const uint32_t *columns, size_t count,
+                            pfw_piece **like, pfw_error *err)
+{
+    pfw_schema *all = NULL, *some = NULL;
+    *like = NULL;
+    pfw_status st = pfw_schema_load(bytes_of(saved), &all, err);
+    if (st == PFW_OK && columns)
+        st = pfw_schema_select(all, columns, count, &some, err);
+    if (st == PFW_OK &&
+        (!(*like = pfw_piece_of_rows(some ? some : all, 0)) || !pfw_piece_seal(*like))) {
+        pfw_piece_free(*like);
+        *like = NULL;
+        st = pfw_fail_memory(err);
+    }
+    pfw_schema_release(some);
+    pfw_schema_release(all);
+    return st;
+}
+
+/* ---- The index ---- */
+
+static pfw_status check_writable(const pfw_trace *trace, pfw_error *err)
+{
+    return trace && trace->options.index_mode != PFW_INDEX_AUTO
+               ? pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off")
+               : PFW_OK;
+}
+
+static pfw_status check_written(const pfw_stores_result *result, pfw_error *err)
+{
+    if (result->write_error.code != PFW_OK)
+        pfw_error_within(err, &result->write_error,
+                         "cannot write the index; name a writable place that all workers share");
+    return result->write_error.code;
+}
+
+static pfw_status count_staged(void *files, const pfw_file_end *end, pfw_error *err)
+{
+    (void)err;
+    *(uint64_t *)files += end->indexed_now;
+    return PFW_OK;
+}
+
+pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t parts,
+                          const pfw_output *output, uint64_t *files, pfw_error *err)
+{
+    PFW_TRY(check_writable(trace, err));
+    pfw_buf staged = {0}, copy = {0};
+    pfw_stores_result result = {0};
+    uint64_t count = 0;
+    pfw_consumer consumer = {.rebuilds_index = force,
+                             .index_result = &result,
+                             .staged = &staged,
+                             .end_file = count_staged,
+                             .state = &count};
+    pfw_status st = scan_part(trace, consumer, part, parts, output, err);
+    if (st == PFW_OK)
+        st = staged.failed ? pfw_fail_memory(err) : check_written(&result, err);
+    pfw_buf_text(&copy, pfw_buf_view(&staged));
+    if ((st = deliver(&copy, output, st, err)) != PFW_OK)
+        pfw_stores_unstage(pfw_buf_view(&staged));
+    pfw_buf_free(&staged);
+    if (files)
+        *files = count;
+    return st;
+}
+
+pfw_status pfw_index_ingest(pfw_trace *trace, const pfw_partial *partials, size_t count,
+                            pfw_error *err)
+{
+    PFW_TRY(check_writable(trace, err));
+    PFW_TRY(pfw_trace_begin(trace, NULL, err));
+    pfw_buf staged = {0};
+    for (size_t i = 0; i < count; i++)
+        pfw_buf_text(&staged, bytes_of(partials[i]));
+    pfw_stores_options options = {.index_dir = trace->options.index_dir,
+                                  .stop = &trace->stop,
+                                  .writes = true,
+                                  .insists = true};
+    pfw_stores_result result = {0};
+    pfw_status st = staged.failed
+                        ? pfw_fail_memory(err)
+                        : pfw_stores_ingest(&options, pfw_buf_view(&staged), &result, err);
+    pfw_stores_unstage(pfw_buf_view(&staged));
+    pfw_buf_free(&staged);
+    return st == PFW_OK ? check_written(&result, err) : st;
+}
