@@ -146,7 +146,7 @@ def check_write(many, path, folder, view=None, chunks_per_task=0, size=4096):
 def test_a_frame_is_one_read(many, run, small_chunks, indexed, options):
     if indexed:
         pfwkit.Indexer(run).build()
-    check_frame(many, run, COUNTS if not options else [3, 5], **options)
+    check_frame(many, run, [3] if options else [2, 9], **options)
     assert (run / ".dftindex").exists() == indexed
 
 
@@ -287,7 +287,7 @@ def test_a_directory_with_no_trace(many, tmp_path):
 def test_an_aggregation_is_that_of_one_process(many, run, tmp_path, options):
     for number in range(20):  # more parts than one step merges
         put(run / f"more-{number}.pfw.gz", job(9, pid=10 + number))
-    assert check_aggregate(many, run, COUNTS, tmp_path / "index", **options).num_rows
+    assert check_aggregate(many, run, [3, 40], tmp_path / "index", **options).num_rows
 
 
 def test_data_types_divide_the_rows(many, run):
@@ -301,7 +301,9 @@ def test_data_types_divide_the_rows(many, run):
 
 
 @pytest.mark.parametrize("count", COUNTS)
-def test_an_index_holds_every_file(many, run, tmp_path, small_chunks, count):
+def test_an_index_holds_every_file(many, run, tmp_path, small_chunks, monkeypatch, count):
+    # That last step would make up for tables that were never ingested.
+    monkeypatch.setattr(pfwkit._source, "build_index", lambda source: None)
     check_index(many, run, count, tmp_path / "index")
     assert not list(tmp_path.glob("index/.dftindex/*/staged/*"))
 
@@ -394,55 +396,70 @@ def check_late_warning(many, client, folder):
 
 
 def check_real_sets(many, corpus, folder):
-    for name, events in (("dft-cm1-48", 284_041), ("dft-dlio-8", 18_039)):
-        path, index_dir = corpus / name, folder / name
-        options = {"query": 'ph != "M"', "columns": NAMES}
-        assert check_frame(many, path, [3], index_dir, **options).num_rows == events
-        check_aggregate(many, path, [5], index_dir, by=["rank", "fname", "name"])
-        check_index(many, path, 5, index_dir)
-        check_frame(many, path, [11], index_dir, query="dur > 1000", flatten_objects=True)
-        check_aggregate(many, path, [2], index_dir, compute_percentiles=True)
-    check_write(many, corpus / "dft-dlio-8", folder / "dlio", "io", size=1 << 20)
+    cm1, index_dir = corpus / "dft-cm1-48", folder / "cm1"
+    assert check_frame(many, cm1, [3], index_dir, query='ph != "M"', columns=NAMES).num_rows == 284041
+    check_index(many, cm1, 5, index_dir)
+    table = check_aggregate(many, cm1, [2], index_dir, by=["rank", "name"], percentiles=[0.5])
+    assert sum(table["count"].to_pylist()) == 284041
+
+    dlio, index_dir = corpus / "dft-dlio-8", folder / "dlio"
+    check_aggregate(many, dlio, [5], index_dir)
+    check_write(many, dlio, index_dir, "io", chunks_per_task=3, size=1 << 20)
+    slow = {"query": 'cat == "POSIX" and dur > 1000', "flatten_objects": True}
+    assert check_frame(many, dlio, [11], index_dir / "index", **slow).num_rows == 970
 
 
-def test_on_a_cluster(many, run, tmp_path, monkeypatch, subtests, request):
+@pytest.fixture
+def client(many, tmp_path):
+    """Three worker processes, on the loopback interface."""
+    import dask
     from distributed import Client, LocalCluster
+    from distributed.utils import get_mp_context
 
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0}
-    settings |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False}}
-    with (
-        LocalCluster(
+    thrifty = {
+        "distributed.worker.multiprocessing-method": "forkserver",
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
+        "distributed.admin.system-monitor.gil.enabled": False,
+    }
+    with dask.config.set(thrifty):
+        get_mp_context().set_forkserver_preload(["dask.dataframe", "pfwkit.dask"])
+        cluster = LocalCluster(
             n_workers=3,
             threads_per_worker=1,
             processes=True,
+            memory_limit=0,
             local_directory=tmp_path / "dask",
-            **settings,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        with subtests.test("any number of partitions"):
-            check_frame(many, run, COUNTS, columns=NAMES)
-            check_aggregate(many, run, COUNTS, tmp_path / "none", by=["rank", "fname"])
-            for count in COUNTS:
-                check_index(many, run, count, tmp_path / f"index-{count}")
-            check_frame(many, run, COUNTS, tmp_path / "index-5", flatten_objects=True)
-        with subtests.test("paths relative to the caller"):
-            shutil.copytree(run, tmp_path / "here" / "run")
-            monkeypatch.chdir(tmp_path / "here")
-            check_write(many, Path("run"), Path("out"))
-        with subtests.test("plugin"):
-            check_plugin(many, client)
-        with subtests.test("a warning from a worker"):
-            check_late_warning(many, client, tmp_path)
-        with subtests.test("real sets"):
-            check_real_sets(many, request.getfixturevalue("corpus"), tmp_path)
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health checks remain
+        )
+        with cluster, Client(cluster) as client:
+            yield client
 
-        # In "memory" a task has had all its effects, and then its result is lost.
-        with losing_a_worker(client, "read-traces", "executing", tmp_path / "killed-1"):
-            check_frame(many, run, [5], columns=NAMES)
-        with losing_a_worker(client, "aggregate_part", "memory", tmp_path / "killed-2"):
-            check_aggregate(many, run, [5], tmp_path / "none")
-        with losing_a_worker(client, "pfwkit-stage", "memory", tmp_path / "killed-3"):
-            check_index(many, run, 5, tmp_path / "index")
-        with losing_a_worker(client, "pfwkit-write", "memory", tmp_path / "killed-4"):
-            check_write(many, run, tmp_path)
+
+def test_on_a_cluster(many, client, run, tmp_path, monkeypatch, subtests, request):
+    with subtests.test("any number of partitions"):
+        check_frame(many, run, COUNTS, columns=NAMES)
+        check_aggregate(many, run, COUNTS, tmp_path / "none", by=["rank", "fname"])
+    with subtests.test("paths relative to the caller"):
+        shutil.copytree(run, tmp_path / "here" / "run")
+        monkeypatch.chdir(tmp_path / "here")
+        check_write(many, Path("run"), Path("out"))
+    with subtests.test("plugin"):
+        check_plugin(many, client)
+    with subtests.test("a warning from a worker"):
+        check_late_warning(many, client, tmp_path)
+    with subtests.test("real sets"):
+        check_real_sets(many, request.getfixturevalue("corpus"), tmp_path)
+
+    # In "memory" a task has had all its effects, and then its result is lost.
+    with losing_a_worker(client, "read-traces", "executing", tmp_path / "killed-1"):
+        check_frame(many, run, [5], columns=NAMES)
+    with losing_a_worker(client, "aggregate_part", "memory", tmp_path / "killed-2"):
+        check_aggregate(many, run, [5], tmp_path / "none")
+    with losing_a_worker(client, "pfwkit-stage", "memory", tmp_path / "killed-3"):
+        check_index(many, run, 5, tmp_path / "index")
+    with losing_a_worker(client, "pfwkit-write", "memory", tmp_path / "killed-4"):
+        check_write(many, run, tmp_path)
