@@ -105,11 +105,6 @@ pfw_status pfw_index_describe(pfw_trace *trace, const pfw_filter *filter, int no
     return st;
 }
 
-static pfw_status absorb_file(void *set, const pfw_file_end *end, pfw_error *err)
-{
-    return !*end->context || pfw_context_absorb(set, *end->context) ? PFW_OK : pfw_fail_memory(err);
-}
-
 static void add_name(void *json, const pfw_fact *fact)
 {
     pfw_buf *out = json;
@@ -126,7 +121,7 @@ static pfw_status write_tables(pfw_trace *trace, pfw_context *set, pfw_writer *w
     PFW_TRY(pfw_trace_begin(trace, writer->output.path, err));
     PFW_TRY(pfw_writer_open(writer, err));
     pfw_consumer consumer = {
-        .needs = PFW_NEED_FACTS, .wants_contexts = true, .end_file = absorb_file, .state = set};
+        .needs = PFW_NEED_FACTS, .wants_contexts = true, .end_file = pfw_absorb_file, .state = set};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
     if (!pfw_scan_completed(st))
         return st;

@@ -88,11 +88,6 @@ pfw_status pfw_trace_use_names(pfw_trace *trace, pfw_partial names, pfw_error *e
     return trace->names.data ? PFW_OK : pfw_fail_memory(err);
 }
 
-static pfw_status absorb_file(void *set, const pfw_file_end *end, pfw_error *err)
-{
-    return !*end->context || pfw_context_absorb(set, *end->context) ? PFW_OK : pfw_fail_memory(err);
-}
-
 static pfw_status deliver_names(pfw_context *set, const pfw_output *output, pfw_status st,
                                 pfw_error *err)
 {
@@ -111,7 +106,7 @@ pfw_status pfw_names_part(pfw_trace *trace, int with_records, uint32_t part, uin
     if (!set)
         return pfw_fail_memory(err);
     pfw_consumer consumer = {
-        .needs = needs, .wants_contexts = true, .end_file = absorb_file, .state = set};
+        .needs = needs, .wants_contexts = true, .end_file = pfw_absorb_file, .state = set};
     return deliver_names(set, output, scan_part(trace, consumer, part, parts, output, err), err);
 }
 

@@ -54,14 +54,18 @@ typedef struct {
     pfw_context *set;
 } set_pass;
 
+pfw_status pfw_absorb_file(void *set, const pfw_file_end *end, pfw_error *err)
+{
+    return !*end->context || pfw_context_absorb(set, *end->context) ? PFW_OK : pfw_fail_memory(err);
+}
+
 static pfw_status absorb_context(void *state, const pfw_file_end *end, pfw_error *err)
 {
     const set_pass *pass = state;
     /* The outer scan reports a file that cannot be read, but not a pipe's lost copy. */
     if (end->error && end->error->code == PFW_EIO && pass->inputs[end->input].pipe)
         return pfw_fail_as(err, end->error);
-    return !*end->context || pfw_context_absorb(pass->set, *end->context) ? PFW_OK
-                                                                          : pfw_fail_memory(err);
+    return pfw_absorb_file(pass->set, end, err);
 }
 
 static pfw_status absorb_files(pfw_engine *engine, pfw_context *set, const pfw_input *inputs,

@@ -104,6 +104,9 @@ typedef struct {
 pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
                     pfw_error *err);
 
+/* An end_file that adds each file's context to the set's, which is its state. */
+pfw_status pfw_absorb_file(void *set, const pfw_file_end *end, pfw_error *err);
+
 /* Adds the bytes of pfw_context_put to a set's context. */
 pfw_status pfw_take_names(pfw_context *set, pfw_text names, pfw_error *err);
 

@@ -397,7 +397,9 @@ def check_late_warning(many, client, folder):
 
 def check_real_sets(many, corpus, folder):
     cm1, index_dir = corpus / "dft-cm1-48", folder / "cm1"
-    assert check_frame(many, cm1, [3], index_dir, query='ph != "M"', columns=NAMES).num_rows == 284041
+    assert (
+        check_frame(many, cm1, [3], index_dir, query='ph != "M"', columns=NAMES).num_rows == 284041
+    )
     check_index(many, cm1, 5, index_dir)
     table = check_aggregate(many, cm1, [2], index_dir, by=["rank", "name"], percentiles=[0.5])
     assert sum(table["count"].to_pylist()) == 284041

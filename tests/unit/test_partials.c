@@ -1,4 +1,4 @@
-#include <pfw/analysis.h>
+#include <pfw/parts.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -144,11 +144,61 @@ TEST(wrong_partials_are_refused)
     free((void *)b.data);
 }
 
+static pfw_partial view_of(const pfw_buf *bytes)
+{
+    return (pfw_partial){bytes->data, bytes->size};
+}
+
+TEST(a_survey_asks_for_names_and_then_takes_them)
+{
+    pfw_trace *own;
+    pfw_options options = {.struct_size = sizeof options, .index_mode = PFW_INDEX_OFF};
+    assert_int_equal(pfw_trace_open((const char *[]){folder}, 1, &options, &own, NULL), PFW_OK);
+    pfw_read_options read = {.struct_size = sizeof read, .columns = "fname,ret"};
+    pfw_buf parts[2] = {0}, names = {0}, schema = {0};
+    pfw_output outputs[] = {into(&parts[0], 0), into(&parts[1], 0), into(&names, 0),
+                            into(&schema, 0)};
+    assert_int_equal(pfw_trace_use_names(own, (pfw_partial){0}, NULL), PFW_OK);
+    assert_int_equal(pfw_survey_part(own, NULL, &read, 0, 2, outputs, NULL), PFW_ENAMES);
+
+    for (uint32_t i = 0; i < 2; i++)
+        assert_int_equal(pfw_names_part(own, 1, i, 2, &outputs[i], NULL), PFW_OK);
+    pfw_partial both[] = {view_of(&parts[0]), view_of(&parts[1])};
+    assert_int_equal(pfw_names_merge(both, 2, &outputs[2], NULL), PFW_OK);
+    assert_int_equal(pfw_trace_use_names(own, (pfw_partial){names.data, 9}, NULL), PFW_OK);
+    assert_int_equal(pfw_survey_part(own, NULL, &read, 0, 2, outputs, NULL), PFW_EINVAL);
+    assert_int_equal(pfw_trace_use_names(own, view_of(&names), NULL), PFW_OK);
+    for (uint32_t i = 0; i < 2; i++) {
+        parts[i].size = 0;
+        assert_int_equal(pfw_survey_part(own, NULL, &read, i, 2, &outputs[i], NULL), PFW_OK);
+        both[i] = view_of(&parts[i]);
+    }
+    assert_int_equal(pfw_survey_finish(own, &read, both, 2, &outputs[3], NULL), PFW_EPARTIAL);
+
+    pfw_piece *like;
+    struct ArrowSchema columns;
+    assert_int_equal(pfw_survey_batch((pfw_partial){schema.data, 3}, NULL, 0, &like, NULL),
+                     PFW_EINVAL);
+    assert_int_equal(pfw_survey_batch(view_of(&schema), (uint32_t[]){2}, 1, &like, NULL),
+                     PFW_EINVAL);
+    assert_int_equal(pfw_survey_batch(view_of(&schema), (uint32_t[]){1}, 1, &like, NULL), PFW_OK);
+    assert_int_equal(pfw_piece_export(like, &columns, NULL, NULL), PFW_OK);
+    assert_int_equal(columns.n_children, 1);
+    assert_string_equal(columns.children[0]->name, "ret");
+    assert_string_equal(columns.children[0]->format, "g");
+    columns.release(&columns);
+    pfw_piece_free(like);
+    for (size_t i = 0; i < PFW_COUNT(outputs); i++)
+        pfw_buf_free(outputs[i].user);
+    pfw_trace_close(own);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parts_give_the_result_and_the_warnings_of_the_whole),
         cmocka_unit_test(wrong_partials_are_refused),
+        cmocka_unit_test(a_survey_asks_for_names_and_then_takes_them),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
