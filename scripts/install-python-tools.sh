@@ -31,7 +31,7 @@ for name in "$@"; do
     requirements "$name" >"$list.new"
     if ! cmp -s "$list.new" "$list"; then
         echo "Installing the $name tools into .venv"
-        .venv/bin/python -m pip install --quiet --requirement "$list.new"
+        .venv/bin/python -m pip install --quiet --no-compile --requirement "$list.new"
     fi
     mv "$list.new" "$list"
 done

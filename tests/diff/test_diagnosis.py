@@ -374,3 +374,10 @@ def test_flags_that_the_text_does_not_show_are_noted(pfw, write):
     path = write(lines(READ))
     assert "--json" in pfw("diagnose", path, "--no-index", "--top=1").stderr
     assert pfw("analyze", path, "--no-index", "--top=1", "--view=file").stderr == ""
+
+
+def test_unknown_bytes_are_no_change_of_work(examine, folder, write):
+    after = save(folder / "after", [trainer(MS)])
+    result = examine("diagnose", after, "--baseline", write(without_arguments()))
+    (warning,) = result["baseline_warnings"]
+    assert warning.startswith("The baseline: No arguments")

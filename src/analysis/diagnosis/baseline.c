@@ -59,7 +59,8 @@ static void check_work(pfw_run_comparison *c)
     for (unsigned kind = PFW_DOES_READ; kind <= PFW_DOES_WRITE; kind++) {
         double before = (double)a->scopes[a->focus].usage[kind].bytes,
                after = (double)b->scopes[b->focus].usage[kind].bytes;
-        if (differ(before, after, BYTES_NOISE))
+        if (differ(before, after, BYTES_NOISE) && !pfw_blind_spot(c->before, "no_arguments") &&
+            !pfw_blind_spot(c->after, "no_arguments"))
             warn(c, kind == PFW_DOES_READ ? "the data read" : "the data written", PFW_BYTES(before),
                  PFW_BYTES(after));
     }
@@ -81,10 +82,11 @@ void pfw_compare_runs(pfw_run_comparison *c)
     }
     check_work(c);
     for (int i = 0; i < 2; i++) {
-        const pfw_caveat *loss = loss_in(i ? c->after : c->before);
+        const pfw_diagnosis *run = i ? c->after : c->before;
+        const pfw_caveat *loss = loss_in(run) ? loss_in(run) : pfw_blind_spot(run, "no_arguments");
         if (!loss)
             continue;
-        pfw_buf_string(&c->warnings, i ? "In this run, " : "In the baseline, ");
+        pfw_buf_string(&c->warnings, i ? "This run: " : "The baseline: ");
         pfw_buf_text(&c->warnings, pfw_buf_view(&loss->text));
         pfw_buf_char(&c->warnings, 0);
     }
