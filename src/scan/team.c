@@ -1,6 +1,8 @@
 /* team.c - a message is a head with its size, and then pieces that any transport can carry. */
 #include "scan/team.h"
 
+#include <errno.h>
+
 typedef struct {
     uint64_t size, piece;
 } head;
@@ -32,6 +34,7 @@ pfw_status pfw_team_receive(pfw_trace *trace, uint32_t from, pfw_buf *message, p
     message->size = 0;
     pthread_mutex_lock(&trace->callback_lock);
     int failure = team->receive(team->user, from, &h, sizeof h);
+    failure = !failure && h.piece == 0 ? EPROTO : failure;
     char *to = failure ? NULL : pfw_buf_room(message, h.size);
     for (size_t at = 0; to && !failure && at < h.size; at += h.piece)
         failure = team->receive(team->user, from, to + at, PFW_MIN(h.piece, h.size - at));

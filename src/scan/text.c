@@ -1,5 +1,6 @@
 /* text.c - a job on a file's text: reading a block, framing it, and parsing it. */
 #include "scan/engine.h"
+#include "scan/team.h"
 
 /* Room before a block for what the previous one left over, which is rarely more than a line. */
 enum { HEADROOM = 64 << 10 };
@@ -23,6 +24,19 @@ void pfw_text_state_free(pfw_text_state *text)
     pfw_buf_free(&text->gzip_damage);
 }
 
+/* A file may have grown since rank 0 listed it, but a shorter one is another file. */
+static pfw_status check_shared(const pfw_trace *trace, const pfw_file *file, pfw_error *err)
+{
+    struct stat info;
+    if (pfw_leads(trace) || stat(file->path, &info) != 0 ||
+        (uint64_t)info.st_size >= file->stamp.size)
+        return PFW_OK;
+    return pfw_fail(err, PFW_EIO,
+                    "%s is shorter on rank %u than on rank 0; put the traces where all ranks see "
+                    "the same files",
+                    file->path, trace->team.rank);
+}
+
 /* Opens the file and reads enough of it to tell what it is. */
 static pfw_status read_head(job *j, pfw_error *err)
 {
@@ -36,6 +50,7 @@ static pfw_status read_head(job *j, pfw_error *err)
                                   .digest = engine->writes_index && run->index.store};
     run->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
     size_t block = engine->trace->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
+    PFW_TRY(check_shared(engine->trace, options.file, err));
     PFW_TRY(pfw_source_open(&options, &t->source, err));
     PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
     PFW_TRY(pfw_sniff(run->input->file->path, (pfw_text){j->text, size}, &t->layout, err));

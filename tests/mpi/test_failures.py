@@ -96,3 +96,21 @@ def test_ranks_with_different_arguments_are_refused(ranks, job):
     result = with_one_odd_rank(ranks, 'set -- "$@" --strict', "count", job, "--no-index")
     assert (result.returncode, result.stdout) == (2, "")
     assert "same arguments" in result.stderr
+
+
+@pytest.mark.parametrize("differing", ["c.json", "run/b.pfw"])
+def test_ranks_that_see_different_files_fail(ranks, tmp_path, differing):
+    line = '{"name":"read","cat":"POSIX","ph":"X","pid":%d,"tid":1,"ts":1,"dur":1}\n'
+    texts = {"c.json": '{"thresholds": {"reopens": 5}}', "run/a.pfw": line % 1 * 2}
+    texts["run/b.pfw"] = line % 2 * 2
+    other = texts | {differing: "{}" if differing == "c.json" else line % 2}
+    words = []
+    for name, files in (("first", texts), ("second", other)):
+        (tmp_path / name / "run").mkdir(parents=True)
+        for path, text in files.items():
+            (tmp_path / name / path).write_text(text)
+        words += [":", "-n", 1, "-wdir", tmp_path / name, ranks.program]
+        words += ["diagnose", "run", "--no-index", "--config", "c.json"]
+    result = ranks.launcher(*words[1:], check=False)
+    assert result.returncode != 0
+    assert ("other settings" if differing == "c.json" else "shorter on rank 1") in result.stderr

@@ -465,3 +465,11 @@ def test_on_a_cluster(many, client, run, tmp_path, monkeypatch, subtests, reques
         check_index(many, run, 5, tmp_path / "index")
     with losing_a_worker(client, "pfwkit-write", "memory", tmp_path / "killed-4"):
         check_write(many, run, tmp_path)
+
+
+def test_a_key_may_name_the_batch_type(many, run):
+    with said():
+        table = many.distributed_aggregate(run, by=["batch_type"])
+        tables = many.distributed_aggregate_all(run, by=["batch_type"])
+    assert table["batch_type"].to_pylist() == [0]
+    assert tables["events"] == table

@@ -19,6 +19,13 @@ _BATCH_TYPES = {"events": 0, "profiles": 1, "system": 2}
 _BATCH_ROWS = 1 << 16
 
 
+def _with_batch_type(by: str | None) -> str | None:
+    """An empty key stays empty, to be refused."""
+    if not by or "batch_type" in map(str.strip, by.split(",")):
+        return by
+    return by + ",batch_type"
+
+
 def _rows_of(table: Any, data_type: str) -> Any:
     return table.filter(pyarrow.compute.field("batch_type") == _BATCH_TYPES[data_type])
 
@@ -77,8 +84,8 @@ def distributed_aggregate(
         query=query,
         boundary_events=boundary_events,
     )
-    if options.by is not None and data_type != "all":
-        options = options._replace(by=options.by + ",batch_type")
+    if data_type != "all":
+        options = options._replace(by=_with_batch_type(options.by))
 
     with EachWarningOnce():
         paths = directory_and_files(directory, files)
@@ -107,8 +114,7 @@ def distributed_aggregate_all(
     **keywords: Any,
 ) -> dict[str, Any]:
     """The tables of distributed_aggregate for "events", "profiles" and "system", in one read."""
-    if by is not None:
-        by = by + ",batch_type" if isinstance(by, str) else [*by, "batch_type"]
+    by = _with_batch_type(by if by is None or isinstance(by, str) else ",".join(by))
     times = time_interval_ms, time_granularity, time_resolution
     table = distributed_aggregate(
         directory, files, client, *times, index_dir, "all", by=by, **keywords

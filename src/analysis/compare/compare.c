@@ -126,6 +126,8 @@ static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_
                         .count = pfw_section_count(c) * PFW_FOLDS_PER_SECTION,
                         .dictionary = &c->dictionary,
                         .rebuilds_index = c->options.rebuild};
+    for (size_t i = 0; i < job.count; i++)
+        c->folds[i].oddities = (pfw_oddities){0}; /* those of the previous run */
     pfw_status st = pfw_run_folds(trace, plan, &job, err);
     if (!pfw_scan_completed(st))
         return st;

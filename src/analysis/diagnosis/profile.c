@@ -3,8 +3,23 @@
 #include <stdlib.h>
 
 #include "analysis/diagnosis/team.h"
+#include "base/hash.h"
 
 const char *const pfw_io_kind_names[PFW_IO_KINDS] = {"read", "write", "sync", "metadata"};
+
+/* Each rank reads the config file for itself. */
+static pfw_status check_same_settings(pfw_trace *trace, const pfw_settings *s, pfw_error *err)
+{
+    uint64_t own = pfw_hash((pfw_text){(const char *)&s->limits, sizeof s->limits}, 0);
+    own = pfw_hash(s->compute_text, pfw_hash(s->phases_text, own));
+    for (size_t i = 0; i < PFW_LENGTH(&s->scope_rules, pfw_scope_rule); i++) {
+        const pfw_scope_rule *rule = &PFW_ITEMS(&s->scope_rules, pfw_scope_rule)[i];
+        own = pfw_hash(rule->condition, own + rule->scope);
+    }
+    uint64_t first = own;
+    PFW_TRY(pfw_team_tell(trace, &first, err));
+    return own == first ? PFW_OK : pfw_fail(err, PFW_EINVAL, "rank 0 has other settings");
+}
 
 pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *filter,
                             const pfw_settings *settings, const char *output_path, pfw_error *err)
@@ -12,6 +27,8 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
     p->settings = settings;
     p->dictionary = PFW_DICTIONARY_INIT;
     PFW_TRY(pfw_prepare_together(trace, filter, output_path, &p->plan, err));
+    if (pfw_has_team(trace))
+        PFW_TRY(check_same_settings(trace, settings, err));
     p->input.is_in_part = memcmp(&p->plan.part, &(pfw_text_range){0}, sizeof p->plan.part) != 0;
     p->journal.blocks = (pfw_spill){
         .budget = trace->options.memory_budget / 4, .stop = &trace->stop, .is_dense = true};

@@ -117,6 +117,7 @@ typedef struct {
     uint64_t instant_calls; /* recorded with no duration */
     int64_t in_libraries;   /* self time in I/O that is no call of ours, such as MPI-IO */
 
+    /* Ranks exchange what is above as it lies in memory. */
     uint32_t member;               /* see pfw_member_figures */
     pfw_usage usage[PFW_IO_KINDS]; /* of the scope in focus */
     pfw_cover busy[PFW_SCOPES + 1], exposed[PFW_SCOPES + 1];
