@@ -10,7 +10,7 @@ from support.command import Command
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# A shell starts a background job with SIGINT ignored, and the commands under test would inherit that.
+# A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
