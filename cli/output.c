@@ -83,8 +83,7 @@ static pfw_format format_named(const char *name)
     return PFW_FORMAT_DEFAULT;
 }
 
-/* In any letter case, and also before .gz. */
-static bool has_ending(const char *path, const char *ending)
+bool cli_has_ending(const char *path, const char *ending)
 {
     size_t size = path ? strlen(path) : 0, wanted = strlen(ending), gz = strlen(".gz");
     if (size > gz && strcasecmp(path + size - gz, ".gz") == 0)
@@ -95,11 +94,11 @@ static bool has_ending(const char *path, const char *ending)
 /* Only these endings leave no doubt: a .json file may be wanted as lines or as one document. */
 static const char *format_of_name(const char *path)
 {
-    if (has_ending(path, ".csv"))
+    if (cli_has_ending(path, ".csv"))
         return "csv";
-    if (has_ending(path, ".ndjson") || has_ending(path, ".jsonl"))
+    if (cli_has_ending(path, ".ndjson") || cli_has_ending(path, ".jsonl"))
         return "ndjson";
-    return has_ending(path, ".arrow") || has_ending(path, ".arrows") ? "arrow" : NULL;
+    return cli_has_ending(path, ".arrow") || cli_has_ending(path, ".arrows") ? "arrow" : NULL;
 }
 
 pfw_output cli_output(const char *path, const char *format)
@@ -115,7 +114,7 @@ pfw_output cli_output(const char *path, const char *format)
 
 pfw_output cli_report_output(const char *path, const char *format)
 {
-    return cli_output(path, !format && has_ending(path, ".json") ? "json" : format);
+    return cli_output(path, !format && cli_has_ending(path, ".json") ? "json" : format);
 }
 
 int cli_path_ending(const char *path, const char *ending, cli_path *out)
@@ -126,6 +125,17 @@ int cli_path_ending(const char *path, const char *ending, cli_path *out)
         return cli_usage_error(NULL, "the path '%.100s...' is too long", path);
     stpcpy(stpcpy(out->text, path), has_it ? "" : ending);
     return CLI_DONE;
+}
+
+bool cli_is_same_file(const char *a, const char *b)
+{
+    if (!a || !b)
+        return false;
+    if (strcmp(a, b) == 0)
+        return true;
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 static bool is_set(const char *value)

@@ -24,6 +24,12 @@ typedef struct {
     char text[PATH_MAX];
 } cli_path;
 
+/* In any letter case, and also before .gz. The path may be NULL. */
+bool cli_has_ending(const char *path, const char *ending);
+
+/* Either may be NULL. */
+bool cli_is_same_file(const char *a, const char *b);
+
 /* Copies path, and adds an ending that it lacks. Returns an exit code. */
 int cli_path_ending(const char *path, const char *ending, cli_path *out);
 

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(config_directory ${CMAKE_INSTALL_LIBDIR}/cmake/pfw)
 install(TARGETS pfw EXPORT pfw INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE PATTERN internal EXCLUDE)
 install(EXPORT pfw NAMESPACE pfw:: FILE pfw-config.cmake DESTINATION ${config_directory})
 write_basic_package_version_file(pfw-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/pfw-config-version.cmake DESTINATION ${config_directory})

@@ -14,7 +14,7 @@ typedef struct {
     cli_filter filter;
     const char *output, *format, *text;
     uint64_t max_depth;
-    bool stats_only, json, gzip, no_save, analyze;
+    bool json, gzip, no_save, analyze;
     pfw_tree *saved; /* if the input is one */
 } call_tree_args;
 
@@ -109,23 +109,17 @@ static bool names_a_file(const char *output)
     return output && strcmp(output, "-") != 0;
 }
 
-/* Whether a name has an ending, with or without .gz after it. */
-static bool has_ending(const char *name, const char *ending)
-{
-    size_t size = strlen(name) - (ends_with(name, ".gz") ? 3 : 0);
-    return size >= strlen(ending) &&
-           memcmp(name + size - strlen(ending), ending, strlen(ending)) == 0;
-}
-
 static pfw_tree_layout layout_of(const cli_call *call, const call_tree_args *args)
 {
     static const char *const endings[] = {[PFW_TREE_FOLDED] = ".folded",
                                           [PFW_TREE_TEXT] = ".txt",
                                           [PFW_TREE_BINARY] = ".calltree",
                                           [PFW_TREE_ARROW] = ".arrow"};
+    if (!args->format && cli_has_ending(args->output, ".arrows"))
+        return PFW_TREE_ARROW;
     for (pfw_tree_layout i = 0; formats[i]; i++)
         if (args->format ? strcmp(args->format, formats[i]) == 0
-                         : args->output && endings[i] && has_ending(args->output, endings[i]))
+                         : args->output && endings[i] && cli_has_ending(args->output, endings[i]))
             return i;
     return call->upstream || (names_a_file(args->output) && !args->json) ? PFW_TREE_CHROME
                                                                          : PFW_TREE_MERGED;
@@ -142,12 +136,6 @@ static void name_after(const char *input, cli_path *name)
     const char *dot = is_file ? memrchr(base, '.', (size_t)size) : NULL;
     size = dot ? (int)(dot - base) : size;
     snprintf(name->text, sizeof name->text, "%.*s%s.pfw", size, base, size ? "" : "call_tree");
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat x, y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_ino == y.st_ino && x.st_dev == y.st_dev;
 }
 
 enum { MOST_OUTPUTS = 3 }; /* the main one, --text and --analyze */
@@ -176,9 +164,9 @@ static int write_outputs(const cli_call *call, const call_tree_args *args, const
     const char *first = list->outputs[0].path;
     for (size_t i = 0; i < list->count; i++) {
         const char *path = list->outputs[i].path;
-        if (path && args->saved && is_same_file(path, *args->input.paths.items))
+        if (path && args->saved && cli_is_same_file(path, *args->input.paths.items))
             return cli_usage_error(call, "%s is both the input and the output", path);
-        if (path && first && i > 0 && (strcmp(path, first) == 0 || is_same_file(path, first)))
+        if (path && first && i > 0 && cli_is_same_file(path, first))
             return cli_usage_error(call, "%s is named for two outputs", path);
     }
     pfw_error err;

@@ -130,7 +130,7 @@ static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseli
     options->buckets = (uint32_t)args->buckets;
     options->heatmap = args->heatmap;
     options->color = !output.path && cli_terminal_has_color();
-    options->unicode = cli_terminal_has_unicode();
+    options->unicode = !output.path && cli_terminal_has_unicode();
     if (output.format != PFW_FORMAT_JSON)
         note_idle_flags(call, args);
     pfw_error err;

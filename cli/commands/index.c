@@ -130,7 +130,8 @@ static int build(const cli_call *call, index_args *args, const char *default_pat
 
     pfw_index_summary summary = PFW_INIT(pfw_index_summary);
     pfw_error err;
-    pfw_status status = pfw_index_build(args->input.trace, args->force, &summary, &err);
+    pfw_index_options options = {.struct_size = sizeof options, .rebuild = args->force};
+    pfw_status status = pfw_index_build(args->input.trace, &options, &summary, &err);
     if (cli_input_has_result(&args->input, status))
         print_result(call, args->json, &summary);
     cli_input_close(&args->input);

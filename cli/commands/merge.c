@@ -98,7 +98,8 @@ static int run(const cli_call *call, void *untyped)
         cli_result_begin(call, "Merge Results");
         cli_result_line(call, "Processed: %" PRIu64 "/%" PRIu64 " files", s->files_read,
                         s->files_read + s->files_failed);
-        cli_result_line(call, "Output: %s", path.text);
+        if (s->files_written || writing->verify_only)
+            cli_result_line(call, "Output: %s", path.text);
         cli_result_line(call, "Total events in output: %" PRIu64, s->events);
         cli_writing_end_result(call, writing, status);
     }

@@ -166,7 +166,11 @@ static int run(const cli_call *call, void *untyped)
         code = cli_input_open(call, &args->input, args->path);
     pfw_error err;
     if (code == CLI_DONE && args->rebuild)
-        code = cli_exit_code(pfw_index_build(args->input.trace, 1, NULL, &err), &err);
+        code = cli_exit_code(
+            pfw_index_build(args->input.trace,
+                            &(pfw_index_options){sizeof(pfw_index_options), .rebuild = 1}, NULL,
+                            &err),
+            &err);
     if (code == CLI_DONE)
         code = args->check ? check(args->input.trace) : print(args, &filter);
     cli_input_close(&args->input);

@@ -78,23 +78,11 @@ static const cli_flag flags[] = {
     {0},
 };
 
-/* Either may be NULL. */
-static bool same_file(const char *a, const char *b)
-{
-    if (!a || !b)
-        return false;
-    if (strcmp(a, b) == 0)
-        return true;
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 /* Whether path is a named input, or has a name that the search of a directory takes. */
 static bool may_be_input(const cli_input *input, const char *path)
 {
     for (size_t i = 0; i < input->paths.count; i++)
-        if (same_file(input->paths.items[i], path))
+        if (cli_is_same_file(input->paths.items[i], path))
             return true;
     return fnmatch("*.pfw", path, FNM_CASEFOLD) == 0 ||
            fnmatch("*.pfw.gz", path, FNM_CASEFOLD) == 0;
@@ -103,8 +91,8 @@ static bool may_be_input(const cli_input *input, const char *path)
 /* The library guards the traces against --output, but sees recipes in a separate call. */
 static int check_recipe_paths(const cli_call *call, const view_args *args)
 {
-    if (same_file(args->output, args->save_recipe) ||
-        same_file(args->output, args->filter.parts.recipe))
+    if (cli_is_same_file(args->output, args->save_recipe) ||
+        cli_is_same_file(args->output, args->filter.parts.recipe))
         return cli_usage_error(call, "--output would overwrite the recipe %s", args->output);
     if (args->save_recipe && may_be_input(&args->input, args->save_recipe))
         return cli_usage_error(call,

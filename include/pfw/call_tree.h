@@ -41,7 +41,7 @@ typedef struct {
     const double *avg_time_per_level_us;
 } pfw_tree_statistics;
 
-PFW_API void pfw_tree_stats(const pfw_tree *tree, pfw_tree_statistics *stats);
+PFW_API void pfw_tree_get_statistics(const pfw_tree *tree, pfw_tree_statistics *stats);
 
 typedef struct {
     uint32_t struct_size;
@@ -84,7 +84,7 @@ typedef enum {
     PFW_ARG_JSON = 5 /* null, an array, an object, or a number that none of those can hold */
 } pfw_arg_type;
 
-/* Valid during the callback. The texts have no terminator. */
+/* Valid during the callback. The texts have no terminator. It may grow at the end. */
 typedef struct {
     pfw_arg_type type;
     const char *key, *text; /* text is a string's content, or else the value as JSON */

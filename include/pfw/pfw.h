@@ -6,6 +6,7 @@
  *    in *err, which may be NULL. The library never prints or exits.
  *  - Structs that begin with struct_size only ever grow at the end. Start from
  *    PFW_INIT(type); zero means the default, and NULL options mean all defaults.
+ *    A member named `reserved` is padding, and never gets a meaning.
  *  - Strings are UTF-8 and borrowed for the length of the call.
  *  - Callbacks may run on any of the library's threads, one at a time.
  *  - A call that reads a trace set carries on past a file that it cannot read.
@@ -41,8 +42,8 @@ typedef enum {
     PFW_EIO = 3,       /* a read or write failed; see os_errno */
     PFW_ECORRUPT = 4,  /* a stored file is damaged; with `strict`, a trace is */
     PFW_EQUERY = 5,    /* a bad query or field name; the message points at the column */
-    PFW_ENOTFOUND = 6, /* a path does not exist, or a directory holds no trace */
-    PFW_EFORMAT = 7,   /* a file is no trace */
+    PFW_ENOTFOUND = 6, /* a trace's path does not exist or holds none; no such node */
+    PFW_EFORMAT = 7,   /* a file is not of the kind expected, or is of a newer version */
     PFW_ECANCELED = 8, /* stopped through `cancel` */
     PFW_EPARTIAL = 9,  /* the result is complete but for files that could not be read */
     PFW_ETIMEOUT = 10, /* nothing yet; ask again */
@@ -68,6 +69,7 @@ typedef enum {
     PFW_ERROR = 2    /* a file was left out */
 } pfw_severity;
 
+/* Lent by the library, and may grow at the end. */
 typedef struct {
     uint64_t files_done, files_total;
     uint64_t bytes_done, bytes_total; /* on disk; the total is 0 if unknown */
@@ -87,7 +89,7 @@ typedef struct {
     uint32_t index_mode;    /* a pfw_index_mode */
     uint32_t explain;       /* say in notes what the index pruned, and why */
     const char *index_dir;  /* where .dftindex is; default: at the root of the traces */
-    uint64_t memory_budget; /* bytes of output that may wait for their turn; default 64 MiB */
+    uint64_t memory_budget; /* bytes that may wait in memory, or else spill; default 64 MiB */
 
     /* Calls stop soon after *cancel becomes nonzero. A signal handler may set it. */
     const volatile int *cancel;
@@ -239,11 +241,15 @@ typedef struct {
     uint64_t index_bytes;     /* of the stores that hold them */
 } pfw_index_summary;
 
-/* Indexes the files that are new or changed, or all of them if force is nonzero.
- * It waits for any other writer, and fails if the index cannot be written.
- * summary may be NULL. */
-PFW_API pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summary,
-                                   pfw_error *err);
+typedef struct {
+    uint32_t struct_size;
+    uint32_t rebuild; /* replace entries even if they are fresh */
+} pfw_index_options;
+
+/* Indexes the files that are new or changed. It waits for any other writer, and fails if the
+ * index cannot be written. options and summary may be NULL. */
+PFW_API pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *options,
+                                   pfw_index_summary *summary, pfw_error *err);
 
 /* Removes pfwkit's store from the .dftindex in a directory, or beside a file.
  * Anything else in .dftindex stays. *found, if not NULL, says if there was one.

@@ -94,33 +94,6 @@ PFW_API void pfw_reader_summary(const pfw_reader *reader, pfw_summary *summary);
 /* Stops reading and waits for that. Accepts NULL, and is safe after a fork. */
 PFW_API void pfw_reader_close(pfw_reader *reader);
 
-/* ---- The members of a record ---- */
-
-typedef enum {
-    PFW_MEMBER_NULL = 0,
-    PFW_MEMBER_FALSE = 1,
-    PFW_MEMBER_TRUE = 2,
-    PFW_MEMBER_NUMBER = 3,
-    PFW_MEMBER_STRING = 4,
-    PFW_MEMBER_ARRAY = 5,
-    PFW_MEMBER_OBJECT = 6
-} pfw_member_type;
-
-/* Offsets into the object's text. Keys and strings are without quotes, and still escaped. */
-typedef struct {
-    uint32_t key_at, key_size;
-    uint32_t value_at, value_size;
-    uint8_t type; /* a pfw_member_type */
-    uint8_t key_escaped, value_escaped;
-    uint8_t reserved;
-} pfw_record_member;
-
-/* Lists the outermost members of a JSON object that a reader gave, or of one
- * nested in it. It is fast because it does not validate. Returns how many there
- * are, and fills in the first `capacity`. */
-PFW_API size_t pfw_record_members(const char *json, size_t size, pfw_record_member *members,
-                                  size_t capacity);
-
 /* ---- Arrow IPC files ---- */
 
 typedef enum { PFW_IPC_ZSTD = 0, PFW_IPC_LZ4 = 1, PFW_IPC_NONE = 2 } pfw_ipc_compression;

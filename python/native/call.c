@@ -66,7 +66,10 @@ static void start_child(void)
 
 int calls_setup(void)
 {
-    return pthread_atfork(lock_calls, unlock_calls, start_child);
+    static bool installed; /* an import that failed may be repeated */
+    int failure = installed ? 0 : pthread_atfork(lock_calls, unlock_calls, start_child);
+    installed = !failure;
+    return failure;
 }
 
 void calls_stop_all(void)

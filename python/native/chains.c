@@ -14,7 +14,7 @@ static pfw_status do_chains(call *Py_UNUSED(c), pfw_trace **trace, void *user, p
 {
     request *r = user;
     if (!r->options.pattern)
-        return pfw_chain_events(*trace, &r->filter, &r->output, err);
+        return pfw_chain_sequence(*trace, &r->filter, &r->output, err);
     r->output.path = *r->path ? r->path : NULL;
     return pfw_chains(*trace, &r->filter, &r->options, &r->output, NULL, err);
 }
@@ -53,7 +53,7 @@ static PyObject *match_all(const pfw_chains_options *options, const pfw_chain_ev
 {
     pfw_error err;
     PyThreadState *state = PyEval_SaveThread();
-    pfw_status status = pfw_match_events(options, events, count, note_chain, found, &err);
+    pfw_status status = pfw_chain_match(options, events, count, note_chain, found, &err);
     PyEval_RestoreThread(state);
     if (status != PFW_OK)
         return raise_error(&err);

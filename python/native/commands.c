@@ -2,7 +2,7 @@
  * commands.c - the library's reports with all their options, as the commands give them.
  *
  * Each output goes to a file, or into a window that keeps a bounded part of it and counts
- * the rest. pfwkit/mcp/commands.py has the tuples of options.
+ * the rest. pfwkit/_mcp/commands.py has the tuples of options.
  */
 #include "native.h"
 
@@ -99,7 +99,8 @@ static pfw_status do_index(call *Py_UNUSED(c), pfw_trace **trace, void *user, pf
 {
     request *r = user;
     pfw_index_summary s = PFW_INIT(pfw_index_summary);
-    pfw_status status = pfw_index_build(*trace, r->options.flag, &s, err);
+    pfw_index_options options = {.struct_size = sizeof options, .rebuild = r->options.flag};
+    pfw_status status = pfw_index_build(*trace, &options, &s, err);
     add_figure(r, "files_indexed", s.files_indexed);
     add_figure(r, "files_fresh", s.files_fresh);
     add_figure(r, "files_failed", s.files_failed);

@@ -12,7 +12,8 @@ typedef struct {
 static pfw_status do_build(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
 {
     const request *r = user;
-    return pfw_index_build(*trace, r->force, NULL, err);
+    pfw_index_options options = {.struct_size = sizeof options, .rebuild = r->force};
+    return pfw_index_build(*trace, &options, NULL, err);
 }
 
 static PyObject *build_index(PyObject *Py_UNUSED(module), PyObject *args)

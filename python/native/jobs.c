@@ -81,9 +81,11 @@ static pfw_status open_trace(job *j, pfw_trace **trace)
     if (status != PFW_OK)
         return status;
     if (j->fingerprint && j->fingerprint != pfw_trace_fingerprint(*trace))
-        return set_error(&j->err, PFW_EIO,
-                         "the traces are not those for which this work was planned: a file was "
-                         "changed, added or removed, or this worker sees other files; start again");
+        return set_error(
+            &j->err, PFW_EIO,
+            "the traces are not those for which this work was planned: a file was "
+            "changed, added or removed, or this worker sees other files or has another "
+            "release of pfwkit; start again");
     return j->names.data ? pfw_trace_use_names(*trace, j->names, &j->err) : PFW_OK;
 }
 

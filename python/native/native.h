@@ -2,10 +2,22 @@
 #ifndef PFW_NATIVE_H
 #define PFW_NATIVE_H
 
+/* The wheel must run on 3.11, whichever headers built it. Those of 3.13 lack these two names,
+ * without which older versions refuse "#" in a format. */
+#define PyArg_ParseTuple _PyArg_ParseTuple_SizeT
+#define Py_BuildValue _Py_BuildValue_SizeT
+
 #include <Python.h>
 
+/* Those of 3.12 take no reference here, since the objects are immortal there. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_NOTIMPLEMENTED
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+#define Py_RETURN_NOTIMPLEMENTED return Py_NewRef(Py_NotImplemented)
+
 #include <errno.h>
-#include <pfw/parts.h>
+#include <pfw/internal/members.h>
+#include <pfw/internal/parts.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* parts.c - the calls of <pfw/parts.h>. Partial results are bytes. */
+/* parts.c - the calls of <pfw/internal/parts.h>. Partial results are bytes. */
 #include "native.h"
 
 typedef struct {

@@ -362,6 +362,6 @@ static PyType_Slot slots[] = {
 PyType_Spec record_spec = {
     .name = "pfwkit._native.JsonDictValue",
     .basicsize = sizeof(record),
-    .flags = TYPE_FLAGS,
+    .flags = Py_TPFLAGS_DEFAULT, /* Mapping.register gives `match` only to a mutable type */
     .slots = slots,
 };

@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Self, final
 from pfwkit._source import Columns, Filter, Source
 from pfwkit.diagnosis import DiagnosisOptions
 from pfwkit.reshape import Writing
-from pfwkit.utilities.aggregator import AggregateOptions
-from pfwkit.utilities.comparator import CompareOptions
+from pfwkit.utilities._aggregator import AggregateOptions
+from pfwkit.utilities._comparator import CompareOptions
 
 version: str
 

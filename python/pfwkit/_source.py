@@ -13,6 +13,7 @@ from pfwkit.query import Expr, quote_path
 from pfwkit.runtime import Runtime, get_default_runtime
 
 StrPath: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = StrPath | Iterable[StrPath]
 Query: TypeAlias = str | Expr | None
 
 _LARGEST = 2**63 - 1
@@ -119,6 +120,11 @@ def checked_runtime(runtime: Runtime | None) -> Runtime | None:
 def make_source(paths: Iterable[str], index_dir: str, runtime: Runtime | None) -> Source:
     threads = (runtime or get_default_runtime()).threads
     return Source(tuple(map(os.fsencode, paths)), os.fsencode(index_dir), min(threads, 2**31 - 1))
+
+
+def check_keywords(given: Iterable[str], known: frozenset[str]) -> None:
+    if unknown := set(given) - known:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
 def path_bytes(name: str, path: StrPath) -> bytes:

@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 from pfwkit import _native, _source
-from pfwkit._source import Query, StrPath
+from pfwkit._source import Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 __all__ = ["analyze", "diagnose"]
-
-Paths: TypeAlias = StrPath | Iterable[StrPath]
 
 
 class Keywords(TypedDict, total=False):
@@ -46,8 +44,7 @@ class DiagnosisOptions(NamedTuple):
 
 
 def _options(given: Keywords, view: str | None) -> DiagnosisOptions:
-    if unknown := given.keys() - Keywords.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    _source.check_keywords(given, Keywords.__optional_keys__)
     config, compute = given.get("config"), given.get("compute")
     is_file = config is not None and not isinstance(config, Mapping)
     return DiagnosisOptions(

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from pfwkit import _drawing, _native, _source, diagnosis
 from pfwkit._drawing import KINDS, files
-from pfwkit._source import StrPath
-from pfwkit.diagnosis import Keywords, Paths
+from pfwkit._source import Paths, StrPath
+from pfwkit.diagnosis import Keywords
 from pfwkit.errors import TraceValueError, _warn
 
 if TYPE_CHECKING:
     from pfwkit._drawing.parts import Chart
 
-__all__ = ["KINDS", "chart", "plot", "report", "save"]
+__all__ = ["KINDS", "plot", "report"]
 
 
 def _listed(paths: Paths) -> list[str]:
@@ -36,16 +36,8 @@ def _call_paths(paths: list[str], keywords: Keywords) -> Any:
     return json.loads(_native.call_paths(source, selection))
 
 
-def chart(
-    paths: Paths, kind: str, *, title: str | None = None, **keywords: Unpack[Keywords]
-) -> "Chart":
-    """An Altair chart of one of KINDS. The keywords are those of pfwkit.analyze.
-
-    With nothing to draw, the chart says why, and so does a TraceWarning. A keyword that cannot
-    change this kind of chart gives a warning too.
-    """
-    if unknown := keywords.keys() - Keywords.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+def _chart(paths: Paths, kind: str, title: str | None, keywords: Keywords) -> "Chart":
+    _source.check_keywords(keywords, Keywords.__optional_keys__)
     listed, kind = _listed(paths), _drawing.checked_kind(kind)
     settings = _drawing.chart_settings(kind, keywords)
     _drawing.require_extra()
@@ -63,19 +55,6 @@ def chart(
     return drawn
 
 
-def save(
-    paths: Paths,
-    kind: str,
-    output: StrPath,
-    *,
-    title: str | None = None,
-    **keywords: Unpack[Keywords],
-) -> Path:
-    """Write a chart as .png, .svg, .pdf or offline .html, and return its path."""
-    plot(paths, kind, output, title=title, **keywords)
-    return Path(output)
-
-
 def plot(
     paths: Paths,
     kind: str = "time_series",
@@ -84,12 +63,16 @@ def plot(
     title: str | None = None,
     **keywords: Unpack[Keywords],
 ) -> "Chart":
-    """Return a chart, and save it too if there is an output."""
+    """Return an Altair chart of one of KINDS, and save it as .png, .svg, .pdf or offline .html.
+
+    The keywords are those of pfwkit.analyze. With nothing to draw, the chart says why, and so
+    does a TraceWarning. A keyword that cannot change this kind of chart gives a warning too.
+    """
     listed = _listed(paths)
     if output is None:
-        return chart(listed, kind, title=title, **keywords)
+        return _chart(listed, kind, title, keywords)
     target = files.checked_output(output, files.CHART_ENDINGS, _inputs(listed, keywords))
-    drawn = chart(listed, kind, title=title, **keywords)
+    drawn = _chart(listed, kind, title, keywords)
     from pfwkit._drawing import render
 
     files.replace(target, render.chart_file(drawn, target.suffix.lower()))

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import NoReturn, TypeAlias
 
-__all__ = ["Expr", "Field", "Value", "quote_path"]
+__all__ = ["Expr", "Field", "Value"]
 
 Value: TypeAlias = str | int | float | bool | Decimal
 """What a field can be compared with. NumPy's scalars work too."""

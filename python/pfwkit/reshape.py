@@ -14,13 +14,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 from pfwkit import _native, _source
-from pfwkit._source import Query, StrPath
+from pfwkit._source import Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 __all__ = ["Written", "compress", "merge", "organize", "read", "reconstruct", "split"]
 
-Paths: TypeAlias = StrPath | Iterable[StrPath]
 Groups: TypeAlias = Mapping[str, Query] | Iterable[Mapping[str, Any]]
 
 
@@ -52,8 +51,7 @@ class Writing(NamedTuple):
 
 
 def _begin(paths: Paths, given: Keywords, plain: bool = False) -> tuple[_source.Source, Writing]:
-    if unknown := given.keys() - Keywords.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    _source.check_keywords(given, Keywords.__optional_keys__)
     verify, level = given.get("verify", False), given.get("level")
     if verify not in (False, True, "only"):
         raise TraceValueError(f'verify must be True, False or "only", not {verify!r}')

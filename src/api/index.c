@@ -68,14 +68,17 @@ static bool needs_another_round(const pfw_stores_result *result, unsigned round)
     return true;
 }
 
-pfw_status pfw_index_build(pfw_trace *trace, int force, pfw_index_summary *summary, pfw_error *err)
+pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *given,
+                           pfw_index_summary *summary, pfw_error *err)
 {
+    pfw_index_options options;
+    PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     PFW_TRY(pfw_trace_begin_together(trace, NULL, err));
     PFW_TRY(check_indexable(trace, err));
     tally t = {.trace = trace};
     pfw_stores_result result = {0};
     pfw_consumer consumer = {.insists_on_index = true,
-                             .rebuilds_index = force,
+                             .rebuilds_index = options.rebuild,
                              .index_result = &result,
                              .end_file = count_file,
                              .state = &t};

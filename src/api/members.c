@@ -1,5 +1,5 @@
 /* members.c - pfw_record_members. The text is valid, but no read depends on that. */
-#include <pfw/reader.h>
+#include <pfw/internal/members.h>
 
 #include "base/text.h"
 

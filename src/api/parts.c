@@ -1,5 +1,5 @@
 /* parts.c - the names, the schema and the index of a set, made in parts. */
-#include <pfw/parts.h>
+#include <pfw/internal/parts.h>
 #include <stdlib.h>
 
 #include "arrow/piece.h"
@@ -10,7 +10,7 @@
 
 uint64_t pfw_trace_fingerprint(const pfw_trace *trace)
 {
-    uint64_t hash = 0;
+    uint64_t hash = pfw_hash(pfw_text_of(PFW_VERSION), 0);
     for (size_t i = 0; trace && i < PFW_LENGTH(&trace->list.files, pfw_file); i++) {
         const pfw_file *file = trace->all[i].file;
         hash = pfw_mix(hash + file->stamp.size) + (uint64_t)file->stamp.modified_ns;
@@ -52,24 +52,13 @@ static const char *path_of(const pfw_output *output)
     return pfw_options_read(&whole, sizeof whole, output, NULL) == PFW_OK ? whole.path : NULL;
 }
 
-/* The files of a part, which the caller frees. The call must have begun. */
-static pfw_status choose_files(const pfw_trace *trace, uint32_t part, uint32_t parts,
-                               uint8_t **uses, pfw_error *err)
-{
-    if (part >= parts)
-        return pfw_fail(err, PFW_EINVAL, "there is no part %u of %u; they count from 0", part,
-                        parts);
-    PFW_TRY(pfw_check_shareable(trace, err));
-    return (*uses = pfw_uses_by_size(trace, part, parts)) ? PFW_OK : pfw_fail_memory(err);
-}
-
 /* Gives no warnings, since another call will. */
 static pfw_status scan_part(pfw_trace *trace, pfw_consumer consumer, uint32_t part, uint32_t parts,
                             const pfw_output *output, pfw_error *err)
 {
     uint8_t *uses = NULL;
     PFW_TRY(pfw_trace_begin(trace, path_of(output), err));
-    PFW_TRY(choose_files(trace, part, parts, &uses, err));
+    PFW_TRY(pfw_choose_part(trace, part, parts, &uses, err));
     consumer.share = &(pfw_share){.uses = uses};
     consumer.quiet = true;
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
@@ -148,7 +137,7 @@ pfw_status pfw_survey_part(pfw_trace *trace, const pfw_filter *filter,
     if (st == PFW_OK)
         st = pfw_prepare(trace, filter, path_of(output), &plan, err);
     if (st == PFW_OK)
-        st = choose_files(trace, part, parts, &uses, err);
+        st = pfw_choose_part(trace, part, parts, &uses, err);
     if (st == PFW_OK)
         st = pfw_schema_survey_part(trace, &choice, &plan.query,
                                     &(pfw_share){.uses = uses, .outcome = &outcome}, &schema, err);

@@ -119,6 +119,16 @@ static void *reader_main(void *state)
     return NULL;
 }
 
+static pfw_status keep_list(pfw_reader *r, const char *const **list, size_t count, pfw_error *err)
+{
+    const char **kept = pfw_arena_alloc(&r->strings, (count + 1) * sizeof *kept);
+    for (size_t i = 0; kept && i < count; i++)
+        if (!(kept[i] = pfw_arena_copy(&r->strings, pfw_text_of((*list)[i])).data))
+            return pfw_fail_memory(err);
+    *list = kept;
+    return kept ? PFW_OK : pfw_fail_memory(err);
+}
+
 static pfw_status keep_filter(pfw_reader *r, const pfw_filter *given, pfw_error *err)
 {
     pfw_filter *f = &r->filter;
@@ -126,17 +136,18 @@ static pfw_status keep_filter(pfw_reader *r, const pfw_filter *given, pfw_error 
     f->struct_size = sizeof *f;
     const char **parts[] = {&f->query,      &f->preset,       &f->recipe,
                             &f->time_range, &f->min_duration, &f->max_duration};
+    bool selects = f->category_count || f->name_count;
     for (size_t i = 0; i < PFW_COUNT(parts); i++) {
-        if (!*parts[i])
-            continue;
-        bool is_text = r->options.mode == PFW_READ_LINES || r->options.mode == PFW_READ_BYTES;
-        if (is_text && **parts[i])
-            return pfw_fail(err, PFW_EINVAL,
-                            "a file's own text cannot be filtered; read records instead");
-        if (!(*parts[i] = pfw_arena_copy(&r->strings, pfw_text_of(*parts[i])).data))
+        selects |= *parts[i] && **parts[i];
+        if (*parts[i] && !(*parts[i] = pfw_arena_copy(&r->strings, pfw_text_of(*parts[i])).data))
             return pfw_fail_memory(err);
     }
-    return pfw_filter_check(f, err);
+    if (selects && (r->options.mode == PFW_READ_LINES || r->options.mode == PFW_READ_BYTES))
+        return pfw_fail(err, PFW_EINVAL,
+                        "a file's own text cannot be filtered; read records instead");
+    PFW_TRY(pfw_filter_check(f, err));
+    PFW_TRY(keep_list(r, &f->categories, f->category_count, err));
+    return keep_list(r, &f->names, f->name_count, err);
 }
 
 static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw_error *err)

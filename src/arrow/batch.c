@@ -30,7 +30,7 @@ typedef struct {
 static void fail_changed(pfw_chunk *chunk)
 {
     pfw_error cause;
-    (void)pfw_fail(&cause, PFW_EFORMAT, "a trace changed while it was read; read it again");
+    (void)pfw_fail(&cause, PFW_EIO, "a trace changed while it was read; read it again");
     pfw_chunk_fail(chunk, &cause);
 }
 

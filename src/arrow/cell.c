@@ -8,12 +8,8 @@ static bool to_unsigned(pfw_value number, uint64_t *out)
         *out = (uint64_t)small;
         return small >= 0;
     }
-    *out = 0;
-    for (uint32_t i = 0; number.kind == PFW_NUMBER && i < number.size; i++)
-        if (!pfw_is_digit(number.text[i]) || __builtin_mul_overflow(*out, 10, out) ||
-            __builtin_add_overflow(*out, number.text[i] - '0', out))
-            return false;
-    return number.kind == PFW_NUMBER;
+    return number.kind == PFW_NUMBER &&
+           pfw_parse_unsigned((pfw_text){number.text, number.size}, out);
 }
 
 static bool to_decimal(pfw_value number, int64_t halves[2])

@@ -409,3 +409,18 @@ void pfw_ipc_free(pfw_ipc *ipc)
     pfw_buf_free(&ipc->body);
     free(ipc);
 }
+
+pfw_status pfw_ipc_append(pfw_ipc **ipc, pfw_ipc_compression compression, pfw_piece *batch,
+                          pfw_buf *bytes, pfw_error *err)
+{
+    struct ArrowSchema schema;
+    struct ArrowArray array;
+    PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
+    pfw_status st =
+        *ipc ? PFW_OK : pfw_ipc_begin(&schema, compression, NULL, NULL, ipc, bytes, err);
+    if (st == PFW_OK)
+        st = pfw_ipc_batch(*ipc, &schema, &array, bytes, err);
+    array.release(&array);
+    schema.release(&schema);
+    return st;
+}

@@ -23,6 +23,11 @@ pfw_status pfw_ipc_begin(const struct ArrowSchema *schema, pfw_ipc_compression c
 /* Fails with PFW_EINVAL if schema differs from the file's. Skips a batch of no rows. */
 pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,
                          const struct ArrowArray *batch, pfw_buf *out, pfw_error *err);
+
+/* Adds a reader's batch, and first begins the file if *ipc is NULL. */
+pfw_status pfw_ipc_append(pfw_ipc **ipc, pfw_ipc_compression compression, pfw_piece *batch,
+                          pfw_buf *bytes, pfw_error *err);
+
 pfw_status pfw_ipc_end(pfw_ipc *ipc, pfw_buf *out, pfw_error *err);
 void pfw_ipc_free(pfw_ipc *ipc); /* accepts NULL */
 

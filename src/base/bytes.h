@@ -121,7 +121,7 @@ static inline void pfw_put_error(pfw_buf *out, const pfw_error *error)
 
 static inline pfw_error pfw_get_error(pfw_cursor *in)
 {
-    pfw_error error = {.code = (pfw_status)pfw_get_at_most(in, PFW_ETIMEOUT)};
+    pfw_error error = {.code = (pfw_status)pfw_get_at_most(in, PFW_ENAMES)};
     error.os_errno = (int)pfw_get_at_most(in, INT32_MAX);
     pfw_text message = pfw_get_text(in);
     memcpy(error.message, message.data, PFW_MIN(message.size, sizeof error.message - 1));

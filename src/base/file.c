@@ -203,3 +203,36 @@ bool pfw_is_same_file(const char *a, const char *b)
     return a && b && stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) &&
            x.st_ino == y.st_ino && x.st_dev == y.st_dev;
 }
+
+pfw_status pfw_sync_directory(const char *path, pfw_error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int failure = fd < 0 || (fsync(fd) != 0 && errno != EINVAL) ? errno : 0;
+    if (fd >= 0)
+        close(fd);
+    return failure ? pfw_fail_os(err, failure, "cannot sync the directory %s", path) : PFW_OK;
+}
+
+bool pfw_directory_of(const char *path, char directory[PATH_MAX])
+{
+    size_t size = (size_t)(pfw_base_name(path).data - path);
+    if (size >= PATH_MAX)
+        return false;
+    *(char *)mempcpy(directory, size ? path : ".", size ? size : 1) = '\0';
+    return true;
+}
+
+bool pfw_is_safe_path(pfw_text path)
+{
+    if (path.size == 0 || memchr(path.data, '\0', path.size))
+        return false;
+    for (const char *p = path.data, *end = p + path.size;;) {
+        const char *slash = memchr(p, '/', (size_t)(end - p));
+        pfw_text part = pfw_text_between(p, slash ? slash : end);
+        if (part.size == 0 || pfw_text_among(part, ". .."))
+            return false;
+        if (!slash)
+            return true;
+        p = slash + 1;
+    }
+}

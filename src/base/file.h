@@ -32,6 +32,14 @@ bool pfw_is_same_file(const char *a, const char *b);
 /* Creates a directory and its missing parents. */
 pfw_status pfw_make_directories(const char *path, pfw_error *err);
 
+pfw_status pfw_sync_directory(const char *path, pfw_error *err);
+
+/* Copies the directory part of a path. False if it is too long. */
+bool pfw_directory_of(const char *path, char directory[PATH_MAX]);
+
+/* Whether a relative path stays under the folder that it is joined to. */
+bool pfw_is_safe_path(pfw_text path);
+
 /* A number that no other thread, process or host is likely to draw. */
 uint64_t pfw_unique_id(void);
 

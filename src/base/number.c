@@ -69,6 +69,16 @@ bool pfw_parse_fixed(pfw_text text, int64_t *mantissa, unsigned *scale)
     return true;
 }
 
+bool pfw_parse_unsigned(pfw_text digits, uint64_t *value)
+{
+    *value = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        if (!pfw_is_digit(digits.data[i]) || __builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, digits.data[i] - '0', value))
+            return false;
+    return true;
+}
+
 static unsigned count_digits(uint64_t value)
 {
     /* 1233 / 4096 is just above log10(2). */

@@ -27,6 +27,9 @@ static inline bool pfw_is_number(pfw_text text)
 /* Succeeds only if pfw_format_fixed gives the same text back. Takes any text. */
 bool pfw_parse_fixed(pfw_text text, int64_t *mantissa, unsigned *scale);
 
+/* Succeeds for nothing but digits, if they fit. No digits are 0. */
+bool pfw_parse_unsigned(pfw_text digits, uint64_t *value);
+
 /* Returns the length. May write to all of out, and adds no terminator. */
 size_t pfw_format_fixed(int64_t mantissa, unsigned scale, char out[PFW_NUMBER_TEXT]);
 

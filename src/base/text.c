@@ -153,3 +153,11 @@ size_t pfw_text_width(pfw_text text)
     }
     return width;
 }
+
+bool pfw_text_is_utf8(pfw_text text)
+{
+    for (size_t i = 0, size; i < text.size; i += size)
+        if (!(size = pfw_utf8_length(text.data + i, text.data + text.size)))
+            return false;
+    return true;
+}

@@ -88,6 +88,7 @@ bool pfw_text_among(pfw_text text, const char *words);
 
 /* The length of the valid UTF-8 character at p, or 0. p < end. */
 size_t pfw_utf8_length(const char *p, const char *end);
+bool pfw_text_is_utf8(pfw_text text);
 
 enum { PFW_PRINTABLE_MAX = 4 };
 

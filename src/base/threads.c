@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -87,12 +88,16 @@ typedef struct {
     void (*work)(void *shared, unsigned worker);
     void *shared;
     unsigned index;
+    sem_t go;
 } worker;
 
 static void *worker_main(void *argument)
 {
     worker *self = argument;
-    self->work(self->shared, self->index);
+    while (sem_wait(&self->go) != 0)
+        continue;
+    if (self->work)
+        self->work(self->shared, self->index);
     return NULL;
 }
 
@@ -102,9 +107,18 @@ void pfw_run_workers(unsigned count, void (*work)(void *shared, unsigned worker)
     unsigned started = 1;
     for (; workers && started < count; started++) {
         workers[started] = (worker){.work = work, .shared = shared, .index = started};
-        if (pthread_create(&workers[started].thread, NULL, worker_main, &workers[started]) != 0)
+        if (sem_init(&workers[started].go, 0, 0) != 0 ||
+            pthread_create(&workers[started].thread, NULL, worker_main, &workers[started]) != 0)
             break;
     }
+    /* At a limit on threads, give some back: RocksDB aborts if it cannot start its own three. */
+    for (unsigned spare = started < count ? 4 : 0; spare && started > 1; spare--) {
+        workers[--started].work = NULL;
+        sem_post(&workers[started].go);
+        pthread_join(workers[started].thread, NULL);
+    }
+    for (unsigned i = 1; i < started; i++)
+        sem_post(&workers[i].go);
     work(shared, 0);
     for (unsigned i = 1; i < started; i++)
         pthread_join(workers[i].thread, NULL);

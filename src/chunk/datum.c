@@ -101,3 +101,10 @@ void pfw_json_put_real(pfw_buf *out, const char *key, double real)
     pfw_datum_set_real(&datum, real);
     pfw_json_put_datum(out, key, &datum);
 }
+
+void pfw_json_put_wide(pfw_buf *out, const char *key, __int128 number, unsigned scale)
+{
+    pfw_datum datum;
+    pfw_datum_set_wide(&datum, number, scale);
+    pfw_json_put_datum(out, key, &datum);
+}

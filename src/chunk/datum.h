@@ -36,5 +36,7 @@ enum { PFW_ALL_DECIMALS = 400 };
 void pfw_json_put_datum(pfw_buf *out, const char *key, pfw_datum *datum);
 void pfw_json_put_value(pfw_buf *out, const char *key, pfw_value value);
 void pfw_json_put_real(pfw_buf *out, const char *key, double real);
+void pfw_json_put_wide(pfw_buf *out, const char *key, __int128 number,
+                       unsigned scale); /* number / 10^scale */
 
 #endif

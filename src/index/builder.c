@@ -16,7 +16,7 @@ struct pfw_builder {
     pfw_store_paths paths;
     int lock; /* -1 if it stages */
     uint64_t staged_tables;
-    pfw_db *db; /* opened by the first commit */
+    pfw_db *db; /* opened by a commit */
     pfw_blob_id next;
     pfw_sst *blobs;
     size_t batch_bytes;
@@ -74,10 +74,12 @@ static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
     if (b->db)
         return PFW_OK;
     pfw_db *reader;
-    int failure = pfw_db_open(b->paths.db, false, &reader, NULL) == PFW_EIO
-                      ? pfw_remove_tree(b->paths.db)
-                      : 0;
+    pfw_error cause;
+    bool unreadable = pfw_db_open(b->paths.db, false, &reader, &cause) == PFW_EIO;
     pfw_db_close(reader);
+    if (unreadable && cause.os_errno)
+        return pfw_fail_as(err, &cause);
+    int failure = unreadable ? pfw_remove_tree(b->paths.db) : 0;
     if (failure)
         return pfw_fail_os(err, failure, "cannot replace the damaged store %s", b->paths.db);
     return pfw_db_open(b->paths.db, true, &b->db, err);
@@ -142,8 +144,11 @@ static pfw_status begin_blobs(pfw_builder *b, pfw_error *err)
 
 pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, pfw_error *err)
 {
-    if (b->batch_bytes > BATCH_BYTES)
+    if (b->batch_bytes > BATCH_BYTES) {
         PFW_TRY(b->lock < 0 ? end_blobs(b, err) : commit(b, err));
+        pfw_db_close(b->db); /* a child that is forked while it is open could never open it */
+        b->db = NULL;
+    }
     if (!b->blobs)
         PFW_TRY(begin_blobs(b, err));
     char room[PFW_BLOB_KEY_BYTES];

@@ -1,5 +1,6 @@
 #include "index/db.h"
 
+#include <errno.h>
 #include <rocksdb/c.h>
 #include <stdlib.h>
 
@@ -18,6 +19,10 @@ static pfw_status check(char *failure, pfw_error *err)
     if (!failure)
         return PFW_OK;
     pfw_status st = pfw_fail(err, PFW_EIO, "%s", failure);
+    static const int passing[] = {EMFILE, ENFILE, ENOMEM, ESTALE};
+    for (size_t i = 0; err && i < PFW_COUNT(passing); i++)
+        if (strstr(failure, strerror(passing[i])))
+            err->os_errno = passing[i];
     rocksdb_free(failure);
     return st;
 }
@@ -134,6 +139,13 @@ pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
     if (count)
         rocksdb_ingest_external_file(db->handle, paths, count, options, &failure);
+    /* Without hard links, RocksDB copies by itself only after EXDEV and ENOTSUP. */
+    if (failure && strstr(failure, "while link file")) {
+        rocksdb_free(failure);
+        failure = NULL;
+        rocksdb_ingestexternalfileoptions_set_move_files(options, 0);
+        rocksdb_ingest_external_file(db->handle, paths, count, options, &failure);
+    }
     rocksdb_ingestexternalfileoptions_destroy(options);
     return check(failure, err);
 }

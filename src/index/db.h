@@ -14,8 +14,9 @@
 
 typedef struct pfw_db pfw_db;
 
-/* A reader takes no lock, changes nothing, and sees the store as it was when
- * opened. A writer creates it if need be. */
+/* A reader takes no lock and changes nothing. It sees the store as it was when opened, or fails
+ * once that is replaced. A writer creates it if need be. A failure that says nothing about the
+ * store, such as a lack of descriptors, has os_errno set. */
 pfw_status pfw_db_open(const char *path, bool writable, pfw_db **out, pfw_error *err);
 void pfw_db_close(pfw_db *db);
 

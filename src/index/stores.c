@@ -22,6 +22,7 @@ struct pfw_store {
     size_t holders;
     bool is_open, is_used;
     pfw_db *reader; /* NULL if there is no store yet */
+    ino_t inode;    /* of the reader's folder */
     atomic_bool suspect;
     uint64_t bytes;
 
@@ -178,6 +179,7 @@ static void open_reader(pfw_store *store)
     store->is_open = true;
     for (int attempt = 0;
          pfw_store_paths_of(store->home, &paths) && store_exists(store->home, &info); attempt++) {
+        store->inode = info.st_ino;
         if (pfw_db_open(paths.db, false, &store->reader, NULL) == PFW_OK)
             return;
         if (attempt == ATTEMPTS) {
@@ -204,6 +206,11 @@ static void describe_staged(pfw_store *store, pfw_buf *out)
 static void close_store(pfw_store *store, bool commit)
 {
     pfw_stores_result *result = &store->owner->result;
+    /* Tables are opened late and by name, so a store that was replaced only looks damaged. */
+    struct stat info;
+    if (store->reader && store->suspect &&
+        (!store_exists(store->home, &info) || info.st_ino != store->inode))
+        store->suspect = false;
     pfw_db_close(store->reader);
     store->reader = NULL;
     store->is_open = false;

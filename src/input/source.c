@@ -11,7 +11,7 @@
 
 enum { INPUT_BYTES = 256 << 10, LOOKAHEAD = 4096 };
 
-typedef enum { START, PLAIN, BETWEEN_MEMBERS, IN_MEMBER, ENDED } phase;
+typedef enum { START, PLAIN, BETWEEN_MEMBERS, IN_MEMBER, AT_FAULT, ENDED } phase;
 
 struct pfw_source {
     XXH3_state_t hasher;
@@ -311,7 +311,13 @@ static pfw_status inflate_some(pfw_source *s, char *to, size_t *size, bool may_i
         s->zeros_owed -= used;
     else
         s->next += used;
-    *size = room - PFW_MIN(z->avail_out, room);
+    /* After a fault avail_out is wrong, and a match that was never copied may count as output. */
+    *size = (size_t)((char *)z->next_out - to);
+    if (result == ISAL_INVALID_LOOKBACK || result == ISAL_INVALID_SYMBOL) {
+        int32_t held = PFW_MIN(z->tmp_out_valid - z->tmp_out_processed, ISAL_DEF_MAX_MATCH);
+        z->tmp_out_valid -= held;
+        *size -= PFW_MIN(*size, (size_t)(ISAL_DEF_MAX_MATCH - held));
+    }
     s->text_offset += *size;
     s->recovering &= *size == 0;
 
@@ -319,7 +325,7 @@ static pfw_status inflate_some(pfw_source *s, char *to, size_t *size, bool may_i
         note(s, damage, PFW_DAMAGE_CHECKSUM);
         s->phase = BETWEEN_MEMBERS;
     } else if (result != ISAL_DECOMP_OK) {
-        return recover(s, false, damage, err);
+        s->phase = AT_FAULT;
     } else if (z->block_state == ISAL_BLOCK_FINISH) {
         s->phase = BETWEEN_MEMBERS;
     } else if (input.size == 0 && *size == 0 && waiting(s)) {
@@ -328,6 +334,18 @@ static pfw_status inflate_some(pfw_source *s, char *to, size_t *size, bool may_i
         return recover(s, true, damage, err);
     }
     return PFW_OK;
+}
+
+/* ISA-L reports a fault while it still holds text from before it. */
+static pfw_status drain_some(pfw_source *s, char *to, size_t *size, pfw_buf *damage, pfw_error *err)
+{
+    struct inflate_state *z = &s->inflater;
+    *size = PFW_MIN(*size, (size_t)PFW_MAX(z->tmp_out_valid - z->tmp_out_processed, 0));
+    memcpy(to, z->tmp_out_buffer + z->tmp_out_processed, *size);
+    z->tmp_out_processed += (int32_t)*size;
+    s->text_offset += *size;
+    s->recovering &= *size == 0;
+    return *size ? PFW_OK : recover(s, false, damage, err);
 }
 
 static pfw_status copy_some(pfw_source *s, char *to, size_t *size, bool may_idle, pfw_error *err)
@@ -364,8 +382,9 @@ pfw_status pfw_source_read(pfw_source *s, char *to, size_t *size, pfw_buf *damag
             st = begin_member(s, may_idle, damage, err);
             continue;
         }
-        st = s->phase == PLAIN ? copy_some(s, to + *size, &got, may_idle, err)
-                               : inflate_some(s, to + *size, &got, may_idle, damage, err);
+        st = s->phase == PLAIN      ? copy_some(s, to + *size, &got, may_idle, err)
+             : s->phase == AT_FAULT ? drain_some(s, to + *size, &got, damage, err)
+                                    : inflate_some(s, to + *size, &got, may_idle, damage, err);
         *size += got;
     }
     return st == PFW_OK ? pfw_buf_check(damage, err) : st;

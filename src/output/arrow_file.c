@@ -29,17 +29,8 @@ static pfw_status check_usable(const pfw_ipc_file *file, pfw_error *err)
 
 pfw_status pfw_ipc_add(pfw_ipc_file *file, pfw_piece *batch, pfw_error *err)
 {
-    struct ArrowSchema schema;
-    struct ArrowArray array;
     PFW_TRY(check_usable(file, err));
-    PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
-    pfw_status st = PFW_OK;
-    if (!file->ipc)
-        st = pfw_ipc_begin(&schema, file->compression, NULL, NULL, &file->ipc, &file->bytes, err);
-    if (st == PFW_OK)
-        st = pfw_ipc_batch(file->ipc, &schema, &array, &file->bytes, err);
-    array.release(&array);
-    schema.release(&schema);
+    pfw_status st = pfw_ipc_append(&file->ipc, file->compression, batch, &file->bytes, err);
     if (st == PFW_OK) {
         pfw_write_buf(&file->writer, &file->bytes);
         st = pfw_writer_check(&file->writer, err);

@@ -1,4 +1,4 @@
-/* grid.c - until it is rendered, a cell ends in a tab, and a row in a newline and its color. */
+/* grid.c - until it is rendered, a cell ends in a tab, and a row in one byte, its color. */
 #include "output/grid.h"
 
 #include <inttypes.h>

@@ -7,20 +7,6 @@
 
 enum { BATCH_ROWS = 1 << 16, DECIMALS_FOR_PEOPLE = 3 };
 
-static pfw_status add_batch(pfw_ipc **ipc, pfw_piece *batch, pfw_buf *bytes, pfw_error *err)
-{
-    struct ArrowSchema schema;
-    struct ArrowArray array;
-    PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
-    pfw_status st =
-        *ipc ? PFW_OK : pfw_ipc_begin(&schema, PFW_IPC_ZSTD, NULL, NULL, ipc, bytes, err);
-    if (st == PFW_OK)
-        st = pfw_ipc_batch(*ipc, &schema, &array, bytes, err);
-    array.release(&array);
-    schema.release(&schema);
-    return st;
-}
-
 static void write_arrow(pfw_writer *writer, pfw_table *table, const pfw_stop *stop)
 {
     pfw_ipc *ipc = NULL;
@@ -28,7 +14,7 @@ static void write_arrow(pfw_writer *writer, pfw_table *table, const pfw_stop *st
     pfw_piece *batch;
     while (pfw_writer_goes_on(writer, stop) &&
            pfw_table_next(table, BATCH_ROWS, &batch, &writer->failure) == PFW_OK && batch) {
-        add_batch(&ipc, batch, &bytes, &writer->failure);
+        pfw_ipc_append(&ipc, PFW_IPC_ZSTD, batch, &bytes, &writer->failure);
         pfw_piece_free(batch);
         pfw_write_buf(writer, &bytes);
     }

@@ -59,8 +59,9 @@ static pfw_status read_members(recipe_file *file, pfw_recipe *recipe, pfw_buf *i
                             file->path, (int)key.size, key.data);
     }
     const pfw_member *version = pfw_json_find(object, NULL, pfw_text_of("version"));
-    if (version && version->type == PFW_JSON_NUMBER &&
-        pfw_compare_numbers(pfw_member_value(object, version), pfw_text_of(VERSION)) > 0)
+    if (version && version->type != PFW_JSON_NUMBER)
+        return pfw_fail(file->err, PFW_EINVAL, "%s: \"version\" must be a number", file->path);
+    if (version && pfw_compare_numbers(pfw_member_value(object, version), pfw_text_of(VERSION)) > 0)
         return pfw_fail(file->err, PFW_EINVAL,
                         "%s has a recipe version above " VERSION "; upgrade pfwkit", file->path);
     const pfw_member *flag = pfw_json_find(object, NULL, pfw_text_of("include_metadata"));

@@ -6,15 +6,6 @@
 #include "query/select.h"
 #include "reshape/provenance.h"
 
-/* The manifest is JSON, which can name no other folder. */
-static bool is_utf8(const char *name)
-{
-    const char *end = name + strlen(name);
-    for (size_t size; name < end && (size = pfw_utf8_length(name, end));)
-        name += size;
-    return name == end;
-}
-
 static pfw_status add_group(pfw_grouping *g, const char *name, const char *query, pfw_error *err)
 {
     if (!name || !*name || *name == '.' || strchr(name, '/') || strlen(name) > NAME_MAX ||
@@ -23,7 +14,7 @@ static pfw_status add_group(pfw_grouping *g, const char *name, const char *query
                         "bad group name '%.100s': it names a folder, so it cannot be empty, begin "
                         "with '.', have a '/' or be the name of a provenance file",
                         name ? name : "");
-    if (!is_utf8(name))
+    if (!pfw_text_is_utf8(pfw_text_of(name)))
         return pfw_fail(err, PFW_EINVAL, "bad group name '%.100s': it must be UTF-8", name);
     for (size_t i = 0; i < g->count; i++)
         if (strcmp(g->groups[i].name, name) == 0)

@@ -191,15 +191,6 @@ pfw_status pfw_stage_publish_file(pfw_stage *stage, const pfw_staged *file, pfw_
     return PFW_OK;
 }
 
-pfw_status pfw_sync_directory(const char *path, pfw_error *err)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int failure = fd < 0 || (fsync(fd) != 0 && errno != EINVAL) ? errno : 0;
-    if (fd >= 0)
-        close(fd);
-    return failure ? pfw_fail_os(err, failure, "cannot sync the directory %s", path) : PFW_OK;
-}
-
 pfw_status pfw_stage_publish(pfw_stage *stage, pfw_error *err)
 {
     PFW_TRY(pfw_packer_drain(stage->packer, err));
@@ -226,33 +217,11 @@ void pfw_stage_end(pfw_stage *stage, pfw_reshape_summary *summary)
 {
     if (stage->summary.files_written)
         stage->summary.bytes_written = pfw_packer_written(stage->packer);
+    else if (stage->how.verify != PFW_VERIFY_ONLY)
+        stage->summary.events = 0;
     pfw_result_write(summary, &stage->summary, sizeof stage->summary);
     pfw_packer_free(stage->packer);
     close_folder(stage);
     pfw_map_free(&stage->files);
     pfw_keyset_free(&stage->inputs);
-}
-
-bool pfw_directory_of(const char *path, char directory[PATH_MAX])
-{
-    size_t size = (size_t)(pfw_base_name(path).data - path);
-    if (size >= PATH_MAX)
-        return false;
-    *(char *)mempcpy(directory, size ? path : ".", size ? size : 1) = '\0';
-    return true;
-}
-
-bool pfw_is_safe_path(pfw_text path)
-{
-    if (path.size == 0 || memchr(path.data, '\0', path.size))
-        return false;
-    for (const char *p = path.data, *end = p + path.size;;) {
-        const char *slash = memchr(p, '/', (size_t)(end - p));
-        pfw_text part = pfw_text_between(p, slash ? slash : end);
-        if (part.size == 0 || pfw_text_among(part, ". .."))
-            return false;
-        if (!slash)
-            return true;
-        p = slash + 1;
-    }
 }

@@ -85,14 +85,6 @@ pfw_status pfw_stage_publish(pfw_stage *stage, pfw_error *err);
 /* Removes what is unpublished, and fills in the caller's summary. */
 void pfw_stage_end(pfw_stage *stage, pfw_reshape_summary *summary);
 
-pfw_status pfw_sync_directory(const char *path, pfw_error *err);
-
-/* Copies the directory part of a path. False if it is too long. */
-bool pfw_directory_of(const char *path, char directory[PATH_MAX]);
-
-/* Whether a relative path stays under the folder that it is joined to. */
-bool pfw_is_safe_path(pfw_text path);
-
 /* earlier.c: the output of earlier calls. */
 
 /* Files named PREFIX + a number + SUFFIX + .pfw or .pfw.gz, in a directory or one level down. */

@@ -69,3 +69,13 @@ uint8_t *pfw_uses_by_size(const pfw_trace *trace, uint32_t part, uint32_t parts)
     free(part_of);
     return uses;
 }
+
+pfw_status pfw_choose_part(const pfw_trace *trace, uint32_t part, uint32_t parts, uint8_t **uses,
+                           pfw_error *err)
+{
+    if (part >= parts)
+        return pfw_fail(err, PFW_EINVAL, "there is no part %u of %u; they count from 0", part,
+                        parts);
+    PFW_TRY(pfw_check_shareable(trace, err));
+    return (*uses = pfw_uses_by_size(trace, part, parts)) ? PFW_OK : pfw_fail_memory(err);
+}

@@ -34,6 +34,10 @@ void pfw_balance(const uint64_t *weights, size_t count, uint32_t parts, uint32_t
 /* Refuses inputs that only one process could read. */
 pfw_status pfw_check_shareable(const pfw_trace *trace, pfw_error *err);
 
+/* The same as pfw_uses_by_size, for a part that a caller named. The call must have begun. */
+pfw_status pfw_choose_part(const pfw_trace *trace, uint32_t part, uint32_t parts, uint8_t **uses,
+                           pfw_error *err);
+
 /* What reading a file costs, in bytes. */
 uint64_t pfw_input_weight(const pfw_input *input);
 

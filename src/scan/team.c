@@ -138,6 +138,11 @@ pfw_status pfw_team_tell(pfw_trace *trace, uint64_t *number, pfw_error *err)
     return pfw_team_spread(trace, put_number, take_number, number, err);
 }
 
+pfw_status pfw_team_report(pfw_trace *trace, pfw_error *err)
+{
+    return pfw_team_reduce(trace, put_number, take_bits, &(uint64_t){0}, err);
+}
+
 pfw_status pfw_team_any(pfw_trace *trace, bool *flag, pfw_error *err)
 {
     uint64_t any = *flag;

@@ -48,6 +48,9 @@ pfw_status pfw_team_spread(pfw_trace *trace, pfw_put_state put, pfw_take_state t
 pfw_status pfw_team_broadcast(pfw_trace *trace, pfw_buf *bytes, pfw_error *err);
 pfw_status pfw_team_tell(pfw_trace *trace, uint64_t *number, pfw_error *err);
 
+/* Rank 0 returns only once all others have come this far. */
+pfw_status pfw_team_report(pfw_trace *trace, pfw_error *err);
+
 /* Sets the flag on all ranks if it is set on any. */
 pfw_status pfw_team_any(pfw_trace *trace, bool *flag, pfw_error *err);
 

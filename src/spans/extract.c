@@ -83,13 +83,25 @@ static bool bind_shape(const pfw_span_consumer *consumer, const pfw_query *query
     return memo->fields;
 }
 
+/* The row of a B or an E. */
+typedef struct {
+    const shape_memo *memo;
+    uint32_t row;
+} half;
+
+static bool half_meets(const pfw_condition *condition, const void *state)
+{
+    const half *h = state;
+    return pfw_condition_holds(condition, pfw_binding_get(&h->memo->fields[condition->field],
+                                                          h->memo->meter.chunk, h->row));
+}
+
 static uint64_t conditions_met(const pfw_query *query, const shape_memo *memo, uint32_t row)
 {
     uint64_t bits = 0;
     for (size_t i = 0; i < PFW_LENGTH(&query->conditions, const pfw_condition *); i++) {
         const pfw_condition *condition = PFW_ITEMS(&query->conditions, const pfw_condition *)[i];
-        pfw_value value = pfw_binding_get(&memo->fields[condition->field], memo->meter.chunk, row);
-        bits |= (uint64_t)pfw_condition_holds(condition, value) << i;
+        bits |= (uint64_t)half_meets(condition, &(half){memo, row}) << i;
     }
     return bits;
 }
@@ -153,6 +165,10 @@ pfw_status pfw_extract_spans(const pfw_span_consumer *consumer, const pfw_query 
             continue;
         pfw_sample sample;
         pfw_measure(&memo->meter, row, &sample);
+        /* The query waits for pairing, in which one with no time takes no part. */
+        if (!sample.has_time && is_half(memo->kind) &&
+            !pfw_query_decide(query, half_meets, &(half){memo, row}))
+            continue;
         worker->totals.untimed += !sample.has_time;
         if (!sample.has_time && !consumer->wants_untimed)
             continue;

@@ -374,7 +374,7 @@ def check_plugin(many, client):
         from distributed import get_worker
 
         from pfwkit._source import Source
-        from pfwkit.dask.plugin import for_task
+        from pfwkit.dask._plugin import for_task
 
         own = getattr(get_worker(), "dftracer_utils_runtime", None)
         return own is pfwkit.get_default_runtime(), for_task(Source((), b"", 9)).threads

@@ -93,7 +93,7 @@ def test_plot_gives_the_chart_that_python_does(pfw, run):
     line = ["-", "--kind", "top-files", *others, "--top", 2, "--sort", "bytes", "--title", HOSTILE]
     line += ["-q", 'name != "open"', "--min-duration", "1ms", "--no-index", "--json"]
     query = 'name != "open" and dur >= 1000'
-    chart = plots.chart(run, "top_files", top=2, sort="bytes", title=HOSTILE, query=query)
+    chart = plots.plot(run, "top_files", top=2, sort="bytes", title=HOSTILE, query=query)
     assert json.loads(pfw("plot", *line, input=first.read_text()).stdout) == chart.to_dict(
         validate=False
     )

@@ -33,7 +33,7 @@ def run(ranks, tmp_path_factory):
 
 
 def spec_of(paths, kind, **keywords):
-    return plots.chart(paths, kind, **keywords).to_dict(validate=False)
+    return plots.plot(paths, kind, **keywords).to_dict(validate=False)
 
 
 def unit_in(title):
@@ -254,7 +254,7 @@ def test_unknown_bytes_are_not_drawn_as_zero(tmp_path):
     assert "bandwidth" not in json.dumps(spec["vconcat"])
     assert "No arguments were recorded" in notes(spec)
     with pytest.warns(pfwkit.TraceWarning, match="no bytes"):
-        plots.chart(trace, "heatmap", sort="bytes")
+        plots.plot(trace, "heatmap", sort="bytes")
 
 
 def test_a_filtered_timeline_has_its_own_origin_and_no_idle_tail(tmp_path):
@@ -272,7 +272,7 @@ def test_calls_without_times_are_not_drawn_as_idle(tmp_path, kind):
     read = json.dumps({"name": "read", "cat": "POSIX", "ph": "X", "pid": 1, "dur": 5})
     trace = put(tmp_path / "t.pfw", lines(read, event("main", 0, 100, cat="app")))
     with pytest.warns(pfwkit.TraceWarning) as warned:
-        plots.chart(trace, kind)
+        plots.plot(trace, kind)
     assert "no I/O call has a time" in str(warned[-1].message)
 
 
@@ -314,7 +314,8 @@ def test_names_stay_text_in_svg_and_notebooks(tmp_path, kind):
 
 def test_formats(run, tmp_path):
     for name, magic in {"a.png": b"\x89PNG", "a.PDF": b"%PDF"}.items():
-        assert plots.save(run, "sizes", str(tmp_path / name)).read_bytes().startswith(magic)
+        plots.plot(run, "sizes", str(tmp_path / name))
+        assert (tmp_path / name).read_bytes().startswith(magic)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.PDF", "a.png"]
 
 
@@ -322,23 +323,23 @@ def test_bad_arguments(run, tmp_path):
     trace = put(tmp_path / "trace.svg", lines(event("read")))
     (tmp_path / "folder.png").mkdir()
     for call, error, words in [
-        (lambda: plots.chart(run, "pie"), ValueError, "choose one of time_series"),
-        (lambda: plots.chart([], "flame"), ValueError, "empty"),
-        (lambda: plots.chart(run, "flame", rows=1), TypeError, "rows"),
-        (lambda: plots.chart(run, "flame", query="(("), pfwkit.QueryError, ""),
-        (lambda: plots.chart(run, "latency", top=101), ValueError, "at most 100"),
-        (lambda: plots.chart(run, "heatmap", buckets=201), ValueError, "at most 200"),
-        (lambda: plots.save(run, "sizes", tmp_path / "a.jpg"), ValueError, r"end in \.png"),
-        (lambda: plots.save(run, "sizes", tmp_path / "no/a.png"), FileNotFoundError, "no/a.png"),
-        (lambda: plots.save(run, "sizes", tmp_path / "folder.png"), ValueError, "regular file"),
-        (lambda: plots.save(iter([trace]), "sizes", trace), ValueError, "both an input"),
+        (lambda: plots.plot(run, "pie"), ValueError, "choose one of time_series"),
+        (lambda: plots.plot([], "flame"), ValueError, "empty"),
+        (lambda: plots.plot(run, "flame", rows=1), TypeError, "rows"),
+        (lambda: plots.plot(run, "flame", query="(("), pfwkit.QueryError, ""),
+        (lambda: plots.plot(run, "latency", top=101), ValueError, "at most 100"),
+        (lambda: plots.plot(run, "heatmap", buckets=201), ValueError, "at most 200"),
+        (lambda: plots.plot(run, "sizes", tmp_path / "a.jpg"), ValueError, r"end in \.png"),
+        (lambda: plots.plot(run, "sizes", tmp_path / "no/a.png"), FileNotFoundError, "no/a.png"),
+        (lambda: plots.plot(run, "sizes", tmp_path / "folder.png"), ValueError, "regular file"),
+        (lambda: plots.plot(iter([trace]), "sizes", trace), ValueError, "both an input"),
         (lambda: pfwkit.report(run, tmp_path / "a.html", buckets=2001), ValueError, "at most"),
     ]:
         with pytest.raises(error, match=words or None):
             call()
     assert trace.read_text() == lines(event("read"))
     with pytest.warns(pfwkit.TraceWarning, match="top has no effect on a sizes chart"):
-        plots.chart(run, "sizes", top=3)
+        plots.plot(run, "sizes", top=3)
 
 
 def test_import_does_not_load_the_extra():

@@ -115,7 +115,8 @@ def test_report_in_a_browser(opened, tmp_path):
 
 def test_chart_in_a_browser(opened, tmp_path):
     run = save(tmp_path / "run", [hostile_rank(0)])
-    with opened(pfwkit.plots.save(run, "flame", tmp_path / "f.html", title=HOSTILE)) as page:
+    pfwkit.plot(run, "flame", tmp_path / "f.html", title=HOSTILE)
+    with opened(tmp_path / "f.html") as page:
         assert page.title() == SPELLED
         assert page.locator("svg text").all_text_contents().count(SPELLED) == 2
         assert page.locator("img").count() == 0

@@ -1,4 +1,4 @@
-#include <pfw/parts.h>
+#include <pfw/internal/parts.h>
 #include <stdio.h>
 #include <stdlib.h>
 

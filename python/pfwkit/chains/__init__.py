@@ -5,8 +5,8 @@ classes, for events in memory.
 """
 
 from pfwkit.chains import export
+from pfwkit.chains._files import find_chains, summarize_chains, write_chains
 from pfwkit.chains.analyzer import TraceAnalyzer
-from pfwkit.chains.files import find_chains, summarize_chains, write_chains
 from pfwkit.chains.trace import (
     EventChain,
     Trace,

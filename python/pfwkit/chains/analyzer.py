@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from pfwkit import _native
 from pfwkit.chains import export
-from pfwkit.chains.files import Scope, scope_number
+from pfwkit.chains._files import Scope, scope_number
 from pfwkit.chains.trace import EventChain, Trace, TraceEvent
 
 __all__ = ["TraceAnalyzer"]

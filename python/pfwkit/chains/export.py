@@ -29,7 +29,7 @@ def to_tef_json(
             raise TypeError(f"expected a Trace or an event, not {type(item).__name__}")
         events += [*item.events, *item.metadata_events] if isinstance(item, Trace) else [item]
     document = {
-        "traceEvents": [event.to_tef(_FACTORS[display_time_unit]) for event in events],
+        "traceEvents": [event._to_tef(_FACTORS[display_time_unit]) for event in events],
         "displayTimeUnit": display_time_unit,
     }
     if file_like is None:

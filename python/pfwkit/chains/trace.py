@@ -9,6 +9,19 @@ from pfwkit._source import Query, StrPath
 from pfwkit.chains import export
 from pfwkit.runtime import Runtime
 
+__all__ = [
+    "EventChain",
+    "Trace",
+    "TraceEvent",
+    "TraceEventCounter",
+    "TraceEventDurationBegin",
+    "TraceEventDurationEnd",
+    "TraceEventFlowEnd",
+    "TraceEventFlowStart",
+    "TraceEventInstant",
+    "TraceEventMetadata",
+]
+
 Id: TypeAlias = int | str | None
 
 
@@ -38,7 +51,7 @@ class TraceEvent:
     def _extra_keys(self) -> dict[str, Any]:
         return {}
 
-    def to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
+    def _to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
         """The event in the Trace Event Format, with its time in the given unit."""
         found = {
             key: getattr(self, key) for key in ("name", "ts", "pid", "tid") if hasattr(self, key)
@@ -50,7 +63,7 @@ class TraceEvent:
     @property
     def tef(self) -> dict[str, Any]:
         """The same, in microseconds."""
-        return self.to_tef()
+        return self._to_tef()
 
     def __repr__(self) -> str:
         time = f"[{self.ts} ms]: " if hasattr(self, "ts") else ""
@@ -81,8 +94,8 @@ class TraceEventInstant(TraceEvent):
 
     _phase, _short_name = "i", "I"
 
-    def to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
-        return super().to_tef(per_millisecond) | {"s": "g"}
+    def _to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
+        return super()._to_tef(per_millisecond) | {"s": "g"}
 
 
 class TraceEventCounter(TraceEvent):

@@ -13,11 +13,11 @@ except ImportError as error:
         f"pfwkit.dask needs {error.name}: pip install 'pfwkit[dask]'", name=error.name
     ) from error
 
-from pfwkit.dask.aggregate import distributed_aggregate, distributed_aggregate_all
-from pfwkit.dask.frame import read_traces
-from pfwkit.dask.index import distributed_index
-from pfwkit.dask.plugin import DFTracerUtilsDaskWorkerPlugin
-from pfwkit.dask.write import distributed_write_arrow
+from pfwkit.dask._aggregate import distributed_aggregate, distributed_aggregate_all
+from pfwkit.dask._frame import read_traces
+from pfwkit.dask._index import distributed_index
+from pfwkit.dask._plugin import DFTracerUtilsDaskWorkerPlugin
+from pfwkit.dask._write import distributed_write_arrow
 
 __all__ = [
     "DFTracerUtilsDaskWorkerPlugin",

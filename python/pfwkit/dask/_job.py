@@ -11,11 +11,10 @@ from dask.delayed import delayed
 from distributed import Client, get_client
 
 from pfwkit import _native, _source, errors
-from pfwkit._source import Columns, Filter, Source, StrPath
-from pfwkit.dask.plugin import for_task
+from pfwkit._source import Columns, Filter, Paths, Source, StrPath
+from pfwkit.dask._plugin import for_task
 from pfwkit.errors import TraceNotFoundError, TraceValueError
 
-Paths: TypeAlias = StrPath | Iterable[StrPath]
 Merge: TypeAlias = Callable[[Source, tuple[bytes, ...]], bytes]
 
 _FAN_IN = 8

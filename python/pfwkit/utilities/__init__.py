@@ -1,9 +1,9 @@
 """Statistics, aggregation, comparison and planning. Calling a utility calls its main method."""
 
-from pfwkit.utilities.aggregator import AggregatorUtility
-from pfwkit.utilities.comparator import ComparatorUtility
-from pfwkit.utilities.planners import ReconstructionPlannerUtility, ReorganizationPlannerUtility
-from pfwkit.utilities.statistics import (
+from pfwkit.utilities._aggregator import AggregatorUtility
+from pfwkit.utilities._comparator import ComparatorUtility
+from pfwkit.utilities._planners import ReconstructionPlannerUtility, ReorganizationPlannerUtility
+from pfwkit.utilities._statistics import (
     MetadataCollectorUtility,
     StatisticsAggregatorUtility,
     StatisticsQueryUtility,

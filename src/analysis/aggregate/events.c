@@ -168,13 +168,6 @@ static void put_metrics(event_writer *w, const pfw_group *group)
     }
 }
 
-static void put_wide(event_writer *w, const char *key, const uint64_t limbs[2], unsigned scale)
-{
-    pfw_datum datum;
-    pfw_datum_set_wide(&datum, (__int128)pfw_limbs_get(limbs), scale);
-    pfw_json_put_datum(&w->line, key, &datum);
-}
-
 /* States what a reader could not tell of a row's bytes from its cat, name and ret. */
 static void put_bytes(event_writer *w, const pfw_group *group)
 {
@@ -194,12 +187,13 @@ static void put_bytes(event_writer *w, const pfw_group *group)
     if (!pfw_returns_bytes(name))
         put_metric(w, "", pfw_text_of(PFW_STATED_BYTES), pfw_group_size(group), NULL);
     if (!has_direction)
-        put_wide(w, PFW_STATED_WRITTEN, split->written, 0);
+        pfw_json_put_wide(&w->line, PFW_STATED_WRITTEN, (__int128)pfw_limbs_get(split->written), 0);
     if (group->size.count == group->calls)
         return;
     pfw_json_put_count(&w->line, PFW_STATED_CALLS, group->size.count);
     if (split)
-        put_wide(w, PFW_STATED_DURATION, split->transfer_time, 3);
+        pfw_json_put_wide(&w->line, PFW_STATED_DURATION,
+                          (__int128)pfw_limbs_get(split->transfer_time), 3);
 }
 
 static bool is_outside_args(const places *at, int part)

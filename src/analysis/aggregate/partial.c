@@ -115,16 +115,13 @@ static pfw_status take_partials(header *h, pfw_fold_job *job, const pfw_partial 
 pfw_status pfw_write_partial(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job,
                              uint32_t part, uint32_t parts, pfw_writer *writer, pfw_error *err)
 {
-    if (part >= parts)
-        return pfw_fail(err, PFW_EINVAL, "there is no part %u of %u; they count from 0", part,
-                        parts);
-    PFW_TRY(pfw_check_shareable(trace, err));
+    uint8_t *uses = NULL;
+    PFW_TRY(pfw_choose_part(trace, part, parts, &uses, err));
     header h = {.fingerprint = fingerprint_of(trace, plan, job->folds), .parts = parts};
     pfw_buf_add(&h.covered, &(uint64_t){part}, sizeof(uint64_t));
-    uint8_t *uses = pfw_uses_by_size(trace, part, parts);
     pfw_fold_job own = *job;
     own.share = &(pfw_share){.uses = uses, .outcome = &h.outcomes};
-    pfw_status st = uses ? pfw_run_folds(trace, plan, &own, err) : pfw_fail_memory(err);
+    pfw_status st = pfw_run_folds(trace, plan, &own, err);
     if (st == PFW_OK)
         st = write_partial(&h, job, writer, err);
     free(uses);

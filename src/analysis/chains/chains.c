@@ -34,7 +34,7 @@ typedef struct {
     pfw_rows own_rows, *rows;
     pfw_buf line;
     uint64_t count, lanes;
-    bool lane_is_named, pid_is_taken;
+    bool lane_is_named;
 
     pfw_tally times;
     pfw_sketch sketch;
@@ -253,7 +253,7 @@ static pfw_status run(finder *f, const pfw_filter *filter, const pfw_output *out
     static const pfw_format summary_formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0};
     pfw_chains_options *options = &f->options;
     options->name = options->name ? options->name : "chain";
-    if (options->scope > PFW_SCOPE_ALL)
+    if (options->scope > PFW_CHAIN_ALL)
         return pfw_fail(err, PFW_EINVAL, "unknown scope %u", options->scope);
     PFW_TRY(pfw_chain_pattern_parse(&f->pattern, options->pattern, !options->no_exclusive_wildcard,
                                     err));

@@ -1,10 +1,5 @@
 #include "analysis/chains/sequence.h"
 
-#include "chunk/datum.h"
-#include "event/times.h"
-#include "output/writer.h"
-#include "json/writer.h"
-
 static void add_step(pfw_sequencer *s, const pfw_thread *thread, const pfw_span *span,
                      pfw_sign sign)
 {
@@ -15,7 +10,7 @@ static void add_step(pfw_sequencer *s, const pfw_thread *thread, const pfw_span 
                            .name = span->name,
                            .sign = sign};
     pfw_text args = s->with_args && !is_closing ? pfw_span_note(thread, span) : pfw_text_of("");
-    if (s->scope == PFW_SCOPE_THREAD) {
+    if (s->scope == PFW_CHAIN_THREAD) {
         s->take_step(s->state, &step, args);
         return;
     }
@@ -119,9 +114,9 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
         add_step(s, thread, pop_end(&s->ends), PFW_ENDS);
     PFW_TRY(s->failure.code == PFW_OK ? pfw_buf_check(&s->ends, err)
                                       : pfw_fail_as(err, &s->failure));
-    if (s->scope == PFW_SCOPE_THREAD)
+    if (s->scope == PFW_CHAIN_THREAD)
         return s->end_sequence(s->state, err);
-    return s->scope == PFW_SCOPE_PROCESS && thread->ends_process ? end_merge(s, err) : PFW_OK;
+    return s->scope == PFW_CHAIN_PROCESS && thread->ends_process ? end_merge(s, err) : PFW_OK;
 }
 
 pfw_status pfw_read_sequences(pfw_sequencer *s, pfw_trace *trace, const pfw_plan *plan,
@@ -140,7 +135,7 @@ pfw_status pfw_read_sequences(pfw_sequencer *s, pfw_trace *trace, const pfw_plan
     pfw_status st = pfw_scan_spans(trace, plan, &consumer, err);
     if (pfw_scan_completed(st))
         pfw_report_spans(trace, &consumer.totals);
-    if (pfw_scan_completed(st) && s->scope == PFW_SCOPE_ALL)
+    if (pfw_scan_completed(st) && s->scope == PFW_CHAIN_ALL)
         PFW_TRY(end_merge(s, err));
     return st;
 }
@@ -152,63 +147,4 @@ void pfw_sequencer_free(pfw_sequencer *s)
     pfw_buf_free(&s->threads);
     pfw_buf_free(&s->ends);
     pfw_spill_free(&s->merged);
-}
-
-/* ---- pfw_chain_events ---- */
-
-typedef struct {
-    pfw_sequencer sequencer;
-    pfw_writer writer;
-    pfw_buf line;
-} lister;
-
-static void list_step(void *state, const pfw_chain_step *step, pfw_text args)
-{
-    lister *l = state;
-    const pfw_thread *thread = pfw_step_thread(&l->sequencer, step->thread);
-    pfw_buf *out = &l->line;
-    pfw_buf_printf(out, "{\"sign\":\"%c\"", "+-!"[step->sign]);
-    pfw_json_put_value(
-        out, "name",
-        pfw_text_value(PFW_STRING, pfw_dictionary_text(&l->sequencer.dictionary, step->name)));
-    pfw_json_put_value(out, "ts", pfw_time_value(step->time));
-    pfw_json_put_value(
-        out, "host",
-        pfw_text_value(PFW_STRING, pfw_value_text(thread->host, (char[PFW_NUMBER_TEXT]){0})));
-    pfw_json_put_value(out, "pid", thread->pid);
-    pfw_json_put_value(out, "tid", thread->tid);
-    pfw_buf_string(out, ",\"args\":{");
-    if (args.size)
-        pfw_buf_add(out, args.data + 1, args.size - 1);
-    pfw_buf_string(out, "}}\n");
-    pfw_write_buf(&l->writer, out);
-}
-
-static pfw_status check_writer(void *state, pfw_error *err)
-{
-    return pfw_writer_check(&((lister *)state)->writer, err);
-}
-
-pfw_status pfw_chain_events(pfw_trace *trace, const pfw_filter *filter, const pfw_output *output,
-                            pfw_error *err)
-{
-    lister l = {.sequencer = {.scope = PFW_SCOPE_ALL,
-                              .with_args = true,
-                              .take_step = list_step,
-                              .end_sequence = check_writer,
-                              .state = &l}};
-    pfw_plan plan = {0};
-    pfw_status st = pfw_writer_init(&l.writer, output, (pfw_format[]){PFW_FORMAT_NDJSON, 0}, err);
-    if (st == PFW_OK)
-        st = pfw_prepare(trace, filter, l.writer.output.path, &plan, err);
-    if (st == PFW_OK)
-        st = pfw_writer_open(&l.writer, err);
-    if (st == PFW_OK &&
-        pfw_scan_completed(st = pfw_read_sequences(&l.sequencer, trace, &plan, err)))
-        st = pfw_writer_commit(&l.writer, st, err);
-    pfw_sequencer_free(&l.sequencer);
-    pfw_plan_free(&plan);
-    pfw_writer_close(&l.writer);
-    pfw_buf_free(&l.line);
-    return st;
 }

@@ -201,7 +201,22 @@ static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
     return result;
 }
 
-/* Without a config file's nodes or any filter, I/O calls are what is compared. */
+/* Its data is NULL if out of memory. */
+static pfw_text describe_ranges(pfw_arena *arena, const pfw_plan *plan)
+{
+    pfw_buf text = {0};
+    for (size_t i = 0; i < plan->range_count; i++) {
+        pfw_buf_string(&text, i ? " and " : "");
+        pfw_buf_text(&text, plan->ranges[i].min);
+        pfw_buf_char(&text, ',');
+        pfw_buf_text(&text, plan->ranges[i].max);
+    }
+    pfw_text kept = text.failed ? (pfw_text){0} : pfw_arena_copy(arena, pfw_buf_view(&text));
+    pfw_buf_free(&text);
+    return kept;
+}
+
+/* Without a config file's nodes or any filter but ranges, I/O calls are what is compared. */
 static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, bool *is_default,
                                 pfw_error *err)
 {
@@ -214,6 +229,8 @@ static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, bool *is_
         text = pfw_text_of(filter->query);
     }
     if (st == PFW_OK && !(c->filter_text = pfw_arena_copy(&c->arena, text)).data)
+        st = pfw_fail_memory(err);
+    if (st == PFW_OK && !(c->time_range = describe_ranges(&c->arena, &plan)).data)
         st = pfw_fail_memory(err);
     pfw_plan_free(&plan);
     return st;

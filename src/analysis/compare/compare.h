@@ -80,7 +80,7 @@ typedef struct {
     bool present[PFW_SIDES];
     double weight; /* by which operations are sorted, heaviest first */
     size_t place;  /* before that */
-} pfw_outcome;
+} pfw_compare_node;
 
 typedef struct {
     pfw_table table;
@@ -89,11 +89,12 @@ typedef struct {
     bool has_nodes;              /* from a config file */
     int64_t interval_ns;
     pfw_buf runs[PFW_SIDES]; /* of pfw_run_result */
-    pfw_text filter_text;    /* what all sections share */
+    pfw_text time_range;  /* "MIN,MAX" in microseconds, for each one that was given; may be empty */
+    pfw_text filter_text; /* what all sections share */
 
     pfw_dictionary dictionary;
     pfw_fold *folds;  /* three for each section */
-    pfw_buf outcomes; /* of pfw_outcome */
+    pfw_buf outcomes; /* of pfw_compare_node */
     pfw_buf rows;     /* of pfw_change_row */
     uint64_t regressions;
     bool has_judged, has_empty_run;

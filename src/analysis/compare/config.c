@@ -251,7 +251,11 @@ static pfw_status read_runs(const reader *r, const char *key, int side)
 static pfw_status read_top(const reader *r, pfw_compare_settings *settings)
 {
     pfw_comparison *c = r->c;
-    PFW_TRY(check_keys(r, NULL, "key", "baseline variant defaults nodes"));
+    const char *version = "1";
+    PFW_TRY(read_one(r, NULL, "version", &version));
+    if (strcmp(version, "1") != 0)
+        return pfw_fail(r->err, PFW_EINVAL, "only version 1 is known; upgrade pfwkit");
+    PFW_TRY(check_keys(r, NULL, "key", "version baseline variant defaults nodes"));
     PFW_TRY(read_runs(r, "baseline", PFW_BASELINE));
     PFW_TRY(read_runs(r, "variant", PFW_VARIANT));
     const pfw_member *defaults = find(r, NULL, "defaults");

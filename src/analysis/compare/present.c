@@ -56,8 +56,8 @@ bool pfw_lay_out_changes(pfw_comparison *c)
         HEADING("variant_stdev", DOUBLE), HEADING("delta", DOUBLE),
         HEADING("pct_change", DOUBLE),    HEADING("cohens_d", DOUBLE),
         HEADING("significance", TEXT),    HEADING("is_regression", BOOL)};
-    for (size_t i = 0; i < PFW_LENGTH(&c->outcomes, pfw_outcome); i++) {
-        const pfw_outcome *outcome = &PFW_ITEMS(&c->outcomes, pfw_outcome)[i];
+    for (size_t i = 0; i < PFW_LENGTH(&c->outcomes, pfw_compare_node); i++) {
+        const pfw_compare_node *outcome = &PFW_ITEMS(&c->outcomes, pfw_compare_node)[i];
         if (!outcome->present[PFW_BASELINE] && !outcome->present[PFW_VARIANT])
             continue;
         char *path = pfw_arena_alloc(&c->arena, outcome->path.size + sizeof "/SUMMARY");
@@ -78,7 +78,7 @@ bool pfw_lay_out_changes(pfw_comparison *c)
     return !c->rows.failed;
 }
 
-static void put_metrics(const pfw_outcome *outcome, pfw_buf *out)
+static void put_metrics(const pfw_compare_node *outcome, pfw_buf *out)
 {
     pfw_json_key(out, "metrics");
     pfw_buf_char(out, '[');
@@ -100,7 +100,7 @@ static void put_metrics(const pfw_outcome *outcome, pfw_buf *out)
     pfw_buf_char(out, ']');
 }
 
-static void begin_outcome(const pfw_outcome *outcome, const char *label_key, pfw_buf *out)
+static void begin_outcome(const pfw_compare_node *outcome, const char *label_key, pfw_buf *out)
 {
     pfw_buf_string(out, out->size && out->data[out->size - 1] == '[' ? "{" : ",{");
     pfw_json_put_value(out, label_key, pfw_text_value(PFW_STRING, outcome->label));
@@ -109,14 +109,15 @@ static void begin_outcome(const pfw_outcome *outcome, const char *label_key, pfw
 }
 
 /* Appends a node with all that is under it, and returns what follows. */
-static const pfw_outcome *put_node(const pfw_outcome *node, const pfw_outcome *end, pfw_buf *out)
+static const pfw_compare_node *put_node(const pfw_compare_node *node, const pfw_compare_node *end,
+                                        pfw_buf *out)
 {
     begin_outcome(node, "name", out);
     pfw_json_put_value(out, "query", pfw_text_value(PFW_STRING, node->query));
     pfw_buf_string(out, ",\"summary\":{");
     put_metrics(node, out);
     pfw_buf_string(out, "},\"groups\":[");
-    const pfw_outcome *next = node + 1;
+    const pfw_compare_node *next = node + 1;
     for (; next < end && next->kind == PFW_NODE_OPERATION; next++) {
         begin_outcome(next, "label", out);
         put_metrics(next, out);
@@ -142,17 +143,18 @@ static void put_side(const pfw_comparison *c, int side, pfw_buf *out)
     pfw_buf_printf(out, "],\"%s_meta\":{", side_names[side]);
     for (size_t i = 0; i < PFW_COUNT(keys); i++)
         pfw_json_put_real(out, keys[i],
-                          PFW_ITEMS(&c->outcomes, pfw_outcome)->changes[i].value[side]);
+                          PFW_ITEMS(&c->outcomes, pfw_compare_node)->changes[i].value[side]);
     pfw_buf_char(out, '}');
 }
 
 void pfw_comparison_json(const pfw_comparison *c, pfw_buf *out)
 {
-    const pfw_outcome *node = PFW_ITEMS(&c->outcomes, pfw_outcome);
-    const pfw_outcome *end = node + PFW_LENGTH(&c->outcomes, pfw_outcome);
+    const pfw_compare_node *node = PFW_ITEMS(&c->outcomes, pfw_compare_node);
+    const pfw_compare_node *end = node + PFW_LENGTH(&c->outcomes, pfw_compare_node);
     pfw_buf_char(out, '{');
     put_side(c, PFW_BASELINE, out);
     put_side(c, PFW_VARIANT, out);
+    pfw_json_put_string(out, "time_range", c->time_range.size ? c->time_range.data : NULL);
     pfw_json_put_count(out, "regressions", c->regressions);
     pfw_json_put_count(out, "execution_time_ms", (uint64_t)c->elapsed_ms);
     pfw_buf_string(out, ",\"nodes\":[");

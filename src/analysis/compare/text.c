@@ -9,7 +9,7 @@ enum { BOLD = 1, RED = 31, GREEN = 32 };
 
 typedef struct {
     const pfw_comparison *c;
-    const pfw_outcome *end;
+    const pfw_compare_node *end;
     pfw_grid grid;
     pfw_buf trunk; /* the lines of the branches that are still open */
 } printer;
@@ -55,7 +55,7 @@ static void add_change(printer *p, const pfw_change *change)
     pfw_grid_end_row(grid, p->c->options.color ? color : 0);
 }
 
-static void add_title(printer *p, pfw_text label, const pfw_outcome *outcome)
+static void add_title(printer *p, pfw_text label, const pfw_compare_node *outcome)
 {
     pfw_buf_printable(&p->grid.cell, label);
     pfw_grid_end_cell(&p->grid);
@@ -77,24 +77,24 @@ static void branch(printer *p, bool is_last)
     pfw_buf_string(&p->trunk, piece[2 + is_last]);
 }
 
-static void add_changes(printer *p, const pfw_outcome *outcome)
+static void add_changes(printer *p, const pfw_compare_node *outcome)
 {
     for (size_t i = 0; i < outcome->change_count; i++)
         if (!pfw_change_is_blank(&outcome->changes[i]))
             add_change(p, &outcome->changes[i]);
 }
 
-static const pfw_outcome *after(const printer *p, const pfw_outcome *node)
+static const pfw_compare_node *after(const printer *p, const pfw_compare_node *node)
 {
-    const pfw_outcome *next = node + 1;
+    const pfw_compare_node *next = node + 1;
     while (next < p->end && next->depth > node->depth)
         next++;
     return next;
 }
 
-static void add_node(printer *p, const pfw_outcome *node)
+static void add_node(printer *p, const pfw_compare_node *node)
 {
-    const pfw_outcome *end = after(p, node);
+    const pfw_compare_node *end = after(p, node);
     size_t trunk_size = p->trunk.size;
     add_title(p, node->label, node);
     if (node->kind != PFW_NODE_OPERATION) {
@@ -102,7 +102,7 @@ static void add_node(printer *p, const pfw_outcome *node)
         add_title(p, pfw_text_of("SUMMARY"), NULL);
     }
     add_changes(p, node);
-    for (const pfw_outcome *child = node + 1; child < end; child = after(p, child)) {
+    for (const pfw_compare_node *child = node + 1; child < end; child = after(p, child)) {
         p->trunk.size = trunk_size;
         branch(p, after(p, child) == end);
         add_node(p, child);
@@ -112,9 +112,9 @@ static void add_node(printer *p, const pfw_outcome *node)
 
 void pfw_comparison_text(const pfw_comparison *c, pfw_buf *out)
 {
-    const pfw_outcome *first = PFW_ITEMS(&c->outcomes, pfw_outcome);
+    const pfw_compare_node *first = PFW_ITEMS(&c->outcomes, pfw_compare_node);
     printer p = {.c = c,
-                 .end = first + PFW_LENGTH(&c->outcomes, pfw_outcome),
+                 .end = first + PFW_LENGTH(&c->outcomes, pfw_compare_node),
                  .grid = {.alignment = "lrrrrll"}};
     pfw_buf_string(out, "Comparison:\n");
     for (int side = 0; side < PFW_SIDES; side++) {
@@ -129,9 +129,11 @@ void pfw_comparison_text(const pfw_comparison *c, pfw_buf *out)
         pfw_buf_printable(out, c->filter_text);
         pfw_buf_char(out, '\n');
     }
+    if (c->time_range.size)
+        pfw_buf_printf(out, "  range:    %s us\n", c->time_range.data);
     pfw_buf_char(out, '\n');
     pfw_grid_header(&p.grid, "metric|baseline|variant|delta|change|sig");
-    for (const pfw_outcome *node = first; node < p.end; node = after(&p, node))
+    for (const pfw_compare_node *node = first; node < p.end; node = after(&p, node))
         add_node(&p, node);
     pfw_grid_render(&p.grid, 0, out);
     bool across_runs = pfw_run_count(c, PFW_BASELINE) + pfw_run_count(c, PFW_VARIANT) > 2;

@@ -18,14 +18,14 @@ typedef struct {
     bool failed;
 } grower;
 
-static pfw_outcome *outcome_at(const grower *g, size_t index)
+static pfw_compare_node *outcome_at(const grower *g, size_t index)
 {
-    return &PFW_ITEMS(&g->c->outcomes, pfw_outcome)[index];
+    return &PFW_ITEMS(&g->c->outcomes, pfw_compare_node)[index];
 }
 
 static size_t outcome_count(const grower *g)
 {
-    return PFW_LENGTH(&g->c->outcomes, pfw_outcome);
+    return PFW_LENGTH(&g->c->outcomes, pfw_compare_node);
 }
 
 static pfw_text keep(grower *g, pfw_buf *text)
@@ -47,8 +47,8 @@ static bool has_key(const grower *g, int side, const pfw_id *key, size_t level)
 }
 
 /* Completes an outcome whose kind, label and query are set. parent may be NULL. */
-static void measure(grower *g, pfw_outcome *outcome, const pfw_outcome *parent, const pfw_id *key,
-                    size_t level)
+static void measure(grower *g, pfw_compare_node *outcome, const pfw_compare_node *parent,
+                    const pfw_id *key, size_t level)
 {
     pfw_buf path = {0};
     if (parent) {
@@ -68,7 +68,7 @@ static void measure(grower *g, pfw_outcome *outcome, const pfw_outcome *parent, 
     outcome->change_count = g->failed ? 0 : PFW_LENGTH(&g->changes, pfw_change);
 }
 
-static void append(grower *g, const pfw_outcome *outcome)
+static void append(grower *g, const pfw_compare_node *outcome)
 {
     pfw_buf_add(&g->c->outcomes, outcome, sizeof *outcome);
     g->failed |= g->c->outcomes.failed;
@@ -79,7 +79,7 @@ static void append(grower *g, const pfw_outcome *outcome)
 }
 
 /* Returns whether the operation changed enough to be shown. */
-static bool weigh(const grower *g, pfw_outcome *outcome, const pfw_group *sums)
+static bool weigh(const grower *g, pfw_compare_node *outcome, const pfw_group *sums)
 {
     const pfw_compare_settings *settings = &pfw_section_at(g->c, g->section)->settings;
     double largest = 0, worst = 0;
@@ -98,14 +98,14 @@ static bool weigh(const grower *g, pfw_outcome *outcome, const pfw_group *sums)
 
 static int by_weight(const void *a, const void *b)
 {
-    const pfw_outcome *x = a, *y = b;
+    const pfw_compare_node *x = a, *y = b;
     if (x->weight != y->weight)
         return x->weight > y->weight ? -1 : 1;
     return (x->place > y->place) - (x->place < y->place);
 }
 
 /* Adds what lies under a parent: a run of keys that share their first `level` parts. */
-static void add_children(grower *g, const pfw_outcome *parent, pfw_group_run run, size_t level)
+static void add_children(grower *g, const pfw_compare_node *parent, pfw_group_run run, size_t level)
 {
     size_t next_level = level + 1, first = outcome_count(g);
     next_level += next_level < g->fold->part_count && g->fold->parts[next_level].joins_previous;
@@ -119,10 +119,10 @@ static void add_children(grower *g, const pfw_outcome *parent, pfw_group_run run
             pfw_buf_text(&label, key[k] ? pfw_dictionary_text(&g->c->dictionary, key[k])
                                         : pfw_text_of("-"));
         }
-        pfw_outcome outcome = {.kind = are_operations ? PFW_NODE_OPERATION : PFW_NODE_CATEGORY,
-                               .label = keep(g, &label),
-                               .query = parent->query,
-                               .place = i};
+        pfw_compare_node outcome = {.kind = are_operations ? PFW_NODE_OPERATION : PFW_NODE_CATEGORY,
+                                    .label = keep(g, &label),
+                                    .query = parent->query,
+                                    .place = i};
         measure(g, &outcome, parent, key, next_level);
         if (!are_operations || weigh(g, &outcome, run.rows[i]))
             append(g, &outcome);
@@ -131,7 +131,7 @@ static void add_children(grower *g, const pfw_outcome *parent, pfw_group_run run
         i += part.count;
     }
     if (are_operations && outcome_count(g) > first)
-        qsort(outcome_at(g, first), outcome_count(g) - first, sizeof(pfw_outcome), by_weight);
+        qsort(outcome_at(g, first), outcome_count(g) - first, sizeof(pfw_compare_node), by_weight);
 }
 
 static void add_section(grower *g)
@@ -150,10 +150,10 @@ static void add_section(grower *g)
     while (section->depth && (outcome_at(g, --parent)->kind != PFW_NODE_SECTION ||
                               outcome_at(g, parent)->depth >= section->depth)) {
     }
-    pfw_outcome outcome = {.kind = PFW_NODE_SECTION,
-                           .label = section->name,
-                           .query =
-                               pfw_join_queries(&c->arena, c->filter_text, section->query_text)};
+    pfw_compare_node outcome = {
+        .kind = PFW_NODE_SECTION,
+        .label = section->name,
+        .query = pfw_join_queries(&c->arena, c->filter_text, section->query_text)};
     g->failed |= !outcome.query.data;
     measure(g, &outcome, section->depth ? outcome_at(g, parent) : NULL, NULL, 0);
     append(g, &outcome);

@@ -2,6 +2,7 @@
 #ifndef PFW_ANALYSIS_DIAGNOSIS_FIGURES_H
 #define PFW_ANALYSIS_DIAGNOSIS_FIGURES_H
 
+#include "analysis/diagnosis/phrases.h"
 #include "analysis/diagnosis/profile.h"
 
 /* Over processes, in nanoseconds. Both are NaN if there is none. */
@@ -79,21 +80,6 @@ static inline const pfw_layer *pfw_layer_at(const pfw_profile *profile, size_t l
 /* Each appends a name, which may hold any text. */
 void pfw_put_layer_name(const pfw_profile *profile, const pfw_layer *layer, pfw_buf *out);
 void pfw_put_process_name(const pfw_process_figures *process, pfw_buf *out);
-
-/* Quantities as words for a sentence. */
-typedef struct {
-    char text[48];
-} pfw_phrase;
-
-pfw_phrase pfw_time_phrase(double ns);
-pfw_phrase pfw_bytes_phrase(double bytes);
-pfw_phrase pfw_percent_phrase(double share);
-pfw_phrase pfw_number_phrase(double number); /* with commas, or with up to two decimals */
-
-#define PFW_TIME(ns) pfw_time_phrase((double)(ns)).text
-#define PFW_BYTES(bytes) pfw_bytes_phrase((double)(bytes)).text
-#define PFW_PERCENT(share) pfw_percent_phrase(share).text
-#define PFW_FIGURE(number) pfw_number_phrase((double)(number)).text
 
 /* 0 if the whole is. */
 #define PFW_SHARE(part, whole) ((whole) > 0 ? (double)(part) / (double)(whole) : 0)

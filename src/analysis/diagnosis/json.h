@@ -23,14 +23,6 @@ static inline void pfw_json_put_text(pfw_buf *out, const char *key, pfw_text tex
     pfw_json_put_value(out, key, text.data ? pfw_text_value(PFW_STRING, text) : PFW_NO_VALUE);
 }
 
-/* number / 10^scale, exactly. */
-static inline void pfw_json_put_wide(pfw_buf *out, const char *key, pfw_wide number, unsigned scale)
-{
-    pfw_datum datum;
-    pfw_datum_set_wide(&datum, number, scale);
-    pfw_json_put_datum(out, key, &datum);
-}
-
 static inline void pfw_json_put_seconds(pfw_buf *out, const char *key, pfw_wide ns)
 {
     pfw_json_put_wide(out, key, ns, 9);

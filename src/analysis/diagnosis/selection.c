@@ -20,14 +20,6 @@ static void put_pattern(pfw_text pattern, pfw_buf *out)
     pfw_buf_free(&glob);
 }
 
-static bool is_utf8(pfw_text text)
-{
-    for (size_t i = 0, size; i < text.size; i += size)
-        if (!(size = pfw_utf8_length(text.data + i, text.data + text.size)))
-            return false;
-    return true;
-}
-
 void pfw_select_files(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
@@ -35,7 +27,7 @@ void pfw_select_files(pfw_diagnosis *d, pfw_finding *f)
     bool can_be_named = count > 0;
     for (size_t i = 0; i < count && can_be_named; i++) {
         uint32_t file = pfw_ranking_at(&d->work, i).index;
-        can_be_named = file && is_utf8(PFW_FILES(p)[file].name);
+        can_be_named = file && pfw_text_is_utf8(PFW_FILES(p)[file].name);
     }
     if (can_be_named && count <= MOST_NAMES) {
         for (size_t i = 0; i < count; i++) {

@@ -8,6 +8,7 @@
 #define PFW_ANALYSIS_FOLD_FOLD_H
 
 #include "analysis/fold/groups.h"
+#include "analysis/fold/percentiles.h"
 #include "scan/prepare.h"
 
 typedef enum {

@@ -50,15 +50,4 @@ void pfw_sketch_octaves(const pfw_sketch *sketch, uint64_t counts[PFW_OCTAVES]);
 
 void pfw_sketch_free(pfw_sketch *sketch);
 
-enum { PFW_MOST_PERCENTILES = 32 };
-
-typedef struct {
-    size_t count;
-    double fractions[PFW_MOST_PERCENTILES];
-    char names[PFW_MOST_PERCENTILES][24]; /* "p50", "p99.9" */
-} pfw_percentiles;
-
-/* Reads a list like "0.5,0.99". */
-pfw_status pfw_percentiles_parse(pfw_text list, pfw_percentiles *out, pfw_error *err);
-
 #endif

@@ -12,7 +12,7 @@ typedef struct {
     size_t parts;
 } ranker;
 
-static unsigned __int128 weight_of(pfw_ranking ranking, const pfw_group *group)
+static unsigned __int128 weight_of(pfw_stats_order ranking, const pfw_group *group)
 {
     if (ranking == PFW_BY_DURATION || ranking == PFW_BY_BYTES)
         return pfw_limbs_get(ranking == PFW_BY_BYTES ? group->size.sum : group->time.sum);
@@ -94,7 +94,7 @@ static pfw_status read_options(pfw_statistics *s, const pfw_stats_options *given
                        &report, err));
     PFW_TRY(pfw_choose("order", options->sort, "duration count bytes name", &ranking, err));
     s->report = (pfw_report_kind)report;
-    s->ranking = (pfw_ranking)ranking;
+    s->ranking = (pfw_stats_order)ranking;
     if (options->group_by && s->report != PFW_REPORT_DETAILED)
         return pfw_fail(err, PFW_EINVAL, "only the detailed report can be grouped by fields");
     if (options->top && (s->report == PFW_REPORT_TIME_RANGE || s->report == PFW_REPORT_DURATION))

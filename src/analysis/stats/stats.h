@@ -20,7 +20,7 @@ typedef enum {
     PFW_REPORT_DETAILED
 } pfw_report_kind;
 
-typedef enum { PFW_BY_DURATION, PFW_BY_COUNT, PFW_BY_BYTES, PFW_BY_NAME } pfw_ranking;
+typedef enum { PFW_BY_DURATION, PFW_BY_COUNT, PFW_BY_BYTES, PFW_BY_NAME } pfw_stats_order;
 
 typedef struct {
     uint64_t text_bytes;
@@ -32,7 +32,7 @@ typedef struct {
     pfw_trace *trace;
     pfw_stats_options options;
     pfw_report_kind report;
-    pfw_ranking ranking;
+    pfw_stats_order ranking;
     bool per_file;
 
     pfw_stats_file *files;

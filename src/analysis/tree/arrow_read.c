@@ -99,13 +99,10 @@ static void put_common_args(const reader *r, pfw_buf *out)
 static pfw_status list_children(reader *r, uint64_t id)
 {
     for (pfw_text list = text(r, PFW_COLUMN_CHILDREN); list.size;) {
-        pfw_text item = next_item(&list, ',');
-        uint64_t child = 0;
-        for (size_t i = 0; i < item.size; i++)
-            if (!pfw_is_digit(item.data[i]) || __builtin_mul_overflow(child, 10, &child) ||
-                __builtin_add_overflow(child, item.data[i] - '0', &child))
-                return pfw_fail_damaged(r->loader,
-                                        "the children of node %" PRIu64 " are no list of ids", id);
+        uint64_t child;
+        if (!pfw_parse_unsigned(next_item(&list, ','), &child))
+            return pfw_fail_damaged(r->loader,
+                                    "the children of node %" PRIu64 " are no list of ids", id);
         pfw_buf_add(&r->links, (uint64_t[]){child, id}, 2 * sizeof id);
     }
     return PFW_OK;

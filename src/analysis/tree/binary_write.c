@@ -10,7 +10,7 @@ typedef struct {
     bool collecting;
     pfw_map strings, seen_ids;
     pfw_buf out, trailer, exact, text, work[2];
-    uint32_t arg_count, exact_count;
+    uint32_t arg_count;
     XXH3_state_t hasher;
 } saver;
 

@@ -174,6 +174,9 @@ pfw_status pfw_serve_lanes(pfw_trace *trace, pfw_tree *tree, pfw_error *err)
     translation t = {.dictionary = &tree->dictionary};
     pfw_buf message = {0};
     pfw_status st = pfw_team_spread(trace, put_names, take_names, &t, err);
+    /* Rank 0 would wait for ever in a send to a rank whose parent failed to pass the names on. */
+    if (st == PFW_OK)
+        st = pfw_team_report(trace, err);
     if (st == PFW_OK && !pfw_leads(trace))
         st = serve(trace, tree, PFW_ITEMS(&t.leaders_ids, pfw_id), &message, err);
     pfw_buf_free(&t.leaders_ids);

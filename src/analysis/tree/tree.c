@@ -98,7 +98,7 @@ pfw_status pfw_tree_complete(pfw_tree *tree, pfw_error *err)
     return PFW_OK;
 }
 
-void pfw_tree_stats(const pfw_tree *tree, pfw_tree_statistics *stats)
+void pfw_tree_get_statistics(const pfw_tree *tree, pfw_tree_statistics *stats)
 {
     const pfw_tree_figures *f = &tree->figures;
     pfw_tree_statistics whole = {.struct_size = sizeof whole,

@@ -26,19 +26,19 @@ typedef struct {
     uint64_t starts, ends;
     uint64_t implausible_times, first_implausible_line;
     uint64_t inexact_aggregates;
-} pfw_tally;
+} pfw_inspection;
 
 typedef struct {
     const char *path;
     const pfw_error *error;
     const pfw_report *report;
-    pfw_tally tally;
+    pfw_inspection tally;
     uint64_t undefined_hashes;
 } pfw_health;
 
 /* inspect.c: adds a chunk to a tally, and each hash that has no definition to
  * a set. Failures are recorded in the chunk. */
-void pfw_inspect(const pfw_batch *batch, pfw_tally *tally, pfw_map *undefined);
+void pfw_inspect(const pfw_batch *batch, pfw_inspection *tally, pfw_map *undefined);
 
 /* present.c */
 bool pfw_health_is_damaged(const pfw_health *health);

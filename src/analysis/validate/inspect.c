@@ -37,7 +37,7 @@ static unsigned width_of(pfw_value hash)
     return digits <= 5 ? PFW_SEEN_HASH_16 : digits <= 20 ? PFW_SEEN_HASH_64 : PFW_SEEN_HASH_128;
 }
 
-static void check_hashes(pfw_events *events, pfw_tally *tally, pfw_map *undefined)
+static void check_hashes(pfw_events *events, pfw_inspection *tally, pfw_map *undefined)
 {
     pfw_chunk *chunk = events->chunk;
     pfw_hash_uses *by_shape = pfw_events_hash_uses(events);
@@ -66,7 +66,7 @@ static uint64_t line_of(const pfw_batch *batch, uint32_t row)
     return line + pfw_count_newlines((pfw_text){shape->text.data, shape->start});
 }
 
-static void check_times(const pfw_batch *batch, pfw_tally *tally)
+static void check_times(const pfw_batch *batch, pfw_inspection *tally)
 {
     const pfw_value ten_years = pfw_fixed_value(PFW_LONGEST_DURATION, 0);
     const pfw_field *ts = pfw_events_field(batch->events, pfw_text_of("ts"));
@@ -83,7 +83,7 @@ static void check_times(const pfw_batch *batch, pfw_tally *tally)
     }
 }
 
-void pfw_inspect(const pfw_batch *batch, pfw_tally *tally, pfw_map *undefined)
+void pfw_inspect(const pfw_batch *batch, pfw_inspection *tally, pfw_map *undefined)
 {
     pfw_events *events = batch->events;
     pfw_chunk *chunk = events->chunk;

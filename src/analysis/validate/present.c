@@ -128,7 +128,7 @@ static void add_count(pfw_buf *out, uint64_t count, const char *one, const char 
 
 static void add_remarks(const pfw_health *health, pfw_buf *out)
 {
-    const pfw_tally *tally = &health->tally;
+    const pfw_inspection *tally = &health->tally;
     if (misses_end(health))
         pfw_buf_string(out, "  missing `end` record: the process did not exit cleanly, so its "
                             "last events may never have been written\n");

@@ -10,7 +10,7 @@ typedef struct {
     pfw_buf text;
     uint64_t events, damaged, repaired;
     /* Of the file whose parcels are arriving. */
-    pfw_tally tally;
+    pfw_inspection tally;
     pfw_map undefined;
 } validator;
 
@@ -19,7 +19,7 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
 {
     (void)state;
     (void)err;
-    pfw_tally tally = {0};
+    pfw_inspection tally = {0};
     pfw_map undefined = {0};
     pfw_inspect(batch, &tally, &undefined);
     pfw_buf_add(&batch->parcel->marks, &tally, sizeof tally);
@@ -35,8 +35,8 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
 static pfw_status sum_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
 {
     validator *v = state;
-    for (size_t i = 0; i < PFW_LENGTH(&parcel->marks, pfw_tally); i++) {
-        const pfw_tally *part = &PFW_ITEMS(&parcel->marks, pfw_tally)[i];
+    for (size_t i = 0; i < PFW_LENGTH(&parcel->marks, pfw_inspection); i++) {
+        const pfw_inspection *part = &PFW_ITEMS(&parcel->marks, pfw_inspection)[i];
         if (!v->tally.implausible_times)
             v->tally.first_implausible_line = part->first_implausible_line;
         v->tally.seen |= part->seen;
@@ -78,7 +78,7 @@ static pfw_status report_file(void *state, const pfw_file_end *end, pfw_error *e
         pfw_health_text(&health, &v->text);
     }
     pfw_write_buf(&v->writer, &v->text);
-    v->tally = (pfw_tally){0};
+    v->tally = (pfw_inspection){0};
     pfw_map_free(&v->undefined);
     return pfw_writer_check(&v->writer, err);
 }

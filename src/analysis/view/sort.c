@@ -3,7 +3,8 @@
 
 #include "analysis/view/view.h"
 
-int pfw_sorter_compare(const pfw_sorter *sorter, pfw_value a, pfw_value b)
+/* Negative if a comes first. Missing values come last in either direction. */
+static int compare_keys(const pfw_sorter *sorter, pfw_value a, pfw_value b)
 {
     bool both_whole = a.kind == PFW_FIXED && b.kind == PFW_FIXED && a.scale == b.scale;
     int order = both_whole ? (a.number > b.number) - (a.number < b.number) : pfw_value_order(a, b);
@@ -13,7 +14,7 @@ int pfw_sorter_compare(const pfw_sorter *sorter, pfw_value a, pfw_value b)
 static int compare_events(const void *a, const void *b, void *sorter)
 {
     const pfw_sorted_event *x = *(pfw_sorted_event *const *)a, *y = *(pfw_sorted_event *const *)b;
-    int order = pfw_sorter_compare(sorter, x->key, y->key);
+    int order = compare_keys(sorter, x->key, y->key);
     return order ? order : (x->arrival > y->arrival) - (x->arrival < y->arrival);
 }
 
@@ -49,7 +50,7 @@ void pfw_sorter_shortlist(pfw_sorter *sorter, const pfw_field *key, pfw_selectio
     uint32_t kept = 0;
     for (uint32_t i = 0; i < selection->count; i++) {
         pfw_row row = selection->rows[kept] = selection->rows[i];
-        kept += pfw_sorter_compare(sorter, pfw_field_get(key, row), worst) < 0;
+        kept += compare_keys(sorter, pfw_field_get(key, row), worst) < 0;
     }
     selection->count = kept;
 }
@@ -103,7 +104,7 @@ bool pfw_sorter_add(pfw_sorter *sorter, const pfw_mark *mark, pfw_text line,
                     const pfw_definition *needs, size_t need_count)
 {
     pfw_value key = mark->sort_key;
-    if (is_full(sorter) && pfw_sorter_compare(sorter, key, events_of(sorter)[0]->key) >= 0)
+    if (is_full(sorter) && compare_keys(sorter, key, events_of(sorter)[0]->key) >= 0)
         return true;
     pfw_sorted_event *event = copy_event(key, line, needs, need_count);
     if (!event)

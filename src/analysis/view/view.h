@@ -101,9 +101,6 @@ pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err);
 
 /* sort.c */
 
-/* Negative if a comes first. Missing values come last in either direction. */
-int pfw_sorter_compare(const pfw_sorter *sorter, pfw_value a, pfw_value b);
-
 /* Narrows a selection to the rows that could be within the limit. */
 void pfw_sorter_shortlist(pfw_sorter *sorter, const pfw_field *key, pfw_selection *selection);
 

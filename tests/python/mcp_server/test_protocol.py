@@ -13,8 +13,8 @@ from support.command import TIMEOUT_SECONDS
 from support.package import job, put
 from support.records import EPOCH, event, lines
 
-from pfwkit.mcp import results
-from pfwkit.mcp.endpoint import Endpoint
+from pfwkit._mcp import results
+from pfwkit._mcp.endpoint import Endpoint
 
 pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
 

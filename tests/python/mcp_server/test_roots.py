@@ -112,8 +112,8 @@ def test_an_index_folder_that_leads_outside(stdio, folder, outside, link):
 
 
 def test_an_index_above_the_root_is_left_alone(pfw, tmp_path):
-    from pfwkit.mcp.call import Call, Settings
-    from pfwkit.mcp.roots import Roots
+    from pfwkit._mcp.call import Call, Settings
+    from pfwkit._mcp.roots import Roots
 
     run = put(tmp_path / "root" / "run" / "a.pfw", job(5)).parent.resolve()
     call = Call(Settings(Roots([run.parent]), tmp_path, 4000))

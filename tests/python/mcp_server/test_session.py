@@ -6,7 +6,7 @@ import shutil
 import pytest
 from support.package import job, put
 
-from pfwkit.mcp import annotations
+from pfwkit._mcp import annotations
 
 pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
 

@@ -292,9 +292,9 @@ def test_a_filtered_plot(stdio, folder):
 
 def test_what_report_passes_on(stdio, folder, monkeypatch):
     """A real page takes seconds, and pfwkit.report has tests of its own."""
-    from pfwkit.mcp.call import Call, Settings
-    from pfwkit.mcp.roots import Roots
-    from pfwkit.mcp.tools import TOOLS
+    from pfwkit._mcp.call import Call, Settings
+    from pfwkit._mcp.roots import Roots
+    from pfwkit._mcp.tools import TOOLS
 
     before, after = (put(folder / name, job(5)) for name in ("a.pfw", "b.pfw"))
     assert "end in .html" in stdio.error("report", trace_path=after, output_path=folder / "r.txt")

@@ -264,7 +264,7 @@ class CallTree
     {
         pfw_tree_statistics found = PFW_INIT(pfw_tree_statistics);
         if (tree_)
-            pfw_tree_stats(tree_.get(), &found);
+            pfw_tree_get_statistics(tree_.get(), &found);
         return found;
     }
 

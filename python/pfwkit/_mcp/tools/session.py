@@ -9,16 +9,16 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 import pfwkit
-from pfwkit.mcp import coverage, proposals
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.results import Reply
-from pfwkit.mcp.roots import Refusal, real
-from pfwkit.mcp.tool import Arguments, Effect, Hint, Parted, Positive, Tool, about
-from pfwkit.mcp.tools.analysis import compare_runs
-from pfwkit.mcp.tools.diagnosis import bottlenecks, reading
-from pfwkit.mcp.tools.reading import describe
-from pfwkit.mcp.tools.writing import other_traces
-from pfwkit.mcp.workspace import Workspace, below
+from pfwkit._mcp import coverage, proposals
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.results import Reply
+from pfwkit._mcp.roots import Refusal, real
+from pfwkit._mcp.tool import Arguments, Effect, Hint, Parted, Positive, Tool, about
+from pfwkit._mcp.tools.analysis import compare_runs
+from pfwkit._mcp.tools.diagnosis import bottlenecks, reading
+from pfwkit._mcp.tools.reading import describe
+from pfwkit._mcp.tools.writing import other_traces
+from pfwkit._mcp.workspace import Workspace, below
 
 _COMPARED = 'cat == "POSIX" OR cat == "STDIO" OR cat == "C_APP"'
 _THRESHOLD_PERCENT = 5.0

@@ -3,13 +3,12 @@
 import re
 from typing import Any, Literal
 
-from pfwkit._source import Filter, IndexMode, Source
-from pfwkit.mcp import commands
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.commands import Format, Output, StatsOptions, ViewOptions
-from pfwkit.mcp.results import Reply
-from pfwkit.mcp.roots import Refusal
-from pfwkit.mcp.tool import (
+from pfwkit._mcp import commands
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.commands import Format, Output, StatsOptions, ViewOptions
+from pfwkit._mcp.results import Reply
+from pfwkit._mcp.roots import Refusal
+from pfwkit._mcp.tool import (
     Count,
     Effect,
     Filtered,
@@ -23,6 +22,7 @@ from pfwkit.mcp.tool import (
     about,
     words,
 )
+from pfwkit._source import Filter, IndexMode, Source
 
 _TOP = 10
 _ALL = 2**31 - 1  # without a limit, the text of a report would choose its own

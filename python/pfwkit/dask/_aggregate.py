@@ -7,12 +7,12 @@ import pyarrow
 import pyarrow.compute
 from distributed import Client
 
-from pfwkit import _native
-from pfwkit._source import Query, StrPath
+from pfwkit import _native, _source
+from pfwkit._source import Paths, Query, StrPath
 from pfwkit.arrow import ArrowTable
-from pfwkit.dask._job import EachWarningOnce, Job, Paths, directory_and_files
+from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
 from pfwkit.errors import TraceValueError
-from pfwkit.utilities import aggregator
+from pfwkit.utilities import _aggregator as aggregator
 from pfwkit.utilities._base import batches_of
 
 _BATCH_TYPES = {"events": 0, "profiles": 1, "system": 2}
@@ -114,7 +114,7 @@ def distributed_aggregate_all(
     **keywords: Any,
 ) -> dict[str, Any]:
     """The tables of distributed_aggregate for "events", "profiles" and "system", in one read."""
-    by = _with_batch_type(by if by is None or isinstance(by, str) else ",".join(by))
+    by = _with_batch_type(by if by is None or isinstance(by, str) else _source.column_list(by))
     times = time_interval_ms, time_granularity, time_resolution
     table = distributed_aggregate(
         directory, files, client, *times, index_dir, "all", by=by, **keywords

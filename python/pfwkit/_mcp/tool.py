@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 from pfwkit import _native, _source
-from pfwkit.mcp import commands
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.results import Page, Reply
-from pfwkit.mcp.roots import Refusal
+from pfwkit._mcp import commands
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.results import Page, Reply
+from pfwkit._mcp.roots import Refusal
 
 Count: TypeAlias = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Positive: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]

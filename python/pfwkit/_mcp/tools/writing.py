@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from pfwkit import _native, reshape
+from pfwkit._mcp import commands
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.results import Reply
+from pfwkit._mcp.roots import TRACE_ENDINGS, real
+from pfwkit._mcp.tool import Effect, Hint, Input, Tool, about
+from pfwkit._mcp.tools.analysis import gzipped
 from pfwkit._source import Filter, IndexMode, Source, path_bytes
-from pfwkit.mcp import commands
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.results import Reply
-from pfwkit.mcp.roots import TRACE_ENDINGS, real
-from pfwkit.mcp.tool import Effect, Hint, Input, Tool, about
-from pfwkit.mcp.tools.analysis import gzipped
 
 
 class Reshaping(Input):

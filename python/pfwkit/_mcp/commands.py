@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pfwkit import _native
+from pfwkit._mcp.call import LARGEST_DOCUMENT
+from pfwkit._mcp.roots import Refusal
 from pfwkit._source import Filter, Source
-from pfwkit.mcp.call import LARGEST_DOCUMENT
-from pfwkit.mcp.roots import Refusal
 
 _EXACT_TO_NANOSECONDS = 2**43  # microseconds, in a double
 

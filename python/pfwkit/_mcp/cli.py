@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pfwkit
-from pfwkit.mcp.call import Settings
-from pfwkit.mcp.endpoint import TOKEN_VARIABLE, Endpoint
-from pfwkit.mcp.results import SMALLEST_CAP
-from pfwkit.mcp.roots import Roots, real
+from pfwkit._mcp.call import Settings
+from pfwkit._mcp.endpoint import TOKEN_VARIABLE, Endpoint
+from pfwkit._mcp.results import SMALLEST_CAP
+from pfwkit._mcp.roots import Roots, real
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -116,7 +116,7 @@ def main() -> int:
     except OSError as error:
         return _fail(str(error))
     try:
-        from pfwkit.mcp import transports
+        from pfwkit._mcp import transports
     except ImportError as error:
         return _fail(f"{error}; the server needs: pip install 'pfwkit[mcp]'")
 

@@ -16,9 +16,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pfwkit.mcp.call import Settings
-from pfwkit.mcp.endpoint import Endpoint
-from pfwkit.mcp.server import make_server
+from pfwkit._mcp.call import Settings
+from pfwkit._mcp.endpoint import Endpoint
+from pfwkit._mcp.server import make_server
 
 _GRACE_SECONDS = 2
 

@@ -8,11 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from pfwkit._source import Filter
-from pfwkit.chains.files import Scope, scope_number
-from pfwkit.mcp import commands
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.commands import (
+from pfwkit._mcp import commands
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.commands import (
     AggregateOptions,
     ChainsOptions,
     CompareOptions,
@@ -20,9 +18,9 @@ from pfwkit.mcp.commands import (
     Layout,
     Output,
 )
-from pfwkit.mcp.results import Reply
-from pfwkit.mcp.roots import Refusal
-from pfwkit.mcp.tool import (
+from pfwkit._mcp.results import Reply
+from pfwkit._mcp.roots import Refusal
+from pfwkit._mcp.tool import (
     Count,
     Effect,
     Filtered,
@@ -37,6 +35,8 @@ from pfwkit.mcp.tool import (
     path_list,
     words,
 )
+from pfwkit._source import Filter
+from pfwkit.chains._files import Scope, scope_number
 
 _USUAL_ACCURACY = 0.01  # the library refuses any that is named without percentiles
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from pfwkit import _native, _source
-from pfwkit._source import Query, StrPath
+from pfwkit._source import Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 Scope: TypeAlias = Literal["thread", "process", "all"]
-Paths: TypeAlias = StrPath | Iterable[StrPath]
 
 _SCOPES = ["thread", "process", "all"]  # as in pfw_chain_scope
 
@@ -38,8 +37,7 @@ def _run(
     path: bytes = b"",
     pid: int = 0,
 ) -> bytes:
-    if unknown := given.keys() - Keywords.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    _source.check_keywords(given, Keywords.__optional_keys__)
     return _native.chains(
         _source.source_of(paths, given.get("index_dir", ""), given.get("runtime")),
         _source.Filter(_source.query_text(given.get("query"))),

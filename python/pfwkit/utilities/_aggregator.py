@@ -1,14 +1,13 @@
 """Events summed up by key and time bucket."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pfwkit import _native, _source
 from pfwkit._source import Query, StrPath
 from pfwkit.arrow import ArrowBatch, ArrowTable
-from pfwkit.errors import TraceNotFoundError, TraceValueError, TraceWarning
+from pfwkit.errors import TraceNotFoundError, TraceValueError, _warn
 from pfwkit.query import Expr, Field
 from pfwkit.utilities._base import Utility, batches_of, field_list, interval_text
 
@@ -138,7 +137,7 @@ class AggregatorUtility(Utility):
         except TraceNotFoundError as error:
             if not os.path.isdir(path):
                 raise
-            warnings.warn(str(error), TraceWarning, stacklevel=2)
+            _warn(str(error))
             table = _native.aggregate(source._replace(paths=()), selection, options)
         return batches_of(table, most_rows)
 

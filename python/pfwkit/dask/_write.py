@@ -9,7 +9,7 @@ from distributed import Client
 from pfwkit import _native, _source, _views
 from pfwkit._source import Columns, Filter, Source, StrPath
 from pfwkit._views import Encoding, View, ViewSpec
-from pfwkit.dask import index
+from pfwkit.dask import _index as index
 from pfwkit.dask._job import EachWarningOnce, Job, absolute
 
 

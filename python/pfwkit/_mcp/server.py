@@ -11,11 +11,11 @@ from mcp.server import Server, ServerRequestContext
 
 import pfwkit
 from pfwkit import errors
-from pfwkit.mcp import results
-from pfwkit.mcp.call import Call, Settings
-from pfwkit.mcp.roots import Refusal
-from pfwkit.mcp.tool import Effect, Tool
-from pfwkit.mcp.tools import TOOLS
+from pfwkit._mcp import results
+from pfwkit._mcp.call import Call, Settings
+from pfwkit._mcp.roots import Refusal
+from pfwkit._mcp.tool import Effect, Tool
+from pfwkit._mcp.tools import TOOLS
 
 CALLS_AT_ONCE = 8  # each may use every CPU; more wait for their turn
 _PROGRESS_SECONDS = 0.25

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from typing import Literal
 
 from pfwkit import plots
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.results import Reply
+from pfwkit._mcp.roots import Refusal, real
+from pfwkit._mcp.tool import Effect, Hint, Tool, Words, about
+from pfwkit._mcp.tools.diagnosis import Examining, listed
 from pfwkit.diagnosis import Keywords
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.results import Reply
-from pfwkit.mcp.roots import Refusal, real
-from pfwkit.mcp.tool import Effect, Hint, Tool, Words, about
-from pfwkit.mcp.tools.diagnosis import Examining, listed
 
 _LARGEST_IMAGE = 750_000  # bytes, which base64 makes a megabyte
 _KINDS = {"top_procs": "top_processes", "io_breakdown": "breakdown"}

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pfwkit.mcp import annotations
-from pfwkit.mcp.annotations import Function
-from pfwkit.mcp.call import Call
+from pfwkit._mcp import annotations
+from pfwkit._mcp.annotations import Function
+from pfwkit._mcp.call import Call
 
 Log = dict[str, list[tuple[str, dict[str, str]]]]  # for a function: its files, and their rows
 

@@ -15,8 +15,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.roots import Refusal
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.roots import Refusal
 
 
 def below(folder: Path, parameter: str, name: str) -> Path:

@@ -1,6 +1,6 @@
 """The tools, in the order in which a client lists them."""
 
-from pfwkit.mcp.tools import analysis, diagnosis, pictures, reading, session, writing
+from pfwkit._mcp.tools import analysis, diagnosis, pictures, reading, session, writing
 
 TOOLS = {
     tool.name: tool

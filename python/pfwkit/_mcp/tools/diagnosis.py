@@ -9,11 +9,11 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 import pfwkit
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.results import Page, Reply
+from pfwkit._mcp.roots import Refusal
+from pfwkit._mcp.tool import Effect, Hint, Indexed, Parted, Positive, Threads, Tool, Words, about
 from pfwkit.diagnosis import Keywords, examine
-from pfwkit.mcp.call import Call
-from pfwkit.mcp.results import Page, Reply
-from pfwkit.mcp.roots import Refusal
-from pfwkit.mcp.tool import Effect, Hint, Indexed, Parted, Positive, Threads, Tool, Words, about
 
 _VIEWS = {"file_name": "by_file", "proc_name": "by_process", "time_range": "by_time"}
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pfwkit import _source
-from pfwkit.mcp.roots import INDEX_FOLDER, TRACE_ENDINGS, Refusal, Roots, real
+from pfwkit._mcp.roots import INDEX_FOLDER, TRACE_ENDINGS, Refusal, Roots, real
 
 LARGEST_DOCUMENT = 64 * 2**20
 

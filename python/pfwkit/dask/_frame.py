@@ -10,12 +10,12 @@ import pyarrow
 from distributed import Client, warn
 
 from pfwkit import _native, _source, errors
-from pfwkit._source import Columns, Filter, Mode, Query, Source, StrPath
+from pfwkit._source import Columns, Filter, Mode, Paths, Query, Source, StrPath
 from pfwkit.arrow import ArrowBatch
 from pfwkit.dask import _partitions
-from pfwkit.dask._job import EachWarningOnce, Job, Paths, listed
+from pfwkit.dask._job import EachWarningOnce, Job, listed
 from pfwkit.dask._partitions import Span
-from pfwkit.dask.plugin import for_task
+from pfwkit.dask._plugin import for_task
 from pfwkit.errors import TraceValueError, TraceWarning
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from pfwkit.mcp.roots import Refusal
+from pfwkit._mcp.roots import Refusal
 
 SMALLEST_CAP = 4000
 _MOST_FIELDS = 40  # an object with more is a table, and loses its last entries

@@ -6,8 +6,8 @@ from typing import Any
 from distributed import Client
 
 from pfwkit import _native, _source
-from pfwkit._source import IndexMode, Source, StrPath
-from pfwkit.dask._job import EachWarningOnce, Job, Paths, directory_and_files
+from pfwkit._source import IndexMode, Paths, Source, StrPath
+from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
 from pfwkit.indexer import _index_path
 
 
