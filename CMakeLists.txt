@@ -6,6 +6,7 @@ option(PFW_TESTS "Build the C tests" OFF)
 option(PFW_PYTHON "Build the Python extension" OFF)
 option(PFW_MPI "Build pfw-mpi, if there is an MPI" ON)
 option(PFW_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
+option(PFW_STATIC_ROCKSDB "Link RocksDB into the command, if there is an archive" ON)
 option(PFW_PORTABLE "Leave out the x86 kernels" OFF)
 set(PFW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -46,7 +47,9 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET libisal libxxhash libzstd liblz4
 find_path(ROCKSDB_INCLUDE_DIR rocksdb/c.h HINTS ${DEPS_INCLUDE_DIRS} REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb HINTS ${DEPS_LIBRARY_DIRS} REQUIRED)
 target_include_directories(PkgConfig::DEPS INTERFACE ${ROCKSDB_INCLUDE_DIR})
-target_link_libraries(PkgConfig::DEPS INTERFACE ${ROCKSDB_LIBRARY})
+include(cmake/StaticRocksDB.cmake)
+target_link_libraries(PkgConfig::DEPS INTERFACE
+  "$<IF:$<BOOL:$<TARGET_PROPERTY:STATIC_ROCKSDB>>,rocksdb_archive,${ROCKSDB_LIBRARY}>")
 
 # The objects serve the shared library, the command, and tests of internals.
 file(GLOB_RECURSE PFW_SOURCES CONFIGURE_DEPENDS src/*.c)

@@ -33,6 +33,10 @@ def _shell(script: str, *arguments: object) -> str:
     return subprocess.run(argv, capture_output=True, text=True, check=False).stdout.strip()
 
 
+def _into(output: Path) -> list[str]:
+    return ["sh", "-c", 'exec "$@" >"$0"', str(output)]
+
+
 def _work(python: str | Path, function: str, *arguments: object) -> Command:
     argv = [python, Path(__file__).with_name("race_work.py"), function, *arguments]
     return Command("", [str(word) for word in argv], "", times_itself=True)
@@ -108,8 +112,10 @@ def pfwkit(course: Course, task: str, warm: bool) -> Command:
     directory, index = course.data.directory, course.index_of("pfwkit", warm or task == "index")
     if task == "arrow":
         return course.checked(task, workload("", "", "read_arrow", directory, index))
+    start = []
     if task in FILTERS:
-        words = ["view", "--no-metadata", "-q", course.query(task), "-o", str(course.output)]
+        words = ["view", "--no-metadata", "-q", course.query(task)]
+        start = _into(course.output)  # its -o would wait for the disk, as no peer does
     else:
         words = {
             "group": ["aggregate", "--by=name", "--format=csv"],
@@ -119,7 +125,7 @@ def pfwkit(course: Course, task: str, warm: bool) -> Command:
     flag = f"--index-dir={index}" if warm or task == "index" else "--no-index"
     argv = [str(course.tools.sources.pfw), *words, f"--threads={THREADS}", flag, str(directory)]
     reduce = {"group": _digest_csv, "call_tree": sum_calls}.get(task, str)
-    return course.checked(task, Command("", argv, "", reduce), index)
+    return course.checked(task, Command("", start + argv, "", reduce), index)
 
 
 def data_frames(function: str) -> Entrant:
@@ -200,7 +206,7 @@ def upstream(name: str, programs: Path) -> Entrant:
             return course.checked(task, replace(work, argv=[*start, *work.argv]), index)
         if task in FILTERS:
             words = filter_words(course, task)
-            start += ["sh", "-c", 'exec "$@" >"$0"', str(course.output)]  # its -o would compress
+            start += _into(course.output)  # its -o would compress
         elif task == "group" and is_old:
             words, reduce = (
                 ["stats", "--json", "--report=detailed", "--group-by=name"],

@@ -33,7 +33,7 @@ SETS = {
 PEERS = (*UPSTREAM_RELEASES, "duckdb", "polars")
 
 ONCE_FROM_SECONDS = 4  # a peer that takes longer is timed only once
-LEAST_PATIENCE_SECONDS = 10
+LEAST_PATIENCE_SECONDS = 5
 OVER_DUCKDB_ON_PARQUET = {"rare": 3, "group": 3, "reads": 8, "arrow": 8}
 
 

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -142,12 +143,18 @@ def make_parquet(directory: str, parquet: str) -> int:
     with tempfile.TemporaryDirectory(dir=Path(parquet).parent) as scratch:
         # Told to skip a "[" line, DuckDB would lose the record after it too.
         text, copy = Path(scratch, "all.ndjson"), Path(scratch, "all.parquet")
-        with text.open("w") as file:
-            for path in traces_in(directory):
-                file.writelines(_record_lines(path))
+        # DuckDB takes minutes to find the types in all of it, so it sees some of each kind.
+        sample, seen = Path(scratch, "sample.ndjson"), Counter[tuple[str, int]]()
+        with text.open("w") as file, sample.open("w") as some:
+            for line in (line for path in traces_in(directory) for line in _record_lines(path)):
+                file.write(line)
+                kind = line.split(",", 2)[1], line.count('":')
+                seen[kind] += 1
+                if seen[kind] < 1000:
+                    some.write(line)
         db = connect()
         guess = db.read_json(
-            str(text), sample_size=-1, field_appearance_threshold=0.0, map_inference_threshold=-1
+            str(sample), sample_size=-1, field_appearance_threshold=0.0, map_inference_threshold=-1
         )
         described = guess.query("records", "describe records").fetchall()
         # Parquet would get doubles for hashes above 2^63, and polars cannot write its JSON type.

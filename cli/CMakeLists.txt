@@ -10,7 +10,7 @@ target_include_directories(pfw_commands PUBLIC .)
 target_link_libraries(pfw_commands PUBLIC pfw_static)
 add_executable(pfw_cli main.c)
 target_link_libraries(pfw_cli PRIVATE pfw_commands)
-set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw)
+set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw STATIC_ROCKSDB "${ROCKSDB_ARCHIVE_LINKS}")
 install(TARGETS pfw_cli)
 
 if(PFW_PYTHON)

@@ -155,7 +155,13 @@ pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err)
 
 pfw_status pfw_outfile_write(pfw_outfile *file, const void *data, size_t size, pfw_error *err)
 {
+    enum { SYNC_BYTES = 32 << 20 };
     int failure = pfw_write_all(file->fd, data, size);
+    /* The disk starts now, so that the commit waits less. It also hears of any failure. */
+    if (file->temporary && (file->unsynced += size) > SYNC_BYTES) {
+        (void)sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        file->unsynced = 0;
+    }
     return failure ? pfw_fail_os(err, failure, "cannot write %s", file->path) : PFW_OK;
 }
 

@@ -49,6 +49,7 @@ typedef struct {
     int fd;
     char *path;      /* NULL unless open */
     char *temporary; /* NULL if written in place */
+    size_t unsynced;
     bool marked;     /* set it to have pfw_is_own_output know the file later */
 } pfw_outfile;
 

@@ -70,15 +70,17 @@ void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size)
 pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, bool as_places)
 {
     pfw_selection *parts = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof *parts);
-    pfw_row *rows = pfw_chunk_alloc(chunk, selection.count * sizeof *rows);
+    /* For most of a chunk, room for all of it spares a count. */
+    bool is_most = selection.count > chunk->rows / 2;
+    pfw_row *rows = pfw_chunk_alloc(chunk, (is_most ? chunk->rows : selection.count) * sizeof *rows);
     if (!parts || !rows)
         return NULL;
     memset(parts, 0, chunk->shape_count * sizeof *parts);
-    for (uint32_t i = 0; i < selection.count; i++)
+    for (uint32_t i = 0; !is_most && i < selection.count; i++)
         parts[chunk->shape_of[selection.rows[i]]].count++;
     for (uint32_t shape = 0; shape < chunk->shape_count; shape++) {
         parts[shape].rows = rows;
-        rows += parts[shape].count;
+        rows += is_most ? chunk->shape_rows[shape] : parts[shape].count;
         parts[shape].count = 0;
     }
     for (uint32_t i = 0; i < selection.count; i++) {

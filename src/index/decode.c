@@ -64,13 +64,14 @@ static pfw_text get_packed(pfw_decoder *d, pfw_cursor *in, uint64_t largest)
     return pfw_text_of("");
 }
 
-/* Fills d->residuals. */
+/* Fills d->residuals. After a failure they may be any numbers. */
 static void get_planes(pfw_decoder *d, pfw_cursor *in, size_t count)
 {
     uint64_t *restrict values = d->residuals;
     size_t width = (size_t)pfw_get_at_most(in, 8);
     size_t step = count < PFW_FEW_VALUES ? count * width : count;
-    memset(values, 0, count * sizeof *values);
+    if (width == 0)
+        memset(values, 0, count * sizeof *values);
     pfw_text planes = {0};
     for (size_t plane = 0; plane < width && count; plane++) {
         if (planes.size == 0 && (planes = get_packed(d, in, step)).size != step) {
@@ -78,8 +79,12 @@ static void get_planes(pfw_decoder *d, pfw_cursor *in, size_t count)
             return;
         }
         const unsigned char *restrict bytes = (const unsigned char *)planes.data;
-        for (size_t i = 0; i < count; i++)
-            values[i] |= (uint64_t)bytes[i] << 8 * plane;
+        if (plane == 0)
+            for (size_t i = 0; i < count; i++)
+                values[i] = bytes[i];
+        else
+            for (size_t i = 0; i < count; i++)
+                values[i] |= (uint64_t)bytes[i] << 8 * plane;
         planes = (pfw_text){planes.data + count, planes.size - count};
     }
 }

@@ -25,6 +25,11 @@ pfw_encoder *pfw_encoder_new(void)
         free(encoder);
         return NULL;
     }
+    /* Short matches in a plane are mostly chance: they cost time, and save nothing. */
+    if (encoder) {
+        (void)ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, 1);
+        (void)ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_minMatch, 7);
+    }
     return encoder;
 }
 
@@ -42,11 +47,11 @@ void pfw_encoder_free(pfw_encoder *encoder)
 
 static void put_packed(pfw_encoder *e, pfw_text data, pfw_buf *out)
 {
-    enum { LEVEL = 1, NOT_WORTH_IT = 24 };
+    enum { NOT_WORTH_IT = 24 };
     size_t bound = ZSTD_compressBound(data.size), size = data.size;
     char *packed = data.size > NOT_WORTH_IT ? pfw_buf_room(&e->packed, bound) : NULL;
     if (packed)
-        size = ZSTD_compressCCtx(e->zstd, packed, bound, data.data, data.size, LEVEL);
+        size = ZSTD_compress2(e->zstd, packed, bound, data.data, data.size);
     pfw_put_varint(out, data.size);
     pfw_put_text(out, !ZSTD_isError(size) && size < data.size ? (pfw_text){packed, size} : data);
 }

@@ -7,15 +7,15 @@ void pfw_lister_begin(pfw_lister *l, const pfw_chunk *chunk)
     memset(l->listed, 0, chunk->shape_count);
 }
 
-static void mark_by_row(pfw_lister *l)
+static size_t list_by_row(pfw_lister *l)
 {
     const uint16_t *shape_of = l->chunk->shape_of;
-    for (uint32_t first = 0, rows = l->chunk->rows; first < rows; first += 64) {
-        uint64_t bits = 0;
-        for (uint32_t row = PFW_MIN(first + 64, rows); row-- > first;)
-            bits = 2 * bits + l->wanted[shape_of[row]];
-        l->bits[first / 64] = bits;
+    size_t count = 0;
+    for (uint32_t row = 0, rows = l->chunk->rows; row < rows; row++) {
+        l->rows[count] = (pfw_row)row;
+        count += l->wanted[shape_of[row]];
     }
+    return count;
 }
 
 static void map_shapes(pfw_lister *l, size_t words)
@@ -46,15 +46,14 @@ size_t pfw_list_rows(pfw_lister *l, unsigned column)
         return l->count;
     memcpy(l->listed, l->wanted, chunk->shape_count);
 
-    /* A map of each shape's rows costs about as much as two listings without one. */
+    /* A map of each shape's rows pays only if many columns are listed. */
+    enum { FEW_LISTINGS = 3 };
+    if (++l->listings <= FEW_LISTINGS || chunk->shape_count > PFW_MOST_MAPPED_SHAPES)
+        return l->count = list_by_row(l);
     size_t words = (chunk->rows + 63) / 64, count = 0;
-    if (++l->listings == 1 || chunk->shape_count > PFW_MOST_MAPPED_SHAPES) {
-        mark_by_row(l);
-    } else {
-        if (l->listings == 2)
-            map_shapes(l, words);
-        mark_by_shape(l, words);
-    }
+    if (l->listings == FEW_LISTINGS + 1)
+        map_shapes(l, words);
+    mark_by_shape(l, words);
     for (size_t i = 0; i < words; i++)
         for (uint64_t bits = l->bits[i]; bits; bits &= bits - 1)
             l->rows[count++] = (pfw_row)(64 * i + (unsigned)__builtin_ctzll(bits));

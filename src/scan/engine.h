@@ -138,6 +138,7 @@ struct pfw_engine {
     size_t input_count;
     const pfw_share *share; /* if the inputs are only some of the set */
     unsigned threads, needs;
+    size_t block_bytes;
     pfw_engine *outer;  /* if this is a pass for another scan */
     pfw_stores *stores; /* NULL if the index is off */
     bool writes_index;

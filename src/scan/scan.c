@@ -10,6 +10,8 @@
 
 #include "scan/engine.h"
 
+enum { LIGHT_BLOCK = 448 << 10 };
+
 static void lock(pfw_engine *engine)
 {
     pthread_mutex_lock(&engine->lock);
@@ -394,6 +396,9 @@ static pfw_status prepare(pfw_engine *engine, pfw_error *err)
     const pfw_consumer *consumer = engine->consumer;
     bool has_query = !pfw_query_is_empty(consumer->query);
     engine->stop.flag = &engine->stopping;
+    engine->block_bytes = engine->trace->block_bytes;
+    if (consumer->is_light && !engine->writes_index)
+        engine->block_bytes = PFW_MIN(engine->block_bytes, LIGHT_BLOCK);
     engine->most_roots = PFW_MIN(pfw_stores_at_once(), (size_t)2 * engine->threads);
     engine->needs = consumer->needs | (has_query ? consumer->query->needs : 0);
     engine->runs = calloc(engine->input_count + engine->threads, sizeof(pfw_run *));

@@ -74,6 +74,7 @@ typedef struct {
     const pfw_share *share; /* NULL for all files, or in a team for a share by size */
     unsigned needs;         /* PFW_NEED_* flags beyond the query's */
     bool slow_to_emit;      /* so reading far ahead would only cost memory */
+    bool is_light; /* a chunk as such costs it little, so small ones, which stay in cache, pay */
     bool ordered;           /* parcels come in the order of files and lines */
     bool prompt;            /* do not wait for a slow pipe to fill a block */
     bool quiet;             /* no warnings, and unreadable files are no failure */

@@ -49,7 +49,7 @@ static pfw_status read_head(job *j, pfw_error *err)
                                   .prompt = engine->consumer->prompt,
                                   .digest = engine->writes_index && run->index.store};
     run->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
-    size_t block = engine->trace->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
+    size_t block = engine->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
     PFW_TRY(check_shared(engine->trace, options.file, err));
     PFW_TRY(pfw_source_open(&options, &t->source, err));
     PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
@@ -70,7 +70,7 @@ static pfw_status fill_block(job *j, pfw_error *err)
 {
     pfw_text_state *t = &j->run->text;
     pfw_buf *buffer = &j->worker->block;
-    size_t block = j->run->engine->trace->block_bytes;
+    size_t block = j->run->engine->block_bytes;
     size_t room = HEADROOM + PFW_MAX(block, PFW_SNIFF_BYTES) + PFW_TEXT_PADDING;
     if (buffer->capacity > 4 * room) /* it held a huge record */
         pfw_buf_free(buffer);

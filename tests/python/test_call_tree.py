@@ -111,6 +111,7 @@ def test_the_cpp_wrapper(pfw, run, tmp_path):
     output = type(pfw)(program)(run, cwd=tmp_path).stdout
     assert "Total nodes: 4" in output and "main [app] level=0" in output
     assert output.endswith(
-        "pid 7: 2 roots\nread of 3 us under 1: ret=100 ok=true\nloaded 4 and 4\n"
+        "pid 7: 2 roots\nread of 3 us under 1: ret=100 ok=true\napp at 10, level 0, has 1: 2\n"
+        "4 nodes, 2 levels, 2 leaves, 2 processes, 2 below, of 3 us\nloaded 4 and 4\n"
     )
     assert "read [POSIX]" in (tmp_path / "tree.txt").read_text()

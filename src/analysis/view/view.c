@@ -200,6 +200,7 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
                  (pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
+        .is_light = true,
         .ordered = !options->unordered,
         .prompt = options->stream,
         .wants_metadata = viewer->with_metadata,
