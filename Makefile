@@ -16,12 +16,12 @@ with_python = -DPFW_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 build_for_tests = $(call build_with,tests,$(BUILD)) $(with_python)
 
 define run_tests
-ctest --test-dir $(1) --output-on-failure
+ctest --test-dir $(1) --output-on-failure -j $(TEST_JOBS)
 PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) --dist loadgroup $(2) $(PYTEST_ARGS)
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
-	test-portable fuzz bench lint format test-tools extras mpi plots browser lint-tools clean
+	test-threads test-faults fuzz bench lint format test-tools extras mpi plots browser lint-tools clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -61,7 +61,7 @@ test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go
 	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD))
 
-test-full: extras browser test test-install test-sanitize test-portable ## Run every test, with all extras
+test-full: extras browser test test-install test-sanitize test-threads ## Run every test, with all extras
 
 test-install: all wheel ## Install the wheel and the library elsewhere, and use them
 	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
@@ -70,10 +70,17 @@ test-sanitize: deps test-tools ## Run the tests of the library and the command u
 	@$(call build_with,sanitize,$(BUILD)-sanitize)
 	$(call run_tests,$(BUILD)-sanitize,--ignore=tests/python --ignore=tests/mpi)
 
-test-portable: ## Run the C tests, built by clang without the x86 kernels
+# ThreadSanitizer cannot start where the kernel spreads addresses widely.
+test-threads: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/faults/tsan.supp
+test-threads: fixed = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+test-threads: test-tools ## Run scans and readers under TSan, built by clang without the x86 kernels
 	@scripts/install-deps.sh build clang
-	@CC=clang $(call build_with,portable,$(BUILD)-portable)
-	ctest --test-dir $(BUILD)-portable --output-on-failure
+	@CC=clang $(fixed) $(call build_with,threads,$(BUILD)-threads)
+	$(fixed) ctest --test-dir $(BUILD)-threads --output-on-failure -j $(TEST_JOBS)
+	PFW_BIN=$(BUILD)-threads/bin/pfw $(fixed) $(PYTHON) -m pytest tests/faults/test_threads.py -n $(TEST_JOBS)
+
+test-faults: package ## Fail every call and cut at every byte, where `make test` takes a sample
+	PFW_TEST_FAULTS=all PFW_BIN=$(BUILD)/bin/pfw $(PYTHON) -m pytest tests/faults -n $(TEST_JOBS)
 
 fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
 	@scripts/install-deps.sh build clang
@@ -111,4 +118,4 @@ lint-tools:
 	@scripts/install-python-tools.sh test lint
 
 clean: ## Remove the build directories, with the benchmark's data
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-portable $(BUILD)-fuzz $(BUILD)-wheel
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-threads $(BUILD)-fuzz $(BUILD)-wheel

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -72,11 +73,13 @@ class Course:
     def query(self, task: str) -> str:
         return {
             "rare": f"dur > {self.plan['slow']}",
-            "reads": f'cat == "POSIX" and name == "{self.plan["read"]}"',
+            "reads": f'cat == "{self.plan["cat"]}" and name == "{self.plan["read"]}"',
             "one_file": f"fname == {json.dumps(self.plan['path'])}",
         }[task]
 
-    def checked(self, task: str, command: Command, index: Path | None = None) -> Command:
+    def checked(
+        self, task: str, command: Command, index: Path | None = None, links: Path | None = None
+    ) -> Command:
         """Each run starts with an empty scratch folder, and that of an index with no index."""
 
         def prepare() -> None:
@@ -85,6 +88,8 @@ class Course:
             self.scratch.mkdir()
             if index:
                 index.mkdir(exist_ok=True)
+            if links and not links.exists():
+                shutil.copytree(self.data.directory, links, copy_function=os.link)
 
         def lines_written(_: str) -> str:
             return _shell('wc -l <"$1"', self.output)
@@ -182,7 +187,10 @@ def _sum_frames(text: str) -> str:
 
 
 def upstream(name: str, programs: Path) -> Entrant:
-    """A cold run starts with no index, and builds what it needs."""
+    """A cold run starts with no index, and builds what it needs.
+
+    It reads links to the traces, beside its index, since it may write copies next to its input.
+    """
     is_old = (programs / "dftracer_call_tree").exists()
 
     def filter_words(course: Course, task: str) -> list[str]:
@@ -194,7 +202,8 @@ def upstream(name: str, programs: Path) -> Entrant:
         return ["view", "--query", query, *flags]
 
     def command(course: Course, task: str, warm: bool) -> Command | None:
-        directory, index = course.data.directory, course.index_of(name, warm or task == "index")
+        index = course.index_of(name, warm or task == "index")
+        directory = index / "traces"
         store = index / ".dftindex"  # given any other name, some commands use the parent's
         # It writes into the home and the working directory.
         start = ["env", f"--chdir={course.scratch}", f"HOME={course.scratch}"]
@@ -203,7 +212,7 @@ def upstream(name: str, programs: Path) -> Entrant:
         reduce: Callable[[str], str] = str
         if task == "arrow":
             work = _work(programs / "python", "upstream_arrow", directory, store)
-            return course.checked(task, replace(work, argv=[*start, *work.argv]), index)
+            return course.checked(task, replace(work, argv=[*start, *work.argv]), index, directory)
         if task in FILTERS:
             words = filter_words(course, task)
             start += _into(course.output)  # its -o would compress
@@ -219,7 +228,9 @@ def upstream(name: str, programs: Path) -> Entrant:
                 return None
             # It prints no count of its nodes, so this answer goes unchecked.
             argv = [*start, str(programs / "dftracer_call_tree"), "--no-save", flags[0]]
-            unchecked = course.checked(task, Command("", [*argv, str(directory)], ""))
+            unchecked = course.checked(
+                task, Command("", [*argv, str(directory)], ""), index, directory
+            )
             return replace(unchecked, answer="", digest=lambda _: "")
         elif task == "call_tree":
             words, reduce = ["view", "--flamegraph"], _sum_frames
@@ -228,6 +239,6 @@ def upstream(name: str, programs: Path) -> Entrant:
         else:
             words = ["event_count" if task == "count" else task]
         argv = [*start, str(programs / f"dftracer_{words[0]}"), *flags, *words[1:]]
-        return course.checked(task, Command("", argv, "", reduce), index)
+        return course.checked(task, Command("", argv, "", reduce), index, directory)
 
     return command

@@ -32,7 +32,7 @@ SETS = {
 }
 PEERS = (*UPSTREAM_RELEASES, "duckdb", "polars")
 
-ONCE_FROM_SECONDS = 4  # a peer that takes longer is timed only once
+ONCE_FROM_SECONDS = 2  # a peer that takes longer is timed only once
 LEAST_PATIENCE_SECONDS = 5
 OVER_DUCKDB_ON_PARQUET = {"rare": 3, "group": 3, "reads": 8, "arrow": 8}
 
@@ -148,7 +148,12 @@ class Race:
             flush=True,
         )
         # The warm tasks need every index, so nobody is stopped while building one.
-        built = self._heat(course, "index", False, self.peers, inflating.median)
+        builders = {
+            peer: entrant
+            for peer, entrant in self.peers.items()
+            if peer in UPSTREAM_RELEASES or "index" in self.tasks
+        }
+        built = self._heat(course, "index", False, builders, inflating.median)
         indexed = {
             peer: entrant
             for peer, entrant in self.peers.items()

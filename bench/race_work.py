@@ -16,7 +16,7 @@ RARE_EVENTS = 984
 def _conditions(plan: dict[str, Any], fhash: str) -> dict[str, str]:
     return {
         "rare": f"dur > {plan['slow']}",
-        "reads": f"cat = 'POSIX' and name = '{plan['read']}'",
+        "reads": f"cat = '{plan['cat']}' and name = '{plan['read']}'",
         "one_file": f"{fhash} = '{plan['hash']}'",
     }
 
@@ -31,9 +31,9 @@ def survey(parquet: str) -> str:
         return db.sql(query).fetchall()[0]
 
     (slow,) = first(f"select dur from events order by dur desc limit 1 offset {RARE_EVENTS}")
-    (read,) = first(
-        "select name from events where cat = 'POSIX' and name in ('read', 'pread')"
-        " group by name order by count(*) desc"
+    cat, read = first(  # a job too short to read anything has its commonest call instead
+        "select cat, name from events group by cat, name"
+        " order by cat = 'POSIX' and name in ('read', 'pread') desc, count(*) desc"
     )
     # A file of middling use, whose name and hash stand for nothing else.
     files = db.sql(
@@ -44,7 +44,7 @@ def survey(parquet: str) -> str:
         " using (hash) order by uses, path"
     ).fetchall()
     path, fhash = files[len(files) // 2]
-    plan = {"slow": slow, "read": read, "path": path, "hash": fhash}
+    plan = {"slow": slow, "cat": cat, "read": read, "path": path, "hash": fhash}
     plan["args"] = first("select typeof(args) from records limit 1")[0]
     answers = {
         task: first(f"select count(*) from events where {condition}")[0]
@@ -121,7 +121,7 @@ def polars(task: str, source: str, output: str, plan_json: str) -> object:
     events = records.filter(pl.col("ph") != "M")
     conditions = {
         "rare": pl.col("dur") > plan["slow"],
-        "reads": (pl.col("cat") == "POSIX") & (pl.col("name") == plan["read"]),
+        "reads": (pl.col("cat") == plan["cat"]) & (pl.col("name") == plan["read"]),
         "one_file": pl.col("args").struct["fhash"].cast(pl.String) == plan["hash"],
     }
     with timed():

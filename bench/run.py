@@ -43,6 +43,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no job is named {name!r}; there are {', '.join(NAMES)}")
     if arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if arguments.patience <= 5:
+        parser.error("--patience must be above 5, or a stopped peer would decide no goal")
     return arguments
 
 

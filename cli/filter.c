@@ -25,7 +25,9 @@ const cli_flag cli_filter_flags[] = {
      .type = CLI_LIST,
      .offset = FIELD(queries),
      .may_be_empty = true,
-     .help = "keep events that match, such as 'cat == \"POSIX\" and dur > 10ms'; may be repeated. Beside the records' own fields there are fname, hostname, rank, te, bytes and io_kind (read, write, sync or metadata)"},
+     .help = "keep events that match, such as 'cat == \"POSIX\" and dur > 10ms'; may be repeated. "
+             "Beside the records' own fields there are fname, hostname, rank, te, bytes and "
+             "io_kind (read, write, sync or metadata)"},
     {.name = "recipe",
      .value = "FILE",
      .type = CLI_TEXT,

@@ -18,6 +18,12 @@ if(PFW_TESTS)
            ${PROJECT_SOURCE_DIR}/include/pfw)
 endif()
 
+# It replaces the allocator, as a sanitizer does too.
+if(PFW_TESTS AND NOT PFW_SANITIZE)
+  add_library(pfw_faults MODULE faults/inject.c)
+  target_link_libraries(pfw_faults PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endif()
+
 # Without libFuzzer, each target is a test that replays its seeds.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source ${fuzzers})

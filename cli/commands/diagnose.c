@@ -201,10 +201,12 @@ const cli_command cli_diagnose = {
     .name = "diagnose",
     .operands = "[OPTION]... PATH...",
     .summary = "say why a job's I/O is slow, and what to try",
-    .description = "Gives a verdict on whether I/O slows the job, and then findings, ranked by the "
-                   "seconds that a fix could save. "
-                   "Each has evidence, advice, and a query for pfw view that selects its events, or their kind where no query can tell them apart. A # in a path stands for digits. "
-                   "Rules that the trace cannot answer are listed as such.",
+    .description =
+        "Gives a verdict on whether I/O slows the job, and then findings, ranked by the "
+        "seconds that a fix could save. "
+        "Each has evidence, advice, and a query for pfw view that selects its events, or their "
+        "kind where no query can tell them apart. A # in a path stands for digits. "
+        "Rules that the trace cannot answer are listed as such.",
     .groups = diagnose_groups,
     .examples = diagnose_examples,
     .args_size = sizeof(diagnosis_args),

@@ -77,13 +77,22 @@ static void copy_values(const builder *b, const transfer *t, pfw_arrow_type type
         mark_present(b, t, column);
         return;
     }
+    /* Converting a number from text is slow, and 64-bit hashes come in runs. */
+    bool has_words = type != PFW_ARROW_BOOL && type != PFW_ARROW_DECIMAL;
+    uint64_t *words = column->values;
+    pfw_value last = PFW_NO_VALUE;
+    pfw_row last_place = 0;
     for (uint32_t i = 0; i < t->places.count; i++) {
         pfw_row place = t->places.rows[i];
         pfw_value value = pfw_binding_get(&t->value, b->chunk, b->rows[place]);
         if (!pfw_value_exists(value))
             continue;
-        if (!pfw_put_value(type, value, column->values, place))
+        if (has_words && pfw_value_same(value, last))
+            memcpy(&words[place], &words[last_place], sizeof *words);
+        else if (!pfw_put_value(type, value, column->values, place))
             fail_changed(b->chunk);
+        last = value;
+        last_place = place;
         pfw_set_bit(column->validity, place);
         column->present++;
     }

@@ -32,6 +32,10 @@ static unsigned traits_of_integer(int64_t number, bool is_time)
 
 static unsigned traits_of_text_number(pfw_text text, bool is_time)
 {
+    uint64_t hash; /* as most such numbers are */
+    if (pfw_parse_unsigned(text, &hash))
+        return hash > INT64_MAX ? INTEGER | UNSIGNED | WIDE | FAR
+                                : traits_of_integer((int64_t)hash, is_time);
     int64_t floor;
     pfw_rounding rounding = pfw_number_floor(text, 0, &floor);
     bool is_integer = !memchr(text.data, '.', text.size) && !memchr(text.data, 'e', text.size) &&
@@ -39,10 +43,7 @@ static unsigned traits_of_text_number(pfw_text text, bool is_time)
     if (rounding == PFW_EXACT && (is_integer || is_time))
         return traits_of_integer(floor, is_time);
     if (is_integer)
-        return rounding == PFW_TOO_HIGH &&
-                       pfw_compare_numbers(text, pfw_text_of("18446744073709551615")) <= 0
-                   ? INTEGER | UNSIGNED | WIDE | FAR
-                   : TEXT;
+        return TEXT;
     if (is_time)
         return FRACTION | (traits_of_integer(floor, true) & (WIDE | FAR));
     bool overflows =
@@ -132,6 +133,19 @@ static bool list_columns(const survey *s, pfw_column_lister *lister, uint32_t sh
     return listed;
 }
 
+static unsigned traits_of_rows(pfw_chunk *chunk, const pfw_column_source *source,
+                               pfw_selection rows)
+{
+    unsigned traits = 0;
+    pfw_value last = PFW_NO_VALUE;
+    for (uint32_t i = 0; i < rows.count && !(traits & TEXT); i++) {
+        pfw_value value = pfw_binding_get(&source->value, chunk, rows.rows[i]);
+        if (!pfw_value_has_text(value) || !pfw_value_same(value, last))
+            traits |= traits_of(last = value, source);
+    }
+    return traits;
+}
+
 static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
 {
     (void)err;
@@ -147,9 +161,7 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
             unsigned traits = 0;
             if (!traits_at_a_glance(s, chunk, source, &traits) &&
                 (by_shape || (by_shape = pfw_group_by_shape(chunk, batch->matched, false))))
-                for (uint32_t k = 0; k < by_shape[shape].count && !(traits & TEXT); k++)
-                    traits |= traits_of(
-                        pfw_binding_get(&source->value, chunk, by_shape[shape].rows[k]), source);
+                traits = traits_of_rows(chunk, source, by_shape[shape]);
             pfw_put_text(&batch->parcel->text, source->name);
             pfw_put_varint(&batch->parcel->text, traits | (source->is_time ? TIME : 0));
         }

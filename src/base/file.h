@@ -50,7 +50,7 @@ typedef struct {
     char *path;      /* NULL unless open */
     char *temporary; /* NULL if written in place */
     size_t unsynced;
-    bool marked;     /* set it to have pfw_is_own_output know the file later */
+    bool marked; /* set it to have pfw_is_own_output know the file later */
 } pfw_outfile;
 
 pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err);

@@ -72,7 +72,8 @@ pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, boo
     pfw_selection *parts = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof *parts);
     /* For most of a chunk, room for all of it spares a count. */
     bool is_most = selection.count > chunk->rows / 2;
-    pfw_row *rows = pfw_chunk_alloc(chunk, (is_most ? chunk->rows : selection.count) * sizeof *rows);
+    pfw_row *rows =
+        pfw_chunk_alloc(chunk, (is_most ? chunk->rows : selection.count) * sizeof *rows);
     if (!parts || !rows)
         return NULL;
     memset(parts, 0, chunk->shape_count * sizeof *parts);

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/map.h"
 
 typedef struct {
@@ -255,6 +257,29 @@ static pfw_status find_twins(pfw_file_list *list, pfw_error *err)
     return failed ? pfw_fail_memory(err) : PFW_OK;
 }
 
+/* Given a large D/X, the newer dftracer-utils writes the same records to D/split/X. */
+static void find_split_copies(const search *s)
+{
+    static const char folder[] = "split/";
+    pfw_file_list *list = s->list;
+    for (size_t i = 0; i < PFW_LENGTH(&list->files, pfw_file); i++) {
+        const char *path = PFW_ITEMS(&list->files, pfw_file)[i].path,
+                   *name = pfw_base_name(path).data;
+        size_t above = (size_t)(name - path) - strlen(folder);
+        char source[PATH_MAX];
+        struct stat info;
+        if (!pfw_text_ends(pfw_text_between(path, name), folder) ||
+            (above && path[above - 1] != '/') ||
+            snprintf(source, sizeof source, "%.*s%s", (int)above, path, name) >= PATH_MAX ||
+            stat(source, &info) != 0)
+            continue;
+        uint64_t key[2] = {info.st_dev, info.st_ino};
+        if (pfw_map_find(&s->seen_files, (pfw_text){(const char *)key, sizeof key}) &&
+            list->split_copies++ == 0)
+            list->first_split_copy = path;
+    }
+}
+
 pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err)
 {
@@ -264,6 +289,7 @@ pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw
     pfw_status st = PFW_OK;
     for (size_t i = 0; i < path_count && st == PFW_OK; i++)
         st = add_path(&s, paths[i], err);
+    find_split_copies(&s);
     pfw_map_free(&s.seen_files);
     pfw_map_free(&s.seen_directories);
     pfw_buf_free(&s.found);

@@ -29,8 +29,10 @@ typedef struct {
 } pfw_file;
 
 typedef struct {
-    pfw_buf files; /* of pfw_file */
-    pfw_buf twins; /* of const char *: each x.pfw that was found beside x.pfw.gz */
+    pfw_buf files;       /* of pfw_file */
+    pfw_buf twins;       /* of const char *: each x.pfw that was found beside x.pfw.gz */
+    size_t split_copies; /* each D/split/X that was found beside D/X */
+    const char *first_split_copy;
     pfw_arena arena;
 } pfw_file_list;
 

@@ -74,11 +74,11 @@ typedef struct {
     const pfw_share *share; /* NULL for all files, or in a team for a share by size */
     unsigned needs;         /* PFW_NEED_* flags beyond the query's */
     bool slow_to_emit;      /* so reading far ahead would only cost memory */
-    bool is_light; /* a chunk as such costs it little, so small ones, which stay in cache, pay */
-    bool ordered;           /* parcels come in the order of files and lines */
-    bool prompt;            /* do not wait for a slow pipe to fill a block */
-    bool quiet;             /* no warnings, and unreadable files are no failure */
-    bool keep_input;        /* another scan of the same trace follows */
+    bool is_light;   /* a chunk as such costs it little, so small ones, which stay in cache, pay */
+    bool ordered;    /* parcels come in the order of files and lines */
+    bool prompt;     /* do not wait for a slow pipe to fill a block */
+    bool quiet;      /* no warnings, and unreadable files are no failure */
+    bool keep_input; /* another scan of the same trace follows */
 
     bool wants_metadata;   /* chunks with metadata other than hashes are never pruned */
     bool selects_metadata; /* the query applies to metadata records too */

@@ -77,6 +77,13 @@ static void warn_of_twins(pfw_trace *trace)
                 "%zu files, such as %s, are read beside their .gz; if those are copies, their "
                 "events count twice",
                 count, first);
+    if (trace->list.split_copies)
+        pfw_say(trace, PFW_WARNING,
+                "%s is read beside a trace of that name one folder up (%zu such file%s); "
+                "dftracer-utils leaves copies there, whose events count twice, so remove them or "
+                "name the traces",
+                trace->list.first_split_copy, trace->list.split_copies,
+                pfw_plural(trace->list.split_copies));
 }
 
 static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *err)

@@ -235,3 +235,16 @@ def test_depths_in_real_traces_equal_the_model(default_reader, corpus, name):
 def test_events_with_no_usable_time_are_reported(default_reader, write):
     trace = write(lines(event("a", 1, 1), event("b", None, 1), event("c", 1, Num("-5"))))
     assert "2 events left out" in default_reader.run("call-tree", trace).stderr
+
+
+def test_the_query_applies_to_a_begin_with_no_time(pfw, write):
+    path = write(lines(event("a", 5, 2), event("other", None, None, ph="B")))
+    words = "analyze", path, "--no-index", "--json"
+    assert loads(pfw(*words, "-q", 'name == "a"').stdout)["events"] == 1
+    assert loads(pfw(*words).stdout)["events"] == 2
+
+
+@pytest.mark.parametrize("name", ["t.arrows", "T.ARROW"])
+def test_any_name_for_arrow_gives_arrow(pfw, write, folder, name):
+    pfw("call-tree", write(lines(event("a"))), "--no-index", "-o", folder / name)
+    assert (folder / name).read_bytes().startswith(b"ARROW1")

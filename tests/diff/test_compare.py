@@ -8,7 +8,7 @@ import statistics
 import pytest
 from support import analysis
 from support.reader import split_lines
-from support.records import Pairs, dumps, event, lines
+from support.records import Pairs, dumps, event, lines, loads
 
 
 def make_run(folder, name, seed, **options):
@@ -278,3 +278,19 @@ def test_a_threshold_of_0_wins_over_the_config(default_reader, write):
     for flags, is_regression in ([], False), (["--threshold", 0], True):
         rows = rows_of(default_reader, *runs, *config, *flags)
         assert rows["root/SUMMARY", "dur_total"]["is_regression"] == is_regression
+
+
+def test_the_time_range_is_reported(pfw, write):
+    path = write(lines(event("read", 5, 2)))
+    words = "compare", path, path, "--no-index", "--time-range", "1,2ms"
+    assert loads(pfw(*words, "--json").stdout)["time_range"] == "1,2000"
+    assert "range:    1,2000 us" in pfw(*words).stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "version"), [("compare --config", "2"), ("count --recipe", '"2"')]
+)
+def test_a_file_of_an_unknown_version_is_refused(pfw, write, command, version):
+    trace, path = write(lines(event("read"))), write(f'{{"version":{version},"query":""}}', "c")
+    result = pfw(*command.split(), path, trace, trace, "--no-index", check=False)
+    assert result.returncode == 2 and "version" in result.stderr

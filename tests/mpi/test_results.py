@@ -8,7 +8,10 @@ import gzip
 import json
 import os
 import random
+import re
+import shutil
 from itertools import cycle
+from pathlib import Path
 
 import pytest
 from support import jobs, spans
@@ -217,3 +220,12 @@ def test_the_names_from_dftracer_utils(ranks, pfw, job, tmp_path):
         "call_tree.pfw.gz": pfw("call-tree", job, "--no-index", "--format", "chrome").stdout,
         "aggregated_output.json.gz": pfw("aggregate", job, "--no-index", "-t", 1000).stdout,
     }
+
+
+def test_the_examples_in_the_manual(ranks, job, tmp_path):
+    page = (Path(__file__).resolve().parents[2] / "docs" / "many-nodes.md").read_text()
+    examples = re.findall(r"^mpirun -n \d+ pfw-mpi (.*)", page, re.M)
+    shutil.copytree(job, tmp_path / "traces")
+    for example in examples:
+        ranks(2, *example.split(), cwd=tmp_path)
+    assert (tmp_path / "ranks.csv").read_text().count("\n") == 5

@@ -234,3 +234,11 @@ def test_why_nothing_matched_is_logged(trace, caplog):
     with caplog.at_level(logging.INFO, "pfwkit"):
         assert TraceReader(trace).read_lines(query='cat == "posix"') == []
     assert "POSIX" in caplog.text
+
+
+def test_a_record_matches_a_mapping_pattern(trace):
+    match next(TraceReader(trace).iter_json()):
+        case {"name": name, "args": {"value": value}}:
+            assert (name, value) == ("HH", "h1")
+        case _:
+            pytest.fail("it is no mapping to `match`")

@@ -118,9 +118,9 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     }
     a->tracks_parents = for_trace && a->has_default_key && !options->no_parents;
     if (options->boundaries && !a->has_default_key)
-        return pfw_fail(
-            err, PFW_EINVAL,
-            "boundary events label the rows of a process, so they need the default key; add fields to it with group keys instead");
+        return pfw_fail(err, PFW_EINVAL,
+                        "boundary events label the rows of a process, so they need the default "
+                        "key; add fields to it with group keys instead");
     if (options->boundaries)
         PFW_TRY(pfw_parse_boundaries(a, options->boundaries, err));
     if (options->having)

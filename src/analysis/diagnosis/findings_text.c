@@ -16,7 +16,10 @@ static void put_culprits(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
         pfw_buf_printf(&list, " (%s)", PFW_TIME(pfw_ranking_at(&d->work, i).weight));
     }
     if (list.size)
-        pfw_put_paragraph(out, INDENT, memchr(list.data, '#', list.size) ? "Files (# is any number): " : "Files: ", pfw_buf_view(&list));
+        pfw_put_paragraph(out, INDENT,
+                          memchr(list.data, '#', list.size) ? "Files (# is any number): "
+                                                            : "Files: ",
+                          pfw_buf_view(&list));
     list.size = 0;
     for (size_t i = 0, count = pfw_rank_processes(&d->work, f->rule->set);
          i < PFW_MIN(count, MOST_CULPRITS); i++) {

@@ -22,11 +22,11 @@ pfw_outcome pfw_judge_small_files(pfw_diagnosis *d, pfw_finding *f)
         small += file->is_small;
     }
     double median = pfw_ranking_typical(&d->work).median;
-    pfw_buf_printf(
-        &f->summary,
-        "%s of the %s files of known size are under %s, and the median one has %s. Their metadata calls take %s in sum.",
-        PFW_FIGURE(small), PFW_FIGURE(files), PFW_BYTES(limits->small_file_bytes), PFW_BYTES(rint(median)),
-        PFW_TIME(p->sets[PFW_SET_SMALL_FILES].time));
+    pfw_buf_printf(&f->summary,
+                   "%s of the %s files of known size are under %s, and the median one has %s. "
+                   "Their metadata calls take %s in sum.",
+                   PFW_FIGURE(small), PFW_FIGURE(files), PFW_BYTES(limits->small_file_bytes),
+                   PFW_BYTES(rint(median)), PFW_TIME(p->sets[PFW_SET_SMALL_FILES].time));
     pfw_buf_printf(&f->threshold, "at least %s files, with a median under %s",
                    PFW_FIGURE(limits->small_files), PFW_BYTES(limits->small_file_bytes));
     pfw_json_put_count(&f->evidence, "files", files);

@@ -1,0 +1,45 @@
+"""Every kind of scan with many small blocks. `make test-threads` runs this under ThreadSanitizer."""
+
+import shlex
+
+import pytest
+from support.index import snapshot
+
+COMMANDS = [
+    "count -q 'dur > 100 and fname like \"*.npz\"'",
+    "count --by rank,hostname",
+    "view -q 'name == \"nothing\"'",
+    "view --format chrome",
+    "view --sort dur -n 20",
+    "view -n 500",
+    "view -o out/t.arrow",
+    "validate",
+    "stats --group-by fname",
+    "aggregate --percentiles 0.5",
+    "call-tree --format chrome",
+    "chains --pattern 'open64+*close-' --scope process",
+    "diagnose",
+    "split -o out/chunks --verify",
+    "merge --sort -o out/all.pfw.gz --verify",
+    "organize -o out/groups --groups 'slow:dur > 100' --verify",
+]
+
+
+@pytest.fixture(scope="module")
+def traces(pfw, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("traces")
+    pfw("generate", folder, 3, 1500)
+    return folder
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_threads_and_the_index_change_nothing(pfw, traces, tmp_path_factory, command):
+    index, outcomes = ["--index-dir", tmp_path_factory.mktemp("index")], []
+    for threads, flags in [(1, ["--no-index"]), (5, index), (5, index)]:
+        folder = tmp_path_factory.mktemp("work")
+        (folder / "out").mkdir()
+        name, *rest = shlex.split(command)
+        words = name, traces, *rest, f"--threads={threads}", *flags
+        result = pfw(*words, cwd=folder, env={"PFW_BLOCK_BYTES": 10_000})
+        outcomes.append((result.stdout, snapshot(folder)))
+    assert outcomes[0] == outcomes[1] == outcomes[2]

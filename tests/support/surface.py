@@ -1,0 +1,74 @@
+"""Lists what programs can rely on, an item a line. As a script it prints the list."""
+
+import importlib
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+MODULES = [
+    *("pfwkit", "dftracer.utils", "trazer"),
+    *(f"pfwkit.{name}" for name in ("arrow", "call_tree", "chains", "dask", "diagnosis")),
+    *(f"pfwkit.{name}" for name in ("indexer", "plots", "query", "reshape", "utilities")),
+]
+
+
+def c_items():
+    """A member has its place, so that none can be put before it."""
+    for header in sorted(ROOT.glob("include/pfw/*.h")):
+        text = " ".join(re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.S).split())
+        for function in re.findall(r"PFW_API ((?!__)[^;]*);", text):
+            yield f"c {header.name}: {function}"
+        for kind, body, name in re.findall(r"typedef (struct|enum) \{([^}]*)\} (\w+);", text):
+            members = body.strip(" ;").split(";" if kind == "struct" else ",")
+            yield from (f"c {name}[{i}]: {member.strip()}" for i, member in enumerate(members))
+
+
+def _parameters(function):
+    try:
+        found = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # not callable, or written in C
+        return ""
+    return f"({', '.join(str(p.replace(annotation=p.empty)) for p in found)})"
+
+
+def python_items():
+    seen = set()
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"python {module.__name__}.{name}"
+            is_ours = (
+                getattr(value, "__module__", "").startswith("pfwkit") and id(value) not in seen
+            )
+            seen.add(id(value))
+            yield path + (_parameters(value) if is_ours else "")
+            if not (is_ours and inspect.isclass(value)):
+                continue
+            own = (base for base in value.__mro__ if base.__module__.startswith("pfwkit"))
+            members = {m for base in own for m in (*vars(base), *inspect.get_annotations(base))}
+            for member in sorted(m for m in members if not m.startswith("_")):
+                method = getattr(value, member, None)
+                yield f"{path}.{member}{_parameters(method) if inspect.isroutine(method) else ''}"
+
+
+def command_items(pfw):
+    def help_of(*words):
+        return subprocess.run([*words, "--help"], capture_output=True, text=True, check=True).stdout
+
+    commands = [(pfw, name) for name in re.findall(r"^  ([a-z-]+)  ", help_of(pfw), re.M)]
+    commands += [
+        (path,) for path in sorted(pfw.parent.glob("dftracer_*")) if "mpi" not in path.name
+    ]
+    for program, *words in commands:
+        flags = re.findall(r"^ {2,6}((?:-\w, )?--[\w-]+)", help_of(program, *words), re.M)
+        yield from (f"command {' '.join([program.name, *words])}: {flag}" for flag in flags)
+
+
+def items(pfw):
+    return list(dict.fromkeys([*c_items(), *python_items(), *command_items(pfw)]))
+
+
+if __name__ == "__main__":
+    print(*items(Path(sys.argv[1]).absolute()), sep="\n")
