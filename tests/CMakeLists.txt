@@ -22,6 +22,9 @@ endif()
 if(PFW_TESTS AND NOT PFW_SANITIZE)
   add_library(pfw_faults MODULE faults/inject.c)
   target_link_libraries(pfw_faults PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  # With RocksDB in a library of its own, so that its allocations can be told from ours.
+  add_executable(pfw_shared_rocksdb ${PROJECT_SOURCE_DIR}/cli/main.c)
+  target_link_libraries(pfw_shared_rocksdb PRIVATE pfw_commands)
 endif()
 
 # Without libFuzzer, each target is a test that replays its seeds.

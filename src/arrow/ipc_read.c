@@ -2,6 +2,7 @@
 
 #include <lz4frame.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "arrow/ipc_format.h"
 
@@ -145,14 +146,23 @@ static message open_message(pfw_ipc_reader *r, size_t block, unsigned type, pfw_
     return m;
 }
 
-static bool inflate_lz4(pfw_text packed, char *to, size_t size)
+/* Each returns false if out of memory. */
+static bool inflate_lz4(pfw_text packed, char *to, size_t size, bool *bad)
 {
     LZ4F_dctx *context;
     if (LZ4F_isError(LZ4F_createDecompressionContext(&context, LZ4F_VERSION)))
         return false;
     size_t made = size, left = LZ4F_decompress(context, to, &made, packed.data, &packed.size, NULL);
     LZ4F_freeDecompressionContext(context);
-    return left == 0 && made == size;
+    *bad |= left != 0 || made != size;
+    return !LZ4F_isError(left) || !strstr(LZ4F_getErrorName(left), "allocation");
+}
+
+static bool inflate_zstd(pfw_text packed, char *to, size_t size, bool *bad)
+{
+    size_t made = ZSTD_decompress(to, size, packed.data, packed.size);
+    *bad |= made != size;
+    return ZSTD_getErrorCode(made) != ZSTD_error_memory_allocation;
 }
 
 /* False if out of memory. */
@@ -181,10 +191,9 @@ static bool take_buffer(message *m, pfw_text *out)
     if (!to)
         return false;
     *out = (pfw_text){to, plain_size};
-    *m->f.bad |= scalar(m->f, m->compression, COMPRESSION_CODEC, 1) == CODEC_ZSTD
-                     ? ZSTD_decompress(to, plain_size, packed.data, packed.size) != plain_size
-                     : !inflate_lz4(packed, to, plain_size);
-    return true;
+    return scalar(m->f, m->compression, COMPRESSION_CODEC, 1) == CODEC_ZSTD
+               ? inflate_zstd(packed, to, plain_size, m->f.bad)
+               : inflate_lz4(packed, to, plain_size, m->f.bad);
 }
 
 static uint64_t cell(pfw_text cells, unsigned bits, size_t row)

@@ -93,7 +93,8 @@ static pfw_status ingest(pfw_builder *b, const char *const *tables, size_t count
         uint64_t dropped = 0;
         PFW_TRY(pfw_tidy(&b->paths, &b->db, true, &dropped, err));
         PFW_TRY(open_for_writing(b, err));
-        PFW_TRY(pfw_db_ingest(b->db, tables, count, err));
+        /* The first attempt may have spoilt the tables, so its error is the one to tell. */
+        PFW_TRY(pfw_db_ingest(b->db, tables, count, NULL));
     }
     /* A leftover name would be a link to a live table, which the next batch would overwrite. */
     for (size_t i = 0; i < count; i++) {

@@ -26,6 +26,10 @@ typedef struct {
     bool named;    /* given by its own path, not found by a search */
     bool is_stdin; /* then path is only a name for messages */
     bool is_pipe;  /* or anything else that can be read only once */
+
+    /* Of the call under way. Passes on other threads set them too. */
+    _Atomic bool was_read;   /* to its end, by a scan that reports failures */
+    _Atomic int quiet_errno; /* with which a scan that does not could not read it */
 } pfw_file;
 
 typedef struct {

@@ -278,6 +278,21 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
     }
 }
 
+/* A quiet pass leaves an unreadable file for the main one to report. If that one does read it,
+ * the result would lack the quiet pass's part without a word. */
+static pfw_status check_passes_agree(const pfw_run *run, pfw_error *err)
+{
+    pfw_file *file = run->input->file;
+    if (!run->engine->consumer->quiet && !run->error)
+        file->was_read = true;
+    else if (run->engine->consumer->quiet && run->error && run->error->os_errno)
+        file->quiet_errno = run->error->os_errno;
+    return file->was_read && file->quiet_errno
+               ? pfw_fail_os(err, file->quiet_errno, "cannot read %s in one of several passes",
+                             file->path)
+               : PFW_OK;
+}
+
 static void report_file(pfw_engine *engine, pfw_run *run)
 {
     const pfw_consumer *consumer = engine->consumer;
@@ -301,7 +316,9 @@ static void report_file(pfw_engine *engine, pfw_run *run)
     engine->events_in_files += run->report.events;
     if (engine->share)
         engine->trace->held_input = run->shown;
-    pfw_status st = consumer->end_file ? consumer->end_file(consumer->state, &end, &err) : PFW_OK;
+    pfw_status st = check_passes_agree(run, &err);
+    if (st == PFW_OK && consumer->end_file)
+        st = consumer->end_file(consumer->state, &end, &err);
     pfw_warn_of_file(run, UINT64_MAX);
     bool began_root = begins_root(engine, run->number);
     free_run(run);

@@ -252,6 +252,8 @@ pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, p
     for (size_t i = 0; i < trace->input_count; i++) {
         if (trace->calls && pfw_leads(trace))
             refresh(trace->all[i].file);
+        trace->all[i].file->was_read = false;
+        trace->all[i].file->quiet_errno = 0;
         trace->inputs[i] = trace->all[i];
     }
     PFW_TRY(pfw_trace_add_output(trace, output_path, err));

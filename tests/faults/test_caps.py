@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import resource
 
 import pytest
@@ -9,6 +10,8 @@ from support.reader import warnings
 from support.records import event, gz, lines
 
 MIB = 1 << 20
+FULL_SIZE = os.environ.get("PFW_TEST_FAULTS") == "all"
+BOMB_MIB, KEYS = (1200, 1_000_000) if FULL_SIZE else (140, 50_000)
 A, Z = event("a", 1), event("z", 9)
 
 
@@ -31,7 +34,7 @@ def capped(pfw):
 )
 def test_a_gzip_bomb_with_no_newline(capped, tmp_path, start, filler):
     path = tmp_path / "t.pfw.gz"
-    path.write_bytes(gz(lines(A) + start) + gzip.compress(filler.encode() * MIB) * 1200)
+    path.write_bytes(gz(lines(A) + start) + gzip.compress(filler.encode() * MIB) * BOMB_MIB)
     with path.open("ab") as file:
         file.write(gz("\n" + lines(Z)))
     result = capped("view", path)
@@ -52,13 +55,13 @@ def million(tmp_path_factory):
     """Every event has a name, a value and a key of its own."""
     path = tmp_path_factory.mktemp("million") / "t.pfw"
     row = '{"name":"n%d","cat":"c","ph":"X","pid":1,"tid":1,"ts":%d,"dur":1,"args":{"k%d":1}}\n'
-    path.write_text("".join(row % (i, i, i) for i in range(1_000_000)))
+    path.write_text("".join(row % (i, i, i) for i in range(KEYS)))
     return path
 
 
 @pytest.mark.xdist_group("million")
 def test_a_million_distinct_keys(capped, million):
-    assert capped("count", million, "-q", "k999999 == 1").stdout == "1\n"
-    assert capped("count", million, "--by=name", "--format=csv").stdout.count("\n") == 1_000_001
+    assert capped("count", million, "-q", f"k{KEYS - 1} == 1").stdout == "1\n"
+    assert capped("count", million, "--by=name", "--format=csv").stdout.count("\n") == KEYS + 1
     result = capped("view", million, "-o", million.with_suffix(".arrow"), check=False)
     assert result.returncode == 0 or "columns" in result.stderr, result.stderr

@@ -57,11 +57,15 @@ def injector(pfw):
 
 
 def files_in(folder):
-    return {path: data for path, data in snapshot(folder).items() if ".dftindex" not in path.parts}
+    """Without the index, and the lock of a folder of drafts, which the next run would clear."""
+    found = snapshot(folder).items()
+    return {
+        path: data for path, data in found if ".dftindex" not in path.parts and path.name != "lock"
+    }
 
 
 def timeless(text):
-    return re.sub(r"(?im)^.*(processing time|throughput|index takes|elapsed).*$", "", text)
+    return re.sub(r"(?im)^.*(processing time|throughput|index takes|completed in).*$", "", text)
 
 
 def check_files(found, before, after):
@@ -79,6 +83,8 @@ def test_a_clear_error_or_the_right_answer(
 ):
     model, log = tmp_path / "model", tmp_path / "log"
     shutil.copytree(small_run, model / "own")
+    if "--index-dir" in COMMANDS[name] and kind == "alloc":
+        pfw = type(pfw)(pfw.path.with_name("pfw_shared_rocksdb"))
     script = COMMANDS[name].replace("RUN", str(small_run))
     *earlier, words = ([*shlex.split(line), "--threads=1"] for line in script.split(";"))
     for line in earlier:
