@@ -67,9 +67,9 @@ pfw_status pfw_db_open(const char *path, bool writable, pfw_db **out, pfw_error 
     db->handle = writable ? rocksdb_open(options, path, &failure)
                           : rocksdb_open_for_read_only(options, path, 0, &failure);
     rocksdb_options_destroy(options);
-    if (failure) {
+    if (!db->handle) {
         free(db);
-        return check(failure, err);
+        return failure ? check(failure, err) : pfw_fail_memory(err); /* for the message */
     }
     db->reading = rocksdb_readoptions_create();
     rocksdb_readoptions_set_verify_checksums(db->reading, 1);

@@ -565,6 +565,11 @@ void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *h
     hold_store_of(stores, file, holding);
     if (holding->key.failed)
         pfw_holding_release(holding);
+    if (!holding->store && stores->options.writes) {
+        pfw_error cause;
+        (void)pfw_fail_os(&cause, errno, "cannot find the place for the index of %s", file->path);
+        note_failure(stores, &cause);
+    }
     holding->state = PFW_ENTRY_MISSING;
     pfw_store *store = holding->store;
     pfw_blob blob;

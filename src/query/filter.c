@@ -54,7 +54,7 @@ static pfw_status read_time(pfw_plan *plan, pfw_text text, const char *what, pfw
     *time =
         number.failed ? (pfw_text){0} : pfw_arena_copy(&plan->query.arena, pfw_buf_view(&number));
     pfw_buf_free(&number);
-    if (!valid)
+    if (!valid && time->data)
         return pfw_fail(err, PFW_EINVAL,
                         "bad %s '%.*s': expected microseconds, or a time such as 10ms or 2s", what,
                         (int)PFW_MIN(text.size, 100), text.data);

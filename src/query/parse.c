@@ -302,6 +302,7 @@ bool pfw_parse_time(pfw_text text, pfw_buf *microseconds)
               lexer.p == lexer.end;
     if (ok)
         pfw_number_normalize(pfw_buf_view(&number), 0, microseconds);
+    microseconds->failed |= number.failed;
     pfw_buf_free(&number);
     return ok;
 }

@@ -199,6 +199,8 @@ static pfw_status compress_file(compressor *c, const pfw_file *file, pfw_error *
         return verify_earlier(j, copy, err);
     PFW_TRY(enter_directory(c, file->path, err));
     PFW_TRY(pfw_stage_add(&c->stage, pfw_base_name(copy).data, &j->copy, err));
+    if (file->os_errno)
+        return pfw_fail_os(err, file->os_errno, "cannot read %s", file->path);
     int fd = open(file->path, O_RDONLY | O_CLOEXEC);
     pfw_status st = fd < 0 || fstat(fd, &j->before) != 0
                         ? pfw_fail_os(err, errno, "cannot read %s", file->path)

@@ -56,7 +56,8 @@ static pfw_status load_id(pfw_tree_loader *loader, pfw_text json, pfw_value *id)
         (json.size > INT32_MAX ||
          pfw_json_read(pfw_buf_view(&wrapped), &loader->work, &object) != PFW_JSON_OK ||
          object.size != wrapped.size || object.members[0].next != object.count))
-        st = pfw_fail_damaged(loader, "%s is not valid", "a pid or a tid");
+        st = loader->work.failed ? pfw_fail_memory(loader->err)
+                                 : pfw_fail_damaged(loader, "%s is not valid", "a pid or a tid");
     if (st == PFW_OK) {
         const pfw_member *member = object.members;
         pfw_text text = pfw_member_value(&object, member);
