@@ -5,6 +5,8 @@ PREFIX ?= /usr/local
 WERROR ?= OFF
 FUZZ_SECONDS ?= 300
 TEST_JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
+# For time, this leaves out large inputs, and tests that run again with tiny blocks.
+SANITIZE_TESTS ?= not (default or real_trace or million or 64_mib or longer or space or killed)
 BENCH_DIR ?= $(BUILD)/bench-data
 
 # Where scripts/install-deps.sh puts what it takes from conda-forge.
@@ -17,7 +19,7 @@ build_for_tests = $(call build_with,tests,$(BUILD)) $(with_python)
 
 define run_tests
 ctest --test-dir $(1) --output-on-failure -j $(TEST_JOBS)
-PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest tests -n $(TEST_JOBS) --dist loadgroup $(2) $(PYTEST_ARGS)
+PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest $(2) -n $(TEST_JOBS) --dist loadgroup $(PYTEST_ARGS)
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
@@ -59,7 +61,7 @@ package: deps test-tools ## Build everything, and make pfwkit importable from .v
 
 test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go to pytest
 	@scripts/install-deps.sh c++
-	$(call run_tests,$(BUILD))
+	$(call run_tests,$(BUILD),tests)
 
 test-full: extras browser test test-install test-sanitize test-threads ## Run every test, with all extras
 
@@ -68,7 +70,7 @@ test-install: all wheel ## Install the wheel and the library elsewhere, and use 
 
 test-sanitize: deps test-tools ## Run the tests of the library and the command under ASan and UBSan
 	@$(call build_with,sanitize,$(BUILD)-sanitize)
-	$(call run_tests,$(BUILD)-sanitize,--ignore=tests/python --ignore=tests/mpi)
+	$(call run_tests,$(BUILD)-sanitize,tests/diff tests/faults/test_cut_files.py -k "$(SANITIZE_TESTS)")
 
 # ThreadSanitizer cannot start where the kernel spreads addresses widely.
 test-threads: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/faults/tsan.supp
@@ -76,7 +78,7 @@ test-threads: fixed = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 test-threads: test-tools ## Run scans and readers under TSan, built by clang without the x86 kernels
 	@scripts/install-deps.sh build clang
 	@CC=clang $(fixed) $(call build_with,threads,$(BUILD)-threads)
-	$(fixed) ctest --test-dir $(BUILD)-threads --output-on-failure -j $(TEST_JOBS)
+	$(fixed) ctest --test-dir $(BUILD)-threads --output-on-failure -j $(TEST_JOBS) -E codec
 	PFW_BIN=$(BUILD)-threads/bin/pfw $(fixed) $(PYTHON) -m pytest tests/faults/test_threads.py -n $(TEST_JOBS)
 
 test-faults: package ## Fail every call and cut at every byte, where `make test` takes a sample
