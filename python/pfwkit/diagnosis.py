@@ -1,8 +1,8 @@
 """How a job spent its time on I/O, and what a fix could save. Results are the commands' JSON."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from pfwkit import _native, _source
 from pfwkit._source import Paths, Query, StrPath

@@ -1,4 +1,4 @@
-"""Every kind of scan with many small blocks. `make test-threads` runs this under ThreadSanitizer."""
+"""Every kind of scan with many small blocks. `make test-threads` runs this under TSan."""
 
 import shlex
 

@@ -1,7 +1,6 @@
 """Chains straight from trace files, with no Python object for an event. Times are microseconds."""
 
 import json
-from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from pfwkit import _native, _source
