@@ -236,8 +236,8 @@ static const cli_group groups[] = {
 
 static const cli_example examples[] = {
     {"Who read and wrote how many bytes?", "pfw aggregate traces --preset io --by rank"},
-    {"How long did each rank spend writing, leaving out devices and shared memory?",
-     "pfw aggregate traces --by rank -q 'io_kind == \"write\" and not fname like \"/dev/*\"'"},
+    {"How long did each rank spend writing?",
+     "pfw aggregate traces --by rank -q 'io_kind == \"write\"'"},
     {"Each call, second by second, with its tail",
      "pfw aggregate traces --by name,time_bucket -t 1s --percentiles 0.99 -o t.csv"},
     {"A small trace of counters in place of a large one",

@@ -204,7 +204,7 @@ def test_config_with_nested_nodes(default_reader, folder, write):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"node": []}, "unknown key 'node'; choose baseline, variant, defaults or nodes"),
+        ({"node": []}, "unknown key 'node'; choose version, baseline, variant, defaults or nodes"),
         ({"defaults": {"treshold": 1}}, "threshold_pct"),
         ({"defaults": {"time_interval_ms": 0}}, "must be positive"),
         ({"defaults": {"metrics": ["speed"]}}, "choose count, duration, size,"),
