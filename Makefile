@@ -6,7 +6,7 @@ WERROR ?= OFF
 FUZZ_SECONDS ?= 300
 TEST_JOBS ?= $(shell n=$$(nproc); echo $$((n < 8 ? n : 8)))
 # For time, this leaves out large inputs, and tests that run again with tiny blocks.
-SANITIZE_TESTS ?= not (default or real_trace or million or 64_mib or longer or space or killed)
+SANITIZE_TESTS ?= not (default or real or million or mib or longer or space or killed or pruning)
 BENCH_DIR ?= $(BUILD)/bench-data
 
 # Where scripts/install-deps.sh puts what it takes from conda-forge.
