@@ -410,6 +410,8 @@ static pfw_store *chosen_store(pfw_stores *stores, pfw_buf *scratch)
     scratch->size = 0;
     pfw_buf_text(scratch, pfw_home_of(stores->options.index_dir));
     const char *given = pfw_buf_terminate(scratch);
+    if (scratch->failed)
+        return NULL;
     if (stores->options.writes && pfw_make_directories(given, &err) != PFW_OK)
         note_failure(stores, &err);
     return realpath(given, home) ? store_at(stores, home) : NULL;
