@@ -136,10 +136,10 @@ bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *
     const pfw_entry *older = pfw_map_find(&store->restamped, key);
     if (older)
         PFW_VALUE(older, pfw_text)->data = NULL;
-    bool added =
-        store->builder && !text.failed &&
-        check_writing(store, pfw_builder_add_entry(store->builder, key, pfw_buf_view(&text), &err),
-                      &err);
+    pfw_status st = pfw_buf_check(&text, &err);
+    if (store->builder && st == PFW_OK)
+        st = pfw_builder_add_entry(store->builder, key, pfw_buf_view(&text), &err);
+    bool added = check_writing(store, st, &err);
     pthread_mutex_unlock(&store->writing);
     pfw_buf_free(&text);
     return added;
