@@ -60,6 +60,7 @@ all_present() {
         case $group in
         build)
             need build-essential c-compiler has_compiler
+            need binutils binutils has ar
             need make make has make
             need cmake cmake has_cmake
             need pkg-config pkg-config has pkg-config
