@@ -113,15 +113,15 @@ static size_t parse_lines(const char *format, size_t count, size_t distinct)
 
 TEST(rows_share_shapes_in_each_dialect)
 {
-    assert_in_range(parse_lines("{\"name\":\"n%zu\",\"ts\":%zu}\n", 5000, 4), 4, 4);
-    assert_in_range(parse_lines("{\"name\": \"n%zu\", \"ts\": \"%zu\"}\r\n", 5000, 4), 4, 4);
-    assert_in_range(parse_lines("  {\n  \"name\": \"n%zu\",\n  \"ts\": %zu.250\n  },\n", 5000, 4),
-                    4, 4);
+    assert_between(parse_lines("{\"name\":\"n%zu\",\"ts\":%zu}\n", 5000, 4), 4, 4);
+    assert_between(parse_lines("{\"name\": \"n%zu\", \"ts\": \"%zu\"}\r\n", 5000, 4), 4, 4);
+    assert_between(parse_lines("  {\n  \"name\": \"n%zu\",\n  \"ts\": %zu.250\n  },\n", 5000, 4), 4,
+                   4);
 }
 
 TEST(many_names_become_a_slot)
 {
-    assert_in_range(parse_lines("{\"name\":\"n%zu\",\"ts\":%zu}\n", 20000, 20000), 1, 1100);
+    assert_between(parse_lines("{\"name\":\"n%zu\",\"ts\":%zu}\n", 20000, 20000), 1, 1100);
 }
 
 TEST(many_keys_share_columns)
