@@ -51,10 +51,27 @@ static const cli_flag key_flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(options.having),
      .help = "keep the rows whose columns match, as in 'count > 100'"},
+    {.name = "sort",
+     .value = "COLUMN[:asc]",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.sort),
+     .help = "sort the rows by a column, largest first"},
+    {.name = "limit",
+     .letter = 'n',
+     .value = "N",
+     .type = CLI_NUMBER,
+     .offset = FIELD(options.limit),
+     .min = 1,
+     .help = "keep only the first N rows"},
     {0},
 };
 
 static const cli_flag metric_flags[] = {
+    {.name = "columns",
+     .value = "COLUMN,...",
+     .type = CLI_TEXT,
+     .offset = FIELD(options.columns),
+     .help = "keep the key and only these columns, such as count,dur_total, which is faster"},
     {.name = "metric-fields",
      .letter = 'm',
      .value = "FIELD,...",
@@ -104,7 +121,8 @@ static const cli_flag output_flags[] = {
      .choices = formats,
      .help =
          "json is trace events, and rows is a JSON array (default: by a name *.csv, *.ndjson or "
-         "*.arrow, else json, but a table for --by on standard output)"},
+         "*.arrow, else json, but a table on standard output for --by, --columns, --sort or "
+         "--limit)"},
     {.name = "json",
      .type = CLI_TEXT,
      .offset = FIELD(format),
@@ -159,8 +177,9 @@ static pfw_format format_of(const aggregate_args *args, const char *path)
     pfw_output named = cli_output(path, args->format);
     if (named.format != PFW_FORMAT_DEFAULT && named.format != PFW_FORMAT_JSON)
         return (pfw_format)named.format;
-    bool for_people =
-        !args->format && !named.path && args->options.by && !args->options.event_format;
+    const pfw_aggregate_options *o = &args->options;
+    bool wants_rows = o->by || o->columns || o->sort || o->limit;
+    bool for_people = !args->format && !named.path && wants_rows && !o->event_format;
     return for_people ? PFW_FORMAT_TABLE : PFW_FORMAT_TRACE;
 }
 
@@ -236,6 +255,8 @@ static const cli_group groups[] = {
 
 static const cli_example examples[] = {
     {"Who read and wrote how many bytes?", "pfw aggregate traces --preset io --by rank"},
+    {"Which five files take the most time?",
+     "pfw aggregate traces --preset io --by fname --sort dur_total -n 5"},
     {"How long did each rank spend writing?",
      "pfw aggregate traces --by rank -q 'io_kind == \"write\"'"},
     {"Each call, second by second, with its tail",

@@ -75,6 +75,11 @@ typedef struct {
     /* If there are any, these stand in for reading the events. */
     const pfw_partial *partials;
     size_t partial_count;
+
+    /* Not for trace events. Default: every column and row, in the order of the keys. */
+    const char *columns; /* to keep beside the key; what no column needs is not read */
+    const char *sort;    /* a column, largest first; "COLUMN:asc" for the opposite */
+    uint64_t limit;      /* the most rows */
 } pfw_aggregate_options;
 
 /* Writes one row for each key, in the order of the keys: as trace events (the

@@ -11,6 +11,7 @@
 /* One source of one shape, on its way into a column. */
 typedef struct {
     size_t column;
+    uint32_t shape;
     pfw_binding value;
     pfw_selection places; /* in the batch */
     const uint64_t *mask; /* the same as bits; NULL if they are few */
@@ -213,17 +214,75 @@ static void copy_texts(const builder *b, const transfer *t)
         copy_text(to + offsets[places.rows[i]], texts[i * step]);
 }
 
-static bool allocate_column(const builder *b, size_t index)
+/* The shapes of a chunk, as bits. */
+enum { MOST_SHARING_SHAPES = 256 };
+typedef struct {
+    uint64_t bits[MOST_SHARING_SHAPES / 64];
+} shape_set;
+
+/* Buffers of 8-byte values, each with the shapes whose rows it holds values for. */
+enum { MOST_LENDERS = 32 };
+typedef struct {
+    size_t count;
+    void *values[MOST_LENDERS];
+    shape_set taken[MOST_LENDERS];
+} lenders;
+
+/* A buffer whose places for these shapes are free, and are now taken; or NULL. */
+static void *borrow(lenders *from, const shape_set *shapes)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        uint64_t clash = 0;
+        for (size_t k = 0; k < PFW_COUNT(shapes->bits); k++)
+            clash |= from->taken[i].bits[k] & shapes->bits[k];
+        if (clash)
+            continue;
+        for (size_t k = 0; k < PFW_COUNT(shapes->bits); k++)
+            from->taken[i].bits[k] |= shapes->bits[k];
+        return from->values[i];
+    }
+    return NULL;
+}
+
+/* Arrow leaves the value under a null undefined, so numeric columns that no record has together
+ * can share a buffer. shapes is NULL if this one is not to. */
+static bool allocate_column(const builder *b, size_t index, const shape_set *shapes, lenders *from)
 {
     pfw_piece_column *column = &b->piece->columns[index];
-    if (column->values)
-        return true;
+    pfw_arrow_type type = pfw_schema_type(b->plan->schema, index);
     size_t bits = pfw_values_size(PFW_ARROW_BOOL, b->piece->rows);
-    size_t size = pfw_values_size(pfw_schema_type(b->plan->schema, index), b->piece->rows);
+    size_t size = pfw_values_size(type, b->piece->rows);
+    bool shares =
+        shapes && (type == PFW_ARROW_INT || type == PFW_ARROW_UINT || type == PFW_ARROW_DOUBLE);
     column->validity = allocate(b, bits, true);
-    column->values = allocate(b, size, true);
     b->piece->size += bits + size;
+    if ((column->borrows = shares && (column->values = borrow(from, shapes))))
+        return column->validity;
+    column->values = allocate(b, size, true);
+    if (shares && from->count < MOST_LENDERS) {
+        from->values[from->count] = column->values;
+        from->taken[from->count++] = *shapes;
+    }
     return column->validity && column->values;
+}
+
+/* Only batches that pile up share: others may go to a file, where zeros compress better. */
+static void allocate_columns(const builder *b, const transfer *transfers, size_t count)
+{
+    shape_set *shapes = NULL;
+    if (b->slab && b->chunk->shape_count <= MOST_SHARING_SHAPES)
+        shapes =
+            pfw_arena_zero(&b->chunk->scratch, b->plan->schema->columns.count * sizeof *shapes);
+    for (const transfer *t = transfers; shapes && t < transfers + count; t++)
+        shapes[t->column].bits[t->shape / 64] |= (uint64_t)1 << t->shape % 64;
+    lenders from = {0};
+    for (const transfer *t = transfers; t < transfers + count; t++) {
+        if (!b->piece->columns[t->column].values &&
+            !allocate_column(b, t->column, shapes ? &shapes[t->column] : NULL, &from)) {
+            pfw_chunk_fail_memory(b->chunk);
+            return;
+        }
+    }
 }
 
 /* Goes through the sources backwards, since the last of a repeated name counts. */
@@ -249,9 +308,10 @@ static void plan_shape(builder *b, const pfw_buf *sources, pfw_selection places,
         if (hidden ||
             (source->value.type == PFW_BOUND_CONSTANT && !pfw_value_exists(source->value.value)))
             continue;
-        pfw_buf_add(&b->transfers, &(transfer){entry->index, source->value, places, mask, NULL},
+        pfw_buf_add(&b->transfers,
+                    &(transfer){entry->index, shape, source->value, places, mask, NULL},
                     sizeof(transfer));
-        if (b->transfers.failed || !allocate_column(b, entry->index))
+        if (b->transfers.failed)
             pfw_chunk_fail_memory(b->chunk);
     }
 }
@@ -276,6 +336,8 @@ static void fill_batch(builder *b, pfw_column_lister *lister, pfw_selection sele
 
     transfer *transfers = PFW_ITEMS(&b->transfers, transfer);
     size_t count = PFW_LENGTH(&b->transfers, transfer);
+    if (count)
+        allocate_columns(b, transfers, count);
     for (size_t i = 0; i < count && is_sound(b); i++) {
         pfw_arrow_type type = pfw_schema_type(schema, transfers[i].column);
         if (type == PFW_ARROW_TEXT)

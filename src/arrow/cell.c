@@ -4,12 +4,12 @@
 static bool to_unsigned(pfw_value number, uint64_t *out)
 {
     int64_t small;
-    if (pfw_value_as_integer(number, &small)) {
-        *out = (uint64_t)small;
-        return small >= 0;
-    }
-    return number.kind == PFW_NUMBER &&
-           pfw_parse_unsigned((pfw_text){number.text, number.size}, out);
+    if (number.kind == PFW_NUMBER && pfw_parse_unsigned((pfw_text){number.text, number.size}, out))
+        return true;
+    if (!pfw_value_as_integer(number, &small))
+        return false;
+    *out = (uint64_t)small;
+    return small >= 0;
 }
 
 static bool to_decimal(pfw_value number, int64_t halves[2])

@@ -57,7 +57,8 @@ void pfw_piece_free(pfw_piece *piece)
         return;
     for (size_t i = 0; piece->schema && i < piece->schema->columns.count; i++) {
         free_buffer(piece, piece->columns[i].validity);
-        free_buffer(piece, piece->columns[i].values);
+        if (!piece->columns[i].borrows)
+            free_buffer(piece, piece->columns[i].values);
         free_buffer(piece, piece->columns[i].text);
     }
     pfw_slabs_release(&piece->slabs);

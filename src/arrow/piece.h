@@ -11,6 +11,7 @@ typedef struct {
     void *values; /* for text, offsets */
     char *text;
     uint64_t present;
+    bool borrows; /* its values lie under the nulls of another column, in that one's buffer */
 } pfw_piece_column;
 
 struct pfw_piece {

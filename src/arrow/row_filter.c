@@ -2,20 +2,6 @@
 
 #include <stdlib.h>
 
-static pfw_status refuse_field(const pfw_table *table, pfw_text field, pfw_error *err)
-{
-    pfw_buf list = {0};
-    for (size_t i = 0; i < table->columns; i++) {
-        pfw_buf_string(&list, i ? ", " : "");
-        pfw_buf_text(&list, table->headings[i].name);
-    }
-    pfw_error_set(err, PFW_EQUERY, 0,
-                  "this query selects rows of the result, which has no column \"%.*s\"; it has %s",
-                  (int)PFW_MIN(field.size, 100), field.data, pfw_buf_terminate(&list));
-    pfw_buf_free(&list);
-    return PFW_EQUERY;
-}
-
 static pfw_status find_columns(pfw_row_filter *filter, pfw_map *names, pfw_error *err)
 {
     const pfw_table *table = filter->table;
@@ -28,12 +14,9 @@ static pfw_status find_columns(pfw_row_filter *filter, pfw_map *names, pfw_error
                             (int)PFW_MIN(name.size, 100), name.data);
     }
     const pfw_map *fields = &filter->query->fields;
-    for (size_t i = 0; i < fields->count; i++) {
-        const pfw_entry *column = pfw_map_find(names, fields->entries[i]->key);
-        if (!column)
-            return refuse_field(table, fields->entries[i]->key, err);
-        filter->columns[i] = column->index;
-    }
+    for (size_t i = 0; i < fields->count; i++)
+        PFW_TRY(pfw_table_find_column(table, fields->entries[i]->key, "this query selects rows of",
+                                      &filter->columns[i], err));
     return PFW_OK;
 }
 

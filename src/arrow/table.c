@@ -147,6 +147,23 @@ pfw_status pfw_table_next(pfw_table *table, uint32_t most_rows, pfw_piece **batc
     return PFW_OK;
 }
 
+pfw_status pfw_table_find_column(const pfw_table *table, pfw_text name, const char *use,
+                                 size_t *column, pfw_error *err)
+{
+    for (*column = 0; *column < table->columns; ++*column)
+        if (pfw_text_equal(table->headings[*column].name, name))
+            return PFW_OK;
+    pfw_buf list = {0};
+    for (size_t i = 0; i < table->columns; i++) {
+        pfw_buf_string(&list, i ? ", " : "");
+        pfw_buf_text(&list, table->headings[i].name);
+    }
+    pfw_error_set(err, PFW_EQUERY, 0, "%s the result, which has no column \"%.*s\"; it has %s", use,
+                  (int)PFW_MIN(name.size, 100), name.data, pfw_buf_terminate(&list));
+    pfw_buf_free(&list);
+    return PFW_EQUERY;
+}
+
 void pfw_table_clear(pfw_table *table)
 {
     pfw_schema_release(table->schema);

@@ -33,6 +33,10 @@ struct pfw_table {
     bool any_batch;
 };
 
+/* Fails with a list of the columns if there is no such one. `use` begins that message. */
+pfw_status pfw_table_find_column(const pfw_table *table, pfw_text name, const char *use,
+                                 size_t *column, pfw_error *err);
+
 /* Frees that progress. */
 void pfw_table_clear(pfw_table *table);
 

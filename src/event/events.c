@@ -58,10 +58,24 @@ pfw_selection pfw_events_between(pfw_events *events, uint32_t first, uint32_t en
     unsigned last_role = with_metadata ? PFW_ROLE_STRING : PFW_ROLE_END;
     const pfw_chunk *chunk = events->chunk;
     pfw_row *rows = pfw_chunk_alloc(events->chunk, chunk->rows * sizeof *rows);
+    uint8_t *is_wanted = pfw_chunk_alloc(events->chunk, chunk->shape_count);
+    if (!rows || !is_wanted)
+        return (pfw_selection){rows, 0};
+    bool wants_all = true;
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        is_wanted[i] = events->roles[i] >= PFW_ROLE_EVENT && events->roles[i] <= last_role;
+        wants_all &= is_wanted[i];
+    }
     uint32_t count = 0;
-    for (uint32_t row = first; rows && row < end; row++) {
+    if (wants_all) {
+        for (; first + count < end; count++)
+            rows[count] = (pfw_row)(first + count);
+        return (pfw_selection){rows, count};
+    }
+    const uint16_t *shape_of = chunk->shape_of;
+    for (uint32_t row = first; row < end; row++) {
         rows[count] = (pfw_row)row;
-        count += (unsigned)pfw_row_role(events, row) - PFW_ROLE_EVENT <= last_role - PFW_ROLE_EVENT;
+        count += is_wanted[shape_of[row]];
     }
     return (pfw_selection){rows, count};
 }

@@ -12,8 +12,9 @@
 
 /* Where the facts for one file come from. */
 typedef struct {
-    pfw_context *so_far;  /* has this chunk and all before it; may be NULL */
-    bool in_microseconds; /* known without a context */
+    pfw_context *so_far;       /* has this chunk and all before it; may be NULL */
+    bool in_microseconds;      /* known without a context */
+    bool starts_are_plausible; /* in this chunk, and known without reading them */
     const char *path;
     int64_t rank_in_name; /* -1 if the file's name has none */
 

@@ -11,7 +11,7 @@ static pfw_binding bind_time(pfw_events *events, const pfw_shape *shape, const c
                                        : pfw_bind_constant(PFW_NO_VALUE);
 }
 
-void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape, bool with_bytes)
+void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape, unsigned omits)
 {
     pfw_chunk *chunk = events->chunk;
     const pfw_member *calls = pfw_find_call_count(chunk, shape);
@@ -19,10 +19,12 @@ void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape
     *meter = (pfw_meter){.chunk = chunk,
                          .is_aggregate = calls,
                          .is_counter = phase == 'C' || phase == 'A',
-                         .ts = bind_time(events, shape, "ts"),
-                         .dur = bind_time(events, shape, "dur"),
-                         .bytes = with_bytes ? pfw_bind_bytes(events, shape)
-                                             : pfw_bind_constant(PFW_NO_VALUE)};
+                         .dur = bind_time(events, shape, "dur")};
+    /* An absurd start would make the duration count for nothing. */
+    if (!(omits & PFW_OMIT_STARTS && events->facts.starts_are_plausible))
+        meter->ts = bind_time(events, shape, "ts");
+    if (!(omits & PFW_OMIT_BYTES))
+        meter->bytes = pfw_bind_bytes(events, shape);
     if (!meter->is_aggregate && !meter->is_counter)
         return;
     meter->calls = pfw_bind_member(chunk, shape, calls);

@@ -30,8 +30,14 @@ typedef struct {
     pfw_binding first_start, last_end, sized_calls; /* as `pfw aggregate` states them */
 } pfw_meter;
 
-/* Needs PFW_NEED_TIMES. Without bytes, their columns need not be read. */
-void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape, bool with_bytes);
+/* What a caller does not look at, so that its columns need not be decoded. */
+enum {
+    PFW_OMIT_BYTES = 1,
+    PFW_OMIT_STARTS = 2 /* has_time, start and end; `time` and `implausible` stay as they are */
+};
+
+/* Needs PFW_NEED_TIMES. */
+void pfw_meter_bind(pfw_meter *meter, pfw_events *events, const pfw_shape *shape, unsigned omits);
 
 /* Completes a sample of an aggregate or a counter. */
 void pfw_measure_many(const pfw_meter *meter, uint32_t row, pfw_sample *sample);

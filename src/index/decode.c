@@ -269,11 +269,14 @@ static bool get_rows(pfw_decoder *d, pfw_cursor *in)
     chunk->shape_count = shape_count;
     pfw_lister_begin(&d->lister, chunk);
     get_planes(d, in, chunk->rows);
-    for (uint32_t row = 0; row < chunk->rows; row++) {
-        if (d->residuals[row] >= shape_count)
+    uint32_t *restrict shape_rows = chunk->shape_rows;
+    uint16_t *restrict shape_of = chunk->shape_of;
+    for (uint32_t row = 0, rows = chunk->rows; row < rows; row++) {
+        uint64_t shape = d->residuals[row];
+        if (shape >= shape_count)
             return false;
-        chunk->shape_of[row] = (uint16_t)d->residuals[row];
-        chunk->shape_rows[d->residuals[row]]++;
+        shape_of[row] = (uint16_t)shape;
+        shape_rows[shape]++;
     }
     return !in->bad;
 }

@@ -348,6 +348,18 @@ pfw_status pfw_paths_parse(pfw_paths *list, pfw_text text, pfw_error *err)
     return st;
 }
 
+pfw_status pfw_sort_parse(pfw_paths *field, bool *descending, const char *text, pfw_error *err)
+{
+    pfw_text name = pfw_text_of(text);
+    *descending = !pfw_text_ends_nocase(name, ":asc");
+    const char *ending = *descending ? ":desc" : ":asc";
+    name.size -= pfw_text_ends_nocase(name, ending) ? strlen(ending) : 0;
+    PFW_TRY(pfw_paths_parse(field, name, err));
+    if (field->count > 1)
+        return pfw_fail(err, PFW_EINVAL, "sort takes one field, as in dur or ts:asc");
+    return PFW_OK;
+}
+
 void pfw_paths_free(pfw_paths *list)
 {
     pfw_arena_free(&list->arena);

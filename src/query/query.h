@@ -101,4 +101,7 @@ typedef struct {
 pfw_status pfw_paths_parse(pfw_paths *list, pfw_text text, pfw_error *err);
 void pfw_paths_free(pfw_paths *list);
 
+/* The same for one field, which may end in :asc or :desc, the default. */
+pfw_status pfw_sort_parse(pfw_paths *field, bool *descending, const char *text, pfw_error *err);
+
 #endif

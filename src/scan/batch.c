@@ -19,12 +19,14 @@ static pfw_status ask_for_set(void *owner, pfw_context **out, pfw_error *err)
     return pfw_whole_set(((const asker *)owner)->run->engine, out, err);
 }
 
-static pfw_fact_source facts_for(asker *who, bool is_stored)
+static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
 {
     const pfw_run *run = who->run;
+    bool is_stored = linked->is_stored;
     return (pfw_fact_source){
         .so_far = is_stored ? NULL : run->context,
         .in_microseconds = is_stored && !run->index.entry.report.context.has_other_units,
+        .starts_are_plausible = linked->starts_are_plausible,
         .path = run->input->file->path,
         .rank_in_name = pfw_rank_in_name(run->input->file->path),
         .whole_file = ask_for_file,
@@ -68,7 +70,7 @@ pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *lin
     pfw_events events = {.chunk = chunk,
                          .roles = linked->roles,
                          .first_row = linked->start.rows,
-                         .facts = facts_for(&who, linked->is_stored),
+                         .facts = facts_for(&who, linked),
                          .key = &worker->key};
     pfw_batch batch = {.events = &events,
                        .start = linked->start,

@@ -209,7 +209,7 @@ typedef struct {
     const uint8_t *roles;
     pfw_position start;
     size_t number; /* among the chunks that are being indexed */
-    bool is_stored;
+    bool is_stored, starts_are_plausible;
 } pfw_linked;
 
 /* Appends a parsed chunk to the file's report and context. */

@@ -80,6 +80,7 @@ typedef struct {
     bool quiet;      /* no warnings, and unreadable files are no failure */
     bool keep_input; /* another scan of the same trace follows */
 
+    bool ignores_starts;   /* so it pays to set starts_are_plausible in pfw_fact_source */
     bool wants_metadata;   /* chunks with metadata other than hashes are never pruned */
     bool selects_metadata; /* the query applies to metadata records too */
     bool wants_text;       /* `add` gets every chunk that the range touches, and no selection */

@@ -5,6 +5,7 @@
  * parallel. So when a fetch fails, every earlier chunk is in hand and no later
  * one is: the scan goes on from that byte of the text.
  */
+#include "event/times.h"
 #include "scan/engine.h"
 
 static const pfw_stored_chunk *chunks_of(const pfw_run *run)
@@ -81,6 +82,16 @@ static bool load_summary(pfw_run *run, const pfw_stored_chunk *chunk)
     return chunk->summary_at <= all.size && chunk->summary_size <= all.size - chunk->summary_at &&
            pfw_summary_read((pfw_text){all.data + chunk->summary_at, chunk->summary_size},
                             &s->summary);
+}
+
+/* Whether every ts is a number to which any plausible duration can be added. */
+static bool has_plausible_starts(pfw_run *run, const pfw_stored_chunk *chunk)
+{
+    if (run->index.entry.report.context.has_other_units || !load_summary(run, chunk))
+        return false;
+    const pfw_field_summary *ts = pfw_summary_find(&run->stored.summary, "", pfw_text_of("ts"));
+    return ts && !(ts->flags & PFW_HAS_OTHERS) && ts->min >= 0 &&
+           ts->max <= INT64_MAX / 1000 - PFW_LONGEST_DURATION;
 }
 
 static pfw_status prune(pfw_run *run, pfw_worker *worker, const pfw_stored_chunk *chunk,
@@ -196,6 +207,8 @@ pfw_status pfw_stored_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delive
     if (!pfw_holding_get(&run->index, chunk->blob, &blob))
         return switch_to_text(run, worker, delivery, err);
     pfw_linked linked = {.start = s->at, .is_stored = true};
+    linked.starts_are_plausible =
+        run->engine->consumer->ignores_starts && has_plausible_starts(run, chunk);
     pfw_position_add(&s->at, chunk->extent);
     s->next++;
     end_reading(run);

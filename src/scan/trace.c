@@ -263,6 +263,13 @@ pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, p
     return PFW_OK;
 }
 
+pfw_status pfw_check_index_writing(const pfw_trace *trace, pfw_error *err)
+{
+    if (trace->options.index_mode != PFW_INDEX_AUTO)
+        return pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off");
+    return PFW_OK;
+}
+
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)
 {
     if (!trace->held && (!trace->options.on_message || !pfw_leads(trace)))

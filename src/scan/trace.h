@@ -49,6 +49,9 @@ pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, p
 /* Keeps a further output of the call apart from its inputs, in the same way. */
 pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err);
 
+/* Fails unless the options let a call write the index. */
+pfw_status pfw_check_index_writing(const pfw_trace *trace, pfw_error *err);
+
 /* Sends the caller a message, which may quote any text. */
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...) PFW_PRINTF(3);
 

@@ -73,7 +73,7 @@ static bool bind_shape(const pfw_span_consumer *consumer, const pfw_query *query
     memo->ids[NAME].binding = pfw_bind_path(chunk, shape, "name");
     memo->ids[CAT].binding = pfw_bind_path(chunk, shape, "cat");
     memo->level = pfw_bind_path(chunk, shape, "args.level");
-    pfw_meter_bind(&memo->meter, events, shape, consumer->wants_bytes);
+    pfw_meter_bind(&memo->meter, events, shape, consumer->wants_bytes ? 0 : PFW_OMIT_BYTES);
     memo->kind = kind_of(memo, shape);
     if (!is_half(memo->kind))
         return true;

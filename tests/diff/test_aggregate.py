@@ -86,6 +86,51 @@ def test_who_wrote_how_much_in_cm1(default_reader, corpus):
     assert sum(row["bytes_written"] for row in rows) == 721_730_328
 
 
+@pytest.mark.parametrize("by", ["name", "name,time_bucket"])
+@pytest.mark.parametrize(
+    "columns", ["dur_total,count", "size_max", "bytes_written,name,dur_std", "te,ts"]
+)
+def test_chosen_columns_keep_their_values(pfw, default_reader, job, folder, by, columns):
+    whole = rows_of(default_reader, job[0], "--by", by)
+    check(whole, analysis.with_buckets(job[1], 5 * 10**6), by.split(","))
+    names = dict.fromkeys(f"{by},{columns}".split(","))
+    flags = "--by", by, "--columns", columns, "--json", "--index-dir", folder
+    for _ in "building", "indexed":
+        rows = map(analysis.plain, loads(pfw("aggregate", job[0], *flags).stdout))
+        assert [list(row.items()) for row in rows] == [[(n, r[n]) for n in names] for r in whole]
+
+
+@pytest.mark.parametrize("start", [9_223_372_036_854_775, -9_300_000_000_000_000, '"soon"'])
+def test_an_absurd_start_counts_even_if_no_column_shows_it(pfw, write, start):
+    odd = event("f", 777, 7).replace("777", str(start))
+    path = write(lines(*(event("f", i, 10) for i in range(50)), odd))
+    for _ in "building", "indexed":
+        result = pfw("aggregate", path, "--by=name", "--columns=count,dur_total", "--format=csv")
+        assert result.stdout.splitlines() == ["name,count,dur_total", "f,51,500"]
+        assert len(warnings(result)) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        (["--sort", "dur_total"], "badc"),
+        (["--sort", "dur_total:asc", "-n", "3"], "cad"),
+        (["--sort", "name:desc", "-n", "9"], "dcba"),
+        (["--sort", "args.size_mean:asc", "-m", "size"], "dbac"),
+        (["--sort", "args.size_mean", "-m", "size"], "bdac"),
+        (["--sort", "ts", "--columns", "count"], "cbda"),
+        (["--having", "ts > 1", "--columns", "count", "-n", "2"], "bc"),
+    ],
+)
+def test_sorting_and_limits(pfw, write, flags, names):
+    """Ties keep the order of the keys, and missing values come last."""
+    calls = [event("a", 1, 5), event("b", 3, 10, size=10), event("c", 4, 1)]
+    path = write(lines(*calls, event("d", 2, 5, size=9.5)))
+    for _ in "building", "indexed":
+        rows = loads(pfw("aggregate", path, "--by=name", "--json", *flags).stdout)
+        assert "".join(row["name"] for row in rows) == names
+
+
 def test_threads_blocks_and_the_index_change_nothing(default_reader, job, folder):
     flags = job[0], "--compute-percentiles", "-t", 100, "-g", "step"
     expected = default_reader.tuned(threads=1).run("aggregate", *flags).stdout
@@ -353,6 +398,10 @@ def test_an_empty_selection_keeps_its_schema(default_reader, job, folder):
         (["--boundary-events", "a:b:c"], 'no event is named "a"'),
         (["--boundary-events", "read:rte:c"], 'no event named "read" has the field "rte"'),
         (["--having", "dur > 1"], "it has batch_type, cat,"),
+        (["--sort", "dur"], 'no column "dur"; it has batch_type, cat,'),
+        (["--sort", "count,ts"], "sort takes one field"),
+        (["--by", "name", "--columns", "cnt"], 'no column "cnt"; it has name, count,'),
+        (["-n", "1", "--format", "json"], "choose a format of rows"),
     ],
 )
 def test_mistakes_are_errors(default_reader, write, flags, message):

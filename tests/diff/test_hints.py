@@ -16,6 +16,7 @@ TRACE = lines(event("pread", 5, 7, fname="/d/a.h5"), event("close", 9, 1, fname=
         (["-q", 'dur > "10ms"'], 0, "write 10ms without quotes"),
         (["-q", 'fname == "a.h5"'], 0, 'fname == "/d/a.h5"'),
         (["-q", 'name == "pread*"'], 0, "use like"),
+        (["-q", 'io_kind == "reads"'], 0, 'io_kind is one of "read", "write"'),
         (["--time-range", "0,2"], 0, "ts runs from 5 to 9"),
     ],
 )

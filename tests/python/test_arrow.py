@@ -94,6 +94,23 @@ def test_hundreds_of_large_batches(tmp_path, open_trace):
     assert pa.record_batch(kept).to_pylist() == copy
 
 
+def test_sparse_numbers_share_a_buffer_and_keep_their_values(tmp_path, open_trace):
+    kinds = [{"a": 1}, {"b": 2**63}, {"c": 0.5}, {"a": 7, "d": -3}, {"d": 9, "s": "x"}, {}]
+    args = [
+        {key: value if key == "s" else value + i for key, value in kinds[i % 6].items()}
+        for i in range(1000)
+    ]
+    block = put(tmp_path / "block.pfw", lines(*(event("f", i, **a) for i, a in enumerate(args))))
+    reader = open_trace(put(tmp_path / "t.pfw", text_of(block) * 200))
+    batches = list(map(pa.record_batch, reader.iter_arrow(1000, flatten_objects=True)))
+    table = pa.Table.from_batches(batches)
+    table.validate(full=True)
+    for key in "abcd":
+        assert table[f"args.{key}"].to_pylist() == [a.get(key) for a in args] * 200
+    buffers = [{batch[f"args.{key}"].buffers()[1].address for key in "abcd"} for batch in batches]
+    assert 2 in map(len, buffers)
+
+
 def test_columns(trace, open_trace):
     reader = open_trace(trace)
     columns = ["te", "fname", "hostname", "bytes", "io_kind", "args.ret", "name"]

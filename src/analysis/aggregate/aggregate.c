@@ -21,6 +21,7 @@ static void free_aggregation(void *state)
     pfw_paths_free(&a->group_keys);
     pfw_paths_free(&a->metric_fields);
     pfw_query_free(&a->having);
+    pfw_excerpt_free(&a->excerpt);
     pfw_buf_free(&a->boundaries);
     pfw_buf_free(&a->metrics);
     pfw_buf_free(&a->headings);
@@ -125,6 +126,11 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
         PFW_TRY(pfw_parse_boundaries(a, options->boundaries, err));
     if (options->having)
         PFW_TRY(pfw_query_add(&a->having, pfw_text_of(options->having), true, err));
+    if (for_trace && (options->columns || options->sort || options->limit))
+        return pfw_fail(err, PFW_EINVAL,
+                        "trace events cannot be sorted or cut down; choose a format of rows, such "
+                        "as table or csv");
+    PFW_TRY(pfw_excerpt_read(a, options, err));
     /* Finds a mistake in the columns before the scan, where they are known by then. */
     return options->all_args ? PFW_OK : pfw_aggregation_lay_out(a, err);
 }

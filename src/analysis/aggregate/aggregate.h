@@ -35,8 +35,20 @@ typedef struct {
     pfw_text event, field, label;
 } pfw_boundary;
 
+/* The rows and columns that the user chose. */
+typedef struct {
+    pfw_paths columns, sort; /* each is empty if not given */
+    bool descending;
+    uint64_t limit;
+
+    pfw_table whole;          /* that the columns are taken from */
+    pfw_buf places, headings; /* of size_t, in the whole, and of pfw_heading */
+    pfw_datum *cells;         /* for a row of the whole */
+} pfw_excerpt;
+
 typedef struct {
     pfw_table table;
+    pfw_excerpt excerpt;
     pfw_event_format event_format;
     bool has_default_key, tracks_parents;
     size_t first_group_key; /* among the key's parts */
@@ -106,6 +118,16 @@ pfw_status pfw_finish_partials(pfw_trace *trace, const pfw_plan *plan, pfw_fold_
 /* Sets up the table for the groups that the fold holds now, and drops those that `having` rules
  * out. */
 pfw_status pfw_aggregation_lay_out(pfw_aggregation *a, pfw_error *err);
+
+/* excerpt.c */
+
+/* Also tells the fold what it need not measure, so the other options come first. */
+pfw_status pfw_excerpt_read(pfw_aggregation *a, const pfw_aggregate_options *options,
+                            pfw_error *err);
+
+/* Narrows a table that has just been laid out. */
+pfw_status pfw_excerpt_apply(pfw_aggregation *a, pfw_error *err);
+void pfw_excerpt_free(pfw_excerpt *excerpt);
 
 /* lineage.c: what events outside the filter say of the rows' processes and hashes. */
 

@@ -247,5 +247,5 @@ pfw_status pfw_aggregation_lay_out(pfw_aggregation *a, pfw_error *err)
         table->rows += pfw_row_filter_keeps(&filter, table->rows);
     }
     pfw_row_filter_free(&filter);
-    return st;
+    return st == PFW_OK ? pfw_excerpt_apply(a, err) : st;
 }

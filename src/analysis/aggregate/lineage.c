@@ -155,7 +155,7 @@ static void add_event(lineage *l, const record *r)
     pfw_chunk *chunk = r->events->chunk;
     pfw_meter meter;
     pfw_sample sample;
-    pfw_meter_bind(&meter, r->events, r->shape, false);
+    pfw_meter_bind(&meter, r->events, r->shape, PFW_OMIT_BYTES);
     pfw_measure(&meter, r->row, &sample);
     pfw_binding host = pfw_bind_hash_or_host(r->events, r->shape);
     span s = {.host = intern_part(l, PFW_AT_HOST, pfw_binding_get(&host, chunk, r->row)),

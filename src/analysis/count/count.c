@@ -48,45 +48,38 @@ static group *find_group(const counter *c, pfw_map *groups, const pfw_value *val
     return PFW_VALUE(entry, group);
 }
 
-/* Each shape remembers its last row's values and group. */
-typedef struct {
-    group *group;
-    pfw_value *values;
-    bool constant;
-} shape_memo;
-
-static bool start_memo(shape_memo *memo, const pfw_field **fields, size_t count, unsigned shape)
+static bool count_shape(const counter *c, const pfw_batch *batch, const pfw_field **fields,
+                        pfw_selection rows, pfw_buf *key)
 {
-    memo->constant = true;
-    for (size_t i = 0; i < count; i++)
-        memo->constant &= fields[i]->bindings[shape].type == PFW_BOUND_CONSTANT;
-    memo->values = pfw_arena_zero(&fields[0]->chunk->scratch, count * sizeof(pfw_value));
-    return memo->values;
+    pfw_value values[MOST_FIELDS];
+    unsigned shape = batch->events->chunk->shape_of[*rows.rows];
+    bool is_constant = true;
+    for (size_t i = 0; i < c->fields.count; i++)
+        is_constant &= fields[i]->bindings[shape].type == PFW_BOUND_CONSTANT;
+    group *last = NULL;
+    for (uint32_t k = 0, step = is_constant ? rows.count : 1; k < rows.count; k += step) {
+        bool changed = !last;
+        for (size_t i = 0; i < c->fields.count; i++) {
+            pfw_value value = pfw_field_get(fields[i], rows.rows[k]);
+            changed = changed || !pfw_value_same(value, values[i]);
+            values[i] = value;
+        }
+        if (changed && !(last = find_group(c, &c->groups[batch->worker], values, key)))
+            return false;
+        last->count += step;
+    }
+    return true;
 }
 
 static bool count_rows(const counter *c, const pfw_batch *batch, const pfw_field **fields,
                        pfw_buf *key)
 {
     pfw_chunk *chunk = batch->events->chunk;
-    shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
-    if (!memos)
-        return false;
-    for (uint32_t k = 0; k < batch->matched.count; k++) {
-        uint32_t row = batch->matched.rows[k];
-        shape_memo *memo = &memos[chunk->shape_of[row]];
-        bool changed = !memo->group;
-        if (changed && !start_memo(memo, fields, c->fields.count, chunk->shape_of[row]))
+    const pfw_selection *by_shape = pfw_group_by_shape(chunk, batch->matched, false);
+    for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
+        if (by_shape[i].count && !count_shape(c, batch, fields, by_shape[i], key))
             return false;
-        for (size_t i = 0; (changed || !memo->constant) && i < c->fields.count; i++) {
-            pfw_value value = pfw_field_get(fields[i], row);
-            changed |= !pfw_value_same(value, memo->values[i]);
-            memo->values[i] = value;
-        }
-        if (changed && !(memo->group = find_group(c, &c->groups[batch->worker], memo->values, key)))
-            return false;
-        memo->group->count++;
-    }
-    return true;
+    return by_shape;
 }
 
 static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)

@@ -217,52 +217,82 @@ static bool is_whole_column(const pfw_binding *binding)
 static bool is_plain(const adder *a)
 {
     const pfw_meter *m = &a->meter;
+    bool omits_starts = a->fold->omits & PFW_OMIT_STARTS && pfw_binding_is_missing(&m->ts);
     return !a->varying_count && !a->groups->sketch_shift && !a->worker->sources.size &&
-           !m->is_aggregate && !m->is_counter && is_whole_column(&m->ts) &&
+           !m->is_aggregate && !m->is_counter && (omits_starts || is_whole_column(&m->ts)) &&
            is_whole_column(&m->dur) && a->io_kind.type == PFW_BOUND_CONSTANT &&
            (m->bytes.type == PFW_BOUND_CONSTANT || pfw_plain_returns(&m->bytes));
 }
 
-/* Adds leading rows while they are in the current bucket and their numbers are ordinary, with
- * the sums in registers and in microseconds. Returns how many it took. */
-static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *group)
-{
-    const int64_t *starts = a->meter.ts.cells, *lengths = a->meter.dur.cells;
-    const int64_t *returns = pfw_plain_returns(&a->meter.bytes);
-    bool has_size = returns || a->meter.bytes.value.kind == PFW_FIXED;
-    uint32_t row_mask = returns ? UINT32_MAX : 0;
-    static const int64_t no_size = 0;
-    returns = returns ? returns : has_size ? &a->meter.bytes.value.number : &no_size;
-    uint64_t bucket_start = (uint64_t)a->bucket_start;
-    uint64_t bucket_size = a->bucket_part < 0 ? UINT64_MAX : a->bucket_size;
+typedef struct {
+    const int64_t *starts, *lengths, *returns;
+    uint64_t bucket_start, bucket_size;
+    plain_sums time, size;
+    uint64_t first, last;
+} plain_run;
 
-    plain_sums time = {.min = UINT64_MAX}, size = time;
-    uint64_t first = UINT64_MAX, last = 0;
+/* Sums up leading rows while they are in the bucket and their numbers are ordinary, and returns
+ * their count. It is inlined for each pair of flags, so that the sums fit in registers. */
+static inline __attribute__((always_inline)) uint32_t sum_run(plain_run *run, pfw_selection rows,
+                                                              bool has_starts, bool has_returns)
+{
+    plain_run r = *run;
     uint32_t count = 0;
     for (; count < rows.count; count++) {
         uint32_t row = rows.rows[count];
-        uint64_t start = (uint64_t)starts[row], length = (uint64_t)lengths[row];
-        uint64_t bytes = (uint64_t)PFW_MAX(returns[row & row_mask], 0);
+        uint64_t length = (uint64_t)r.lengths[row];
+        uint64_t start = has_starts ? (uint64_t)r.starts[row] : 0;
+        uint64_t bytes = has_returns ? (uint64_t)PFW_MAX(r.returns[row], 0) : 0;
         if ((start >> 15 | length | bytes) >= PLAIN_LIMIT ||
-            start * 1000 + length * 500 - bucket_start >= bucket_size)
+            (has_starts && start * 1000 + length * 500 - r.bucket_start >= r.bucket_size))
             break;
-        first = PFW_MIN(first, start);
-        last = PFW_MAX(last, start + length);
-        add_plain(&time, length);
-        if (has_size)
-            add_plain(&size, bytes);
+        add_plain(&r.time, length);
+        if (has_returns)
+            add_plain(&r.size, bytes);
+        if (has_starts) {
+            r.first = PFW_MIN(r.first, start);
+            r.last = PFW_MAX(r.last, start + length);
+        }
     }
-    if (count == 0 || last > INT64_MAX / 1000)
+    *run = r;
+    return count;
+}
+
+/* Adds such a run, in microseconds until its end. Returns how many rows it took. */
+static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *group)
+{
+    const pfw_meter *m = &a->meter;
+    plain_run r = {.starts = is_whole_column(&m->ts) ? m->ts.cells : NULL,
+                   .lengths = m->dur.cells,
+                   .returns = pfw_plain_returns(&m->bytes),
+                   .bucket_start = (uint64_t)a->bucket_start,
+                   .bucket_size = a->bucket_part < 0 ? UINT64_MAX : a->bucket_size,
+                   .time.min = UINT64_MAX,
+                   .size.min = UINT64_MAX,
+                   .first = UINT64_MAX};
+    bool has_size = r.returns || m->bytes.value.kind == PFW_FIXED;
+    uint64_t each = has_size && !r.returns ? (uint64_t)PFW_MAX(m->bytes.value.number, 0) : 0;
+    if (each >= PLAIN_LIMIT)
+        return 0;
+    uint32_t count = r.starts && r.returns ? sum_run(&r, rows, true, true)
+                     : r.starts            ? sum_run(&r, rows, true, false)
+                     : r.returns           ? sum_run(&r, rows, false, true)
+                                           : sum_run(&r, rows, false, false);
+    if (!r.returns)
+        r.size = (plain_sums){each * count, each, each, (unsigned __int128)each * each * count};
+    if (count == 0 || r.last > INT64_MAX / 1000)
         return 0;
     group->calls += count;
-    group->first = PFW_MIN(group->first, (int64_t)first * 1000);
-    group->last = PFW_MAX(group->last, (int64_t)last * 1000);
-    merge_plain(&group->time, time, count, 1000);
+    if (r.starts) {
+        group->first = PFW_MIN(group->first, (int64_t)r.first * 1000);
+        group->last = PFW_MAX(group->last, (int64_t)r.last * 1000);
+    }
+    merge_plain(&group->time, r.time, count, 1000);
     if (has_size)
-        merge_plain(&group->size, size, count, 1);
+        merge_plain(&group->size, r.size, count, 1);
     if (has_size && a->fold->splits_bytes) {
-        pfw_limbs_add(group->details->written, is_write(a->io_kind.value) ? size.sum : 0);
-        pfw_limbs_add(group->details->transfer_time, (unsigned __int128)time.sum * 1000);
+        pfw_limbs_add(group->details->written, is_write(a->io_kind.value) ? r.size.sum : 0);
+        pfw_limbs_add(group->details->transfer_time, (unsigned __int128)r.time.sum * 1000);
     }
     return count;
 }
@@ -310,7 +340,7 @@ static bool add_rows(adder *a, pfw_selection rows)
 static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
 {
     pfw_events *events = a->batch->events;
-    pfw_meter_bind(&a->meter, events, shape, true);
+    pfw_meter_bind(&a->meter, events, shape, a->fold->omits);
     if (a->fold->skips_counters && a->meter.is_counter && !a->meter.is_aggregate)
         return true;
     a->oddities->aggregates += a->meter.is_aggregate ? rows.count : 0;
@@ -352,7 +382,7 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
         if (by_shape[i].count && !add_shape(&a, chunk->shapes[i], by_shape[i]))
             return false;
-    if (oddities->aggregates)
+    if (oddities->aggregates && !(fold->omits & PFW_OMIT_BYTES))
         oddities->lossy += pfw_count_lossy_aggregates(batch->events, selection);
     return !worker->interner.key.failed && !worker->sources.failed;
 }

@@ -154,10 +154,12 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
                              .add = add_batch,
                              .end_file = end_file,
                              .state = &r};
-    if (job->rebuilds_index && trace->options.index_mode != PFW_INDEX_AUTO)
-        return pfw_fail(err, PFW_EINVAL, "cannot rebuild the index while writing it is turned off");
-    for (size_t i = 0; i < job->count; i++)
+    if (job->rebuilds_index)
+        PFW_TRY(pfw_check_index_writing(trace, err));
+    for (size_t i = 0; i < job->count; i++) {
         consumer.needs |= needs_of(&job->folds[i]);
+        consumer.ignores_starts |= (job->folds[i].omits & PFW_OMIT_STARTS) != 0;
+    }
     unsigned threads = trace->options.threads;
     pfw_status st =
         start_workers(&r, threads) ? pfw_scan(trace, &consumer, NULL, err) : pfw_fail_memory(err);

@@ -126,6 +126,7 @@ uint64_t pfw_fold_fingerprint(const pfw_fold *fold, uint64_t seed)
                           fold->metric_count,
                           (uint64_t)fold->interval_ns,
                           fold->skips_counters,
+                          fold->omits,
                           fold->splits_bytes,
                           fold->all_args,
                           fold->bandwidths,

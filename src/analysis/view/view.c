@@ -151,16 +151,9 @@ static pfw_status write_sorted(pfw_viewer *viewer, const pfw_stop *stop, pfw_err
 
 static pfw_status read_sort(pfw_viewer *viewer, pfw_error *err)
 {
-    pfw_text field = pfw_text_of(viewer->options.sort);
-    bool ascending = pfw_text_ends_nocase(field, ":asc");
-    field.size -= ascending                              ? strlen(":asc")
-                  : pfw_text_ends_nocase(field, ":desc") ? strlen(":desc")
-                                                         : 0;
-    viewer->sorter.descending = !ascending;
     viewer->sorter.limit = viewer->options.limit;
-    PFW_TRY(pfw_paths_parse(&viewer->sort_field, field, err));
-    if (viewer->sort_field.count > 1)
-        return pfw_fail(err, PFW_EINVAL, "sort takes one field, as in dur or ts:asc");
+    PFW_TRY(
+        pfw_sort_parse(&viewer->sort_field, &viewer->sorter.descending, viewer->options.sort, err));
     if (viewer->options.unordered)
         return pfw_fail(err, PFW_EINVAL, "output cannot be both sorted and unordered");
     return pfw_watch_start(&viewer->sort_watch, &viewer->sort_field, err);
