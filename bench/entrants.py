@@ -13,13 +13,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from timing import BenchError, Command, run_once
+from timing import BenchError, Command, run_once, touch_memory
 from tools import Tools, sum_calls, workload
 from traces import TraceSet
 from workloads import THREADS, digest
 
 FILTERS = ("rare", "reads", "one_file")
 TASKS = ("index", "count", *FILTERS, "group", "arrow", "call_tree", "split")
+ARROW_BYTES = 4 << 30  # about what the largest table takes
 
 # The oldest with a wheel, which still has TraceReader; the newest release; the newest of all.
 UPSTREAM_RELEASES = {
@@ -88,6 +89,8 @@ class Course:
             self.scratch.mkdir()
             if index:
                 index.mkdir(exist_ok=True)
+            if task == "arrow":
+                touch_memory(ARROW_BYTES)
             if links and not links.exists():
                 shutil.copytree(self.data.directory, links, copy_function=os.link)
 
@@ -123,7 +126,7 @@ def pfwkit(course: Course, task: str, warm: bool) -> Command:
         start = _into(course.output)  # its -o would wait for the disk, as no peer does
     else:
         words = {
-            "group": ["aggregate", "--by=name", "--format=csv"],
+            "group": ["aggregate", "--by=name", "--columns=count,dur_total", "--format=csv"],
             "call_tree": ["call-tree", "--json"],
             "split": ["split", "-o", str(course.output)],
         }.get(task, [task])
@@ -204,11 +207,13 @@ def upstream(name: str, programs: Path) -> Entrant:
     def command(course: Course, task: str, warm: bool) -> Command | None:
         index = course.index_of(name, warm or task == "index")
         directory = index / "traces"
-        store = index / ".dftindex"  # given any other name, some commands use the parent's
+        # The newer ones are left their own choice: in a new place, they read only one file.
+        store = str(index / ".dftindex") if is_old else ""
         # It writes into the home and the working directory.
         start = ["env", f"--chdir={course.scratch}", f"HOME={course.scratch}"]
         start.append(f"DFTRACER_UTILS_THREADS={THREADS}")
-        flags = [f"--executor-threads={THREADS}", "-d", str(directory), f"--index-dir={store}"]
+        flags = [f"--executor-threads={THREADS}", "-d", str(directory)]
+        flags += [f"--index-dir={store}"] if store else []
         reduce: Callable[[str], str] = str
         if task == "arrow":
             work = _work(programs / "python", "upstream_arrow", directory, store)

@@ -284,13 +284,6 @@ def mpi(tools: Tools) -> Comparison:
     return Comparison(title, data, tools.on_two_ranks(alone), alone, at_most=1.25)
 
 
-def ten_times(tools: Tools) -> Comparison:
-    data, tenth = (traces.load(maker, tools.sources) for maker in (traces.ranks, traces.tenth))
-    title = "A count without an index, against one of a tenth of the data"
-    counts = tools.count(data, 2), tools.count(tenth, 2)
-    return Comparison(title, data, *counts, at_most=11, same_text=False)
-
-
 def start_up(tools: Tools) -> Comparison:
     data = traces.load(traces.tiny, tools.sources)
     title = "An indexed count of a small trace, against /bin/true"
@@ -331,7 +324,6 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         diagnose,
         diagnose_memory,
         mpi,
-        ten_times,
         start_up,
     )
 }

@@ -16,7 +16,7 @@ from entrants import (
     pfwkit,
     upstream,
 )
-from timing import BenchError, Command, TimedOut, WrongAnswer, measure, run_once
+from timing import BenchError, Command, TimedOut, WrongAnswer, measure, peak_of, run_once
 from tools import Tools
 
 SETS = {
@@ -34,6 +34,7 @@ PEERS = (*UPSTREAM_RELEASES, "duckdb", "polars")
 
 ONCE_FROM_SECONDS = 2  # a peer that takes longer is timed only once
 LEAST_PATIENCE_SECONDS = 5
+MORE_PATIENCE_FOR_INDEX = 10  # since a peer with no index misses all the warm tasks
 OVER_DUCKDB_ON_PARQUET = {"rare": 3, "group": 3, "reads": 8, "arrow": 8}
 
 
@@ -82,20 +83,20 @@ def set_up(tools: Tools, names: Sequence[str]) -> dict[str, Entrant]:
 
 
 def run_heat(
-    ours: Command, theirs: dict[str, Command], repeats: int, patience: float | None
+    ours: Command, theirs: dict[str, Command], repeats: int, patience: float
 ) -> dict[str, Result]:
     """A peer is stopped once it has taken `patience` times as long as pfwkit."""
-    first, _ = run_once(ours)
-    limit = patience and max(patience * first, LEAST_PATIENCE_SECONDS)
-    results = {name: Result(command) for name, command in ({"pfwkit": ours} | theirs).items()}
+    peak = peak_of(ours)  # also fills the page cache
+    own, peers = Result(ours), {name: Result(command) for name, command in theirs.items()}
     for turn in range(repeats):
-        for name, result in results.items():
-            is_done = result.fault or (turn and result.seconds[0] >= ONCE_FROM_SECONDS)
-            if name == "pfwkit" or not is_done:
-                result.run(None if name == "pfwkit" else limit)
-        if results["pfwkit"].fault:
-            raise BenchError(f"pfwkit: {results['pfwkit'].fault}")
-    return results
+        own.run()
+        if own.fault:
+            raise BenchError(f"pfwkit: {own.fault}")
+        for result in peers.values():
+            if not (result.fault or (turn and result.seconds[0] >= ONCE_FROM_SECONDS)):
+                result.run(max(patience * own.median, LEAST_PATIENCE_SECONDS))
+    own.peak_bytes = peak
+    return {"pfwkit": own} | peers
 
 
 def print_heat(results: dict[str, Result]) -> None:
@@ -147,7 +148,6 @@ class Race:
             f" text; inflating alone takes {inflating.median:.3f} s",
             flush=True,
         )
-        # The warm tasks need every index, so nobody is stopped while building one.
         builders = {
             peer: entrant
             for peer, entrant in self.peers.items()
@@ -157,7 +157,7 @@ class Race:
         indexed = {
             peer: entrant
             for peer, entrant in self.peers.items()
-            if peer not in UPSTREAM_RELEASES or not built[peer].fault
+            if peer not in UPSTREAM_RELEASES or not (built[peer].fault or built[peer].stopped)
         }
         for task in self.tasks:
             if task != "index":
@@ -169,8 +169,26 @@ class Race:
     ) -> dict[str, Result]:
         print(f"  {task}, {'warm' if warm else 'cold'}", flush=True)
         theirs = {name: c for name, peer in peers.items() if (c := peer(course, task, warm))}
-        patience = None if task == "index" else self.patience
+        patience = self.patience * (MORE_PATIENCE_FOR_INDEX if task == "index" else 1)
         results = run_heat(pfwkit(course, task, warm), theirs, self.repeats, patience)
         print_heat(results)
         print_goals(task, warm, results, floor)
         return results
+
+
+def ten_times(tools: Tools, tasks: Sequence[str], repeats: int) -> None:
+    """Runs each task on the benchmark set and on a tenth of it."""
+    print("\nten_times: the benchmark set against a tenth of it (goal: at most 11 times the time)")
+    makers = traces.tenth, traces.ranks
+    courses = [Course(tools, traces.load(maker, tools.sources)) for maker in makers]
+    heats = [(task, warm) for task in tasks if task != "index" for warm in (False, True)]
+    for task, warm in [("index", False), *heats]:
+        commands = [pfwkit(course, task, warm) for course in courses]
+        less, more = map(peak_of, commands)
+        short, long = measure(commands, repeats, warm_up=False)
+        ratio = long.median / short.median
+        print(
+            f"  {task:<9} {'warm' if warm else 'cold'} {ratio:5.1f} times the time:"
+            f" {'met' if ratio <= 11 else 'MISSED'}; peak {less / 1e6:.0f} to {more / 1e6:.0f} MB",
+            flush=True,
+        )

@@ -152,7 +152,7 @@ def upstream_arrow(directory: str, index_dir: str) -> int:
     runtime = utils.Runtime(threads=THREADS)
     if hasattr(utils, "TraceViewer"):
         with timed():
-            viewer = utils.TraceViewer(directory, index_path=index_dir, runtime=runtime)
+            viewer = utils.TraceViewer(directory, runtime=runtime)
             return int(viewer.collect().to_arrow().num_rows)
     with timed():
         reader = utils.TraceReader(directory, index_dir=index_dir, runtime=runtime)

@@ -14,12 +14,12 @@ from pathlib import Path
 import race
 from entrants import TASKS
 from jobs import JOBS, Comparison, Footprint, Overhead
-from timing import BenchError, Command, Timing, measure, run_once
+from timing import BenchError, Command, Timing, measure, peak_of
 from tools import Tools
 from traces import MissingCorpus, Sources
 
 ROOT = Path(__file__).resolve().parent.parent
-NAMES = (*JOBS, "race")
+NAMES = (*JOBS, "ten_times", "race")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -96,9 +96,8 @@ def report_size(job: Footprint) -> None:
 def report_memory(job: Overhead) -> None:
     peaks = [] if job.baseline else [0]
     for command in filter(None, (job.baseline, *job.commands)):
-        seconds, peak = run_once(command)
-        peaks.append(peak)
-        print(f"  {command.label:<32} {seconds:6.3f} s {peak / 1e6:5.0f} MB peak", flush=True)
+        peaks.append(peak_of(command))
+        print(f"  {command.label:<32} {peaks[-1] / 1e6:5.0f} MB peak", flush=True)
     above = max(peaks) - peaks[0]
     print_goal(f"{above / 1e6:.0f} MB above", f"under {job.under / 1e6:.0f} MB", above < job.under)
 
@@ -138,6 +137,8 @@ def main() -> int:
     steps = {
         name: partial(run_job, name, tools, arguments.repeats) for name in names if name in JOBS
     }
+    if "ten_times" in names:
+        steps["ten_times"] = partial(race.ten_times, tools, arguments.tasks, arguments.repeats)
     if "race" in names:
         peers = race.set_up(tools, arguments.peers)
         contest = race.Race(tools, peers, arguments.tasks, arguments.repeats, arguments.patience)

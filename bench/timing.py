@@ -4,10 +4,11 @@ import os
 import shlex
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 START_UP_SECONDS = 2
 
@@ -78,9 +79,25 @@ def run_once(command: Command, limit: float | None = None) -> tuple[float, int]:
     return seconds, usage.ru_maxrss * 1024
 
 
-def measure(commands: Sequence[Command], repeats: int) -> list[Timing]:
+def peak_of(command: Command) -> int:
+    """Runs a command under GNU time, which is small enough to leave its peak memory as it is."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        run_once(replace(command, argv=["time", "-f%M", f"-o{report.name}", *command.argv]))
+        return int(report.read()) * 1024
+
+
+def touch_memory(size: int) -> None:
+    """A virtual machine hands idle pages back to its host, and their next user pays for it."""
+    script = (
+        f"import mmap; pages = mmap.mmap(-1, {size}, mmap.MAP_PRIVATE);"
+        f"pages.madvise(mmap.MADV_HUGEPAGE); pages[::4096] = bytes({size // 4096})"
+    )
+    subprocess.run([sys.executable, "-c", script], check=False)
+
+
+def measure(commands: Sequence[Command], repeats: int, warm_up: bool = True) -> list[Timing]:
     """Runs the commands in turns, so that a change in the machine's load hits them alike."""
-    for command in commands:
+    for command in commands if warm_up else ():
         run_once(command)  # fills the page cache
     rounds = [[run_once(command) for command in commands] for _ in range(repeats)]
     return [

@@ -84,7 +84,10 @@ all_present() {
             need "openmpi-bin libopenmpi-dev" openmpi has_mpi
             need iproute2 iproute2 has_ip # for scripts/mpirun-here.sh
             ;;
-        peers) need pigz pigz has pigz ;;
+        peers)
+            need pigz pigz has pigz
+            need time time env time --version
+            ;;
         shells)
             need zsh zsh has zsh
             need fish fish has fish
