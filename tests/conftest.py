@@ -1,6 +1,7 @@
 """Fixtures for every test of the `pfw` command."""
 
 import os
+import random
 import signal
 from collections import Counter
 from pathlib import Path
@@ -40,3 +41,24 @@ def pytest_terminal_summary(terminalreporter):
     )
     for (module, reason), count in sorted(skipped.items()):
         terminalreporter.write_line(f"skipped {count} in {module}: {reason}", yellow=True)
+
+
+@pytest.fixture(scope="session")
+def injector(pfw):
+    library = pfw.path.parent.parent / "lib" / "libpfw_faults.so"
+    if not library.is_file():
+        pytest.skip(f"there is no {library}; `make test` builds it")
+    return library
+
+
+@pytest.fixture
+def some(request):
+    """some(items, count) is all the items, or in a usual run a sample of them."""
+
+    def choose(items, count):
+        items = list(items)
+        if os.environ.get("PFW_TEST_FAULTS") == "all" or len(items) <= count:
+            return items
+        return random.Random(request.node.name).sample(items, count)
+
+    return choose

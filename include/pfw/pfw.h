@@ -33,6 +33,9 @@ extern "C" {
 /* The version of the library that is loaded. */
 PFW_API const char *pfw_version(void);
 
+/* The CPUs that affinity and cgroup limits allow this process. */
+PFW_API uint32_t pfw_default_threads(void);
+
 /* ---- Errors ---- */
 
 typedef enum {
@@ -83,7 +86,7 @@ typedef enum {
 
 typedef struct {
     uint32_t struct_size;
-    uint32_t threads;       /* default: the CPUs that affinity and cgroup limits allow */
+    uint32_t threads;       /* default: pfw_default_threads */
     uint32_t no_recursion;  /* take only the files directly in a directory */
     uint32_t strict;        /* damage makes a completed call return PFW_ECORRUPT */
     uint32_t index_mode;    /* a pfw_index_mode */

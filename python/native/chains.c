@@ -1,38 +1,26 @@
-/* chains.c - event chains, in a trace set or in the caller's own events. */
+/* chains.c - a trace set's events for the caller, and the chains in the caller's own. */
 #include "native.h"
 
 #include <pfw/chains.h>
 
 typedef struct {
     pfw_filter filter;
-    pfw_chains_options options;
-    const char *path;
     pfw_output output;
 } request;
 
-static pfw_status do_chains(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+static pfw_status do_sequence(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
 {
-    request *r = user;
-    if (!r->options.pattern)
-        return pfw_chain_sequence(*trace, &r->filter, &r->output, err);
-    r->output.path = *r->path ? r->path : NULL;
-    return pfw_chains(*trace, &r->filter, &r->options, &r->output, NULL, err);
+    const request *r = user;
+    return pfw_chain_sequence(*trace, &r->filter, &r->output, err);
 }
 
-/* Without a pattern it gives the events. With a path it writes Chrome JSON there. */
-static PyObject *chains(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *chain_events(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *source;
-    request r = {.options = PFW_INIT(pfw_chains_options), .path = ""};
-    pfw_chains_options *o = &r.options;
-    if (!PyArg_ParseTuple(args, "OO&|ssIIIyL", &source, to_filter, &r.filter, &o->pattern, &o->name,
-                          &o->scope, &o->no_exclusive_wildcard, &o->summary, &r.path,
-                          &o->chain_pid))
+    request r;
+    if (!PyArg_ParseTuple(args, "OO&", &source, to_filter, &r.filter))
         return NULL;
-    pfw_format format = *r.path      ? PFW_FORMAT_CHROME
-                        : o->pattern ? PFW_FORMAT_JSON
-                                     : PFW_FORMAT_NDJSON;
-    return run_for_text(source, do_chains, &r, &r.output, format);
+    return run_for_text(source, do_sequence, &r, &r.output, PFW_FORMAT_NDJSON);
 }
 
 /* There is room for every chain, since none overlap. */
@@ -95,8 +83,7 @@ static PyObject *match_events(PyObject *Py_UNUSED(module), PyObject *args)
 }
 
 PyMethodDef chain_functions[] = {
-    {"chains", chains, METH_VARARGS, "The chains in a trace set, as JSON."},
-    {"chain_events", chains, METH_VARARGS, "A trace set's begins and ends, as NDJSON."},
+    {"chain_events", chain_events, METH_VARARGS, "A trace set's begins and ends, as NDJSON."},
     {"match_events", match_events, METH_VARARGS, "The first and last place of each chain."},
     {0},
 };

@@ -2,7 +2,7 @@
  * commands.c - the library's reports with all their options, as the commands give them.
  *
  * Each output goes to a file, or into a window that keeps a bounded part of it and counts
- * the rest. pfwkit/_mcp/commands.py has the tuples of options.
+ * the rest. pfwkit/_commands.py has the tuples of options.
  */
 #include "native.h"
 
@@ -25,14 +25,12 @@ typedef struct {
         pfw_info_options info;
         pfw_stats_options stats;
         pfw_aggregate_options aggregate;
-        pfw_compare_options compare;
         pfw_chains_options chains;
         pfw_tree_write_options trees[MOST_OUTPUTS];
         const char *fields;
         int flag;
     } options;
-    path_list baselines, variants;
-    double threshold;
+    comparison comparison;
 
     size_t count;
     pfw_output outputs[MOST_OUTPUTS];
@@ -156,12 +154,7 @@ static pfw_status do_stats(call *Py_UNUSED(c), pfw_trace **trace, void *user, pf
 
 static int read_aggregate(PyObject *tuple, request *r)
 {
-    pfw_aggregate_options *o = &r->options.aggregate;
-    *o = PFW_INIT(pfw_aggregate_options);
-    return PyArg_ParseTuple(tuple, "IzzzzzdzzzII", &o->rebuild, &o->by, &o->group_keys,
-                            &o->interval, &o->metrics, &o->percentiles, &o->relative_accuracy,
-                            &o->having, &o->boundaries, &o->event_format, &o->all_args,
-                            &o->no_parents);
+    return to_aggregate_options(tuple, &r->options.aggregate);
 }
 
 static pfw_status do_aggregate(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
@@ -176,21 +169,7 @@ static pfw_status do_aggregate(call *Py_UNUSED(c), pfw_trace **trace, void *user
 
 static int read_compare(PyObject *tuple, request *r)
 {
-    PyObject *baselines, *variants, *threshold;
-    pfw_compare_options *o = &r->options.compare;
-    *o = PFW_INIT(pfw_compare_options);
-    if (!PyArg_ParseTuple(tuple, "IOOyzzzO", &o->rebuild, &baselines, &variants, &o->config,
-                          &o->group_by, &o->metrics, &o->interval, &threshold) ||
-        (threshold != Py_None && !PyArg_Parse(threshold, "d", &r->threshold)) ||
-        read_paths(baselines, &r->baselines) < 0 || read_paths(variants, &r->variants) < 0)
-        return 0;
-    o->config = *o->config ? o->config : NULL;
-    o->threshold = threshold == Py_None ? NULL : &r->threshold;
-    o->baselines = r->baselines.items;
-    o->baseline_count = r->baselines.count;
-    o->variants = r->variants.items;
-    o->variant_count = r->variants.count;
-    return 1;
+    return to_comparison(tuple, &r->comparison);
 }
 
 static pfw_status do_compare(call *c, pfw_trace **Py_UNUSED(trace), void *user, pfw_error *err)
@@ -198,7 +177,7 @@ static pfw_status do_compare(call *c, pfw_trace **Py_UNUSED(trace), void *user, 
     request *r = user;
     pfw_compare_summary s = PFW_INIT(pfw_compare_summary);
     pfw_status status =
-        pfw_compare(call_options(c), &r->filter, &r->options.compare, r->outputs, &s, err);
+        pfw_compare(call_options(c), &r->filter, &r->comparison.options, r->outputs, &s, err);
     add_figure(r, "compared", s.compared);
     add_figure(r, "regressions", s.regressions);
     return status;
@@ -208,8 +187,8 @@ static int read_chains(PyObject *tuple, request *r)
 {
     pfw_chains_options *o = &r->options.chains;
     *o = PFW_INIT(pfw_chains_options);
-    return PyArg_ParseTuple(tuple, "ssIII", &o->pattern, &o->name, &o->scope,
-                            &o->no_exclusive_wildcard, &o->summary);
+    return PyArg_ParseTuple(tuple, "ssIIIL", &o->pattern, &o->name, &o->scope,
+                            &o->no_exclusive_wildcard, &o->summary, &o->chain_pid);
 }
 
 static pfw_status do_chains(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
@@ -353,8 +332,7 @@ static PyObject *run_command(PyObject *Py_UNUSED(module), PyObject *args)
         (void)fclose(w->kept);
         free(w->text);
     }
-    free(r.baselines.items);
-    free(r.variants.items);
+    comparison_free(&r.comparison);
     return result;
 }
 

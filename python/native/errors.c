@@ -1,12 +1,13 @@
-/* errors.c - passes failures and messages to pfwkit.errors, which chooses their classes. */
+/* errors.c - passes failures and messages to the package, which chooses their classes. */
 #include "native.h"
 
-static PyObject *errors;
+static PyObject *errors, *messages;
 
 int errors_setup(void)
 {
     errors = PyImport_ImportModule("pfwkit.errors");
-    return errors ? 0 : -1;
+    messages = errors ? PyImport_ImportModule("pfwkit._messages") : NULL;
+    return messages ? 0 : -1;
 }
 
 PyObject *raise_error(const pfw_error *err)
@@ -22,13 +23,13 @@ PyObject *raise_error(const pfw_error *err)
 
 PyObject *current_observer(void)
 {
-    return PyObject_CallMethod(errors, "_current_observer", NULL);
+    return PyObject_CallMethod(messages, "current_observer", NULL);
 }
 
 int report_messages(call *c)
 {
     for (message *m; (m = call_take_message(c));) {
-        PyObject *result = PyObject_CallMethod(errors, "_report", "iy", m->severity, m->text);
+        PyObject *result = PyObject_CallMethod(messages, "report", "iy", m->severity, m->text);
         free(m);
         if (!result)
             return -1;

@@ -5,7 +5,6 @@ typedef struct {
     pfw_filter filter;
     int force, no_metadata;
     unsigned long long checkpoint_bytes;
-    const char *fields;
     pfw_output output;
 } request;
 
@@ -58,21 +57,6 @@ static PyObject *hash_tables(PyObject *Py_UNUSED(module), PyObject *source)
     return run_for_text(source, do_hash_tables, &r, &r.output, PFW_FORMAT_JSON);
 }
 
-static pfw_status do_count_by(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    const request *r = user;
-    return pfw_count_by(*trace, NULL, r->fields, &r->output, err);
-}
-
-static PyObject *count_by(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    PyObject *source;
-    request r = {0};
-    if (!PyArg_ParseTuple(args, "Os", &source, &r.fields))
-        return NULL;
-    return run_for_text(source, do_count_by, &r, &r.output, PFW_FORMAT_NDJSON);
-}
-
 static PyObject *check_filter(PyObject *Py_UNUSED(module), PyObject *tuple)
 {
     pfw_filter filter;
@@ -89,7 +73,6 @@ PyMethodDef index_functions[] = {
     {"build_index", build_index, METH_VARARGS, "Index what is new or changed, or everything."},
     {"describe_index", describe_index, METH_VARARGS, "What the index knows, as JSON."},
     {"hash_tables", hash_tables, METH_O, "The name of every hash, as JSON."},
-    {"count_by", count_by, METH_VARARGS, "The events per value of some fields, as NDJSON."},
     {"check_filter", check_filter, METH_O, "Raise if a filter is not valid."},
     {0},
 };

@@ -3,12 +3,22 @@
 
 PyTypeObject *piece_type, *record_type, *table_type;
 
+static PyObject *default_threads(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromUnsignedLong(pfw_default_threads());
+}
+
+static PyMethodDef own_functions[] = {
+    {"default_threads", default_threads, METH_NOARGS, "The CPUs that this process may use."},
+    {0},
+};
+
 static PyModuleDef definition = {
     .m_base = PyModuleDef_HEAD_INIT,
     .m_name = "pfwkit._native",
     .m_doc = "The bindings of libpfw. Use them through the pfwkit package.",
     .m_size = -1,
-    .m_methods = index_functions,
+    .m_methods = own_functions,
 };
 
 void free_object(PyObject *self)
@@ -36,8 +46,8 @@ static bool fill(PyObject *module)
            (record_type = add_type(module, &record_spec)) &&
            (table_type = add_type(module, &table_spec)) && add_type(module, &reader_spec) &&
            add_type(module, &ipc_spec) && add_type(module, &tree_spec) &&
+           PyModule_AddFunctions(module, index_functions) == 0 &&
            PyModule_AddFunctions(module, chain_functions) == 0 &&
-           PyModule_AddFunctions(module, tree_functions) == 0 &&
            PyModule_AddFunctions(module, command_functions) == 0 &&
            PyModule_AddFunctions(module, part_functions) == 0 &&
            PyModule_AddFunctions(module, stream_functions) == 0 &&

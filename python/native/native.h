@@ -47,7 +47,7 @@ int report_messages(call *c);
 /* Has the main thread do that soon. Needs no GIL. */
 void report_messages_later(call *c);
 
-/* The errors.Observer of this thread's calls, or None; NULL with an exception. */
+/* The _messages.Observer of this thread's calls, or None; NULL with an exception. */
 PyObject *current_observer(void);
 
 /* ---- jobs.c ---- */
@@ -84,6 +84,17 @@ extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[],
 
 /* An "O&" converter from an AggregateOptions, which borrows its strings. */
 int to_aggregate_options(PyObject *tuple, void *options);
+
+/* The options of a comparison, with what they point to. */
+typedef struct {
+    pfw_compare_options options;
+    path_list baselines, variants;
+    double threshold;
+} comparison;
+
+/* The same from a CompareOptions to a zeroed comparison, to be freed also after a failure. */
+int to_comparison(PyObject *tuple, void *out);
+void comparison_free(comparison *c);
 
 /* ---- parts.c ---- */
 
@@ -146,6 +157,5 @@ PyObject *record_new(PyObject *owner, const char *text, size_t size);
 /* ---- reader.c, ipc.c, tree.c ---- */
 
 extern PyType_Spec reader_spec, ipc_spec, tree_spec;
-extern PyMethodDef tree_functions[];
 
 #endif

@@ -68,26 +68,6 @@ static PyObject *tree_write(PyObject *self, PyObject *args)
                         as_json ? PFW_FORMAT_JSON : PFW_FORMAT_DEFAULT);
 }
 
-static pfw_status do_merge(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    const request *r = user;
-    return pfw_call_tree(*trace, &r->filter, &(pfw_tree_target){&r->writing, &r->output}, 1, err);
-}
-
-static PyObject *call_paths(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    PyObject *source;
-    request r = {.writing = PFW_INIT(pfw_tree_write_options)};
-    if (!PyArg_ParseTuple(args, "OO&", &source, to_filter, &r.filter))
-        return NULL;
-    return run_for_text(source, do_merge, &r, &r.output, PFW_FORMAT_JSON);
-}
-
-PyMethodDef tree_functions[] = {
-    {"call_paths", call_paths, METH_VARARGS, "The merged tree as JSON, without holding its nodes."},
-    {0},
-};
-
 static PyObject *tree_node(PyObject *self, PyObject *args)
 {
     unsigned long long id;

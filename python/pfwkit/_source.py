@@ -8,7 +8,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias
 
 from pfwkit import _native
-from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError, _warn
+from pfwkit._messages import warn
+from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError
 from pfwkit.query import Expr, quote_path
 from pfwkit.runtime import Runtime, get_default_runtime
 
@@ -131,12 +132,15 @@ def path_bytes(name: str, path: StrPath) -> bytes:
     return os.fsencode(path_text(name, path))
 
 
-def source_of(
-    paths: StrPath | Iterable[StrPath], index_dir: StrPath, runtime: Runtime | None
-) -> Source:
-    """From a caller's unchecked arguments."""
+def path_texts(name: str, paths: Paths) -> list[str]:
+    """From one path or many."""
     listed = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
-    texts = [path_text("a path", path) for path in listed]
+    return [path_text(name, path) for path in listed]
+
+
+def source_of(paths: Paths, index_dir: StrPath, runtime: Runtime | None) -> Source:
+    """From a caller's unchecked arguments."""
+    texts = path_texts("a path", paths)
     return make_source(texts, path_text("index_dir", index_dir), checked_runtime(runtime))
 
 
@@ -189,7 +193,7 @@ def open_reader(
             raise
         cause = str(error)
     _native.check_filter(selection)
-    _warn(cause)
+    warn(cause)
     return None
 
 

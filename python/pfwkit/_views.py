@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from pfwkit import _native, _source, errors
+from pfwkit import _messages, _native, _source, errors
 from pfwkit._source import Filter, IndexMode, Mode, Source
 from pfwkit.errors import TraceError, TracePartialError, TraceValueError
 
@@ -17,7 +17,6 @@ ViewSpec: TypeAlias = str | Mapping[str, Any]
 
 _PRESETS = ("io", "compute", "dlio")
 _COMPRESSIONS = {"zstd": 0, "lz4": 1, "none": 2}  # pfw_ipc_compression
-_PFW_EIO = 3
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def parse_view(spec: ViewSpec | None) -> View:
     if "query" not in spec and name in _PRESETS:
         selection = Filter(preset=name)
     elif "query" not in spec and name not in ("all", None):
-        errors._warn(
+        _messages.warn(
             f"the view {name!r} has no query and is none of {', '.join(_PRESETS)}, "
             "so it selects everything"
         )
@@ -73,8 +72,7 @@ def _as_trace_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        message = str(error).encode(errors="replace")
-        raise errors._from_status(_PFW_EIO, error.errno or 0, message) from None
+        raise errors._from_os_error(error, str(error)) from None
 
 
 def _make_folder(path: str) -> None:

@@ -269,8 +269,7 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
     result is None.
     """
     pyarrow, ipc = _need("pyarrow"), _need("pyarrow.ipc")
-    named = [files] if isinstance(files, str | os.PathLike) else files
-    paths = [_source.path_text("a file", path) for path in named]
+    paths = _source.path_texts("a file", files)
 
     if missing := [path for path in paths if not os.path.exists(path)]:
         others = f" and {len(missing) - 1} more" if len(missing) > 1 else ""

@@ -6,9 +6,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import IO, Any, Literal, Self, TypeAlias
 
 from pfwkit import _native, _source
+from pfwkit._commands import layout_of
 from pfwkit._source import Query, StrPath
 from pfwkit.errors import TraceError, TraceValueError
 from pfwkit.runtime import Runtime
@@ -20,7 +22,6 @@ Id: TypeAlias = int | str | None
 
 # In the order of pfw_tree_layout.
 _FORMATS = ["merged", "stats", "folded", "text", "chrome", "binary", "arrow"]
-_ENDINGS = {".folded": "folded", ".txt": "text", ".calltree": "binary", ".arrow": "arrow"}
 
 
 @dataclass(frozen=True)
@@ -159,10 +160,10 @@ class CallTree:
 
     def load_from_files(self, paths: Iterable[StrPath] | StrPath) -> bool:
         """Choose traces by their paths."""
-        return self._choose([paths] if isinstance(paths, str | os.PathLike) else paths, b"")
+        return self._choose(paths, b"")
 
-    def _choose(self, paths: Iterable[StrPath], pattern: bytes) -> bool:
-        encoded = tuple(_source.path_bytes("a path", path) for path in paths)
+    def _choose(self, paths: Iterable[StrPath] | StrPath, pattern: bytes) -> bool:
+        encoded = tuple(map(os.fsencode, _source.path_texts("a path", paths)))
         source = self._source._replace(paths=encoded, pattern=pattern)
         _native.describe_index(source, _source.Filter(), False, 0)  # fails if there is no trace
         self._source, self._made = source, None
@@ -204,8 +205,7 @@ class CallTree:
         encoded = _source.path_bytes("path", path)
         if not encoded:
             raise TraceValueError("path is empty")
-        ending = os.path.splitext(os.fsdecode(encoded).removesuffix(".gz"))[1]
-        self._write(format or _ENDINGS.get(ending, "chrome"), max_depth, encoded)
+        self._write(format or _FORMATS[layout_of(Path(path))], max_depth, encoded)
 
     def get_statistics(self) -> CallTreeStats:
         """Counts, and the nodes and mean duration of each level."""

@@ -5,14 +5,8 @@ Notes, such as why a query matched nothing, go to the "pfwkit" logger at level I
 """
 
 import errno
-import logging
-import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from types import FrameType
-from typing import Protocol, Self
+import os
+from typing import Self
 
 __all__ = [
     "QueryError",
@@ -82,11 +76,12 @@ class _NamesNeededError(TraceError):
     """A task met a hash or a rank that only the other files can resolve."""
 
 
+_IO_STATUS = 3
 # The keys are values of pfw_status.
 _BY_STATUS: dict[int, type[TraceError]] = {
     1: TraceValueError,
     2: TraceMemoryError,
-    3: TraceIOError,
+    _IO_STATUS: TraceIOError,
     4: TraceFormatError,
     5: QueryError,
     6: TraceNotFoundError,
@@ -100,25 +95,6 @@ _BY_ERRNO: dict[int, type[TraceError]] = {
     errno.EACCES: TracePermissionError,
     errno.EPERM: TracePermissionError,
 }
-_NOTE = 0
-_held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
-
-
-class Observer(Protocol):
-    """Follows the blocking calls of one context, in their own thread. Raising ends a call."""
-
-    def message(self, text: str, is_note: bool, /) -> None:
-        """Takes the place of a TraceWarning, or of the logger."""
-
-    def progress(self, bytes_done: int, bytes_total: int, /) -> None:
-        """Called at the start, and then many times a second. Each pass counts from 0."""
-
-    def partial(self, cause: bytes, /) -> None:
-        """Takes the place of a TracePartialError, so that the call returns what it has."""
-
-
-_observer: ContextVar[Observer | None] = ContextVar("pfwkit.observer", default=None)
-_current_observer = _observer.get
 
 
 def _from_status(status: int, os_errno: int, message: bytes) -> TraceError:
@@ -132,39 +108,6 @@ def _from_status(status: int, os_errno: int, message: bytes) -> TraceError:
     return error
 
 
-def _report(severity: int, message: bytes) -> None:
-    """Pass on a message of the library."""
-    text = message.decode(errors="replace")
-    if observer := _observer.get():
-        observer.message(text, severity == _NOTE)
-    elif severity == _NOTE:
-        logging.getLogger("pfwkit").info("%s", text)
-    else:
-        _warn(text)
-
-
-@contextmanager
-def _holding_warnings() -> Iterator[list[str]]:
-    """Collect this thread's warnings instead of giving them."""
-    held: list[str] = []
-    token = _held.set(held)
-    try:
-        yield held
-    finally:
-        _held.reset(token)
-
-
-def _warn(text: str) -> None:
-    """Warn as if from the nearest caller outside the package."""
-    if (held := _held.get()) is not None:
-        held.append(text)
-        return
-    if observer := _observer.get():
-        observer.message(text, False)
-        return
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
-        frame = frame.f_back
-        level += 1
-    warnings.warn(text, TraceWarning, stacklevel=level)
+def _from_os_error(error: OSError, message: str) -> TraceError:
+    """The exception that the library would raise for a failed read or write."""
+    return _from_status(_IO_STATUS, error.errno or 0, os.fsencode(message))

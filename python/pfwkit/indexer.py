@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from pfwkit import _native, _source
+from pfwkit import _commands, _native, _source
 from pfwkit._source import Cut, Filter, Mode, Source, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
@@ -200,9 +200,8 @@ class Indexer(_HoldsNothingOpen):
         runtime: Runtime | None = None,
     ) -> None:
         self._directory = _source.path_text("directory", directory)
-        named = [files] if isinstance(files, str | os.PathLike) else files or ()
         self._paths = [self._directory] if self._directory else []
-        self._paths += [_source.path_text("a file", path) for path in named]
+        self._paths += _source.path_texts("a file", () if files is None else files)
         if not self._paths:
             raise TraceValueError("an Indexer needs a directory or files")
         if require_aggregation:
@@ -270,7 +269,7 @@ class Indexer(_HoldsNothingOpen):
 
     def _pids(self, file: dict[str, Any]) -> set[int | str]:
         source = _source.make_source([file["path"]], file["store"] or "", self._runtime)
-        counts = _native.count_by(source, "pid")
+        counts = _commands.report("count", source, ("pid",), format=_commands.Format.NDJSON)
         pids = (json.loads(line).get("pid") for line in counts.splitlines())
         return {
             int(pid) if isinstance(pid, str) and pid.isdecimal() else pid

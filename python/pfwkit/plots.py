@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pfwkit import _drawing, _native, _source, diagnosis
+from pfwkit import _atomic, _commands, _drawing, _source, diagnosis
 from pfwkit._drawing import KINDS, files
+from pfwkit._messages import warn
 from pfwkit._source import Paths, StrPath
 from pfwkit.diagnosis import Keywords
-from pfwkit.errors import TraceValueError, _warn
+from pfwkit.errors import TraceValueError
 
 if TYPE_CHECKING:
     from pfwkit._drawing.parts import Chart
@@ -18,8 +19,7 @@ __all__ = ["KINDS", "plot", "report"]
 
 
 def _listed(paths: Paths) -> list[str]:
-    listed = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
-    texts = [_source.path_text("a path", path) for path in listed]
+    texts = _source.path_texts("a path", paths)
     if not texts:
         raise TraceValueError("the list of paths is empty")
     return texts
@@ -33,7 +33,8 @@ def _inputs(paths: list[str], keywords: Keywords) -> list[StrPath]:
 def _call_paths(paths: list[str], keywords: Keywords) -> Any:
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
     selection = _source.Filter(_source.query_text(keywords.get("query")))
-    return json.loads(_native.call_paths(source, selection))
+    at_any_depth = _commands.Layout.MERGED, 0
+    return json.loads(_commands.report("call_tree", source, (at_any_depth,), selection))
 
 
 def _chart(paths: Paths, kind: str, title: str | None, keywords: Keywords) -> "Chart":
@@ -44,14 +45,14 @@ def _chart(paths: Paths, kind: str, title: str | None, keywords: Keywords) -> "C
     from pfwkit._drawing import charts
 
     for name in _drawing.without_effect(kind, keywords):
-        _warn(f"{name} has no effect on a {kind} chart")
+        warn(f"{name} has no effect on a {kind} chart")
     if kind == "flame":
         data = _call_paths(listed, keywords)
     else:
         data = diagnosis.analyze(listed, **settings)
     drawn, why_empty = charts.draw(kind, data, settings["sort"], settings["top"], title)
     if why_empty:
-        _warn(why_empty)
+        warn(why_empty)
     return drawn
 
 
@@ -75,7 +76,7 @@ def plot(
     drawn = _chart(listed, kind, title, keywords)
     from pfwkit._drawing import render
 
-    files.replace(target, render.chart_file(drawn, target.suffix.lower()))
+    _atomic.replace(target, render.chart_file(drawn, target.suffix.lower()))
     return drawn
 
 
@@ -100,5 +101,5 @@ def report(
     found = diagnosis.diagnose(listed, earlier or None, **settings)
     query = _source.query_text(keywords.get("query"))
     request = page.Request(listed, earlier, query, settings["sort"], settings["top"], title)
-    files.replace(target, page.write(found, request))
+    _atomic.replace(target, page.write(found, request))
     return target

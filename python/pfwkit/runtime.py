@@ -1,6 +1,5 @@
 """How many threads a read uses, and a pool for running Python functions beside it."""
 
-import functools
 import logging
 import operator
 import os
@@ -8,44 +7,15 @@ import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from types import TracebackType
 from typing import Any, Generic, Self, TypeVar
+
+from pfwkit import _native
 
 __all__ = ["Runtime", "TaskHandle", "get_default_runtime", "set_default_runtime"]
 
 T = TypeVar("T")
 _ErrorCallback = Callable[["TaskHandle[Any]", BaseException], object]
-
-
-def _words(path: Path) -> list[str]:
-    try:
-        return os.fsdecode(path.read_bytes()).split()
-    except OSError:
-        return []
-
-
-@functools.cache
-def _cpu_quotas(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> list[int]:
-    """The CPUs allowed by each control group above this process, as libpfw counts them."""
-    quotas = []
-    for line in _words(Path(membership)):  # ID:CONTROLLERS:PATH
-        controllers, _, group = line.partition(":")[2].partition(":")
-        if controllers and "cpu" not in controllers:
-            continue
-        for level in (Path(group), *Path(group).parents):
-            folder = Path(f"{mount}/{controllers}{level}")
-            words = _words(folder / "cpu.max") or [
-                *_words(folder / "cpu.cfs_quota_us"),
-                *_words(folder / "cpu.cfs_period_us"),
-            ]
-            if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
-                quotas.append(-(-int(words[0]) // int(words[1])))
-    return quotas
-
-
-def _usable_cpus() -> int:
-    return min([len(os.sched_getaffinity(0)), *_cpu_quotas()])
 
 
 def _count(name: str, value: int) -> int:
@@ -125,7 +95,7 @@ class Runtime:
     @property
     def threads(self) -> int:
         """How many threads a read uses."""
-        return self._threads or _usable_cpus()
+        return self._threads or _native.default_threads()
 
     @property
     def io_threads(self) -> int:

@@ -1,10 +1,16 @@
 /* filter.c - the public functions that need no trace. */
 #include "query/filter.h"
+#include "base/threads.h"
 #include "query/recipe.h"
 
 const char *pfw_version(void)
 {
     return PFW_VERSION;
+}
+
+uint32_t pfw_default_threads(void)
+{
+    return pfw_usable_cpus();
 }
 
 pfw_status pfw_filter_check(const pfw_filter *filter, pfw_error *err)

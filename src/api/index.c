@@ -47,8 +47,7 @@ static bool take_summary(void *state, pfw_cursor *in)
 
 static pfw_status check_indexable(const pfw_trace *trace, pfw_error *err)
 {
-    if (trace->options.index_mode != PFW_INDEX_AUTO)
-        return pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off");
+    PFW_TRY(pfw_check_index_writing(trace, err));
     for (size_t i = 0; i < trace->input_count; i++)
         if (trace->inputs[i].pipe || trace->inputs[i].file->is_stdin)
             return pfw_fail(err, PFW_EINVAL, "%s is a stream; only files can be indexed",

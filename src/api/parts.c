@@ -222,9 +222,7 @@ pfw_status pfw_survey_batch(pfw_partial saved, const uint32_t *columns, size_t c
 
 static pfw_status check_writable(const pfw_trace *trace, pfw_error *err)
 {
-    return trace && trace->options.index_mode != PFW_INDEX_AUTO
-               ? pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off")
-               : PFW_OK;
+    return trace ? pfw_check_index_writing(trace, err) : PFW_OK;
 }
 
 static pfw_status check_written(const pfw_stores_result *result, pfw_error *err)

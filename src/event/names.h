@@ -52,4 +52,10 @@ pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
  * of the file, marked by the kind PFW_NESTED. Needs PFW_NEED_FACTS. */
 pfw_binding pfw_bind_process_host(pfw_events *events, const pfw_shape *shape);
 
+/* Such a host as people are to see it: missing if only its file is known. */
+static inline pfw_value pfw_host_name(pfw_value host)
+{
+    return host.kind == PFW_NESTED ? PFW_NO_VALUE : host;
+}
+
 #endif

@@ -54,6 +54,13 @@ void pfw_json_text_key(pfw_buf *out, pfw_text key)
     pfw_buf_char(out, ':');
 }
 
+void pfw_json_open(pfw_buf *out, const char *key, char bracket)
+{
+    if (key)
+        pfw_json_key(out, key);
+    pfw_buf_char(out, bracket);
+}
+
 void pfw_json_put_string(pfw_buf *out, const char *key, const char *string)
 {
     pfw_json_key(out, key);

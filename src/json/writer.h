@@ -14,6 +14,9 @@ void pfw_json_string(pfw_buf *out, pfw_text text);
 void pfw_json_key(pfw_buf *out, const char *key);
 void pfw_json_text_key(pfw_buf *out, pfw_text key);
 
+/* The same unless key is NULL, and then the bracket that opens the value. */
+void pfw_json_open(pfw_buf *out, const char *key, char bracket);
+
 /* Appends a whole member in the same way. A NULL string is null. */
 void pfw_json_put_string(pfw_buf *out, const char *key, const char *string);
 void pfw_json_put_count(pfw_buf *out, const char *key, uint64_t count);

@@ -236,26 +236,6 @@ static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
     return st;
 }
 
-static int id_order(pfw_value a, pfw_value b)
-{
-    char a_room[PFW_NUMBER_TEXT], b_room[PFW_NUMBER_TEXT];
-    int order = (a.kind == PFW_NESTED) - (b.kind == PFW_NESTED);
-    order = order ? order : pfw_value_order(a, b);
-    return order ? order : pfw_text_compare(pfw_value_text(a, a_room), pfw_value_text(b, b_room));
-}
-
-int pfw_process_order(const pfw_thread *a, const pfw_thread *b)
-{
-    int order = id_order(a->host, b->host);
-    return order ? order : id_order(a->pid, b->pid);
-}
-
-int pfw_thread_order(const pfw_thread *a, const pfw_thread *b)
-{
-    int order = pfw_process_order(a, b);
-    return order ? order : id_order(a->tid, b->tid);
-}
-
 static int by_thread(const void *a, const void *b)
 {
     return pfw_thread_order(&(*(lane *const *)a)->thread, &(*(lane *const *)b)->thread);
@@ -297,10 +277,11 @@ static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *
     pfw_status st =
         text.failed ? pfw_fail_memory(err) : pfw_query_add(wide, pfw_buf_view(&text), false, err);
     pfw_buf_free(&text);
-    for (size_t i = 0; st == PFW_OK && i < PFW_LENGTH(&plan->query.conditions, pfw_condition *);
-         i++)
-        PFW_ITEMS(&wide->conditions, pfw_condition *)
-    [i]->from_user = PFW_ITEMS(&plan->query.conditions, pfw_condition *)[i]->from_user;
+    pfw_condition **own = PFW_ITEMS(&plan->query.conditions, pfw_condition *);
+    pfw_condition **copies = PFW_ITEMS(&wide->conditions, pfw_condition *);
+    size_t count = PFW_LENGTH(&plan->query.conditions, pfw_condition *);
+    for (size_t i = 0; st == PFW_OK && i < count; i++)
+        copies[i]->from_user = own[i]->from_user;
     return st;
 }
 
@@ -365,42 +346,6 @@ static bool take_totals(void *totals, pfw_cursor *in)
     pfw_get_words(in, &other, sizeof other);
     add_totals(totals, &other);
     return true;
-}
-
-static void put_id(pfw_buf *out, pfw_value id)
-{
-    pfw_put_varint(out, id.kind);
-    pfw_put_varint(out, id.scale);
-    if (pfw_value_has_text(id))
-        pfw_put_text(out, (pfw_text){id.text, id.size});
-    else
-        pfw_put_words(out, &id.number, sizeof id.number);
-}
-
-static bool get_id(pfw_cursor *in, pfw_arena *arena, pfw_value *id)
-{
-    *id = (pfw_value){.kind = (uint8_t)pfw_get_at_most(in, PFW_NESTED)};
-    id->scale = (uint8_t)pfw_get_at_most(in, PFW_MAX_SCALE);
-    if (!pfw_value_has_text(*id)) {
-        pfw_get_words(in, &id->number, sizeof id->number);
-        return true;
-    }
-    *id = pfw_text_value(id->kind, pfw_arena_copy(arena, pfw_get_text(in)));
-    return id->text;
-}
-
-void pfw_put_thread_ids(pfw_buf *out, const pfw_thread *thread)
-{
-    put_id(out, thread->host);
-    put_id(out, thread->pid);
-    put_id(out, thread->tid);
-}
-
-bool pfw_get_thread_ids(pfw_cursor *in, pfw_arena *arena, pfw_thread *thread)
-{
-    *thread = (pfw_thread){0};
-    return get_id(in, arena, &thread->host) && get_id(in, arena, &thread->pid) &&
-           get_id(in, arena, &thread->tid);
 }
 
 void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *t)

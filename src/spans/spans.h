@@ -97,7 +97,7 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
 /* Warns of the records that made no span. */
 void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *totals);
 
-/* Orders threads by host and pid; the second also by tid. */
+/* ids.c: orders threads by host and pid; the second also by tid. */
 int pfw_process_order(const pfw_thread *a, const pfw_thread *b);
 int pfw_thread_order(const pfw_thread *a, const pfw_thread *b);
 

@@ -1,23 +1,8 @@
-import os
-import random
 import shutil
 import time
 
 import pytest
 from support.records import EPOCH, event, gz, lines, metadata
-
-
-@pytest.fixture
-def some(request):
-    """some(items, count) is all the items, or in a usual run a sample of them."""
-
-    def choose(items, count):
-        items = list(items)
-        if os.environ.get("PFW_TEST_FAULTS") == "all" or len(items) <= count:
-            return items
-        return random.Random(request.node.name).sample(items, count)
-
-    return choose
 
 
 def rank(number):

@@ -2,6 +2,9 @@
  * inject.c - a library for LD_PRELOAD that makes one call fail.
  *
  *   PFW_FAULT=KIND:N   the Nth call of a kind (alloc, read, write, sync, rename) fails; 0 is none
+ *   PFW_FAULT=own:N    as alloc, but only the program's own calls count
+ *   PFW_FAULT=links:0  the file system has no hard links
+ *   PFW_FAULT=tasks:N  only N threads can be started and not yet joined
  *   PFW_FAULT_LOG=PATH gets, at exit, the number of such calls and of the blocks that the
  *                      program itself allocated and did not free
  *
@@ -103,6 +106,8 @@ static origin origin_of(const void *caller)
 
 static bool allocation_fails(const void *caller)
 {
+    if (origin_of(caller) == PROGRAM && fails("own", ENOMEM))
+        return true;
     /* glibc aborts if it cannot register the destructor of a C++ thread_local. */
     Dl_info symbol;
     return origin_of(caller) != SPARED && fails("alloc", ENOMEM) &&
@@ -213,4 +218,37 @@ EXPORT int fdatasync(int fd)
 EXPORT int rename(const char *from, const char *to)
 {
     return fails("rename", EIO) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+EXPORT int link(const char *from, const char *to)
+{
+    if (strncmp(fault, "links", strlen("links")) != 0)
+        return linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
+    calls++;
+    errno = EPERM;
+    return -1;
+}
+
+static atomic_long tasks;
+
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument)
+{
+    __typeof__(pthread_create) *real;
+    *(void **)&real = dlsym(RTLD_NEXT, "pthread_create");
+    if (++tasks > failing_call && strncmp(fault, "tasks", strlen("tasks")) == 0) {
+        tasks--;
+        calls++;
+        return EAGAIN;
+    }
+    return real(thread, attributes, run, argument);
+}
+
+EXPORT int pthread_join(pthread_t thread, void **result)
+{
+    __typeof__(pthread_join) *real;
+    *(void **)&real = dlsym(RTLD_NEXT, "pthread_join");
+    int failure = real(thread, result);
+    tasks--;
+    return failure;
 }

@@ -29,6 +29,7 @@ COMMANDS = {
     "stats": "stats RUN --group-by fname --no-index",
     "aggregate": "aggregate RUN --percentiles 0.5 -o out.pfw --no-index",
     "aggregate-table": "aggregate RUN --by rank,fname -o out.arrow --no-index",
+    "aggregate-top": "aggregate RUN --by name --columns count --sort dur_mean -n 2 --no-index",
     "compare": "compare RUN own --no-index",
     "analyze": "analyze RUN --json --no-index",
     "diagnose": "diagnose RUN --baseline own --no-index",
@@ -46,14 +47,6 @@ COMMANDS = {
     "reconstruct": "organize RUN -o in --groups 'slow:dur > 12' --no-index; reconstruct in -o out",
     "generate": "generate out 1 50",
 }
-
-
-@pytest.fixture(scope="session")
-def injector(pfw):
-    library = pfw.path.parent.parent / "lib" / "libpfw_faults.so"
-    if not library.is_file():
-        pytest.skip(f"there is no {library}; `make test` builds it")
-    return library
 
 
 def files_in(folder):

@@ -38,6 +38,25 @@ def test_a_rank_that_fails_before_it_joins_in(ranks, pfw, job, tmp_path):
     assert "rank 3: cannot open config.json" in result.stderr
 
 
+@pytest.mark.parametrize("command", ["call-tree --format chrome", "aggregate --by name"])
+def test_a_rank_that_runs_out_of_memory(ranks, pfw, injector, some, tmp_path, command):
+    """Rank 2 stands between ranks 0 and 3, so neither may be left waiting for it."""
+    for pid in range(4):
+        (tmp_path / f"{pid}.pfw").write_text(lines(event("f", 1, 2, pid=pid)))
+    words, log = [*command.split(), tmp_path, "--no-index", "--threads=1"], tmp_path / "log"
+
+    def attempt(number):
+        setup = f"export LD_PRELOAD={injector} PFW_FAULT=own:{number} PFW_FAULT_LOG={log}"
+        return with_one_odd_rank(ranks, setup, *words, odd=2)
+
+    right = pfw(*words).stdout
+    assert attempt(0).stdout == right
+    for number in some(range(1, int(log.read_text().split()[0]) + 1), 4):
+        result = attempt(number)
+        is_right = (result.returncode, result.stdout) == (0, right)
+        assert is_right or (result.returncode == 1 and "memory" in result.stderr), (number, result)
+
+
 def test_ranks_that_cannot_stage_their_tables(ranks, pfw, job, tmp_path):
     (tmp_path / ".dftindex").mkdir()
     pfw("index", min(job.iterdir()), "--index-dir", tmp_path)

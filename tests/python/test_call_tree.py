@@ -94,6 +94,13 @@ def test_a_saved_tree_loads_whole_or_not_at_all(run, tmp_path, ending):
                 pfwkit.CallTree.load(path)
 
 
+@pytest.mark.parametrize("name", ["t.CallTree", "t.arrows", "t.FOLDED", "t.txt", "t.json"])
+def test_a_name_chooses_the_layout_as_for_the_command(pfw, run, tmp_path, name):
+    built(run).save(tmp_path / name)
+    pfw("call-tree", run, "--no-index", "-o", tmp_path / f"command-{name}")
+    assert (tmp_path / name).read_bytes()[:6] == (tmp_path / f"command-{name}").read_bytes()[:6]
+
+
 @pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler")
 def test_the_cpp_wrapper(pfw, run, tmp_path):
     library, program = pfw.path.parents[1] / "lib", tmp_path / "use_call_tree"

@@ -18,6 +18,7 @@ TRACE = STORED / "trace.pfw"
 
 def test_the_surface_only_grows(pfw):
     pytest.importorskip("distributed")
+    pytest.importorskip("mcp")
     pinned = set((FIXTURES / "surface.txt").read_text().splitlines())
     found = set(surface.items(pfw.path))
     assert sorted(pinned - found) == [], "programs rely on these"

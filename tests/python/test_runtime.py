@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from pfwkit.runtime import Runtime, _cpu_quotas, get_default_runtime, set_default_runtime
+from pfwkit.runtime import Runtime, get_default_runtime, set_default_runtime
 
 
 def fail():
@@ -24,21 +24,13 @@ def test_thread_counts():
         assert (copy.threads, copy.io_threads, copy.python_threads) == (40, 3, 0)
 
 
-def test_cpu_quotas(tmp_path):
-    files = {
-        "membership": "0::/job/step\n3:cpu,cpuacct:/old\n2:memory:/job\n",
-        "job/cpu.max": "250000 100000\n",
-        "job/step/cpu.max": "max 100000\n",
-        "cpu,cpuacct/old/cpu.cfs_quota_us": "50000\n",
-        "cpu,cpuacct/old/cpu.cfs_period_us": "100000\n",
-        "cpu,cpuacct/cpu.cfs_quota_us": "-1\n",
-        "cpu,cpuacct/cpu.cfs_period_us": "100000\n",
-    }
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert _cpu_quotas(str(tmp_path / "membership"), str(tmp_path)) == [3, 1]
-    assert _cpu_quotas(str(tmp_path / "missing"), str(tmp_path)) == []
+def test_the_default_follows_the_affinity():
+    allowed = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, {min(allowed)})
+        assert Runtime().threads == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 @pytest.mark.parametrize("name", ["threads", "io_threads", "python_threads"])

@@ -26,6 +26,23 @@ def c_items():
             yield from (f"c {name}[{i}]: {member.strip()}" for i, member in enumerate(members))
 
 
+def cpp_items():
+    """The wrapper's structs, and what it declares outside its private part."""
+    text = (ROOT / "include/dftracer/utils/call_tree/call_tree.h").read_text()
+    text = re.sub(r"(?ms)^  private:.*?^\};", "", re.sub(r" *//.*", "", text))
+    for name, body in re.findall(r"(?ms)^struct (\w+) \{(.*?)^\};", text):
+        yield from (f"c++ {name}: {member.strip()}" for member in body.split(";")[:-1])
+    for function in re.findall(r"(?m)^(?: {4})?(\w[^;{}\n]*\([^;{}]*\)(?: const)?)\n *\{", text):
+        yield f"c++ {' '.join(function.split())}"
+
+
+def mcp_items():
+    for tool in importlib.import_module("pfwkit._mcp.tools").TOOLS.values():
+        for name, field in tool.arguments.model_fields.items():
+            default = "" if field.is_required() else f"={field.default!r}"
+            yield f"mcp {tool.name}: {name}{default}"
+
+
 def _parameters(function):
     try:
         found = inspect.signature(function).parameters.values()
@@ -67,7 +84,8 @@ def command_items(pfw):
 
 
 def items(pfw):
-    return list(dict.fromkeys([*c_items(), *python_items(), *command_items(pfw)]))
+    found = *c_items(), *cpp_items(), *python_items(), *command_items(pfw), *mcp_items()
+    return list(dict.fromkeys(found))
 
 
 if __name__ == "__main__":

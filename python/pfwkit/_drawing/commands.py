@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from pfwkit import _drawing, _native
+from pfwkit import _atomic, _drawing, _native
 from pfwkit._drawing import files, text
 from pfwkit.diagnosis import Keywords
 from pfwkit.errors import TraceError, TraceValueError
@@ -224,7 +224,7 @@ def _plot() -> int:
     if why_empty:
         _say("warning", why_empty)
     if target:
-        files.replace(target, render.chart_file(chart, target.suffix.lower()))
+        _atomic.replace(target, render.chart_file(chart, target.suffix.lower()))
         print(f"Wrote {text.shown(target, 2000)}", file=sys.stderr)
     else:
         with open(sys.stdout.fileno(), "w", closefd=False) as output:
@@ -259,7 +259,7 @@ def _report() -> int:
     request = page.Request(
         args.paths, args.baseline, selection, settings["sort"], settings["top"], args.title
     )
-    files.replace(target, page.write(found, request))
+    _atomic.replace(target, page.write(found, request))
     print(f"Wrote {text.shown(target, 2000)}", file=sys.stderr)
     return code
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pfwkit import _source
+from pfwkit import _atomic, _source
 from pfwkit._mcp.roots import INDEX_FOLDER, TRACE_ENDINGS, Refusal, Roots, real
 
 LARGEST_DOCUMENT = 64 * 2**20
@@ -42,7 +42,7 @@ class Settings:
 
 
 class Call:
-    """An errors.Observer. The event loop only reads `position` and sets `cancelled`."""
+    """An _messages.Observer. The event loop only reads `position` and sets `cancelled`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -181,16 +181,7 @@ class Call:
         if path.name.lower().endswith(TRACE_ENDINGS):
             raise Refusal(f"{given} is a link to a trace; remove it")
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".pfw-{uuid.uuid4().hex}.tmp")
-        try:
-            with draft.open("x") as file:
-                json.dump(value, file, indent=1)
-                file.write("\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        _atomic.replace(path, f"{json.dumps(value, indent=1)}\n".encode())
         return path
 
     def finish(self) -> None:

@@ -1,42 +1,18 @@
-"""The library's reports, with the options that native/commands.c reads."""
+"""Runs the library's reports, keeping no more of each than a reply can use."""
 
 import json
 import os
 from decimal import Decimal
-from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pfwkit import _native
+from pfwkit._commands import Format, ending_of
 from pfwkit._mcp.call import LARGEST_DOCUMENT
 from pfwkit._mcp.roots import Refusal
 from pfwkit._source import Filter, Source
 
 _EXACT_TO_NANOSECONDS = 2**43  # microseconds, in a double
-
-
-class Format(IntEnum):
-    """pfw_format."""
-
-    NDJSON = 1
-    TABLE = 2
-    CSV = 3
-    CHROME = 4
-    JSON = 5
-    ARROW = 6
-    TRACE = 7
-
-
-class Layout(IntEnum):
-    """pfw_tree_layout."""
-
-    MERGED = 0
-    STATISTICS = 1
-    FOLDED = 2
-    TEXT = 3
-    CHROME = 4
-    BINARY = 5
-    ARROW = 6
 
 
 class Output(NamedTuple):
@@ -66,57 +42,6 @@ class Kept(NamedTuple):
         return parse(self.text.decode(errors="replace"))
 
 
-class ViewOptions(NamedTuple):
-    no_metadata: bool
-    unordered: bool = False
-    limit: int = 0
-    sort: str | None = None
-    fields: str | None = None
-
-
-class StatsOptions(NamedTuple):
-    merge: bool
-    report: str | None
-    group_by: str | None
-    sort: str | None
-    top: int
-    top_threads: int
-
-
-class AggregateOptions(NamedTuple):
-    rebuild: bool
-    by: str | None
-    group_keys: str | None
-    interval: str | None
-    metrics: str | None
-    percentiles: str | None
-    relative_accuracy: float
-    having: str | None
-    boundaries: str | None
-    event_format: str | None
-    all_args: bool
-    no_parents: bool
-
-
-class CompareOptions(NamedTuple):
-    rebuild: bool
-    baselines: tuple[bytes, ...]
-    variants: tuple[bytes, ...]
-    config: bytes = b""
-    group_by: str | None = None
-    metrics: str | None = None
-    interval: str | None = None
-    threshold: float | None = None
-
-
-class ChainsOptions(NamedTuple):
-    pattern: str
-    name: str
-    scope: int
-    no_exclusive_wildcard: bool
-    summary: bool
-
-
 def _number(text: str) -> float | str:
     """A time that a double would round stays text."""
     value = float(text)
@@ -126,11 +51,6 @@ def _number(text: str) -> float | str:
 
 def parse(text: str) -> Any:
     return json.loads(text, parse_float=_number)
-
-
-def ending_of(path: Path) -> str:
-    """In lower case, and before any .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def to_file(path: Path, default: Format, chosen: Format | None = None) -> Output:

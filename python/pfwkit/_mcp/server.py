@@ -10,7 +10,7 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
 import pfwkit
-from pfwkit import errors
+from pfwkit import _messages, errors
 from pfwkit._mcp import results
 from pfwkit._mcp.call import Call, Settings
 from pfwkit._mcp.roots import Refusal
@@ -90,7 +90,7 @@ def _failure(call: Call, cause: str) -> types.CallToolResult:
 
 def _work(tool: Tool, call: Call, arguments: dict[str, Any]) -> types.CallToolResult:
     """Runs in a thread, and in a context of its own."""
-    errors._observer.set(call)
+    _messages.observing.set(call)
     try:
         return _success(call, tool(call, arguments))
     except (Refusal, errors.TraceError, OSError, ValueError, ImportError) as error:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 from pfwkit import _native, _source
+from pfwkit._commands import Format
 from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Page, Reply
@@ -93,7 +94,7 @@ class Filtered(Arguments):
 class Paged(Arguments):
     offset: Count = about("To go on after a capped result; see its left_out", 0)
 
-    def window(self, call: Call, form: commands.Format) -> commands.Output:
+    def window(self, call: Call, form: Format) -> commands.Output:
         return commands.Output(form, b"", self.offset, call.settings.max_result_bytes)
 
     def lines(self, kept: commands.Kept, advice: str) -> Page:

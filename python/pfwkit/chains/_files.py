@@ -3,7 +3,8 @@
 import json
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
-from pfwkit import _native, _source
+from pfwkit import _source
+from pfwkit._commands import ChainsOptions, Format, report
 from pfwkit._source import Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
@@ -37,17 +38,14 @@ def _run(
     pid: int = 0,
 ) -> bytes:
     _source.check_keywords(given, Keywords.__optional_keys__)
-    return _native.chains(
-        _source.source_of(paths, given.get("index_dir", ""), given.get("runtime")),
-        _source.Filter(_source.query_text(given.get("query"))),
-        pattern,
-        name,
-        scope_number(given.get("scope", "thread")),
-        not given.get("exclusive_wildcard", True),
-        summary,
-        path,
-        pid,
+    source = _source.source_of(paths, given.get("index_dir", ""), given.get("runtime"))
+    selection = _source.Filter(_source.query_text(given.get("query")))
+    scope = scope_number(given.get("scope", "thread"))
+    options = ChainsOptions(
+        pattern, name, scope, not given.get("exclusive_wildcard", True), summary, pid
     )
+    format = Format.CHROME if path else Format.JSON
+    return report("chains", source, options, selection, format, path)
 
 
 def find_chains(

@@ -9,7 +9,7 @@ import pandas
 import pyarrow
 from distributed import Client, warn
 
-from pfwkit import _native, _source, errors
+from pfwkit import _messages, _native, _source
 from pfwkit._source import Columns, Filter, Mode, Paths, Query, Source, StrPath
 from pfwkit.arrow import ArrowBatch
 from pfwkit.dask import _partitions
@@ -50,7 +50,7 @@ class _PartitionReader:
         if columns is not None and columns != names:
             places = {name: place for place, name in enumerate(names)}
             like = _native.survey_batch(self.schema, tuple(places[name] for name in columns))
-        with errors._holding_warnings() as held:
+        with _messages.holding_warnings() as held:
             pieces = [piece for span in spans for piece in self._read(span, like)]
         for text in dict.fromkeys(held):
             if _problem(text) not in self.known_problems:

@@ -10,7 +10,7 @@ from dask.base import compute
 from dask.delayed import delayed
 from distributed import Client, get_client
 
-from pfwkit import _native, _source, errors
+from pfwkit import _messages, _native, _source, errors
 from pfwkit._source import Columns, Filter, Paths, Source, StrPath
 from pfwkit.dask._plugin import for_task
 from pfwkit.errors import TraceNotFoundError, TraceValueError
@@ -29,7 +29,7 @@ def absolute(name: str, path: StrPath) -> str:
 
 
 def listed(paths: Paths | None) -> list[StrPath]:
-    return [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths or ())
+    return [] if paths is None else [*_source.path_texts("a path", paths)]
 
 
 def directory_and_files(directory: StrPath, files: Paths | None) -> list[StrPath]:
@@ -40,14 +40,14 @@ class EachWarningOnce:
     """Several passes meet the same damage. Gives the warnings at the end, also after a failure."""
 
     def __enter__(self) -> list[str]:
-        self._holding = errors._holding_warnings()
+        self._holding = _messages.holding_warnings()
         self._held = self._holding.__enter__()
         return self._held
 
     def __exit__(self, *exc_info: object) -> None:
         self._holding.__exit__(None, None, None)
         for text in dict.fromkeys(self._held):
-            errors._warn(text)
+            _messages.warn(text)
 
 
 class _Call:
@@ -62,7 +62,7 @@ _Result: TypeAlias = tuple[Any, list[str]] | None
 
 
 def _run(call: _Call, own: Sequence[Any]) -> _Result:
-    with errors._holding_warnings() as held, suppress(errors._NamesNeededError):
+    with _messages.holding_warnings() as held, suppress(errors._NamesNeededError):
         return call.function(for_task(call.source), *own, *call.shared), held
     return None
 
@@ -113,7 +113,7 @@ class Job:
         except TraceNotFoundError as error:
             if not (may_be_empty and len(texts) == 1 and os.path.isdir(texts[0])):
                 raise
-            errors._warn(str(error))
+            _messages.warn(str(error))
         wanted = self._default_parts() if parts is None else _source.positive("npartitions", parts)
         self.parts = min(wanted, len(self.files))
 
@@ -162,7 +162,7 @@ class Job:
             )
         for _, held in found:
             for text in held:
-                errors._warn(text)
+                _messages.warn(text)
         return [value for value, _ in found]
 
     def map_parts(

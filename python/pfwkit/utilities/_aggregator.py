@@ -2,30 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from pfwkit import _native, _source
+from pfwkit._commands import AggregateOptions
+from pfwkit._messages import warn
 from pfwkit._source import Query, StrPath
 from pfwkit.arrow import ArrowBatch, ArrowTable
-from pfwkit.errors import TraceNotFoundError, TraceValueError, _warn
+from pfwkit.errors import TraceNotFoundError, TraceValueError
 from pfwkit.query import Expr, Field
 from pfwkit.utilities._base import Utility, batches_of, field_list, interval_text
 
 _PERCENTILES = (0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
-
-
-class AggregateOptions(NamedTuple):
-    """The parts of pfw_aggregate_options that a table can use."""
-
-    rebuild: bool
-    by: str | None
-    group_keys: str | None
-    interval: str | None
-    metrics: str | None
-    percentiles: str | None
-    relative_accuracy: float
-    having: str | None
-    boundaries: str | None
 
 
 def make_options(
@@ -137,7 +125,7 @@ class AggregatorUtility(Utility):
         except TraceNotFoundError as error:
             if not os.path.isdir(path):
                 raise
-            _warn(str(error))
+            warn(str(error))
             table = _native.aggregate(source._replace(paths=()), selection, options)
         return batches_of(table, most_rows)
 

@@ -3,9 +3,10 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable
-from typing import Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
 
 from pfwkit import _native, _source
+from pfwkit._commands import CompareOptions, Format, report
 from pfwkit._source import Query, StrPath
 from pfwkit.arrow import ArrowTable
 from pfwkit.errors import TraceValueError
@@ -17,26 +18,11 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-class CompareOptions(NamedTuple):
-    """The parts of pfw_compare_options that the package uses."""
-
-    rebuild: bool
-    baselines: tuple[bytes, ...]
-    variants: tuple[bytes, ...]
-    baseline_index_dir: bytes
-    variant_index_dir: bytes
-    config: bytes
-    group_by: str | None
-    interval: str | None
-    threshold: float | None
-
-
 _Request: TypeAlias = tuple[_source.Source, _source.Filter, CompareOptions]
 
 
 def _runs(name: str, runs: Runs) -> tuple[bytes, ...]:
-    listed = [runs] if isinstance(runs, str | os.PathLike) else runs
-    return tuple(path for run in listed if (path := _source.path_bytes(name, run)))
+    return tuple(os.fsencode(path) for path in _source.path_texts(name, runs) if path)
 
 
 def _request(
@@ -63,12 +49,12 @@ def _request(
         bool(force_rebuild),
         _runs("baseline", baseline),
         _runs("variant", variant),
-        _source.path_bytes("baseline_index_dir", baseline_index_dir),
-        _source.path_bytes("variant_index_dir", variant_index_dir),
-        _source.path_bytes("config", config),
-        field_list(group_by),
-        interval_text(time_interval_ms),
-        threshold,
+        config=_source.path_bytes("config", config),
+        group_by=field_list(group_by),
+        interval=interval_text(time_interval_ms),
+        threshold=threshold,
+        baseline_index_dir=_source.path_bytes("baseline_index_dir", baseline_index_dir),
+        variant_index_dir=_source.path_bytes("variant_index_dir", variant_index_dir),
     )
     source = self._source([], index_dir, builds_index=True, threads=executor_threads)
     return source, _source.Filter(_source.query_text(query)), options
@@ -98,12 +84,14 @@ def _compare(request: _Request) -> ArrowTable:
 
 def _compare_json(request: _Request) -> str:
     """The whole tree, as JSON."""
-    return _native.compare(*request, True).decode().rstrip("\n")
+    source, selection, options = request
+    return report("compare", source, options, selection).decode().rstrip("\n")
 
 
 def _compare_table(request: _Request) -> str:
     """The tree as a table for people."""
-    return _native.compare(*request, False).decode()
+    source, selection, options = request
+    return report("compare", source, options, selection, Format.TABLE).decode()
 
 
 class ComparatorUtility(Utility):

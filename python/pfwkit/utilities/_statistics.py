@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from pfwkit import _native, _source
+from pfwkit import _commands, _source
 from pfwkit._source import StrPath
 from pfwkit.errors import TraceFormatError, TraceIOError, TraceValueError
 from pfwkit.utilities._base import Utility
@@ -26,7 +26,8 @@ _REPORTS = {
 
 
 def _report(source: _source.Source, report: str, top: int = 0) -> dict[str, Any]:
-    found: dict[str, Any] = json.loads(_native.stats(source, report, top))[0]
+    options = _commands.StatsOptions(True, report, None, "count", top, 0)
+    found: dict[str, Any] = json.loads(_commands.report("stats", source, options))[0]
     return found
 
 
@@ -121,7 +122,8 @@ class MetadataCollectorUtility(Utility):
         whole: dict[str, Any] = {"details": [{}], "index": {}}
         message = f"{path} is a directory; name one trace" if os.path.isdir(path) else ""
         try:
-            whole = whole if message else json.loads(_native.info(source))
+            if not message:
+                whole = json.loads(_commands.report("info", source, _commands.InfoOptions(True)))
         except (TraceIOError, TraceFormatError) as error:
             message = str(error)
         file, index = whole["details"][0], whole["index"]

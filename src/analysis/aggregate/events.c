@@ -2,6 +2,7 @@
 #include "analysis/aggregate/aggregate.h"
 #include "base/keyset.h"
 #include "event/calls.h"
+#include "event/names.h"
 #include "json/writer.h"
 
 /* The parts of the key that have a place outside args; -1 if the key lacks one. */
@@ -99,9 +100,9 @@ static void put_rank(event_writer *w, const pfw_group *group)
 /* The name of a host that came without a hash, and so is its own. */
 static pfw_value unhashed_host(const pfw_aggregation *a, const pfw_group *group)
 {
-    pfw_value host = a->has_default_key ? pfw_key_value(a, group, a->shown_parts + PFW_HIDDEN_HOST)
-                                        : PFW_NO_VALUE;
-    return host.kind == PFW_NESTED ? PFW_NO_VALUE : host;
+    if (!a->has_default_key)
+        return PFW_NO_VALUE;
+    return pfw_host_name(pfw_key_value(a, group, a->shown_parts + PFW_HIDDEN_HOST));
 }
 
 static void put_definition(event_writer *w, const pfw_group *group, pfw_fact_kind kind)

@@ -9,6 +9,7 @@
 #include "analysis/fold/sketch.h"
 #include "analysis/view/view.h"
 #include "base/options.h"
+#include "event/names.h"
 #include "output/grid.h"
 #include "json/writer.h"
 
@@ -54,7 +55,7 @@ static void describe(const finder *f, const pfw_chain *chain, pfw_value values[C
     pfw_datum_set_wide(&cells[0], duration_of(chain), 3);
     pfw_datum_set_wide(&cells[1], chain->last.bytes - chain->first.bytes, 0);
     values[NAME] = pfw_text_value(PFW_STRING, pfw_text_of(f->options.name));
-    values[HOST] = pfw_host_name(thread);
+    values[HOST] = pfw_host_name(thread->host);
     values[PID] = thread->pid;
     values[TID] = thread->tid;
     values[TS] = pfw_time_value(chain->first.time);

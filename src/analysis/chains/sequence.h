@@ -43,10 +43,4 @@ static inline const pfw_thread *pfw_step_thread(const pfw_sequencer *sequencer, 
     return &PFW_ITEMS(&sequencer->threads, pfw_thread)[thread];
 }
 
-/* A thread's host, or missing if only its file is known. */
-static inline pfw_value pfw_host_name(const pfw_thread *thread)
-{
-    return thread->host.kind == PFW_NESTED ? PFW_NO_VALUE : thread->host;
-}
-
 #endif

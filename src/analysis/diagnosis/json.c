@@ -4,6 +4,7 @@
 
 #include "analysis/diagnosis/findings.h"
 #include "analysis/diagnosis/json.h"
+#include "event/names.h"
 #include "event/times.h"
 
 enum {
@@ -94,16 +95,11 @@ static void put_since_start(const pfw_profile *p, pfw_interval interval, pfw_buf
                       is_known ? (double)((pfw_wide)interval.end - p->job.start) / 1e9 : NAN);
 }
 
-static pfw_value host_name(pfw_value host)
-{
-    return host.kind == PFW_NESTED ? PFW_NO_VALUE : host;
-}
-
 void pfw_json_put_process(pfw_buf *out, const pfw_process_figures *process)
 {
     pfw_json_put_value(out, "rank",
                        process->rank >= 0 ? pfw_fixed_value(process->rank, 0) : PFW_NO_VALUE);
-    pfw_json_put_value(out, "host", host_name(process->thread.host));
+    pfw_json_put_value(out, "host", pfw_host_name(process->thread.host));
     pfw_json_put_value(out, "pid", process->thread.pid);
 }
 
@@ -207,7 +203,7 @@ static void list_hosts(pfw_diagnosis *d, pfw_buf *out)
     for (size_t i = 0; i < PFW_MIN(PFW_LENGTH(&p->hosts, pfw_host_figures), MOST_HOSTS); i++) {
         const pfw_host_figures *host = &PFW_ITEMS(&p->hosts, pfw_host_figures)[i];
         pfw_json_next_object(out);
-        pfw_json_put_value(out, "host", host_name(host->name));
+        pfw_json_put_value(out, "host", pfw_host_name(host->name));
         pfw_json_put_count(out, "processes", host->processes);
         put_since_start(p, host->life, out);
         pfw_buf_char(out, '}');

@@ -5,12 +5,6 @@
 #include "analysis/diagnosis/profile.h"
 #include "json/writer.h"
 
-static inline void pfw_json_open(pfw_buf *out, const char *key, char bracket)
-{
-    pfw_json_key(out, key);
-    pfw_buf_char(out, bracket);
-}
-
 /* Opens the next object of an array. */
 static inline void pfw_json_next_object(pfw_buf *out)
 {

@@ -142,8 +142,8 @@ static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error
                              .state = in};
     PFW_TRY(pfw_writer_init(&in->writer, output, formats, err));
     PFW_TRY(pfw_trace_begin(in->trace, in->writer.output.path, err));
-    if (in->options.rebuild && in->trace->options.index_mode != PFW_INDEX_AUTO)
-        return pfw_fail(err, PFW_EINVAL, "cannot rebuild the index while writing it is turned off");
+    if (in->options.rebuild)
+        PFW_TRY(pfw_check_index_writing(in->trace, err));
     PFW_TRY(pfw_writer_open(&in->writer, err));
     int64_t started = pfw_now_ms();
     pfw_status st = pfw_scan(in->trace, &consumer, NULL, err);

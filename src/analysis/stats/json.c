@@ -5,13 +5,6 @@
 #include "analysis/stats/stats.h"
 #include "json/writer.h"
 
-static void open_object(pfw_buf *out, const char *key)
-{
-    if (key)
-        pfw_json_key(out, key);
-    pfw_buf_char(out, '{');
-}
-
 static void put_figure(pfw_buf *out, const char *key, const pfw_tally *tally, pfw_figure figure)
 {
     pfw_datum datum;
@@ -30,11 +23,11 @@ static void put_distribution(pfw_buf *out, const char *key, pfw_tally tally,
         double fraction;
     } percentiles[] = {{"p10", 0.1}, {"p25", 0.25}, {"p50", 0.5}, {"p75", 0.75},
                        {"p90", 0.9}, {"p95", 0.95}, {"p99", 0.99}};
-    open_object(out, key);
+    pfw_json_open(out, key, '{');
     pfw_json_put_count(out, "count", tally.count);
     for (pfw_figure figure = 0; figure < PFW_FIGURES; figure++)
         put_figure(out, keys[with_units][figure], &tally, figure);
-    open_object(out, "percentiles");
+    pfw_json_open(out, "percentiles", '{');
     for (size_t i = 0; i < PFW_COUNT(percentiles); i++)
         pfw_json_put_real(out, percentiles[i].key,
                           pfw_sketch_quantile(sketch, percentiles[i].fraction));
@@ -82,7 +75,7 @@ static void put_time_range(const pfw_group *all, pfw_buf *out)
 {
     pfw_datum span;
     pfw_datum_set_wide(&span, pfw_group_span(all), 9);
-    open_object(out, "time_range");
+    pfw_json_open(out, "time_range", '{');
     pfw_json_put_value(out, "min_timestamp_us", pfw_time_value(all->first));
     pfw_json_put_value(out, "max_timestamp_us", pfw_time_value(all->last));
     pfw_json_put_datum(out, "time_span_seconds", &span);
@@ -107,10 +100,10 @@ static void put_detailed(const pfw_statistics *s, const pfw_group *all, pfw_id f
 {
     size_t total;
     pfw_group_run run = pfw_stats_rank(s, s->groups, file, s->options.top, &total);
-    open_object(out, "detailed");
+    pfw_json_open(out, "detailed", '{');
     pfw_json_put_count(out, "events_scanned", all->calls);
     put_distribution(out, "duration", pfw_group_time(all), &all->details->times, false);
-    open_object(out, "grouped_duration");
+    pfw_json_open(out, "grouped_duration", '{');
     for (size_t i = 0; i < run.count; i++) {
         pfw_buf_add(out, ",", i > 0);
         put_label(s, s->groups, run.rows[i], out);

@@ -128,19 +128,38 @@ void pfw_write_tree_figures(const pfw_tree_figures *figures, pfw_writer *writer)
 
 typedef struct {
     uint32_t max_depth;
-    pfw_map paths;
+    pfw_map paths;          /* of pfw_call_path, by its key */
     pfw_buf of_call, bytes; /* working memory */
 } pfw_call_paths;
 
+typedef struct {
+    uint32_t parent; /* 1 + its index, or 0 */
+    pfw_id name, cat;
+} pfw_path_key;
+
+typedef struct {
+    pfw_path_key key;
+    uint32_t depth;
+    uint64_t calls, total[2], self[2], bytes[2];
+    bool has_bytes;
+} pfw_call_path;
+
+static inline pfw_call_path *pfw_call_path_at(const pfw_call_paths *paths, size_t index)
+{
+    return PFW_VALUE(paths->paths.entries[index], pfw_call_path);
+}
+
 bool pfw_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane); /* false if out of memory */
-void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
-                          bool folded, pfw_writer *writer);
 void pfw_call_paths_free(pfw_call_paths *paths);
 
 /* Writes the paths, and adds such bytes, given the ids of pfw_dictionary_take. False if out of
  * memory. */
 void pfw_call_paths_put(const pfw_call_paths *paths, pfw_buf *out);
 bool pfw_call_paths_take(pfw_call_paths *paths, const pfw_buf *ids, pfw_cursor *in);
+
+/* paths_write.c */
+void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
+                          bool folded, pfw_writer *writer);
 
 /* team.c: a tree whose lanes stay on the ranks that built them. */
 

@@ -8,16 +8,17 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from pfwkit._mcp import commands
-from pfwkit._mcp.call import Call
-from pfwkit._mcp.commands import (
+from pfwkit._commands import (
     AggregateOptions,
     ChainsOptions,
     CompareOptions,
     Format,
     Layout,
-    Output,
+    layout_of,
 )
+from pfwkit._mcp import commands
+from pfwkit._mcp.call import Call
+from pfwkit._mcp.commands import Output
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
@@ -224,14 +225,7 @@ def call_tree(call: Call, a: CallTree) -> Reply:
         wanted["statistics"] = (Layout.STATISTICS, 0, Output(Format.JSON))
     if saved:
         path = call.output(saved)
-        layouts = {
-            ".calltree": Layout.BINARY,
-            ".arrow": Layout.ARROW,
-            ".folded": Layout.FOLDED,
-            ".txt": Layout.TEXT,
-        }
-        layout = layouts.get(commands.ending_of(path), Layout.CHROME)
-        wanted["output"] = (layout, 0, Output(Format.TABLE, os.fsencode(path)))
+        wanted["output"] = (layout_of(path), 0, Output(Format.TABLE, os.fsencode(path)))
         data["output"] = str(path)
     if a.text_export:
         path = call.output(a.text_export, may_be_trace=False)

@@ -3,9 +3,10 @@
 import re
 from typing import Any, Literal
 
+from pfwkit._commands import Format, InfoOptions, StatsOptions, ViewOptions
 from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
-from pfwkit._mcp.commands import Format, Output, StatsOptions, ViewOptions
+from pfwkit._mcp.commands import Output
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
@@ -162,7 +163,7 @@ class Info(Parted, Input):
 
 
 def describe(source: Source, detailed: bool, rebuild: bool) -> dict[str, Any]:
-    _, (kept,) = commands.run("info", source, Filter(), (detailed, rebuild))
+    _, (kept,) = commands.run("info", source, Filter(), InfoOptions(detailed, rebuild))
     found: dict[str, Any] = kept.document()
     return found
 

@@ -1,0 +1,38 @@
+"""Building the index where the system is short of something that RocksDB expects."""
+
+import resource
+import shutil
+
+import pytest
+from support.index import explained
+
+
+def from_index(pfw, traces, store):
+    result = pfw("count", traces, "--index-dir", store, "--no-auto-index", "--explain")
+    assert result.stdout == "22\n"
+    return explained(result).from_index
+
+
+@pytest.mark.parametrize("fault", ["links:0", "tasks:4", "tasks:9"])
+def test_no_hard_links_or_few_threads(pfw, injector, small_run, tmp_path, fault):
+    log = tmp_path / "log"
+    env = {"LD_PRELOAD": injector, "PFW_FAULT": fault, "PFW_FAULT_LOG": log}
+    pfw("index", small_run, "--index-dir", tmp_path, "--threads=32", env=env)
+    assert int(log.read_text().split()[0]) > 0, "no call was refused"
+    assert from_index(pfw, small_run, tmp_path) == 2
+
+
+def test_a_lack_of_descriptors_costs_the_store_nothing(pfw, small_run, tmp_path):
+    model, outcomes = tmp_path / "model", set()
+    pfw("index", small_run / "a.pfw.gz", "--index-dir", model)
+    for most in range(5, 20):
+        store = shutil.copytree(model, tmp_path / str(most))
+        result = pfw(
+            *("index", small_run / "b.pfw", "--index-dir", store),
+            preexec_fn=lambda n=most: resource.setrlimit(resource.RLIMIT_NOFILE, (n, n)),
+            check=False,
+        )
+        assert result.returncode == 0 or "Too many open files" in result.stderr, result.stderr
+        assert from_index(pfw, small_run, store) >= (1 if result.returncode else 2), most
+        outcomes.add(result.returncode)
+    assert outcomes == {0, 1}
