@@ -47,7 +47,7 @@ class Result:
     fault: str = ""  # why it has no time
 
     def run(self, limit: float | None = None) -> None:
-        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
         argv = ["prlimit", f"--data={memory}", *self.command.argv]
         try:
             seconds, peak = run_once(replace(self.command, argv=argv), limit)

@@ -71,7 +71,7 @@ static const cli_flag metric_flags[] = {
      .value = "COLUMN,...",
      .type = CLI_TEXT,
      .offset = FIELD(options.columns),
-     .help = "keep the key and only these columns, such as count,dur_total, which is faster"},
+     .help = "keep the key and only these columns, such as count,dur_total; faster with --by"},
     {.name = "metric-fields",
      .letter = 'm',
      .value = "FIELD,...",
@@ -222,7 +222,9 @@ static int aggregate(const cli_call *call, aggregate_args *args)
         pfw_aggregate(args->input.trace, &args->filter.parts, options, &output, &rows, &err);
     if (output.path && cli_input_has_result(&args->input, status)) {
         cli_result_begin(call, "Aggregation Results");
-        cli_result_line(call, "Unique aggregation keys: %" PRIu64, rows);
+        cli_result_line(call, "%s: %" PRIu64,
+                        options->limit || options->having ? "Rows kept" : "Unique aggregation keys",
+                        rows);
         cli_result_line(call, "Output file: %s", output.path);
         if (call->upstream)
             cli_result_line(call, "Write status: SUCCESS");

@@ -266,7 +266,7 @@ static bool allocate_column(const builder *b, size_t index, const shape_set *sha
     return column->validity && column->values;
 }
 
-/* Only batches that pile up share: others may go to a file, where zeros compress better. */
+/* Only batches that pile up share: a stream reuses its memory anyway. */
 static void allocate_columns(const builder *b, const transfer *transfers, size_t count)
 {
     shape_set *shapes = NULL;

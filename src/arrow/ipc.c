@@ -48,6 +48,7 @@ struct pfw_ipc {
     pfw_buf blocks, dictionary_blocks;
     char *key, *value;                    /* more metadata of the schema, or NULL */
     pfw_buf metadata, nodes, spans, body; /* of the message being made */
+    pfw_buf zeroed;                       /* room for one column */
 };
 
 /* ---- Schemas ---- */
@@ -268,6 +269,21 @@ static int64_t count_nulls(const struct ArrowArray *array)
     return nulls;
 }
 
+/* What lies under a null can be another column's value, and vary from run to run. */
+static pfw_status add_with_nulls_zeroed(pfw_ipc *ipc, const struct ArrowArray *array,
+                                        pfw_error *err)
+{
+    const uint8_t *valid = array->buffers[0];
+    const uint64_t *values = array->buffers[1];
+    size_t rows = (size_t)array->length;
+    uint64_t *copy = (void *)pfw_buf_room(&ipc->zeroed, rows * sizeof *copy);
+    if (!copy)
+        return pfw_fail_memory(err);
+    for (size_t row = 0; row < rows; row++)
+        copy[row] = values[row] & -(uint64_t)(valid[row / 8] >> row % 8 & 1);
+    return add_buffer(ipc, copy, rows * sizeof *copy, err);
+}
+
 static pfw_status add_column(pfw_ipc *ipc, const column_type *type, const struct ArrowArray *array,
                              pfw_error *err)
 {
@@ -275,6 +291,8 @@ static pfw_status add_column(pfw_ipc *ipc, const column_type *type, const struct
     node counts = {array->length, count_nulls(array)};
     pfw_buf_add(&ipc->nodes, &counts, sizeof counts);
     PFW_TRY(add_buffer(ipc, array->buffers[0], counts.nulls ? (rows + 7) / 8 : 0, err));
+    if (type->code != TYPE_UTF8 && type->bits == 64 && counts.nulls)
+        return add_with_nulls_zeroed(ipc, array, err);
     if (type->code != TYPE_UTF8)
         return add_buffer(ipc, array->buffers[1], (rows * type->bits + 7) / 8, err);
 
@@ -407,6 +425,7 @@ void pfw_ipc_free(pfw_ipc *ipc)
     pfw_buf_free(&ipc->nodes);
     pfw_buf_free(&ipc->spans);
     pfw_buf_free(&ipc->body);
+    pfw_buf_free(&ipc->zeroed);
     free(ipc);
 }
 

@@ -131,6 +131,26 @@ def test_sorting_and_limits(pfw, write, flags, names):
         assert "".join(row["name"] for row in rows) == names
 
 
+@pytest.mark.parametrize(("sort", "names"), [("fhash:asc", "bca"), ("fhash", "cba")])
+def test_a_missing_part_of_the_default_key_sorts_last(pfw, write, sort, names):
+    path = write(lines(event("a"), event("b", fhash="x"), event("c", fhash="y")))
+    rows = loads(pfw("aggregate", path, "--json", "--sort", sort).stdout)
+    assert "".join(row["name"] for row in rows) == names
+
+
+def test_a_table_shows_the_column_that_sorts_it(pfw, write):
+    words = "aggregate", write(lines(event("a"))), "--by=name"
+    assert "dur_min" not in pfw(*words).stdout
+    assert "dur_min" in pfw(*words, "--sort=dur_min").stdout
+
+
+@pytest.mark.parametrize("flag", ["--limit=1", "--having=count > 1"])
+def test_rows_kept_are_not_called_the_keys(pfw, write, folder, flag):
+    path = write(lines(event("a"), event("a"), event("b")))
+    result = pfw("aggregate", path, "--by=name", flag, "-o", folder / "rows.csv")
+    assert "Rows kept: 1\n" in result.stdout + result.stderr
+
+
 def test_threads_blocks_and_the_index_change_nothing(default_reader, job, folder):
     flags = job[0], "--compute-percentiles", "-t", 100, "-g", "step"
     expected = default_reader.tuned(threads=1).run("aggregate", *flags).stdout

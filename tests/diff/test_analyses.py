@@ -82,6 +82,12 @@ def test_lossy_aggregates_give_a_warning(reader, command):
     assert not warnings(analyse(reader, command, FIXTURES / "aggregate"))
 
 
+def test_lossy_aggregates_give_a_warning_whatever_the_columns(reader):
+    flags = "--by=bytes", "--columns=count"
+    result = analyse(reader, "aggregate", FIXTURES / "aggregate-lossy", *flags)
+    assert any("2 aggregate records with bytes too low" in line for line in warnings(result))
+
+
 @pytest.mark.parametrize("command", ["stats", "aggregate", "compare"])
 def test_begin_and_end_events_give_a_warning(reader, write, command):
     path = write(lines(event("read", 1, None, ph="B"), event("read", 9, None, ph="E")))

@@ -11,7 +11,7 @@ from support.package import flattened, job, put, records_of, text_of, unpacked
 from support.records import EPOCH, event, lines, metadata
 
 import pfwkit
-from pfwkit import TraceReader, TraceWarning
+from pfwkit import TraceReader, TraceWarning, _native
 
 pa = pytest.importorskip("pyarrow")
 pytestmark = pytest.mark.filterwarnings("error::pfwkit.TraceWarning")
@@ -94,7 +94,7 @@ def test_hundreds_of_large_batches(tmp_path, open_trace):
     assert pa.record_batch(kept).to_pylist() == copy
 
 
-def test_sparse_numbers_share_a_buffer_and_keep_their_values(tmp_path, open_trace):
+def test_sparse_numbers_share_a_buffer_in_memory_only(tmp_path, open_trace):
     kinds = [{"a": 1}, {"b": 2**63}, {"c": 0.5}, {"a": 7, "d": -3}, {"d": 9, "s": "x"}, {}]
     args = [
         {key: value if key == "s" else value + i for key, value in kinds[i % 6].items()}
@@ -102,13 +102,26 @@ def test_sparse_numbers_share_a_buffer_and_keep_their_values(tmp_path, open_trac
     ]
     block = put(tmp_path / "block.pfw", lines(*(event("f", i, **a) for i, a in enumerate(args))))
     reader = open_trace(put(tmp_path / "t.pfw", text_of(block) * 200))
-    batches = list(map(pa.record_batch, reader.iter_arrow(1000, flatten_objects=True)))
+    held = list(reader.iter_arrow(1000, flatten_objects=True))
+    batches = list(map(pa.record_batch, held))
     table = pa.Table.from_batches(batches)
     table.validate(full=True)
     for key in "abcd":
         assert table[f"args.{key}"].to_pylist() == [a.get(key) for a in args] * 200
     buffers = [{batch[f"args.{key}"].buffers()[1].address for key in "abcd"} for batch in batches]
     assert 2 in map(len, buffers)
+
+    # Whether batches pile up before write_arrow is a matter of timing; here they have.
+    file = _native.IpcFile(bytes(tmp_path / "t.arrow"), 0)
+    for batch in held:
+        file.add(batch._data)
+    file.commit()
+    stored = pa.ipc.open_file(tmp_path / "t.arrow").read_all()
+    assert stored.equals(table)
+    for key in "abcd":
+        for chunk in stored[f"args.{key}"].chunks:
+            bare = pa.Array.from_buffers(chunk.type, len(chunk), [None, chunk.buffers()[1]])
+            assert bare.equals(chunk.fill_null(0))
 
 
 def test_columns(trace, open_trace):

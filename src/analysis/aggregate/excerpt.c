@@ -61,12 +61,16 @@ static pfw_status sort_rows(pfw_aggregation *a, pfw_error *err)
     pfw_excerpt *e = &a->excerpt;
     size_t column, count = a->table.rows;
     PFW_TRY(pfw_table_find_column(&e->whole, *e->sort.paths, "cannot sort", &column, err));
+    PFW_ITEMS(&a->headings, pfw_heading)[column].is_detail = false;
+    bool empty_is_missing = a->has_default_key && column < a->first_group_key;
     ranked_row *ranked = calloc(count + 1, sizeof *ranked);
     pfw_arena texts = {0};
     bool ok = ranked;
     for (size_t i = 0; ok && i < count; i++) {
         e->whole.fill(a, i, e->cells);
         pfw_value key = pfw_datum_value(&e->cells[column], PFW_ALL_DECIMALS);
+        if (empty_is_missing && pfw_value_has_text(key) && key.size == 0)
+            key = PFW_NO_VALUE;
         if (pfw_value_has_text(key)) {
             key.text = pfw_arena_copy(&texts, (pfw_text){key.text, key.size}).data;
             ok = key.text;

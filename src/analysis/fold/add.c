@@ -382,7 +382,7 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
         if (by_shape[i].count && !add_shape(&a, chunk->shapes[i], by_shape[i]))
             return false;
-    if (oddities->aggregates && !(fold->omits & PFW_OMIT_BYTES))
+    if (oddities->aggregates)
         oddities->lossy += pfw_count_lossy_aggregates(batch->events, selection);
     return !worker->interner.key.failed && !worker->sources.failed;
 }
