@@ -121,7 +121,8 @@ static const cli_flag output_flags[] = {
      .choices = formats,
      .help =
          "json is trace events, and rows is a JSON array (default: by a name *.csv, *.ndjson or "
-         "*.arrow, else json, but a table on standard output for --by, --columns, --sort or "
+         "*.arrow, else json, but a table on standard output for --by, --having, --columns, --sort "
+         "or "
          "--limit)"},
     {.name = "json",
      .type = CLI_TEXT,
@@ -178,7 +179,7 @@ static pfw_format format_of(const aggregate_args *args, const char *path)
     if (named.format != PFW_FORMAT_DEFAULT && named.format != PFW_FORMAT_JSON)
         return (pfw_format)named.format;
     const pfw_aggregate_options *o = &args->options;
-    bool wants_rows = o->by || o->columns || o->sort || o->limit;
+    bool wants_rows = o->by || o->having || o->columns || o->sort || o->limit;
     bool for_people = !args->format && !named.path && wants_rows && !o->event_format;
     return for_people ? PFW_FORMAT_TABLE : PFW_FORMAT_TRACE;
 }

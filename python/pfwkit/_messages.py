@@ -12,6 +12,7 @@ from typing import Protocol
 from pfwkit.errors import TraceWarning
 
 _NOTE = 0
+_NO_MATCH = "nothing matched: "  # a note that names a likely mistake, so not one to hide in a log
 _held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
@@ -37,7 +38,7 @@ def report(severity: int, message: bytes) -> None:
     text = message.decode(errors="replace")
     if observer := observing.get():
         observer.message(text, severity == _NOTE)
-    elif severity == _NOTE:
+    elif severity == _NOTE and not text.startswith(_NO_MATCH):
         logging.getLogger("pfwkit").info("%s", text)
     else:
         warn(text)

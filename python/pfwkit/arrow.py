@@ -29,6 +29,19 @@ def _need(module: str) -> Any:
         raise ImportError(f"this needs {package}: pip install {package}", name=package) from error
 
 
+def _to_pandas(data: Any, options: Mapping[str, Any]) -> Any:
+    """pyarrow turns integers with nulls into doubles, which would round the hashes."""
+    frame = data.to_pandas(**options)
+    pyarrow, pandas = _need("pyarrow"), _need("pandas")
+    nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.uint64(): pandas.UInt64Dtype()}
+    for place, (column, kind) in enumerate(zip(data.columns, frame.dtypes, strict=True)):
+        if kind == "float64" and column.type in nullable and column.null_count < len(column):
+            least, most = _need("pyarrow.compute").min_max(column).as_py().values()
+            if max(-least, most) > 2**53:
+                frame.isetitem(place, column.to_pandas(types_mapper=nullable.get))
+    return frame
+
+
 class ArrowBatch:
     """One record batch. It can be exported any number of times.
 
@@ -78,9 +91,9 @@ class ArrowBatch:
             return self._data.column_names()
         return list(self._data.schema.names)
 
-    def to_pandas(self) -> Any:
-        """Convert to a pandas DataFrame. Needs pyarrow and pandas."""
-        return _need("pyarrow").record_batch(self).to_pandas()
+    def to_pandas(self, **options: Any) -> Any:
+        """Convert to a pandas DataFrame, as ArrowTable.to_pandas does."""
+        return _to_pandas(_need("pyarrow").record_batch(self), options)
 
     def to_polars(self) -> Any:
         """Convert to a polars DataFrame. Needs polars."""
@@ -182,9 +195,13 @@ class ArrowTable:
         """Iterate over the batches."""
         return iter(self._load())
 
-    def to_pandas(self) -> Any:
-        """Convert to one pandas DataFrame. Needs pyarrow and pandas."""
-        return _need("pyarrow").table(self).to_pandas()
+    def to_pandas(self, **options: Any) -> Any:
+        """Convert to one pandas DataFrame. Needs pyarrow and pandas.
+
+        Integers with nulls become doubles if that is exact, else Int64 or UInt64. options go to
+        pyarrow's to_pandas, as in types_mapper=pandas.ArrowDtype.
+        """
+        return _to_pandas(_need("pyarrow").table(self), options)
 
     def to_polars(self) -> Any:
         """Convert to one polars DataFrame. Needs polars."""

@@ -354,7 +354,11 @@ pfw_status pfw_sort_parse(pfw_paths *field, bool *descending, const char *text, 
     *descending = !pfw_text_ends_nocase(name, ":asc");
     const char *ending = *descending ? ":desc" : ":asc";
     name.size -= pfw_text_ends_nocase(name, ending) ? strlen(ending) : 0;
-    PFW_TRY(pfw_paths_parse(field, name, err));
+    pfw_status st = pfw_paths_parse(field, name, err);
+    if (st == PFW_EQUERY && strpbrk(text, ":-"))
+        return pfw_fail(err, PFW_EQUERY, "cannot sort by \"%.100s\"; write it as dur or ts:asc",
+                        text);
+    PFW_TRY(st);
     if (field->count > 1)
         return pfw_fail(err, PFW_EINVAL, "sort takes one field, as in dur or ts:asc");
     return PFW_OK;

@@ -103,6 +103,17 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
                 count, pfw_plural(count));
 }
 
+/* Python turns the note on a whole set into a warning. A part may well lack what the set has. */
+static const char *hint_prefix(const pfw_engine *engine)
+{
+    const pfw_text_range *r = &engine->consumer->range;
+    if (engine->totals.events_matched)
+        return "";
+    bool is_part = engine->trace->only_path || r->first_line > 1 || r->last_line || r->start_byte ||
+                   r->end_byte;
+    return is_part ? "nothing matched in this part: " : "nothing matched: ";
+}
+
 static pfw_status give_hints(pfw_engine *engine, pfw_error *err)
 {
     if (!pfw_has_team(engine->trace)) /* where all ranks have done that */
@@ -113,8 +124,7 @@ static pfw_status give_hints(pfw_engine *engine, pfw_error *err)
         reason.size = 0;
         pfw_hints_describe(engine->hints, i, &reason);
         if (reason.size)
-            pfw_say(engine->trace, PFW_NOTE, "%s%s",
-                    engine->totals.events_matched ? "" : "nothing matched: ",
+            pfw_say(engine->trace, PFW_NOTE, "%s%s", hint_prefix(engine),
                     pfw_buf_terminate(&reason));
     }
     pfw_buf_free(&reason);

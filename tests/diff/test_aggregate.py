@@ -140,6 +140,7 @@ def test_a_missing_part_of_the_default_key_sorts_last(pfw, write, sort, names):
 
 def test_a_table_shows_the_column_that_sorts_it(pfw, write):
     words = "aggregate", write(lines(event("a"))), "--by=name"
+    assert pfw(*words[:2], "--having=count > 0").stdout.startswith("batch_type")
     assert "dur_min" not in pfw(*words).stdout
     assert "dur_min" in pfw(*words, "--sort=dur_min").stdout
 
@@ -419,6 +420,8 @@ def test_an_empty_selection_keeps_its_schema(default_reader, job, folder):
         (["--boundary-events", "read:rte:c"], 'no event named "read" has the field "rte"'),
         (["--having", "dur > 1"], "it has batch_type, cat,"),
         (["--sort", "dur"], 'no column "dur"; it has batch_type, cat,'),
+        (["--sort", "count:up"], "write it as dur or ts:asc"),
+        (["--sort=-count"], "write it as dur or ts:asc"),
         (["--sort", "count,ts"], "sort takes one field"),
         (["--by", "name", "--columns", "cnt"], 'no column "cnt"; it has name, count,'),
         (["-n", "1", "--format", "json"], "choose a format of rows"),

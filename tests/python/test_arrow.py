@@ -124,6 +124,17 @@ def test_sparse_numbers_share_a_buffer_in_memory_only(tmp_path, open_trace):
             assert bare.equals(chunk.fill_null(0))
 
 
+@pytest.mark.parametrize("large", [2**64 - 1, 2**53 + 1, -(2**53) - 1])
+def test_pandas_keeps_large_integers_beside_nulls(tmp_path, large):
+    pandas = pytest.importorskip("pandas")
+    path = put(tmp_path / "t.pfw", lines(event("f", key=large, small=2), event("g")))
+    table = TraceReader(path).read_arrow(columns=["key", "small"])
+    for frame in table.to_pandas(), next(iter(table.batches())).to_pandas():
+        assert frame["key"].tolist() == [large, pandas.NA]
+        assert frame["small"].dtype == "float64"
+    assert table.to_pandas(types_mapper=pandas.ArrowDtype)["small"].tolist() == [2, pandas.NA]
+
+
 def test_columns(trace, open_trace):
     reader = open_trace(trace)
     columns = ["te", "fname", "hostname", "bytes", "io_kind", "args.ret", "name"]

@@ -230,10 +230,18 @@ def test_an_empty_directory_is_empty_and_warns_the_caller(tmp_path):
         assert [warning.filename for warning in caught] == [__file__], method
 
 
-def test_why_nothing_matched_is_logged(trace, caplog):
+@pytest.mark.parametrize(("query", "reason"), [('cat == "posix"', "POSIX"), ("durr > 1", "durr")])
+def test_a_likely_mistake_that_matches_nothing_warns(trace, query, reason):
+    with pytest.warns(TraceWarning, match=f"nothing matched: .*{reason}"):
+        assert TraceReader(trace).read_lines(query=query) == []
+
+
+def test_other_notes_are_logged(trace, caplog):
     with caplog.at_level(logging.INFO, "pfwkit"):
-        assert TraceReader(trace).read_lines(query='cat == "posix"') == []
-    assert "POSIX" in caplog.text
+        assert TraceReader(trace).read_lines(query='cat == "POSIX" or durr > 1')
+        assert not TraceReader(trace).read_lines(end_line=9, query="tss > 1")
+    assert "durr" in caplog.text
+    assert "nothing matched in this part" in caplog.text
 
 
 def test_a_record_matches_a_mapping_pattern(trace):

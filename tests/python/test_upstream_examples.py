@@ -129,6 +129,7 @@ QUERIES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:nothing matched.*case-sensitive")
 @pytest.mark.parametrize("query", QUERIES)
 def test_queries(reader, records, query):
     expected = list(filter(QUERIES[query], records))

@@ -129,7 +129,7 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     if (for_trace && (options->columns || options->sort || options->limit))
         return pfw_fail(err, PFW_EINVAL,
                         "trace events cannot be sorted or cut down; choose a format of rows, such "
-                        "as table or csv");
+                        "as table, csv, or rows for a JSON array");
     PFW_TRY(pfw_excerpt_read(a, options, err));
     /* Finds a mistake in the columns before the scan, where they are known by then. */
     return options->all_args ? PFW_OK : pfw_aggregation_lay_out(a, err);
