@@ -7,6 +7,8 @@ from itertools import pairwise
 import pytest
 from support.package import flattened, job, put, records_of, text_of, unpacked
 
+from pfwkit import TraceWarning
+
 pytestmark = pytest.mark.filterwarnings("error::pfwkit.TraceWarning")
 
 
@@ -125,11 +127,15 @@ QUERIES = {
     'not cat == "MPI"': lambda r: r["cat"] != "MPI",
     'args.level == "DEBUG"': lambda r: r["args"].get("level") == "DEBUG",
     'NOT (cat == "MPI" Or dur >= 3.14)': lambda r: r["cat"] != "MPI" and r.get("dur", 0) < 3.14,
-    'cat == "posix"': lambda r: False,
 }
 
 
-@pytest.mark.filterwarnings("ignore:nothing matched.*case-sensitive")
+def test_values_are_case_sensitive(reader):
+    for method in reader.iter_lines, reader.read_lines, reader.read_json, reader.iter_arrow:
+        with pytest.warns(TraceWarning, match="case-sensitive"):
+            assert list(method(query='cat == "posix"')) == []
+
+
 @pytest.mark.parametrize("query", QUERIES)
 def test_queries(reader, records, query):
     expected = list(filter(QUERIES[query], records))
