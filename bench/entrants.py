@@ -94,13 +94,14 @@ class Course:
             if links and not links.exists():
                 shutil.copytree(self.data.directory, links, copy_function=os.link)
 
-        def lines_written(_: str) -> str:
-            return _shell('wc -l <"$1"', self.output)
+        def records_written(_: str) -> str:
+            # dftracer-utils 0.0.10 prints its progress among them.
+            return _shell("""grep '^{' "$1" | wc -l""", self.output)
 
         def events_split(_: str) -> str:
             return _shell("""pigz -dcf "$1"/*.pfw* | grep -c '"ph":"X"'""", self.output)
 
-        digests: dict[str, Callable[[str], str]] = dict.fromkeys(FILTERS, lines_written)
+        digests: dict[str, Callable[[str], str]] = dict.fromkeys(FILTERS, records_written)
         digests |= {"split": events_split, "index": lambda _: ""}  # the warm tasks check an index
         answer = self.plan["answers"].get(task, "")
         return replace(
