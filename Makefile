@@ -82,7 +82,8 @@ test-threads: test-tools ## Run scans and readers under TSan, built by clang wit
 	PFW_BIN=$(BUILD)-threads/bin/pfw $(fixed) $(PYTHON) -m pytest tests/faults/test_threads.py -n $(TEST_JOBS)
 
 test-faults: package ## Fail every call and cut at every byte, where `make test` takes a sample
-	PFW_TEST_FAULTS=all PFW_BIN=$(BUILD)/bin/pfw $(PYTHON) -m pytest tests/faults -n $(TEST_JOBS)
+	PFW_TEST_FAULTS=all PFW_BIN=$(BUILD)/bin/pfw $(PYTHON) -m pytest -n $(TEST_JOBS) \
+		tests/faults tests/mpi/test_failures.py
 
 fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
 	@scripts/install-deps.sh build clang

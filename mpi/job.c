@@ -138,6 +138,16 @@ static int receive_piece(void *user, uint32_t from, void *data, size_t size)
 
 /* ---- Ending ---- */
 
+/* Where an orderly end would itself need memory. The cause cannot be sent, so it is printed. */
+static void abort_for_memory(void)
+{
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    cli_intercept = NULL;
+    cli_error("rank %d: out of memory; try fewer ranks on each node", rank);
+    MPI_Abort(MPI_COMM_WORLD, CLI_FAILED);
+}
+
 static void discard_messages(void)
 {
     MPI_Status status;
@@ -146,7 +156,7 @@ static void discard_messages(void)
         int count;
         MPI_Get_count(&status, MPI_BYTE, &count);
         if (!make_room((size_t)count))
-            MPI_Abort(MPI_COMM_WORLD, CLI_FAILED);
+            abort_for_memory();
         MPI_Recv(piece, count, MPI_BYTE, status.MPI_SOURCE, DATA_TAG, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
     }
@@ -166,7 +176,7 @@ static void send_notices(const notice *what)
     int count = team.rank ? 1 : (int)team.size - 1;
     MPI_Request *requests = calloc((size_t)count + 1, sizeof(MPI_Request));
     if (!requests) {
-        MPI_Abort(MPI_COMM_WORLD, CLI_FAILED);
+        abort_for_memory();
         return;
     }
     for (int i = 0; i < count; i++)
@@ -190,7 +200,7 @@ static void report_traffic(void)
 {
     uint64_t *all = calloc(team.rank ? 1 : team.size, sizeof traffic);
     if (!all) {
-        MPI_Abort(MPI_COMM_WORLD, CLI_FAILED);
+        abort_for_memory();
         return;
     }
     MPI_Gather(traffic, 2, MPI_UINT64_T, all, 2, MPI_UINT64_T, 0, MPI_COMM_WORLD);
@@ -246,7 +256,7 @@ static uint32_t count_cpu_sharers(void)
     MPI_Comm_size(node, &size);
     cpu_set_t own, *all = calloc((size_t)size, sizeof own);
     if (!all) {
-        MPI_Abort(MPI_COMM_WORLD, CLI_FAILED);
+        abort_for_memory();
         return 1;
     }
     if (sched_getaffinity(0, sizeof own, &own) != 0)

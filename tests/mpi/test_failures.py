@@ -51,7 +51,8 @@ def test_a_rank_that_runs_out_of_memory(ranks, pfw, injector, some, tmp_path, co
 
     right = pfw(*words).stdout
     assert attempt(0).stdout == right
-    for number in some(range(1, int(log.read_text().split()[0]) + 1), 4):
+    before_it_joins = 1
+    for number in before_it_joins, *some(range(2, int(log.read_text().split()[0]) + 1), 4):
         result = attempt(number)
         is_right = (result.returncode, result.stdout) == (0, right)
         assert is_right or (result.returncode == 1 and "memory" in result.stderr), (number, result)
