@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 static uint64_t *probe(const pfw_keyset *set, uint64_t key)
 {
-    size_t mask = set->slot_count - 1, at = key & mask;
+    size_t mask = set->slot_count - 1, at = pfw_mix(key) & mask;
     while (set->slots[at] && set->slots[at] != key)
         at = (at + 1) & mask;
     return &set->slots[at];

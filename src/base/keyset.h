@@ -1,4 +1,4 @@
-/* keyset.h - a set of 64-bit hashes. A zeroed one is empty and ready. */
+/* keyset.h - a set of any 64-bit numbers, which it mixes itself. A zeroed one is empty. */
 #ifndef PFW_BASE_KEYSET_H
 #define PFW_BASE_KEYSET_H
 

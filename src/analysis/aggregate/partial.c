@@ -91,9 +91,9 @@ static pfw_status take_partial(header *h, pfw_fold_job *job, pfw_partial partial
     h->parts = parts;
     for (size_t left = pfw_get_count(&in); left; left--) {
         uint64_t part = pfw_get_at_most(&in, parts - 1);
-        if (pfw_keyset_has(&h->seen, pfw_mix(part + 1)))
+        if (pfw_keyset_has(&h->seen, part))
             return pfw_fail(err, PFW_EINVAL, "part %" PRIu64 " is given twice", part);
-        pfw_keyset_add(&h->seen, pfw_mix(part + 1));
+        pfw_keyset_add(&h->seen, part);
         pfw_buf_add(&h->covered, &part, sizeof part);
     }
     pfw_buf_text(&h->outcomes, pfw_get_text(&in));

@@ -26,9 +26,9 @@ static bool grow(pfw_groups *groups)
     return true;
 }
 
-bool pfw_groups_reserve(pfw_groups *groups, size_t count)
+bool pfw_groups_reserve(pfw_groups *groups, size_t more)
 {
-    while (count > groups->slots / 8 * 5)
+    while (groups->count + more > groups->slots / 8 * 5)
         if (!grow(groups))
             return false;
     return true;
@@ -117,6 +117,9 @@ void pfw_group_add(pfw_group *into, const pfw_group *from)
 
 bool pfw_groups_merge(pfw_groups *into, const pfw_groups *from, const size_t *picked)
 {
+    bool is_sealed = from->slots == from->count;
+    if (!is_sealed && !pfw_groups_reserve(into, from->count))
+        return false;
     pfw_id key[PFW_MOST_KEY_PARTS] = {0};
     for (size_t i = 0; i < from->slots; i++) {
         const pfw_group *part = from->rows[i];

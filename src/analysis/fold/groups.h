@@ -49,9 +49,9 @@ static inline pfw_groups pfw_groups_like(const pfw_groups *other, size_t parts)
         .parts = parts, .has_details = other->has_details, .sketch_shift = other->sketch_shift};
 }
 
-/* Makes room for `count` groups in all. Those of another table need that first: they come in the
- * order of their hashes, and would pile up in a smaller one. False if out of memory. */
-bool pfw_groups_reserve(pfw_groups *groups, size_t count);
+/* Makes room for `more` new groups. Those of another table need that first: they come in the order
+ * of their hashes, and would pile up before this one grew. False if out of memory. */
+bool pfw_groups_reserve(pfw_groups *groups, size_t more);
 
 /* Each finds or adds, and returns NULL if out of memory. */
 pfw_group *pfw_groups_put(pfw_groups *groups, const pfw_id *key);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 unsigned pfw_sketch_shift(double relative_accuracy)
 {
     /* With k bits kept, a bin's middle is within 2^-(k+1) of its values. */
@@ -23,7 +25,7 @@ static pfw_bin *find(const pfw_sketch *sketch, unsigned shift, double value)
 {
     uint64_t wanted = bin_of(value, shift);
     uint32_t mask = sketch->slots - 1;
-    for (uint32_t i = (uint32_t)(wanted * 0x9e3779b97f4a7c15U >> 32) & mask;; i = (i + 1) & mask)
+    for (uint32_t i = (uint32_t)pfw_mix(wanted) & mask;; i = (i + 1) & mask)
         if (!sketch->bins[i].count || bin_of(sketch->bins[i].low, shift) == wanted)
             return &sketch->bins[i];
 }
@@ -57,20 +59,35 @@ bool pfw_sketch_add(pfw_sketch *sketch, unsigned shift, pfw_bin bin)
     return true;
 }
 
+/* The slot to visit at a step. Bins that came in the order of their hashes would pile up in the
+ * table that takes them, so the steps stride by the golden ratio. */
+static const pfw_bin *visit(const pfw_sketch *sketch, uint32_t step)
+{
+    uint32_t mask = sketch->slots - 1;
+    if (sketch->slots & mask) /* It is sealed, and so in the order of values. */
+        return &sketch->bins[step];
+    uint32_t stride = (uint32_t)((uint64_t)sketch->slots * 0x9e3779b9U >> 32) | 1;
+    return &sketch->bins[step * stride & mask];
+}
+
 bool pfw_sketch_merge(pfw_sketch *into, const pfw_sketch *from, unsigned shift)
 {
-    for (uint32_t i = 0; i < from->slots; i++)
-        if (from->bins[i].count && !pfw_sketch_add(into, shift, from->bins[i]))
+    for (uint32_t i = 0; i < from->slots; i++) {
+        const pfw_bin *bin = visit(from, i);
+        if (bin->count && !pfw_sketch_add(into, shift, *bin))
             return false;
+    }
     return true;
 }
 
 void pfw_sketch_put(const pfw_sketch *sketch, pfw_buf *out)
 {
     pfw_put_varint(out, sketch->used);
-    for (uint32_t i = 0; i < sketch->slots; i++)
-        if (sketch->bins[i].count)
-            pfw_put_words(out, &sketch->bins[i], sizeof(pfw_bin));
+    for (uint32_t i = 0; i < sketch->slots; i++) {
+        const pfw_bin *bin = visit(sketch, i);
+        if (bin->count)
+            pfw_put_words(out, bin, sizeof *bin);
+    }
 }
 
 bool pfw_sketch_take(pfw_sketch *into, unsigned shift, pfw_cursor *in)
