@@ -3,6 +3,8 @@
 import argparse
 import logging
 import os
+import shlex
+import stat
 import sys
 from pathlib import Path
 
@@ -55,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--token-file",
         metavar="FILE",
-        help=f"holds the bearer token (default: ${TOKEN_VARIABLE}); needed except on loopback",
+        help=f"holds the bearer token (default: ${TOKEN_VARIABLE}, or else a new one, printed)",
     )
     add("--allow-host", action="append", metavar="NAME", help="a further name of this server")
     add = parser.add_argument_group("For scripts that started dftracer's own server").add_argument
@@ -65,17 +67,53 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _endpoint(args: argparse.Namespace) -> Endpoint | None:
+def _given_token(args: argparse.Namespace) -> str | None:
+    if args.token_file is None:
+        return os.environ.get(TOKEN_VARIABLE)
+    with open(args.token_file) as file:
+        mode = os.fstat(file.fileno()).st_mode
+        if stat.S_ISREG(mode) and mode & stat.S_IROTH:
+            raise ValueError(
+                f"every user can read the token in {args.token_file}; "
+                "run chmod 600 on it, and put a new token in it"
+            )
+        return file.read().strip()
+
+
+def _make_log_private() -> bool:
+    """Whether standard error was a file that others could read. Batch jobs often have one."""
+    mode = os.fstat(sys.stderr.fileno()).st_mode
+    if not stat.S_ISREG(mode) or not mode & (stat.S_IRGRP | stat.S_IROTH):
+        return False
+    os.fchmod(sys.stderr.fileno(), mode & stat.S_IRWXU)
+    return True
+
+
+def _greeting(url: str, new_token: str | None) -> str:
+    """The commands pass the token in a variable, since every user can see process arguments."""
+    lines = [f"pfw mcp: serving {url}"]
+    if new_token and _make_log_private():
+        lines.append("pfw mcp: this file holds the token, so now only its owner can read it")
+    if new_token:
+        lines.append("pfw mcp: made up a token; in the shell that starts the assistant, run:")
+        lines.append(f"  export {TOKEN_VARIABLE}={new_token}")
+    else:
+        lines.append(f"pfw mcp: with the token in the assistant's ${TOKEN_VARIABLE}, run:")
+    command = ["claude", "mcp", "add", "--scope", "project", "--transport", "http", "dftracer", url]
+    header = f"Authorization: Bearer ${{{TOKEN_VARIABLE}}}"
+    return "\n".join([*lines, "  " + shlex.join([*command, "--header", header])])
+
+
+def _endpoint(args: argparse.Namespace, token: str | None) -> Endpoint | None:
     given = {"host": args.host, "port": args.port, "path": args.path}
     given = {name: value for name, value in given.items() if value is not None}
     if args.transport == "stdio":
         if given or args.token_file or args.allow_host:
             raise ValueError("the options for HTTP need --transport http")
         return None
-    token = os.environ.get(TOKEN_VARIABLE)
-    if args.token_file is not None:
-        token = Path(args.token_file).read_text().strip()
-    return Endpoint(**given, token=token, other_names=args.allow_host or ())
+    if token is not None:
+        given["token"] = token
+    return Endpoint(**given, other_names=args.allow_host or ())
 
 
 def _settings(args: argparse.Namespace) -> Settings:
@@ -110,7 +148,8 @@ def main() -> int:
     parser = _parser()
     args = parser.parse_args()
     try:
-        endpoint, settings = _endpoint(args), _settings(args)
+        token = None if args.transport == "stdio" else _given_token(args)
+        endpoint, settings = _endpoint(args, token), _settings(args)
     except ValueError as error:
         parser.error(str(error))
     except OSError as error:
@@ -128,5 +167,13 @@ def main() -> int:
         listener = endpoint.listen()
     except OSError as error:
         return _fail(f"cannot listen on {endpoint.url(endpoint.port)}: {error.strerror}")
-    transports.serve_http(settings, endpoint, listener)
+    url = endpoint.url(listener.getsockname()[1])
+    try:
+        greeting = _greeting(url, None if token else endpoint.token)
+    except OSError as error:
+        return _fail(
+            "standard error is a file that others can read, and its mode cannot be changed "
+            f"({error.strerror}), so no token is printed; set {TOKEN_VARIABLE} or --token-file"
+        )
+    transports.serve_http(settings, endpoint, listener, greeting)
     return 0

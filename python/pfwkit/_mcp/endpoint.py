@@ -1,6 +1,7 @@
 """Where the HTTP server listens, and who may reach it."""
 
 import ipaddress
+import secrets
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,12 +16,12 @@ def _in_url(host: str) -> str:
 
 @dataclass(frozen=True)
 class Endpoint:
-    """Making one raises ValueError unless it is safe to listen there."""
+    """Every request needs the token, since all users of a machine can reach its loopback."""
 
     host: str = "127.0.0.1"
     port: int = 5000
     path: str = "/mcp"
-    token: str | None = field(default=None, repr=False)
+    token: str = field(default_factory=secrets.token_hex, repr=False)
     other_names: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -28,14 +29,7 @@ class Endpoint:
             raise ValueError(f"--port must be from 0 to 65535, not {self.port}")
         if not self.path.startswith("/"):
             raise ValueError(f"--path must begin with /, unlike {self.path!r}")
-        if self.token is None and not self.is_loopback():
-            raise ValueError(
-                f"{self.host!r} is not a loopback address, so it needs a token: "
-                f"set {TOKEN_VARIABLE}, or pass --token-file"
-            )
-        if self.token is not None and not (
-            len(self.token) >= _SHORTEST_TOKEN and all("!" <= c <= "~" for c in self.token)
-        ):
+        if len(self.token) < _SHORTEST_TOKEN or not all("!" <= c <= "~" for c in self.token):
             raise ValueError(
                 f"the token must have at least {_SHORTEST_TOKEN} ASCII characters, and no spaces"
             )

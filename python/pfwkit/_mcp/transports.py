@@ -52,7 +52,9 @@ class _HttpServer(uvicorn.Server):
         yield
 
 
-async def _over_http(server: Server[Any], endpoint: Endpoint, listener: socket.socket) -> None:
+async def _over_http(
+    server: Server[Any], endpoint: Endpoint, listener: socket.socket, greeting: str
+) -> None:
     port = listener.getsockname()[1]
     names = endpoint.host_names()
     app: ASGIApp = server.streamable_http_app(
@@ -62,9 +64,8 @@ async def _over_http(server: Server[Any], endpoint: Endpoint, listener: socket.s
             allowed_origins=[f"http://{name}:{port}" for name in names],
         ),
     )
-    if endpoint.token:
-        app = _with_token(app, endpoint.token)
-    print(f"pfw mcp: serving {endpoint.url(port)}", file=sys.stderr, flush=True)
+    app = _with_token(app, endpoint.token)
+    print(greeting, file=sys.stderr, flush=True)
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", proxy_headers=False)
     await _HttpServer(config).serve([listener])
 
@@ -101,5 +102,8 @@ def serve_stdio(settings: Settings) -> None:
     _serve(settings, _over_stdio)
 
 
-def serve_http(settings: Settings, endpoint: Endpoint, listener: socket.socket) -> None:
-    _serve(settings, lambda server: _over_http(server, endpoint, listener))
+def serve_http(
+    settings: Settings, endpoint: Endpoint, listener: socket.socket, greeting: str
+) -> None:
+    """The greeting goes to standard error once the server is ready."""
+    _serve(settings, lambda server: _over_http(server, endpoint, listener, greeting))

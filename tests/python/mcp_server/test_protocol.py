@@ -4,9 +4,11 @@ import fcntl
 import gzip
 import json
 import os
+import shlex
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 from support.command import TIMEOUT_SECONDS
@@ -246,15 +248,58 @@ def test_http_checks_the_token_host_and_origin(http_server):
             assert reply.status_code == status, headers
 
 
-def test_any_address_but_loopback_needs_a_token():
+def test_every_address_has_a_token():
     """Making an Endpoint opens no socket."""
-    for host in ("0.0.0.0", "::", "", "192.0.2.1", "other.invalid", "127.0.0.1.invalid"):
-        with pytest.raises(ValueError, match="needs a token"):
-            Endpoint(host)
+    local = ("127.0.0.1", "localhost", "::1")
+    hosts = (*local, "0.0.0.0", "::", "", "192.0.2.1", "other.invalid", "127.0.0.1.invalid")
+    for host in hosts:
         with pytest.raises(ValueError, match="at least 16"):
             Endpoint(host, token="")
-        assert not Endpoint(host, token="x" * 16).is_loopback()
-    assert all(Endpoint(host).is_loopback() for host in ("127.0.0.1", "localhost", "::1"))
+        assert Endpoint(host).is_loopback() == (host in local)
+    tokens = {Endpoint(host).token for host in hosts}
+    assert len(tokens) == len(hosts) and min(map(len, tokens)) >= 32
+
+
+@pytest.mark.parametrize("given", [None, "0123456789-given-token"])
+def test_a_token_is_made_up_unless_given_and_stays_private(sdk, pfw, tmp_path, given):
+    import httpx2
+
+    log, token_file = tmp_path / "log", tmp_path / "token"
+    words = [pfw.path, "mcp", "--transport", "http", "--port", "0", "--root", tmp_path]
+    if given:
+        token_file.touch(0o600)
+        token_file.write_text(given)
+        words += ["--token-file", token_file]
+    environment = {name: value for name, value in os.environ.items() if name != "PFW_MCP_TOKEN"}
+    log.touch()
+    log.chmod(0o644)
+    with log.open("w") as file, subprocess.Popen(words, stderr=file, env=environment) as server:
+        try:
+            sdk.eventually(lambda: "--header" in log.read_text())
+            first, *_, export, add = log.read_text().splitlines()
+            url, token = first.split()[-1], given or export.partition("export PFW_MCP_TOKEN=")[2]
+            assert shlex.split(add)[:3] == ["claude", "mcp", "add"]
+            assert shlex.split(add)[-3:] == [
+                url,
+                "--header",
+                "Authorization: Bearer ${PFW_MCP_TOKEN}",
+            ]
+            assert log.read_text().count(token) == (0 if given else 1)
+            assert log.stat().st_mode & 0o777 == (0o644 if given else 0o600)
+            assert token not in Path(f"/proc/{server.pid}/cmdline").read_text()
+            assert httpx2.post(url, json={}, trust_env=False).status_code == 401
+            put(tmp_path / "a.pfw", lines(event("read")))
+            with sdk.connected(sdk.over_http(url, token), mode="legacy") as assistant:
+                assert assistant.event_count(directory=tmp_path)["count"] == 1
+        finally:
+            server.terminate()
+
+
+def test_a_token_file_that_all_can_read_is_refused(pfw, tmp_path):
+    path = put(tmp_path / "token", "x" * 32)
+    path.chmod(0o644)
+    done = pfw("mcp", "--transport", "http", "--port", 0, "--token-file", path, check=False)
+    assert done.returncode == 2 and "chmod 600" in done.stderr
 
 
 def test_bad_usage(pfw, tmp_path):
