@@ -19,10 +19,11 @@ static pfw_status read_string(recipe_file *file, const char *key, pfw_text *out)
 {
     const pfw_member *member = pfw_json_find(&file->object, NULL, pfw_text_of(key));
     *out = pfw_text_of("");
-    if (!member || member->type == PFW_JSON_NULL)
+    if (!member)
         return PFW_OK;
     if (member->type != PFW_JSON_STRING)
-        return pfw_fail(file->err, PFW_EINVAL, "%s: \"%s\" must be a string", file->path, key);
+        return pfw_fail(file->err, PFW_EINVAL, "%s: \"%s\" must be a string, or be left out",
+                        file->path, key);
     char *text = pfw_arena_alloc(file->arena, member->value_size);
     if (!text)
         return pfw_fail_memory(file->err);
@@ -65,7 +66,7 @@ static pfw_status read_members(recipe_file *file, pfw_recipe *recipe, pfw_buf *i
         return pfw_fail(file->err, PFW_EINVAL,
                         "%s has a recipe version above " VERSION "; upgrade pfwkit", file->path);
     const pfw_member *flag = pfw_json_find(object, NULL, pfw_text_of("include_metadata"));
-    if (flag && flag->type > PFW_JSON_TRUE)
+    if (flag && flag->type != PFW_JSON_TRUE && flag->type != PFW_JSON_FALSE)
         return pfw_fail(file->err, PFW_EINVAL, "%s: \"include_metadata\" must be true or false",
                         file->path);
     recipe->include_metadata = !flag || flag->type != PFW_JSON_FALSE;

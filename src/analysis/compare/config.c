@@ -57,8 +57,7 @@ static pfw_status apply(pfw_compare_settings *settings, const pfw_compare_option
 
 static const pfw_member *find(const reader *r, const pfw_member *parent, const char *key)
 {
-    const pfw_member *member = pfw_json_find(&r->json, parent, pfw_text_of(key));
-    return member && member->type != PFW_JSON_NULL ? member : NULL;
+    return pfw_json_find(&r->json, parent, pfw_text_of(key));
 }
 
 static pfw_status check_keys(const reader *r, const pfw_member *parent, const char *where,
@@ -73,6 +72,9 @@ static pfw_status check_keys(const reader *r, const pfw_member *parent, const ch
                          : pfw_fail_memory(r->err));
         if (pfw_json_find(&r->json, parent, key) != &r->json.members[i])
             return pfw_fail(r->err, PFW_EINVAL, "the key \"%s\" is given twice", key.data);
+        if (r->json.members[i].type == PFW_JSON_NULL)
+            return pfw_fail(r->err, PFW_EINVAL, "\"%s\" is null; give it a value, or leave it out",
+                            key.data);
     }
     return PFW_OK;
 }
@@ -86,7 +88,9 @@ static pfw_status read_scalar(const reader *r, pfw_text json, const char *key, c
     char *text = pfw_arena_zero(&r->c->arena, json.size + 1);
     if (!text)
         return pfw_fail_memory(r->err);
-    pfw_json_unescape((pfw_text){json.data + is_string, json.size - 2 * is_string}, text);
+    pfw_text inside = {json.data + is_string, json.size - 2 * is_string};
+    if (memchr(text, 0, pfw_json_unescape(inside, text)))
+        return pfw_fail(r->err, PFW_EINVAL, "\"%s\" holds a null character; remove it", key);
     *out = text;
     return PFW_OK;
 }
@@ -129,6 +133,15 @@ static pfw_status read_list(const reader *r, const pfw_member *parent, const cha
     return PFW_OK;
 }
 
+/* A mistake that shows only later could not name the file. The list may be NULL or empty. */
+static pfw_status check_fields(const char *list, pfw_error *err)
+{
+    pfw_paths fields = {0};
+    pfw_status st = list && *list ? pfw_paths_parse(&fields, pfw_text_of(list), err) : PFW_OK;
+    pfw_paths_free(&fields);
+    return st;
+}
+
 static pfw_status read_settings(const reader *r, const pfw_member *parent,
                                 pfw_compare_settings *settings)
 {
@@ -139,13 +152,15 @@ static pfw_status read_settings(const reader *r, const pfw_member *parent,
     PFW_TRY(read_list(r, parent, "percentiles", &given.percentiles));
     PFW_TRY(read_one(r, parent, "sort_by", &given.sort));
     PFW_TRY(read_one(r, parent, "threshold_pct", &threshold));
-    double percent = -1;
+    double percent;
     if (threshold) {
         given.threshold = &percent;
-        if (pfw_is_number(pfw_text_of(threshold)) &&
-            !pfw_value_to_double(pfw_number_value(pfw_text_of(threshold)), &percent))
+        if (!pfw_is_number(pfw_text_of(threshold)))
+            return pfw_fail(r->err, PFW_EINVAL, "\"threshold_pct\" must be a number, such as 5");
+        if (!pfw_value_to_double(pfw_number_value(pfw_text_of(threshold)), &percent))
             return pfw_fail_memory(r->err);
     }
+    PFW_TRY(check_fields(given.group_by, r->err));
     return apply(settings, &given, r->err);
 }
 
