@@ -8,6 +8,7 @@ import os
 import shutil
 import signal
 import warnings
+from collections import Counter
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -19,6 +20,7 @@ from support.records import EPOCH, Num, dumps, event, lines, metadata
 import pfwkit
 from pfwkit.utilities import AggregatorUtility
 
+TRACER = Path(__file__).resolve().parents[1] / "fixtures" / "tracer"
 COUNTS = [1, 2, 3, 5, 40]
 NAMES = ["name", "ts", "fname", "hostname", "rank", "bytes"]
 
@@ -295,9 +297,34 @@ def test_data_types_divide_the_rows(many, run):
     counts = {name: sum(table["count"].to_pylist()) for name, table in tables.items()}
     assert counts == {"events": 292, "profiles": 4, "system": 2}
     for name, table in tables.items():
-        assert many.distributed_aggregate(run, data_type=name, by=["cat"]).equals(table)
+        with said() as given:
+            assert many.distributed_aggregate(run, data_type=name, by=["cat"]).equals(table)
+        assert any("leaves out 4 aggregated calls" in text for text in given) == (name == "events")
+    with pytest.warns(pfwkit.TraceWarning, match="leaves out all"):
+        assert many.distributed_aggregate(run / "a.pfw.gz", data_type="system").num_rows == 0
     named = many.distributed_aggregate(files=[run / "a.pfw.gz", run / "b.pfw"])
     assert sum(named["count"].to_pylist()) == 260
+
+
+@pytest.mark.parametrize(
+    "name", ["aggregate", "aggregate-ns", "aggregate-selective", "v2.0-aggregate"]
+)
+def test_calls_that_the_tracer_aggregated_count(many, tmp_path, name):
+    path = TRACER / name
+    expected = Counter()
+    for record in records_of(*path.glob("*.pfw.gz")):
+        args = record.get("args", {})
+        if record["cat"] in ("POSIX", "STDIO"):
+            is_aggregate = record["ph"] in ("C", 2, 3)
+            expected[record["name"]] += (
+                args.get("dft_cnt", args.get("count")) if is_aggregate else 1
+            )
+    assert expected
+    options = {"index_dir": tmp_path, "by": ["name"], "categories": ["POSIX", "STDIO"]}
+    for call in many.distributed_aggregate, AggregatorUtility().process:
+        with said():
+            rows = call(path, **options).to_pandas()
+        assert dict(zip(rows["name"], rows["count"], strict=True)) == expected
 
 
 @pytest.mark.parametrize("count", COUNTS)
@@ -469,7 +496,7 @@ def test_on_a_cluster(many, client, run, tmp_path, monkeypatch, subtests, reques
 
 def test_a_key_may_name_the_batch_type(many, run):
     with said():
-        table = many.distributed_aggregate(run, by=["batch_type"])
+        table = many.distributed_aggregate(run, data_type="events", by=["batch_type"])
         tables = many.distributed_aggregate_all(run, by=["batch_type"])
     assert table["batch_type"].to_pylist() == [0]
     assert tables["events"] == table

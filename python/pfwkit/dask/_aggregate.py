@@ -7,7 +7,7 @@ import pyarrow
 import pyarrow.compute
 from distributed import Client
 
-from pfwkit import _native, _source
+from pfwkit import _messages, _native, _source
 from pfwkit._source import Paths, Query, StrPath
 from pfwkit.arrow import ArrowTable
 from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
@@ -30,6 +30,17 @@ def _rows_of(table: Any, data_type: str) -> Any:
     return table.filter(pyarrow.compute.field("batch_type") == _BATCH_TYPES[data_type])
 
 
+def _warn_of_rows_left_out(table: Any, data_type: str) -> None:
+    advice = 'data_type="all" keeps them'
+    timed = pyarrow.compute.field("dur_max").is_valid()
+    aggregates = _rows_of(table, "profiles").filter(timed)
+    if data_type == "events" and aggregates.num_rows:
+        calls = pyarrow.compute.sum(aggregates["count"]).as_py()
+        _messages.warn(f'data_type="events" leaves out {calls} aggregated calls; {advice}')
+    elif table.num_rows and not _rows_of(table, data_type).num_rows:
+        _messages.warn(f'data_type="{data_type}" leaves out all {table.num_rows} rows; {advice}')
+
+
 def distributed_aggregate(
     directory: StrPath = "",
     files: Paths | None = None,
@@ -38,7 +49,7 @@ def distributed_aggregate(
     time_granularity: float = 1.0,
     time_resolution: float = 1e6,
     index_dir: StrPath = "",
-    data_type: str = "events",
+    data_type: str = "all",
     *,
     npartitions: int | None = None,
     by: Iterable[str] | None = None,
@@ -59,8 +70,8 @@ def distributed_aggregate(
         directory, files: The traces. As for that utility, subfolders are left out.
         time_granularity, time_resolution: Refused unless they are the defaults: they scale
             DFAnalyzer's columns, which this table does not have.
-        data_type: "events", "profiles" (counters and aggregates) or "system" for the rows of one
-            batch_type, which is then part of any key; or "all".
+        data_type: "all", or "events", "profiles" (counters and aggregates) or "system" for the
+            rows of one batch_type, which is then part of any key.
         npartitions: The most tasks that read; by default, two for each thread of the cluster.
 
     AggregatorUtility.iter_arrow describes the other arguments.
@@ -98,7 +109,10 @@ def distributed_aggregate(
             )
             rows = _native.aggregate_finish(job.with_names(), tuple(merged), selection, options)
     table = pyarrow.table(ArrowTable(batches_of(rows, _BATCH_ROWS)))
-    return table if data_type == "all" else _rows_of(table, data_type)
+    if data_type == "all":
+        return table
+    _warn_of_rows_left_out(table, data_type)
+    return _rows_of(table, data_type)
 
 
 def distributed_aggregate_all(

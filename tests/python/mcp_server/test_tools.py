@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.package import job, put, text_of
+from support.records import EPOCH, event, lines
 
 pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
 
@@ -218,6 +219,13 @@ def test_aggregator(either, pfw, runs, folder):
     assert sum(row["bytes_written"] for row in expected) > 0
     either.aggregator(directory=runs[0], output_file=folder / "a.json", time_interval_ms=1000.0)
     assert (folder / "a.json").read_text() == pfw("aggregate", runs[0], "-t", 1000).stdout
+
+
+def test_the_aggregator_counts_aggregated_calls(stdio, folder):
+    summed = event("read", EPOCH, None, ph="C", dft_cnt=4, dur_sum=8, ret_sum=40)
+    put(folder / "a.pfw", lines(summed, event("read", EPOCH, 1, ret=2)))
+    (row,) = stdio.aggregator(directory=folder, by="name")["rows"]
+    assert (row["count"], row["dur_total"], row["bytes_read"]) == (5, 9, 42)
 
 
 def test_call_tree_and_chains(either, pfw, runs, folder):
