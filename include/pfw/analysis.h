@@ -58,7 +58,8 @@ typedef struct {
     uint32_t struct_size;
     uint32_t rebuild; /* replace index entries even if they are fresh */
     /* The whole key. Beside fields it may name time_bucket and batch_type. Default:
-     * batch_type, cat, name, pid, tid, hhash, fhash and time_bucket. */
+     * batch_type, cat, name, pid, tid, hhash, fhash and time_bucket, where a name stands in for
+     * a hash that is absent or collides. */
     const char *by;
     const char *group_keys;   /* fields to add to the key, as text */
     const char *interval;     /* of time_bucket: milliseconds, or with a unit; default "5s" */

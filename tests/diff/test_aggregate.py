@@ -467,3 +467,91 @@ def test_key_fields_do_not_hide_a_rows_times(default_reader, write):
     path = write(lines(event("read", 10, 5), event("read", 12, 3)))
     (row,) = records_of(default_reader, path, "--by", "te", "--format", "json")
     assert [row["args"][key] for key in ("event.te", "ts", "te")] == [15, 10, 15]
+
+
+def calls_by(frame, keys):
+    return {key: len(group) for key, group in analysis.groups_of(frame, keys).items()}
+
+
+def calls_read_back(reader, path, keys):
+    rows = rows_of(reader, path, "--by", ",".join(keys))
+    return {tuple(row[key] for key in keys): row["count"] for row in rows}
+
+
+def test_the_inline_names_of_a_real_trace_stay(default_reader, corpus, folder):
+    path = corpus / "dft-2024-07-single"
+    frame = analysis.frame_of_real(path)
+    assert frame.fname.nunique() == 102
+    assert {row["fhash"] for row in rows_of(default_reader, path)} == {"", *frame.fname.dropna()}
+    default_reader.run("aggregate", path, "-o", folder / "out.pfw")
+    keys = ["hostname", "fname", "name"]
+    assert calls_read_back(default_reader, folder / "out.pfw", keys) == calls_by(frame, keys)
+
+
+@pytest.fixture
+def tangled(folder):
+    """Names that are inline, or whose hashes collide within a file, across files or with a name."""
+
+    def reads(count, **args):
+        return [event("read", EPOCH, 2, ret=1, **args)] * count
+
+    texts = {
+        "a.pfw": lines(
+            metadata("HH", "node1", "h"),
+            metadata("FH", "/z", "f"),
+            metadata("FH", "/alone", "g"),
+            *reads(1, hhash="h", fhash="f"),
+            *reads(2, hhash="h", fhash="g"),
+            metadata("FH", "/b", "f"),
+            *reads(3, hhash="h", fhash="f"),
+            *reads(4, hhash="h", fname="/b"),
+            *reads(5, hhash="h", fname="f"),
+            *reads(6, hhash="h", fname='/a "quoted" name'),
+            *reads(7, hhash="h", fhash="undefined"),
+        ),
+        "b.pfw": lines(
+            metadata("HH", "node2", "h"),
+            metadata("FH", "/c", "f"),
+            *reads(8, hhash="h", fhash="f"),
+            *reads(9, hhash="h", fhash="g"),
+        ),
+        "c.pfw": lines(
+            *reads(10, hostname="node3", fname="/d"),
+            *reads(11, hostname="node4", fname="/d"),
+            *reads(12, hostname="node4"),
+        ),
+    }
+    return analysis.save_run(folder / "run", texts), analysis.frame_of(texts)
+
+
+def test_rows_show_names_where_hashes_cannot_tell(reader, tangled):
+    path, frame = tangled
+    files = [
+        (fhash if fhash in ("g", "undefined") else fname) or ""
+        for fhash, fname in zip(frame.fhash, frame.fname, strict=True)
+    ]
+    result = reader.run("aggregate", path, "--json", "--compute-percentiles")
+    rows = [((row["hhash"], row["fhash"]), row["count"]) for row in loads(result.stdout)]
+    expected = calls_by(frame.assign(fhash=files), ["hostname", "fhash"])
+    assert rows == sorted(expected.items(), key=lambda row: (row[0][0], not row[0][1], row[0][1]))
+    (warning,) = warnings(result)
+    assert "2 of the hashes stand for several names" in warning
+
+
+@pytest.mark.parametrize("flags", [[], ["-g", "fname"], ["--event-format", "async"]], ids=str)
+def test_distinct_files_and_hosts_read_back_apart(reader, tangled, folder, flags):
+    path, frame = tangled
+    keys = ["hostname", "fname"]
+    for out in folder / "once.pfw", folder / "twice.pfw":
+        reader.run("aggregate", path, *flags, "-o", out)
+        assert calls_read_back(reader, out, keys) == calls_by(frame, keys)
+        assert all(line.count('"fname":') < 2 for line in split_lines(out.read_text()))
+        path = out
+
+
+def test_a_fork_stays_on_its_host_when_hashes_collide(reader, write, folder):
+    child = event("read", pid=2, hhash="h")
+    write(lines(metadata("HH", "a", "h"), event("fork", ret=2, hhash="h"), child), "in/a.pfw")
+    write(lines(metadata("HH", "b", "h"), child), "in/b.pfw")
+    reads = [row["args"] for row in records_of(reader, folder / "in") if row["name"] == "read"]
+    assert [(args["hhash"], args.get("parent_pid")) for args in reads] == [("a", 1), ("b", None)]

@@ -118,6 +118,16 @@ def test_parents_and_boundaries_come_from_the_whole_set(ranks, scattered):
     flags = "--no-index", "--boundary-events", "epoch:step:phase"
     result = ranks.agree(3, "aggregate", scattered, *flags)
     assert '"phase":"3","parent_pid":9' in result.stdout
+    assert '"name":"/first","value":"f"' in result.stdout
+
+
+def test_inline_names_and_colliding_hashes_stay_apart(ranks, scattered):
+    write = writer(scattered)
+    write(lines(metadata("FH", "/third", "f"), event("read", EPOCH, fhash="f")), "f.pfw")
+    write(lines(event("read", EPOCH, fname="/x"), event("read", EPOCH, fname="/y")), "g.pfw")
+    result = ranks.agree(3, "aggregate", scattered, "--no-index")
+    for name in "/first", "/third", "/x", "/y":
+        assert f'"fname":"{name}"' in result.stdout
     assert "stand for several names" in result.stderr
 
 

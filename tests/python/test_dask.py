@@ -292,6 +292,14 @@ def test_an_aggregation_is_that_of_one_process(many, run, tmp_path, options):
     assert check_aggregate(many, run, [3, 40], tmp_path / "index", **options).num_rows
 
 
+def test_inline_names_and_colliding_hashes_stay_apart(many, tmp_path):
+    for name in "ab":
+        reads = event("read", fhash="f"), event("read", fname=f"/inline-{name}")
+        put(tmp_path / "run" / f"{name}.pfw", lines(metadata("FH", f"/{name}", "f"), *reads))
+    table = check_aggregate(many, tmp_path / "run", [2], tmp_path / "index")
+    assert sorted(table["fhash"].to_pylist()) == ["/a", "/b", "/inline-a", "/inline-b"]
+
+
 def test_data_types_divide_the_rows(many, run):
     tables = many.distributed_aggregate_all(run, by=["cat"])
     counts = {name: sum(table["count"].to_pylist()) for name, table in tables.items()}

@@ -59,8 +59,10 @@ static pfw_status read_key(pfw_aggregation *a, const pfw_aggregate_options *opti
     PFW_TRY(add_to_key(
         fold, &a->by,
         options->by ? options->by : "batch_type,cat,name,pid,tid,hhash,fhash,time_bucket", err));
-    if (a->has_default_key)
+    if (a->has_default_key) {
         fold->parts[PFW_AT_HOST].kind = PFW_PART_HOST_KEY;
+        fold->parts[PFW_AT_FILE].kind = PFW_PART_FILE_KEY;
+    }
     a->first_group_key = fold->part_count;
     if (options->group_keys)
         PFW_TRY(add_to_key(fold, &a->group_keys, options->group_keys, err));
@@ -112,8 +114,11 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     PFW_TRY(read_key(a, options, err));
     PFW_TRY(read_metrics(a, options, err));
     a->shown_parts = a->fold.part_count;
+    if (a->has_default_key) {
+        pfw_fold_key(&a->fold, PFW_PART_HOST_NAME, "");
+        pfw_fold_key(&a->fold, PFW_PART_FILE_NAME, "");
+    }
     if (for_trace && a->has_default_key) {
-        pfw_fold_key(&a->fold, PFW_PART_UNHASHED_HOST, "");
         pfw_fold_key(&a->fold, PFW_PART_RANK, "");
         a->fold.splits_bytes = options->all_args; /* whose groups have details anyway */
     }
@@ -146,9 +151,16 @@ static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *
     if (!pfw_scan_completed(st))
         return st;
     PFW_TRY(pfw_check_fields(trace, &a->fold, &a->dictionary, err));
+    PFW_TRY(pfw_settle_collisions(a, trace, err));
     PFW_TRY(pfw_find_lineage(a, trace, for_trace, err));
-    if (pfw_leads(trace))
-        PFW_TRY(pfw_aggregation_lay_out(a, err));
+    if (!pfw_leads(trace))
+        return st;
+    PFW_TRY(pfw_aggregation_lay_out(a, err));
+    if (a->fold.groups.count && !a->table.rows && compares_text(&a->having))
+        pfw_say(trace, PFW_NOTE,
+                "nothing matched: the query on rows keeps none of the %zu; text is compared with "
+                "its case",
+                a->fold.groups.count);
     return st;
 }
 

@@ -21,8 +21,9 @@ enum {
     PFW_DEFAULT_PARTS
 };
 
-/* What trace events with the default key say of their processes. */
-enum { PFW_HIDDEN_HOST, PFW_HIDDEN_RANK, PFW_HIDDEN_PARTS };
+/* The parts that follow a default key and its group keys: the names behind its hashes, and for
+ * trace events the rank. */
+enum { PFW_HIDDEN_HOST, PFW_HIDDEN_FILE, PFW_HIDDEN_RANK, PFW_HIDDEN_PARTS };
 
 typedef enum { PFW_AS_COUNTERS, PFW_AS_SPANS, PFW_AS_ASYNC } pfw_event_format;
 
@@ -106,6 +107,18 @@ static inline int pfw_place_of_hashes(const pfw_aggregation *a, pfw_fact_kind ki
     return pfw_place_in_key(a, kind == PFW_FACT_HOST ? "hhash" : "fhash");
 }
 
+/* The name of a row's host or file, with the default key. 0 if it is unknown. */
+static inline pfw_id pfw_name_in_key(const pfw_aggregation *a, const pfw_group *group,
+                                     pfw_fact_kind kind)
+{
+    return group->key[a->shown_parts + (kind == PFW_FACT_HOST ? PFW_HIDDEN_HOST : PFW_HIDDEN_FILE)];
+}
+
+/* collisions.c */
+
+/* Where one hash of a default key stands for several names, puts the names in its place. */
+pfw_status pfw_settle_collisions(pfw_aggregation *a, pfw_trace *trace, pfw_error *err);
+
 /* partial.c. Each runs a job of one fold, in place of pfw_run_folds. */
 
 pfw_status pfw_write_partial(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job,
@@ -141,7 +154,7 @@ void pfw_lineage_free(struct pfw_lineage *lineage);
 pfw_value pfw_boundary_label(const pfw_aggregation *a, size_t boundary, const pfw_group *group);
 pfw_value pfw_parent_pid(const pfw_aggregation *a, const pfw_group *group);
 
-/* The name behind a hash in the key. Missing if it has none, or if it collides. */
+/* The name behind a hash in a key that the user chose. Missing if it has none, or collides. */
 pfw_value pfw_name_of_hash(const pfw_aggregation *a, pfw_fact_kind kind, pfw_id hash,
                            bool *collides);
 

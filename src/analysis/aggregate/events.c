@@ -2,7 +2,6 @@
 #include "analysis/aggregate/aggregate.h"
 #include "base/keyset.h"
 #include "event/calls.h"
-#include "event/names.h"
 #include "json/writer.h"
 
 /* The parts of the key that have a place outside args; -1 if the key lacks one. */
@@ -97,24 +96,27 @@ static void put_rank(event_writer *w, const pfw_group *group)
     pfw_buf_string(&w->line, "}}\n");
 }
 
-/* The name of a host that came without a hash, and so is its own. */
-static pfw_value unhashed_host(const pfw_aggregation *a, const pfw_group *group)
+/* Whether the default key holds the file's name, and no hash. */
+static bool has_inline_file(const pfw_aggregation *a, const pfw_group *group)
 {
-    if (!a->has_default_key)
-        return PFW_NO_VALUE;
-    return pfw_host_name(pfw_key_value(a, group, a->shown_parts + PFW_HIDDEN_HOST));
+    pfw_id name = a->has_default_key ? pfw_name_in_key(a, group, PFW_FACT_FILE) : 0;
+    return name && pfw_text_equal(pfw_dictionary_text(&a->dictionary, name),
+                                  pfw_dictionary_text(&a->dictionary, group->key[PFW_AT_FILE]));
 }
 
+/* A host that came without a hash has its name as one. */
 static void put_definition(event_writer *w, const pfw_group *group, pfw_fact_kind kind)
 {
+    const pfw_aggregation *a = w->a;
     int part = w->at.hashes[kind];
-    if (part < 0 || !group->key[part] || !is_news(w, 0, group->key[part]))
+    if (part < 0 || !group->key[part] || (kind == PFW_FACT_FILE && has_inline_file(a, group)) ||
+        !is_news(w, 0, group->key[part]))
         return;
-    bool collides;
-    pfw_value name = pfw_name_of_hash(w->a, kind, group->key[part], &collides);
+    bool collides = false;
+    pfw_value name = a->has_default_key
+                         ? pfw_dictionary_value(&a->dictionary, pfw_name_in_key(a, group, kind))
+                         : pfw_name_of_hash(a, kind, group->key[part], &collides);
     w->colliding += collides;
-    if (kind == PFW_FACT_HOST && !pfw_value_exists(name))
-        name = unhashed_host(w->a, group);
     if (!pfw_value_exists(name))
         return;
     begin_metadata(w, kind == PFW_FACT_HOST ? "HH" : "FH", group);
@@ -227,6 +229,11 @@ static void put_args(event_writer *w, const pfw_group *group)
         if (!pfw_value_exists(value) || is_outside_args(&w->at, (int)i) ||
             (a->has_default_key && i == PFW_AT_TYPE))
             continue;
+        if (i == PFW_AT_FILE && has_inline_file(a, group)) {
+            if (pfw_place_in_key(a, "fname") >= 0 || pfw_place_in_key(a, "args.fname") >= 0)
+                continue; /* A group key states it. */
+            path = pfw_text_of("fname");
+        }
         put_field_key(line, path);
         pfw_value_write_json(value, line);
     }

@@ -2,7 +2,8 @@
  * lineage.c - forks, boundary events and the names behind hashes.
  *
  * A second scan selects these few records whatever the user's filter is. A
- * process is the pair of ids that the default key has for host and pid.
+ * process is a pair of ids of the default key: its host's name, or else its
+ * hhash, and its pid.
  */
 #include <stdlib.h>
 
@@ -149,16 +150,29 @@ static void add_birth(lineage *l, const record *r, const span *s)
         merge_birth(l, key, (birth){s->pid, s->start});
 }
 
+static pfw_id host_of_record(lineage *l, const record *r)
+{
+    pfw_value name = field_of(r, pfw_text_of("hostname"));
+    if (pfw_value_exists(name))
+        return intern_part(l, l->a->shown_parts + PFW_HIDDEN_HOST, name);
+    pfw_binding host = pfw_bind_hash_or_host(r->events, r->shape);
+    return intern_part(l, PFW_AT_HOST, pfw_binding_get(&host, r->events->chunk, r->row));
+}
+
+static pfw_id host_of_row(const pfw_aggregation *a, const pfw_group *group)
+{
+    pfw_id name = pfw_name_in_key(a, group, PFW_FACT_HOST);
+    return name ? name : group->key[PFW_AT_HOST];
+}
+
 static void add_event(lineage *l, const record *r)
 {
     char room[PFW_NUMBER_TEXT];
-    pfw_chunk *chunk = r->events->chunk;
     pfw_meter meter;
     pfw_sample sample;
     pfw_meter_bind(&meter, r->events, r->shape, PFW_OMIT_BYTES);
     pfw_measure(&meter, r->row, &sample);
-    pfw_binding host = pfw_bind_hash_or_host(r->events, r->shape);
-    span s = {.host = intern_part(l, PFW_AT_HOST, pfw_binding_get(&host, chunk, r->row)),
+    span s = {.host = host_of_record(l, r),
               .pid = intern_part(l, PFW_AT_PID, field_of(r, pfw_text_of("pid"))),
               .start = sample.start,
               .end = sample.end};
@@ -317,8 +331,9 @@ static pfw_status settle_spans(lineage *l, pfw_error *err)
 
 pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace, pfw_error *err)
 {
-    bool wants_names = for_trace && (pfw_place_of_hashes(a, PFW_FACT_HOST) >= 0 ||
-                                     pfw_place_of_hashes(a, PFW_FACT_FILE) >= 0);
+    bool wants_names =
+        for_trace && !a->has_default_key &&
+        (pfw_place_of_hashes(a, PFW_FACT_HOST) >= 0 || pfw_place_of_hashes(a, PFW_FACT_FILE) >= 0);
     uint64_t rows = a->fold.groups.count;
     PFW_TRY(pfw_team_tell(trace, &rows, err));
     if (!rows || (!wants_names && !a->tracks_parents && !pfw_boundary_count(a)))
@@ -375,7 +390,7 @@ pfw_value pfw_boundary_label(const pfw_aggregation *a, size_t boundary, const pf
         return PFW_NO_VALUE;
     const span *spans = PFW_ITEMS(&a->lineage->spans, span);
     span wanted = {.boundary = (uint32_t)boundary,
-                   .host = group->key[PFW_AT_HOST],
+                   .host = host_of_row(a, group),
                    .pid = group->key[PFW_AT_PID],
                    .start = group->first + (int64_t)(pfw_group_span(group) / 2)};
     size_t after = 0;
@@ -399,7 +414,7 @@ pfw_value pfw_parent_pid(const pfw_aggregation *a, const pfw_group *group)
     const pfw_entry *entry =
         a->tracks_parents
             ? pfw_map_find(&a->lineage->births,
-                           pair((uint32_t[]){group->key[PFW_AT_HOST], group->key[PFW_AT_PID]}))
+                           pair((uint32_t[]){host_of_row(a, group), group->key[PFW_AT_PID]}))
             : NULL;
     return pfw_dictionary_value(&a->dictionary, entry ? PFW_VALUE(entry, birth)->parent : 0);
 }

@@ -50,6 +50,14 @@ pfw_binding pfw_bind_hash_or_host(pfw_events *events, const pfw_shape *shape)
                                 : pfw_bind_process_host(events, shape);
 }
 
+/* The name is the same in every row where the process's host is. */
+static pfw_binding bind_host_name(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_binding name = pfw_events_bind_any(events, shape, pfw_text_of("hostname"));
+    bool is_constant = pfw_bind_process_host(events, shape).type == PFW_BOUND_CONSTANT;
+    return is_constant ? pfw_bind_constant(pfw_binding_get(&name, events->chunk, 0)) : name;
+}
+
 static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw_shape *shape)
 {
     pfw_events *events = a->batch->events;
@@ -61,11 +69,15 @@ static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw
         return pfw_bind_either(events->chunk, pfw_events_bind_any(events, shape, name),
                                pfw_events_bind(events, shape, part->path));
     }
+    case PFW_PART_FILE_KEY:
+        return pfw_bind_either(events->chunk, pfw_events_bind(events, shape, part->path),
+                               pfw_events_bind(events, shape, pfw_text_of("fname")));
+    case PFW_PART_FILE_NAME:
+        return pfw_events_bind_any(events, shape, pfw_text_of("fname"));
     case PFW_PART_HOST_KEY:
         return pfw_bind_hash_or_host(events, shape);
-    case PFW_PART_UNHASHED_HOST:
-        return has_host_hash(shape) ? pfw_bind_constant(PFW_NO_VALUE)
-                                    : pfw_bind_process_host(events, shape);
+    case PFW_PART_HOST_NAME:
+        return bind_host_name(events, shape);
     case PFW_PART_RANK:
         return pfw_bind_rank(events, shape);
     case PFW_PART_PROCESS_HOST:

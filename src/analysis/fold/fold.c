@@ -55,8 +55,8 @@ static unsigned needs_of(const pfw_fold *fold)
     for (const pfw_key_part *part = fold->parts; part < fold->parts + fold->part_count; part++) {
         if (part->kind == PFW_PART_NAME)
             needs |= pfw_text_ends(part->path, "fhash") ? PFW_NEED_FILE_NAMES : PFW_NEED_HOST_NAMES;
-        bool is_of_process = part->kind >= PFW_PART_HOST_KEY && part->kind <= PFW_PART_RANK;
-        needs |= is_of_process ? PFW_NEED_FACTS : pfw_path_needs(part->path);
+        bool uses_facts = part->kind >= PFW_PART_FILE_NAME && part->kind <= PFW_PART_RANK;
+        needs |= uses_facts ? PFW_NEED_FACTS : pfw_path_needs(part->path);
     }
     for (size_t i = 0; i < fold->metric_count; i++)
         needs |= pfw_path_needs(fold->metrics[i]);

@@ -12,15 +12,17 @@
 #include "scan/prepare.h"
 
 typedef enum {
-    PFW_PART_FIELD,         /* .path */
-    PFW_PART_NAME,          /* .path, which is fhash or hhash, as its name where that is known */
-    PFW_PART_HOST_KEY,      /* see pfw_bind_hash_or_host */
-    PFW_PART_PROCESS_HOST,  /* see pfw_bind_process_host */
-    PFW_PART_UNHASHED_HOST, /* the same, for records that have no hhash */
-    PFW_PART_RANK,          /* the process's, whatever the record's args say */
-    PFW_PART_TYPE,          /* a pfw_record_type */
-    PFW_PART_BUCKET,        /* the start of the interval that holds the event's middle */
-    PFW_PART_INPUT,         /* the file's number */
+    PFW_PART_FIELD,        /* .path */
+    PFW_PART_NAME,         /* .path, which is fhash or hhash, as its name where that is known */
+    PFW_PART_FILE_KEY,     /* fhash, or else an inline fname */
+    PFW_PART_FILE_NAME,    /* fname, with no warning where a hash is undefined */
+    PFW_PART_HOST_KEY,     /* see pfw_bind_hash_or_host */
+    PFW_PART_HOST_NAME,    /* hostname, with no warning where a hash is undefined */
+    PFW_PART_PROCESS_HOST, /* see pfw_bind_process_host */
+    PFW_PART_RANK,         /* the process's, whatever the record's args say */
+    PFW_PART_TYPE,         /* a pfw_record_type */
+    PFW_PART_BUCKET,       /* the start of the interval that holds the event's middle */
+    PFW_PART_INPUT,        /* the file's number */
     PFW_PART_NOTHING
 } pfw_part_kind;
 
