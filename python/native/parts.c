@@ -116,8 +116,8 @@ static PyObject *survey_part(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *source;
     request r = new_request();
-    if (!PyArg_ParseTuple(args, "OIIO&(ppz)", &source, &r.part, &r.parts, to_filter, &r.filter,
-                          &r.read.flatten, &r.read.normalize, &r.read.columns))
+    if (!PyArg_ParseTuple(args, "OIIO&(ppz)p", &source, &r.part, &r.parts, to_filter, &r.filter,
+                          &r.read.flatten, &r.read.normalize, &r.read.columns, &r.read.as_view))
         return NULL;
     return run_for_bytes(source, do_survey_part, &r);
 }
@@ -126,15 +126,15 @@ static pfw_status do_survey_finish(call *Py_UNUSED(c), pfw_trace **trace, void *
                                    pfw_error *err)
 {
     const request *r = user;
-    return pfw_survey_finish(*trace, &r->read, r->partials, r->count, &r->output, err);
+    return pfw_survey_finish(*trace, &r->filter, &r->read, r->partials, r->count, &r->output, err);
 }
 
 static PyObject *survey_finish(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *source, *partials;
     request r = new_request();
-    if (!PyArg_ParseTuple(args, "OO(ppz)", &source, &partials, &r.read.flatten, &r.read.normalize,
-                          &r.read.columns))
+    if (!PyArg_ParseTuple(args, "OOO&(ppz)p", &source, &partials, to_filter, &r.filter,
+                          &r.read.flatten, &r.read.normalize, &r.read.columns, &r.read.as_view))
         return NULL;
     return run_on_partials(source, partials, do_survey_finish, &r);
 }

@@ -55,6 +55,16 @@ def holding_warnings() -> Iterator[list[str]]:
         _held.reset(token)
 
 
+@contextmanager
+def only_no_match_warnings() -> Iterator[None]:
+    """Drop this thread's warnings, except those that say why a query matched nothing."""
+    with holding_warnings() as held:
+        yield
+    for text in held:
+        if text.startswith(_NO_MATCH):
+            warn(text)
+
+
 def warn(text: str) -> None:
     """Warn as if from the nearest caller outside the package."""
     if (held := _held.get()) is not None:

@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from pfwkit import _messages, _native, _source, errors
+from pfwkit._commands import Format, ViewOptions
 from pfwkit._source import Filter, IndexMode, Mode, Source
-from pfwkit.errors import TraceError, TracePartialError, TraceValueError
+from pfwkit.errors import TraceError, TraceNotFoundError, TracePartialError, TraceValueError
 
 ViewSpec: TypeAlias = str | Mapping[str, Any]
 
@@ -47,17 +48,20 @@ def parse_view(spec: ViewSpec | None) -> View:
         raise TraceValueError(
             f"a view has name, query and include_metadata, but no {unknown.pop()!r}"
         )
-    selection = Filter(_source.query_text(spec.get("query")))
+    name, query = spec.get("name"), spec.get("query")
+    with_metadata = spec.get("include_metadata", True)
+    if with_metadata not in (True, False):
+        raise TypeError(f"include_metadata must be True or False, not {with_metadata!r}")
+    selection = Filter(_source.query_text(query))
     _native.check_filter(selection)
-    name = spec.get("name")
-    if "query" not in spec and name in _PRESETS:
+    if query is None and name in _PRESETS:
         selection = Filter(preset=name)
-    elif "query" not in spec and name not in ("all", None):
-        _messages.warn(
-            f"the view {name!r} has no query and is none of {', '.join(_PRESETS)}, "
-            "so it selects everything"
+    elif query is None and name not in ("all", None):
+        raise TraceValueError(
+            f"unknown view {name!r}; choose all, {', '.join(_PRESETS)}, or give it a query, "
+            f"as in {{'name': {name!r}, 'query': 'dur > 10ms'}}"
         )
-    return View(name, selection, not spec.get("include_metadata", True))
+    return View(name, selection, not with_metadata)
 
 
 def parse_encoding(compression: str, batch_size: int) -> Encoding:
@@ -219,6 +223,16 @@ def plan_chunks(source: Source, view: View, checkpoint_size: int) -> dict[str, A
         "skipped_checkpoints": len(checkpoints) - len(chunks),
         "file_may_match": bool(chunks),
     }
+
+
+def warn_if_nothing_matches(source: Source, view: View) -> None:
+    """No single chunk can tell, so this reads the whole set up to its first match."""
+    if view.selection.query is None:
+        return
+    options, kept_nowhere = ViewOptions(no_metadata=True, limit=1), (Format.NDJSON, b"", 0, 0)
+    # Planning and writing report a file that is damaged or missing.
+    with _messages.only_no_match_warnings(), suppress(TracePartialError, TraceNotFoundError):
+        _native.run_command("view", source, view.selection, options, (kept_nowhere,))
 
 
 def chunk_options(

@@ -261,6 +261,7 @@ def write_arrow(
     whole = chunks is None
     if chunks is None:
         plan = _views.plan_chunks(source, parsed, checkpoint_size)
+        _views.warn_if_nothing_matches(source, parsed)
         chunks, skipped = plan["chunks"], plan["skipped_checkpoints"]
 
     written = _views.write_chunks(source, chunks, folder, parsed, how, checkpoint_size)

@@ -427,8 +427,8 @@ class TraceReader:
         Args:
             path: Gets NAME/part-00000.arrow and so on for each view. With no views, or only
                 "all", the parts lie directly in it. They replace all parts of an earlier write.
-            views: Each is a preset ("io", "compute" or "dlio"), another name for all events, or
-                a dict of name, query and include_metadata. A query applies to events; the
+            views: Each is "all", a preset ("io", "compute" or "dlio"), or a dict of name, query
+                and include_metadata. Any other name needs a query. A query applies to events; the
                 metadata that they need comes with them unless include_metadata is false.
             chunk_size_mb: Start a new part before one exceeds this, uncompressed; 0 for never.
             compression: "zstd", "lz4" or "none".
@@ -454,7 +454,10 @@ class TraceReader:
         skipped_checkpoints and file_may_match. In a directory, checkpoints are numbered through
         all files, and each chunk also has the path of its file.
         """
-        return _views.plan_chunks(self._trace(), _views.parse_view(view), self._checkpoint_size)
+        parsed = _views.parse_view(view)
+        plan = _views.plan_chunks(self._trace(), parsed, self._checkpoint_size)
+        _views.warn_if_nothing_matches(self._trace(), parsed)
+        return plan
 
     def write_view_chunk(
         self,

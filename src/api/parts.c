@@ -109,65 +109,80 @@ pfw_status pfw_names_merge(const pfw_partial *partials, size_t count, const pfw_
     return deliver_names(set, output, st, err);
 }
 
-/* ---- The schema. A partial is the outcome of its scan, and then its columns. ---- */
+/* ---- The schema. A partial is the outcome of its scan, its rehearsal, and its columns. ---- */
 
-static pfw_status read_choice(const pfw_read_options *given, pfw_paths *fields,
-                              pfw_column_choice *choice, pfw_error *err)
+typedef struct {
+    pfw_paths fields;
+    pfw_column_choice choice;
+    pfw_plan plan;
+    pfw_rehearsal rehearsal;
+    pfw_schema *schema;
+} survey;
+
+/* Sets up a zeroed survey whose plan is made. */
+static pfw_status start_survey(survey *s, const pfw_read_options *given, pfw_error *err)
 {
     pfw_read_options options;
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
-    *choice =
-        (pfw_column_choice){options.flatten, options.normalize, options.columns ? fields : NULL};
+    s->choice = (pfw_column_choice){options.flatten, options.normalize,
+                                    options.columns ? &s->fields : NULL};
     if (options.columns && options.normalize)
         return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
-    return options.columns ? pfw_paths_parse(fields, pfw_text_of(options.columns), err) : PFW_OK;
+    if (options.columns)
+        PFW_TRY(pfw_paths_parse(&s->fields, pfw_text_of(options.columns), err));
+    return pfw_rehearsal_start(&s->rehearsal, &s->plan.query, !options.as_view, err);
+}
+
+static void free_survey(survey *s)
+{
+    pfw_schema_release(s->schema);
+    pfw_rehearsal_free(&s->rehearsal);
+    pfw_plan_free(&s->plan);
+    pfw_paths_free(&s->fields);
 }
 
 pfw_status pfw_survey_part(pfw_trace *trace, const pfw_filter *filter,
                            const pfw_read_options *options, uint32_t part, uint32_t parts,
                            const pfw_output *output, pfw_error *err)
 {
-    pfw_paths fields = {0};
-    pfw_column_choice choice;
-    pfw_plan plan = {0};
+    survey s = {0};
     uint8_t *uses = NULL;
-    pfw_schema *schema = NULL;
     pfw_buf outcome = {0}, bytes = {0};
-    pfw_status st = read_choice(options, &fields, &choice, err);
+    pfw_status st = pfw_prepare(trace, filter, path_of(output), &s.plan, err);
     if (st == PFW_OK)
-        st = pfw_prepare(trace, filter, path_of(output), &plan, err);
+        st = start_survey(&s, options, err);
     if (st == PFW_OK)
         st = pfw_choose_part(trace, part, parts, &uses, err);
     if (st == PFW_OK)
-        st = pfw_schema_survey_part(trace, &choice, &plan.query,
-                                    &(pfw_share){.uses = uses, .outcome = &outcome}, &schema, err);
+        st =
+            pfw_schema_survey_part(trace, &s.choice, &s.rehearsal,
+                                   &(pfw_share){.uses = uses, .outcome = &outcome}, &s.schema, err);
     if (st == PFW_OK) {
         pfw_put_text(&bytes, pfw_buf_view(&outcome));
-        pfw_schema_save(schema, &bytes);
+        pfw_rehearsal_put(&s.rehearsal, &bytes);
+        pfw_schema_save(s.schema, &bytes);
     }
     pfw_buf_free(&outcome);
-    pfw_schema_release(schema);
     free(uses);
-    pfw_plan_free(&plan);
-    pfw_paths_free(&fields);
+    free_survey(&s);
     return deliver(&bytes, output, st, err);
 }
 
-/* The caller releases *schema even after a failure. */
-static pfw_status conclude_survey(pfw_trace *trace, const pfw_partial *partials, size_t count,
-                                  pfw_schema **schema, pfw_error *err)
+static pfw_status conclude_survey(survey *s, pfw_trace *trace, const pfw_partial *partials,
+                                  size_t count, pfw_error *err)
 {
     pfw_buf outcomes = {0}, columns = {0};
     bool damaged = false;
     for (size_t i = 0; i < count; i++) {
         pfw_cursor in = pfw_cursor_on(bytes_of(partials[i]));
         pfw_buf_text(&outcomes, pfw_get_text(&in));
+        pfw_rehearsal_take(&s->rehearsal, &in);
         pfw_buf_add(&columns, in.p, pfw_cursor_left(&in));
         damaged |= in.bad;
     }
     pfw_status st = outcomes.failed || columns.failed ? pfw_fail_memory(err)
                     : damaged ? fail_damaged(err)
-                              : pfw_schema_load(pfw_buf_view(&columns), schema, err);
+                              : pfw_schema_load(pfw_buf_view(&columns), &s->schema, err);
     pfw_consumer consumer = {.share = &(pfw_share){.outcomes = pfw_buf_view(&outcomes)}};
     if (st == PFW_OK)
         st = pfw_scan(trace, &consumer, NULL, err);
@@ -176,26 +191,25 @@ static pfw_status conclude_survey(pfw_trace *trace, const pfw_partial *partials,
     return st;
 }
 
-pfw_status pfw_survey_finish(pfw_trace *trace, const pfw_read_options *options,
-                             const pfw_partial *partials, size_t count, const pfw_output *output,
-                             pfw_error *err)
+pfw_status pfw_survey_finish(pfw_trace *trace, const pfw_filter *filter,
+                             const pfw_read_options *options, const pfw_partial *partials,
+                             size_t count, const pfw_output *output, pfw_error *err)
 {
-    PFW_TRY(pfw_trace_begin(trace, path_of(output), err));
-    pfw_paths fields = {0};
-    pfw_column_choice choice;
-    pfw_schema *schema = NULL;
+    survey s = {0};
     pfw_buf bytes = {0};
-    pfw_status st = read_choice(options, &fields, &choice, err);
+    pfw_status st = pfw_prepare(trace, filter, path_of(output), &s.plan, err);
     if (st == PFW_OK)
-        st = conclude_survey(trace, partials, count, &schema, err);
-    bool completed = schema && pfw_scan_completed(st);
-    if (completed) {
-        pfw_schema_warn_of_empty_fields(schema, &choice, trace);
-        pfw_schema_save(schema, &bytes);
+        st = start_survey(&s, options, err);
+    if (st == PFW_OK)
+        st = conclude_survey(&s, trace, partials, count, err);
+    pfw_status written = st;
+    if (s.schema && pfw_scan_completed(st)) {
+        pfw_schema_warn_of_empty_fields(s.schema, &s.choice, trace);
+        pfw_schema_save(s.schema, &bytes);
+        written = pfw_rehearsal_report(&s.rehearsal, trace, err);
     }
-    pfw_schema_release(schema);
-    pfw_paths_free(&fields);
-    PFW_TRY(deliver(&bytes, output, completed ? PFW_OK : st, err));
+    free_survey(&s);
+    PFW_TRY(deliver(&bytes, output, written, err));
     return st;
 }
 

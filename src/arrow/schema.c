@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "query/select.h"
 #include "scan/scan.h"
 
 enum { MOST_COLUMNS = 20000 };
@@ -89,8 +88,8 @@ static unsigned traits_of(pfw_value value, const pfw_column_source *source)
 
 typedef struct {
     const pfw_column_choice *choice;
-    bool thorough;              /* reads stored integer columns too */
-    const pfw_query *rehearsed; /* if not NULL, it is run only for the names that it asks for */
+    bool thorough;            /* reads stored integer columns too */
+    pfw_rehearsal *rehearsal; /* may be NULL */
     pfw_schema *schema;
 } survey;
 
@@ -167,9 +166,8 @@ static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
         }
     }
     pfw_buf_free(&lister.sources);
-    pfw_selection rows = batch->matched;
-    if (s->rehearsed)
-        pfw_query_select(s->rehearsed, batch->events, &rows);
+    if (s->rehearsal)
+        pfw_rehearse(s->rehearsal, batch);
     return PFW_OK;
 }
 
@@ -289,16 +287,14 @@ pfw_status pfw_schema_survey(pfw_trace *trace, const pfw_column_choice *choice, 
 }
 
 pfw_status pfw_schema_survey_part(pfw_trace *trace, const pfw_column_choice *choice,
-                                  const pfw_query *query, const pfw_share *share, pfw_schema **out,
-                                  pfw_error *err)
+                                  pfw_rehearsal *rehearsal, const pfw_share *share,
+                                  pfw_schema **out, pfw_error *err)
 {
-    survey s = {.choice = choice,
-                .thorough = true,
-                .rehearsed = query->needs & PFW_NEED_ANY_FACTS ? query : NULL};
+    survey s = {.choice = choice, .thorough = true, .rehearsal = rehearsal};
     pfw_consumer consumer;
     PFW_TRY(start_survey(&s, &consumer, out, err));
     consumer.share = share;
-    consumer.needs |= query->needs;
+    consumer.needs |= rehearsal->query->needs;
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
     settle_types(s.schema);
     return st;

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "arrow/columns.h"
+#include "arrow/rehearsal.h"
 #include "scan/share.h"
 
 typedef enum {
@@ -43,11 +44,11 @@ static inline pfw_arrow_type pfw_schema_type(const pfw_schema *schema, size_t co
 pfw_status pfw_schema_survey(pfw_trace *trace, const pfw_column_choice *choice, pfw_schema **out,
                              pfw_error *err);
 
-/* The same for a share, with the outcome of a read. It asks for the names that the query will.
+/* The same for a share, with the outcome of a read. It also rehearses a query.
  * Its traits are exact, since only the other shares tell which of them matter. */
 pfw_status pfw_schema_survey_part(pfw_trace *trace, const pfw_column_choice *choice,
-                                  const pfw_query *query, const pfw_share *share, pfw_schema **out,
-                                  pfw_error *err);
+                                  pfw_rehearsal *rehearsal, const pfw_share *share,
+                                  pfw_schema **out, pfw_error *err);
 
 /* Schemas that are saved one after another load as that of all their records. */
 void pfw_schema_save(const pfw_schema *schema, pfw_buf *out);

@@ -232,6 +232,45 @@ def test_warnings_are_those_of_one_process(many, run):
     assert {w.filename for w in caught} == {__file__}
 
 
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ('nmae == "read"', 'no event has the field "nmae"'),
+        ('cat == "posix"', 'some events have cat == "POSIX"'),
+        ('fname == "/FIRST"', 'some events have fname == "/first"'),
+        ("exists(extra)", None),  # Only the last file has it.
+    ],
+)
+def test_a_misspelt_query_warns_once(many, run, tmp_path, query, reason, indexed):
+    if indexed:
+        pfwkit.Indexer(run).build()
+    view = {"query": query}
+    for call in [
+        lambda: many.read_traces(run, query, npartitions=3).compute(),
+        lambda: many.distributed_aggregate(run, where=query, npartitions=3),
+        lambda: many.distributed_aggregate_all(run, where=query),
+        lambda: many.distributed_write_arrow(run, tmp_path / "many", view),
+        lambda: pfwkit.write_arrow(run, tmp_path / "one", view),
+        lambda: pfwkit.TraceReader(run).get_view_chunks(view),
+        lambda: pfwkit.TraceReader(run).write_arrow(tmp_path / "views", [view | {"name": "a"}]),
+    ]:
+        with said() as given:
+            call()
+        hints = [text for text in given if text.startswith("nothing matched")]
+        assert [reason in text for text in hints] == ([True] if reason else [])
+
+
+def test_a_misspelt_query_on_rows_or_view_is_not_silent(many, run, tmp_path):
+    for call in many.distributed_aggregate, AggregatorUtility().process:
+        with pytest.warns(pfwkit.TraceWarning, match="keeps none of the 1;"):
+            call(run / "b.pfw", by=["name"], query='name == "READ"')
+        with pytest.raises(pfwkit.TraceValueError, match="nmae"):
+            call(run, query='nmae == "read"')
+    with pytest.raises(pfwkit.TraceValueError, match="unknown view 'IO'"):
+        many.distributed_write_arrow(run, tmp_path / "out", "IO")
+
+
 def test_an_unreadable_file_fails_every_call(many, run, tmp_path):
     put(run / "bad.pfw", "no trace")
     calls = [many.read_traces, many.distributed_aggregate, many.distributed_index]

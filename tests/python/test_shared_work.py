@@ -59,13 +59,28 @@ def test_an_unreadable_file_costs_a_view_only_itself(folder, tmp_path):
     assert pfwkit.read_arrow(tmp_path / "out/part-00000.arrow")["name"].to_pylist() == ["a"]
 
 
-def test_a_view_is_a_preset_by_its_name_or_else_warns(folder, tmp_path):
+def test_a_view_is_a_preset_by_its_name_or_else_an_error(folder, tmp_path):
     put(folder, "a.pfw", '{"name":"read","cat":"POSIX","ph":"X"}', '{"name":"f","ph":"X"}')
     reader = pfwkit.TraceReader(folder)
     io = {"name": "io", "include_metadata": False}
     assert reader.write_arrow(tmp_path / "out", [io])["total_rows"] == 1
-    with pytest.warns(pfwkit.TraceWarning, match="selects everything"):
-        assert reader.write_arrow(tmp_path / "out", ["IO"])["total_rows"] == 2
+    assert reader.write_arrow(tmp_path / "out", [io | {"query": None}])["total_rows"] == 1
+    assert reader.write_arrow(tmp_path / "out", [{"name": "IO", "query": ""}])["total_rows"] == 2
+    with pytest.raises(TypeError, match="include_metadata"):
+        reader.write_arrow(tmp_path / "out", [io | {"include_metadata": None}])
+
+    new = tmp_path / "new"
+    for call in [
+        lambda view: reader.write_arrow(new, ["io", view]),
+        reader.get_view_chunks,
+        lambda view: reader.write_view_chunk(new, 0, 0, 99, view),
+        lambda view: reader.write_view_chunks([], new, view),
+        lambda view: pfwkit.write_arrow(folder, new, view),
+    ]:
+        for view in "IO", {"name": "IO"}, {"name": "IO", "query": None}:
+            with pytest.raises(pfwkit.TraceValueError, match="unknown view 'IO'; choose all, io,"):
+                call(view)
+    assert not new.exists()
 
 
 def test_what_is_not_there_warns(folder):

@@ -173,7 +173,7 @@ TEST(a_survey_asks_for_names_and_then_takes_them)
         assert_int_equal(pfw_survey_part(own, NULL, &read, i, 2, &outputs[i], NULL), PFW_OK);
         both[i] = view_of(&parts[i]);
     }
-    assert_int_equal(pfw_survey_finish(own, &read, both, 2, &outputs[3], NULL), PFW_EPARTIAL);
+    assert_int_equal(pfw_survey_finish(own, NULL, &read, both, 2, &outputs[3], NULL), PFW_EPARTIAL);
 
     pfw_piece *like;
     struct ArrowSchema columns;

@@ -34,16 +34,16 @@ pfw_status pfw_names_merge(const pfw_partial *partials, size_t count, const pfw_
 /* ---- One Arrow schema ---- */
 
 /* Finds the columns that a reader with these options would give. The filter, which may be NULL,
- * changes no column; it only has the survey ask for the names that it needs. */
+ * changes no column; the survey asks for the names that it needs, and sees if it matches. */
 pfw_status pfw_survey_part(pfw_trace *trace, const pfw_filter *filter,
                            const pfw_read_options *options, uint32_t part, uint32_t parts,
                            const pfw_output *output, pfw_error *err);
 
-/* Writes the set's schema, given all parts in their order. It reads no trace, but gives the
- * warnings and the status of a read. */
-pfw_status pfw_survey_finish(pfw_trace *trace, const pfw_read_options *options,
-                             const pfw_partial *partials, size_t count, const pfw_output *output,
-                             pfw_error *err);
+/* Writes the set's schema, given all parts in their order, and their filter and options. It gives
+ * the warnings and the status of a read, and the reasons why the filter matched nothing. */
+pfw_status pfw_survey_finish(pfw_trace *trace, const pfw_filter *filter,
+                             const pfw_read_options *options, const pfw_partial *partials,
+                             size_t count, const pfw_output *output, pfw_error *err);
 
 /* Makes of that a batch of no rows, for pfw_read_options.like. Unless `columns` is NULL it has
  * only the columns at those places, from 0, and a reader decodes no others. */

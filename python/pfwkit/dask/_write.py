@@ -62,8 +62,8 @@ def distributed_write_arrow(
         plan = _views.plan_chunks(job.source, parsed, checkpoint_size)
         chunks = plan["chunks"]
         _views._make_folder(folder)
-        if chunks:
-            schema = job.survey(parsed.selection, Columns())
+        if job.files:  # Even with no chunk to write, the survey says why nothing matched.
+            schema = job.survey(parsed.selection, Columns(), as_view=True)
             runs = [(chunks[at : at + step],) for at in range(0, len(chunks), step)]
             target = absolute("output_dir", folder or ".")
             rows = [n for run in job.map(_write, runs, target, parsed, how, schema) for n in run]

@@ -140,6 +140,14 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     return options->all_args ? PFW_OK : pfw_aggregation_lay_out(a, err);
 }
 
+static bool compares_text(const pfw_query *query)
+{
+    for (size_t i = 0; i < PFW_LENGTH(&query->conditions, const pfw_condition *); i++)
+        if (PFW_ITEMS(&query->conditions, const pfw_condition *)[i]->strings.count)
+            return true;
+    return false;
+}
+
 static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *plan,
                           pfw_fold_job *job, const pfw_aggregate_options *options, bool for_trace,
                           pfw_error *err)
