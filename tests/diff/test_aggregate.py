@@ -555,3 +555,13 @@ def test_a_fork_stays_on_its_host_when_hashes_collide(reader, write, folder):
     write(lines(metadata("HH", "b", "h"), child), "in/b.pfw")
     reads = [row["args"] for row in records_of(reader, folder / "in") if row["name"] == "read"]
     assert [(args["hhash"], args.get("parent_pid")) for args in reads] == [("a", 1), ("b", None)]
+
+
+@pytest.mark.parametrize("count", [16, 17, 33, 700])
+def test_a_row_may_have_many_metrics(default_reader, write, count):
+    keys = random.Random(count).sample(range(count), count) * 2
+    path = write(lines(*(event("f", **{f"k{key}": key}) for key in keys)))
+    *_, row = records_of(default_reader.tuned(threads=3, block_bytes=500), path)
+    sums = [(name, value) for name, value in row["args"].items() if name.endswith("_sum")]
+    names = sorted(f"k{key}" for key in range(count))
+    assert sums[1:] == [(f"{name}_sum", 2 * int(name[1:])) for name in names]

@@ -1,4 +1,6 @@
 /* events.c - an aggregation as trace events, in the layout of the tracer's own aggregates. */
+#include <stdlib.h>
+
 #include "analysis/aggregate/aggregate.h"
 #include "base/keyset.h"
 #include "event/calls.h"
@@ -14,6 +16,7 @@ typedef struct {
     const pfw_aggregation *a;
     places at;
     pfw_buf line;
+    pfw_buf metrics;      /* the pfw_id of each in the row at hand */
     pfw_keyset announced; /* processes and hashes */
     pfw_map ranks;        /* the last pfw_id said, by host and pid */
     size_t colliding, undirected;
@@ -155,19 +158,31 @@ static void put_metric(event_writer *w, const char *prefix, pfw_text name, pfw_t
     }
 }
 
+static int by_name(const void *a, const void *b, void *dictionary)
+{
+    return pfw_dictionary_order(dictionary, *(const pfw_id *)a, *(const pfw_id *)b);
+}
+
 static void put_metrics(event_writer *w, const pfw_group *group)
 {
     const pfw_aggregation *a = w->a;
     const pfw_details *details = group->details;
     put_metric(w, "", pfw_text_of("dur"), pfw_group_time(group), details ? &details->times : NULL);
     put_metric(w, "", pfw_text_of("ret"), pfw_group_size(group), details ? &details->sizes : NULL);
-    for (size_t i = 0; i < PFW_LENGTH(&a->metrics, pfw_metric_name); i++) {
-        const pfw_metric_name *name = &PFW_ITEMS(&a->metrics, pfw_metric_name)[i];
-        const pfw_metric *metric = pfw_group_metric(group, name->id);
-        if (!metric)
-            continue;
-        bool clashes = group->size.count && pfw_text_is(name->name, "ret");
-        put_metric(w, clashes ? "args." : "", name->name, metric->tally, &metric->sketch);
+    /* Only its own metrics are visited, since the rows together may have far more. */
+    w->metrics.size = 0;
+    for (uint32_t i = 0; details && i < details->metric_count; i++)
+        pfw_buf_add(&w->metrics, &details->metrics[i].name, sizeof(pfw_id));
+    w->line.failed |= w->metrics.failed;
+    pfw_id *names = PFW_ITEMS(&w->metrics, pfw_id);
+    size_t count = PFW_LENGTH(&w->metrics, pfw_id);
+    if (count > 1)
+        qsort_r(names, count, sizeof *names, by_name, (void *)&a->dictionary);
+    for (size_t i = 0; i < count; i++) {
+        const pfw_metric *metric = pfw_group_metric(group, names[i]);
+        pfw_text name = pfw_dictionary_text(&a->dictionary, names[i]);
+        bool clashes = group->size.count && pfw_text_is(name, "ret");
+        put_metric(w, clashes ? "args." : "", name, metric->tally, &metric->sketch);
     }
 }
 
@@ -326,6 +341,7 @@ void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *
                 "or name the key with --by",
                 w.undirected, pfw_plural(w.undirected));
     pfw_buf_free(&w.line);
+    pfw_buf_free(&w.metrics);
     pfw_map_free(&w.ranks);
     pfw_keyset_free(&w.announced);
 }

@@ -52,42 +52,62 @@ pfw_group *pfw_groups_put(pfw_groups *groups, const pfw_id *key)
     return *slot = group;
 }
 
-/* Where a metric is, or belongs, among a group's, which are in the order of their ids. */
-static uint32_t place_of(const pfw_details *details, pfw_id name)
+/* Up to this many metrics are searched in turn. With more, their array has room for a power of two
+ * of them, and is followed by a hash table of twice as many places, which count from 1. */
+enum { FEW_METRICS = 16 };
+
+static size_t room_for(uint32_t count)
 {
-    uint32_t low = 0;
-    for (uint32_t high = details->metric_count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (details->metrics[middle].name < name)
-            low = middle + 1;
-        else
-            high = middle;
+    return count <= FEW_METRICS ? count : (size_t)2 << (31 - __builtin_clz(count - 1));
+}
+
+static uint32_t *probe_metrics(const pfw_details *details, pfw_id name)
+{
+    size_t room = room_for(details->metric_count), mask = 2 * room - 1;
+    uint32_t *places = (uint32_t *)(details->metrics + room);
+    for (size_t i = pfw_mix(name) & mask;; i = (i + 1) & mask)
+        if (!places[i] || details->metrics[places[i] - 1].name == name)
+            return &places[i];
+}
+
+static pfw_metric *find_metric(const pfw_details *details, pfw_id name)
+{
+    if (details->metric_count > FEW_METRICS) {
+        uint32_t place = *probe_metrics(details, name);
+        return place ? &details->metrics[place - 1] : NULL;
     }
-    return low;
+    for (uint32_t i = 0; i < details->metric_count; i++)
+        if (details->metrics[i].name == name)
+            return &details->metrics[i];
+    return NULL;
 }
 
 const pfw_metric *pfw_group_metric(const pfw_group *group, pfw_id name)
 {
-    const pfw_details *details = group->details;
-    uint32_t place = place_of(details, name);
-    bool found = place < details->metric_count && details->metrics[place].name == name;
-    return found ? &details->metrics[place] : NULL;
+    return find_metric(group->details, name);
 }
 
 pfw_metric *pfw_group_put_metric(pfw_group *group, pfw_id name)
 {
     pfw_details *details = group->details;
-    uint32_t place = place_of(details, name), count = details->metric_count;
-    if (place < count && details->metrics[place].name == name)
-        return &details->metrics[place];
-    pfw_metric *metrics = realloc(details->metrics, (count + 1) * sizeof *metrics);
-    if (!metrics)
-        return NULL;
-    memmove(&metrics[place + 1], &metrics[place], (count - place) * sizeof *metrics);
-    metrics[place] = (pfw_metric){.name = name};
-    details->metrics = metrics;
-    details->metric_count++;
-    return &metrics[place];
+    pfw_metric *found = find_metric(details, name);
+    if (found)
+        return found;
+    uint32_t place = details->metric_count, first_unhashed = place;
+    size_t room = room_for(place + 1);
+    size_t table_size = room > FEW_METRICS ? 2 * room * sizeof(uint32_t) : 0;
+    if (place == room_for(place)) {
+        pfw_metric *metrics = realloc(details->metrics, room * sizeof *metrics + table_size);
+        if (!metrics)
+            return NULL;
+        memset(metrics + room, 0, table_size);
+        details->metrics = metrics;
+        first_unhashed = 0;
+    }
+    details->metrics[details->metric_count++] = (pfw_metric){.name = name};
+    for (uint32_t i = first_unhashed; table_size && i <= place; i++)
+        *probe_metrics(details, details->metrics[i].name) = i + 1;
+    return &details->metrics[place];
 }
 
 static bool merge_details(pfw_group *into, const pfw_details *from, unsigned shift)

@@ -20,7 +20,7 @@ typedef struct {
     uint64_t written[2];       /* of the group's bytes */
     uint64_t transfer_time[2]; /* of the calls that have a size */
     pfw_sketch times, sizes;   /* in microseconds and in bytes */
-    pfw_metric *metrics;
+    pfw_metric *metrics;       /* in no order */
     uint32_t metric_count;
 } pfw_details;
 
