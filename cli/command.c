@@ -8,14 +8,18 @@ const char *cli_program = "pfw";
 const pfw_team *cli_team;
 
 const cli_command *const cli_commands[] = {
-    &cli_view,     &cli_count,     &cli_analyze,
-    &cli_diagnose, &cli_stats,     &cli_aggregate,
-    &cli_compare,  &cli_call_tree, &cli_chains,
-    &cli_index,    &cli_info,      &cli_validate,
-    &cli_split,    &cli_merge,     &cli_compress,
-    &cli_read,     &cli_organize,  &cli_reconstruct,
-    &cli_generate, &cli_help,      &cli_completion_script,
-    &cli_man,      NULL,
+    &cli_view,        &cli_count,
+    &cli_analyze,     &cli_diagnose,
+    &cli_stats,       &cli_aggregate,
+    &cli_compare,     &cli_call_tree,
+    &cli_chains,      &cli_index,
+    &cli_cache,       &cli_info,
+    &cli_validate,    &cli_split,
+    &cli_merge,       &cli_compress,
+    &cli_read,        &cli_organize,
+    &cli_reconstruct, &cli_generate,
+    &cli_help,        &cli_completion_script,
+    &cli_man,         NULL,
 };
 
 const cli_command *cli_find_command(const char *name)

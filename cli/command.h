@@ -99,7 +99,8 @@ struct cli_command {
     int (*run)(const cli_call *call, void *args);
 };
 
-extern const cli_command cli_view, cli_count, cli_index, cli_info, cli_validate, cli_generate;
+extern const cli_command cli_view, cli_count, cli_index, cli_cache, cli_info, cli_validate,
+    cli_generate;
 extern const cli_command cli_stats, cli_aggregate, cli_compare, cli_call_tree, cli_chains;
 extern const cli_command cli_analyze, cli_diagnose;
 extern const cli_command cli_split, cli_merge, cli_compress, cli_read, cli_organize,

@@ -39,6 +39,13 @@ const cli_flag cli_path_flags[] = {
 const cli_flag cli_thread_flags[] = {{THREADS, .letter = 't'}, {0}};
 const cli_flag cli_long_thread_flags[] = {{THREADS}, {0}};
 
+#define FORCE                                                                                      \
+    .name = "force", .type = CLI_SWITCH, .offset = FIELD(force),                                   \
+    .help = "let the output replace a trace, and a partial result an earlier one"
+
+const cli_flag cli_force_flags[] = {{FORCE, .letter = 'f'}, {0}};
+const cli_flag cli_long_force_flags[] = {{FORCE}, {0}};
+
 const cli_flag cli_input_flags[] = {
     {.name = "strict",
      .type = CLI_SWITCH,
@@ -49,7 +56,7 @@ const cli_flag cli_input_flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(index_dir),
      .completes = CLI_DIRECTORIES,
-     .help = "keep .dftindex here (default: beside the traces)"},
+     .help = "keep the index in DIR/.dftindex, and use no other"},
     {0},
 };
 
@@ -111,11 +118,10 @@ static pfw_index_mode index_mode(const cli_input *input)
     return input->no_auto_index ? PFW_INDEX_USE_ONLY : PFW_INDEX_AUTO;
 }
 
-pfw_options cli_input_begin(const cli_call *call, cli_input *input)
+pfw_options cli_input_begin(cli_input *input)
 {
     pfw_options options = PFW_INIT(pfw_options);
     options.threads = (uint32_t)input->threads;
-    options.no_recursion = call->upstream && !input->recursive;
     options.pattern = input->pattern;
     options.memory_budget = input->memory_budget;
     options.strict = input->strict;
@@ -139,7 +145,7 @@ int cli_input_open(const cli_call *call, cli_input *input, const char *default_p
         return cli_usage_error(call, "no input given: name a trace, a directory, or - for "
                                      "standard input");
 
-    pfw_options options = cli_input_begin(call, input);
+    pfw_options options = cli_input_begin(input);
     pfw_error err;
     pfw_status status =
         pfw_trace_open_together(paths.items, paths.count, &options, cli_team, &input->trace, &err);

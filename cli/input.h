@@ -15,7 +15,7 @@ typedef struct {
     uint64_t threads, memory_budget;
     const char *index_dir, *pattern;
     bool strict, no_index, no_auto_index, explain, time_profiling;
-    bool recursive; /* under a dftracer_* name too */
+    bool force; /* the output may replace a trace */
 
     pfw_trace *trace; /* between cli_input_open and cli_input_close */
     struct timespec opened_at;
@@ -26,6 +26,7 @@ extern const cli_flag cli_path_flags[], cli_thread_flags[], cli_input_flags[];
 extern const cli_flag cli_long_thread_flags[]; /* where -t means something else */
 extern const cli_flag cli_index_use_flags[];   /* for commands that can do without an index */
 extern const cli_flag cli_budget_flags[];      /* for commands that read by process */
+extern const cli_flag cli_force_flags[], cli_long_force_flags[]; /* for commands with --output */
 extern const cli_flag cli_upstream_flags[];
 
 /* Entries for a command's groups, given the offset of its cli_input. */
@@ -47,7 +48,7 @@ extern const cli_flag cli_upstream_flags[];
      .upstream_only = true}
 
 /* The options, for a call that opens its traces itself. End it with cli_input_close. */
-pfw_options cli_input_begin(const cli_call *call, cli_input *input);
+pfw_options cli_input_begin(cli_input *input);
 
 /* Finds the traces. With no path, reads default_path; if that is NULL too, it
  * is a usage error. Returns an exit code. */

@@ -38,6 +38,14 @@ __attribute__((format(printf, 2, 0))) static void print_safely(const char *prefi
     print_line(prefix, pfw_printable(text, safe, sizeof safe));
 }
 
+void cli_warning(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    print_safely(prefix_of(PFW_WARNING), format, args);
+    va_end(args);
+}
+
 void cli_note(const char *format, ...)
 {
     va_list args;
@@ -85,12 +93,6 @@ void cli_on_message(void *user, pfw_severity severity, const char *message)
 {
     (void)user;
     print_line(prefix_of(severity), message);
-}
-
-void cli_on_error_message(void *user, pfw_severity severity, const char *message)
-{
-    if (severity == PFW_ERROR)
-        cli_on_message(user, severity, message);
 }
 
 int cli_exit_code(pfw_status status, const pfw_error *err)

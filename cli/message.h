@@ -12,6 +12,7 @@
 extern bool (*cli_intercept)(bool is_error, const char *text);
 
 /* These print one line through pfw_printable, so their arguments may be any text. */
+CLI_PRINTF(1) void cli_warning(const char *format, ...);
 CLI_PRINTF(1) void cli_note(const char *format, ...);
 CLI_PRINTF(1) void cli_summary(const char *format, ...); /* no prefix: scripts parse it */
 CLI_PRINTF(1) void cli_error(const char *format, ...);
@@ -23,9 +24,6 @@ int cli_out_of_memory(void); /* returns CLI_FAILED */
 
 /* The on_message of pfw_options. */
 void cli_on_message(void *user, pfw_severity severity, const char *message);
-
-/* The same, for errors only. */
-void cli_on_error_message(void *user, pfw_severity severity, const char *message);
 
 /* Reports a library call's failure, if it is one worth a word, and returns the exit code. */
 int cli_exit_code(pfw_status status, const pfw_error *err);

@@ -101,9 +101,10 @@ static const char *format_of_name(const char *path)
     return cli_has_ending(path, ".arrow") || cli_has_ending(path, ".arrows") ? "arrow" : NULL;
 }
 
-pfw_output cli_output(const char *path, const char *format)
+pfw_output cli_output(const char *path, const char *format, bool force)
 {
     pfw_output output = PFW_INIT(pfw_output);
+    output.force = force;
     output.format = format_named(format ? format : format_of_name(path));
     if (path && strcmp(path, "-") != 0)
         output.path = path;
@@ -112,9 +113,9 @@ pfw_output cli_output(const char *path, const char *format)
     return output;
 }
 
-pfw_output cli_report_output(const char *path, const char *format)
+pfw_output cli_report_output(const char *path, const char *format, bool force)
 {
-    return cli_output(path, !format && cli_has_ending(path, ".json") ? "json" : format);
+    return cli_output(path, !format && cli_has_ending(path, ".json") ? "json" : format, force);
 }
 
 int cli_path_ending(const char *path, const char *ending, cli_path *out)

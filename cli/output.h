@@ -15,10 +15,10 @@ CLI_PRINTF(1) void cli_print(const char *format, ...);
 
 /* Where the library writes a result: to path, or for NULL and "-" to standard
  * output. format is a value of --format, or NULL for the call's default. */
-pfw_output cli_output(const char *path, const char *format);
+pfw_output cli_output(const char *path, const char *format, bool force);
 
 /* The same for a result that is text by default, so that a name *.json asks for JSON. */
-pfw_output cli_report_output(const char *path, const char *format);
+pfw_output cli_report_output(const char *path, const char *format, bool force);
 
 typedef struct {
     char text[PATH_MAX];

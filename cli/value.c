@@ -1,7 +1,6 @@
 /* value.c - numbers, sizes, choices and lists on the command line. */
 #include "value.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -39,52 +38,23 @@ static int check_choice(const cli_call *call, const cli_flag *flag, const char *
                            cli_value_choices(flag).text, text);
 }
 
-/* The query language's units of size. Returns 0 for any other text. */
-static uint64_t unit_bytes(const char *unit)
-{
-    static const struct {
-        const char *name;
-        uint64_t bytes;
-    } units[] = {
-        {"B", 1},
-        {"KB", 1000},
-        {"MB", 1000000},
-        {"GB", 1000000000},
-        {"TB", 1000000000000},
-        {"KiB", 1ULL << 10},
-        {"MiB", 1ULL << 20},
-        {"GiB", 1ULL << 30},
-        {"TiB", 1ULL << 40},
-    };
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
-        if (strcmp(units[i].name, unit) == 0)
-            return units[i].bytes;
-    return 0;
-}
-
 static int read_number(const cli_call *call, const cli_flag *flag, const char *text, uint64_t *out)
 {
     bool is_size = flag->type == CLI_SIZE;
-    char *unit = NULL;
-    errno = 0;
-    uint64_t number = strtoull(text, &unit, 10);
-    bool overflowed = errno == ERANGE;
-
-    uint64_t scale = 1;
-    if (*unit)
-        scale = is_size ? unit_bytes(unit) : 0;
-    if (!isdigit((unsigned char)*text) || scale == 0)
+    uint64_t number = 0;
+    int failure = pfw_parse_size(text, &number);
+    if (failure == EINVAL || (!is_size && text[strspn(text, "0123456789")]))
         return cli_usage_error(call, "%s must be %s, not '%s'", cli_flag_label(flag).text,
                                is_size ? "a size such as 65536 or 4MiB" : "a whole number", text);
 
     uint64_t max = flag->max ? flag->max : UINT64_MAX;
-    if (overflowed || number > max / scale)
+    if (failure || number > max)
         return cli_usage_error(call, "%s must be at most %" PRIu64 ", not '%s'",
                                cli_flag_label(flag).text, max, text);
-    if (number * scale < flag->min)
+    if (number < flag->min)
         return cli_usage_error(call, "%s must be at least %" PRIu64 ", not '%s'",
                                cli_flag_label(flag).text, flag->min, text);
-    *out = number * scale;
+    *out = number;
     return CLI_DONE;
 }
 

@@ -70,12 +70,11 @@ static const struct {
     const cli_example *examples;
     int (*run)(const cli_call *call, void *args);
 } programs[] = {
-    {"dftracer_call_tree_mpi",
-     "It writes Chrome JSON to call_tree.pfw by default, and searches subdirectories only with -r.",
-     &cli_call_tree, tree_flags, tree_examples, run_tree},
+    {"dftracer_call_tree_mpi", "It writes Chrome JSON to call_tree.pfw by default.", &cli_call_tree,
+     tree_flags, tree_examples, run_tree},
     {"dftracer_aggregator_mpi",
-     "It reads the working directory if given no input, and does not search subdirectories. It "
-     "always gzips its output, which is aggregated_output.json.gz by default.",
+     "It reads the working directory if given no input. It always gzips its output, which is "
+     "aggregated_output.json.gz by default.",
      &cli_aggregate, aggregator_flags, aggregator_examples, run_aggregator},
 };
 

@@ -10,6 +10,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset PYTHONPATH
+export PFW_CACHE_DIR=$scratch/cache
 
 # expect WHAT COMMAND...: the command must print the number of events that match.
 expect() {

@@ -5,7 +5,7 @@
 set -euo pipefail
 
 build=$1 traces=${2:-}
-index=()
+export PFW_CACHE_DIR=$build/demo-cache # a demo leaves nothing in the user's home
 
 # Prints a command as it would be typed, and runs it.
 show() {
@@ -27,22 +27,20 @@ else
         echo "TRACES=$traces does not exist" >&2
         exit 1
     fi
-    # A demo leaves nothing among the user's files.
-    index=(--index-dir "$build/demo-index")
 fi
 
 # A file that is no trace fails each command, but only after the others are read.
 status=0
-show "What is here? The first read also builds the index" info "$traces" "${index[@]}" || status=$?
-show "How many events are there?" count "$traces" "${index[@]}" || status=$?
-show "Of which kinds?" count "$traces" --by cat,io_kind "${index[@]}" || status=$?
+show "What is here? The first read also builds the index" info "$traces" || status=$?
+show "How many events are there?" count "$traces" || status=$?
+show "Of which kinds?" count "$traces" --by cat,io_kind || status=$?
 show "The ten slowest I/O calls" \
-    view "$traces" --preset io --sort dur --limit 10 --format table "${index[@]}" || status=$?
+    view "$traces" --preset io --sort dur --limit 10 --format table || status=$?
 show "Slow writes, as JSON" view "$traces" --limit 3 --no-metadata \
-    --query 'cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms' \
-    "${index[@]}" || status=$?
-show "Why is the job slow?" diagnose "$traces" "${index[@]}" || status=$?
+    --query 'cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms' ||
+    status=$?
+show "Why is the job slow?" diagnose "$traces" || status=$?
 show "The same with charts, to open in a browser" \
-    report "$traces" -o "$build/report.html" "${index[@]}" || status=$?
+    report "$traces" -o "$build/report.html" || status=$?
 printf '\nNext: %s/bin/pfw help\n' "$build"
 exit "$status"

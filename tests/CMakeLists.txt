@@ -42,3 +42,8 @@ foreach(source ${fuzzers})
     add_test(NAME ${name} COMMAND ${name} ${seeds})
   endif()
 endforeach()
+
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+if(all_tests)
+  set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT PFW_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+endif()

@@ -2,17 +2,38 @@
 
 import os
 import random
+import shutil
 import signal
+import tempfile
+import uuid
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from support.command import Command
+from support.users import make_cluster
 
 ROOT = Path(__file__).resolve().parent.parent
 
 # A shell starts a background job with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cache_for_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PFW_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("PFW_CACHE_SIZE", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path_factory, monkeypatch):
+    """Each test has a cache of its own, which does not exist yet."""
+    path = tmp_path_factory.getbasetemp() / f"cache-{uuid.uuid4().hex}"
+    monkeypatch.setenv("PFW_CACHE_DIR", str(path))
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +43,18 @@ def pfw():
     if not path.is_file():
         pytest.fail(f"{path} does not exist: run `make`, or set PFW_BIN", pytrace=False)
     return Command(path)
+
+
+@pytest.fixture
+def cluster(pfw):
+    """Three other users. Only their owner can enter pytest's folders, so it is elsewhere."""
+    with tempfile.TemporaryDirectory() as name:
+        try:
+            found = make_cluster(pfw, Path(name).resolve())
+            found.stranger("--version")
+        except OSError:
+            pytest.skip("a second user needs root, and a binary that every user can run")
+        yield found
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ typedef struct {
     cli_filter filter;
     pfw_aggregate_options options;
     const char *output, *format, *default_args;
-    bool rebuild, compress, with_percentiles, no_parents;
+    bool compress, with_percentiles, no_parents;
 } aggregate_args;
 
 #define FIELD(member) offsetof(aggregate_args, member)
@@ -146,8 +146,8 @@ static const cli_flag output_flags[] = {
     {.name = "force",
      .letter = 'f',
      .type = CLI_SWITCH,
-     .offset = FIELD(rebuild),
-     .help = "rebuild the index, even where it is fresh"},
+     .offset = FIELD(input.force),
+     .help = "rebuild the index even where it is fresh, and let the output replace a trace"},
     {0},
 };
 
@@ -175,7 +175,7 @@ static pfw_format format_of(const aggregate_args *args, const char *path)
 {
     if (args->format && strcmp(args->format, "rows") == 0)
         return PFW_FORMAT_JSON;
-    pfw_output named = cli_output(path, args->format);
+    pfw_output named = cli_output(path, args->format, false);
     if (named.format != PFW_FORMAT_DEFAULT && named.format != PFW_FORMAT_JSON)
         return (pfw_format)named.format;
     const pfw_aggregate_options *o = &args->options;
@@ -189,7 +189,7 @@ static int choose_output(const cli_call *call, const aggregate_args *args, cli_p
 {
     const char *given = !args->output && call->upstream ? "aggregated_output.json" : args->output;
     pfw_format format = format_of(args, given);
-    *output = cli_output(given, NULL);
+    *output = cli_output(given, NULL, args->input.force);
     output->format = format;
     if (args->compress && (!output->path || format == PFW_FORMAT_ARROW))
         return cli_usage_error(call, "--compress needs --output, and Arrow is compressed anyway");
@@ -204,7 +204,7 @@ static int aggregate(const cli_call *call, aggregate_args *args)
 {
     pfw_aggregate_options *options = &args->options;
     options->struct_size = sizeof *options;
-    options->rebuild = args->rebuild;
+    options->rebuild = args->input.force;
     options->no_parents = args->no_parents;
     options->all_args = args->default_args ? strcmp(args->default_args, "on") == 0 : !options->by;
     if (args->with_percentiles && !options->percentiles)
@@ -286,9 +286,8 @@ const cli_command cli_aggregate = {
     .examples = examples,
     .upstream = {.name = "dftracer_aggregator",
                  .differences =
-                     "It reads the working directory if given no input, and does not search "
-                     "subdirectories. It writes aggregated_output.json by default, and adds "
-                     ".arrows to an Arrow file's name.",
+                     "It reads the working directory if given no input. It writes "
+                     "aggregated_output.json by default, and adds .arrows to an Arrow file's name.",
                  .examples = upstream_examples},
     .args_size = sizeof(aggregate_args),
     .run = run,

@@ -74,8 +74,8 @@ static const cli_flag upstream_flags[] = {
     {.name = "recursive",
      .letter = 'r',
      .type = CLI_SWITCH,
-     .offset = FIELD(input.recursive),
-     .help = "search subdirectories too"},
+     .hint = true,
+     .help = "a hint; no effect on results, since subdirectories are always searched"},
     {.name = "no-save",
      .type = CLI_SWITCH,
      .offset = FIELD(no_save),
@@ -154,8 +154,8 @@ static void add_output(output_list *list, const call_tree_args *args, pfw_tree_l
     list->options[i] = (pfw_tree_write_options){.struct_size = sizeof(pfw_tree_write_options),
                                                 .layout = layout,
                                                 .max_depth = (uint32_t)max_depth};
-    list->outputs[i] =
-        cli_output(path, args->json && layout <= PFW_TREE_STATISTICS ? "json" : "table");
+    list->outputs[i] = cli_output(
+        path, args->json && layout <= PFW_TREE_STATISTICS ? "json" : "table", args->input.force);
     list->targets[i] = (pfw_tree_target){&list->options[i], &list->outputs[i]};
 }
 
@@ -226,9 +226,13 @@ static int open_input(const cli_call *call, call_tree_args *args)
     if (paths->count > 1 || cli_filter_given(&args->filter) || args->input.pattern)
         return cli_usage_error(
             call, "a saved tree is read alone and whole: it takes no other input and no filter");
-    (void)cli_input_begin(call, &args->input);
+    (void)cli_input_begin(&args->input);
     pfw_error err;
-    return cli_exit_code(pfw_tree_load(*paths->items, &args->saved, &err), &err);
+    pfw_status status = pfw_tree_load(*paths->items, &args->saved, &err);
+    if (*pfw_tree_losses(args->saved))
+        cli_warning("%s was made from damaged traces (%s)", *paths->items,
+                    pfw_tree_losses(args->saved));
+    return cli_exit_code(status, &err);
 }
 
 static int run(const cli_call *call, void *untyped)
@@ -250,6 +254,7 @@ static const cli_group groups[] = {
     {.flags = cli_budget_flags, .offset = FIELD(input)},
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Output", .flags = flags},
+    {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {.flags = upstream_flags, .upstream_only = true},
     {0},
@@ -279,9 +284,8 @@ const cli_command cli_call_tree = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_call_tree",
-                 .differences =
-                     "It writes Chrome JSON by default, to the first input's name with .pfw in the "
-                     "working directory, and searches subdirectories only with -r.",
+                 .differences = "It writes Chrome JSON by default, to the first input's name with "
+                                ".pfw in the working directory.",
                  .examples = upstream_examples},
     .args_size = sizeof(call_tree_args),
     .run = run,

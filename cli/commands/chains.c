@@ -82,7 +82,7 @@ static const cli_flag output_flags[] = {
 static int find_chains(const cli_call *call, chains_args *args)
 {
     static const cli_flag pid_flag = {.name = "chain-pid", .type = CLI_NUMBER, .max = INT64_MAX};
-    pfw_output output = cli_output(args->output, args->format);
+    pfw_output output = cli_output(args->output, args->format, args->input.force);
     if (!args->pattern)
         return cli_usage_error(call, "--pattern is needed, as in --pattern 'open+*close-'");
     if (args->chain_pid && output.format != PFW_FORMAT_CHROME)
@@ -124,6 +124,7 @@ static const cli_group groups[] = {
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Matching", .flags = flags},
     {.title = "Output", .flags = output_flags},
+    {.flags = cli_force_flags, .offset = FIELD(input)},
     {0},
 };
 

@@ -15,7 +15,7 @@ typedef struct {
     pfw_compare_options options;
     const char *runs[2], *output, *format, *threshold;
     double percent;
-    bool rebuild, no_color, fail_on_regression;
+    bool no_color, fail_on_regression;
 } compare_args;
 
 #define FIELD(member) offsetof(compare_args, member)
@@ -69,8 +69,8 @@ static const cli_flag run_flags[] = {
     {.name = "force",
      .letter = 'f',
      .type = CLI_SWITCH,
-     .offset = FIELD(rebuild),
-     .help = "rebuild the index, even where it is fresh"},
+     .offset = FIELD(input.force),
+     .help = "rebuild the index even where it is fresh, and let the output replace a trace"},
     {0},
 };
 
@@ -166,13 +166,13 @@ static int compare(const cli_call *call, compare_args *args)
     if (code != CLI_DONE)
         return code;
     options->threshold = args->threshold ? &args->percent : NULL;
-    pfw_output output = cli_report_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     options->struct_size = sizeof *options;
-    options->rebuild = args->rebuild;
+    options->rebuild = args->input.force;
     options->color = !output.path && !args->no_color && cli_terminal_has_color();
     options->unicode = !output.path && cli_terminal_has_unicode();
 
-    pfw_options trace_options = cli_input_begin(call, &args->input);
+    pfw_options trace_options = cli_input_begin(&args->input);
     pfw_error err;
     pfw_compare_summary summary = PFW_INIT(pfw_compare_summary);
     pfw_status status =
@@ -243,7 +243,7 @@ const cli_command cli_compare = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_comparator",
-                 .differences = "It does not search subdirectories.",
+                 .differences = "It is the same under this name.",
                  .examples = upstream_examples},
     .args_size = sizeof(compare_args),
     .run = run,

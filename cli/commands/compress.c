@@ -19,7 +19,7 @@ static const cli_flag flags[] = {
      .type = CLI_TEXT,
      .offset = FIELD(sources),
      .implies = "remove",
-     .help = "remove each source once its copy is on disk and verified"},
+     .help = "remove each finished source once its copy is on disk and verified"},
     {.name = "keep",
      .letter = 'k',
      .type = CLI_TEXT,
@@ -61,8 +61,7 @@ static int run(const cli_call *call, void *untyped)
 
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
-    pfw_options trace_options = cli_input_begin(call, &args->input);
-    trace_options.on_message = cli_on_error_message; /* it reads no events, so none count twice */
+    pfw_options trace_options = cli_input_begin(&args->input);
     pfw_status status =
         pfw_trace_open(paths.items, paths.count, &trace_options, &args->input.trace, &err);
     if (status == PFW_OK)
@@ -113,13 +112,13 @@ const cli_command cli_compress = {
     .summary = "gzip plain traces, in parallel",
     .description =
         "Writes X.pfw.gz beside each X.pfw, as gzip members of whole lines that any gzip "
-        "reads. It keeps the sources unless --remove is given.",
+        "reads. It keeps the sources unless --remove is given. Even then it keeps a trace that its "
+        "job may still be writing, unless --force is given too.",
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_pgzip",
-                 .differences =
-                     "It removes the sources unless --keep is given. It reads the working "
-                     "directory if given no input, and does not search subdirectories.",
+                 .differences = "It removes the sources unless --keep is given. It reads the "
+                                "working directory if given no input.",
                  .examples = upstream_examples},
     .args_size = sizeof(compress_args),
     .run = run,

@@ -42,15 +42,6 @@ static const cli_flag flags[] = {
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
-    {.name = "force",
-     .letter = 'f',
-     .type = CLI_SWITCH,
-     .hint = true,
-     .help = "a hint to rebuild the index; no effect on results, since a stale one is never used"},
-    {0},
-};
-
 static pfw_status print_total(const count_args *args, pfw_format format, pfw_error *err)
 {
     uint64_t total = 0;
@@ -66,7 +57,7 @@ static pfw_status print_total(const count_args *args, pfw_format format, pfw_err
 
 static int count(const cli_call *call, count_args *args)
 {
-    pfw_output output = cli_report_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     if (output.path && !args->by)
         return cli_usage_error(call, "--output needs --by; to save a single count, use '> FILE'");
     int code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
@@ -95,8 +86,8 @@ static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Output", .flags = flags},
+    {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = upstream_flags, .upstream_only = true},
     {0},
 };
 
@@ -123,8 +114,7 @@ const cli_command cli_count = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_event_count",
-                 .differences = "It reads the working directory if given no input, and does not "
-                                "search subdirectories.",
+                 .differences = "It reads the working directory if given no input.",
                  .examples = upstream_examples},
     .args_size = sizeof(count_args),
     .run = run,

@@ -123,7 +123,7 @@ static void note_idle_flags(const cli_call *call, const diagnosis_args *args)
 
 static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseline)
 {
-    pfw_output output = cli_report_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     pfw_diagnosis_options *options = &args->options;
     options->struct_size = sizeof *options;
     options->top = (uint32_t)args->top;
@@ -163,6 +163,7 @@ static int run(const cli_call *call, void *untyped)
         {.flags = cli_budget_flags, .offset = FIELD(input)},                                       \
         {.title = "Filters", .flags = CLI_FILTER_FLAGS_BUT_PRESET, .offset = FIELD(filter)},       \
         {.title = "Settings", .flags = setting_flags}, {.title = "Output", .flags = (own_flags)},  \
+        {.flags = cli_force_flags, .offset = FIELD(input)},                                        \
     {                                                                                              \
         .flags = output_flags                                                                      \
     }

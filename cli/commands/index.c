@@ -218,16 +218,17 @@ const cli_command cli_index = {
     .operands = "[OPTION]... PATH...",
     .summary = "build, update or remove the index",
     .description =
-        "Indexes the files that are new or changed, and forgets those that were deleted. Other "
-        "commands do the same as they read, so this only moves the work ahead of time. The index "
+        "Keeps an index in .dftindex, beside the traces, for all who may read them. It adds the "
+        "files that are new or changed, and forgets those that were deleted. Other commands keep "
+        "it fresh; without it they use a private cache of limited size. The index "
         "never changes an answer. Standard input and pipes cannot be indexed.\n"
         "Waits for any other process that is writing the index. Exits with 1 if a file could not "
         "be indexed.",
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_index",
-                 .differences = "It reads the working directory if given no input, does not search "
-                                "subdirectories, and prints that command's result lines.",
+                 .differences = "It reads the working directory if given no input, and prints that "
+                                "command's result lines.",
                  .examples = upstream_examples},
     .args_size = sizeof(index_args),
     .run = run,

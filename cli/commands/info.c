@@ -64,7 +64,7 @@ static int run(const cli_call *call, void *untyped)
     pfw_info_options options = PFW_INIT(pfw_info_options);
     options.detailed = args->verbose || strcmp(args->report, "detailed") == 0;
     options.rebuild = args->rebuild;
-    pfw_output output = cli_report_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     pfw_error err;
     pfw_status status = pfw_info(args->input.trace, &options, &output, &err);
     cli_input_close(&args->input);
@@ -75,6 +75,7 @@ static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.flags = index_flags},
     {.title = "Output", .flags = flags},
+    {.flags = cli_long_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},
 };
@@ -101,7 +102,7 @@ const cli_command cli_info = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_info",
-                 .differences = "It does not search subdirectories.",
+                 .differences = "It is the same under this name.",
                  .examples = upstream_examples},
     .args_size = sizeof(info_args),
     .run = run,

@@ -138,8 +138,7 @@ const cli_command cli_merge = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_merge",
-                 .differences = "It reads the working directory if given no input, and does not "
-                                "search subdirectories.",
+                 .differences = "It reads the working directory if given no input.",
                  .examples = upstream_examples},
     .args_size = sizeof(merge_args),
     .run = run,

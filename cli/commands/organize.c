@@ -157,7 +157,7 @@ const cli_command cli_organize = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_organize",
-                 .differences = "It does not search subdirectories.",
+                 .differences = "It is the same under this name.",
                  .examples = upstream_examples},
     .args_size = sizeof(organize_args),
     .run = run,

@@ -133,7 +133,7 @@ static int print(read_args *args, const pfw_filter *filter)
 {
     pfw_read_options options = PFW_INIT(pfw_read_options);
     options.mode = strcmp(args->mode, "bytes") == 0 ? PFW_READ_BYTES : PFW_READ_LINES;
-    pfw_output output = cli_output(NULL, NULL);
+    pfw_output output = cli_output(NULL, NULL, false);
     pfw_reader *reader;
     pfw_piece *piece;
     pfw_error err;

@@ -65,7 +65,7 @@ static int run(const cli_call *call, void *untyped)
         return code;
     pfw_reconstruct_options options = PFW_INIT(pfw_reconstruct_options);
     options.original_names = args->original_names;
-    pfw_options run_options = cli_input_begin(call, &args->input);
+    pfw_options run_options = cli_input_begin(&args->input);
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
     pfw_status status = pfw_reconstruct(args->organized, args->output, &run_options, &options,

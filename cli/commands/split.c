@@ -109,8 +109,7 @@ const cli_command cli_split = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_split",
-                 .differences = "It reads the working directory if given no input, and does not "
-                                "search subdirectories.",
+                 .differences = "It reads the working directory if given no input.",
                  .examples = upstream_examples},
     .args_size = sizeof(split_args),
     .run = run,

@@ -106,7 +106,7 @@ static int read_top_threads(const cli_call *call, stats_args *args)
 static int report(const cli_call *call, stats_args *args)
 {
     pfw_stats_options *options = &args->options;
-    pfw_output output = cli_report_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     options->struct_size = sizeof *options;
     options->merge = args->merge;
     options->counts_only = call->upstream;
@@ -149,6 +149,7 @@ static const cli_group groups[] = {
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.flags = filter_flags},
     {.title = "Report", .flags = flags},
+    {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},
 };
@@ -178,9 +179,8 @@ const cli_command cli_stats = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_stats",
-                 .differences =
-                     "It reads the working directory if given no input, and does not "
-                     "search subdirectories. Its lists have only counts, and are ranked by them.",
+                 .differences = "It reads the working directory if given no input. Its lists have "
+                                "only counts, and are ranked by them.",
                  .examples = upstream_examples},
     .args_size = sizeof(stats_args),
     .run = run,

@@ -32,7 +32,7 @@ static int run(const cli_call *call, void *untyped)
     if (code != CLI_DONE)
         return code;
 
-    pfw_output output = cli_report_output(args->output, args->format);
+    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     uint64_t damaged_files = 0;
     pfw_error err;
     pfw_status status = pfw_validate(args->input.trace, &output, &damaged_files, &err);
@@ -45,6 +45,7 @@ static int run(const cli_call *call, void *untyped)
 static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Output", .flags = flags},
+    {.flags = cli_force_flags, .offset = FIELD(input)},
     {0},
 };
 

@@ -138,7 +138,7 @@ static int view(const cli_call *call, view_args *args)
     options.limit = args->limit;
     options.sort = args->sort;
     options.fields = args->fields;
-    pfw_output output = cli_output(args->output, args->format);
+    pfw_output output = cli_output(args->output, args->format, args->input.force);
     pfw_summary summary = PFW_INIT(pfw_summary);
     pfw_error err;
     pfw_status status =
@@ -172,6 +172,7 @@ static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.title = "Output", .flags = flags},
+    {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},
 };
@@ -212,8 +213,8 @@ const cli_command cli_view = {
     .groups = groups,
     .examples = examples,
     .upstream = {.name = "dftracer_view",
-                 .differences = "It needs a filter, does not search subdirectories, and counts the "
-                                "metadata that it prints as matched.",
+                 .differences =
+                     "It needs a filter, and counts the metadata that it prints as matched.",
                  .examples = upstream_examples},
     .args_size = sizeof(view_args),
     .run = run,

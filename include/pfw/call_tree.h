@@ -30,7 +30,10 @@ PFW_API pfw_status pfw_tree_build(pfw_trace *trace, const pfw_filter *filter,
 /* Reads a .calltree or an Arrow file; its content says which. A damaged one is PFW_ECORRUPT. */
 PFW_API pfw_status pfw_tree_load(const char *path, pfw_tree **tree, pfw_error *err);
 PFW_API int pfw_tree_is_saved(const char *path); /* whether a file begins like one of those */
-PFW_API void pfw_tree_free(pfw_tree *tree);      /* accepts NULL */
+/* What its traces had lost, as in pfw_summary. A saved tree keeps that. */
+PFW_API const char *pfw_tree_losses(const pfw_tree *tree);
+
+PFW_API void pfw_tree_free(pfw_tree *tree); /* accepts NULL */
 
 typedef struct {
     uint32_t struct_size;

@@ -11,7 +11,8 @@
  *  - Callbacks may run on any of the library's threads, one at a time.
  *  - A call that reads a trace set carries on past a file that it cannot read.
  *    It reports that file through on_message, completes its result from the
- *    other files, and then returns PFW_EPARTIAL.
+ *    other files, and then returns PFW_EPARTIAL. So does one that meets a wrong
+ *    gzip checksum.
  */
 #ifndef PFW_PFW_H
 #define PFW_PFW_H
@@ -36,6 +37,9 @@ PFW_API const char *pfw_version(void);
 /* The CPUs that affinity and cgroup limits allow this process. */
 PFW_API uint32_t pfw_default_threads(void);
 
+/* Reads a number of bytes with an optional unit, as in 4MiB. Returns 0, EINVAL or ERANGE. */
+PFW_API int pfw_parse_size(const char *text, uint64_t *bytes);
+
 /* ---- Errors ---- */
 
 typedef enum {
@@ -48,7 +52,7 @@ typedef enum {
     PFW_ENOTFOUND = 6, /* a trace's path does not exist or holds none; no such node */
     PFW_EFORMAT = 7,   /* a file is not of the kind expected, or is of a newer version */
     PFW_ECANCELED = 8, /* stopped through `cancel` */
-    PFW_EPARTIAL = 9,  /* the result is complete but for files that could not be read */
+    PFW_EPARTIAL = 9,  /* there is a result, but a file was unreadable or failed its checksum */
     PFW_ETIMEOUT = 10, /* nothing yet; ask again */
     PFW_ENAMES = 11    /* names from other files are needed; see pfw_trace_use_names */
 } pfw_status;
@@ -79,9 +83,12 @@ typedef struct {
 } pfw_progress;
 
 typedef enum {
-    PFW_INDEX_AUTO = 0,     /* use the index, and build what is missing while scanning */
-    PFW_INDEX_USE_ONLY = 1, /* use it, but write nothing */
-    PFW_INDEX_OFF = 2
+    /* Use the index, and build what is missing while scanning: in a .dftindex that exists and
+     * may be written, or else in the user's cache. */
+    PFW_INDEX_AUTO = 0,
+    PFW_INDEX_USE_ONLY = 1, /* use it, but add nothing */
+    PFW_INDEX_OFF = 2,
+    PFW_INDEX_CREATE = 3 /* use and build .dftindex alone, creating it if it is missing */
 } pfw_index_mode;
 
 typedef struct {
@@ -91,7 +98,7 @@ typedef struct {
     uint32_t strict;        /* damage makes a completed call return PFW_ECORRUPT */
     uint32_t index_mode;    /* a pfw_index_mode */
     uint32_t explain;       /* say in notes what the index pruned, and why */
-    const char *index_dir;  /* where .dftindex is; default: at the root of the traces */
+    const char *index_dir;  /* keep .dftindex here, and use no other index */
     uint64_t memory_budget; /* bytes that may wait in memory, or else spill; default 64 MiB */
 
     /* Calls stop soon after *cancel becomes nonzero. A signal handler may set it. */
@@ -111,6 +118,7 @@ typedef struct {
 typedef struct pfw_trace pfw_trace;
 
 /* Finds the traces under paths: files, directories, or "-" for standard input.
+ * A search skips a file whose events another file has.
  * On failure *out is NULL; otherwise pass it to pfw_trace_close. */
 PFW_API pfw_status pfw_trace_open(const char *const *paths, size_t path_count,
                                   const pfw_options *options, pfw_trace **out, pfw_error *err);
@@ -133,14 +141,17 @@ typedef enum {
 typedef struct {
     uint32_t struct_size;
     uint32_t format; /* a pfw_format; one that the call does not offer is PFW_EINVAL */
-    /* Replaced atomically, and gzipped if it ends in ".gz". If it is one of the
-     * inputs the call is refused, unless a search of a directory found it and it
-     * is an earlier output: then it is not read. */
+    /* Replaced atomically, gzipped if it ends in ".gz", and no more readable than
+     * the traces. If it is one of the inputs the call is refused, unless a search
+     * of a directory found it and it is an earlier result: then it is not read. */
     const char *path;
     /* Takes all size bytes. Returns 0, or an errno value, which ends the call
      * with PFW_EIO. */
     int (*write)(void *user, const char *data, size_t size);
     void *user;
+    /* Replace even a trace that is no earlier result, and even by a partial result. */
+    uint32_t force;
+    uint32_t reserved;
 } pfw_output;
 
 /* ---- Filters ---- */
@@ -186,6 +197,7 @@ typedef struct {
     uint64_t events_matched;   /* for pfw_view: written */
     uint64_t metadata_written; /* pfw_view only */
     char name[64];             /* of the preset or recipe, else "custom"; safe for a terminal */
+    char losses[256];          /* such as "lost=3 truncated=1"; empty if nothing was lost */
 } pfw_summary;
 
 typedef struct {
@@ -249,8 +261,8 @@ typedef struct {
     uint32_t rebuild; /* replace entries even if they are fresh */
 } pfw_index_options;
 
-/* Indexes the files that are new or changed. It waits for any other writer, and fails if the
- * index cannot be written. options and summary may be NULL. */
+/* Indexes the files that are new or changed, in .dftindex. It waits for any other writer, and
+ * fails if the index cannot be written. options and summary may be NULL. */
 PFW_API pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *options,
                                    pfw_index_summary *summary, pfw_error *err);
 
@@ -258,6 +270,12 @@ PFW_API pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *op
  * Anything else in .dftindex stays. *found, if not NULL, says if there was one.
  * It fails with PFW_ENOTFOUND if only a store further up serves the path. */
 PFW_API pfw_status pfw_index_drop(const char *path, int *found, pfw_error *err);
+
+/* Writes the place and the limit of the user's cache, and the runs in it, as text or JSON. */
+PFW_API pfw_status pfw_cache_describe(const pfw_output *output, pfw_error *err);
+
+/* Removes every run that is not being written. *runs, if not NULL, says how many it removed. */
+PFW_API pfw_status pfw_cache_clear(uint64_t *runs, pfw_error *err);
 
 /* ---- Synthetic traces ---- */
 

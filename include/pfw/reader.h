@@ -100,12 +100,16 @@ typedef enum { PFW_IPC_ZSTD = 0, PFW_IPC_LZ4 = 1, PFW_IPC_NONE = 2 } pfw_ipc_com
 
 typedef struct pfw_ipc_file pfw_ipc_file;
 
-/* The file gets its name, replacing any other, only in pfw_ipc_commit. */
+/* The file gets its name only in pfw_ipc_commit, and replaces no trace. Only its owner can read
+ * it, since it is not known who may read the traces. */
 PFW_API pfw_status pfw_ipc_create(const char *path, pfw_ipc_compression compression,
                                   pfw_ipc_file **out, pfw_error *err);
 
 /* Adds a batch. The first gives the schema, even if it has no rows. */
 PFW_API pfw_status pfw_ipc_add(pfw_ipc_file *file, pfw_piece *batch, pfw_error *err);
+
+/* After the last batch: records the `losses` of a pfw_summary in the schema's metadata. */
+PFW_API pfw_status pfw_ipc_note_losses(pfw_ipc_file *file, const char *losses, pfw_error *err);
 PFW_API pfw_status pfw_ipc_commit(pfw_ipc_file *file, pfw_error *err);
 PFW_API void pfw_ipc_close(pfw_ipc_file *file); /* discards what was not committed; accepts NULL */
 

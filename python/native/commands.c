@@ -272,8 +272,8 @@ static int open_outputs(PyObject *tuple, request *r)
         pfw_output *output = &r->outputs[i];
         window *w = &r->windows[i];
         *output = PFW_INIT(pfw_output);
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "IyKK", &output->format,
-                              &output->path, &w->skip_lines, &w->room))
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "IyKK|I", &output->format,
+                              &output->path, &w->skip_lines, &w->room, &output->force))
             return 0;
         if (!(w->kept = open_memstream(&w->text, &w->size))) {
             PyErr_NoMemory();

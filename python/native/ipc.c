@@ -8,10 +8,12 @@ typedef struct {
 
 static PyObject *ipc_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"path", "compression", NULL};
+    static char *names[] = {"path", "compression", "readership", NULL};
     const char *path;
     int compression;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "yi", names, &path, &compression))
+    pfw_readership readership;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "yiO&", names, &path, &compression,
+                                     to_readership, &readership))
         return NULL;
     ipc_object *self = (ipc_object *)PyType_GenericAlloc(type, 0);
     if (!self)
@@ -20,7 +22,8 @@ static PyObject *ipc_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
     pfw_ipc_file *file;
     pfw_error err;
     PyThreadState *state = PyEval_SaveThread();
-    pfw_status status = pfw_ipc_create(path, (pfw_ipc_compression)compression, &file, &err);
+    pfw_status status =
+        pfw_ipc_create_for(readership, path, (pfw_ipc_compression)compression, &file, &err);
     PyEval_RestoreThread(state);
     if (status != PFW_OK) {
         Py_DECREF(&self->base);
@@ -38,8 +41,8 @@ static pfw_ipc_file *take_file(PyObject *object)
     return file;
 }
 
-/* Adds a batch, or commits the file if batch is NULL. */
-static PyObject *write_file(PyObject *self, pfw_piece *batch)
+/* Adds a batch, or if batch is NULL commits the file with its losses. */
+static PyObject *write_file(PyObject *self, pfw_piece *batch, const char *losses)
 {
     pfw_ipc_file *file = take_file(self);
     if (!file)
@@ -47,7 +50,10 @@ static PyObject *write_file(PyObject *self, pfw_piece *batch)
 
     pfw_error err;
     PyThreadState *state = PyEval_SaveThread();
-    pfw_status status = batch ? pfw_ipc_add(file, batch, &err) : pfw_ipc_commit(file, &err);
+    pfw_status status =
+        batch ? pfw_ipc_add(file, batch, &err) : pfw_ipc_note_losses(file, losses, &err);
+    if (!batch && status == PFW_OK)
+        status = pfw_ipc_commit(file, &err);
     PyEval_RestoreThread(state);
     ((ipc_object *)self)->file = file;
     return status == PFW_OK ? Py_NewRef(Py_None) : raise_error(&err);
@@ -58,12 +64,13 @@ static PyObject *ipc_add(PyObject *self, PyObject *args)
     PyObject *batch;
     if (!PyArg_ParseTuple(args, "O!", piece_type, &batch))
         return NULL;
-    return write_file(self, piece_of(batch)->piece);
+    return write_file(self, piece_of(batch)->piece, NULL);
 }
 
-static PyObject *ipc_commit(PyObject *self, PyObject *Py_UNUSED(args))
+static PyObject *ipc_commit(PyObject *self, PyObject *args)
 {
-    return write_file(self, NULL);
+    const char *losses;
+    return PyArg_ParseTuple(args, "s", &losses) ? write_file(self, NULL, losses) : NULL;
 }
 
 static PyObject *ipc_close(PyObject *self, PyObject *Py_UNUSED(args))
@@ -83,7 +90,7 @@ static void ipc_dealloc(PyObject *self)
 
 static PyMethodDef methods[] = {
     {"add", ipc_add, METH_VARARGS, "Add a batch. The first gives the schema."},
-    {"commit", ipc_commit, METH_NOARGS, "Finish the file and give it its name."},
+    {"commit", ipc_commit, METH_VARARGS, "Finish the file and give it its name."},
     {"close", ipc_close, METH_NOARGS, "Discard the file, unless it was committed."},
     {0},
 };

@@ -50,6 +50,7 @@ static bool fill(PyObject *module)
            PyModule_AddFunctions(module, chain_functions) == 0 &&
            PyModule_AddFunctions(module, command_functions) == 0 &&
            PyModule_AddFunctions(module, part_functions) == 0 &&
+           PyModule_AddFunctions(module, output_functions) == 0 &&
            PyModule_AddFunctions(module, stream_functions) == 0 &&
            PyModule_AddFunctions(module, analysis_functions) == 0 &&
            PyModule_AddFunctions(module, reshape_functions) == 0 &&

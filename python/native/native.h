@@ -17,6 +17,7 @@
 
 #include <errno.h>
 #include <pfw/internal/members.h>
+#include <pfw/internal/outputs.h>
 #include <pfw/internal/parts.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -98,7 +99,10 @@ void comparison_free(comparison *c);
 
 /* ---- parts.c ---- */
 
-extern PyMethodDef part_functions[];
+extern PyMethodDef part_functions[], output_functions[];
+
+/* A converter, from bytes to a pfw_readership. */
+int to_readership(PyObject *bytes, void *readership);
 
 /* ---- commands.c ---- */
 

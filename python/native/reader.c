@@ -251,7 +251,13 @@ static PyObject *summary(PyObject *self, PyObject *Py_UNUSED(args))
                          (unsigned long long)s->events_scanned);
 }
 
+static PyObject *losses(PyObject *self, PyObject *Py_UNUSED(args))
+{
+    return PyUnicode_FromString(((reader *)self)->summary.losses);
+}
+
 static PyMethodDef methods[] = {
+    {"losses", losses, METH_NOARGS, "What the traces had lost, once the end was reached."},
     {"close", reader_close, METH_NOARGS, "Stop reading. What was returned stays valid."},
     {"export_stream", export_stream, METH_NOARGS, "A stream capsule, in place of iterating."},
     {"summary", summary, METH_NOARGS, "What was read, once the end was reached."},

@@ -99,7 +99,13 @@ static void tree_dealloc(PyObject *self)
     free_object(self);
 }
 
+static PyObject *tree_losses(PyObject *self, PyObject *Py_UNUSED(args))
+{
+    return PyUnicode_FromString(pfw_tree_losses(tree_of(self)));
+}
+
 static PyMethodDef methods[] = {
+    {"losses", tree_losses, METH_NOARGS, "What its traces had lost."},
     {"write", tree_write, METH_VARARGS, "Write a layout to a path, or return it if that is empty."},
     {"node", tree_node, METH_VARARGS, "The fields of a node, or None."},
     {"thread", tree_thread, METH_VARARGS, "The fields of a thread, or None."},

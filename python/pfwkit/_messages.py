@@ -13,6 +13,7 @@ from pfwkit.errors import TraceWarning
 
 _NOTE = 0
 _NO_MATCH = "nothing matched: "  # a note that names a likely mistake, so not one to hide in a log
+_NO_FIELD = "no event has the field "  # the same, though `not` or `or` let events through
 _held: ContextVar[list[str] | None] = ContextVar("held warnings", default=None)
 
 
@@ -38,7 +39,7 @@ def report(severity: int, message: bytes) -> None:
     text = message.decode(errors="replace")
     if observer := observing.get():
         observer.message(text, severity == _NOTE)
-    elif severity == _NOTE and not text.startswith(_NO_MATCH):
+    elif severity == _NOTE and not text.startswith((_NO_MATCH, _NO_FIELD)):
         logging.getLogger("pfwkit").info("%s", text)
     else:
         warn(text)
@@ -79,3 +80,9 @@ def warn(text: str) -> None:
         frame = frame.f_back
         level += 1
     warnings.warn(text, TraceWarning, stacklevel=level)
+
+
+def warn_of_losses(path: str, losses: str) -> None:
+    """For a saved result, which keeps what its traces had lost."""
+    if losses:
+        warn(f"{path!r} was made from damaged traces ({losses!r})")

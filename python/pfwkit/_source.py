@@ -27,6 +27,7 @@ class IndexMode(IntEnum):
 
     AUTO = 0
     USE_ONLY = 1
+    CREATE = 3
 
 
 class Mode(IntEnum):
@@ -214,9 +215,22 @@ def describe(
     return files
 
 
+def asks_for_index(source: Source) -> bool:
+    """Otherwise an index is only a by-product, which goes to the cache if there is room."""
+    return source.index_mode is IndexMode.CREATE or bool(source.index_dir)
+
+
+def building(source: Source) -> Source:
+    """The same traces, for a read that builds what the index lacks."""
+    return source._replace(
+        index_mode=IndexMode.CREATE if asks_for_index(source) else IndexMode.AUTO
+    )
+
+
 def build_index(source: Source, force: bool = False) -> None:
+    """Into .dftindex."""
     try:
-        _native.build_index(source._replace(index_mode=IndexMode.AUTO), force)
+        _native.build_index(source._replace(index_mode=IndexMode.CREATE), force)
     except TraceNotFoundError:
         if describe(source):
             raise

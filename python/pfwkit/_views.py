@@ -1,21 +1,25 @@
 """Writes views of a trace as Arrow IPC files."""
 
 import itertools
+import json
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from pfwkit import _messages, _native, _source, errors
+from pfwkit import _commands, _messages, _native, _source, errors
 from pfwkit._commands import Format, ViewOptions
-from pfwkit._source import Filter, IndexMode, Mode, Source
+from pfwkit._source import Filter, Mode, Source
 from pfwkit.errors import TraceError, TraceNotFoundError, TracePartialError, TraceValueError
 
 ViewSpec: TypeAlias = str | Mapping[str, Any]
 
+_ANY_SIZE = 2**62
+_MAGIC = b"ARROW1"
 _PRESETS = ("io", "compute", "dlio")
 _COMPRESSIONS = {"zstd": 0, "lz4": 1, "none": 2}  # pfw_ipc_compression
 
@@ -98,16 +102,61 @@ def _open_view(
     )
 
 
-def _write_file(path: str, batches: Iterable[_native.Piece], how: Encoding) -> tuple[int, int]:
-    """Returns the rows and the bytes of the batches."""
+def _write_file(
+    path: str,
+    batches: Iterable[_native.Piece],
+    reader: _native.Reader,
+    readership: bytes,
+    how: Encoding,
+) -> tuple[int, int]:
+    """Returns the rows and the bytes of the batches, which come from the reader."""
     rows = size = 0
-    with closing(_native.IpcFile(os.fsencode(path), how.compression)) as file:
+    with closing(_native.IpcFile(os.fsencode(path), how.compression, readership)) as file:
         for batch in batches:
             file.add(batch)
             rows += batch.num_rows
             size += batch.nbytes
-        file.commit()
+        file.commit(reader.losses())
     return rows, size
+
+
+# ---- Earlier output ----
+
+PART_NAME = re.compile(r"part-\d{5,}\.arrow")
+CHUNK_NAME = re.compile(r"chunk-\d{5,}\.arrow")
+
+
+def _earlier(folder: str, name: re.Pattern[str]) -> list[str]:
+    with _as_trace_errors(), suppress(FileNotFoundError):
+        names = filter(name.fullmatch, os.listdir(folder or "."))
+        return [os.path.join(folder, found) for found in sorted(names)]
+    return []
+
+
+def _is_arrow(path: str) -> bool:
+    with _as_trace_errors(), open(path, "rb") as file:
+        return file.read(len(_MAGIC)) in (_MAGIC, b"")
+
+
+def check_earlier(source: Source, folder: str, name: re.Pattern[str]) -> None:
+    """Refuse to replace files that are no Arrow output, or to replace any by nothing."""
+    earlier = _earlier(folder, name)
+    for path in earlier:
+        if os.path.isfile(path) and not _is_arrow(path):
+            raise TraceValueError(f"{path} is no Arrow file, so it is not replaced; move it away")
+    if earlier and not _source.describe(source):
+        raise TraceValueError(
+            f"{os.fsdecode(source.paths[0])} has no trace, so the files in {folder} stay as they are"
+        )
+
+
+def _remove_others(folder: str, name: re.Pattern[str], written: Iterable[str]) -> None:
+    """What an earlier, longer write left would be read as part of this one."""
+    keep = {os.path.basename(path) for path in written}
+    with _as_trace_errors():
+        for path in _earlier(folder, name):
+            if os.path.basename(path) not in keep:
+                os.unlink(path)
 
 
 # ---- Whole views ----
@@ -147,21 +196,34 @@ def _parts(batches: Iterable[_native.Piece], limit: int) -> Iterator[Iterator[_n
 
 
 def _write_parts(
-    batches: Iterable[_native.Piece], folder: str, limit: int, how: Encoding
+    source: Source,
+    reader: _native.Reader,
+    failures: list[TracePartialError],
+    folder: str,
+    limit: int,
+    how: Encoding,
 ) -> dict[str, Any]:
-    _make_folder(folder)
-    paths = (os.path.join(folder, f"part-{number:05d}.arrow") for number in itertools.count())
+    """The parts get their names together, and a partial result replaces no earlier one."""
+    readership = _native.readership(source, os.fsencode(os.path.join(folder, "part")))
+    names: list[str] = []
     result: dict[str, Any] = {"files": [], "rows": 0, "bytes": 0}
-    for part in _parts(batches, limit):
-        path = next(paths)
-        rows, size = _write_file(path, part, how)
-        result["files"].append(path)
-        result["rows"] += rows
-        result["bytes"] += size
-    # Parts that an earlier, longer write left would be read as part of this one.
     with _as_trace_errors():
-        for path in itertools.takewhile(os.path.isfile, paths):
-            os.unlink(path)
+        drafts = tempfile.TemporaryDirectory(prefix=".pfw-drafts-", dir=folder or ".")
+    with drafts:
+        for part in _parts(_readable(reader, failures), limit):
+            names.append(f"part-{len(names):05d}.arrow")
+            rows, size = _write_file(
+                os.path.join(drafts.name, names[-1]), part, reader, readership, how
+            )
+            result["rows"] += rows
+            result["bytes"] += size
+        if failures and _earlier(folder, PART_NAME):
+            return result
+        for name in names:
+            result["files"].append(os.path.join(folder, name))
+            with _as_trace_errors():
+                os.replace(os.path.join(drafts.name, name), result["files"][-1])
+    _remove_others(folder, PART_NAME, names)
     return result
 
 
@@ -176,17 +238,22 @@ def _readable(reader: _native.Reader, failures: list[TracePartialError]) -> Iter
 def write_views(
     source: Source, path: str, views: list[View], limit: int, how: Encoding
 ) -> dict[str, Any]:
-    source = source._replace(index_mode=IndexMode.AUTO)
+    source = _source.building(source)
     partitions = {}
     failures: list[TracePartialError] = []
     chunks = {"chunks_scanned": 0, "chunks_skipped": 0}
-    for view, folder in zip(views, _view_folders(path, views), strict=True):
+    folders = _view_folders(path, views)
+    for folder in folders:
+        check_earlier(source, folder, PART_NAME)
+    for view, folder in zip(views, folders, strict=True):
         reader = _open_view(source, view, Filter(), how)
         if reader is None:
-            partitions[view.name] = _write_parts((), folder, limit, how)
+            _make_folder(folder)
+            partitions[view.name] = {"files": [], "rows": 0, "bytes": 0}
             continue
         with closing(reader):
-            partitions[view.name] = _write_parts(_readable(reader, failures), folder, limit, how)
+            _make_folder(folder)
+            partitions[view.name] = _write_parts(source, reader, failures, folder, limit, how)
         for key in chunks:
             chunks[key] += reader.summary()[key]
     if failures:
@@ -202,11 +269,29 @@ def write_views(
 # ---- Chunks ----
 
 
+def _index_for_chunks(source: Source) -> dict[str, int]:
+    """Build what the index lacks. Returns the bytes of text of any file that was read for that."""
+    if _source.asks_for_index(source):
+        _source.build_index(source)
+    elif not all(file["fresh"] for file in _source.describe(source)):
+        info = _commands.report("info", _source.building(source), (True, False))
+        details = json.loads(os.fsdecode(info))["details"]
+        return {file["path"]: file["uncompressed_bytes"] for file in details}
+    return {}
+
+
 def _checkpoints(source: Source, view: View, checkpoint_size: int) -> list[dict[str, Any]]:
-    """The checkpoints of all files in one list, each with the path of its file."""
-    _source.build_index(source)
-    files = _source.describe(source, view.selection, view.no_metadata, checkpoint_size)
-    return [{**c, "path": file["path"]} for file in files for c in file.get("checkpoints", ())]
+    """The checkpoints of all files in one list, each with the path of its file.
+
+    A file for which the cache has no room is one checkpoint.
+    """
+    sizes = _index_for_chunks(source)
+    checkpoints: list[dict[str, Any]] = []
+    for file in _source.describe(source, view.selection, view.no_metadata, checkpoint_size):
+        whole = {"start_byte": 0, "end_byte": sizes.get(file["path"], _ANY_SIZE), "may_match": True}
+        parts = file.get("checkpoints", [whole] if whole["end_byte"] else [])
+        checkpoints += ({**part, "path": file["path"]} for part in parts)
+    return checkpoints
 
 
 def plan_chunks(source: Source, view: View, checkpoint_size: int) -> dict[str, Any]:
@@ -265,7 +350,7 @@ def chunk_options(
 
 def _empty_batch(source: Source, how: Encoding) -> _native.Piece | None:
     """A batch with the schema of the whole set, so that each chunk need not find it again."""
-    reader = _open_view(source, parse_view(None), Filter(start_byte=2**62), how)
+    reader = _open_view(source, parse_view(None), Filter(start_byte=_ANY_SIZE), how)
     if reader is None:
         return None
     with closing(reader):
@@ -291,7 +376,8 @@ def write_chunk(
         raise TraceValueError("the chunk's trace is gone; ask get_view_chunks again")
     with closing(reader):
         _make_folder(os.path.dirname(path))
-        rows, size = _write_file(path, reader, how)
+        readership = _native.readership(source, os.fsencode(path))
+        rows, size = _write_file(path, reader, reader, readership, how)
     return {
         "output_file": path,
         "events_matched": rows,
@@ -314,7 +400,8 @@ def write_chunks(
     spans = [_source.make_filter(None, 0, 0, c["start_byte"], c["end_byte"]) for c in chunks]
     if len(set(numbers)) < len(numbers):
         raise TraceValueError("two chunks have the same checkpoint_idx, and so the same file")
-    _source.build_index(source)
+    if _source.asks_for_index(source):
+        _source.build_index(source)
     files = chunk_options(source, chunks, checkpoint_size)
     like = _empty_batch(source, how) if len(chunks) > 1 else None
     shared = {} if like is None else {"like": like}
@@ -347,9 +434,4 @@ def write_chunks(
 
 
 def remove_other_chunks(folder: str, written: Iterable[str]) -> None:
-    """Chunks that an earlier write left would be read as part of this one."""
-    keep = {os.path.basename(path) for path in written}
-    with _as_trace_errors():
-        for name in os.listdir(folder or "."):
-            if re.fullmatch(r"chunk-\d{5,}\.arrow", name) and name not in keep:
-                os.unlink(os.path.join(folder, name))
+    _remove_others(folder, CHUNK_NAME, written)

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from pfwkit import _native, _source, _views
+from pfwkit import _messages, _native, _source, _views
 from pfwkit._source import StrPath
 from pfwkit._views import ViewSpec
 from pfwkit.errors import TraceError, TraceWarning
@@ -264,6 +264,7 @@ def write_arrow(
         _views.warn_if_nothing_matches(source, parsed)
         chunks, skipped = plan["chunks"], plan["skipped_checkpoints"]
 
+    _views.check_earlier(source, folder, _views.CHUNK_NAME)
     written = _views.write_chunks(source, chunks, folder, parsed, how, checkpoint_size)
     results = written["results"]
     for result in results:
@@ -300,5 +301,10 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
             return ipc.open_file(file, options=ipc.IpcReadOptions(use_threads=parallel)).read_all()
 
     with ThreadPoolExecutor(None if parallel else 1) as pool:
-        tables = [table for table in pool.map(read, paths) if table is not None and table.num_rows]
+        found = list(pool.map(read, paths))
+    for path, table in zip(paths, found, strict=True):
+        if table is not None:
+            losses = (table.schema.metadata or {}).get(b"pfwkit_losses", b"")
+            _messages.warn_of_losses(path, losses.decode(errors="replace"))
+    tables = [table for table in found if table is not None and table.num_rows]
     return pyarrow.concat_tables(tables, promote_options="default") if tables else None

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, Literal, Self, TypeAlias
 
-from pfwkit import _native, _source
+from pfwkit import _messages, _native, _source
 from pfwkit._commands import layout_of
 from pfwkit._source import Query, StrPath
 from pfwkit.errors import TraceError, TraceValueError
@@ -183,6 +183,7 @@ class CallTree:
         tree = cls()
         encoded = _source.path_bytes("path", path)
         tree._made = _Nodes(_native.Tree(tree._source, _source.Filter(), False, encoded))
+        _messages.warn_of_losses(os.fsdecode(encoded), tree._made.tree.losses())
         return tree
 
     @property

@@ -7,13 +7,18 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from pfwkit import _commands, _native, _source
-from pfwkit._source import Cut, Filter, Mode, Source, StrPath
+from pfwkit._source import Cut, Filter, IndexMode, Mode, Source, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 __all__ = ["CheckpointIndexer", "IndexStatus", "Indexer", "IndexerCheckpoint"]
 
 _FOLDER = ".dftindex"
+
+
+def _in_dftindex(paths: list[str], index_dir: str, runtime: Runtime | None) -> Source:
+    """What only the cache holds is not in the index that these classes are about."""
+    return _source.make_source(paths, index_dir, runtime)._replace(index_mode=IndexMode.CREATE)
 
 
 def _index_path(home: str, files: list[dict[str, Any]]) -> str:
@@ -99,7 +104,7 @@ class CheckpointIndexer(_HoldsNothingOpen):
         self._entry()
 
     def _trace(self) -> Source:
-        return _source.make_source([self._path], self._index_dir, self._runtime)
+        return _in_dftindex([self._path], self._index_dir, self._runtime)
 
     def _entry(self, checkpoint_size: int = 0) -> dict[str, Any]:
         return _source.describe(self._trace(), checkpoint_size=checkpoint_size)[0]
@@ -214,7 +219,7 @@ class Indexer(_HoldsNothingOpen):
             self._runtime = Runtime(parallelism)
 
     def _trace(self) -> Source:
-        return _source.make_source(self._paths, self._index_dir, self._runtime)
+        return _in_dftindex(self._paths, self._index_dir, self._runtime)
 
     def _files(self) -> list[dict[str, Any]]:
         return _source.describe(self._trace())

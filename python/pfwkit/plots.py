@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pfwkit import _atomic, _commands, _drawing, _source, diagnosis
+from pfwkit import _commands, _drawing, _outputs, _source, diagnosis
 from pfwkit._drawing import KINDS, files
 from pfwkit._messages import warn
 from pfwkit._source import Paths, StrPath
@@ -76,7 +76,7 @@ def plot(
     drawn = _chart(listed, kind, title, keywords)
     from pfwkit._drawing import render
 
-    _atomic.replace(target, render.chart_file(drawn, target.suffix.lower()))
+    _outputs.replace(target, render.chart_file(drawn, target.suffix.lower()), listed)
     return drawn
 
 
@@ -101,5 +101,5 @@ def report(
     found = diagnosis.diagnose(listed, earlier or None, **settings)
     query = _source.query_text(keywords.get("query"))
     request = page.Request(listed, earlier, query, settings["sort"], settings["top"], title)
-    _atomic.replace(target, page.write(found, request))
+    _outputs.replace(target, page.write(found, request), listed + earlier)
     return target

@@ -44,8 +44,8 @@ class TraceReader:
         path: The file or directory. A missing one fails when it is read.
         index_dir: Where .dftindex is; by default, at the root of the traces.
         checkpoint_size: The least text in a chunk that get_view_chunks plans.
-        auto_build_index: Build what the index lacks while reading. An index that exists is
-            always used.
+        auto_build_index: Build what .dftindex lacks while reading, and create it if need be.
+            An index that exists is always used.
         runtime: Gives the number of threads; by default, get_default_runtime().
 
     The reading methods share these arguments. Ranges apply to each file, before the query, and
@@ -109,7 +109,7 @@ class TraceReader:
 
     def _trace(self, memory_budget: int = 0) -> Source:
         return _source.make_source([self._path], self._index_dir, self._runtime)._replace(
-            index_mode=IndexMode.AUTO if self._auto_build_index else IndexMode.USE_ONLY,
+            index_mode=IndexMode.CREATE if self._auto_build_index else IndexMode.USE_ONLY,
             memory_budget=_source.not_negative("memory_budget", memory_budget),
         )
 

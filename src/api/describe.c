@@ -81,7 +81,7 @@ pfw_status pfw_index_describe(pfw_trace *trace, const pfw_filter *filter, int no
     if (st == PFW_OK)
         st = pfw_prepare(trace, filter, d.writer.output.path, &plan, err);
     if (st == PFW_OK)
-        st = pfw_writer_open(&d.writer, err);
+        st = pfw_writer_open(&d.writer, trace, err);
     pfw_consumer consumer = {.query = &plan.query,
                              .range = plan.part,
                              .ordered = true,
@@ -119,7 +119,7 @@ static pfw_status write_tables(pfw_trace *trace, pfw_context *set, pfw_writer *w
 {
     static const char *const names[PFW_HASH_KINDS] = {"host", "file", "string"};
     PFW_TRY(pfw_trace_begin(trace, writer->output.path, err));
-    PFW_TRY(pfw_writer_open(writer, err));
+    PFW_TRY(pfw_writer_open(writer, trace, err));
     pfw_consumer consumer = {
         .needs = PFW_NEED_FACTS, .wants_contexts = true, .end_file = pfw_absorb_file, .state = set};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);

@@ -131,8 +131,13 @@ pfw_status pfw_index_drop(const char *path, int *found, pfw_error *err)
     pfw_buf_text(&text, home);
     bool any = false;
     const char *terminated = pfw_buf_terminate(&text);
-    pfw_status st = text.failed ? pfw_fail_memory(err) : pfw_folder_drop(terminated, &any, err);
-    char above[PATH_MAX];
+    char folder[PATH_MAX], above[PATH_MAX];
+    pfw_status st = pfw_buf_check(&text, err);
+    if (st == PFW_OK && !pfw_join_path(folder, terminated, PFW_STORE_FOLDER))
+        st = pfw_fail_os(err, ENAMETOOLONG, "cannot remove the index in %s", path);
+    if (st == PFW_OK)
+        st = pfw_drop_stores(&(pfw_store_place){terminated, folder, false}, &(pfw_waiting){0}, &any,
+                             err);
     if (st == PFW_OK && !any && pfw_find_store_above(terminated, above))
         st = pfw_fail(err, PFW_ENOTFOUND,
                       "%s has no index of its own: the one at %s serves it; drop that instead",

@@ -36,7 +36,7 @@ static pfw_status deliver(pfw_buf *bytes, const pfw_output *output, pfw_status s
     if (st == PFW_OK)
         st = pfw_writer_init(&writer, output, (pfw_format[]){PFW_FORMAT_TRACE, 0}, err);
     if (st == PFW_OK)
-        st = pfw_writer_open(&writer, err);
+        st = pfw_writer_open(&writer, NULL, err);
     if (st == PFW_OK) {
         pfw_write_buf(&writer, bytes);
         st = pfw_writer_commit(&writer, st, err);
@@ -239,11 +239,19 @@ static pfw_status check_writable(const pfw_trace *trace, pfw_error *err)
     return trace ? pfw_check_index_writing(trace, err) : PFW_OK;
 }
 
-static pfw_status check_written(const pfw_stores_result *result, pfw_error *err)
+/* An index that is only a by-product may fail to be written. */
+static bool is_asked_for(const pfw_trace *trace)
 {
-    if (result->write_error.code != PFW_OK)
-        pfw_error_within(err, &result->write_error,
-                         "cannot write the index; name a writable place that all workers share");
+    return trace->options.index_mode == PFW_INDEX_CREATE || trace->options.index_dir;
+}
+
+static pfw_status check_written(const pfw_trace *trace, const pfw_stores_result *result,
+                                pfw_error *err)
+{
+    if (result->write_error.code == PFW_OK || !is_asked_for(trace))
+        return PFW_OK;
+    pfw_error_within(err, &result->write_error,
+                     "cannot write the index; name a writable place that all workers share");
     return result->write_error.code;
 }
 
@@ -268,7 +276,7 @@ pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t p
                              .state = &count};
     pfw_status st = scan_part(trace, consumer, part, parts, output, err);
     if (st == PFW_OK)
-        st = staged.failed ? pfw_fail_memory(err) : check_written(&result, err);
+        st = staged.failed ? pfw_fail_memory(err) : check_written(trace, &result, err);
     pfw_buf_text(&copy, pfw_buf_view(&staged));
     if ((st = deliver(&copy, output, st, err)) != PFW_OK)
         pfw_stores_unstage(pfw_buf_view(&staged));
@@ -286,15 +294,12 @@ pfw_status pfw_index_ingest(pfw_trace *trace, const pfw_partial *partials, size_
     pfw_buf staged = {0};
     for (size_t i = 0; i < count; i++)
         pfw_buf_text(&staged, bytes_of(partials[i]));
-    pfw_stores_options options = {.index_dir = trace->options.index_dir,
-                                  .stop = &trace->stop,
-                                  .writes = true,
-                                  .insists = true};
+    pfw_stores_options options = pfw_stores_options_for(trace, is_asked_for(trace));
     pfw_stores_result result = {0};
     pfw_status st = staged.failed
                         ? pfw_fail_memory(err)
                         : pfw_stores_ingest(&options, pfw_buf_view(&staged), &result, err);
     pfw_stores_unstage(pfw_buf_view(&staged));
     pfw_buf_free(&staged);
-    return st == PFW_OK ? check_written(&result, err) : st;
+    return st == PFW_OK ? check_written(trace, &result, err) : st;
 }

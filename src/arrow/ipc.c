@@ -46,6 +46,7 @@ struct pfw_ipc {
     size_t column_count;
     uint64_t written; /* bytes of the file so far */
     pfw_buf blocks, dictionary_blocks;
+    char *losses;                         /* or NULL */
     char *key, *value;                    /* more metadata of the schema, or NULL */
     pfw_buf metadata, nodes, spans, body; /* of the message being made */
     pfw_buf zeroed;                       /* room for one column */
@@ -165,10 +166,13 @@ static void describe_schema(pfw_ipc *ipc, size_t from)
     for (size_t i = 0; i < ipc->column_count; i++)
         describe_column(buf, pfw_flat_item(fields, i), &ipc->columns[i], i);
 
-    size_t pairs = pfw_flat_vector(buf, pfw_flat_field(schema, SCHEMA_METADATA), ipc->key ? 2 : 1);
+    size_t pairs = pfw_flat_vector(buf, pfw_flat_field(schema, SCHEMA_METADATA),
+                                   1 + !!ipc->key + !!ipc->losses);
     describe_pair(buf, pfw_flat_item(pairs, 0), FORMAT_KEY, FORMAT_VERSION);
     if (ipc->key)
         describe_pair(buf, pfw_flat_item(pairs, 1), ipc->key, ipc->value);
+    if (ipc->losses)
+        describe_pair(buf, pfw_flat_item(pairs, 1 + !!ipc->key), PFW_LOSSES_KEY, ipc->losses);
 }
 
 /* ---- Messages ---- */
@@ -389,6 +393,13 @@ pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,
     return emit_block(ipc, &ipc->blocks, out, err);
 }
 
+pfw_status pfw_ipc_set_losses(pfw_ipc *ipc, const char *losses, pfw_error *err)
+{
+    free(ipc->losses);
+    ipc->losses = *losses ? strdup(losses) : NULL;
+    return ipc->losses || !*losses ? PFW_OK : pfw_fail_memory(err);
+}
+
 pfw_status pfw_ipc_end(pfw_ipc *ipc, pfw_buf *out, pfw_error *err)
 {
     pfw_buf *buf = &ipc->metadata;
@@ -417,6 +428,7 @@ void pfw_ipc_free(pfw_ipc *ipc)
         free(ipc->columns[i].name);
     free(ipc->columns);
     ZSTD_freeCCtx(ipc->zstd);
+    free(ipc->losses);
     free(ipc->key);
     free(ipc->value);
     pfw_buf_free(&ipc->blocks);

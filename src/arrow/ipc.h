@@ -28,6 +28,10 @@ pfw_status pfw_ipc_batch(pfw_ipc *ipc, const struct ArrowSchema *schema,
 pfw_status pfw_ipc_append(pfw_ipc **ipc, pfw_ipc_compression compression, pfw_piece *batch,
                           pfw_buf *bytes, pfw_error *err);
 
+/* What the traces had lost is known only at the end, so only the footer's schema has it. */
+#define PFW_LOSSES_KEY "pfwkit_losses"
+pfw_status pfw_ipc_set_losses(pfw_ipc *ipc, const char *losses, pfw_error *err);
+
 pfw_status pfw_ipc_end(pfw_ipc *ipc, pfw_buf *out, pfw_error *err);
 void pfw_ipc_free(pfw_ipc *ipc); /* accepts NULL */
 

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -80,7 +81,35 @@ pfw_status pfw_read_file(const char *path, size_t limit, pfw_buf *out, pfw_error
     return st;
 }
 
-pfw_status pfw_make_directories(const char *path, pfw_error *err)
+bool pfw_may(const char *path, int permission)
+{
+    return faccessat(AT_FDCWD, path, permission, AT_EACCESS) == 0;
+}
+
+int pfw_each_entry(int parent, const char *name,
+                   int (*visit)(void *state, int directory, const char *name), void *state)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
+    int result = stream ? 0 : errno;
+    while (stream && !result) {
+        errno = 0;
+        const struct dirent *entry = readdir(stream);
+        if (!entry) {
+            result = errno;
+            break;
+        }
+        if (!pfw_text_among(pfw_text_of(entry->d_name), ". .."))
+            result = visit(state, fd, entry->d_name);
+    }
+    if (stream)
+        closedir(stream);
+    else if (fd >= 0)
+        close(fd);
+    return result;
+}
+
+pfw_status pfw_make_directories(const char *path, mode_t mode, pfw_error *err)
 {
     char *part = strdup(path);
     if (!part)
@@ -91,7 +120,7 @@ pfw_status pfw_make_directories(const char *path, pfw_error *err)
             continue;
         struct stat info;
         part[i] = '\0';
-        failure = mkdir(part, 0777) == 0 ? 0 : errno;
+        failure = mkdir(part, mode) == 0 ? 0 : errno;
         if (failure && stat(part, &info) == 0)
             failure = S_ISDIR(info.st_mode) ? 0 : ENOTDIR;
         part[i] = path[i];
@@ -122,7 +151,15 @@ static char *temporary_beside(const char *path)
     return name;
 }
 
-pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err)
+bool pfw_real_directory_of(const char *path, char real[PATH_MAX])
+{
+    char target[PATH_MAX], directory[PATH_MAX];
+    return pfw_directory_of(realpath(path, target) ? target : path, directory) &&
+           realpath(directory, real);
+}
+
+pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_audience audience,
+                            pfw_error *err)
 {
     struct stat info;
     bool exists = stat(path, &info) == 0;
@@ -140,8 +177,7 @@ pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err)
     else if (in_place)
         fd = open(target, O_WRONLY | O_CLOEXEC);
     else
-        fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  exists ? info.st_mode & 0777 : 0666);
+        fd = pfw_create_in_place_of(temporary, target, audience);
     if (st == PFW_OK && fd < 0)
         st = pfw_fail_os(err, errno, "cannot write %s", path);
     if (st != PFW_OK) {
@@ -149,7 +185,8 @@ pfw_status pfw_outfile_open(pfw_outfile *file, const char *path, pfw_error *err)
         free(temporary);
         return st;
     }
-    *file = (pfw_outfile){.fd = fd, .path = target, .temporary = temporary};
+    *file = (pfw_outfile){
+        .fd = fd, .path = target, .temporary = temporary, .replaces = exists && !in_place};
     return PFW_OK;
 }
 
@@ -165,20 +202,39 @@ pfw_status pfw_outfile_write(pfw_outfile *file, const void *data, size_t size, p
     return failure ? pfw_fail_os(err, failure, "cannot write %s", file->path) : PFW_OK;
 }
 
-/* It holds the file's size, so that it lapses if the file is written over. */
+/* The mark follows from the file's size, so that it lapses if the file is written over. It is an
+ * extended attribute, or where there are none, the last six digits of the modification time. */
 #define OUTPUT_MARK "user.pfwkit.output"
 
-bool pfw_is_own_output(const char *path, uint64_t size)
+enum { MARKED_NANOSECONDS = 1000000 };
+
+static long time_mark(const struct stat *info)
+{
+    return 1 + (long)(pfw_mix((uint64_t)info->st_size) % (MARKED_NANOSECONDS - 1));
+}
+
+bool pfw_has_output_mark(const char *path, const struct stat *info)
 {
     uint64_t marked;
-    return getxattr(path, OUTPUT_MARK, &marked, sizeof marked) == sizeof marked && marked == size;
+    if (getxattr(path, OUTPUT_MARK, &marked, sizeof marked) == sizeof marked)
+        return marked == (uint64_t)info->st_size;
+    return errno == ENOTSUP && info->st_mtim.tv_nsec % MARKED_NANOSECONDS == time_mark(info);
+}
+
+static void mark_output(int fd)
+{
+    struct stat info;
+    if (fstat(fd, &info) != 0 ||
+        fsetxattr(fd, OUTPUT_MARK, &(uint64_t){(uint64_t)info.st_size}, sizeof(uint64_t), 0) == 0)
+        return;
+    info.st_mtim.tv_nsec += time_mark(&info) - info.st_mtim.tv_nsec % MARKED_NANOSECONDS;
+    (void)futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, info.st_mtim});
 }
 
 pfw_status pfw_outfile_commit(pfw_outfile *file, pfw_error *err)
 {
     if (file->temporary && file->marked)
-        (void)fsetxattr(file->fd, OUTPUT_MARK, &(uint64_t){(uint64_t)lseek(file->fd, 0, SEEK_CUR)},
-                        sizeof(uint64_t), 0);
+        mark_output(file->fd);
     int failure = file->temporary && fsync(file->fd) != 0 && errno != EINVAL ? errno : 0;
     if (close(file->fd) != 0 && !failure)
         failure = errno;

@@ -234,3 +234,19 @@ void pfw_number_normalize(pfw_text number, int shift, pfw_buf *out)
     if (!plain)
         pfw_buf_printf(out, "e%" PRId64, point - 1);
 }
+
+uint64_t pfw_labelled_number(pfw_text words, const char *label)
+{
+    size_t size = strlen(label);
+    for (const char *p = words.data, *end = p + words.size; p < end;) {
+        const char *space = memchr(p, ' ', (size_t)(end - p));
+        pfw_text word = pfw_text_between(p, space ? space : end);
+        uint64_t number;
+        if (word.size > size && pfw_text_starts(word, label) && p[size] == '=')
+            return pfw_parse_unsigned((pfw_text){p + size + 1, word.size - size - 1}, &number)
+                       ? number
+                       : 0;
+        p = space ? space + 1 : end;
+    }
+    return 0;
+}

@@ -30,6 +30,9 @@ bool pfw_parse_fixed(pfw_text text, int64_t *mantissa, unsigned *scale);
 /* Succeeds for nothing but digits, if they fit. No digits are 0. */
 bool pfw_parse_unsigned(pfw_text digits, uint64_t *value);
 
+/* The number in a word such as "part=3", among words that spaces separate; 0 if there is none. */
+uint64_t pfw_labelled_number(pfw_text words, const char *label);
+
 /* Returns the length. May write to all of out, and adds no terminator. */
 size_t pfw_format_fixed(int64_t mantissa, unsigned scale, char out[PFW_NUMBER_TEXT]);
 

@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -83,22 +84,53 @@ unsigned pfw_usable_cpus(void)
     return tighter((unsigned)cpus, pfw_cgroup_cpus("/proc/self/cgroup", "/sys/fs/cgroup"));
 }
 
+enum { SPARE_THREADS = 4 };
+
 typedef struct {
     pthread_t thread;
     void (*work)(void *shared, unsigned worker);
     void *shared;
     unsigned index;
     sem_t go;
+    pid_t id; /* the kernel's */
 } worker;
 
 static void *worker_main(void *argument)
 {
     worker *self = argument;
+    self->id = (pid_t)syscall(SYS_gettid);
     while (sem_wait(&self->go) != 0)
         continue;
     if (self->work)
         self->work(self->shared, self->index);
     return NULL;
+}
+
+static bool start(worker *w)
+{
+    return sem_init(&w->go, 0, 0) == 0 && pthread_create(&w->thread, NULL, worker_main, w) == 0;
+}
+
+/* Ends a worker that has not begun. It counts against the limits a little past the join. */
+static void dismiss(worker *w)
+{
+    enum { MOST_YIELDS = 1000 };
+    w->work = NULL;
+    sem_post(&w->go);
+    pthread_join(w->thread, NULL);
+    for (int i = 0; i < MOST_YIELDS && syscall(SYS_tgkill, getpid(), w->id, 0) == 0; i++)
+        sched_yield();
+}
+
+bool pfw_can_start_threads(unsigned count)
+{
+    worker trial[SPARE_THREADS] = {0};
+    unsigned started = 0;
+    while (started < PFW_MIN(count, SPARE_THREADS) && start(&trial[started]))
+        started++;
+    for (unsigned i = 0; i < started; i++)
+        dismiss(&trial[i]);
+    return started == count;
 }
 
 void pfw_run_workers(unsigned count, void (*work)(void *shared, unsigned worker), void *shared)
@@ -107,16 +139,12 @@ void pfw_run_workers(unsigned count, void (*work)(void *shared, unsigned worker)
     unsigned started = 1;
     for (; workers && started < count; started++) {
         workers[started] = (worker){.work = work, .shared = shared, .index = started};
-        if (sem_init(&workers[started].go, 0, 0) != 0 ||
-            pthread_create(&workers[started].thread, NULL, worker_main, &workers[started]) != 0)
+        if (!start(&workers[started]))
             break;
     }
-    /* At a limit on threads, give some back: RocksDB aborts if it cannot start its own three. */
-    for (unsigned spare = started < count ? 4 : 0; spare && started > 1; spare--) {
-        workers[--started].work = NULL;
-        sem_post(&workers[started].go);
-        pthread_join(workers[started].thread, NULL);
-    }
+    /* At a limit on threads, give some back, so that the index can have its own. */
+    for (unsigned spare = started < count ? SPARE_THREADS : 0; spare && started > 1; spare--)
+        dismiss(&workers[--started]);
     for (unsigned i = 1; i < started; i++)
         sem_post(&workers[i].go);
     work(shared, 0);

@@ -19,6 +19,9 @@ unsigned pfw_cgroup_cpus(const char *membership, const char *mount);
  * their jobs from a common pool. */
 void pfw_run_workers(unsigned count, void (*work)(void *shared, unsigned worker), void *shared);
 
+/* Whether so many more threads, at most 4, could be started now. */
+bool pfw_can_start_threads(unsigned count);
+
 /* A request to stop, from this job or from any that it is part of. */
 typedef struct pfw_stop {
     const volatile int *flag; /* may be NULL */

@@ -25,7 +25,6 @@ struct pfw_context {
     bool lines, time_seen;
     pfw_context_state state;
     pfw_map histories;
-    pfw_buf sources;
     pfw_text first_host;
     bool many_hosts;
     bool changed;        /* by the chunk being added */
@@ -49,7 +48,6 @@ void pfw_context_free(pfw_context *context)
         return;
     pthread_mutex_destroy(&context->lock);
     pfw_map_free(&context->histories);
-    pfw_buf_free(&context->sources);
     pfw_buf_free(&context->key);
     pfw_buf_free(&context->record);
     free(context);
@@ -179,7 +177,7 @@ static bool add_host(pfw_context *context, pfw_value name)
 
 /* The fields of one shape that facts are made from. */
 typedef struct {
-    pfw_binding name, value, host, pid, size;
+    pfw_binding name, value, host, pid;
 } fact_fields;
 
 typedef struct {
@@ -264,23 +262,13 @@ static bool add_unit(const fact_row *at, pfw_fact_kind kind)
     return true;
 }
 
-uint64_t pfw_source_id(pfw_text base_name, uint64_t size)
-{
-    return pfw_hash(base_name, size);
-}
-
-static bool add_source(const fact_row *at, pfw_text name)
+static void begin_copy(const fact_row *at)
 {
     pfw_context *context = at->context;
-    int64_t size = 0;
-    pfw_value_as_integer(get(at, &at->fields->size), &size);
-    pfw_buf_add(&context->sources, &(uint64_t){pfw_source_id(name, (uint64_t)size)},
-                sizeof(uint64_t));
     context->changed = context->time_seen = true;
     context->state.unit_settled = true;
     if (!context->state.copy_row)
         context->state.copy_row = at->file_row + 1;
-    return !context->sources.failed;
 }
 
 static bool add_setting(const fact_row *at, pfw_text name)
@@ -290,7 +278,7 @@ static bool add_setting(const fact_row *at, pfw_text name)
         return add_unit(at, PFW_FACT_UNIT);
     pfw_text value = pfw_value_text(get(at, &at->fields->value), room);
     if (pfw_text_is(name, PFW_SOURCE_SETTING))
-        return add_source(at, value);
+        begin_copy(at);
     if (!pfw_text_among(name, PFW_HOST_SETTING " " PFW_FILE_SETTING))
         return true;
     pfw_buf *origin = &at->context->record;
@@ -331,8 +319,7 @@ static const fact_fields *bind_facts(const pfw_context *context, pfw_chunk *chun
         *fields = (fact_fields){.name = pfw_bind_path(chunk, shape, "args.name"),
                                 .value = pfw_bind_path(chunk, shape, value),
                                 .host = pfw_bind_host_key(chunk, shape),
-                                .pid = pfw_bind_path(chunk, shape, "pid"),
-                                .size = pfw_bind_path(chunk, shape, "args.size")};
+                                .pid = pfw_bind_path(chunk, shape, "pid")};
     return fields;
 }
 
@@ -485,11 +472,6 @@ pfw_context_state pfw_context_describe(pfw_context *context)
     state.bytes = context->histories.arena.size + context->histories.slot_count * 20;
     pthread_mutex_unlock(&context->lock);
     return state;
-}
-
-pfw_text pfw_context_sources(const pfw_context *context)
-{
-    return pfw_buf_view(&context->sources);
 }
 
 pfw_value pfw_context_only_host(pfw_context *context)

@@ -34,8 +34,7 @@ typedef enum {
 
 enum { PFW_HASH_KINDS = 3 };
 
-/* The names of the CM records that split, merge and organize add. */
-#define PFW_SOURCE_SETTING "pfwkit_source"
+/* The names of the CM records that copies have, besides PFW_SOURCE_SETTING. */
 #define PFW_HOST_SETTING "pfwkit_host"
 #define PFW_FILE_SETTING "pfwkit_file"
 
@@ -105,12 +104,6 @@ pfw_neighbours pfw_context_find(pfw_context *context, pfw_text key, uint64_t row
 /* The same, for a process: facts that name no host serve every host. key is working memory. */
 pfw_neighbours pfw_context_find_process(pfw_context *context, pfw_fact_kind kind, pfw_value host,
                                         pfw_value pid, uint64_t row, pfw_buf *key);
-
-/* The pfw_source_id of each trace that the file says it was copied from, as uint64_t. */
-pfw_text pfw_context_sources(const pfw_context *context);
-
-/* Stands for a file, wherever it is moved, by its base name and its size on disk. */
-uint64_t pfw_source_id(pfw_text base_name, uint64_t size);
 
 /* The name of the one host in a complete context, or missing. */
 pfw_value pfw_context_only_host(pfw_context *context);

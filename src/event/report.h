@@ -12,13 +12,11 @@ typedef struct {
     bool ends_mid_line;
     pfw_context_state context;
     pfw_damage damage;
-    pfw_buf sources; /* see pfw_context_sources */
 } pfw_report;
 
 static inline void pfw_report_free(pfw_report *report)
 {
     pfw_buf_free(&report->damage.places);
-    pfw_buf_free(&report->sources);
 }
 
 #endif

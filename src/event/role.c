@@ -27,7 +27,11 @@ static pfw_role role_of(pfw_chunk *chunk, const pfw_shape *shape)
                     {"HH", PFW_ROLE_HOST},
                     {"SH", PFW_ROLE_STRING},
                     {"PR", PFW_ROLE_PROCESS},
-                    {"CM", PFW_ROLE_SETTING}};
+                    {"CM", PFW_ROLE_SETTING},
+                    {PFW_COPY_RECORD, PFW_ROLE_PROVENANCE},
+                    {PFW_PART_RECORD, PFW_ROLE_PROVENANCE},
+                    {PFW_FROM_RECORD, PFW_ROLE_PROVENANCE},
+                    {PFW_LOSSES_RECORD, PFW_ROLE_LOSSES}};
     if (!pfw_shape_is_record(shape))
         return PFW_ROLE_NONE;
     const pfw_object *record = &shape->record;

@@ -3,16 +3,19 @@
 #define PFW_EVENT_ROLE_H
 
 #include "chunk/field.h"
+#include "input/provenance.h"
 
 typedef enum {
     PFW_ROLE_NONE, /* no record */
     PFW_ROLE_EVENT,
     PFW_ROLE_START, /* the tracer's own first and last events */
     PFW_ROLE_END,
-    PFW_ROLE_METADATA, /* any that is not listed below */
-    PFW_ROLE_PROCESS,  /* PR: a rank, or something else about a process */
-    PFW_ROLE_SETTING,  /* CM: the time unit, or a user's key */
-    PFW_ROLE_HOST,     /* HH, FH and SH, which define hashes */
+    PFW_ROLE_METADATA,   /* any that is not listed below */
+    PFW_ROLE_PROVENANCE, /* true of its own file alone, so no copy takes it over */
+    PFW_ROLE_LOSSES,     /* what the sources of a copy had lost */
+    PFW_ROLE_PROCESS,    /* PR: a rank, or something else about a process */
+    PFW_ROLE_SETTING,    /* CM: the time unit, or a user's key */
+    PFW_ROLE_HOST,       /* HH, FH and SH, which define hashes */
     PFW_ROLE_FILE,
     PFW_ROLE_STRING
 } pfw_role;
@@ -30,6 +33,13 @@ static inline bool pfw_role_is_metadata(pfw_role role)
 static inline bool pfw_role_defines_hash(pfw_role role)
 {
     return role >= PFW_ROLE_HOST;
+}
+
+/* Whether this is metadata that a copy takes over. It states its own provenance and losses. */
+static inline bool pfw_role_is_copied(pfw_role role, bool with_definitions)
+{
+    return pfw_role_is_metadata(role) && role != PFW_ROLE_PROVENANCE && role != PFW_ROLE_LOSSES &&
+           (with_definitions || !pfw_role_defines_hash(role));
 }
 
 /* Each shape's pfw_role, in scratch memory; NULL after a failure. */

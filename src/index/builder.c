@@ -1,20 +1,20 @@
 #include "index/builder.h"
 
 #include <errno.h>
-#include <limits.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
-#include "index/tidy.h"
 
 /* What a killed build loses at most, and the size of a table file. */
 enum { BATCH_BYTES = 256 << 20 };
 
 struct pfw_builder {
-    pfw_store_paths paths;
-    int lock; /* -1 if it stages */
+    pfw_store_writer writer;
+    char blob_table[PATH_MAX], entry_table[PATH_MAX];
     uint64_t staged_tables;
     pfw_db *db; /* opened by a commit */
     pfw_blob_id next;
@@ -23,34 +23,67 @@ struct pfw_builder {
     pfw_map entries; /* each key to the pfw_text of its entry */
 };
 
-pfw_status pfw_builder_new(const char *home, const pfw_stop *stop, pfw_builder **out,
-                           pfw_error *err)
+static bool stages(const pfw_builder *b)
 {
-    *out = NULL;
-    pfw_builder *builder = calloc(1, sizeof *builder);
-    if (!builder)
-        return pfw_fail_memory(err);
-    pfw_status st = pfw_store_paths_of(home, &builder->paths)
-                        ? pfw_folder_lock(builder->paths.folder, stop, &builder->lock, err)
-                        : pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", home);
-    if (st != PFW_OK) {
-        free(builder);
-        return st;
-    }
-    builder->next.build = pfw_unique_id();
-    *out = builder;
-    return PFW_OK;
+    return !b->writer.lock.folder;
 }
 
-pfw_status pfw_builder_new_staged(const char *home, pfw_builder **out, pfw_error *err)
+static pfw_builder *allocate(const pfw_store_place *place)
 {
-    pfw_builder *builder = *out = calloc(1, sizeof *builder);
+    pfw_builder *builder = calloc(1, sizeof *builder);
+    if (builder) {
+        builder->writer.place = place;
+        builder->next.build = pfw_unique_id();
+    }
+    return builder;
+}
+
+/* Its folder is its own, so that a writer who lost the lease cannot spoil another's files. */
+static pfw_status make_temporary_folder(pfw_builder *b, pfw_error *err)
+{
+    pfw_store_writer *w = &b->writer;
+    char name[32];
+    snprintf(name, sizeof name, "tmp-%016" PRIx64, b->next.build);
+    int failure = pfw_join_path(w->db, w->place->folder, "db") &&
+                          pfw_join_path(w->temporary, w->place->folder, name) &&
+                          pfw_join_path(b->blob_table, w->temporary, "blobs.sst") &&
+                          pfw_join_path(b->entry_table, w->temporary, "entries.sst")
+                      ? pfw_folder_make_directory(w->place, w->temporary)
+                      : ENAMETOOLONG;
+    return failure ? pfw_fail_os(err, failure, "cannot write in %s", w->place->folder) : PFW_OK;
+}
+
+/* Another process may have made the folder since the files were looked up. */
+static pfw_status check_audience(const pfw_store_place *place, pfw_audience audience,
+                                 pfw_error *err)
+{
+    return pfw_folder_restrict(place, audience) ? PFW_OK : pfw_fail_too_open(err, place->folder);
+}
+
+pfw_status pfw_builder_new(const pfw_store_place *place, pfw_audience audience,
+                           const pfw_waiting *waiting, pfw_builder **out, pfw_error *err)
+{
+    *out = NULL;
+    pfw_builder *builder = allocate(place);
     if (!builder)
         return pfw_fail_memory(err);
-    builder->paths.home = home;
-    builder->lock = -1;
-    builder->next.build = pfw_unique_id();
-    return PFW_OK;
+    pfw_status st = pfw_lock_take(&builder->writer.lock, place, audience, waiting, err);
+    if (st == PFW_OK && (st = check_audience(place, audience, err)) == PFW_OK) {
+        pfw_folder_clear_leftovers(place->folder);
+        st = make_temporary_folder(builder, err);
+    }
+    if (st == PFW_OK)
+        *out = builder;
+    else
+        pfw_builder_free(builder);
+    return st;
+}
+
+pfw_status pfw_builder_new_staged(const pfw_store_place *place, pfw_audience audience,
+                                  pfw_builder **out, pfw_error *err)
+{
+    PFW_TRY(pfw_folder_create(place, audience, err));
+    return (*out = allocate(place)) ? PFW_OK : pfw_fail_memory(err);
 }
 
 void pfw_builder_free(pfw_builder *builder)
@@ -59,50 +92,46 @@ void pfw_builder_free(pfw_builder *builder)
         return;
     pfw_sst_free(builder->blobs);
     pfw_db_close(builder->db);
-    if (builder->lock >= 0)
-        pfw_folder_unlock(builder->paths.folder, builder->lock);
+    if (*builder->writer.temporary)
+        (void)pfw_remove_tree(builder->writer.temporary);
+    pfw_lock_release(&builder->writer.lock);
     if (builder->staged_tables)
-        pfw_remove_staged(builder->paths.home, builder->next.build);
+        pfw_remove_staged(builder->writer.place->folder, builder->next.build);
     pfw_map_free(&builder->entries);
-
     free(builder);
 }
 
 /* No other writer is at work, so a store that cannot be read is beyond use. */
 static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
 {
+    const char *path = b->writer.db;
     if (b->db)
         return PFW_OK;
+    PFW_TRY(pfw_lock_check(&b->writer.lock, err));
     pfw_db *reader;
     pfw_error cause;
-    bool unreadable = pfw_db_open(b->paths.db, false, &reader, &cause) == PFW_EIO;
+    bool unreadable = pfw_db_open(path, false, &reader, &cause) == PFW_EIO;
     pfw_db_close(reader);
     if (unreadable && cause.os_errno)
         return pfw_fail_as(err, &cause);
-    int failure = unreadable ? pfw_remove_tree(b->paths.db) : 0;
+    int failure = unreadable ? pfw_remove_tree(path) : 0;
     if (failure)
-        return pfw_fail_os(err, failure, "cannot replace the damaged store %s", b->paths.db);
-    return pfw_db_open(b->paths.db, true, &b->db, err);
+        return pfw_fail_os(err, failure, "cannot replace the damaged store %s", path);
+    return pfw_open_for_writing(&b->writer, path, &b->db, err);
 }
 
 static pfw_status ingest(pfw_builder *b, const char *const *tables, size_t count, pfw_error *err)
 {
+    pfw_store_writer *w = &b->writer;
     PFW_TRY(open_for_writing(b, err));
-    if (pfw_db_ingest(b->db, tables, count, err) != PFW_OK) {
-        /* Ingesting reads the tables that overlap, and fails if those are damaged. */
-        uint64_t dropped = 0;
-        PFW_TRY(pfw_tidy(&b->paths, &b->db, true, &dropped, err));
-        PFW_TRY(open_for_writing(b, err));
-        /* The first attempt may have spoilt the tables, so its error is the one to tell. */
-        PFW_TRY(pfw_db_ingest(b->db, tables, count, NULL));
-    }
-    /* A leftover name would be a link to a live table, which the next batch would overwrite. */
-    for (size_t i = 0; i < count; i++) {
-        int failure = pfw_remove_tree(tables[i]);
-        if (failure)
-            return pfw_fail_os(err, failure, "cannot remove %s", tables[i]);
-    }
-    return PFW_OK;
+    if (pfw_ingest_tables(w, w->db, b->db, tables, count, err) == PFW_OK)
+        return PFW_OK;
+    /* Ingesting reads the tables that overlap, and fails if those are damaged. */
+    uint64_t dropped = 0;
+    PFW_TRY(pfw_tidy(w, &b->db, (pfw_tidy_options){.suspect = true}, &dropped, err));
+    PFW_TRY(open_for_writing(b, err));
+    /* The first attempt may have spoilt the tables, so its error is the one to tell. */
+    return pfw_ingest_tables(w, w->db, b->db, tables, count, NULL);
 }
 
 static pfw_status end_blobs(pfw_builder *b, pfw_error *err)
@@ -120,38 +149,42 @@ static pfw_status commit(pfw_builder *b, pfw_error *err)
     const char *tables[2];
     size_t count = 0;
     if (b->blobs)
-        tables[count++] = b->paths.blob_table;
+        tables[count++] = b->blob_table;
     PFW_TRY(end_blobs(b, err));
     if (b->entries.count) {
-        PFW_TRY(pfw_write_entries(&b->entries, b->paths.entry_table, err));
+        PFW_TRY(pfw_write_entries(&b->entries, b->entry_table, err));
         pfw_map_free(&b->entries);
-        tables[count++] = b->paths.entry_table;
+        tables[count++] = b->entry_table;
     }
     return count ? ingest(b, tables, count, err) : PFW_OK;
 }
 
-static pfw_status begin_blobs(pfw_builder *b, pfw_error *err)
+static pfw_status begin_staged_table(pfw_builder *b, pfw_error *err)
 {
-    if (b->lock < 0) {
-        char folder[PATH_MAX];
-        const char *home = b->paths.home;
-        if (!pfw_staged_folder(home, b->next.build, folder) ||
-            !pfw_staged_table(home, b->next.build, b->staged_tables++, b->paths.blob_table))
-            return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", home);
-        PFW_TRY(pfw_make_directories(folder, err));
-    }
-    return pfw_sst_create(b->paths.blob_table, &b->blobs, err);
+    const pfw_store_place *place = b->writer.place;
+    char all[PATH_MAX], own[PATH_MAX];
+    int failure =
+        pfw_join_path(all, place->folder, "staged") &&
+                pfw_staged_folder(place->folder, b->next.build, own) &&
+                pfw_staged_table(place->folder, b->next.build, b->staged_tables++, b->blob_table)
+            ? pfw_folder_make_directory(place, all)
+            : ENAMETOOLONG;
+    failure = failure ? failure : pfw_folder_make_directory(place, own);
+    return failure ? pfw_fail_os(err, failure, "cannot write in %s", place->folder) : PFW_OK;
 }
 
 pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, pfw_error *err)
 {
     if (b->batch_bytes > BATCH_BYTES) {
-        PFW_TRY(b->lock < 0 ? end_blobs(b, err) : commit(b, err));
+        PFW_TRY(stages(b) ? end_blobs(b, err) : commit(b, err));
         pfw_db_close(b->db); /* a child that is forked while it is open could never open it */
         b->db = NULL;
     }
+    if (!b->blobs && stages(b))
+        PFW_TRY(begin_staged_table(b, err));
     if (!b->blobs)
-        PFW_TRY(begin_blobs(b, err));
+        PFW_TRY(pfw_sst_create(b->blob_table, &b->blobs, err));
+    pfw_lock_renew(&b->writer.lock);
     char room[PFW_BLOB_KEY_BYTES];
     *id = b->next;
     b->next.sequence++;
@@ -165,13 +198,14 @@ pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, pfw_text entry, p
     return pfw_keep_entry(&b->entries, key, entry) ? PFW_OK : pfw_fail_memory(err);
 }
 
-pfw_status pfw_builder_finish(pfw_builder *b, bool suspect, uint64_t *dropped, pfw_error *err)
+pfw_status pfw_builder_finish(pfw_builder *b, pfw_tidy_options options, uint64_t *dropped,
+                              pfw_error *err)
 {
     PFW_TRY(commit(b, err));
     /* With nothing added, a look is enough, and leaves the store's files as they are. */
-    if (!b->db && pfw_db_open(b->paths.db, false, &b->db, NULL) != PFW_OK)
+    if (!b->db && pfw_db_open(b->writer.db, false, &b->db, NULL) != PFW_OK)
         return PFW_OK;
-    return pfw_tidy(&b->paths, &b->db, suspect, dropped, err);
+    return pfw_tidy(&b->writer, &b->db, options, dropped, err);
 }
 
 pfw_status pfw_builder_hand_over(pfw_builder *b, pfw_buf *out, pfw_error *err)
@@ -194,10 +228,10 @@ pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_error *er
     uint64_t id = pfw_get_varint(&in), tables = pfw_get_varint(&in);
     for (uint64_t i = 0; i < tables; i++) {
         char table[PATH_MAX];
-        if (!pfw_staged_table(b->paths.home, id, i, table) || access(table, R_OK) != 0)
+        if (!pfw_staged_table(b->writer.place->folder, id, i, table) || access(table, R_OK) != 0)
             return pfw_fail_os(err, errno,
                                "the index in %s must be on a file system that all ranks share",
-                               b->paths.home);
+                               b->writer.place->folder);
         PFW_TRY(ingest(b, (const char *[]){table}, 1, err));
     }
     while (pfw_cursor_left(&in)) {

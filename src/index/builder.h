@@ -8,19 +8,19 @@
 #define PFW_INDEX_BUILDER_H
 
 #include "base/bytes.h"
-#include "index/db.h"
-#include "index/folder.h"
+#include "index/tidy.h"
 
 /* Its user serializes the calls. After a failure, only pfw_builder_free is left. */
 typedef struct pfw_builder pfw_builder;
 
-/* home must outlive it. Waits for another writer only if stop is not NULL. */
-pfw_status pfw_builder_new(const char *home, const pfw_stop *stop, pfw_builder **out,
-                           pfw_error *err);
+/* The arguments are those of pfw_lock_take. */
+pfw_status pfw_builder_new(const pfw_store_place *place, pfw_audience audience,
+                           const pfw_waiting *waiting, pfw_builder **out, pfw_error *err);
 
 /* One that takes no lock, and so may work beside others: it only stages its tables. It ends with
  * pfw_builder_hand_over instead of pfw_builder_finish. */
-pfw_status pfw_builder_new_staged(const char *home, pfw_builder **out, pfw_error *err);
+pfw_status pfw_builder_new_staged(const pfw_store_place *place, pfw_audience audience,
+                                  pfw_builder **out, pfw_error *err);
 
 /* Describes the tables and the entries, for the store's writer to adopt. The description begins
  * with the id for pfw_remove_staged, which is now the caller's duty. */
@@ -32,10 +32,8 @@ pfw_status pfw_builder_add_blob(pfw_builder *builder, pfw_text data, pfw_blob_id
 pfw_status pfw_builder_add_entry(pfw_builder *builder, pfw_text key, pfw_text entry,
                                  pfw_error *err);
 
-/* Commits what was added, drops the entries of files that are gone, and reclaims
- * space if that is due. `suspect` says that a reader met damage: then every blob
- * is checked. Adds the number of dropped entries to *dropped. */
-pfw_status pfw_builder_finish(pfw_builder *builder, bool suspect, uint64_t *dropped,
+/* Commits what was added, and then does what pfw_tidy does. */
+pfw_status pfw_builder_finish(pfw_builder *builder, pfw_tidy_options options, uint64_t *dropped,
                               pfw_error *err);
 
 /* Discards what was not committed. Accepts NULL. */

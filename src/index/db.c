@@ -1,8 +1,13 @@
 #include "index/db.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <rocksdb/c.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "base/threads.h"
 
 struct pfw_db {
     rocksdb_t *handle;
@@ -55,9 +60,24 @@ static rocksdb_options_t *make_options(void)
     return options;
 }
 
+/* RocksDB ends the process if it cannot start a thread. It starts two for good at the first
+ * open, and one more for as long as a store is open for writing. */
+static atomic_bool has_pool;
+
+static pfw_status check_threads(bool writable, pfw_error *err)
+{
+    if (pfw_can_start_threads((has_pool ? 0 : 2) + writable))
+        return PFW_OK;
+    pfw_error_set(err, PFW_EIO, 0, "RocksDB needs three more threads than `ulimit -u` allows");
+    if (err)
+        err->os_errno = ENOMEM;
+    return PFW_EIO;
+}
+
 pfw_status pfw_db_open(const char *path, bool writable, pfw_db **out, pfw_error *err)
 {
     *out = NULL;
+    PFW_TRY(check_threads(writable, err));
     pfw_db *db = malloc(sizeof *db);
     if (!db)
         return pfw_fail_memory(err);
@@ -71,6 +91,7 @@ pfw_status pfw_db_open(const char *path, bool writable, pfw_db **out, pfw_error 
         free(db);
         return failure ? check(failure, err) : pfw_fail_memory(err); /* for the message */
     }
+    has_pool = true;
     db->reading = rocksdb_readoptions_create();
     rocksdb_readoptions_set_verify_checksums(db->reading, 1);
     *out = db;
@@ -152,6 +173,11 @@ pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw
 
 pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err)
 {
+    /* Whoever opened it now could read all that is added, whatever its mode became. */
+    *out = NULL;
+    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0 || close(fd) != 0)
+        return pfw_fail_os(err, errno, "cannot write %s", path);
     pfw_sst *table = *out = malloc(sizeof *table);
     if (!table)
         return pfw_fail_memory(err);

@@ -41,7 +41,7 @@ bool pfw_db_each(pfw_db *db, pfw_text prefix,
 /* Moves table files, whose keys do not overlap, into the store: all or none. */
 pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw_error *err);
 
-/* A table file under construction. Keys go in in ascending order. */
+/* A table file under construction, which only its owner can read. Keys go in in ascending order. */
 typedef struct pfw_sst pfw_sst;
 
 pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err);

@@ -59,10 +59,10 @@ static void transfer_report(transfer *t, pfw_report *report)
     number(t, &report->context.colliding_hashes);
     for (size_t kind = 0; kind < PFW_HASH_KINDS; kind++)
         number(t, &report->context.collision_rows[kind]);
-    for (size_t kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
+    for (size_t kind = 0; kind < PFW_DAMAGE_KINDS; kind++) {
         number(t, &report->damage.counts[kind]);
-    for (size_t i = 0, sources = array(t, &report->sources, sizeof(uint64_t)); i < sources; i++)
-        number(t, &PFW_ITEMS(&report->sources, uint64_t)[i]);
+        number(t, &report->damage.inherited[kind]);
+    }
     size_t count = array(t, &report->damage.places, sizeof(pfw_damage_place));
     for (size_t i = 0; i < count; i++) {
         pfw_damage_place *place = &PFW_ITEMS(&report->damage.places, pfw_damage_place)[i];
@@ -70,6 +70,7 @@ static void transfer_report(transfer *t, pfw_report *report)
         number(t, &place->offset);
         number(t, &place->line);
         number(t, &place->row);
+        number(t, &place->inherited);
         t->in.bad |= place->kind >= PFW_DAMAGE_KINDS;
     }
 }

@@ -7,7 +7,7 @@
 
 /* Of everything that is stored, and of the rules that made it: the parser's, the
  * repairs', the context's. Any change to those needs a new number. */
-#define PFW_INDEX_VERSION 1
+#define PFW_INDEX_VERSION 2
 
 /* The name of a stored value. No two builds share a number. */
 typedef struct {

@@ -1,32 +1,17 @@
 #include "index/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
-bool pfw_store_paths_of(const char *home, pfw_store_paths *paths)
-{
-    paths->home = home;
-    const char *folder = paths->folder;
-    return pfw_join_path(paths->folder, home, PFW_STORE_FOLDER) &&
-           pfw_join_path(paths->db, folder, "db") &&
-           pfw_join_path(paths->blob_table, folder, "tmp/blobs.sst") &&
-           pfw_join_path(paths->entry_table, folder, "tmp/entries.sst") &&
-           pfw_join_path(paths->copy, folder, "tmp/copy") &&
-           pfw_join_path(paths->copy_table, folder, "tmp/copy.sst") &&
-           pfw_join_path(paths->discard, folder, "tmp/discard");
-}
+/* ---- Trees of files ---- */
 
 static int remove_one(const char *path, const struct stat *info, int type, struct FTW *place)
 {
@@ -42,41 +27,35 @@ int pfw_remove_tree(const char *path)
     return result >= 0 ? result : errno == ENOENT ? 0 : errno;
 }
 
-bool pfw_staged_folder(const char *home, uint64_t id, char path[PATH_MAX])
-{
-    return snprintf(path, PATH_MAX, "%s/" PFW_STORE_FOLDER "/staged/%016" PRIx64, home, id) <
-           PATH_MAX;
-}
+typedef struct {
+    uint64_t bytes;
+    size_t tables;
+} tree_size;
 
-bool pfw_staged_table(const char *home, uint64_t id, uint64_t number, char path[PATH_MAX])
+static int add_size(void *state, int directory, const char *name)
 {
-    char folder[PATH_MAX];
-    return pfw_staged_folder(home, id, folder) &&
-           snprintf(path, PATH_MAX, "%s/%" PRIu64 ".sst", folder, number) < PATH_MAX;
-}
-
-void pfw_remove_staged(const char *home, uint64_t id)
-{
-    char path[PATH_MAX];
-    if (pfw_staged_folder(home, id, path))
-        (void)pfw_remove_tree(path);
-}
-
-/* Age is all that tells a killed job's tables, since a lock may not reach other nodes. */
-static void remove_abandoned(const char *folder)
-{
-    enum { ABANDONED_SECONDS = 2 * 24 * 3600 };
-    char staged[PATH_MAX], path[PATH_MAX];
-    DIR *stream = pfw_join_path(staged, folder, "staged") ? opendir(staged) : NULL;
-    if (!stream)
-        return;
+    tree_size *size = state;
     struct stat info;
-    for (const struct dirent *entry; (entry = readdir(stream));)
-        if (*entry->d_name != '.' && pfw_join_path(path, staged, entry->d_name) &&
-            lstat(path, &info) == 0 && info.st_mtime < time(NULL) - ABANDONED_SECONDS)
-            (void)pfw_remove_tree(path);
-    closedir(stream);
+    if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+        return 0;
+    if (S_ISDIR(info.st_mode))
+        (void)pfw_each_entry(directory, name, add_size, size);
+    else
+        size->bytes += (uint64_t)info.st_size;
+    size->tables += pfw_text_ends(pfw_text_of(name), ".sst");
+    return 0;
 }
+
+uint64_t pfw_folder_size(const char *directory, size_t *tables)
+{
+    tree_size size = {0};
+    (void)pfw_each_entry(AT_FDCWD, directory, add_size, &size);
+    if (tables)
+        *tables += size.tables;
+    return size.bytes;
+}
+
+/* ---- Versions ---- */
 
 /* The version in a name like pfw-v1, or -1. */
 static long version_of(const char *name)
@@ -89,168 +68,235 @@ static long version_of(const char *name)
     return pfw_is_digit(*digits) && !*rest ? version : -1;
 }
 
-/* Removes the stores below a version from an index folder. Returns 0 or an errno value. */
-static int remove_stores(const char *index_folder, long below, bool *found)
+typedef struct {
+    const char *index_folder;
+    long below;
+    bool removes, found;
+} version_search;
+
+static int visit_version(void *state, int directory, const char *name)
 {
-    DIR *stream = opendir(index_folder);
-    if (!stream)
-        return errno == ENOENT || errno == ENOTDIR ? 0 : errno;
-    int failure = 0;
-    for (const struct dirent *entry; !failure && (entry = readdir(stream));) {
-        char path[PATH_MAX];
-        long version = version_of(entry->d_name);
-        if (version < 0 || version >= below)
-            continue;
-        *found = true;
-        failure =
-            pfw_join_path(path, index_folder, entry->d_name) ? pfw_remove_tree(path) : ENAMETOOLONG;
-    }
-    closedir(stream);
+    version_search *search = state;
+    char path[PATH_MAX];
+    struct stat info;
+    long version = version_of(name);
+    if (version < 0 || version >= search->below ||
+        fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISDIR(info.st_mode))
+        return 0;
+    search->found = true;
+    if (!search->removes)
+        return 0;
+    return pfw_join_path(path, search->index_folder, name) ? pfw_remove_tree(path) : ENAMETOOLONG;
+}
+
+/* The index folder may be a link, as to a faster disk. */
+static int each_version(version_search *search)
+{
+    char inside[PATH_MAX];
+    int failure = pfw_join_path(inside, search->index_folder, ".")
+                      ? pfw_each_entry(AT_FDCWD, inside, visit_version, search)
+                      : ENAMETOOLONG;
+    return failure == ENOENT || failure == ENOTDIR ? 0 : failure;
+}
+
+bool pfw_folder_exists_in(const char *home)
+{
+    char index_folder[PATH_MAX];
+    version_search search = {.index_folder = index_folder, .below = PFW_INDEX_VERSION + 1};
+    return pfw_join_path(index_folder, home, PFW_INDEX_FOLDER) && each_version(&search) == 0 &&
+           search.found;
+}
+
+int pfw_remove_stores(const char *index_folder, bool *found)
+{
+    version_search search = {.index_folder = index_folder, .below = LONG_MAX, .removes = true};
+    int failure = each_version(&search);
+    *found |= search.found;
     return failure;
 }
 
-/* Closing is not enough while a forked child has the descriptor too. */
-static void release_lock(int fd)
+/* ---- Permissions ---- */
+
+bool pfw_folder_is_writable(const pfw_store_place *place)
 {
+    char index_folder[PATH_MAX];
+    return pfw_may(place->folder, R_OK | W_OK | X_OK) ||
+           (errno == ENOENT && pfw_directory_of(place->folder, index_folder) &&
+            pfw_may(index_folder, W_OK | X_OK));
+}
+
+static bool permissions_for(const pfw_store_place *place, pfw_audience audience,
+                            pfw_permissions *permissions)
+{
+    struct stat home;
+    if (stat(place->home, &home) != 0)
+        return false;
+    *permissions = pfw_permissions_under(&home, audience);
+    return true;
+}
+
+/* Links are never followed, since others may be able to write here. */
+static int open_entry(int directory, const char *name)
+{
+    return openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+static void set_permissions_at(int directory, const char *name, const pfw_permissions *permissions)
+{
+    int fd = open_entry(directory, name);
     if (fd < 0)
         return;
-    (void)flock(fd, LOCK_UN);
+    (void)pfw_set_permissions(fd, permissions);
     close(fd);
 }
 
-/* Whoever waits shares a lock on the folder itself, for pfw_folder_is_wanted. */
-static pfw_status wait_for_lock(int fd, const char *folder, const pfw_stop *stop, pfw_error *err)
+static int share_tree(void *permissions, int directory, const char *name)
 {
-    enum { RETRY_MS = 20 };
-    pfw_status st = PFW_OK;
-    int sign = -1;
-    while (st == PFW_OK && flock(fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK && errno != EINTR) {
-            st = pfw_fail_os(err, errno, "cannot lock %s/lock", folder);
-        } else if (!stop) {
-            st = pfw_fail_os(err, EWOULDBLOCK, "another process holds the lock %s/lock", folder);
-        } else if (pfw_stopped(stop)) {
-            st = pfw_fail_canceled(err);
-        } else {
-            if (sign >= 0 || (sign = open(folder, O_RDONLY | O_CLOEXEC)) >= 0)
-                (void)flock(sign, LOCK_SH | LOCK_NB);
-            (void)poll(NULL, 0, RETRY_MS);
-        }
-    }
-    release_lock(sign);
-    return st;
+    set_permissions_at(directory, name, permissions);
+    (void)pfw_each_entry(directory, name, share_tree, permissions);
+    return 0;
 }
 
-/* Whoever held the lock may have dropped the store, and the lock's file with it. */
-static bool is_still_there(int fd, const char *path)
+/* Inside the folder nothing can leak, so the home's owner may always be the keeper. */
+static bool inner_permissions(const pfw_store_place *place, pfw_permissions *permissions)
 {
-    struct stat held, named;
-    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+    struct stat folder, home;
+    if (stat(place->folder, &folder) != 0 || (!place->is_cache && stat(place->home, &home) != 0))
+        return false;
+    *permissions = (pfw_permissions){.mode = folder.st_mode & 02777,
+                                     .group = folder.st_gid,
+                                     .keeper = place->is_cache ? 0 : home.st_uid};
+    /* Root gives files away, and the folder's owner must stay able to read them. */
+    if (geteuid() == 0)
+        permissions->keeper = folder.st_uid;
+    return true;
 }
 
-static pfw_status take_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err)
+void pfw_folder_share(const pfw_store_place *place, const char *path)
 {
-    enum { ATTEMPTS = 5 };
-    char path[PATH_MAX];
-    if (!pfw_join_path(path, folder, "lock"))
-        return pfw_fail_os(err, ENAMETOOLONG, "cannot create %s", folder);
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        PFW_TRY(pfw_make_directories(folder, err));
-        int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-        if (fd < 0 && errno == ENOENT)
-            continue;
-        if (fd < 0)
-            return pfw_fail_os(err, errno, "cannot write %s", path);
-        pfw_status st = wait_for_lock(fd, folder, stop, err);
-        if (st == PFW_OK && is_still_there(fd, path)) {
-            *lock = fd;
-            return PFW_OK;
-        }
-        close(fd);
-        PFW_TRY(st);
-    }
-    return pfw_fail(err, PFW_EIO, "%s keeps being removed", path);
+    pfw_permissions permissions;
+    if (inner_permissions(place, &permissions))
+        (void)share_tree(&permissions, AT_FDCWD, path);
 }
 
-pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err)
+int pfw_folder_make_directory(const pfw_store_place *place, const char *path)
 {
-    PFW_TRY(take_lock(folder, stop, lock, err));
-    char path[PATH_MAX];
-    bool found;
-    if (pfw_join_path(path, folder, ".."))
-        (void)remove_stores(path, PFW_INDEX_VERSION, &found);
-    remove_abandoned(folder);
-    int failure = pfw_join_path(path, folder, "tmp") ? pfw_remove_tree(path) : ENAMETOOLONG;
-    if (!failure && mkdir(path, 0777) != 0)
-        failure = errno;
-    if (!failure)
-        return PFW_OK;
-    pfw_folder_unlock(folder, *lock);
-    return pfw_fail_os(err, failure, "cannot write in %s", folder);
+    if (mkdir(path, 0700) != 0)
+        return errno == EEXIST ? 0 : errno;
+    pfw_folder_share(place, path);
+    return 0;
 }
 
-void pfw_folder_unlock(const char *folder, int lock)
+static void set_audience(const pfw_store_place *place, pfw_audience audience)
 {
-    char path[PATH_MAX];
-    if (pfw_join_path(path, folder, "tmp"))
-        (void)pfw_remove_tree(path);
-    release_lock(lock);
+    pfw_permissions permissions;
+    if (permissions_for(place, audience, &permissions))
+        set_permissions_at(AT_FDCWD, place->folder, &permissions);
+    if (inner_permissions(place, &permissions))
+        (void)pfw_each_entry(AT_FDCWD, place->folder, share_tree, &permissions);
 }
 
-static bool refuses_lock(const char *path, int kind)
+pfw_status pfw_folder_create(const pfw_store_place *place, pfw_audience audience, pfw_error *err)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool refused = fd >= 0 && flock(fd, kind | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    release_lock(fd);
-    return refused;
-}
-
-bool pfw_folder_is_locked(const char *folder)
-{
-    char path[PATH_MAX];
-    return pfw_join_path(path, folder, "lock") && refuses_lock(path, LOCK_SH);
-}
-
-bool pfw_folder_is_wanted(const char *folder)
-{
-    return refuses_lock(folder, LOCK_EX);
-}
-
-uint64_t pfw_folder_size(const char *directory, size_t *tables)
-{
-    uint64_t size = 0;
-    *tables = 0;
-    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *stream = fd < 0 ? NULL : fdopendir(fd);
-    for (const struct dirent *entry; stream && (entry = readdir(stream));) {
-        struct stat info;
-        if (fstatat(fd, entry->d_name, &info, 0) == 0 && S_ISREG(info.st_mode))
-            size += (uint64_t)info.st_size;
-        *tables += pfw_text_ends(pfw_text_of(entry->d_name), ".sst");
-    }
-    if (stream)
-        closedir(stream);
-    else if (fd >= 0)
-        close(fd);
-    return size;
-}
-
-pfw_status pfw_folder_drop(const char *home, bool *found, pfw_error *err)
-{
-    char index_folder[PATH_MAX], folder[PATH_MAX];
-    if (!pfw_join_path(index_folder, home, PFW_INDEX_FOLDER) ||
-        !pfw_join_path(folder, home, PFW_STORE_FOLDER))
-        return pfw_fail_os(err, ENAMETOOLONG, "cannot remove the index in %s", home);
-    struct stat info;
-    int lock = -1;
-    if (lstat(folder, &info) == 0 && S_ISDIR(info.st_mode))
-        PFW_TRY(take_lock(folder, &(pfw_stop){0}, &lock, err));
-    int failure = remove_stores(index_folder, LONG_MAX, found);
-    if (lock >= 0)
-        close(lock);
-    if (failure)
-        return pfw_fail_os(err, failure, "cannot remove the index in %s", index_folder);
-    if (*found)
-        (void)rmdir(index_folder); /* fails if another tool's store is in it */
+    char index_folder[PATH_MAX];
+    pfw_permissions permissions;
+    if (!pfw_directory_of(place->folder, index_folder))
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot create %s", place->folder);
+    bool is_new = mkdir(index_folder, 0700) == 0;
+    if (!is_new && errno != EEXIST)
+        return pfw_fail_os(err, errno, "cannot create the directory %s", index_folder);
+    if (is_new && !place->is_cache && permissions_for(place, (pfw_audience){0}, &permissions))
+        set_permissions_at(AT_FDCWD, index_folder, &permissions);
+    if (mkdir(place->folder, 0700) != 0)
+        return errno == EEXIST
+                   ? PFW_OK
+                   : pfw_fail_os(err, errno, "cannot create the directory %s", place->folder);
+    if (!place->is_cache)
+        set_audience(place, audience);
     return PFW_OK;
+}
+
+bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience)
+{
+    pfw_audience now;
+    if (place->is_cache || audience.readers == PFW_EVERYONE)
+        return true;
+    if (!pfw_audience_of_directory(place->folder, &now))
+        return errno == ENOENT;
+    if (pfw_audience_covers(audience, now))
+        return true;
+    set_audience(place, pfw_audience_of_both(audience, now));
+    return pfw_audience_of_directory(place->folder, &now) && pfw_audience_covers(audience, now);
+}
+
+bool pfw_folder_can_widen(const pfw_store_place *place, pfw_audience audience)
+{
+    pfw_permissions wanted;
+    struct stat now;
+    return !place->is_cache && permissions_for(place, audience, &wanted) &&
+           stat(place->folder, &now) == 0 && (now.st_uid == geteuid() || geteuid() == 0) &&
+           (wanted.mode & ~now.st_mode & 0777 || (wanted.mode & 070 && wanted.group != now.st_gid));
+}
+
+void pfw_folder_widen(const pfw_store_place *place, pfw_audience audience)
+{
+    char index_folder[PATH_MAX];
+    pfw_permissions permissions;
+    if (pfw_directory_of(place->folder, index_folder) &&
+        permissions_for(place, (pfw_audience){0}, &permissions))
+        set_permissions_at(AT_FDCWD, index_folder, &permissions);
+    set_audience(place, audience);
+}
+
+/* ---- Unfinished work ---- */
+
+bool pfw_staged_folder(const char *folder, uint64_t id, char path[PATH_MAX])
+{
+    return snprintf(path, PATH_MAX, "%s/staged/%016" PRIx64, folder, id) < PATH_MAX;
+}
+
+bool pfw_staged_table(const char *folder, uint64_t id, uint64_t number, char path[PATH_MAX])
+{
+    char staged[PATH_MAX];
+    return pfw_staged_folder(folder, id, staged) &&
+           snprintf(path, PATH_MAX, "%s/%" PRIu64 ".sst", staged, number) < PATH_MAX;
+}
+
+void pfw_remove_staged(const char *folder, uint64_t id)
+{
+    char path[PATH_MAX];
+    if (pfw_staged_folder(folder, id, path))
+        (void)pfw_remove_tree(path);
+}
+
+/* Age is all that tells a killed job's tables, since those who stage take no lock. */
+static int remove_if_abandoned(void *staged, int directory, const char *name)
+{
+    enum { ABANDONED_SECONDS = 2 * 24 * 3600 };
+    char path[PATH_MAX];
+    struct stat info;
+    if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        info.st_mtime < time(NULL) - ABANDONED_SECONDS && pfw_join_path(path, staged, name))
+        (void)pfw_remove_tree(path);
+    return 0;
+}
+
+static int remove_if_temporary(void *folder, int directory, const char *name)
+{
+    (void)directory;
+    char path[PATH_MAX];
+    if (pfw_text_starts(pfw_text_of(name), "tmp-") && pfw_join_path(path, folder, name))
+        (void)pfw_remove_tree(path);
+    return 0;
+}
+
+void pfw_folder_clear_leftovers(const char *folder)
+{
+    char path[PATH_MAX];
+    if (pfw_directory_of(folder, path))
+        (void)each_version(
+            &(version_search){.index_folder = path, .below = PFW_INDEX_VERSION, .removes = true});
+    if (pfw_join_path(path, folder, "staged"))
+        (void)pfw_each_entry(AT_FDCWD, path, remove_if_abandoned, path);
+    (void)pfw_each_entry(AT_FDCWD, folder, remove_if_temporary, (void *)folder);
 }

@@ -1,18 +1,23 @@
 /*
- * folder.h - a store's place on disk.
+ * folder.h - a store's folder on disk, and who may enter it.
  *
- *   HOME/.dftindex/pfw-v1/lock   held by the one writer
- *                        /db/    RocksDB
- *                        /tmp/   the writer's unfinished files
- *                        /staged/ID/   tables that a rank has written for another to ingest
+ *   HOME/.dftindex/pfw-v2/lock, writer   held by the one writer; see lock.h
+ *                        /db/            RocksDB
+ *                        /tmp-ID/        the writer's unfinished files
+ *                        /staged/ID/     tables that a rank has written for another to ingest
  *
- * Other tools keep their stores directly in .dftindex, and nothing here touches those.
+ * Other tools keep their stores directly in .dftindex, and nothing here touches those. In the
+ * cache, a run's own folder takes the place of .dftindex.
+ *
+ * The permissions of the store's folder decide who can read it. All that is inside copies them.
  */
 #ifndef PFW_INDEX_FOLDER_H
 #define PFW_INDEX_FOLDER_H
 
+#include <errno.h>
 #include <limits.h>
 
+#include "base/access.h"
 #include "base/threads.h"
 #include "index/entry.h"
 
@@ -20,38 +25,56 @@
 #define PFW_QUOTE(x) PFW_QUOTE_(x)
 #define PFW_INDEX_FOLDER ".dftindex"
 #define PFW_STORE_PREFIX "pfw-v"
-#define PFW_STORE_FOLDER PFW_INDEX_FOLDER "/" PFW_STORE_PREFIX PFW_QUOTE(PFW_INDEX_VERSION)
+#define PFW_STORE_NAME PFW_STORE_PREFIX PFW_QUOTE(PFW_INDEX_VERSION)
+#define PFW_STORE_FOLDER PFW_INDEX_FOLDER "/" PFW_STORE_NAME
 
 typedef struct {
-    const char *home;
-    char folder[PATH_MAX], db[PATH_MAX];
-    char blob_table[PATH_MAX], entry_table[PATH_MAX];             /* of a builder */
-    char copy[PATH_MAX], copy_table[PATH_MAX], discard[PATH_MAX]; /* while tidying */
-} pfw_store_paths;
+    const char *home;   /* the real path of the directory that keys start from */
+    const char *folder; /* the store's own */
+    bool is_cache;
+} pfw_store_place;
 
-/* False if one would be too long. */
-bool pfw_store_paths_of(const char *home, pfw_store_paths *paths);
+/* Whether home has a store of this version or an older one. */
+bool pfw_folder_exists_in(const char *home);
 
-/* Creates a store's folder and takes its lock, waiting only if stop is not NULL;
- * otherwise a busy lock fails with EWOULDBLOCK.
- * Then clears away what a killed writer or an older release left. */
-pfw_status pfw_folder_lock(const char *folder, const pfw_stop *stop, int *lock, pfw_error *err);
-void pfw_folder_unlock(const char *folder, int lock);
-bool pfw_folder_is_locked(const char *folder);
-bool pfw_folder_is_wanted(const char *folder); /* whether someone waits for its lock */
+/* Whether this process may change a store, or replace an older one by it. */
+bool pfw_folder_is_writable(const pfw_store_place *place);
+
+/* Creates the folder if it is missing, with the permissions of its home narrowed to an audience. */
+pfw_status pfw_folder_create(const pfw_store_place *place, pfw_audience audience, pfw_error *err);
+
+/* Shuts out of a store whoever is outside an audience. False if some may still enter. */
+bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience);
+
+#define pfw_fail_too_open(err, folder)                                                             \
+    pfw_fail_os(err, EPERM, "%s is another user's, and more users can read it than the traces",    \
+                folder)
+
+/* Whether the folder, being ours, lets fewer in than a new one for that audience would. */
+bool pfw_folder_can_widen(const pfw_store_place *place, pfw_audience audience);
+void pfw_folder_widen(const pfw_store_place *place, pfw_audience audience);
+
+/* Gives a file or a tree inside the store the store's permissions, as far as it is ours. */
+void pfw_folder_share(const pfw_store_place *place, const char *path);
+
+/* Creates a directory inside the store, with those permissions. Returns 0 or an errno value. */
+int pfw_folder_make_directory(const pfw_store_place *place, const char *path);
 
 /* The folder of staged tables with an id, and one of those tables. False if it is too long. */
-bool pfw_staged_folder(const char *home, uint64_t id, char path[PATH_MAX]);
-bool pfw_staged_table(const char *home, uint64_t id, uint64_t number, char path[PATH_MAX]);
-void pfw_remove_staged(const char *home, uint64_t id);
+bool pfw_staged_folder(const char *folder, uint64_t id, char path[PATH_MAX]);
+bool pfw_staged_table(const char *folder, uint64_t id, uint64_t number, char path[PATH_MAX]);
+void pfw_remove_staged(const char *folder, uint64_t id);
+
+/* For the writer: removes what killed writers and older releases left. */
+void pfw_folder_clear_leftovers(const char *folder);
+
+/* Removes the stores of every version from an index folder. Returns 0 or an errno value. */
+int pfw_remove_stores(const char *index_folder, bool *found);
 
 /* Removes a file or a tree, without following links. Returns 0 or an errno value. */
 int pfw_remove_tree(const char *path);
 
-/* The bytes in a directory's files, and how many are RocksDB tables. */
+/* The bytes in the files of a tree. Adds those that are RocksDB tables to *tables, if not NULL. */
 uint64_t pfw_folder_size(const char *directory, size_t *tables);
-
-/* Removes the stores of every version from home's index folder. */
-pfw_status pfw_folder_drop(const char *home, bool *found, pfw_error *err);
 
 #endif

@@ -1,8 +1,9 @@
 /* holding.c - a file's entry in its store: whether it is fresh, and its blobs. */
 #include <errno.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "index/store.h"
-#include "index/tidy.h"
 #include "input/source.h"
 
 /* If memory runs out, the next reader hashes the file again. */
@@ -27,34 +28,22 @@ static bool is_fresh(pfw_holding *holding, const pfw_file *file)
     bool recent = pfw_stamp_is_recent(&file->stamp);
     uint64_t digest[2];
     if (entry->stamp.size != file->stamp.size ||
-        !pfw_file_digest(file, holding->store->owner->options.stop, digest) ||
+        !pfw_file_digest(file, holding->store->owner->options.waiting.stop, digest) ||
         memcmp(digest, entry->digest, sizeof digest) != 0)
         return false;
     entry->stamp = file->stamp;
     entry->stamp_in_doubt = false;
-    if (!recent && holding->store->owner->options.writes)
+    if (!recent && holding->may_add)
         keep_restamped(holding);
     return true;
 }
 
-void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *holding)
+static void read_entry(pfw_holding *holding, const pfw_file *file)
 {
-    if (file->is_pipe || file->is_stdin || file->os_errno)
-        return;
-    pfw_hold_store_of(stores, file, holding);
-    if (holding->key.failed)
-        pfw_holding_release(holding);
-    if (!holding->store && stores->options.writes) {
-        pfw_error cause;
-        (void)pfw_fail_os(&cause, errno, "cannot find the place for the index of %s", file->path);
-        pfw_stores_note_failure(stores, &cause);
-    }
-    holding->state = PFW_ENTRY_MISSING;
     pfw_store *store = holding->store;
     pfw_blob blob;
-    pfw_status st = store && store->reader
-                        ? pfw_db_get(store->reader, pfw_buf_view(&holding->key), &blob)
-                        : PFW_ENOTFOUND;
+    pfw_status st = store->reader ? pfw_db_get(store->reader, pfw_buf_view(&holding->key), &blob)
+                                  : PFW_ENOTFOUND;
     if (st == PFW_ENOTFOUND)
         return;
     bool readable = st == PFW_OK && pfw_entry_read(blob.data, &holding->entry);
@@ -62,6 +51,57 @@ void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *h
     if (!readable)
         store->suspect = true;
     holding->state = readable && is_fresh(holding, file) ? PFW_ENTRY_FRESH : PFW_ENTRY_STALE;
+}
+
+/* Tells why a file gets no entry, where there is no cache to turn to. */
+static void note_no_store(pfw_stores *stores, const pfw_file *file, const pfw_store *too_open)
+{
+    pfw_error cause;
+    if (too_open)
+        (void)pfw_fail_too_open(&cause, too_open->place.folder);
+    else
+        (void)pfw_fail_os(&cause, errno, "cannot find the place for the index of %s", file->path);
+    pfw_stores_note_failure(stores, &cause);
+}
+
+/* denial is the errno with which the file cannot be opened, or 0. */
+static void look_up_in(pfw_stores *stores, const pfw_file *file, int denial, pfw_store_kind kind,
+                       pfw_holding *holding)
+{
+    if (pfw_hold_store_of(stores, file, !denial, kind, holding)) {
+        holding->state = PFW_ENTRY_MISSING;
+        read_entry(holding, file);
+        return;
+    }
+    pfw_store *store = holding->key.failed ? NULL : holding->store;
+    if (!denial && stores->options.writes && !stores->options.cache)
+        note_no_store(stores, file, store);
+    /* The key of a directory that cannot be searched is the prefix of its files' keys. */
+    if (store && pfw_store_has_prefix(store, pfw_buf_view(&holding->key)))
+        store->exposes = true;
+    pfw_holding_release(holding);
+    holding->state = PFW_ENTRY_MISSING;
+}
+
+void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *holding)
+{
+    if (file->is_pipe || file->is_stdin)
+        return;
+    int denial = file->os_errno ? file->os_errno : pfw_may(file->path, R_OK) ? 0 : errno;
+    if (denial && denial != EACCES)
+        return;
+    look_up_in(stores, file, denial, PFW_IN_DFTINDEX, holding);
+    if (stores->options.cache && holding->state != PFW_ENTRY_FRESH && !holding->may_add) {
+        pfw_holding cached = {0}, other = *holding;
+        look_up_in(stores, file, denial, PFW_IN_CACHE, &cached);
+        if (cached.may_add || cached.state != PFW_ENTRY_MISSING)
+            *holding = cached;
+        else
+            other = cached;
+        pfw_holding_release(&other);
+    }
+    if (holding->store)
+        holding->store->is_used = true;
 }
 
 void pfw_holding_release(pfw_holding *holding)

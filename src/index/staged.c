@@ -2,7 +2,11 @@
 #include <stdlib.h>
 
 #include "index/store.h"
-#include "index/tidy.h"
+
+static void put_path(pfw_buf *out, const char *path)
+{
+    pfw_put_text(out, (pfw_text){path, strlen(path) + 1});
+}
 
 void pfw_store_describe_staged(pfw_store *store, pfw_buf *out)
 {
@@ -10,49 +14,82 @@ void pfw_store_describe_staged(pfw_store *store, pfw_buf *out)
     pfw_error err;
     if (store->builder)
         pfw_store_check_writing(store, pfw_builder_hand_over(store->builder, &work, &err), &err);
-    pfw_put_text(out, (pfw_text){store->home, strlen(store->home) + 1});
+    put_path(out, store->place.home);
+    put_path(out, store->place.folder);
+    pfw_put_varint(out, store->place.is_cache);
     pfw_put_varint(out, store->suspect);
+    pfw_put_varint(out, store->exposes);
+    pfw_put_varint(out, store->audience.readers);
+    pfw_put_varint(out, store->audience.group);
+    pfw_put_varint(out, store->audience.owner);
     pfw_put_text(out, store->builder ? pfw_buf_view(&work) : pfw_text_of(""));
     pfw_buf_free(&work);
 }
 
 typedef struct {
-    const char *home;
-    bool suspect;
+    pfw_store_place place;
+    bool suspect, exposes;
+    pfw_audience audience;
     pfw_text work;
 } staging;
 
-static bool next_staging(pfw_cursor *in, staging *out)
+static const char *get_path(pfw_cursor *in)
 {
-    pfw_text home = pfw_get_text(in);
-    *out = (staging){.home = home.data, .suspect = pfw_get_varint(in)};
-    out->work = pfw_get_text(in);
-    return !in->bad && home.size && !home.data[home.size - 1];
+    pfw_text path = pfw_get_text(in);
+    in->bad |= !path.size || path.data[path.size - 1];
+    return path.data;
 }
 
-static int by_home(const void *a, const void *b)
+static bool next_staging(pfw_cursor *in, staging *out)
 {
-    const staging *x = a, *y = b;
-    int order = strcmp(x->home, y->home);
-    return order ? order : (x->home > y->home) - (x->home < y->home);
+    out->place.home = get_path(in);
+    out->place.folder = get_path(in);
+    out->place.is_cache = pfw_get_varint(in);
+    out->suspect = pfw_get_varint(in);
+    out->exposes = pfw_get_varint(in);
+    out->audience.readers = (pfw_readers)pfw_get_at_most(in, PFW_OWNER_ONLY);
+    out->audience.group = (gid_t)pfw_get_varint(in);
+    out->audience.owner = (uid_t)pfw_get_varint(in);
+    out->work = pfw_get_text(in);
+    return !in->bad;
+}
+
+static int by_folder(const void *a, const void *b)
+{
+    const char *x = ((const staging *)a)->place.folder, *y = ((const staging *)b)->place.folder;
+    int order = strcmp(x, y);
+    return order ? order : (x > y) - (x < y);
+}
+
+static void adopt(pfw_store *store, const staging *staged)
+{
+    const pfw_store_place *place = &store->place;
+    pfw_error err;
+    store->is_used = store->is_open = true;
+    store->suspect |= staged->suspect;
+    store->exposes |= staged->exposes;
+    store->audience = pfw_audience_of_both(store->audience, staged->audience);
+    if (staged->work.size && pfw_store_begin_writing(store))
+        pfw_store_check_writing(store,
+                                pfw_folder_restrict(place, staged->audience)
+                                    ? pfw_builder_adopt(store->builder, staged->work, &err)
+                                    : pfw_fail_too_open(&err, place->folder),
+                                &err);
 }
 
 /* One store after another, so that one lock is held at a time. False if out of memory. */
 static bool adopt_all(pfw_stores *stores, staging *all, size_t count)
 {
     if (count)
-        qsort(all, count, sizeof *all, by_home);
+        qsort(all, count, sizeof *all, by_folder);
     for (size_t i = 0; i < count; i++) {
-        pfw_store *store = pfw_store_at(stores, all[i].home);
-        pfw_error err;
+        if (all[i].place.is_cache && !stores->options.cache)
+            continue;
+        pfw_store *store = pfw_store_at(stores, &all[i].place);
         if (!store)
             return false;
-        store->is_used = store->is_open = true;
-        store->suspect |= all[i].suspect;
-        if (all[i].work.size && pfw_store_begin_writing(store))
-            pfw_store_check_writing(store, pfw_builder_adopt(store->builder, all[i].work, &err),
-                                    &err);
-        if (i + 1 == count || strcmp(all[i].home, all[i + 1].home) != 0)
+        adopt(store, &all[i]);
+        if (i + 1 == count || strcmp(all[i].place.folder, all[i + 1].place.folder) != 0)
             pfw_store_close(store, true);
     }
     return true;
@@ -66,6 +103,7 @@ pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text staged,
         return pfw_fail_memory(err);
     stores->options.staged = NULL;
     stores->result.write_error = result->write_error;
+    stores->result.too_large = result->too_large;
     pfw_buf list = {0};
     staging next;
     for (pfw_cursor in = pfw_cursor_on(staged); next_staging(&in, &next);)
@@ -83,6 +121,6 @@ void pfw_stores_unstage(pfw_text staged)
     for (pfw_cursor in = pfw_cursor_on(staged); next_staging(&in, &next);) {
         pfw_cursor work = pfw_cursor_on(next.work);
         if (next.work.size)
-            pfw_remove_staged(next.home, pfw_get_varint(&work));
+            pfw_remove_staged(next.place.folder, pfw_get_varint(&work));
     }
 }

@@ -10,49 +10,67 @@
 
 struct pfw_store {
     pfw_stores *owner;
-    const char *home; /* a real path */
+    pfw_store_place place;
     size_t holders;
-    bool is_open, is_used;
+    bool is_open;
+    atomic_bool is_used;
     pfw_db *reader; /* NULL if there is no store yet */
     ino_t inode;    /* of the reader's folder */
     atomic_bool suspect;
+    atomic_bool exposes; /* it has an entry for a file that some of its readers cannot open */
     uint64_t bytes;
 
     pthread_mutex_t writing;
     pfw_builder *builder;
-    bool unwritable;
+    bool unwritable, was_written;
+    pfw_audience audience; /* of the files that it was found fit for */
     /* Entries with a new stamp, as for pfw_keep_entry. They wait for the end, so
      * that a slow reader does not hold the lock. */
     pfw_map restamped;
+
+    pthread_mutex_t checking;
+    pfw_map directories; /* for pfw_audience_of_file */
 };
 
 struct pfw_stores {
     pfw_stores_options options;
     pthread_mutex_t lock;
-    pfw_map stores;       /* by home */
-    pfw_map roots;        /* by the path as given */
-    pfw_buf idle;         /* of pfw_store *: open and not held, oldest first */
-    atomic_uint builders; /* that hold a lock, or wait for one */
+    pfw_map stores;                /* by folder */
+    pfw_map roots;                 /* by the path as given */
+    pfw_buf idle;                  /* of pfw_store *: open and not held, oldest first */
+    atomic_uint builders;          /* that hold a lock, or wait for one */
+    _Atomic uint64_t cached_bytes; /* that this scan has added to the cache */
+    atomic_bool too_large;
     pthread_mutex_t result_lock;
     pfw_stores_result result;
 };
 
 void pfw_stores_note_failure(pfw_stores *stores, const pfw_error *cause);
-bool pfw_store_exists(const char *home, struct stat *info);
+
+/* Whether a store's folder holds a database. */
+bool pfw_store_exists(const char *folder, struct stat *info);
 
 /* Under store->writing. Ends the writing if st is a failure, and returns whether it goes on. */
 bool pfw_store_check_writing(pfw_store *store, pfw_status st, const pfw_error *cause);
 
 /* These four need the lock of the stores. A store that is held is open. */
-pfw_store *pfw_store_at(pfw_stores *stores, const char *home); /* NULL if out of memory */
+pfw_store *pfw_store_at(pfw_stores *stores,
+                        const pfw_store_place *place); /* NULL if out of memory */
 void pfw_store_hold(pfw_store *store);
 void pfw_store_let_go(pfw_store *store);
 void pfw_store_close(pfw_store *store, bool commit);
 
-/* roots.c: sets the holding's store and key, unless the file can have no store. */
-void pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, pfw_holding *holding);
+/* Whether a store that is held has a key with this prefix. */
+bool pfw_store_has_prefix(const pfw_store *store, pfw_text prefix);
 
-/* staged.c: adds the store's home, whether it is suspect, and what any builder staged. */
+typedef enum { PFW_IN_DFTINDEX, PFW_IN_CACHE, PFW_STORE_KINDS } pfw_store_kind;
+
+/* roots.c: sets the holding's store, key and may_add, unless the file can have no such store.
+ * Returns whether the store may be used for it: whether all who can read it can open the file. */
+bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, bool can_open, pfw_store_kind kind,
+                       pfw_holding *holding);
+
+/* staged.c: adds the store's place, what was found wrong with it, and what any builder staged. */
 void pfw_store_describe_staged(pfw_store *store, pfw_buf *out);
 
 #endif

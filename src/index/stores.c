@@ -3,11 +3,11 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "index/tidy.h"
 
 /* Each open store has its own file descriptors. */
 enum { MOST_IDLE = 2 };
@@ -57,29 +57,75 @@ bool pfw_store_check_writing(pfw_store *store, pfw_status st, const pfw_error *c
     return store->builder;
 }
 
-bool pfw_store_begin_writing(pfw_store *store)
+static void stop_for_size(pfw_store *store)
+{
+    stop_writing(store);
+    store->unwritable = store->owner->too_large = true;
+}
+
+/* Makes the run's folder in the cache. Having no cache is no failure. */
+static pfw_status enter_cache(pfw_store *store, pfw_error *err)
 {
     const pfw_stores_options *options = &store->owner->options;
+    if (store->owner->too_large ||
+        pfw_cache_is_too_small(options->cache, &store->place, options->estimate)) {
+        stop_for_size(store);
+        return PFW_OK;
+    }
+    pfw_status st = pfw_cache_add_run(options->cache, &store->place, err);
+    store->unwritable = st != PFW_OK;
+    return st == PFW_ENOTFOUND ? PFW_OK : st;
+}
+
+static pfw_status new_builder(pfw_store *store, pfw_error *err)
+{
+    const pfw_stores_options *options = &store->owner->options;
+    /* Waiting with another store's lock in hand could deadlock with another process. */
+    bool waits = store->owner->builders++ == 0 && options->insists;
+    pfw_status st =
+        options->staged
+            ? pfw_builder_new_staged(&store->place, store->audience, &store->builder, err)
+            : pfw_builder_new(&store->place, store->audience, waits ? &options->waiting : NULL,
+                              &store->builder, err);
+    store->owner->builders -= st != PFW_OK;
+    store->was_written |= st == PFW_OK;
+    return st;
+}
+
+bool pfw_store_begin_writing(pfw_store *store)
+{
     pfw_error err;
     pfw_status st = PFW_OK;
     pthread_mutex_lock(&store->writing);
-    if (options->writes && !store->builder && !store->unwritable) {
-        /* Waiting with another store's lock in hand could deadlock with another process. */
-        bool waits = store->owner->builders++ == 0 && options->insists;
-        st = options->staged ? pfw_builder_new_staged(store->home, &store->builder, &err)
-                             : pfw_builder_new(store->home, waits ? options->stop : NULL,
-                                               &store->builder, &err);
-        store->owner->builders -= st != PFW_OK;
-    }
+    bool is_due = store->owner->options.writes && !store->builder;
+    if (is_due && !store->unwritable && store->place.is_cache)
+        st = enter_cache(store, &err);
+    if (is_due && !store->unwritable)
+        st = new_builder(store, &err);
     bool writing = pfw_store_check_writing(store, st, &err);
     pthread_mutex_unlock(&store->writing);
     return writing;
+}
+
+/* Under store->writing. Makes room in the cache step by step, or gives up. */
+static void charge_cache(pfw_store *store, uint64_t bytes)
+{
+    const pfw_stores_options *options = &store->owner->options;
+    uint64_t total = store->owner->cached_bytes += bytes;
+    if (total > options->cache->limit) {
+        pfw_cache_note_too_small(options->cache, &store->place, options->estimate);
+        stop_for_size(store);
+    } else if (total / PFW_CACHE_STEP > (total - bytes) / PFW_CACHE_STEP && !options->staged) {
+        pfw_cache_trim(options->cache, PFW_MIN(PFW_CACHE_STEP, options->cache->limit - total));
+    }
 }
 
 bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id)
 {
     pfw_error err;
     pthread_mutex_lock(&store->writing);
+    if (store->builder && store->place.is_cache)
+        charge_cache(store, data.size);
     bool added =
         store->builder &&
         pfw_store_check_writing(store, pfw_builder_add_blob(store->builder, data, id, &err), &err);
@@ -110,11 +156,10 @@ void pfw_stores_give_way(pfw_stores *stores)
     pthread_mutex_lock(&stores->lock);
     for (size_t i = 0; stores->builders && i < stores->stores.count; i++) {
         pfw_store *store = PFW_VALUE(stores->stores.entries[i], pfw_store);
-        char folder[PATH_MAX];
+        const char *folder = store->place.folder;
         pfw_error err;
         pthread_mutex_lock(&store->writing);
-        if (store->builder && pfw_join_path(folder, store->home, PFW_STORE_FOLDER) &&
-            pfw_folder_is_wanted(folder))
+        if (store->builder && pfw_folder_is_wanted(folder))
             pfw_store_check_writing(
                 store, pfw_fail_os(&err, EWOULDBLOCK, "another writer needs %s", folder), &err);
         pthread_mutex_unlock(&store->writing);
@@ -124,48 +169,53 @@ void pfw_stores_give_way(pfw_stores *stores)
 
 /* ---- Opening and closing. All under the lock of the stores. ---- */
 
-bool pfw_store_exists(const char *home, struct stat *info)
+bool pfw_store_exists(const char *folder, struct stat *info)
 {
     char path[PATH_MAX];
-    return pfw_join_path(path, home, PFW_STORE_FOLDER "/db") && stat(path, info) == 0;
+    return pfw_join_path(path, folder, "db") && stat(path, info) == 0;
 }
 
 /* A writer replaces files as it commits, so one failure proves nothing. */
 static void open_reader(pfw_store *store)
 {
     enum { ATTEMPTS = 6 };
-    pfw_store_paths paths;
+    const char *folder = store->place.folder;
+    char path[PATH_MAX];
     struct stat info;
     store->is_open = true;
-    for (int attempt = 0;
-         pfw_store_paths_of(store->home, &paths) && pfw_store_exists(store->home, &info);
-         attempt++) {
+    for (int attempt = 0; pfw_join_path(path, folder, "db") && stat(path, &info) == 0; attempt++) {
+        pfw_error cause;
         store->inode = info.st_ino;
-        if (pfw_db_open(paths.db, false, &store->reader, NULL) == PFW_OK)
+        if (pfw_db_open(path, false, &store->reader, &cause) == PFW_OK)
             return;
         if (attempt == ATTEMPTS) {
-            store->suspect = !pfw_folder_is_locked(paths.folder);
+            store->suspect = !cause.os_errno && !pfw_folder_is_locked(folder);
             return;
         }
         (void)poll(NULL, 0, 1 << attempt);
     }
 }
 
-void pfw_store_close(pfw_store *store, bool commit)
+static bool note_any(void *found, pfw_text key, pfw_text value)
 {
-    pfw_stores_result *result = &store->owner->result;
-    /* Tables are opened late and by name, so a store that was replaced only looks damaged. */
-    struct stat info;
-    if (store->reader && store->suspect &&
-        (!pfw_store_exists(store->home, &info) || info.st_ino != store->inode))
-        store->suspect = false;
-    pfw_db_close(store->reader);
-    store->reader = NULL;
-    store->is_open = false;
-    if (commit && store->is_used && (store->suspect || store->restamped.count))
-        pfw_store_begin_writing(store);
+    (void)key;
+    (void)value;
+    *(bool *)found = true;
+    return false;
+}
+
+bool pfw_store_has_prefix(const pfw_store *store, pfw_text prefix)
+{
+    bool found = false;
+    if (store->reader)
+        (void)pfw_db_each(store->reader, prefix, note_any, &found);
+    return found;
+}
+
+static void add_restamped(pfw_store *store)
+{
     pfw_error err;
-    for (size_t i = 0; commit && store->builder && i < store->restamped.count; i++) {
+    for (size_t i = 0; store->builder && i < store->restamped.count; i++) {
         const pfw_entry *entry = store->restamped.entries[i];
         if (PFW_VALUE(entry, pfw_text)->data)
             pfw_store_check_writing(store,
@@ -173,23 +223,67 @@ void pfw_store_close(pfw_store *store, bool commit)
                                                           *PFW_VALUE(entry, pfw_text), &err),
                                     &err);
     }
-    pfw_map_free(&store->restamped);
-    pfw_buf *staged = store->owner->options.staged;
-    if (commit && staged && store->is_used)
-        pfw_store_describe_staged(store, staged);
-    else if (commit && store->builder)
+}
+
+static void commit_store(pfw_store *store)
+{
+    pfw_stores *stores = store->owner;
+    pfw_error err;
+    if (store->is_used && (store->suspect || store->restamped.count))
+        pfw_store_begin_writing(store);
+    add_restamped(store);
+    if (stores->options.staged) {
+        if (store->is_used || store->exposes)
+            pfw_store_describe_staged(store, stores->options.staged);
+        store->exposes = false;
+        return;
+    }
+    pfw_tidy_options tidying = {.suspect = store->suspect, .widens = stores->options.insists};
+    if (store->builder &&
         pfw_store_check_writing(
             store,
-            pfw_builder_finish(store->builder, store->suspect, &result->dropped_entries, &err),
-            &err);
+            pfw_builder_finish(store->builder, tidying, &stores->result.dropped_entries, &err),
+            &err))
+        store->exposes = false;
+}
+
+/* Takes out what the store must not show, even in a call that adds nothing or has failed. */
+static void purge(pfw_store *store)
+{
+    pfw_stores_result *result = &store->owner->result;
+    pfw_builder *builder;
+    if (pfw_builder_new(&store->place, (pfw_audience){0}, NULL, &builder, NULL) != PFW_OK ||
+        pfw_builder_finish(builder, (pfw_tidy_options){0}, &result->dropped_entries, NULL) !=
+            PFW_OK)
+        snprintf(result->exposing, sizeof result->exposing, "%s", store->place.folder);
+    pfw_builder_free(builder);
+    store->exposes = false;
+}
+
+void pfw_store_close(pfw_store *store, bool commit)
+{
+    pfw_stores_result *result = &store->owner->result;
+    const char *folder = store->place.folder;
+    /* Tables are opened late and by name, so a store that was replaced only looks damaged. */
+    struct stat info;
+    if (store->reader && store->suspect &&
+        (!pfw_store_exists(folder, &info) || info.st_ino != store->inode))
+        store->suspect = false;
+    pfw_db_close(store->reader);
+    store->reader = NULL;
+    store->is_open = false;
+    if (commit)
+        commit_store(store);
+    pfw_map_free(&store->restamped);
     stop_writing(store);
+    if (store->exposes)
+        purge(store);
 
     char db[PATH_MAX];
-    size_t tables;
-    if (store->is_used && !staged && pfw_join_path(db, store->home, PFW_STORE_FOLDER "/db"))
-        store->bytes = pfw_folder_size(db, &tables);
+    if (store->is_used && !store->owner->options.staged && pfw_join_path(db, folder, "db"))
+        store->bytes = pfw_folder_size(db, NULL);
     if (store->is_used && store->suspect && result->damaged_stores++ == 0)
-        (void)pfw_join_path(result->first_damaged, store->home, PFW_STORE_FOLDER);
+        snprintf(result->first_damaged, sizeof result->first_damaged, "%s", folder);
     store->suspect = false;
 }
 
@@ -219,9 +313,37 @@ void pfw_store_let_go(pfw_store *store)
     pfw_buf_add(idle, &store, sizeof(pfw_store *));
     if (PFW_LENGTH(idle, pfw_store *) <= MOST_IDLE)
         return;
-    pfw_store_close(PFW_ITEMS(idle, pfw_store *)[0], !pfw_stopped(store->owner->options.stop));
+    pfw_store_close(PFW_ITEMS(idle, pfw_store *)[0],
+                    !pfw_stopped(store->owner->options.waiting.stop));
     idle->size -= sizeof(pfw_store *);
     memmove(idle->data, idle->data + sizeof(pfw_store *), idle->size);
+}
+
+/* Brings the cache back within its limit. A run that exceeds it alone spares the others. */
+static void fit_cache(pfw_stores *stores)
+{
+    const pfw_stores_options *options = &stores->options;
+    bool was_written = false;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < stores->stores.count; i++) {
+        pfw_store *store = PFW_VALUE(stores->stores.entries[i], pfw_store);
+        char run[PATH_MAX];
+        if (!store->place.is_cache || !store->was_written ||
+            !pfw_directory_of(store->place.folder, run))
+            continue;
+        was_written = true;
+        uint64_t size = pfw_folder_size(run, NULL);
+        if (bytes + size <= options->cache->limit) {
+            bytes += size;
+            continue;
+        }
+        (void)pfw_drop_stores(&store->place, NULL, &(bool){false}, NULL);
+        pfw_cache_note_too_small(options->cache, &store->place, options->estimate);
+        stores->too_large = true;
+        store->bytes = 0;
+    }
+    if (was_written)
+        pfw_cache_trim(options->cache, 0);
 }
 
 void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result)
@@ -230,12 +352,20 @@ void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result
         pfw_store *store = PFW_VALUE(stores->stores.entries[i], pfw_store);
         if (store->is_open)
             pfw_store_close(store, commit);
-        if (store->is_used && stores->result.stores++ == 0)
-            (void)pfw_join_path(stores->result.first_folder, store->home, PFW_STORE_FOLDER);
-        stores->result.bytes += store->bytes;
-        pthread_mutex_destroy(&store->writing);
     }
+    if (!stores->options.staged)
+        fit_cache(stores);
     *result = stores->result;
+    result->too_large |= stores->too_large;
+    for (size_t i = 0; i < stores->stores.count; i++) {
+        pfw_store *store = PFW_VALUE(stores->stores.entries[i], pfw_store);
+        if (store->is_used && result->stores++ == 0)
+            snprintf(result->first_folder, sizeof result->first_folder, "%s", store->place.folder);
+        result->bytes += store->bytes;
+        pfw_map_free(&store->directories);
+        pthread_mutex_destroy(&store->writing);
+        pthread_mutex_destroy(&store->checking);
+    }
     pfw_map_free(&stores->stores);
     pfw_map_free(&stores->roots);
     pfw_buf_free(&stores->idle);
@@ -244,14 +374,19 @@ void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result
     free(stores);
 }
 
-pfw_store *pfw_store_at(pfw_stores *stores, const char *home)
+pfw_store *pfw_store_at(pfw_stores *stores, const pfw_store_place *place)
 {
-    pfw_entry *entry = pfw_map_put(&stores->stores, pfw_text_of(home), sizeof(pfw_store));
-    pfw_store *store = entry ? PFW_VALUE(entry, pfw_store) : NULL;
-    if (store && !store->owner) {
-        store->owner = stores;
-        store->home = entry->key.data;
-        pthread_mutex_init(&store->writing, NULL);
-    }
+    pfw_entry *entry = pfw_map_find(&stores->stores, pfw_text_of(place->folder));
+    if (entry)
+        return PFW_VALUE(entry, pfw_store);
+    const char *home = pfw_arena_copy(&stores->stores.arena, pfw_text_of(place->home)).data;
+    if (!home ||
+        !(entry = pfw_map_put(&stores->stores, pfw_text_of(place->folder), sizeof(pfw_store))))
+        return NULL;
+    pfw_store *store = PFW_VALUE(entry, pfw_store);
+    store->owner = stores;
+    store->place = (pfw_store_place){home, entry->key.data, place->is_cache};
+    pthread_mutex_init(&store->writing, NULL);
+    pthread_mutex_init(&store->checking, NULL);
     return store;
 }

@@ -2,6 +2,7 @@
  * stores.h - the stores that one scan uses: which serves each file, and whether
  * its entry is fresh. Threads may share all of it.
  *
+ * A file is served by a .dftindex if there is one, and else by the user's cache.
  * Nothing here fails a scan. What cannot be read from the index is read from
  * the text, and the first failure to write is kept for the end.
  */
@@ -9,13 +10,16 @@
 #define PFW_INDEX_STORES_H
 
 #include "index/builder.h"
+#include "index/cache.h"
 
 typedef struct pfw_stores pfw_stores;
 typedef struct pfw_store pfw_store;
 
 typedef struct {
-    const char *index_dir; /* may be NULL */
-    const pfw_stop *stop;
+    const char *index_dir;  /* may be NULL */
+    const pfw_cache *cache; /* NULL to use .dftindex alone, and create it if it is missing */
+    uint64_t estimate;      /* of the index of all the call's files; see pfw_cache_estimate */
+    pfw_waiting waiting;
     bool writes;
     bool insists; /* waits for other writers, and tidies every store that it meets */
     /* If not NULL, no store is locked or changed. What is due is staged, and described here. */
@@ -24,21 +28,23 @@ typedef struct {
 
 pfw_stores *pfw_stores_new(const pfw_stores_options *options); /* NULL if out of memory */
 
-/* How many stores may be in use at once, given the limit on open files. */
+/* How many directories' stores may be in use at once, given the limit on open files. */
 size_t pfw_stores_at_once(void);
 
 typedef struct {
     pfw_error write_error; /* its code is PFW_OK if there was none */
+    bool too_large;        /* for the cache */
     size_t damaged_stores, stores;
     uint64_t dropped_entries, bytes;
     char first_folder[PATH_MAX], first_damaged[PATH_MAX];
+    char exposing[PATH_MAX]; /* a store that shows a trace to more users than the trace does */
 } pfw_stores_result;
 
 /* Commits what was added, if asked to, and frees all. No file may still hold a store. */
 void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result);
 
 /* Commits what any number of scans staged, given their descriptions one after another. It replaces
- * the result, but for an earlier write error. */
+ * the result, but for what that says of failures. */
 pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text staged,
                              pfw_stores_result *result, pfw_error *err);
 
@@ -57,9 +63,11 @@ typedef struct {
     pfw_store *store;
     pfw_buf key;
     pfw_entry_state state;
+    bool may_add;          /* an entry for the file to this store */
     pfw_index_entry entry; /* if it is fresh */
 } pfw_holding;
 
+/* A file that this process cannot open gets no store. */
 void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *holding);
 void pfw_holding_release(pfw_holding *holding);
 
@@ -75,10 +83,10 @@ bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *
  * must call this now and then, since its own consumer may be the one who waits. */
 void pfw_stores_give_way(pfw_stores *stores);
 
-/* The real path of the directory that holds a store's .dftindex; NULL for no store. */
+/* The real path of the directory that holds a store's .dftindex; NULL for the cache or no store. */
 const char *pfw_store_home(const pfw_store *store);
 
-/* Whether a store further up serves a directory, and if so its home. */
+/* Whether a .dftindex further up serves a directory, and if so its home. */
 bool pfw_find_store_above(const char *directory, char home[PATH_MAX]);
 
 /* The directory that holds .dftindex, for a directory that may be that folder itself. */

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
@@ -40,21 +41,75 @@ pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err)
     return st;
 }
 
+pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
+                                pfw_error *err)
+{
+    PFW_TRY(pfw_lock_check(&writer->lock, err));
+    int failure = pfw_folder_make_directory(writer->place, path);
+    if (failure)
+        return pfw_fail_os(err, failure, "cannot create the directory %s", path);
+    pfw_status st = pfw_db_open(path, true, db, err);
+    pfw_folder_share(writer->place, path);
+    return st;
+}
+
+pfw_status pfw_ingest_tables(pfw_store_writer *writer, const char *path, pfw_db *db,
+                             const char *const *tables, size_t count, pfw_error *err)
+{
+    PFW_TRY(pfw_lock_check(&writer->lock, err));
+    for (size_t i = 0; i < count; i++)
+        pfw_folder_share(writer->place, tables[i]);
+    pfw_status st = pfw_db_ingest(db, tables, count, err);
+    pfw_folder_share(writer->place, path);
+    /* A leftover name would be a link to a live table, which the next batch would overwrite. */
+    for (size_t i = 0; st == PFW_OK && i < count; i++) {
+        int failure = pfw_remove_tree(tables[i]);
+        st = failure ? pfw_fail_os(err, failure, "cannot remove %s", tables[i]) : PFW_OK;
+    }
+    return st;
+}
+
 typedef struct {
-    const pfw_store_paths *paths;
+    pfw_store_writer *writer;
+    char copy[PATH_MAX], table[PATH_MAX], discard[PATH_MAX];
     pfw_db *db;
     bool check_blobs, out_of_memory;
-    pfw_map live, dead; /* as for pfw_keep_entry */
-    pfw_buf blobs;      /* of pfw_blob_id, some more than once */
+    bool exposed;          /* an entry was dropped since not all may see it */
+    pfw_audience audience; /* of the live entries' files */
+    pfw_map directories;   /* for pfw_audience_of_file */
+    pfw_map live, dead;    /* as for pfw_keep_entry */
+    pfw_buf blobs;         /* of pfw_blob_id, some more than once */
     uint64_t live_bytes, gone;
 } census;
 
-static bool file_is_gone(const char *home, pfw_text key)
+/* Narrows the store's permissions to a file's. False if that cannot be done. */
+static bool restrict_to(census *c, const char *path)
+{
+    const pfw_store_place *place = c->writer->place;
+    if (place->is_cache)
+        return true;
+    pfw_audience own = pfw_audience_of_file(path, place->home, &c->directories);
+    if (!pfw_folder_restrict(place, own))
+        return false;
+    c->audience = pfw_audience_of_both(c->audience, own);
+    return true;
+}
+
+static bool may_stay(census *c, pfw_text key)
 {
     char path[PATH_MAX];
-    struct stat info;
-    int size = snprintf(path, sizeof path, "%s/%.*s", home, (int)key.size - 1, key.data + 1);
-    return size < PATH_MAX && stat(path, &info) != 0 && (errno == ENOENT || errno == ENOTDIR);
+    if (snprintf(path, sizeof path, "%s/%.*s", c->writer->place->home, (int)key.size - 1,
+                 key.data + 1) >= PATH_MAX)
+        return false;
+    int failure = pfw_may(path, R_OK) ? 0 : errno;
+    bool gone = failure == ENOENT || failure == ENOTDIR;
+    bool exposed = failure ? failure == EACCES : !restrict_to(c, path);
+    c->gone += gone;
+    c->exposed |= exposed;
+    /* A file that cannot be looked at now keeps its entry, and the store its permissions. */
+    if (failure && !gone && !exposed)
+        c->audience = (pfw_audience){.readers = PFW_OWNER_ONLY};
+    return !gone && !exposed;
 }
 
 static bool add_blob(census *c, pfw_blob_id id)
@@ -91,10 +146,9 @@ static bool count_entry(void *state, pfw_text key, pfw_text value)
 {
     census *c = state;
     pfw_index_entry entry = {0};
-    bool gone = file_is_gone(c->paths->home, key);
-    bool alive = !gone && pfw_entry_read(value, &entry) && add_blobs(c, &entry);
+    pfw_lock_renew(&c->writer->lock);
+    bool alive = may_stay(c, key) && pfw_entry_read(value, &entry) && add_blobs(c, &entry);
     pfw_entry_free(&entry);
-    c->gone += gone;
     c->live_bytes += alive ? key.size + value.size : 0;
     c->out_of_memory = c->blobs.failed || !pfw_keep_entry(alive ? &c->live : &c->dead, key,
                                                           alive ? value : (pfw_text){0});
@@ -109,11 +163,9 @@ static int by_id(const void *a, const void *b)
     return (x->sequence > y->sequence) - (x->sequence < y->sequence);
 }
 
-static pfw_status ingest(pfw_db *db, const char *table, pfw_error *err)
+static pfw_status ingest(census *c, const char *path, pfw_db *db, pfw_error *err)
 {
-    PFW_TRY(pfw_db_ingest(db, &table, 1, err));
-    int failure = pfw_remove_tree(table);
-    return failure ? pfw_fail_os(err, failure, "cannot remove %s", table) : PFW_OK;
+    return pfw_ingest_tables(c->writer, path, db, (const char *[]){c->table}, 1, err);
 }
 
 /* Copies blobs from *next on to one table. One that cannot be read is left out:
@@ -122,7 +174,7 @@ static pfw_status copy_blobs(census *c, size_t *next, pfw_db *to, pfw_error *err
 {
     const pfw_blob_id *ids = PFW_ITEMS(&c->blobs, pfw_blob_id);
     pfw_sst *table;
-    PFW_TRY(pfw_sst_create(c->paths->copy_table, &table, err));
+    PFW_TRY(pfw_sst_create(c->table, &table, err));
     pfw_status st = PFW_OK;
     size_t bytes = 0;
     for (; st == PFW_OK && *next < PFW_LENGTH(&c->blobs, pfw_blob_id) && bytes < TABLE_BYTES;
@@ -140,13 +192,13 @@ static pfw_status copy_blobs(census *c, size_t *next, pfw_db *to, pfw_error *err
     if (st == PFW_OK && bytes)
         st = pfw_sst_finish(table, err);
     pfw_sst_free(table);
-    return st == PFW_OK && bytes ? ingest(to, c->paths->copy_table, err) : st;
+    return st == PFW_OK && bytes ? ingest(c, c->copy, to, err) : st;
 }
 
 static pfw_status copy_live(census *c, pfw_error *err)
 {
     pfw_db *copy;
-    PFW_TRY(pfw_db_open(c->paths->copy, true, &copy, err));
+    PFW_TRY(pfw_open_for_writing(c->writer, c->copy, &copy, err));
     size_t count = PFW_LENGTH(&c->blobs, pfw_blob_id);
     if (count)
         qsort(c->blobs.data, count, sizeof(pfw_blob_id), by_id);
@@ -154,9 +206,9 @@ static pfw_status copy_live(census *c, pfw_error *err)
     for (size_t next = 0; st == PFW_OK && next < count;)
         st = copy_blobs(c, &next, copy, err);
     if (st == PFW_OK && c->live.count)
-        st = pfw_write_entries(&c->live, c->paths->copy_table, err);
+        st = pfw_write_entries(&c->live, c->table, err);
     if (st == PFW_OK && c->live.count)
-        st = ingest(copy, c->paths->copy_table, err);
+        st = ingest(c, c->copy, copy, err);
     pfw_db_close(copy);
     return st;
 }
@@ -164,46 +216,57 @@ static pfw_status copy_live(census *c, pfw_error *err)
 /* Between the renames there is no store, which readers take in their stride. */
 static pfw_status replace_store(census *c, pfw_db **db, pfw_error *err)
 {
-    const pfw_store_paths *paths = c->paths;
+    const char *path = c->writer->db;
     PFW_TRY(copy_live(c, err));
     pfw_db_close(*db);
     *db = NULL;
-    if (rename(paths->db, paths->discard) != 0 || rename(paths->copy, paths->db) != 0)
-        return pfw_fail_os(err, errno, "cannot replace %s", paths->db);
-    (void)pfw_remove_tree(paths->discard);
-    return PFW_OK;
+    PFW_TRY(pfw_lock_check(&c->writer->lock, err));
+    if (rename(path, c->discard) != 0 || rename(c->copy, path) != 0)
+        return pfw_fail_os(err, errno, "cannot replace %s", path);
+    int failure = pfw_remove_tree(c->discard);
+    return failure ? pfw_fail_os(err, failure, "cannot remove %s", c->discard) : PFW_OK;
 }
 
 static pfw_status delete_dead(census *c, pfw_db **db, pfw_error *err)
 {
     pfw_db_close(*db);
-    PFW_TRY(pfw_db_open(c->paths->db, true, db, err));
-    PFW_TRY(pfw_write_entries(&c->dead, c->paths->copy_table, err));
-    return ingest(*db, c->paths->copy_table, err);
+    *db = NULL;
+    PFW_TRY(pfw_open_for_writing(c->writer, c->writer->db, db, err));
+    PFW_TRY(pfw_write_entries(&c->dead, c->table, err));
+    return ingest(c, c->writer->db, *db, err);
 }
 
 static bool is_wasteful(const census *c)
 {
     enum { FIXED_BYTES = 128 << 10, FEW_TABLES = 20, BYTES_PER_TABLE = 32 << 20 };
-    size_t tables;
-    uint64_t bytes = pfw_folder_size(c->paths->db, &tables);
+    size_t tables = 0;
+    uint64_t bytes = pfw_folder_size(c->writer->db, &tables);
     return bytes > c->live_bytes + c->live_bytes / 4 + FIXED_BYTES ||
            tables > FEW_TABLES + bytes / BYTES_PER_TABLE;
 }
 
-pfw_status pfw_tidy(const pfw_store_paths *paths, pfw_db **db, bool suspect, uint64_t *dropped,
-                    pfw_error *err)
+pfw_status pfw_tidy(pfw_store_writer *writer, pfw_db **db, pfw_tidy_options options,
+                    uint64_t *dropped, pfw_error *err)
 {
-    census c = {.paths = paths, .db = *db, .check_blobs = suspect};
-    suspect |= !pfw_db_each(*db, pfw_text_of("F"), count_entry, &c);
+    census c = {.writer = writer, .db = *db, .check_blobs = options.suspect};
+    if (!pfw_join_path(c.copy, writer->temporary, "copy") ||
+        !pfw_join_path(c.table, writer->temporary, "copy.sst") ||
+        !pfw_join_path(c.discard, writer->temporary, "discard"))
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", writer->place->folder);
+    bool suspect = !pfw_db_each(*db, pfw_text_of("F"), count_entry, &c) || options.suspect;
+    /* Dead blobs may be of private traces, so only a new copy is opened to more users. */
+    bool widens = options.widens && pfw_folder_can_widen(writer->place, c.audience);
     pfw_status st = PFW_OK;
     if (c.out_of_memory)
         st = pfw_fail_memory(err);
-    else if (suspect || is_wasteful(&c))
+    else if (suspect || c.exposed || widens || is_wasteful(&c))
         st = replace_store(&c, db, err);
     else if (c.dead.count)
         st = delete_dead(&c, db, err);
+    if (st == PFW_OK && widens)
+        pfw_folder_widen(writer->place, c.audience);
     *dropped += st == PFW_OK ? c.gone : 0;
+    pfw_map_free(&c.directories);
     pfw_map_free(&c.live);
     pfw_map_free(&c.dead);
     pfw_buf_free(&c.blobs);

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "index/db.h"
-#include "index/folder.h"
+#include "index/lock.h"
 
 /* Copies an entry into a map of keys to pfw_text; NULL data stands for a deletion. */
 bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value);
@@ -12,10 +12,30 @@ bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value);
 /* Writes such a map, which is not empty, as a table file. */
 pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err);
 
-/* Drops the entries of files that are gone, and adds their number to *dropped.
- * If the store is suspect, also those that cannot be read whole. It may close
- * *db and open it again, or leave it NULL. */
-pfw_status pfw_tidy(const pfw_store_paths *paths, pfw_db **db, bool suspect, uint64_t *dropped,
-                    pfw_error *err);
+/* The writer's hold on a store, and the files that it works with. */
+typedef struct {
+    const pfw_store_place *place;
+    pfw_store_lock lock; /* not held by a builder that stages */
+    char db[PATH_MAX], temporary[PATH_MAX];
+} pfw_store_writer;
+
+/* Opens a database in the store's folder for writing, and creates it if need be. */
+pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
+                                pfw_error *err);
+
+/* Moves tables into such a database, with the store's permissions. */
+pfw_status pfw_ingest_tables(pfw_store_writer *writer, const char *path, pfw_db *db,
+                             const char *const *tables, size_t count, pfw_error *err);
+
+typedef struct {
+    bool suspect; /* a reader met damage, so every blob is checked */
+    bool widens;  /* the store's permissions, if its files and its home now allow more */
+} pfw_tidy_options;
+
+/* Drops the entries of files that are gone, and adds their number to *dropped. Those of files that
+ * some readers of the store cannot open go too, with all their bytes. It may close *db and open
+ * it again, or leave it NULL. */
+pfw_status pfw_tidy(pfw_store_writer *writer, pfw_db **db, pfw_tidy_options options,
+                    uint64_t *dropped, pfw_error *err);
 
 #endif

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -44,13 +43,17 @@ bool pfw_stamp_equal(const pfw_stamp *a, const pfw_stamp *b)
            a->changed_ns == b->changed_ns;
 }
 
-static pfw_status note_visit(pfw_map *seen, const pfw_stamp *stamp, bool *first, pfw_error *err)
+/* Gives a new inode the *number. For one that was seen before, *number becomes what it got then. */
+static pfw_status note_visit(pfw_map *seen, const pfw_stamp *stamp, size_t *number, pfw_error *err)
 {
     uint64_t key[2] = {stamp->device, stamp->inode};
     size_t before = seen->count;
-    if (!pfw_map_put(seen, (pfw_text){(const char *)key, sizeof key}, 0))
+    pfw_entry *entry = pfw_map_put(seen, (pfw_text){(const char *)key, sizeof key}, sizeof *number);
+    if (!entry)
         return pfw_fail_memory(err);
-    *first = seen->count > before;
+    if (seen->count > before)
+        *PFW_VALUE(entry, size_t) = *number;
+    *number = *PFW_VALUE(entry, size_t);
     return PFW_OK;
 }
 
@@ -67,10 +70,36 @@ static const char *join(pfw_arena *arena, const char *directory, const char *nam
     return path;
 }
 
+bool pfw_has_trace_name(pfw_text name)
+{
+    return pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
+}
+
+bool pfw_is_numbered_name(pfw_text name, const char *prefix, const char *suffix)
+{
+    name.size -= pfw_text_ends(name, ".gz") ? strlen(".gz") : 0;
+    if (!pfw_text_ends(name, ".pfw"))
+        return false;
+    name.size -= strlen(".pfw");
+    if (!pfw_text_ends(name, suffix))
+        return false;
+    size_t with_number = name.size -= strlen(suffix);
+    while (name.size && pfw_is_digit(name.data[name.size - 1]))
+        name.size--;
+    return name.size < with_number &&
+           (prefix ? pfw_text_is(name, prefix) : pfw_text_ends(name, "-"));
+}
+
+bool pfw_is_part_name(pfw_text name)
+{
+    return pfw_is_numbered_name(name, NULL, PFW_CHUNK_SUFFIX) ||
+           pfw_is_numbered_name(name, PFW_PIECE_PREFIX, "");
+}
+
 static bool is_wanted(search *s, pfw_text name)
 {
     bool is_json = pfw_text_ends_nocase(name, ".json") || pfw_text_ends_nocase(name, ".json.gz");
-    bool is_trace = pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
+    bool is_trace = pfw_has_trace_name(name);
     s->passed_json |= is_json;
     if (!s->pattern)
         return is_trace;
@@ -94,6 +123,11 @@ static pfw_status visit_entry(search *s, int fd, const char *directory, const st
         s->passed_directory |= name.data[0] != '.';
         if (name.data[0] == '.' || !s->recursive)
             return PFW_OK;
+    } else if (!is_trace && failure && entry->d_type == DT_LNK && !strchr(name.data, '.')) {
+        if (s->recursive && s->list->broken_links++ == 0 &&
+            !(s->list->first_broken_link = join(&s->list->arena, directory, name.data)))
+            return pfw_fail_memory(err);
+        return PFW_OK;
     } else if (!is_trace || (!failure && !S_ISREG(info.st_mode))) {
         return PFW_OK;
     }
@@ -124,7 +158,9 @@ static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
     bool first = false;
     if (fd >= 0 && !failure) {
         pfw_stamp stamp = pfw_stamp_of(&info);
-        st = note_visit(&s->seen_directories, &stamp, &first, err);
+        size_t visits = s->seen_directories.count, number = visits;
+        st = note_visit(&s->seen_directories, &stamp, &number, err);
+        first = number == visits;
     }
     while (st == PFW_OK && first) {
         errno = 0;
@@ -178,12 +214,15 @@ static pfw_status walk(search *s, const char *root, pfw_error *err)
 
 static pfw_status add_file(search *s, const pfw_file *file, pfw_error *err)
 {
-    bool first = true;
+    pfw_buf *files = &s->list->files;
+    size_t number = PFW_LENGTH(files, pfw_file), first = number;
     if (!file->os_errno)
         PFW_TRY(note_visit(&s->seen_files, &file->stamp, &first, err));
-    if (first)
-        pfw_buf_add(&s->list->files, file, sizeof *file);
-    return pfw_buf_check(&s->list->files, err);
+    if (first == number)
+        pfw_buf_add(files, file, sizeof *file);
+    else
+        PFW_ITEMS(files, pfw_file)[first].named |= file->named;
+    return pfw_buf_check(files, err);
 }
 
 static pfw_status add_directory(search *s, const char *path, pfw_error *err)
@@ -197,9 +236,8 @@ static pfw_status add_directory(search *s, const char *path, pfw_error *err)
         return pfw_fail(err, PFW_ENOTFOUND, "no .pfw or .pfw.gz files in %s%s%s%s%s", path,
                         s->pattern ? " match " : "", s->pattern ? s->pattern : "",
                         s->passed_json ? "; to read a .json trace, name the file" : "",
-                        s->passed_directory && !s->recursive
-                            ? "; this command does not search subdirectories"
-                            : "");
+                        s->passed_directory && !s->recursive ? "; subdirectories are not searched"
+                                                             : "");
     qsort(found, count, sizeof *found, by_path);
     for (size_t i = 0; i < count; i++)
         PFW_TRY(add_file(s, &found[i], err));
@@ -232,54 +270,6 @@ static pfw_status add_path(search *s, const char *given, pfw_error *err)
     return add_file(s, &file, err);
 }
 
-static pfw_status find_twins(pfw_file_list *list, pfw_error *err)
-{
-    const pfw_file *files = PFW_ITEMS(&list->files, pfw_file);
-    size_t count = PFW_LENGTH(&list->files, pfw_file);
-    pfw_map plain = {0};
-    bool failed = false;
-    for (size_t i = 0; i < count && !failed; i++) {
-        pfw_text path = pfw_text_of(files[i].path);
-        failed = !pfw_text_ends_nocase(path, ".gz") && !pfw_map_put(&plain, path, 0);
-    }
-    for (size_t i = 0; i < count && !failed; i++) {
-        pfw_text path = pfw_text_of(files[i].path);
-        if (!pfw_text_ends_nocase(path, ".gz"))
-            continue;
-        path.size -= strlen(".gz");
-        if (pfw_map_find(&plain, path)) {
-            const char *twin = pfw_arena_copy(&list->arena, path).data;
-            pfw_buf_add(&list->twins, &twin, sizeof twin);
-            failed = !twin || list->twins.failed;
-        }
-    }
-    pfw_map_free(&plain);
-    return failed ? pfw_fail_memory(err) : PFW_OK;
-}
-
-/* Given a large D/X, the newer dftracer-utils writes the same records to D/split/X. */
-static void find_split_copies(const search *s)
-{
-    static const char folder[] = "split/";
-    pfw_file_list *list = s->list;
-    for (size_t i = 0; i < PFW_LENGTH(&list->files, pfw_file); i++) {
-        const char *path = PFW_ITEMS(&list->files, pfw_file)[i].path,
-                   *name = pfw_base_name(path).data;
-        size_t above = (size_t)(name - path) - strlen(folder);
-        char source[PATH_MAX];
-        struct stat info;
-        if (!pfw_text_ends(pfw_text_between(path, name), folder) ||
-            (above && path[above - 1] != '/') ||
-            snprintf(source, sizeof source, "%.*s%s", (int)above, path, name) >= PATH_MAX ||
-            stat(source, &info) != 0)
-            continue;
-        uint64_t key[2] = {info.st_dev, info.st_ino};
-        if (pfw_map_find(&s->seen_files, (pfw_text){(const char *)key, sizeof key}) &&
-            list->split_copies++ == 0)
-            list->first_split_copy = path;
-    }
-}
-
 pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err)
 {
@@ -289,19 +279,17 @@ pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw
     pfw_status st = PFW_OK;
     for (size_t i = 0; i < path_count && st == PFW_OK; i++)
         st = add_path(&s, paths[i], err);
-    find_split_copies(&s);
     pfw_map_free(&s.seen_files);
     pfw_map_free(&s.seen_directories);
     pfw_buf_free(&s.found);
     pfw_buf_free(&s.pending);
     pfw_buf_free(&s.links);
-    return st == PFW_OK ? find_twins(list, err) : st;
+    return st;
 }
 
 void pfw_file_list_free(pfw_file_list *list)
 {
     pfw_buf_free(&list->files);
-    pfw_buf_free(&list->twins);
     pfw_arena_free(&list->arena);
 }
 
@@ -315,6 +303,7 @@ void pfw_file_list_put(void *list, pfw_buf *out)
         pfw_put_varint(out, file->root_size);
         pfw_put_words(out, &file->stamp, sizeof file->stamp);
         pfw_put_varint(out, (uint64_t)file->os_errno);
+        pfw_put_varint(out, file->is_skipped);
     }
 }
 
@@ -328,7 +317,20 @@ bool pfw_file_list_take(void *list, pfw_cursor *in)
         pfw_file file = {.path = path.data, .root_size = pfw_get_at_most(in, path.size)};
         pfw_get_words(in, &file.stamp, sizeof file.stamp);
         file.os_errno = (int)pfw_get_at_most(in, INT32_MAX);
+        file.is_skipped = pfw_get_varint(in);
         pfw_buf_add(&l->files, &file, sizeof file);
     }
     return !l->files.failed;
+}
+
+pfw_status pfw_file_note_pass(pfw_file *file, int os_errno, pfw_error *err)
+{
+    if (os_errno)
+        file->quiet_errno = os_errno;
+    else
+        file->was_read = true;
+    return file->was_read && file->quiet_errno
+               ? pfw_fail_os(err, file->quiet_errno, "cannot read %s in one of several passes",
+                             file->path)
+               : PFW_OK;
 }

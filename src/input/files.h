@@ -22,23 +22,62 @@ typedef struct {
     const char *path; /* as the user would write it */
     size_t root_size; /* of the directory, at the start of path, that was searched or holds it */
     pfw_stamp stamp;
-    int os_errno;  /* nonzero if it was found but cannot be read, like a dangling link */
-    bool named;    /* given by its own path, not found by a search */
-    bool is_stdin; /* then path is only a name for messages */
-    bool is_pipe;  /* or anything else that can be read only once */
+    int os_errno;      /* nonzero if it was found but cannot be read, like a dangling link */
+    bool named;        /* given by its own path, not found by a search */
+    bool is_stdin;     /* then path is only a name for messages */
+    bool is_pipe;      /* or anything else that can be read only once */
+    bool is_skipped;   /* another file has its events */
+    bool is_only_copy; /* we wrote it, and what it was made from is not here */
 
     /* Of the call under way. Passes on other threads set them too. */
     _Atomic bool was_read;   /* to its end, by a scan that reports failures */
     _Atomic int quiet_errno; /* with which a scan that does not could not read it */
 } pfw_file;
 
+/* Records that the main pass read a file (os_errno 0), or that a quiet one could not. A quiet pass
+ * leaves an unreadable file for the main one to report. If that one does read it, this fails,
+ * since the result would lack the quiet pass's part without a word. */
+pfw_status pfw_file_note_pass(pfw_file *file, int os_errno, pfw_error *err);
+
+typedef enum {
+    PFW_SKIPPED_COPY,
+    PFW_ORPHANED_RESULT, /* skipped too, though only some of its sources are here */
+    PFW_DOUBLED_COPY,    /* read, though other files have or may have its events */
+    PFW_ENTANGLED_COPY,  /* neither reading nor skipping it gives each event once */
+    PFW_DIFFERING_TWIN,  /* x.pfw, beside an x.pfw.gz with other events */
+    PFW_REMARK_KINDS
+} pfw_remark_kind;
+
 typedef struct {
-    pfw_buf files;       /* of pfw_file */
-    pfw_buf twins;       /* of const char *: each x.pfw that was found beside x.pfw.gz */
-    size_t split_copies; /* each D/split/X that was found beside D/X */
-    const char *first_split_copy;
+    uint64_t count, first; /* the first such file, in the list */
+} pfw_remark;
+
+static inline void pfw_add_remark(pfw_remark *remark, size_t file)
+{
+    remark->first = remark->count++ ? PFW_MIN(remark->first, file) : file;
+}
+
+typedef struct {
+    pfw_buf files; /* of pfw_file */
+    pfw_remark remarks[PFW_REMARK_KINDS];
+    bool is_partial;     /* some files that are read are an extract, or a part of a copy */
+    size_t broken_links; /* that may have led to directories */
+    const char *first_broken_link;
     pfw_arena arena;
 } pfw_file_list;
+
+/* Whether a search takes a file of this name for a trace. */
+bool pfw_has_trace_name(pfw_text name);
+
+/* Files named PREFIX + a number + SUFFIX + .pfw or .pfw.gz. A NULL prefix is any that ends in '-'.
+ */
+bool pfw_is_numbered_name(pfw_text name, const char *prefix, const char *suffix);
+
+#define PFW_CHUNK_SUFFIX "_chunk0"
+#define PFW_PIECE_PREFIX "chunk_chunk"
+
+/* Whether split or organize could have given a file this base name. */
+bool pfw_is_part_name(pfw_text name);
 
 /* Fills a zeroed list, which the caller frees even after a failure. */
 pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,

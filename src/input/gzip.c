@@ -2,6 +2,27 @@
 
 static const char zero_run[PFW_GZIP_ZERO_RUN];
 
+/* Each attempt starts over, since ISA-L cannot resume inside a field that it is to ignore. */
+bool pfw_gzip_read_header(char *data, size_t size, struct inflate_state *scratch,
+                          size_t *header_size, bool *is_sound)
+{
+    enum { DEFLATE = 8, RESERVED_FLAGS = 0xe0 };
+    if (size < PFW_GZIP_HEADER)
+        return false;
+    /* ISA-L stops at another method, and overlooks the reserved flags. */
+    char method = data[2];
+    data[2] = DEFLATE;
+    struct isal_gzip_header header = {0};
+    isal_inflate_init(scratch);
+    scratch->next_in = (uint8_t *)data;
+    scratch->avail_in = (uint32_t)size;
+    int result = isal_read_gzip_header(scratch, &header);
+    data[2] = method;
+    *header_size = size - scratch->avail_in;
+    *is_sound = result == ISAL_DECOMP_OK && method == DEFLATE && !(data[3] & RESERVED_FLAGS);
+    return result != ISAL_END_INPUT;
+}
+
 bool pfw_gzip_likely_header(pfw_text data)
 {
     const unsigned char *h = (const unsigned char *)data.data;

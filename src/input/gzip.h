@@ -1,5 +1,5 @@
 /*
- * gzip.h - telling where a gzip member was cut short.
+ * gzip.h - headers, and telling where a gzip member was cut short.
  *
  * Deflate data has no way to say so: a killed job's member runs straight into
  * whatever comes next, which is zero padding or the first member of a later run.
@@ -11,7 +11,12 @@
 
 #include "base/text.h"
 
-enum { PFW_GZIP_HEADER = 10, PFW_GZIP_ZERO_RUN = 16 };
+enum { PFW_GZIP_HEADER = 10, PFW_GZIP_ZERO_RUN = 16, PFW_GZIP_COMMENT = 16 /* a flag */ };
+
+/* Reads the header at the start of data, and sets *header_size. False if it goes on beyond that.
+ * `scratch` is working memory. */
+bool pfw_gzip_read_header(char *data, size_t size, struct inflate_state *scratch,
+                          size_t *header_size, bool *is_sound);
 
 /* Strict, since it has to tell a header from compressed data. */
 bool pfw_gzip_likely_header(pfw_text data);

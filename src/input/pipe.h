@@ -12,6 +12,13 @@
 
 typedef struct pfw_pipe pfw_pipe;
 
+/* A file that a call reads. */
+typedef struct {
+    pfw_file *file;
+    pfw_pipe *pipe; /* if the file is one */
+    size_t number;  /* among the inputs of the current call */
+} pfw_input;
+
 /* NULL if out of memory. Nothing is opened until the first read. */
 pfw_pipe *pfw_pipe_new(const pfw_file *file);
 void pfw_pipe_free(pfw_pipe *pipe);

@@ -1,5 +1,7 @@
 #include "input/sniff.h"
 
+#include <stdio.h>
+
 #include "input/frame.h"
 
 #define MAGIC(bytes) {bytes, sizeof(bytes) - 1}
@@ -95,6 +97,33 @@ bool pfw_wraps_events(const pfw_object *object)
             pfw_text_is(pfw_member_key(object, &object->members[i]), "traceEvents"))
             return true;
     return false;
+}
+
+static bool says(const pfw_object *record, const char *key, const char *value)
+{
+    return pfw_member_says(record, pfw_json_find(record, NULL, pfw_text_of(key)), value);
+}
+
+pfw_status pfw_count_tracer_events(pfw_text text, const char *name, uint64_t *count, pfw_error *err)
+{
+    char quoted[32];
+    size_t size = (size_t)snprintf(quoted, sizeof quoted, "\"%s\"", name);
+    const char *end = text.data + text.size;
+    pfw_buf members = {0};
+    for (const char *line = text.data, *at;
+         (at = memmem(line, (size_t)(end - line), quoted, size));) {
+        const char *before = memrchr(line, '\n', (size_t)(at - line));
+        const char *after = memchr(at, '\n', (size_t)(end - at));
+        pfw_object record;
+        line = pfw_skip_space(before ? before : line, end);
+        *count += pfw_json_read(pfw_text_between(line, after ? after : end), &members, &record) ==
+                      PFW_JSON_OK &&
+                  says(&record, "name", name) && says(&record, "cat", "dftracer");
+        line = after ? after : end;
+    }
+    pfw_status st = pfw_buf_check(&members, err);
+    pfw_buf_free(&members);
+    return st;
 }
 
 typedef struct {

@@ -21,6 +21,10 @@ pfw_status pfw_fail_foreign_json(const char *path, pfw_error *err);
 /* Whether an object, even a partly read one, has a key that trace records have. */
 bool pfw_has_trace_key(const pfw_object *object);
 
+/* Adds to *count the lines of text that are the tracer's own event of this name, such as "end". */
+pfw_status pfw_count_tracer_events(pfw_text text, const char *name, uint64_t *count,
+                                   pfw_error *err);
+
 /* Whether it has a traceEvents array, and so is not itself a record. */
 bool pfw_wraps_events(const pfw_object *object);
 

@@ -154,36 +154,6 @@ static void note(pfw_source *s, pfw_buf *damage, pfw_damage_kind kind)
         pfw_buf_add(damage, &place, sizeof place);
 }
 
-/* Skips count bytes or, if count is SIZE_MAX, through the next NUL. */
-static pfw_status skip(pfw_source *s, size_t count, pfw_error *err)
-{
-    while (count) {
-        PFW_TRY(want(s, 1, false, err));
-        if (!waiting(s))
-            break;
-        char byte = s->input[s->next++];
-        count = count != SIZE_MAX ? count - 1 : byte ? SIZE_MAX : 0;
-    }
-    return PFW_OK;
-}
-
-/* ISA-L's own header reader fails when a name or extra field spans two reads. */
-static pfw_status skip_header(pfw_source *s, pfw_error *err)
-{
-    enum { HEADER_CRC = 2, EXTRA = 4, NAME = 8, COMMENT = 16 };
-    int flags = waiting(s) > 3 ? (unsigned char)s->input[s->next + 3] : 0;
-    PFW_TRY(skip(s, PFW_GZIP_HEADER, err));
-    if (flags & EXTRA) {
-        uint16_t size = 0;
-        PFW_TRY(want(s, sizeof size, false, err));
-        memcpy(&size, s->input + s->next, PFW_MIN(waiting(s), sizeof size));
-        PFW_TRY(skip(s, sizeof size + size, err));
-    }
-    PFW_TRY(skip(s, flags & NAME ? SIZE_MAX : 0, err));
-    PFW_TRY(skip(s, flags & COMMENT ? SIZE_MAX : 0, err));
-    return skip(s, flags & HEADER_CRC ? 2 : 0, err);
-}
-
 /* Moves on to the next member, or to the end. */
 static pfw_status find_member(pfw_source *s, pfw_error *err)
 {
@@ -217,6 +187,41 @@ static pfw_status recover(pfw_source *s, bool ran_out, pfw_buf *damage, pfw_erro
     return PFW_OK;
 }
 
+static void inherit_losses(pfw_source *s, pfw_text header, pfw_buf *damage)
+{
+    pfw_text comment = {header.data + PFW_GZIP_HEADER, header.size - PFW_GZIP_HEADER};
+    if (header.data[3] != PFW_GZIP_COMMENT || !pfw_text_starts(comment, PFW_LOSSES_COMMENT))
+        return;
+    comment.size--; /* its terminator */
+    pfw_losses losses = pfw_losses_read(comment);
+    for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++) {
+        pfw_damage_place place = {kind, s->text_offset, .inherited = losses.counts[kind]};
+        pfw_buf_add(damage, &place, place.inherited ? sizeof place : 0);
+    }
+}
+
+/* The data after a corrupt header is still tried, since its own checksum will tell. */
+static pfw_status read_header(pfw_source *s, pfw_buf *damage, pfw_error *err)
+{
+    size_t size;
+    bool is_sound;
+    for (size_t had = 0;
+         !pfw_gzip_read_header(s->input + s->next, waiting(s), &s->inflater, &size, &is_sound);) {
+        if (had == waiting(s) || waiting(s) == INPUT_BYTES)
+            return recover(s, had == waiting(s), damage, err);
+        had = waiting(s);
+        PFW_TRY(want(s, had + 1, false, err));
+    }
+    if (!is_sound)
+        note(s, damage, PFW_DAMAGE_HEADER);
+    inherit_losses(s, (pfw_text){s->input + s->next, size}, damage);
+    s->next += size;
+    isal_inflate_init(&s->inflater);
+    s->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    s->phase = IN_MEMBER;
+    return PFW_OK;
+}
+
 static pfw_status begin_member(pfw_source *s, bool may_idle, pfw_buf *damage, pfw_error *err)
 {
     do { /* zero padding */
@@ -236,10 +241,7 @@ static pfw_status begin_member(pfw_source *s, bool may_idle, pfw_buf *damage, pf
     }
     s->member_offset = s->vetted = position(s);
     s->zeros_owed = 0;
-    isal_inflate_init(&s->inflater);
-    s->inflater.crc_flag = ISAL_GZIP_NO_HDR_VER;
-    s->phase = IN_MEMBER;
-    return skip_header(s, err);
+    return read_header(s, damage, err);
 }
 
 /* Passes over a run of zeros. If the file or the member ends with it, it is
@@ -373,6 +375,11 @@ pfw_status pfw_source_read(pfw_source *s, char *to, size_t *size, pfw_buf *damag
         PFW_TRY(want(s, 2, false, err));
         s->is_gzip = at_magic(s);
         s->phase = s->is_gzip ? BETWEEN_MEMBERS : PLAIN;
+        if (s->options.start) {
+            s->offset = s->options.start;
+            s->next = s->filled = 0;
+            PFW_TRY(s->is_gzip ? find_member(s, err) : PFW_OK);
+        }
     }
     pfw_status st = PFW_OK;
     while (st == PFW_OK && *size < capacity && s->phase != ENDED && !s->idle) {

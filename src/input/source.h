@@ -11,9 +11,10 @@ typedef struct {
     const pfw_file *file;
     pfw_pipe *pipe; /* if file->is_pipe */
     const pfw_stop *stop;
-    bool prompt;  /* return a short read rather than wait for a slow pipe */
-    bool digest;  /* hash the bytes on disk while reading them */
-    bool reopens; /* hold no descriptor between reads; not with `digest` */
+    uint64_t start; /* on disk; gzip data is read from the next member on. Not with `digest` */
+    bool prompt;    /* return a short read rather than wait for a slow pipe */
+    bool digest;    /* hash the bytes on disk while reading them */
+    bool reopens;   /* hold no descriptor between reads; not with `digest` */
 } pfw_source_options;
 
 pfw_status pfw_source_open(const pfw_source_options *options, pfw_source **out, pfw_error *err);

@@ -14,6 +14,13 @@ struct pfw_ipc_file {
     bool broken;
 };
 
+/* pfw_ipc_create, for a known audience. */
+pfw_status pfw_ipc_open_file(pfw_audience audience, const char *path,
+                             pfw_ipc_compression compression, pfw_ipc_file **out, pfw_error *err);
+
+/* pfw_ipc_commit, with a status as for pfw_writer_commit. */
+pfw_status pfw_ipc_finish(pfw_ipc_file *file, pfw_status status, pfw_error *err);
+
 /* Frees what it holds, but not itself. */
 void pfw_ipc_file_clear(pfw_ipc_file *file);
 

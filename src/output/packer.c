@@ -87,7 +87,7 @@ pfw_packer *pfw_packer_new(unsigned threads, int level)
 
 static int append(const pfw_destination *to, pfw_text data)
 {
-    int fd = open(to->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, to->mode ? to->mode : 0666);
+    int fd = open(to->path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (fd < 0)
         return errno;
     int failure = pfw_write_all(fd, data.data, data.size);

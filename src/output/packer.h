@@ -12,11 +12,10 @@
 typedef struct pfw_packer pfw_packer;
 
 typedef struct {
-    const char *path;  /* is created or appended to; must last until the block is written */
+    const char *path;  /* is appended to; must last until the block is written */
     const char *shown; /* the same in messages */
     bool gzip;
-    bool is_last;  /* the file is then synced */
-    unsigned mode; /* of a new file, before the umask; 0 for the usual one */
+    bool is_last; /* the file is then synced */
     /* Called once the last block is on disk. May be NULL. */
     pfw_status (*on_done)(void *state, pfw_error *err);
     void *state;

@@ -210,6 +210,16 @@ void pfw_rows_flush(pfw_rows *rows)
     pfw_writer_flush(rows->writer);
 }
 
+void pfw_rows_end_trace(pfw_rows *rows, const pfw_losses *losses)
+{
+    if (!rows->begun)
+        begin(rows);
+    /* Without the first record of pfw_begin_trace, there is at most one. */
+    rows->held_lines +=
+        is_array(rows) ? pfw_end_trace(rows->writer, losses, rows->held_lines ? ",\n" : "\n", "")
+                       : pfw_end_trace(rows->writer, losses, "", "\n");
+}
+
 void pfw_rows_end(pfw_rows *rows)
 {
     if (!rows->begun)

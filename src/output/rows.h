@@ -32,6 +32,9 @@ void pfw_rows_write(pfw_rows *rows, pfw_text lines);
 
 /* Writes what is held, though a table's later lines may then not align. */
 void pfw_rows_flush(pfw_rows *rows);
+
+/* Adds the records of pfw_end_trace, after rows that are trace records. */
+void pfw_rows_end_trace(pfw_rows *rows, const pfw_losses *losses);
 void pfw_rows_end(pfw_rows *rows);
 void pfw_rows_free(pfw_rows *rows);
 

@@ -1,7 +1,9 @@
 #include "output/writer.h"
 
+#include <errno.h>
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/options.h"
 
@@ -50,22 +52,50 @@ pfw_status pfw_writer_init(pfw_writer *writer, const pfw_output *output, const p
                     format_name(own->format));
 }
 
-pfw_status pfw_writer_open(pfw_writer *writer, pfw_error *err)
+void pfw_writer_restrict(pfw_writer *writer, pfw_sources sources)
+{
+    char directory[PATH_MAX];
+    if (writer->output.path)
+        writer->audience = pfw_audience_of_both(
+            writer->audience,
+            pfw_audience_of_sources(
+                &sources, pfw_real_directory_of(writer->output.path, directory) ? directory : "/"));
+}
+
+pfw_status pfw_writer_check_path(const pfw_writer *writer, pfw_error *err)
+{
+    const char *path = writer->output.path;
+    char directory[PATH_MAX];
+    if (path && !pfw_may(path, F_OK) &&
+        !(pfw_directory_of(path, directory) && pfw_may(directory, W_OK | X_OK)))
+        return pfw_fail_os(err, errno, "cannot write %s", path);
+    return path && !writer->output.force ? pfw_check_replaceable(path, err) : PFW_OK;
+}
+
+static void begin_member(struct pfw_deflater *deflater)
+{
+    struct isal_zstream *stream = &deflater->stream;
+    isal_deflate_init(stream);
+    stream->gzip_flag = IGZIP_GZIP;
+    stream->level = 2;
+    stream->level_buf = deflater->level_memory;
+    stream->level_buf_size = sizeof deflater->level_memory;
+}
+
+pfw_status pfw_writer_open(pfw_writer *writer, const pfw_trace *trace, pfw_error *err)
 {
     const char *path = writer->output.path;
     if (!path)
         return PFW_OK;
+    PFW_TRY(pfw_writer_check_path(writer, err));
+    if (trace)
+        pfw_writer_restrict(writer, pfw_sources_of(trace));
     if (pfw_text_ends_nocase(pfw_text_of(path), ".gz")) {
         if (!(writer->deflater = calloc(1, sizeof *writer->deflater)))
             return pfw_fail_memory(err);
-        struct isal_zstream *stream = &writer->deflater->stream;
-        isal_deflate_init(stream);
-        stream->gzip_flag = IGZIP_GZIP;
-        stream->level = 2;
-        stream->level_buf = writer->deflater->level_memory;
-        stream->level_buf_size = sizeof writer->deflater->level_memory;
+        begin_member(writer->deflater);
     }
-    PFW_TRY(pfw_outfile_open(&writer->file, path, err));
+    PFW_TRY(pfw_outfile_open(&writer->file, path, writer->audience, err));
     writer->file.marked = true;
     return PFW_OK;
 }
@@ -92,6 +122,7 @@ static void deflate_to_file(pfw_writer *writer, pfw_text text, bool last)
 static void pass_on(pfw_writer *writer, pfw_text text)
 {
     const size_t most = 1 << 30; /* ISA-L counts in 32 bits */
+    writer->bytes += text.size;
     for (size_t done = 0; done < text.size && writer->failure.code == PFW_OK; done += most) {
         pfw_text piece = {text.data + done, PFW_MIN(text.size - done, most)};
         int failure = 0;
@@ -136,8 +167,42 @@ void pfw_write_buf(pfw_writer *writer, pfw_buf *buf)
     buf->size = 0;
 }
 
+void pfw_begin_trace(pfw_writer *writer, pfw_sources sources, pfw_copy_kind kind, const char *after,
+                     pfw_buf *out)
+{
+    if (!pfw_writer_has_trace_name(writer) || writer->failure.code != PFW_OK ||
+        pfw_ancestry_read(&writer->ancestry, &sources, kind, &writer->failure) != PFW_OK)
+        return;
+    pfw_put_copy_mark(&writer->ancestry, 1, out);
+    pfw_buf_string(out, after);
+}
+
+size_t pfw_end_trace(pfw_writer *writer, const pfw_losses *losses, const char *before,
+                     const char *after)
+{
+    pfw_writer_flush(writer);
+    if (writer->failure.code != PFW_OK)
+        return 0;
+    if (writer->deflater && writer->ancestry.set) { /* so that a reader can start here */
+        deflate_to_file(writer, pfw_text_of(""), true);
+        begin_member(writer->deflater);
+    }
+    pfw_part part = {1, 1, writer->bytes, NULL, *losses, before, after};
+    pfw_buf text = {0};
+    size_t records = pfw_put_copy_end(&writer->ancestry, &part, &text);
+    pfw_write_buf(writer, &text);
+    pfw_buf_free(&text);
+    return records;
+}
+
 pfw_status pfw_writer_commit(pfw_writer *writer, pfw_status status, pfw_error *err)
 {
+    PFW_TRY(pfw_writer_check(writer, err));
+    if (status == PFW_EPARTIAL && writer->file.replaces && !writer->output.force)
+        return pfw_fail(err, PFW_EPARTIAL,
+                        "not every file could be read soundly, so %s stays as it is; --force "
+                        "replaces it",
+                        writer->output.path);
     pfw_writer_flush(writer);
     if (writer->deflater)
         deflate_to_file(writer, pfw_text_of(""), true);
@@ -150,6 +215,7 @@ pfw_status pfw_writer_commit(pfw_writer *writer, pfw_status status, pfw_error *e
 void pfw_writer_close(pfw_writer *writer)
 {
     pfw_outfile_close(&writer->file);
+    pfw_ancestry_free(&writer->ancestry);
     pfw_buf_free(&writer->pending);
     free(writer->deflater);
     writer->deflater = NULL;

@@ -27,6 +27,13 @@ typedef struct {
 pfw_status pfw_plan_make(pfw_plan *plan, const pfw_filter *filter, pfw_error *err);
 void pfw_plan_free(pfw_plan *plan);
 
+/* Whether it may leave any event out. */
+static inline bool pfw_plan_filters(const pfw_plan *plan)
+{
+    return !pfw_query_is_empty(&plan->query) ||
+           memcmp(&plan->part, &(pfw_text_range){0}, sizeof plan->part) != 0;
+}
+
 /* The text of two valid queries joined with `and`; either may be blank. NULL if out of memory. */
 pfw_text pfw_join_queries(pfw_arena *arena, pfw_text first, pfw_text second);
 

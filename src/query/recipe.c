@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/number.h"
+#include "input/provenance.h"
 #include "json/file.h"
 #include "json/writer.h"
 
@@ -85,6 +86,13 @@ pfw_status pfw_recipe_read(const char *path, pfw_arena *arena, pfw_recipe *recip
                                        PFW_LARGEST_SETTINGS, &text, &members, &file.object, err);
     if (st == PFW_OK)
         st = read_members(&file, recipe, ignored_keys);
+    /* One of those keys may be the filter, misspelt. */
+    if (st == PFW_OK && ignored_keys->size && !pfw_text_trim(recipe->query).size &&
+        !recipe->time_range.size)
+        st = pfw_fail(err, PFW_EINVAL,
+                      "%s would select everything, since it has no \"query\" and pfwkit does not "
+                      "know the keys %s; correct or remove them",
+                      path, pfw_buf_terminate(ignored_keys));
     pfw_buf_free(&text);
     pfw_buf_free(&members);
     return st == PFW_OK ? pfw_buf_check(ignored_keys, err) : st;
@@ -112,7 +120,10 @@ pfw_status pfw_recipe_write(const char *path, const pfw_recipe *recipe, pfw_erro
     pfw_outfile file = {0};
     pfw_status st = pfw_buf_check(&json, err);
     if (st == PFW_OK)
-        st = pfw_outfile_open(&file, path, err);
+        st = pfw_check_replaceable(path, err);
+    if (st == PFW_OK)
+        st = pfw_outfile_open(&file, path, (pfw_audience){0}, err);
+    file.marked = true;
     if (st == PFW_OK)
         st = pfw_outfile_write(&file, json.data, json.size, err);
     if (st == PFW_OK)

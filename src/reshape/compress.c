@@ -8,8 +8,10 @@
 
 #include "base/hash.h"
 #include "base/options.h"
+#include "input/text_file.h"
+#include "input/twins.h"
+#include "reshape/finished.h"
 #include "reshape/stage.h"
-#include "reshape/text.h"
 
 enum { LONGEST_MEMBER = 256 << 20 };
 
@@ -30,6 +32,7 @@ typedef struct {
     const pfw_staged *copy;
     struct stat before;
     pfw_text_identity text;
+    pfw_finish_signs signs;
 } job;
 
 static void fail_file(compressor *c, const pfw_error *cause)
@@ -68,12 +71,24 @@ static pfw_status finish_copy(job *j, pfw_error *err)
         PFW_TRY(check_copy(j->copy->draft, j->copy->path, j, err));
     PFW_TRY(check_unchanged(j, err));
     /* As gzip does; a file system that cannot is no reason to fail. */
-    chmod(j->copy->draft, j->before.st_mode & 0777);
+    char directory[PATH_MAX];
+    pfw_sources source = {.inputs = &(pfw_input){.file = (pfw_file *)j->source}, .count = 1};
+    pfw_copy_permissions(
+        j->source->path, j->copy->draft,
+        pfw_audience_of_sources(&source, realpath(stage->directory, directory) ? directory : "/"));
     utimensat(AT_FDCWD, j->copy->draft, (struct timespec[]){j->before.st_atim, j->before.st_mtim},
               0);
     PFW_TRY(pfw_stage_publish_file(stage, j->copy, err));
     if (!j->c->options.remove_sources)
         return PFW_OK;
+    const char *doubt = stage->how.force ? NULL : pfw_why_unfinished(&j->signs, j->source->path);
+    if (doubt) {
+        pfw_say(j->c->trace, PFW_WARNING,
+                "%s was compressed but is kept: %s, so its job may still be running; --force "
+                "removes it",
+                j->source->path, doubt);
+        return PFW_OK;
+    }
     PFW_TRY(pfw_sync_directory(stage->directory, err));
     PFW_TRY(check_unchanged(j, err));
     return unlink(j->source->path) == 0
@@ -150,11 +165,11 @@ static pfw_status copy_members(job *j, int fd, pfw_error *err)
                             j->source->path);
         XXH3_64bits_update(&hasher, c->block.data, c->block.size);
         j->text = (pfw_text_identity){j->text.bytes + c->block.size, XXH3_64bits_digest(&hasher)};
+        PFW_TRY(pfw_note_finish_signs(&j->signs, pfw_buf_view(&c->block), err));
         c->progress.bytes_done += c->block.size;
         pfw_show_progress(c->trace, &c->progress);
 
         pfw_destination to = pfw_destination_of(j->copy, true, ended);
-        to.mode = 0600;
         to.on_done = on_done;
         to.state = j;
         pfw_status st = pfw_packer_submit(c->stage.packer, &to, &c->block, err);
@@ -184,6 +199,35 @@ static pfw_status verify_earlier(job *j, const char *copy, pfw_error *err)
     return PFW_OK;
 }
 
+/* An earlier call may have kept its source, which has grown since. Its copy can be replaced at no
+ * loss. Any other file needs `force`, and even that does not trade a trace for a result. */
+static pfw_status check_earlier(job *j, const char *copy, bool *is_stale, pfw_error *err)
+{
+    const pfw_stage *stage = &j->c->stage;
+    struct stat info;
+    *is_stale = false;
+    if (lstat(copy, &info) != 0 || !S_ISREG(info.st_mode))
+        return PFW_OK;
+    pfw_file earlier = {.path = copy, .stamp = pfw_stamp_of(&info)};
+    pfw_text_comparison found;
+    PFW_TRY(pfw_compare_texts(&(pfw_input){.file = &earlier},
+                              &(pfw_input){.file = (pfw_file *)j->source}, PFW_COMPARE_WHOLE,
+                              stage->stop, &found, err));
+    if (found.likeness == PFW_TEXTS_SAME || found.likeness == PFW_FIRST_IS_START) {
+        *is_stale = j->c->options.remove_sources;
+        return PFW_OK;
+    }
+    if (pfw_is_own_result(j->source->path) && !pfw_is_own_result(copy))
+        return pfw_fail_os(err, EEXIST, "%s is a trace, and %s only a result; rename that", copy,
+                           j->source->path);
+    return stage->how.force
+               ? PFW_OK
+               : pfw_fail_os(err, EEXIST,
+                             "%s has text that %s lacks, so it is not replaced without "
+                             "--force",
+                             copy, j->source->path);
+}
+
 static pfw_status compress_file(compressor *c, const pfw_file *file, pfw_error *err)
 {
     char copy[PATH_MAX];
@@ -198,9 +242,13 @@ static pfw_status compress_file(compressor *c, const pfw_file *file, pfw_error *
     if (c->stage.how.verify == PFW_VERIFY_ONLY)
         return verify_earlier(j, copy, err);
     PFW_TRY(enter_directory(c, file->path, err));
-    PFW_TRY(pfw_stage_add(&c->stage, pfw_base_name(copy).data, &j->copy, err));
     if (file->os_errno)
         return pfw_fail_os(err, file->os_errno, "cannot read %s", file->path);
+    bool is_stale;
+    PFW_TRY(check_earlier(j, copy, &is_stale, err));
+    if (is_stale)
+        PFW_TRY(pfw_stage_allow(&c->stage, copy, err));
+    PFW_TRY(pfw_stage_add(&c->stage, pfw_base_name(copy).data, &j->copy, err));
     int fd = open(file->path, O_RDONLY | O_CLOEXEC);
     pfw_status st = fd < 0 || fstat(fd, &j->before) != 0
                         ? pfw_fail_os(err, errno, "cannot read %s", file->path)
@@ -224,7 +272,8 @@ static pfw_status compress_all(compressor *c, pfw_error *err)
     if (c->options.remove_sources && c->stage.how.verify == PFW_VERIFY_ONLY)
         return pfw_fail(err, PFW_EINVAL, "verifying an earlier copy removes no source");
     c->options.member_bytes = c->options.member_bytes ? c->options.member_bytes : 4 << 20;
-    PFW_TRY(pfw_trace_begin(trace, NULL, err));
+    c->stage.audience.readers = PFW_OWNER_ONLY; /* until each copy is whole */
+    PFW_TRY(pfw_trace_begin_with_copies(trace, err));
     for (size_t i = 0; i < trace->input_count; i++) {
         c->progress.files_total += is_wanted(trace->inputs[i].file);
         c->progress.bytes_total +=

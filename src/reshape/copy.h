@@ -6,7 +6,7 @@
 
 typedef struct {
     pfw_line_style style;
-    pfw_stage *stage;
+    pfw_outlet_set *set;
     unsigned needs;
     /* Runs on the workers, after a batch's lines were added from first_line on. May be NULL. */
     pfw_status (*extend)(void *state, const pfw_batch *batch, pfw_cargo *cargo, size_t first_line,
@@ -18,6 +18,11 @@ typedef struct {
     pfw_event_digest digest;
 } pfw_copy;
 
+/* Opens the set's stage, and reads what its files are to say of their sources. `options` is as in
+ * pfw_copy_kind. The caller frees the set's ancestry even after a failure. */
+pfw_status pfw_begin_copy(pfw_trace *trace, pfw_outlet_set *set, const char *directory,
+                          const char *command, uint64_t options, pfw_error *err);
+
 /* Also counts the files and events in the stage's summary. */
 pfw_status pfw_run_copy(pfw_trace *trace, pfw_copy *copy, pfw_error *err);
 
@@ -27,5 +32,14 @@ pfw_status pfw_verify_copy(const pfw_copy *copy, pfw_error *err);
 /* Instead of both: checks files (an array of const char *) against the trace. */
 pfw_status pfw_verify_earlier(pfw_trace *trace, pfw_copy *copy, const pfw_buf *paths,
                               const char *shown, pfw_error *err);
+
+/* verify.c: fails with PFW_ECORRUPT unless the files at paths (an array of const char *)
+ * hold the expected events. */
+pfw_status pfw_verify_events(const pfw_line_style *style, const pfw_buf *paths,
+                             pfw_event_digest expected, const char *shown, pfw_error *err);
+
+/* Reads a trace for its digest alone. */
+pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_digest *digest,
+                             pfw_error *err);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/options.h"
 #include "query/select.h"
-#include "reshape/provenance.h"
+#include "reshape/manifest.h"
 
 static pfw_status add_group(pfw_grouping *g, const char *name, const char *query, pfw_error *err)
 {

@@ -6,7 +6,7 @@
 
 #include "base/number.h"
 #include "reshape/groups.h"
-#include "reshape/provenance.h"
+#include "reshape/manifest.h"
 #include "json/file.h"
 #include "json/writer.h"
 
@@ -19,9 +19,9 @@ static void put_identity(pfw_buf *out, const char *name, pfw_text_identity text)
     pfw_buf_printf(out, ",\"digest\":\"%016" PRIx64 "\"", text.digest);
 }
 
-void pfw_provenance_write(const pfw_provenance *p, pfw_buf *out)
+void pfw_manifest_write(const pfw_manifest *p, pfw_buf *out)
 {
-    pfw_buf_printf(out, "{\"version\":%d,\"group_count\":%zu,\n\"rows\":{", PFW_PROVENANCE_VERSION,
+    pfw_buf_printf(out, "{\"version\":%d,\"group_count\":%zu,\n\"rows\":{", PFW_MANIFEST_VERSION,
                    p->group_count);
     put_identity(out, p->rows.name, p->rows.text);
     pfw_buf_string(out, "},\n\"sources\":[");
@@ -33,6 +33,9 @@ void pfw_provenance_write(const pfw_provenance *p, pfw_buf *out)
         pfw_json_put_count(out, "events", source->events);
         pfw_json_put_bool(out, "gzip", source->is_gzip);
         pfw_json_put_bool(out, "whole", source->is_whole);
+        char losses[PFW_LOSSES_TEXT];
+        if (*pfw_losses_write(&source->losses, losses))
+            pfw_json_put_string(out, "losses", losses);
         pfw_buf_char(out, '}');
     }
     pfw_buf_string(out, "],\n\"pieces\":[");
@@ -48,7 +51,7 @@ void pfw_provenance_write(const pfw_provenance *p, pfw_buf *out)
 
 /* The first fault sticks, and later reads give harmless values. */
 typedef struct {
-    pfw_provenance *p;
+    pfw_manifest *p;
     const char *folder;
     const char *bad_key;
     bool out_of_memory;
@@ -140,6 +143,8 @@ static void add_source(reader *r, place at)
                                 .is_gzip = read_flag(r, at, "gzip"),
                                 .is_whole = read_flag(r, at, "whole")};
     source.name = read_identity(r, at, &source.text);
+    if (pfw_json_find(at.json, at.member, pfw_text_of("losses")))
+        source.losses = pfw_losses_read(read_string(r, at, "losses"));
     pfw_buf_add(&r->p->sources, &source, sizeof source);
 }
 
@@ -173,9 +178,9 @@ static pfw_status read_manifest(reader *r, const pfw_object *json, const char *p
             err, PFW_EFORMAT,
             "%s has no provenance; was it written by dftracer-utils, whose index holds that?",
             path);
-    if (read_count(r, at, "version", INT64_MAX) > PFW_PROVENANCE_VERSION)
+    if (read_count(r, at, "version", INT64_MAX) > PFW_MANIFEST_VERSION)
         return pfw_fail(err, PFW_EFORMAT, "%s has a provenance version above %d; upgrade pfwkit",
-                        path, PFW_PROVENANCE_VERSION);
+                        path, PFW_MANIFEST_VERSION);
     if (!(r->p->group_count = read_count(r, at, "group_count", PFW_MOST_GROUPS + 1)))
         r->bad_key = "group_count";
     r->p->rows = read_piece(r, (place){json, find(r, at, "rows", PFW_JSON_OBJECT)});
@@ -192,7 +197,7 @@ static pfw_status read_manifest(reader *r, const pfw_object *json, const char *p
     return PFW_OK;
 }
 
-pfw_status pfw_provenance_read(pfw_provenance *provenance, const char *folder, pfw_error *err)
+pfw_status pfw_manifest_read(pfw_manifest *manifest, const char *folder, pfw_error *err)
 {
     char path[PATH_MAX];
     if (!pfw_join_path(path, folder, PFW_MANIFEST) || (access(path, F_OK) != 0 && errno == ENOENT))
@@ -204,16 +209,16 @@ pfw_status pfw_provenance_read(pfw_provenance *provenance, const char *folder, p
     if (st == PFW_EINVAL && err)
         err->code = PFW_ECORRUPT;
     if (st == PFW_OK)
-        st = read_manifest(&(reader){.p = provenance, .folder = folder}, &json, path, err);
+        st = read_manifest(&(reader){.p = manifest, .folder = folder}, &json, path, err);
     pfw_buf_free(&text);
     pfw_buf_free(&members);
     return st == PFW_EINVAL ? PFW_ECORRUPT : st;
 }
 
-void pfw_provenance_free(pfw_provenance *provenance)
+void pfw_manifest_free(pfw_manifest *manifest)
 {
-    pfw_buf_free(&provenance->sources);
-    pfw_buf_free(&provenance->pieces);
-    pfw_arena_free(&provenance->arena);
-    *provenance = (pfw_provenance){0};
+    pfw_buf_free(&manifest->sources);
+    pfw_buf_free(&manifest->pieces);
+    pfw_arena_free(&manifest->arena);
+    *manifest = (pfw_manifest){0};
 }

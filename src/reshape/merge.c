@@ -1,7 +1,6 @@
 /* merge.c - pfw_merge. */
 #include "base/options.h"
 #include "base/spill.h"
-#include "input/source.h"
 #include "output/writer.h"
 #include "reshape/copy.h"
 
@@ -9,18 +8,11 @@ typedef struct {
     pfw_trace *trace;
     pfw_merge_options options;
     pfw_stage stage;
+    pfw_outlet_set set;
     pfw_outlet outlet;
     pfw_spill spill;
     pfw_map statements; /* of the lines in the spill, which outlast their cargo */
 } merger;
-
-/* In the spill. The statements are followed by the text. */
-typedef struct {
-    pfw_statement *says;
-    uint32_t need_count;
-    bool is_event;
-    pfw_statement *needs[];
-} sorted_line;
 
 static pfw_status write_lines(void *state, pfw_cargo *cargo, const char *text, pfw_error *err)
 {
@@ -33,48 +25,17 @@ static pfw_status write_lines(void *state, pfw_cargo *cargo, const char *text, p
     return PFW_OK;
 }
 
-/* NULL if out of memory. */
-static pfw_statement *keep(merger *m, pfw_statement *statement)
-{
-    if (statement->kept)
-        return statement->kept;
-    /* A statement's value follows its key. */
-    pfw_text both =
-        pfw_text_between(statement->key.data, statement->value.data + statement->value.size);
-    pfw_entry *entry = pfw_map_put(&m->statements, both, sizeof(pfw_statement));
-    if (!entry)
-        return NULL;
-    pfw_statement *kept = PFW_VALUE(entry, pfw_statement);
-    if (!kept->record.data) {
-        *kept = *statement;
-        kept->key.data = entry->key.data;
-        kept->value.data = entry->key.data + (statement->value.data - both.data);
-        if (statement->record.data &&
-            !(kept->record = pfw_arena_copy(&m->statements.arena, statement->record)).data)
-            return NULL;
-    }
-    return statement->kept = kept;
-}
-
 static pfw_status spill_lines(void *state, pfw_cargo *cargo, const char *text, pfw_error *err)
 {
     merger *m = state;
     for (size_t i = 0; i < PFW_LENGTH(&cargo->lines, pfw_line); i++) {
         const pfw_line *line = &PFW_ITEMS(&cargo->lines, pfw_line)[i];
-        size_t head = sizeof(sorted_line) + line->need_count * sizeof(pfw_statement *);
-        sorted_line *item =
-            pfw_spill_add(&m->spill, pfw_signed_key(line->time), head + line->size, err);
+        void *item =
+            pfw_spill_add(&m->spill, pfw_signed_key(line->time), pfw_packed_size(line), err);
         if (!item)
             return err->code;
-        memset(item, 0, sizeof *item);
-        item->need_count = line->need_count;
-        item->is_event = line->is_event;
-        bool kept = !line->says || (item->says = keep(m, line->says));
-        for (uint32_t k = 0; k < line->need_count; k++)
-            kept = (item->needs[k] = keep(m, line->needs[k])) && kept;
-        if (!kept)
+        if (!pfw_pack_line(&m->statements, line, text, item))
             return pfw_fail_memory(err);
-        memcpy((char *)item + head, text, line->size);
         text += line->size;
     }
     return PFW_OK;
@@ -88,38 +49,37 @@ static pfw_status write_sorted(merger *m, pfw_error *err)
                                            : pfw_spill_next(&m->spill, &next, err));
         if (!next.data)
             return PFW_OK;
-        sorted_line *item = (sorted_line *)next.data;
-        const char *text = (const char *)&item->needs[item->need_count];
-        pfw_line line = {.size = (uint32_t)(next.data + next.size - text),
-                         .need_count = item->need_count,
-                         .needs = item->needs,
-                         .says = item->says,
-                         .is_event = item->is_event};
+        pfw_line line;
+        const char *text = pfw_unpack_line(next, &line);
         PFW_TRY(pfw_outlet_write(&m->outlet, &line, text, err));
     }
 }
 
-/* Chunks and pieces begin as a merge does, but hold events that no other input has. */
-static bool is_a_merge(const pfw_file *file)
+static bool is_gzip(const pfw_file *file)
 {
-    if (pfw_is_part_name(pfw_base_name(file->path)))
-        return false;
-    static const char mark[] = "\"args\":{\"name\":\"" PFW_SOURCE_SETTING "\"";
-    char head[160];
-    size_t size = sizeof head;
-    pfw_source *source = NULL;
-    pfw_buf damage = {0};
-    bool was_read = pfw_source_open(&(pfw_source_options){.file = file}, &source, NULL) == PFW_OK &&
-                    pfw_source_read(source, head, &size, &damage, NULL) == PFW_OK;
-    pfw_source_close(source);
-    pfw_buf_free(&damage);
-    return was_read && (size <= strlen("[\n]\n") || memmem(head, size, mark, sizeof mark - 1));
+    return pfw_text_ends_nocase(pfw_text_of(file->path), ".gz");
 }
 
-static bool is_the_output(void *output, const pfw_file *file)
+/* An x.pfw.gz that was skipped for x.pfw now takes its place. */
+static pfw_status keep_gzip_inputs(pfw_trace *trace, pfw_error *err)
 {
-    const struct stat *info = output;
-    return file->stamp.inode == info->st_ino && file->stamp.device == info->st_dev;
+    pfw_map plain = {0};
+    bool failed = false;
+    for (size_t i = 0; i < trace->input_count; i++)
+        failed |= !is_gzip(trace->inputs[i].file) &&
+                  !pfw_map_put(&plain, pfw_text_of(trace->inputs[i].file->path), 0);
+    trace->input_count = 0;
+    for (size_t i = 0; i < PFW_LENGTH(&trace->list.files, pfw_file); i++) {
+        const pfw_file *file = trace->all[i].file;
+        pfw_text stem = {file->path, strlen(file->path) - strlen(".gz")};
+        if (is_gzip(file) && (!file->is_skipped || pfw_map_find(&plain, stem)))
+            trace->inputs[trace->input_count++] = trace->all[i];
+    }
+    pfw_map_free(&plain);
+    if (failed)
+        return pfw_fail_memory(err);
+    return trace->input_count ? pfw_trace_add_output(trace, NULL, err)
+                              : pfw_fail(err, PFW_ENOTFOUND, "none of the traces is named *.gz");
 }
 
 static pfw_status choose_inputs(merger *m, const char *path, pfw_error *err)
@@ -128,27 +88,19 @@ static pfw_status choose_inputs(merger *m, const char *path, pfw_error *err)
     struct stat output;
     PFW_TRY(pfw_trace_begin(trace, NULL, err));
     bool exists = stat(path, &output) == 0;
-    size_t kept = 0;
-    for (size_t i = 0; i < trace->input_count; i++) {
+    for (size_t i = 0; exists && i < trace->input_count; i++) {
         const pfw_file *file = trace->inputs[i].file;
-        if (exists && is_the_output(&output, file) && !is_a_merge(file))
-            return pfw_fail_is_input(err, path);
-        if (!m->options.gzip_only || pfw_text_ends_nocase(pfw_text_of(file->path), ".gz"))
-            trace->inputs[kept++] = trace->inputs[i];
+        if (file->stamp.inode == output.st_ino && file->stamp.device == output.st_dev)
+            return pfw_refuse_to_replace(file, err);
     }
-    if (!(trace->input_count = kept))
-        return pfw_fail(err, PFW_ENOTFOUND, "none of the traces is named *.gz");
-    if (!exists)
-        return PFW_OK;
-    PFW_TRY(pfw_leave_out(trace, is_the_output, &output, err));
-    return pfw_spare_only_copies(&m->stage, trace, is_the_output, &output, err);
+    return m->options.gzip_only ? keep_gzip_inputs(trace, err) : PFW_OK;
 }
 
 static pfw_status merge(merger *m, const char *path, pfw_error *err)
 {
     char directory[PATH_MAX];
     bool as_chrome = m->options.format == PFW_FORMAT_CHROME;
-    m->outlet = (pfw_outlet){.stage = &m->stage,
+    m->outlet = (pfw_outlet){.set = &m->set,
                              .gzip = pfw_text_ends_nocase(pfw_text_of(path), ".gz"),
                              .as_chrome = as_chrome};
     if (!as_chrome && m->options.format != PFW_FORMAT_DEFAULT &&
@@ -161,7 +113,7 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
     PFW_TRY(pfw_check_output_name(path, err));
     PFW_TRY(choose_inputs(m, path, err));
     pfw_copy copy = {.style = {.as_chrome = as_chrome, .with_times = m->options.sort},
-                     .stage = &m->stage,
+                     .set = &m->set,
                      .write = m->options.sort ? spill_lines : write_lines,
                      .state = m};
     if (m->stage.how.verify == PFW_VERIFY_ONLY)
@@ -170,16 +122,17 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
     struct stat info; /* such as /dev/stdout, which a rename would replace */
     if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return pfw_fail(err, PFW_EINVAL, "%s is a link or no regular file; name a file", path);
-    PFW_TRY(pfw_stage_open(&m->stage, directory, err));
+    PFW_TRY(pfw_begin_copy(m->trace, &m->set, directory, "merge", 2 * m->options.sort + as_chrome,
+                           err));
     PFW_TRY(pfw_outlet_open(&m->outlet, pfw_base_name(path).data, err));
     m->spill = (pfw_spill){.budget = m->trace->options.memory_budget,
                            .directory = m->stage.folder,
                            .stop = m->stage.stop};
     pfw_status st = pfw_run_copy(m->trace, &copy, err);
-    if (!pfw_may_publish(&m->stage, st, err))
+    if (!pfw_may_publish(&m->stage, m->trace, st, err))
         return st;
     PFW_TRY(write_sorted(m, err));
-    PFW_TRY(pfw_outlet_close(&m->outlet, err));
+    PFW_TRY(pfw_outlet_close(&m->outlet, true, err));
     PFW_TRY(pfw_verify_copy(&copy, err));
     PFW_TRY(pfw_stage_publish(&m->stage, err));
     return st;
@@ -190,7 +143,7 @@ pfw_status pfw_merge(pfw_trace *trace, const char *path, const pfw_merge_options
 {
     if (!trace || !path)
         return pfw_fail(err, PFW_EINVAL, "a merge needs a trace and a path");
-    merger m = {.trace = trace};
+    merger m = {.trace = trace, .set = {.stage = &m.stage, .mixes_inputs = true}};
     pfw_status st = pfw_stage_begin(&m.stage, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = pfw_options_read(&m.options, sizeof m.options, options, err);
@@ -198,6 +151,7 @@ pfw_status pfw_merge(pfw_trace *trace, const char *path, const pfw_merge_options
         st = merge(&m, path, err);
     pfw_spill_free(&m.spill);
     pfw_stage_end(&m.stage, summary);
+    pfw_ancestry_free(&m.set.ancestry);
     pfw_outlet_free(&m.outlet);
     pfw_map_free(&m.statements);
     return st;

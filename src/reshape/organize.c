@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "reshape/copy.h"
 #include "reshape/groups.h"
-#include "reshape/provenance.h"
+#include "reshape/manifest.h"
 #include "json/writer.h"
 
 enum { MEMBER_BYTES = 1 << 20 };
@@ -36,8 +36,9 @@ typedef struct {
     pfw_trace *trace;
     pfw_grouping grouping;
     pfw_stage stage;
+    pfw_outlet_set set;
     group_writer *groups;
-    pfw_provenance provenance;
+    pfw_manifest manifest;
     const pfw_staged *rows_file;
     XXH3_state_t *rows_hasher;
     pfw_buf steps, segments;
@@ -126,7 +127,7 @@ static void end_segment(organizer *o, group_writer *g)
     if (g->segment.events) {
         pfw_buf_char(out, '{');
         pfw_json_put_string(out, "piece", g->outlet.file->name);
-        pfw_json_put_count(out, "source", PFW_LENGTH(&o->provenance.sources, pfw_source_record));
+        pfw_json_put_count(out, "source", PFW_LENGTH(&o->manifest.sources, pfw_source_record));
         pfw_json_put_count(out, "checkpoint", g->segment.checkpoint);
         pfw_json_put_count(out, "first_line", g->segment.first_line);
         pfw_json_put_count(out, "last_line", g->segment.last_line);
@@ -136,17 +137,19 @@ static void end_segment(organizer *o, group_writer *g)
     g->segment.events = 0;
 }
 
-static pfw_status close_piece(organizer *o, group_writer *g, pfw_error *err)
+static pfw_status close_piece(organizer *o, group_writer *g, bool is_last, pfw_error *err)
 {
     const pfw_staged *file = g->outlet.file;
     if (!file)
         return PFW_OK;
     end_segment(o, g);
-    PFW_TRY(pfw_outlet_close(&g->outlet, err));
+    uint64_t lines_before = g->outlet.lines;
+    PFW_TRY(pfw_outlet_close(&g->outlet, is_last, err));
+    g->unaccounted += g->outlet.lines - lines_before;
     pfw_piece_record piece = {
         file->name, file->draft, (size_t)(g - o->groups), {g->outlet.bytes, g->outlet.digest}};
-    pfw_buf_add(&o->provenance.pieces, &piece, sizeof piece);
-    return pfw_buf_check(&o->provenance.pieces, err);
+    pfw_buf_add(&o->manifest.pieces, &piece, sizeof piece);
+    return pfw_buf_check(&o->manifest.pieces, err);
 }
 
 static pfw_status write_line(organizer *o, const pfw_line *line, const char *text, pfw_error *err)
@@ -159,8 +162,9 @@ static pfw_status write_line(organizer *o, const pfw_line *line, const char *tex
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%s/" PFW_PIECE_PREFIX "%" PRIu64 ".pfw%s",
                  o->grouping.groups[line->group].name, g->pieces++, outlet->gzip ? ".gz" : "");
-        PFW_TRY(close_piece(o, g, err));
+        PFW_TRY(close_piece(o, g, false, err));
         PFW_TRY(pfw_outlet_open(outlet, name, err));
+        g->unaccounted++; /* the record that marks a copy */
     }
     uint64_t lines_before = outlet->lines;
     PFW_TRY(pfw_outlet_write(outlet, line, text, err));
@@ -192,8 +196,8 @@ static pfw_status submit_steps(organizer *o, bool is_last, pfw_error *err)
 {
     pfw_destination to = pfw_destination_of(o->rows_file, true, is_last);
     XXH3_64bits_update(o->rows_hasher, o->steps.data, o->steps.size);
-    o->provenance.rows.text.bytes += o->steps.size;
-    o->provenance.rows.text.digest = XXH3_64bits_digest(o->rows_hasher);
+    o->manifest.rows.text.bytes += o->steps.size;
+    o->manifest.rows.text.digest = XXH3_64bits_digest(o->rows_hasher);
     return pfw_packer_submit(o->stage.packer, &to, &o->steps, err);
 }
 
@@ -245,10 +249,13 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
                                 .events = end->report->events,
                                 .is_gzip = end->report->is_gzip,
                                 .is_whole = !end->error};
-    pfw_buf_add(&o->provenance.sources, &source, sizeof source);
+    for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
+        source.losses.counts[kind] =
+            pfw_damage_is_in_gzip(kind) ? end->report->damage.counts[kind] : 0;
+    pfw_buf_add(&o->manifest.sources, &source, sizeof source);
     pfw_put_varint(&o->steps, PFW_STEP_END);
     o->source = (pfw_text_identity){0};
-    return pfw_buf_check(&o->provenance.sources, err);
+    return pfw_buf_check(&o->manifest.sources, err);
 }
 
 static pfw_status write_whole(organizer *o, const char *name, pfw_buf *text, pfw_error *err)
@@ -274,7 +281,7 @@ static pfw_status write_manifest(organizer *o, pfw_error *err)
     }
     pfw_buf_printf(out, ",\n\"checkpoint_size\":%" PRIu64 ",\n\"provenance\":",
                    o->grouping.options.checkpoint_bytes);
-    pfw_provenance_write(&o->provenance, out);
+    pfw_manifest_write(&o->manifest, out);
     pfw_buf_string(out, "}\n");
     return write_whole(o, PFW_MANIFEST, out, err);
 }
@@ -290,18 +297,21 @@ static pfw_status start(organizer *o, const char *directory, pfw_error *err)
         return pfw_fail_memory(err);
     XXH3_64bits_reset(o->rows_hasher);
     for (size_t i = 0; i < o->grouping.count; i++)
-        o->groups[i].outlet = (pfw_outlet){.stage = &o->stage, .gzip = !o->stage.how.plain};
-    PFW_TRY(pfw_stage_open(&o->stage, directory, err));
+        o->groups[i].outlet = (pfw_outlet){.set = &o->set, .gzip = !o->stage.how.plain};
+    uint64_t options = o->grouping.options.chunk_bytes;
+    for (size_t i = 0; i < o->grouping.options.group_count; i++)
+        options = pfw_hash(pfw_text_of(o->grouping.groups[i].query_text), options);
+    PFW_TRY(pfw_begin_copy(o->trace, &o->set, directory, "organize", options, err));
     PFW_TRY(pfw_stage_add(&o->stage, PFW_ROWS_FILE, &o->rows_file, err));
-    o->provenance.group_count = o->grouping.count;
-    o->provenance.rows = (pfw_piece_record){.name = PFW_ROWS_FILE, .path = o->rows_file->draft};
+    o->manifest.group_count = o->grouping.count;
+    o->manifest.rows = (pfw_piece_record){.name = PFW_ROWS_FILE, .path = o->rows_file->draft};
     return PFW_OK;
 }
 
 static pfw_status finish(organizer *o, pfw_error *err)
 {
     for (size_t i = 0; i < o->grouping.count; i++) {
-        PFW_TRY(close_piece(o, &o->groups[i], err));
+        PFW_TRY(close_piece(o, &o->groups[i], true, err));
         if (!o->groups[i].events && !pfw_query_is_empty(&o->grouping.groups[i].query))
             pfw_say(o->trace, PFW_WARNING, "no event went to the group %s",
                     o->grouping.groups[i].name);
@@ -311,7 +321,7 @@ static pfw_status finish(organizer *o, pfw_error *err)
     PFW_TRY(write_manifest(o, err));
     PFW_TRY(pfw_packer_drain(o->stage.packer, err));
     if (o->stage.how.verify)
-        PFW_TRY(pfw_replay(&o->provenance, o->trace->options.threads, o->stage.stop, NULL, err));
+        PFW_TRY(pfw_replay(&o->manifest, o->trace->options.threads, o->stage.stop, NULL, err));
     o->stage.summary.verified = o->stage.how.verify;
     return pfw_stage_publish(&o->stage, err);
 }
@@ -320,8 +330,8 @@ static pfw_status verify_earlier(organizer *o, const pfw_series *series, pfw_cop
                                  pfw_error *err)
 {
     pfw_path_list paths = {0};
-    PFW_TRY(pfw_provenance_read(&o->provenance, series->directory, err));
-    PFW_TRY(pfw_replay(&o->provenance, o->trace->options.threads, o->stage.stop, NULL, err));
+    PFW_TRY(pfw_manifest_read(&o->manifest, series->directory, err));
+    PFW_TRY(pfw_replay(&o->manifest, o->trace->options.threads, o->stage.stop, NULL, err));
     pfw_status st = pfw_series_list(series, &paths, err);
     if (st == PFW_OK)
         st = pfw_verify_earlier(o->trace, copy, &paths.paths, series->directory, err);
@@ -332,7 +342,7 @@ static pfw_status verify_earlier(organizer *o, const pfw_series *series, pfw_cop
 static pfw_status organize(organizer *o, const char *directory, pfw_error *err)
 {
     pfw_series series = {directory, PFW_PIECE_PREFIX, "", true};
-    pfw_copy copy = {.stage = &o->stage,
+    pfw_copy copy = {.set = &o->set,
                      .needs = o->grouping.needs,
                      .extend = list_rows,
                      .write = write_rows,
@@ -344,7 +354,7 @@ static pfw_status organize(organizer *o, const char *directory, pfw_error *err)
         return verify_earlier(o, &series, &copy, err);
     PFW_TRY(start(o, directory, err));
     pfw_status st = pfw_run_copy(o->trace, &copy, err);
-    if (!pfw_may_publish(&o->stage, st, err))
+    if (!pfw_may_publish(&o->stage, o->trace, st, err))
         return st;
     PFW_TRY(finish(o, err));
     PFW_TRY(pfw_series_prune(&series, &o->stage, err));
@@ -357,19 +367,20 @@ pfw_status pfw_organize(pfw_trace *trace, const char *directory,
 {
     if (!trace || !directory || !*directory)
         return pfw_fail(err, PFW_EINVAL, "organizing needs a trace and a directory");
-    organizer o = {.trace = trace};
+    organizer o = {.trace = trace, .set.stage = &o.stage};
     pfw_status st = pfw_stage_begin(&o.stage, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = pfw_grouping_read(&o.grouping, options, err);
     if (st == PFW_OK)
         st = organize(&o, directory, err);
     pfw_stage_end(&o.stage, summary);
+    pfw_ancestry_free(&o.set.ancestry);
     for (size_t i = 0; o.groups && i < o.grouping.count; i++)
         pfw_outlet_free(&o.groups[i].outlet);
     free(o.groups);
     XXH3_freeState(o.rows_hasher);
     pfw_grouping_free(&o.grouping);
-    pfw_provenance_free(&o.provenance);
+    pfw_manifest_free(&o.manifest);
     pfw_buf_free(&o.steps);
     pfw_buf_free(&o.segments);
     return st;

@@ -101,7 +101,7 @@ static pfw_status plan(planner *p, pfw_error *err)
                              .state = p};
     pfw_totals totals;
     PFW_TRY(pfw_trace_begin(p->trace, p->writer.output.path, err));
-    PFW_TRY(pfw_writer_open(&p->writer, err));
+    PFW_TRY(pfw_writer_open(&p->writer, p->trace, err));
     pfw_status st = pfw_scan(p->trace, &consumer, &totals, err);
     if (!pfw_scan_completed(st))
         return st;

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
-#include "reshape/provenance.h"
+#include "reshape/manifest.h"
 
 enum { DEEPEST_SEARCH = 16 };
 
@@ -20,6 +20,8 @@ typedef struct {
     pfw_map namesakes;      /* each source's name to the next number to try for it, a size_t */
     const pfw_staged *file; /* under way */
     bool gzip;
+    const pfw_losses *losses; /* of its source */
+    bool has_wrong_checksum;
 } rebuilder;
 
 /* The nth name for a source, for when earlier ones are taken. False if it is too long. */
@@ -47,6 +49,7 @@ static pfw_status begin_source(void *state, const pfw_source_record *source, pfw
     rebuilder *r = state;
     char name[PATH_MAX];
     r->gzip = !r->stage.how.plain && (source->is_gzip || !r->options.original_names);
+    r->losses = &source->losses;
     pfw_entry *next = pfw_map_put(&r->namesakes, pfw_text_of(source->name), sizeof(size_t));
     if (!next)
         return pfw_fail_memory(err);
@@ -58,14 +61,30 @@ static pfw_status begin_source(void *state, const pfw_source_record *source, pfw
     }
 }
 
+/* The text must stay exact, so the losses go in the comment of an empty gzip member. */
+static void put_losses_member(const pfw_losses *losses, pfw_buf *out)
+{
+    static const char header[] = "\x1f\x8b\x08\x10\0\0\0\0\0\xff" PFW_LOSSES_COMMENT;
+    static const char no_text[] = "\0\x03\0\0\0\0\0\0\0\0\0"; /* a NUL, a block, a trailer */
+    pfw_buf_add(out, header, sizeof header - 1);
+    pfw_buf_string(out, pfw_losses_write(losses, (char[PFW_LOSSES_TEXT]){0}));
+    pfw_buf_add(out, no_text, sizeof no_text - 1);
+}
+
 static pfw_status write_text(void *state, pfw_buf *text, bool is_last, pfw_error *err)
 {
     rebuilder *r = state;
-    pfw_destination to = pfw_destination_of(r->file, r->gzip, is_last);
+    bool adds_losses = is_last && r->gzip && pfw_losses_any(r->losses);
+    pfw_destination to = pfw_destination_of(r->file, r->gzip, is_last && !adds_losses);
+    PFW_TRY(pfw_packer_submit(r->stage.packer, &to, text, err));
+    if (!adds_losses)
+        return PFW_OK;
+    put_losses_member(r->losses, text);
+    to = pfw_destination_of(r->file, false, true);
     return pfw_packer_submit(r->stage.packer, &to, text, err);
 }
 
-static void count_sources(rebuilder *r, const pfw_provenance *p)
+static void count_sources(rebuilder *r, const pfw_manifest *p)
 {
     for (size_t i = 0; i < PFW_LENGTH(&p->sources, pfw_source_record); i++) {
         const pfw_source_record *source = &PFW_ITEMS(&p->sources, pfw_source_record)[i];
@@ -76,19 +95,34 @@ static void count_sources(rebuilder *r, const pfw_provenance *p)
                       source->path);
         if (!source->is_whole && r->run.on_message)
             r->run.on_message(r->run.user, PFW_ERROR, message.message);
+        pfw_error_set(&message, PFW_EIO, 0,
+                      "the gzip data of %s was damaged, so its text is only what could be read",
+                      source->path);
+        if (pfw_losses_any(&source->losses) && r->run.on_message)
+            r->run.on_message(r->run.user, PFW_WARNING, message.message);
+        r->has_wrong_checksum |= source->losses.counts[PFW_DAMAGE_CHECKSUM] > 0;
     }
     r->stage.summary.files_read += PFW_LENGTH(&p->pieces, pfw_piece_record);
 }
 
-static pfw_status rebuild(rebuilder *r, const pfw_provenance *p, pfw_error *err)
+/* What is read may not be replaced, and what is written may not be more readable. */
+static pfw_status take_input(rebuilder *r, const char *path, pfw_error *err)
+{
+    pfw_input input = {.file = &(pfw_file){.path = path}};
+    if (r->stage.is_open)
+        pfw_stage_restrict(&r->stage, (pfw_sources){.inputs = &input, .count = 1});
+    return pfw_stage_protect(&r->stage, path, err);
+}
+
+static pfw_status rebuild(rebuilder *r, const pfw_manifest *p, pfw_error *err)
 {
     bool writes = r->stage.how.verify != PFW_VERIFY_ONLY;
     if (r->manifests++ == 0 && writes)
         PFW_TRY(pfw_stage_open(&r->stage, r->directory, err));
     for (size_t i = 0; i < PFW_LENGTH(&p->pieces, pfw_piece_record); i++)
-        PFW_TRY(pfw_stage_protect(&r->stage, PFW_ITEMS(&p->pieces, pfw_piece_record)[i].path, err));
-    PFW_TRY(pfw_stage_protect(&r->stage, p->rows.path, err));
-    PFW_TRY(pfw_stage_protect(&r->stage, p->manifest_path, err));
+        PFW_TRY(take_input(r, PFW_ITEMS(&p->pieces, pfw_piece_record)[i].path, err));
+    PFW_TRY(take_input(r, p->rows.path, err));
+    PFW_TRY(take_input(r, p->manifest_path, err));
     pfw_replay_sink sink = {begin_source, write_text, r};
     PFW_TRY(pfw_replay(p, r->run.threads, &r->stop, writes ? &sink : NULL, err));
     count_sources(r, p);
@@ -107,12 +141,12 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 
 static pfw_status search(rebuilder *r, const char *folder, unsigned depth, pfw_error *err)
 {
-    pfw_provenance provenance = {0};
-    pfw_status st = pfw_provenance_read(&provenance, folder, err);
+    pfw_manifest manifest = {0};
+    pfw_status st = pfw_manifest_read(&manifest, folder, err);
     bool has_manifest = st != PFW_ENOTFOUND;
     if (st == PFW_OK)
-        st = rebuild(r, &provenance, err);
-    pfw_provenance_free(&provenance);
+        st = rebuild(r, &manifest, err);
+    pfw_manifest_free(&manifest);
     if (has_manifest || depth == DEEPEST_SEARCH)
         return has_manifest ? st : PFW_OK;
 
@@ -146,6 +180,9 @@ static pfw_status reconstruct(rebuilder *r, const char *organized, pfw_error *er
                         organized);
     PFW_TRY(pfw_stage_publish(&r->stage, err));
     r->stage.summary.verified = true;
+    if (r->has_wrong_checksum)
+        return pfw_fail(err, PFW_EPARTIAL,
+                        "an original had a wrong gzip checksum, so its values may be wrong");
     uint64_t failed = r->stage.summary.files_failed;
     return failed ? pfw_fail(err, PFW_EPARTIAL, "%" PRIu64 " file%s cannot be reconstructed",
                              failed, pfw_plural(failed))

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "reshape/provenance.h"
+#include "reshape/manifest.h"
 
 enum { MEMBER_BYTES = 1 << 20, LONGEST_VARINT = 10, LONGEST_TEXT = 1 << 30 };
 enum { MOST_OPEN_PIECES = 16 }; /* there may be more groups than descriptors */
@@ -12,7 +12,7 @@ enum { MOST_OPEN_PIECES = 16 }; /* there may be more groups than descriptors */
 /* ---- Checking the pieces ---- */
 
 typedef struct {
-    const pfw_provenance *p;
+    const pfw_manifest *p;
     const pfw_stop *stop;
     atomic_size_t next;
     pthread_mutex_t lock;
@@ -61,7 +61,7 @@ typedef struct {
 } group_reader;
 
 typedef struct {
-    const pfw_provenance *p;
+    const pfw_manifest *p;
     const pfw_stop *stop;
     const pfw_replay_sink *sink; /* of the source under way */
     pfw_text_file steps;
@@ -189,7 +189,7 @@ static pfw_status make_source(player *y, const pfw_source_record *source, pfw_er
     return pass_on(y, true, err);
 }
 
-pfw_status pfw_replay(const pfw_provenance *p, unsigned threads, const pfw_stop *stop,
+pfw_status pfw_replay(const pfw_manifest *p, unsigned threads, const pfw_stop *stop,
                       const pfw_replay_sink *sink, pfw_error *err)
 {
     checker c = {.p = p, .stop = stop, .lock = PTHREAD_MUTEX_INITIALIZER, .first_bad = SIZE_MAX};

@@ -11,6 +11,7 @@ enum { WHOLE_SHARE = 1 << 16 };
 typedef struct {
     pfw_trace *trace;
     pfw_stage stage;
+    pfw_outlet_set set;
     pfw_outlet outlet;
     char prefix[NAME_MAX - 32];
     uint64_t limit, weight; /* in bytes on disk, times WHOLE_SHARE */
@@ -61,7 +62,7 @@ static pfw_status next_chunk(splitter *s, pfw_error *err)
     snprintf(name, sizeof name, "%s%zu" PFW_CHUNK_SUFFIX ".pfw%s", s->prefix,
              s->stage.files.count + 1, s->outlet.gzip ? ".gz" : "");
     s->weight = 0;
-    PFW_TRY(pfw_outlet_close(&s->outlet, err));
+    PFW_TRY(pfw_outlet_close(&s->outlet, false, err));
     return pfw_outlet_open(&s->outlet, name, err);
 }
 
@@ -101,19 +102,19 @@ static pfw_status read_options(splitter *s, const pfw_split_options *given, pfw_
 static pfw_status split(splitter *s, const char *directory, pfw_error *err)
 {
     pfw_series series = {directory, s->prefix, PFW_CHUNK_SUFFIX, false};
-    pfw_copy copy = {.stage = &s->stage, .extend = weigh_file, .write = write_lines, .state = s};
-    s->outlet = (pfw_outlet){.stage = &s->stage, .gzip = !s->stage.how.plain};
+    pfw_copy copy = {.set = &s->set, .extend = weigh_file, .write = write_lines, .state = s};
+    s->outlet = (pfw_outlet){.set = &s->set, .gzip = !s->stage.how.plain};
     PFW_TRY(pfw_trace_begin(s->trace, NULL, err));
     PFW_TRY(pfw_series_claim(&series, &s->stage, s->trace, err));
     if (s->stage.how.verify == PFW_VERIFY_ONLY) {
         PFW_TRY(pfw_series_list(&series, &s->earlier, err));
         return pfw_verify_earlier(s->trace, &copy, &s->earlier.paths, directory, err);
     }
-    PFW_TRY(pfw_stage_open(&s->stage, directory, err));
+    PFW_TRY(pfw_begin_copy(s->trace, &s->set, directory, "split", s->limit, err));
     pfw_status st = pfw_run_copy(s->trace, &copy, err);
-    if (!pfw_may_publish(&s->stage, st, err))
+    if (!pfw_may_publish(&s->stage, s->trace, st, err))
         return st;
-    PFW_TRY(pfw_outlet_close(&s->outlet, err));
+    PFW_TRY(pfw_outlet_close(&s->outlet, true, err));
     PFW_TRY(pfw_verify_copy(&copy, err));
     PFW_TRY(pfw_stage_publish(&s->stage, err));
     PFW_TRY(pfw_series_prune(&series, &s->stage, err));
@@ -125,13 +126,14 @@ pfw_status pfw_split(pfw_trace *trace, const char *directory, const pfw_split_op
 {
     if (!trace || !directory || !*directory)
         return pfw_fail(err, PFW_EINVAL, "a split needs a trace and a directory");
-    splitter s = {.trace = trace, .disk_share = WHOLE_SHARE};
+    splitter s = {.trace = trace, .set.stage = &s.stage, .disk_share = WHOLE_SHARE};
     pfw_status st = pfw_stage_begin(&s.stage, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = read_options(&s, options, err);
     if (st == PFW_OK)
         st = split(&s, directory, err);
     pfw_stage_end(&s.stage, summary);
+    pfw_ancestry_free(&s.set.ancestry);
     pfw_outlet_free(&s.outlet);
     pfw_path_list_free(&s.earlier);
     return st;

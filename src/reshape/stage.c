@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/holder.h"
 #include "base/number.h"
 #include "base/options.h"
 
@@ -57,7 +58,8 @@ static void remove_abandoned(const char *directory, const char *prefix)
             lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
             continue;
         int fd = open(lock, O_RDWR | O_CLOEXEC);
-        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && lseek(fd, 0, SEEK_END) > 0)
+        if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0 && lseek(fd, 0, SEEK_END) > 0 &&
+            pfw_holder_check(lock) != PFW_HOLDER_RUNS)
             remove_folder(path);
         if (fd >= 0)
             close(fd);
@@ -86,7 +88,7 @@ pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *er
     pfw_map_free(&stage->files);
     if (!(stage->directory = pfw_arena_copy(&stage->files.arena, pfw_text_of(directory)).data))
         return pfw_fail_memory(err);
-    PFW_TRY(pfw_make_directories(directory, err));
+    PFW_TRY(pfw_make_directories(directory, 0777, err));
     gethostname(host, sizeof host - 1);
     host[strcspn(host, "/")] = '\0';
     snprintf(prefix, sizeof prefix, FOLDER_PREFIX "%s-", host);
@@ -100,19 +102,37 @@ pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *er
     if (mkdir(path, 0777) != 0 ||
         (stage->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         return pfw_fail_os(err, errno, "cannot write in %s", directory);
-    /* The byte says that the lock was taken. Without it the folder is never cleared. */
+    /* The name says that the lock was taken. Without it the folder is never cleared. */
     if (flock(stage->lock, LOCK_EX) == 0)
-        pfw_write_all(stage->lock, "\n", 1);
+        (void)pfw_holder_write(stage->lock);
     stage->is_open = true;
     return PFW_OK;
 }
 
-pfw_status pfw_stage_protect(pfw_stage *stage, const char *path, pfw_error *err)
+void pfw_stage_restrict(pfw_stage *stage, pfw_sources sources)
+{
+    char directory[PATH_MAX];
+    stage->audience = pfw_audience_of_both(
+        stage->audience,
+        pfw_audience_of_sources(&sources, realpath(stage->directory, directory) ? directory : "/"));
+}
+
+static pfw_status add_file_id(pfw_keyset *set, const char *path, pfw_error *err)
 {
     struct stat info;
     if (stat(path, &info) == 0)
-        pfw_keyset_add(&stage->inputs, pfw_file_id(info.st_dev, info.st_ino));
-    return pfw_buf_check(&stage->inputs.keys, err);
+        pfw_keyset_add(set, pfw_file_id(info.st_dev, info.st_ino));
+    return pfw_buf_check(&set->keys, err);
+}
+
+pfw_status pfw_stage_protect(pfw_stage *stage, const char *path, pfw_error *err)
+{
+    return add_file_id(&stage->inputs, path, err);
+}
+
+pfw_status pfw_stage_allow(pfw_stage *stage, const char *path, pfw_error *err)
+{
+    return add_file_id(&stage->replaceable, path, err);
 }
 
 static pfw_status check_place(pfw_stage *stage, const char *path, pfw_error *err)
@@ -126,7 +146,10 @@ static pfw_status check_place(pfw_stage *stage, const char *path, pfw_error *err
         pfw_keyset_has(&stage->inputs, pfw_file_id(info.st_dev, info.st_ino)))
         return pfw_fail_is_input(err, path);
     stage->replaces = true;
-    return stage->how.force ? PFW_OK : pfw_fail_exists(err, path);
+    return stage->how.force ||
+                   pfw_keyset_has(&stage->replaceable, pfw_file_id(info.st_dev, info.st_ino))
+               ? PFW_OK
+               : pfw_fail_exists(err, path);
 }
 
 pfw_status pfw_stage_add(pfw_stage *stage, const char *name, const pfw_staged **file,
@@ -148,18 +171,30 @@ pfw_status pfw_stage_add(pfw_stage *stage, const char *name, const pfw_staged **
         return pfw_fail_memory(err);
     if (PFW_VALUE(entry, pfw_staged)->name)
         return pfw_fail(err, PFW_EINVAL, "two outputs would be named %s", path);
+    int fd = pfw_create_in_place_of(draft, path, stage->audience);
+    if (fd < 0 || close(fd) != 0)
+        return pfw_fail_os(err, errno, "cannot write %s", path);
     staged.name = entry->key.data;
     *PFW_VALUE(entry, pfw_staged) = staged;
     *file = PFW_VALUE(entry, pfw_staged);
     return PFW_OK;
 }
 
-bool pfw_may_publish(const pfw_stage *stage, pfw_status scanned, pfw_error *err)
+bool pfw_may_publish(const pfw_stage *stage, const pfw_trace *trace, pfw_status scanned,
+                     pfw_error *err)
 {
-    if (scanned == PFW_EPARTIAL && stage->replaces)
+    if (scanned != PFW_EPARTIAL)
+        return scanned == PFW_OK;
+    if (stage->how.verify && trace->losses.counts[PFW_DAMAGE_CHECKSUM])
+        pfw_error_set(err, PFW_EPARTIAL, 0,
+                      "verification failed, so nothing was written: an input has a wrong gzip "
+                      "checksum, and its values may be wrong");
+    else if (stage->replaces)
         pfw_error_set(err, PFW_EPARTIAL, 0,
                       "not every file could be read, so the earlier output stays as it is");
-    return scanned == PFW_OK || (scanned == PFW_EPARTIAL && !stage->replaces);
+    else
+        return true;
+    return false;
 }
 
 /* A link among the folders could lead out of the output directory. */
@@ -224,4 +259,5 @@ void pfw_stage_end(pfw_stage *stage, pfw_reshape_summary *summary)
     close_folder(stage);
     pfw_map_free(&stage->files);
     pfw_keyset_free(&stage->inputs);
+    pfw_keyset_free(&stage->replaceable);
 }

@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/keyset.h"
 #include "base/map.h"
+#include "output/ancestry.h"
 #include "output/packer.h"
 #include "scan/scan.h"
 
@@ -30,9 +31,10 @@ typedef struct {
     char *folder; /* NULL unless it exists */
     int lock;
     bool is_open, replaces;
-    uint64_t stamps;   /* see pfw_outlet */
-    pfw_map files;     /* each name to its pfw_staged */
-    pfw_keyset inputs; /* of pfw_file_id */
+    pfw_audience audience;          /* of the files that are added from now on */
+    uint64_t stamps;                /* see pfw_stated */
+    pfw_map files;                  /* each name to its pfw_staged */
+    pfw_keyset inputs, replaceable; /* of pfw_file_id */
 } pfw_stage;
 
 /* Checks the options, and touches no file. The caller ends the stage even after a failure. */
@@ -43,6 +45,9 @@ pfw_status pfw_stage_begin(pfw_stage *stage, const pfw_write_options *how, unsig
  * be called again, for another directory, once the packer is drained. */
 pfw_status pfw_stage_open(pfw_stage *stage, const char *directory, pfw_error *err);
 
+/* Once it is open: keeps its files from those who cannot read these sources. */
+void pfw_stage_restrict(pfw_stage *stage, pfw_sources sources);
+
 static inline uint64_t pfw_file_id(uint64_t device, uint64_t inode)
 {
     return pfw_mix(pfw_mix(device) ^ inode);
@@ -51,10 +56,13 @@ static inline uint64_t pfw_file_id(uint64_t device, uint64_t inode)
 /* Marks a file that no output may replace, even with `force`. */
 pfw_status pfw_stage_protect(pfw_stage *stage, const char *path, pfw_error *err);
 
+/* Marks a file that an output may replace, even without `force`. */
+pfw_status pfw_stage_allow(pfw_stage *stage, const char *path, pfw_error *err);
+
 #define pfw_fail_is_input(err, path)                                                               \
     pfw_fail(err, PFW_EINVAL, "%s is both an input and the output; write elsewhere", path)
 
-/* Lists a new file. It fails if that exists, unless `force` is set. */
+/* Lists a new file, and creates its draft. It fails if that exists, unless `force` is set. */
 pfw_status pfw_stage_add(pfw_stage *stage, const char *name, const pfw_staged **file,
                          pfw_error *err);
 
@@ -70,8 +78,10 @@ static inline pfw_destination pfw_destination_of(const pfw_staged *file, bool gz
 }
 
 /* Whether the output of a scan that ended so gets its names. One that lacks a file does not
- * replace earlier output, which may be all that is left of that file; err then says so. */
-bool pfw_may_publish(const pfw_stage *stage, pfw_status scanned, pfw_error *err);
+ * replace earlier output, which may be all that is left of that file, and a wrong checksum
+ * fails a verification; err then says so. */
+bool pfw_may_publish(const pfw_stage *stage, const pfw_trace *trace, pfw_status scanned,
+                     pfw_error *err);
 
 #define pfw_fail_exists(err, path)                                                                 \
     pfw_fail_os(err, EEXIST, "%s is not replaced without --force", path)
@@ -93,12 +103,6 @@ typedef struct {
     bool in_subfolders;
 } pfw_series;
 
-#define PFW_CHUNK_SUFFIX "_chunk0"
-#define PFW_PIECE_PREFIX "chunk_chunk"
-
-/* Whether split or organize could have given a file this base name. */
-bool pfw_is_part_name(pfw_text name);
-
 typedef struct {
     pfw_buf paths; /* of const char * */
     pfw_arena arena;
@@ -108,23 +112,15 @@ typedef struct {
 pfw_status pfw_series_list(const pfw_series *series, pfw_path_list *list, pfw_error *err);
 void pfw_path_list_free(pfw_path_list *list);
 
-/* Takes the series out of the trace's inputs, and protects the others. Unless `force` is set or
- * nothing will be written, it fails if the series has a file. */
+/* Protects the trace's inputs, and fails if the series has one of them. Unless `force` is set or
+ * nothing will be written, it fails if the series has any file. */
 pfw_status pfw_series_claim(const pfw_series *series, pfw_stage *stage, pfw_trace *trace,
                             pfw_error *err);
 
 /* Removes the files of the series that the stage did not write. */
 pfw_status pfw_series_prune(const pfw_series *series, const pfw_stage *stage, pfw_error *err);
 
-/* Takes inputs out of the current call. It fails if one of them was named, or if they are all
- * that a named directory holds, since the caller then meant them to be read. */
-pfw_status pfw_leave_out(pfw_trace *trace, bool (*is_output)(void *state, const pfw_file *file),
-                         void *state, pfw_error *err);
-
-/* only_copy.c: follows pfw_leave_out. Fails if the call would replace a file that the search for
- * inputs found, and whose events the remaining inputs do not give again. */
-pfw_status pfw_spare_only_copies(const pfw_stage *stage, pfw_trace *trace,
-                                 bool (*is_replaced)(void *state, const pfw_file *file),
-                                 void *state, pfw_error *err);
+/* The error for an input that the call would replace. */
+pfw_status pfw_refuse_to_replace(const pfw_file *input, pfw_error *err);
 
 #endif

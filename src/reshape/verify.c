@@ -1,7 +1,7 @@
 /* verify.c - reads written traces back, and compares their events with the input's. */
 #include <inttypes.h>
 
-#include "reshape/lines.h"
+#include "reshape/copy.h"
 
 typedef struct {
     pfw_line_style style;
@@ -20,8 +20,18 @@ static pfw_status add_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
     return PFW_OK;
 }
 
-pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_digest *digest,
-                             pfw_error *err)
+/* A copy may have inherited losses, but no damage of its own. */
+static pfw_status check_soundness(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    const pfw_damage *damage = &end->report->damage;
+    if (memcmp(damage->counts, damage->inherited, sizeof damage->counts) == 0)
+        return PFW_OK;
+    return pfw_fail(err, PFW_ECORRUPT, "%s is damaged",
+                    ((digester *)state)->style.trace->inputs[end->input].file->path);
+}
+
+static pfw_status digest_events(pfw_trace *trace, pfw_line_style style, bool is_copy,
+                                pfw_event_digest *digest, pfw_error *err)
 {
     digester d = {.style = style};
     d.style.trace = trace;
@@ -29,6 +39,7 @@ pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_d
     pfw_consumer consumer = {.needs = PFW_LINE_NEEDS,
                              .add = add_batch,
                              .emit = add_parcel,
+                             .end_file = is_copy ? check_soundness : NULL,
                              .clear = pfw_clear_cargo,
                              .state = &d};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
@@ -36,12 +47,17 @@ pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_d
     return st;
 }
 
+pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_digest *digest,
+                             pfw_error *err)
+{
+    return digest_events(trace, style, false, digest, err);
+}
+
 pfw_status pfw_verify_events(const pfw_line_style *style, const pfw_buf *paths,
                              pfw_event_digest expected, const char *shown, pfw_error *err)
 {
     pfw_options options = {.struct_size = sizeof options,
                            .threads = style->trace->options.threads,
-                           .strict = true,
                            .index_mode = PFW_INDEX_OFF,
                            .cancel = style->trace->options.cancel};
     pfw_event_digest found = {0};
@@ -52,7 +68,7 @@ pfw_status pfw_verify_events(const pfw_line_style *style, const pfw_buf *paths,
         st = pfw_trace_open(PFW_ITEMS(paths, const char *), PFW_LENGTH(paths, const char *),
                             &options, &copy, &cause);
     if (copy && (st = pfw_trace_begin(copy, NULL, &cause)) == PFW_OK)
-        st = pfw_digest_events(copy, *style, &found, &cause);
+        st = digest_events(copy, *style, true, &found, &cause);
     pfw_trace_close(copy);
     if (st == PFW_ENOMEM || st == PFW_ECANCELED)
         return pfw_fail_as(err, &cause);

@@ -169,8 +169,7 @@ struct pfw_engine {
     size_t files_by_state[PFW_ENTRY_FRESH + 1];
     size_t damaged_files;
     pfw_error first_file_error;
-    pfw_suspects failed, colliding, nameless, copies;
-    pfw_keyset input_ids; /* their pfw_source_id, once a copy was met */
+    pfw_suspects failed, colliding, nameless;
 
     pfw_buf messages; /* of a share; see pfw_trace */
 

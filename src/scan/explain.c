@@ -66,13 +66,23 @@ void pfw_explain(pfw_engine *engine, const pfw_stores_result *result)
         return;
     bool unwritten = result->write_error.code != PFW_OK;
     bool rebuilt = !unwritten && engine->writes_index;
+    if (*result->exposing)
+        pfw_say(trace, PFW_WARNING,
+                "the index in %s shows a trace to users who cannot open it, and is not yours to "
+                "change; its owner can remove it with `pfw index --drop`",
+                result->exposing);
     if (result->damaged_stores)
         pfw_say(trace, PFW_NOTE, "the index in %s is damaged, so the traces were read instead; %s",
                 result->first_damaged, rebuilt ? "it was rebuilt" : "`pfw index` rebuilds it");
-    if (unwritten && !engine->consumer->insists_on_index)
+    if (result->too_large)
+        pfw_say(trace, PFW_NOTE,
+                "these traces are too large for the cache (PFW_CACHE_SIZE), so they are read as "
+                "text each time; `pfw index` keeps an index beside them");
+    else if (unwritten && !engine->consumer->insists_on_index)
         pfw_say(trace, PFW_NOTE,
                 "no index was written, which only costs time (%s); --index-dir puts it elsewhere, "
                 "and --no-auto-index stops trying",
                 result->write_error.message);
-    trace->index_noted = unwritten || result->damaged_stores;
+    trace->index_noted =
+        unwritten || result->damaged_stores || result->too_large || *result->exposing;
 }

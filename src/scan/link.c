@@ -27,17 +27,32 @@ static pfw_damage_kind damage_of(pfw_row_kind kind)
     }
 }
 
-static void add_damage(pfw_run *run, uint64_t kind, pfw_position row, pfw_text before)
+static void add_damage(pfw_run *run, pfw_damage_place place, pfw_position row, pfw_text before)
 {
-    pfw_damage_add(&run->report.damage,
-                   (pfw_damage_place){.kind = kind,
-                                      .offset = row.bytes + before.size,
-                                      .line = row.newlines + pfw_count_newlines(before) + 1,
-                                      .row = row.rows});
+    place.offset = row.bytes + before.size;
+    place.line = row.newlines + pfw_count_newlines(before) + 1;
+    place.row = row.rows;
+    pfw_damage_add(&run->report.damage, place);
+}
+
+static pfw_damage_place of_kind(pfw_damage_kind kind)
+{
+    return (pfw_damage_place){.kind = kind};
+}
+
+static void inherit_losses(pfw_run *run, pfw_chunk *chunk, uint32_t row, pfw_position at)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_binding value = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "args.value");
+    pfw_losses losses = pfw_losses_read(pfw_value_text(pfw_binding_get(&value, chunk, row), room));
+    for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
+        if (losses.counts[kind])
+            add_damage(run, (pfw_damage_place){.kind = kind, .inherited = losses.counts[kind]}, at,
+                       pfw_text_of(""));
 }
 
 /* Records the damaged rows, and the gzip damage that lies within the chunk. */
-static void locate_damage(pfw_run *run, const pfw_chunk *chunk)
+static void locate_damage(pfw_run *run, pfw_chunk *chunk, const uint8_t *roles)
 {
     pfw_buf *pending = &run->text.gzip_damage;
     pfw_damage_place *places = PFW_ITEMS(pending, pfw_damage_place);
@@ -48,9 +63,11 @@ static void locate_damage(pfw_run *run, const pfw_chunk *chunk)
         const char *text = chunk->source + chunk->row_at[row];
         uint64_t size = chunk->row_at[row + 1] - chunk->row_at[row];
         if (damage_of(shape->kind) != PFW_DAMAGE_KINDS)
-            add_damage(run, damage_of(shape->kind), at, (pfw_text){text, shape->start});
+            add_damage(run, of_kind(damage_of(shape->kind)), at, (pfw_text){text, shape->start});
+        if (roles[chunk->shape_of[row]] == PFW_ROLE_LOSSES)
+            inherit_losses(run, chunk, row, at);
         for (; next < count && places[next].offset < at.bytes + size; next++)
-            add_damage(run, places[next].kind, at,
+            add_damage(run, places[next], at,
                        (pfw_text){text, (size_t)(places[next].offset - at.bytes)});
         pfw_position_add(&at, (pfw_position){1, shape->newlines, size});
     }
@@ -69,12 +86,13 @@ pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pf
 
     bool damaged = run->text.gzip_damage.size > 0;
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
-        damaged |= damage_of(chunk->shapes[i]->kind) != PFW_DAMAGE_KINDS;
+        damaged |=
+            damage_of(chunk->shapes[i]->kind) != PFW_DAMAGE_KINDS || roles[i] == PFW_ROLE_LOSSES;
         report->events += pfw_role_is_event(roles[i]) ? chunk->shape_rows[i] : 0;
         report->metadata += pfw_role_is_metadata(roles[i]) ? chunk->shape_rows[i] : 0;
     }
     if (damaged)
-        locate_damage(run, chunk);
+        locate_damage(run, chunk, roles);
     bool has_facts = pfw_context_add(run->context, chunk, roles, report->extent.rows);
     if (run->build.active)
         pfw_build_link(run, linked, has_facts);
@@ -96,17 +114,16 @@ pfw_status pfw_link_end(pfw_run *run, pfw_error *err)
     const pfw_text nothing = {"", 0};
     const pfw_damage_place *pending = PFW_ITEMS(&text->gzip_damage, pfw_damage_place);
     for (size_t i = 0; i < PFW_LENGTH(&text->gzip_damage, pfw_damage_place); i++)
-        add_damage(run, pending[i].kind, report->extent, nothing);
+        add_damage(run, pending[i], report->extent, nothing);
     if (report->extent.bytes == 0 && !pfw_damage_any(&report->damage))
-        add_damage(run, PFW_DAMAGE_EMPTY, report->extent, nothing);
+        add_damage(run, of_kind(PFW_DAMAGE_EMPTY), report->extent, nothing);
     if (text->state.place == PFW_IN_EVENTS || text->state.place == PFW_IN_WRAPPER)
-        add_damage(run, PFW_DAMAGE_UNFINISHED, report->extent, nothing);
+        add_damage(run, of_kind(PFW_DAMAGE_UNFINISHED), report->extent, nothing);
     report->wrapped = text->state.wrapper_has_events;
     pfw_buf_free(&text->carry);
     pfw_context_complete(run->context);
     report->context = pfw_context_describe(run->context);
-    pfw_buf_text(&report->sources, pfw_context_sources(run->context));
-    if (report->damage.places.failed || report->sources.failed || text->gzip_damage.failed)
+    if (report->damage.places.failed || text->gzip_damage.failed)
         return pfw_fail_memory(err);
 
     /* What is short may be a first record that was cut; what is long is something else. */

@@ -32,7 +32,7 @@ static void put_outcome(void *state, pfw_buf *out)
     put_suspects(out, engine->failed);
     put_suspects(out, engine->colliding);
     put_suspects(out, engine->nameless);
-    put_suspects(out, engine->copies);
+    pfw_put_words(out, &engine->trace->losses, engine->consumer->quiet ? 0 : sizeof(pfw_losses));
     if (engine->hints)
         pfw_hints_put(engine->hints, out);
     pfw_put_varint(out, engine->reasons.count);
@@ -59,7 +59,10 @@ static bool take_outcome(void *state, pfw_cursor *in)
         engine->first_file_error = error;
     take_suspects(engine, in, &engine->colliding);
     take_suspects(engine, in, &engine->nameless);
-    take_suspects(engine, in, &engine->copies);
+    pfw_losses losses = {0};
+    pfw_get_words(in, &losses, engine->consumer->quiet ? 0 : sizeof losses);
+    for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
+        engine->trace->losses.counts[kind] += losses.counts[kind];
     if (engine->hints)
         pfw_hints_take(engine->hints, in);
     for (size_t left = pfw_get_count(in); left; left--) {
@@ -144,6 +147,7 @@ static void put_stores(void *state, pfw_buf *out)
     const joined_stores *j = state;
     pfw_put_error(out, &j->result->write_error);
     pfw_put_varint(out, j->result->damaged_stores);
+    pfw_put_varint(out, j->result->too_large);
     pfw_put_text(out, pfw_buf_view(&j->staged));
     out->failed |= j->staged.failed;
 }
@@ -155,6 +159,7 @@ static bool take_stores(void *state, pfw_cursor *in)
     if (j->result->write_error.code == PFW_OK)
         j->result->write_error = error;
     j->result->damaged_stores += pfw_get_varint(in);
+    j->result->too_large |= pfw_get_varint(in);
     pfw_buf_text(&j->staged, pfw_get_text(in));
     return !j->staged.failed;
 }

@@ -126,6 +126,7 @@ void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_
                              .chunks_skipped = totals->chunks_skipped,
                              .events_scanned = totals->events_scanned,
                              .events_matched = totals->events_matched};
+    pfw_losses_write(&trace->losses, summary->losses);
     char name[sizeof summary->name] = "";
     if (plan->name.size)
         memcpy(name, plan->name.data, PFW_MIN(plan->name.size, sizeof name - 1));

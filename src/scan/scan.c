@@ -278,19 +278,11 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
     }
 }
 
-/* A quiet pass leaves an unreadable file for the main one to report. If that one does read it,
- * the result would lack the quiet pass's part without a word. */
 static pfw_status check_passes_agree(const pfw_run *run, pfw_error *err)
 {
-    pfw_file *file = run->input->file;
-    if (!run->engine->consumer->quiet && !run->error)
-        file->was_read = true;
-    else if (run->engine->consumer->quiet && run->error && run->error->os_errno)
-        file->quiet_errno = run->error->os_errno;
-    return file->was_read && file->quiet_errno
-               ? pfw_fail_os(err, file->quiet_errno, "cannot read %s in one of several passes",
-                             file->path)
-               : PFW_OK;
+    int os_errno = run->error ? run->error->os_errno : 0;
+    bool counts = run->engine->consumer->quiet ? os_errno : !run->error;
+    return counts ? pfw_file_note_pass(run->input->file, os_errno, err) : PFW_OK;
 }
 
 static void report_file(pfw_engine *engine, pfw_run *run)
@@ -479,7 +471,6 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
     free_deliveries(engine, engine->spare);
     pfw_hints_free(engine->hints);
     pfw_buf_free(&engine->messages);
-    pfw_keyset_free(&engine->input_ids);
     pfw_context_free(engine->set);
     pthread_cond_destroy(&engine->job_ready);
     pthread_mutex_destroy(&engine->set_lock);
@@ -499,14 +490,15 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
                          .threads = trace->options.threads,
                          .stop.outer = &trace->stop};
     const pfw_options *options = &trace->options;
-    engine.writes_index = options->index_mode == PFW_INDEX_AUTO && !consumer->may_stop;
     pfw_buf staged = {0};
-    pfw_stores_options stores = {options->index_dir, &trace->stop, engine.writes_index,
-                                 consumer->insists_on_index,
-                                 pfw_has_team(trace) ? &staged : consumer->staged};
+    pfw_stores_options stores = pfw_stores_options_for(trace, consumer->insists_on_index);
+    engine.writes_index = stores.writes &= !consumer->may_stop;
+    stores.staged = pfw_has_team(trace) ? &staged : consumer->staged;
     if (options->index_mode != PFW_INDEX_OFF && !(engine.stores = pfw_stores_new(&stores)))
         return pfw_fail_memory(err);
 
+    if (!consumer->quiet)
+        trace->losses = (pfw_losses){0};
     trace->stores = engine.stores;
     pfw_status st = run_engine(&engine, err);
     trace->stores = NULL;

@@ -170,7 +170,6 @@ static void end_reading(pfw_run *run)
     if (last) {
         run->report = run->index.entry.report;
         run->index.entry.report.damage = (pfw_damage){0};
-        run->index.entry.report.sources = (pfw_buf){0};
     }
     uint64_t size = run->input->file->stamp.size, before = s->progress;
     s->progress = last ? size : size / chunk_count(run) * s->next;

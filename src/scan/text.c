@@ -47,7 +47,7 @@ static pfw_status read_head(job *j, pfw_error *err)
                                   .pipe = run->input->pipe,
                                   .stop = &engine->stop,
                                   .prompt = engine->consumer->prompt,
-                                  .digest = engine->writes_index && run->index.store};
+                                  .digest = engine->writes_index && run->index.may_add};
     run->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
     size_t block = engine->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
     PFW_TRY(check_shared(engine->trace, options.file, err));

@@ -9,6 +9,8 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "input/copies.h"
+#include "input/provenance.h"
 #include "scan/share.h"
 #include "scan/team.h"
 
@@ -28,7 +30,7 @@ static pfw_status read_options(pfw_trace *trace, const pfw_options *given, pfw_e
     PFW_TRY(pfw_options_read(options, sizeof *options, given, err));
     if (options->threads > PFW_MAX_THREADS)
         return pfw_fail(err, PFW_EINVAL, "more than the limit of %d threads", PFW_MAX_THREADS);
-    if (options->index_mode > PFW_INDEX_OFF)
+    if (options->index_mode > PFW_INDEX_CREATE)
         return pfw_fail(err, PFW_EINVAL, "unknown index_mode %u", options->index_mode);
     if (!options->threads)
         options->threads = PFW_MAX(pfw_usable_cpus() / PFW_MAX(trace->team.cpu_sharers, 1), 1);
@@ -42,7 +44,7 @@ static pfw_status read_options(pfw_trace *trace, const pfw_options *given, pfw_e
         return pfw_fail_memory(err);
     trace->stop.flag = options->cancel;
     trace->block_bytes = block_bytes();
-    return PFW_OK;
+    return options->index_mode == PFW_INDEX_OFF ? PFW_OK : pfw_cache_locate(&trace->cache, err);
 }
 
 static size_t file_count(const pfw_trace *trace)
@@ -65,25 +67,54 @@ static pfw_status make_inputs(pfw_trace *trace, pfw_error *err)
     return PFW_OK;
 }
 
-static void warn_of_twins(pfw_trace *trace)
+/* Says "PATH and N more: what", if there are any. */
+static void tell_remark(pfw_trace *trace, pfw_remark_kind kind, pfw_severity severity,
+                        const char *what)
 {
-    size_t count = PFW_LENGTH(&trace->list.twins, const char *);
-    const char *first = count ? PFW_ITEMS(&trace->list.twins, const char *)[0] : NULL;
-    if (count == 1)
+    pfw_remark found = trace->list.remarks[kind];
+    const char *first = found.count ? trace->all[found.first].file->path : NULL;
+    if (found.count == 1)
+        pfw_say(trace, severity, "%s: %s", first, what);
+    else if (found.count)
+        pfw_say(trace, severity, "%s and %zu more file%s: %s", first, (size_t)found.count - 1,
+                pfw_plural(found.count - 1), what);
+}
+
+static pfw_status tell_of_copies(pfw_trace *trace, pfw_error *err)
+{
+    const pfw_file_list *list = &trace->list;
+    if (list->remarks[PFW_ENTANGLED_COPY].count)
+        return pfw_fail(err, PFW_EFORMAT,
+                        "%s is a copy of traces of which only some are here, so events would "
+                        "count twice with it, and be missed without it; name the files to read",
+                        trace->all[list->remarks[PFW_ENTANGLED_COPY].first].file->path);
+    if (trace->copies_noted)
+        return PFW_OK;
+    trace->copies_noted = true;
+    tell_remark(trace, PFW_SKIPPED_COPY, PFW_NOTE,
+                "skipped, since the same events are read from a source or another copy; name a "
+                "file to read it");
+    tell_remark(trace, PFW_ORPHANED_RESULT, PFW_WARNING,
+                "skipped as an extract of traces that are read, though some of its sources are "
+                "not here; name it to read it");
+    tell_remark(trace, PFW_DOUBLED_COPY, PFW_WARNING,
+                "read together with its source or another copy, so events count twice; name only "
+                "one of them");
+    tell_remark(trace, PFW_DIFFERING_TWIN, PFW_WARNING,
+                "it differs from the .gz of the same name, so both are read; if they are of one "
+                "run, its events count twice, so name only one");
+    if (list->broken_links)
         pfw_say(trace, PFW_WARNING,
-                "both %s and its .gz are read; if one is a copy, its events count twice", first);
-    else if (count)
-        pfw_say(trace, PFW_WARNING,
-                "%zu files, such as %s, are read beside their .gz; if those are copies, their "
-                "events count twice",
-                count, first);
-    if (trace->list.split_copies)
-        pfw_say(trace, PFW_WARNING,
-                "%s is read beside a trace of that name one folder up (%zu such file%s); "
-                "dftracer-utils leaves copies there, whose events count twice, so remove them or "
-                "name the traces",
-                trace->list.first_split_copy, trace->list.split_copies,
-                pfw_plural(trace->list.split_copies));
+                "cannot follow %zu link%s, such as %s; any traces behind them are missing",
+                list->broken_links, pfw_plural(list->broken_links), list->first_broken_link);
+    return PFW_OK;
+}
+
+static pfw_status find_files(pfw_trace *trace, const char *const *paths, size_t path_count,
+                             pfw_error *err)
+{
+    PFW_TRY(pfw_find_files(paths, path_count, &trace->options, &trace->list, err));
+    return pfw_skip_copies(&trace->list, trace->options.threads, &trace->stop, err);
 }
 
 static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *err)
@@ -123,7 +154,7 @@ pfw_status pfw_trace_open_together(const char *const *paths, size_t path_count,
     if (st == PFW_OK)
         st = read_options(trace, options, err);
     if (st == PFW_OK && pfw_leads(trace))
-        st = pfw_find_files(paths, path_count, &trace->options, &trace->list, err);
+        st = find_files(trace, paths, path_count, err);
     if (st == PFW_OK)
         st = pfw_team_spread(trace, pfw_file_list_put, pfw_file_list_take, &trace->list, err);
     if (st == PFW_OK)
@@ -132,7 +163,6 @@ pfw_status pfw_trace_open_together(const char *const *paths, size_t path_count,
         pfw_trace_close(trace);
         return st;
     }
-    warn_of_twins(trace);
     *out = trace;
     return PFW_OK;
 }
@@ -174,12 +204,12 @@ static pfw_status leave_out(pfw_trace *trace, const char *output_path, pfw_error
         if (!has_output || file->stamp.inode != output.st_ino ||
             file->stamp.device != output.st_dev)
             trace->inputs[trace->input_count++] = trace->inputs[i];
-        else if (file->named || file_count(trace) == 1)
+        else if (file->named || count == 1)
             return pfw_fail(err, PFW_EINVAL,
                             "%s is both an input and the output; write to another file",
                             file->path);
         else if (output_path && file->stamp.size &&
-                 !pfw_is_own_output(file->path, file->stamp.size))
+                 (file->is_only_copy || !pfw_is_own_result(file->path)))
             return pfw_fail(err, PFW_EINVAL,
                             "%s is both an input and the output; write to another file, or remove "
                             "it first if it is an old result",
@@ -238,36 +268,80 @@ pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_e
     return PFW_OK;
 }
 
-pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err)
-{
-    PFW_TRY(pfw_refuse_team(trace, err));
-    return pfw_trace_begin_together(trace, output_path, err);
-}
-
-pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, pfw_error *err)
+static pfw_status begin(pfw_trace *trace, const char *output_path, bool with_copies, pfw_error *err)
 {
     if (!trace)
         return pfw_fail(err, PFW_EINVAL, "no trace given");
-    trace->input_count = file_count(trace);
-    for (size_t i = 0; i < trace->input_count; i++) {
+    if (!with_copies)
+        PFW_TRY(tell_of_copies(trace, err));
+    trace->input_count = 0;
+    for (size_t i = 0; i < file_count(trace); i++) {
+        pfw_file *file = trace->all[i].file;
         if (trace->calls && pfw_leads(trace))
-            refresh(trace->all[i].file);
-        trace->all[i].file->was_read = false;
-        trace->all[i].file->quiet_errno = 0;
-        trace->inputs[i] = trace->all[i];
+            refresh(file);
+        file->was_read = false;
+        file->quiet_errno = 0;
+        if (with_copies || !file->is_skipped)
+            trace->inputs[trace->input_count++] = trace->all[i];
     }
     PFW_TRY(pfw_trace_add_output(trace, output_path, err));
     trace->calls++;
-    trace->index_noted = false;
+    trace->index_noted = trace->wait_noted = false;
     trace->next_progress_ms = pfw_now_ms() + 500;
     return PFW_OK;
 }
 
+pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error *err)
+{
+    PFW_TRY(pfw_refuse_team(trace, err));
+    return begin(trace, output_path, false, err);
+}
+
+pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, pfw_error *err)
+{
+    return begin(trace, output_path, false, err);
+}
+
+pfw_status pfw_trace_begin_with_copies(pfw_trace *trace, pfw_error *err)
+{
+    PFW_TRY(pfw_refuse_team(trace, err));
+    return begin(trace, NULL, true, err);
+}
+
+static bool writes_index(const pfw_trace *trace)
+{
+    return trace->options.index_mode == PFW_INDEX_AUTO ||
+           trace->options.index_mode == PFW_INDEX_CREATE;
+}
+
 pfw_status pfw_check_index_writing(const pfw_trace *trace, pfw_error *err)
 {
-    if (trace->options.index_mode != PFW_INDEX_AUTO)
-        return pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off");
-    return PFW_OK;
+    return writes_index(trace)
+               ? PFW_OK
+               : pfw_fail(err, PFW_EINVAL, "cannot build an index while writing one is turned off");
+}
+
+static void note_waiting(void *state, const char *folder)
+{
+    pfw_trace *trace = state;
+    if (!trace->wait_noted)
+        pfw_say(trace, PFW_NOTE, "waiting for another process that is writing the index in %s",
+                folder);
+    trace->wait_noted = true;
+}
+
+pfw_stores_options pfw_stores_options_for(pfw_trace *trace, bool insists)
+{
+    const pfw_options *given = &trace->options;
+    bool uses_cache = !insists && !given->index_dir && given->index_mode != PFW_INDEX_CREATE;
+    pfw_stores_options options = {.index_dir = given->index_dir,
+                                  .cache = uses_cache ? &trace->cache : NULL,
+                                  .waiting = {&trace->stop, note_waiting, trace},
+                                  .writes = writes_index(trace),
+                                  .insists = insists};
+    for (size_t i = 0; i < trace->input_count; i++)
+        options.estimate += pfw_cache_estimate(trace->inputs[i].file);
+    return options;
 }
 
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...)

@@ -5,13 +5,8 @@
 #include <pfw/team.h>
 #include <pthread.h>
 
+#include "index/stores.h"
 #include "input/pipe.h"
-
-typedef struct {
-    pfw_file *file;
-    pfw_pipe *pipe; /* if the file is one */
-    size_t number;  /* among the inputs of the current call */
-} pfw_input;
 
 struct pfw_trace {
     pfw_options options; /* with the defaults filled in */
@@ -20,6 +15,7 @@ struct pfw_trace {
     pfw_stop team_stop;
     volatile int abandoned; /* the team's check said to stop */
     size_t block_bytes;
+    pfw_cache cache;
     pfw_file_list list;
     pfw_input *all;    /* one for each file in list */
     pfw_input *inputs; /* those that the current call reads */
@@ -34,7 +30,10 @@ struct pfw_trace {
     pfw_buf *held;             /* if not NULL, messages wait here, each with held_input */
     size_t held_input;
     uint64_t calls;
+    pfw_losses losses; /* that the last scan warned of, so far */
+    bool copies_noted;
     bool index_noted; /* this call has said what is wrong with the index */
+    bool wait_noted;  /* and that it waits for another writer */
     int64_t next_progress_ms;
     pthread_mutex_t callback_lock;
 };
@@ -46,11 +45,17 @@ pfw_status pfw_trace_begin(pfw_trace *trace, const char *output_path, pfw_error 
 /* The same, for a call that a team can make together. */
 pfw_status pfw_trace_begin_together(pfw_trace *trace, const char *output_path, pfw_error *err);
 
+/* The same, for a call that is about files and not their events, and so skips no copy. */
+pfw_status pfw_trace_begin_with_copies(pfw_trace *trace, pfw_error *err);
+
 /* Keeps a further output of the call apart from its inputs, in the same way. */
 pfw_status pfw_trace_add_output(pfw_trace *trace, const char *output_path, pfw_error *err);
 
 /* Fails unless the options let a call write the index. */
 pfw_status pfw_check_index_writing(const pfw_trace *trace, pfw_error *err);
+
+/* How the current call uses the index. One that insists writes .dftindex, whatever it takes. */
+pfw_stores_options pfw_stores_options_for(pfw_trace *trace, bool insists);
 
 /* Sends the caller a message, which may quote any text. */
 void pfw_say(pfw_trace *trace, pfw_severity severity, const char *format, ...) PFW_PRINTF(3);

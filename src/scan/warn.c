@@ -1,7 +1,6 @@
 /* warn.c - what a scan tells the user about its input, and how it ends. */
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "scan/engine.h"
 
 static void suspect(pfw_suspects *suspects, const pfw_run *run)
@@ -14,21 +13,6 @@ static void suspect(pfw_suspects *suspects, const pfw_run *run)
 static size_t set_size(const pfw_engine *engine)
 {
     return engine->share ? engine->trace->input_count : engine->input_count;
-}
-
-static bool is_read_with_a_source(pfw_engine *engine, const pfw_report *report)
-{
-    size_t count = PFW_LENGTH(&report->sources, uint64_t);
-    for (size_t i = pfw_keyset_count(&engine->input_ids) ? SIZE_MAX : 0;
-         count && i < set_size(engine); i++) {
-        const pfw_file *file = (engine->share ? engine->trace->inputs : engine->inputs)[i].file;
-        pfw_keyset_add(&engine->input_ids,
-                       pfw_source_id(pfw_base_name(file->path), file->stamp.size));
-    }
-    for (size_t i = 0; i < count; i++)
-        if (pfw_keyset_has(&engine->input_ids, PFW_ITEMS(&report->sources, uint64_t)[i]))
-            return true;
-    return false;
 }
 
 void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
@@ -51,7 +35,9 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
                 text.failed ? pfw_damage_name(kind) : pfw_buf_terminate(&text));
         pfw_buf_free(&text);
     }
-    engine->damaged_files += pfw_damage_any(&report->damage);
+    engine->damaged_files +=
+        pfw_damage_any(&report->damage) || (whole && report->context.unit_overruled);
+    pfw_losses_add(&engine->trace->losses, &report->damage);
     if (whole && report->context.unit_overruled)
         pfw_say(engine->trace, PFW_WARNING,
                 "%s: its times are read as microseconds, although it declares a time_metric that "
@@ -61,8 +47,6 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
     if ((engine->needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
         (engine->needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
         suspect(&engine->colliding, run);
-    if (whole && is_read_with_a_source(engine, report))
-        suspect(&engine->copies, run);
     if (run->nameless_row < stop_row)
         suspect(&engine->nameless, run);
 
@@ -71,6 +55,7 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
     if (!engine->failed.count)
         engine->first_file_error = *run->error;
     suspect(&engine->failed, run);
+    engine->trace->losses.counts[PFW_DAMAGE_UNREADABLE]++;
     if (set_size(engine) > 1)
         pfw_say(engine->trace, PFW_ERROR, "%s", run->error->message);
 }
@@ -107,10 +92,10 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
 static const char *hint_prefix(const pfw_engine *engine)
 {
     const pfw_text_range *r = &engine->consumer->range;
-    if (engine->totals.events_matched)
-        return "";
     bool is_part = engine->trace->only_path || r->first_line > 1 || r->last_line || r->start_byte ||
                    r->end_byte;
+    if (engine->totals.events_matched)
+        return is_part ? "in this part: " : "";
     return is_part ? "nothing matched in this part: " : "nothing matched: ";
 }
 
@@ -149,9 +134,6 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     warn_of_suspects(trace, engine->nameless,
                      "some hashes are undefined, so those events have no fname or hostname; read "
                      "all of the job's files together");
-    warn_of_suspects(trace, engine->copies,
-                     "made by split, merge or organize from a trace that is read too, so events "
-                     "count twice; name only one of them");
     if (!engine->stopped_in)
         pfw_warn_of_undecided_aggregates(trace, engine->totals.undecided);
     if (engine->events_in_files == 0 && !engine->stopped_in)
@@ -165,5 +147,9 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     if (trace->options.strict && engine->damaged_files)
         return pfw_fail(err, PFW_ECORRUPT, "damage in %zu file%s, which strict mode does not allow",
                         engine->damaged_files, pfw_plural(engine->damaged_files));
+    if (trace->losses.counts[PFW_DAMAGE_CHECKSUM])
+        return pfw_fail(err, PFW_EPARTIAL,
+                        "a gzip checksum is wrong, so values in the result may be too; `pfw "
+                        "validate` says in which file");
     return PFW_OK;
 }

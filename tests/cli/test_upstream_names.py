@@ -30,13 +30,13 @@ def test_count_reads_the_working_directory(named, trace):
     assert (result.stdout, result.stderr) == ("4\n", "")
 
 
-def test_only_pfw_searches_subdirectories(pfw, named, trace):
+def test_every_name_searches_subdirectories(pfw, named, trace):
     run = trace.parent
-    (run / "split").mkdir()
-    shutil.copy(trace, run / "split" / "b.pfw")
+    (run / "node2").mkdir()
+    (run / "node2" / "b.pfw").write_text(trace.read_text().replace('"pid":', '"pid":9'))
     assert pfw("count", "-d", run).stdout == "8\n"
-    assert named("dftracer_event_count")("-d", run).stdout == "4\n"
-    assert "Files: 1 " in named("dftracer_view")("-d", run, "--query", "dur > 0").stderr
+    assert named("dftracer_event_count")("-d", run).stdout == "8\n"
+    assert "Files: 2 " in named("dftracer_view")("-d", run, "--query", "dur > 0").stderr
 
 
 def test_a_range_is_a_filter(named, trace):
@@ -49,7 +49,7 @@ def test_index_reads_the_working_directory_and_prints_result_lines(named, trace)
         return [line for line in text.splitlines() if line.startswith("  ")]
 
     (trace.parent / "split").mkdir()
-    shutil.copy(trace, trace.parent / "split" / "b.pfw")
+    shutil.copy(trace, trace.parent / "split")
     built = [
         "  Files processed: 1",
         "  Files skipped: 0",

@@ -133,7 +133,7 @@ def test_the_upstream_name_writes_chrome_json(pfw, write, folder):
     write(NESTED, "run/sub/t.pfw")
     tool = type(pfw)(pfw.path.with_name("dftracer_call_tree"))
     tool("run", "--gzip", cwd=folder)
-    assert len(loads(gzip.decompress((folder / "run.pfw.gz").read_bytes()))) == 2 + 3
+    assert len(loads(gzip.decompress((folder / "run.pfw.gz").read_bytes()))) == 2 + 6
     assert "Total nodes: 6" in tool("run", "-r", "--no-save", "--analyze", cwd=folder).stdout
 
 

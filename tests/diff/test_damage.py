@@ -197,8 +197,9 @@ DAMAGED_FILES = {
 def test_damage_warns_and_strict_makes_it_fail(reader, write, kind):
     data, events = DAMAGED_FILES[kind]
     path = write(data)
-    result = reader.run("count", path)
-    assert int(result.stdout) == events
+    result = reader.run("count", path, check=False)
+    # After a wrong checksum the values themselves are in doubt.
+    assert (int(result.stdout), result.returncode) == (events, kind == "checksum")
     (warning,) = warnings(result)
     assert str(path) in warning
     assert reader.run("count", path, "--strict", check=False).returncode == 1

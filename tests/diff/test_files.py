@@ -193,12 +193,3 @@ def test_a_directory_without_traces_is_an_error(reader, write, folder):
     result = reader.run("count", folder, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert str(folder) in result.stderr
-
-
-def test_the_copies_that_upstream_leaves_give_a_warning(default_reader, write, folder):
-    for name in ("t.pfw", "split/t.pfw", "split/other.pfw", "resplit/t.pfw"):
-        write(lines(event("a")), name)
-    result = default_reader.run("count", folder)
-    (warning,) = warnings(result)
-    assert result.stdout == "4\n" and "/split/t.pfw" in warning and "(1 such file)" in warning
-    assert warnings(default_reader.run("count", folder / "split")) == []

@@ -4,6 +4,7 @@ import fcntl
 import time
 
 import pytest
+from support.index import STORE
 from support.records import event, lines, metadata
 
 TRACE = lines(event("pread", 5, 7, fname="/d/a.h5"), event("close", 9, 1, fname="/d/b.h5"))
@@ -53,5 +54,5 @@ def test_a_stalled_reader_of_a_touched_file_holds_no_lock(pfw, folder):
     time.sleep(0.05)  # a stamp is recorded only once it is older than a clock tick
     with pfw.start("view", folder) as reader:
         assert reader.stdout.read(1) == b"{"
-        with (folder / ".dftindex/pfw-v1/lock").open() as lock:
+        with (folder / STORE / "lock").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

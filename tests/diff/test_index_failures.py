@@ -6,8 +6,8 @@ import random
 import resource
 import shutil
 import signal
-import subprocess
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -187,23 +187,40 @@ def test_a_held_lock_stops_no_reader(run):
     run.check_indexed()
 
 
+@pytest.mark.parametrize(
+    ("lease", "age", "holds"),
+    [("9 on node2\n", 0, True), ("9 on node2\n", 600, False), ("", 0, False)],
+)
+def test_the_lease_of_a_writer_on_another_node(run, lease, age, holds):
+    run.index()
+    run.put("new.pfw", sample("new"))
+    (run.root / STORE / "writer").write_text(lease)
+    os.utime(run.root / STORE / "writer", (time.time() - age,) * 2)
+    run.check()
+    assert explained(run.check("--no-auto-index")).from_text == holds
+
+
 def test_index_waits_for_a_held_lock(pfw, run):
     run.index()
     run.put("new.pfw", sample("new"))
     with ExitStack() as stack:
         with write_lock(run):
             process = stack.enter_context(pfw.start("index", run.root))
-            with pytest.raises(subprocess.TimeoutExpired):
-                process.wait(0.3)
+            assert b"waiting for another process" in process.stderr.readline()
+            assert process.poll() is None
         finish(process)
     run.check_indexed()
 
 
-def check_unwritable(run, **options):
-    """A read answers and says so once, while `pfw index` fails."""
-    (note,) = notes(run.check(**options))
-    assert "index" in note
-    assert notes(run.check("--no-auto-index", **options)) == []
+def check_unwritable(run, cache_works=True, **options):
+    """A read answers, and fills the cache or says once that it cannot, while `pfw index` fails."""
+    said = notes(run.check(**options))
+    if cache_works:
+        assert said == []
+        run.check_indexed(**options)
+    else:
+        assert len(said) == 1 and "index" in said[0]
+        assert notes(run.check("--no-auto-index", **options)) == []
     result = run.pfw("index", run.root, check=False, **options)
     assert result.returncode == 1
     assert "pfw: error:" in result.stderr
@@ -218,14 +235,16 @@ def test_a_file_stands_where_the_store_would(run, name):
 
 
 @pytest.mark.parametrize("indexed", [False, True])
-def test_a_read_only_directory(pfw, indexed):
+def test_a_read_only_directory(pfw, indexed, monkeypatch):
     options = {"user": NOBODY} if os.geteuid() == 0 else {}
     try:
         pfw("--version", **options)
     except OSError:
         pytest.skip("root can write anywhere, and no other user can run the binary")
     # Only their owner can enter pytest's folders.
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o777)
+        monkeypatch.setenv("PFW_CACHE_DIR", f"{home}/cache")
         run = Run(pfw, Path(name))
         run.put("a.pfw", sample("a"))
         if indexed:
@@ -234,8 +253,8 @@ def test_a_read_only_directory(pfw, indexed):
         run.put("c.pfw", sample("c"))
         for path in (run.root, *run.root.rglob("*")):
             path.chmod(0o555)
+        assert explained(run.check("--no-auto-index", **options)).from_index == indexed
         check_unwritable(run, **options)
-        assert explained(run.check(**options)).from_index == indexed
 
 
 @pytest.mark.parametrize("indexed", [False, True])
@@ -248,6 +267,6 @@ def test_a_full_disk(run, limit, indexed):
     if indexed:
         run.index()
     run.put("big.pfw", sample("big", 5000))
-    check_unwritable(run, preexec_fn=fill_disk)
+    check_unwritable(run, cache_works=False, preexec_fn=fill_disk)
     run.check()
     run.check_indexed()

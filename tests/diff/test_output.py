@@ -173,7 +173,8 @@ def test_a_search_skips_the_output_file(reader, trace, folder):
     output = folder / "out.pfw"
     for _ in range(2):
         reader.run("view", folder, "-o", output)
-        assert output.read_text() == lines(*RECORDS)
+        written = [line for line in output.read_text().splitlines() if '"pfwkit_' not in line]
+        assert written == list(RECORDS)
 
 
 def test_an_input_is_never_overwritten(reader, trace, folder):

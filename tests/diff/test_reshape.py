@@ -335,7 +335,7 @@ def test_reruns_inside_the_input(reader, write, folder):
     plain = reader.tuned(index_dir=None)
     plain.run("split", source, "-o", out, "-s", 0.001)
     assert len(chunks_in(out)) > 3
-    assert "events count twice" in warnings(reader.run("count", source))[0]
+    assert reader.count(source) == 50
     assert not warnings(reader.run("count", out))
 
     refused = plain.run("split", source, "-o", out, check=False)
@@ -428,7 +428,7 @@ def test_force_replaces_a_copy_of_a_copy(pfw, write, folder, call):
     pfw(*call.split(), "--no-index", cwd=folder)
     write(lines(event("open")), "in/new.pfw")
     pfw(*call.split(), "--no-index", "--force", cwd=folder)
-    assert pfw("count", folder / "in", "--no-index").stdout == "4\n"
+    assert pfw("count", folder / "in", "--no-index").stdout == "2\n"
 
 
 def test_a_repeated_definition_has_the_letter_as_its_phase(reader, write, folder):

@@ -48,7 +48,7 @@ def test_sources_go_only_when_asked_and_safe(pfw, write, folder):
     write(gz(TEXT), "misnamed.pfw")
     result = called(pfw, "dftracer_pgzip")(cwd=folder, check=False)
     assert result.returncode == 1
-    assert "  Processed: 2/4 files\n" in result.stdout
+    assert "  Processed: 3/5 files\n" in result.stdout
     left = ["a.pfw.gz", "empty.pfw.gz", "misnamed.pfw", "sub", "taken.pfw", "taken.pfw.gz"]
     assert sorted(path.name for path in folder.iterdir()) == left
     assert (folder / "taken.pfw.gz").read_text() == "mine"

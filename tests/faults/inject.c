@@ -4,6 +4,7 @@
  *   PFW_FAULT=KIND:N   the Nth call of a kind (alloc, read, write, sync, rename) fails; 0 is none
  *   PFW_FAULT=own:N    as alloc, but only the program's own calls count
  *   PFW_FAULT=links:0  the file system has no hard links
+ *   PFW_FAULT=flock:0  flock always succeeds, as if each process were on a node of its own
  *   PFW_FAULT=tasks:N  only N threads can be started and not yet joined
  *   PFW_FAULT_LOG=PATH gets, at exit, the number of such calls and of the blocks that the
  *                      program itself allocated and did not free
@@ -23,6 +24,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -227,6 +229,14 @@ EXPORT int link(const char *from, const char *to)
     calls++;
     errno = EPERM;
     return -1;
+}
+
+EXPORT int flock(int fd, int operation)
+{
+    if (strncmp(fault, "flock", strlen("flock")) != 0)
+        return (int)syscall(SYS_flock, fd, operation);
+    calls++;
+    return 0;
 }
 
 static atomic_long tasks;

@@ -2,9 +2,10 @@
 
 import resource
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.index import explained
+from support.index import Run, explained, sample
 
 
 def from_index(pfw, traces, store):
@@ -36,3 +37,35 @@ def test_a_lack_of_descriptors_costs_the_store_nothing(pfw, small_run, tmp_path)
         assert from_index(pfw, small_run, store) >= (1 if result.returncode else 2), most
         outcomes.add(result.returncode)
     assert outcomes == {0, 1}
+
+
+@pytest.mark.parametrize("most", [1, 3, 5])
+def test_a_limit_on_processes(cluster, small_run, most):
+    run = shutil.copytree(small_run, cluster.root / "run")
+    run.chmod(0o777)
+
+    def limited(*args):
+        limit = resource.RLIMIT_NPROC, (most, most)
+        user = cluster.stranger
+        return user(*args, run, preexec_fn=lambda: resource.setrlimit(*limit), check=False)
+
+    for _ in "without an index", "with one":
+        counted, indexed = limited("count"), limited("index")
+        assert (counted.returncode, counted.stdout) == (0, "22\n"), counted.stderr
+        assert indexed.returncode == 0 or "ulimit -u" in indexed.stderr
+        cluster.stranger("index", run)
+
+
+def test_writers_on_nodes_that_do_not_share_flock(pfw, injector, tmp_path):
+    run = Run(pfw, tmp_path / "run")
+    paths = [run.put(f"{n}.pfw", sample(f"e{n}", 3000)) for n in range(8)]
+
+    def index(path):
+        log = tmp_path / f"{path.stem}.log"
+        env = {"LD_PRELOAD": injector, "PFW_FAULT": "flock:0", "PFW_FAULT_LOG": log}
+        pfw("index", path, env=env)
+        assert int(log.read_text().split()[0]) > 0, "flock was not replaced"
+
+    with ThreadPoolExecutor(len(paths)) as pool:
+        list(pool.map(index, paths))
+    run.check_indexed()

@@ -239,3 +239,12 @@ def test_the_examples_in_the_manual(ranks, job, tmp_path):
     for example in examples:
         ranks(2, *example.split(), cwd=tmp_path)
     assert (tmp_path / "ranks.csv").read_text().count("\n") == 5
+
+
+def test_ranks_skip_copies_and_leave_nothing(pfw, ranks, job, tmp_path):
+    run = shutil.copytree(job, tmp_path / "run")
+    wanted = pfw("aggregate", run, "--by", "name", "--no-index").stdout
+    pfw("split", run, "-o", run / "split", "--no-index")
+    before = sorted(run.rglob("*"))
+    assert ranks.agree(3, "aggregate", run, "--by", "name").stdout == wanted
+    assert sorted(run.rglob("*")) == before

@@ -112,10 +112,10 @@ def test_sparse_numbers_share_a_buffer_in_memory_only(tmp_path, open_trace):
     assert 2 in map(len, buffers)
 
     # Whether batches pile up before write_arrow is a matter of timing; here they have.
-    file = _native.IpcFile(bytes(tmp_path / "t.arrow"), 0)
+    file = _native.IpcFile(bytes(tmp_path / "t.arrow"), 0, readership=bytes(12))
     for batch in held:
         file.add(batch._data)
-    file.commit()
+    file.commit("")
     stored = pa.ipc.open_file(tmp_path / "t.arrow").read_all()
     assert stored.equals(table)
     for key in "abcd":

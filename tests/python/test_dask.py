@@ -396,7 +396,7 @@ def test_indexing_takes_what_changed_unless_forced(many, run):
 def test_the_files_are_those_of_one_process(
     many, run, tmp_path, small_chunks, view, chunks_per_task
 ):
-    old = put(tmp_path / "many" / "chunk-09999.arrow", "of an earlier write")
+    old = put(tmp_path / "many" / "chunk-09999.arrow", "ARROW1 of an earlier write")
     assert check_write(many, run, tmp_path, view, chunks_per_task)["total_rows"]
     assert not old.exists()
     check_write(many, run / "a.pfw.gz", tmp_path, view, chunks_per_task)

@@ -33,7 +33,8 @@ def test_help(pfw):
     reading = set(re.findall(r"--[a-z-]+", pfw("help", "analyze").stdout))
     for name in ("plot", "report"):
         flags = set(re.findall(r"--[a-z-]+", pfw("help", name).stdout))
-        assert reading - flags <= {"--view", "--heatmap"}
+        # An output's ending cannot be that of a trace, so there is nothing to force.
+        assert reading - flags == {"--view", "--heatmap", "--force"}
         assert [flag for flag in flags if flag not in manual] == []
 
 

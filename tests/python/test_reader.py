@@ -238,10 +238,14 @@ def test_a_likely_mistake_that_matches_nothing_warns(trace, query, reason):
 
 def test_other_notes_are_logged(trace, caplog):
     with caplog.at_level(logging.INFO, "pfwkit"):
-        assert TraceReader(trace).read_lines(query='cat == "POSIX" or durr > 1')
         assert not TraceReader(trace).read_lines(end_line=9, query="tss > 1")
-    assert "durr" in caplog.text
     assert "nothing matched in this part" in caplog.text
+
+
+@pytest.mark.parametrize("query", ['cat == "POSIX" or durr > 1', "not durr > 1"])
+def test_a_misspelt_field_warns_though_events_match(trace, query):
+    with pytest.warns(pfwkit.TraceWarning, match='no event has the field "durr"'):
+        assert TraceReader(trace).read_lines(query=query)
 
 
 def test_a_record_matches_a_mapping_pattern(trace):

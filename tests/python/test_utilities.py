@@ -95,8 +95,9 @@ def test_aggregator_on_nothing(utilities, frame, tmp_path):
     agg = utilities.AggregatorUtility()
     assert agg("traces", names=["none"]).column_names == BASE_COLUMNS
     assert agg("traces", categories=[]).num_rows == agg("traces", names=[]).num_rows == 0
+    (tmp_path / "empty").mkdir()
     with pytest.warns(pfwkit.TraceWarning):
-        table = agg(tmp_path)  # its traces are in subfolders
+        table = agg(tmp_path / "empty")
     assert (table.num_rows, table.column_names) == (0, BASE_COLUMNS)
     with pytest.raises(FileNotFoundError):
         agg.iter_arrow("missing")

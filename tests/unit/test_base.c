@@ -82,7 +82,7 @@ static void put_file(const char *root, const char *directory, const char *name, 
 {
     char path[256];
     (void)snprintf(path, sizeof path, "%s/%s", root, directory);
-    assert_int_equal(pfw_make_directories(path, NULL), PFW_OK);
+    assert_int_equal(pfw_make_directories(path, 0777, NULL), PFW_OK);
     (void)snprintf(path, sizeof path, "%s/%s/%s", root, directory, name);
     FILE *file = fopen(path, "w");
     assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);

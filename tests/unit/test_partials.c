@@ -25,7 +25,8 @@ static void hear(void *user, pfw_severity severity, const char *message)
 
 static pfw_output into(pfw_buf *buf, pfw_format format)
 {
-    return (pfw_output){sizeof(pfw_output), format, NULL, keep, buf};
+    return (pfw_output){
+        .struct_size = sizeof(pfw_output), .format = format, .write = keep, .user = buf};
 }
 
 static void write_file(const char *name, const char *text)

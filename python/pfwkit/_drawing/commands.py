@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from pfwkit import _atomic, _drawing, _native
+from pfwkit import _drawing, _native, _outputs
 from pfwkit._drawing import files, text
 from pfwkit.diagnosis import Keywords
 from pfwkit.errors import TraceError, TraceValueError
@@ -25,7 +25,7 @@ DONE, FAILED, USAGE = 0, 1, 2
 _INPUT = [
     ("threads", "t", "N", "threads to use (default: the CPUs that this job may use)"),
     ("strict", "", "", "exit with 1 if a trace is damaged"),
-    ("index-dir", "", "DIR", "keep .dftindex here (default: beside the traces)"),
+    ("index-dir", "", "DIR", "keep the index in DIR/.dftindex, and use no other"),
     ("no-index", "", "", "neither use nor build an index"),
     ("no-auto-index", "", "", "use an index, but do not build one"),
     ("explain", "", "", "say what the index skipped, and why"),
@@ -224,7 +224,7 @@ def _plot() -> int:
     if why_empty:
         _say("warning", why_empty)
     if target:
-        _atomic.replace(target, render.chart_file(chart, target.suffix.lower()))
+        _outputs.replace(target, render.chart_file(chart, target.suffix.lower()), args.paths)
         print(f"Wrote {text.shown(target, 2000)}", file=sys.stderr)
     else:
         with open(sys.stdout.fileno(), "w", closefd=False) as output:
@@ -259,7 +259,7 @@ def _report() -> int:
     request = page.Request(
         args.paths, args.baseline, selection, settings["sort"], settings["top"], args.title
     )
-    _atomic.replace(target, page.write(found, request))
+    _outputs.replace(target, page.write(found, request), args.paths + args.baseline)
     print(f"Wrote {text.shown(target, 2000)}", file=sys.stderr)
     return code
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pfwkit import _source
-from pfwkit._atomic import cannot_write
+from pfwkit._outputs import cannot_write
 from pfwkit._source import StrPath
 from pfwkit.errors import TraceValueError
 

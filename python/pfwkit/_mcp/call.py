@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pfwkit import _atomic, _source
+from pfwkit import _outputs, _source
 from pfwkit._mcp.roots import INDEX_FOLDER, TRACE_ENDINGS, Refusal, Roots, real
 
 LARGEST_DOCUMENT = 64 * 2**20
@@ -48,6 +48,7 @@ class Call:
         self.settings = settings
         self.roots = settings.roots
         self.cancelled = False
+        self.force = False  # the client lets it replace files that pfwkit did not write
         self.deadline: float | None = None
         self.position = (0, 0)  # the bytes done and known of, over all passes
         self.warnings: dict[str, None] = {}  # in order, and once however many passes say it
@@ -55,6 +56,7 @@ class Call:
         self.incomplete: str | None = None
         self._earlier_passes = 0
         self._inputs: list[Path] = []
+        self._traces: list[Path] = []
         self._outputs: list[Path] = []
         self._new: list[Path] = []
 
@@ -89,6 +91,7 @@ class Call:
             if path.is_dir():
                 self.roots.check_search(path, recursive, "json" in pattern, self.carry_on)
         self._inputs += found
+        self._traces += found
         return found
 
     def file(self, given: str | Path) -> Path:
@@ -110,7 +113,7 @@ class Call:
         except (ValueError, RecursionError) as error:
             raise Refusal(f"{given} is not valid JSON: {error}") from None
 
-    def index_dir(self, traces: Sequence[Path], given: str | None) -> str:
+    def index_dir(self, traces: Sequence[Path], given: str | None, creates: bool = False) -> str:
         """Where the index of these traces goes; empty for the library's own choice."""
         if given:
             home = self.output_folder(given, check_links=False)
@@ -127,17 +130,21 @@ class Call:
                 is_note=True,
             )
             return str(self.settings.scratch())
-        return "" if all(map(self.roots.holds_indexes_above, homes)) else str(homes[0])
+        if all(map(self.roots.holds_indexes_above, homes)):
+            return ""
+        is_wanted = creates or (homes[0] / INDEX_FOLDER).exists()
+        return str(homes[0] if is_wanted else self.settings.scratch())
 
     def source(
         self,
         traces: Sequence[Path],
         index_dir: str | None = None,
         threads: int | None = None,
+        creates_index: bool = False,
     ) -> _source.Source:
         return _source.Source(
             tuple(map(os.fsencode, traces)),
-            os.fsencode(self.index_dir(traces, index_dir)),
+            os.fsencode(self.index_dir(traces, index_dir, creates_index)),
             threads or self.settings.threads,
             _source.IndexMode.AUTO,
         )
@@ -149,6 +156,16 @@ class Call:
         if new:
             self._new.append(new)
         return path
+
+    def check_replaceable(self, path: Path) -> None:
+        if not self.force and _outputs.is_foreign(path):
+            raise Refusal(
+                f"{path} exists, and pfw did not write it; choose another name, or pass force=true"
+            )
+
+    def lock_file(self, given: Path) -> Path:
+        """A file to open, but not to change."""
+        return self._writable(given)
 
     def output(self, given: str | Path, may_be_trace: bool = True) -> Path:
         """A file to write. Only the library knows which traces it found, so only it writes any."""
@@ -162,6 +179,7 @@ class Call:
             raise Refusal(f"{path} is named for two outputs")
         if not may_be_trace and target.name.lower().endswith(TRACE_ENDINGS):
             raise Refusal(f"{path} has the name of a trace; choose another name")
+        self.check_replaceable(path)
         self._outputs.append(target)
         return path
 
@@ -180,8 +198,10 @@ class Call:
         path = real(self._writable(given))
         if path.name.lower().endswith(TRACE_ENDINGS):
             raise Refusal(f"{given} is a link to a trace; remove it")
+        if path not in map(real, self._inputs):
+            self.check_replaceable(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        _atomic.replace(path, f"{json.dumps(value, indent=1)}\n".encode())
+        _outputs.replace(path, f"{json.dumps(value, indent=1)}\n".encode(), self._traces)
         return path
 
     def finish(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pfwkit import _native
 from pfwkit._commands import Format, ending_of
-from pfwkit._mcp.call import LARGEST_DOCUMENT
+from pfwkit._mcp.call import LARGEST_DOCUMENT, Call
 from pfwkit._mcp.roots import Refusal
 from pfwkit._source import Filter, Source
 
@@ -20,6 +20,7 @@ class Output(NamedTuple):
     path: bytes = b""
     skip_lines: int = 0
     keep_bytes: int = LARGEST_DOCUMENT
+    force: bool = False
 
 
 class Kept(NamedTuple):
@@ -53,7 +54,7 @@ def parse(text: str) -> Any:
     return json.loads(text, parse_float=_number)
 
 
-def to_file(path: Path, default: Format, chosen: Format | None = None) -> Output:
+def to_file(call: Call, path: Path, default: Format, chosen: Format | None = None) -> Output:
     """Unless a format is chosen, the name's ending decides, as it does for the commands."""
     named = {
         ".csv": Format.CSV,
@@ -62,7 +63,9 @@ def to_file(path: Path, default: Format, chosen: Format | None = None) -> Output
         ".arrow": Format.ARROW,
         ".arrows": Format.ARROW,
     }
-    return Output(chosen or named.get(ending_of(path), default), os.fsencode(path))
+    return Output(
+        chosen or named.get(ending_of(path), default), os.fsencode(path), force=call.force
+    )
 
 
 def run(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, TypeAlias, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeAlias, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import SkipJsonSchema
@@ -47,13 +47,19 @@ class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+class Replacing(Arguments):
+    force: bool = about("Replace a file that pfw did not write", False)
+
+
 class Indexed(Arguments):
-    index_dir: str | None = about("Where the index is kept. Default: beside the traces")
+    index_dir: str | None = about("Where the index is kept")
     executor_threads: Threads = None
     checkpoint_size: Hint = None
 
 
 class Input(Indexed):
+    creates_index: ClassVar[bool] = False
+
     directory: str | None = about("A folder of .pfw or .pfw.gz traces")
     files: Words = about("Trace files; text is split at spaces")
     recursive: bool = about("Search subfolders too", True)
@@ -66,7 +72,7 @@ class Input(Indexed):
         if not paths:
             call.message(f"no input was named, so {os.getcwd()} was read", is_note=True)
         traces = call.traces(paths or ["."], self.recursive, pattern)
-        source = call.source(traces, self.index_dir, self.executor_threads)
+        source = call.source(traces, self.index_dir, self.executor_threads, self.creates_index)
         return source._replace(no_recursion=not self.recursive, pattern=os.fsencode(pattern))
 
 
@@ -178,4 +184,5 @@ class Tool:
             )
         except ValidationError as error:
             raise Refusal("\n".join(map(self._fault, error.errors()))) from None
+        call.force = isinstance(arguments, Replacing) and arguments.force
         return self.function(call, arguments)

@@ -59,7 +59,7 @@ class Workspace:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keeps two iterations, of any server, from taking one number."""
-        path = self._call.output(self.path / ".session.lock")
+        path = self._call.lock_file(self.path / ".session.lock")
         with path.open("a") as file:
             while True:
                 try:

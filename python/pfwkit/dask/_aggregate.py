@@ -67,7 +67,7 @@ def distributed_aggregate(
     """The rows of AggregatorUtility, as a pyarrow.Table. It uses an index, but builds none.
 
     Args:
-        directory, files: The traces. As for that utility, subfolders are left out.
+        directory, files: The traces. The directory is searched recursively.
         time_granularity, time_resolution: Refused unless they are the defaults: they scale
             DFAnalyzer's columns, which this table does not have.
         data_type: "all", or "events", "profiles" (counters and aggregates) or "system" for the
@@ -100,7 +100,7 @@ def distributed_aggregate(
 
     with EachWarningOnce():
         paths = directory_and_files(directory, files)
-        job = Job(paths, index_dir, client, parts=npartitions, recursive=False)
+        job = Job(paths, index_dir, client, parts=npartitions)
         # The table of no events, which also finds a bad option before any task starts.
         rows = _native.aggregate(job.source._replace(paths=()), selection, options)
         if job.files:

@@ -11,19 +11,19 @@ from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
 from pfwkit.indexer import _index_path
 
 
-def _stage(source: Source, part: int, parts: int, force: bool) -> tuple[bytes, int]:
-    return _native.index_part(source._replace(index_mode=IndexMode.AUTO), part, parts, force)
+def _stage(
+    source: Source, part: int, parts: int, mode: IndexMode, force: bool
+) -> tuple[bytes, int]:
+    return _native.index_part(source._replace(index_mode=mode), part, parts, force)
 
 
-def build(job: Job, force: bool = False) -> list[int]:
-    """Returns how many files each task staged."""
-    due = force or not all(file["fresh"] for file in job.files)
-    staged = job.map_parts(_stage, force) if due else []
+def build(job: Job, source: Source, force: bool = False) -> list[int]:
+    """Builds the index of the job's traces as `source` says. Returns how many files each task staged."""
+    due = force or not all(file["fresh"] for file in _source.describe(source))
+    staged = job.map_parts(_stage, source.index_mode, force) if due else []
     # Ingesting uses the tables up, so it must not be a task, which Dask might repeat.
     if staged:
-        writable = job.source._replace(index_mode=IndexMode.AUTO)
-        _native.index_ingest(writable, tuple(tables for tables, _ in staged))
-    _source.build_index(job.source)
+        _native.index_ingest(source, tuple(tables for tables, _ in staged))
     return [count for _, count in staged]
 
 
@@ -57,12 +57,16 @@ def distributed_index(
         raise NotImplementedError("pfwkit's index holds no aggregates; use distributed_aggregate")
     with EachWarningOnce():
         job = Job(directory_and_files(directory, files), index_path, client, parts=npartitions)
-        counts = build(job, bool(force_rebuild))
+        source = job.source._replace(index_mode=IndexMode.CREATE)
+        counts = build(job, source, bool(force_rebuild))
+        _source.build_index(source)
     first = os.fsdecode(job.source.paths[0])
     root = first if os.path.isdir(first) else os.path.dirname(first)
     return {
         "total_files": len(job.files),
         "per_worker": counts,
-        "index_path": _index_path(os.fsdecode(job.source.index_dir) or root, job.files),
+        "index_path": _index_path(
+            os.fsdecode(job.source.index_dir) or root, _source.describe(source)
+        ),
         "artifact_batches": sum(map(bool, counts)),
     }

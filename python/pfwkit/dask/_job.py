@@ -88,7 +88,6 @@ class Job:
         client: Client | None,
         *,
         parts: int | None = None,
-        recursive: bool = True,
         may_be_empty: bool = True,
         names_with_records: bool = False,
     ) -> None:
@@ -103,9 +102,7 @@ class Job:
         self._client = client
         self._with_records = names_with_records
         self.names = b""  # gathered once a task asks for them
-        self.source = _source.make_source(texts, absolute("index_dir", index_dir), None)._replace(
-            no_recursion=not recursive
-        )
+        self.source = _source.make_source(texts, absolute("index_dir", index_dir), None)
         self.files: list[dict[str, Any]] = []
         try:
             self.source = self.source._replace(fingerprint=_native.fingerprint(self.source))

@@ -58,9 +58,10 @@ def distributed_write_arrow(
     rows: list[int] = []
     with EachWarningOnce():
         job = Job([file_path], index_dir, client, names_with_records=True)
-        index.build(job)
+        index.build(job, _source.building(job.source))
         plan = _views.plan_chunks(job.source, parsed, checkpoint_size)
         chunks = plan["chunks"]
+        _views.check_earlier(job.source, folder, _views.CHUNK_NAME)
         _views._make_folder(folder)
         if job.files:  # Even with no chunk to write, the survey says why nothing matched.
             schema = job.survey(parsed.selection, Columns(), as_view=True)

@@ -17,14 +17,12 @@ class Utility:
     def _source(
         self, paths: Iterable[str], index_dir: StrPath, builds_index: bool, threads: int = 0
     ) -> _source.Source:
-        """A directory's subfolders are left out, since they tend to hold copies."""
         home = _source.path_text("index_dir", index_dir)
         source = _source.make_source(paths, home, self._runtime)
         return source._replace(
             index_mode=_source.IndexMode.AUTO if builds_index else _source.IndexMode.USE_ONLY,
             threads=min(_source.not_negative("the thread count", threads), 2**31 - 1)
             or source.threads,
-            no_recursion=True,
         )
 
 

@@ -203,6 +203,7 @@ static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
         pfw_prepare_together(trace, filter, writer ? writer->output.path : NULL, &plan, err);
     if (st == PFW_OK && writer)
         st = pfw_writer_open_for(writer, trace, err);
+    a->is_filtered = pfw_plan_filters(&plan) || options.having;
     pfw_fold_job job = {.folds = &a->fold,
                         .count = 1,
                         .dictionary = &a->dictionary,

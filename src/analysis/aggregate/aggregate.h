@@ -51,7 +51,7 @@ typedef struct {
     pfw_table table;
     pfw_excerpt excerpt;
     pfw_event_format event_format;
-    bool has_default_key, tracks_parents;
+    bool has_default_key, tracks_parents, is_filtered;
     size_t first_group_key; /* among the key's parts */
     size_t shown_parts;     /* any others follow, as PFW_HIDDEN_* */
     bool has_many_hosts;

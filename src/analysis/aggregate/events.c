@@ -315,6 +315,9 @@ void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *
                pfw_place_in_key(a, "time_bucket"),
                {pfw_place_of_hashes(a, PFW_FACT_HOST), pfw_place_of_hashes(a, PFW_FACT_FILE)}}};
     pfw_buf_string(&w.line, "[\n");
+    pfw_begin_trace(writer, pfw_sources_of(trace),
+                    (pfw_copy_kind){.command = "aggregate", .is_filtered = a->is_filtered}, "\n",
+                    &w.line);
     if (a->lineage && pfw_boundary_count(a))
         put_trace_metadata(&w);
     for (size_t i = 0; a->tracks_parents && i < a->table.rows; i++)
@@ -328,6 +331,8 @@ void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *
             put_event(&w, i, 'e');
         pfw_write_buf(writer, &w.line);
     }
+    pfw_write_buf(writer, &w.line);
+    pfw_end_trace(writer, &trace->losses, "", "\n");
     pfw_buf_string(&w.line, "]\n");
     pfw_write_buf(writer, &w.line);
     if (w.colliding)

@@ -159,7 +159,7 @@ pfw_status pfw_aggregate_merge(const pfw_partial *partials, size_t count, const 
     if (st == PFW_OK)
         st = take_partials(&h, &job, partials, count, err);
     if (st == PFW_OK)
-        st = pfw_writer_open(&writer, err);
+        st = pfw_writer_open(&writer, NULL, err);
     if (st == PFW_OK)
         st = write_partial(&h, &job, &writer, err);
     pfw_writer_close(&writer);

@@ -270,7 +270,7 @@ static pfw_status run(finder *f, const pfw_filter *filter, const pfw_output *out
         return pfw_view_and_append(f->trace, output, find_chains, f, err);
 
     f->own_rows = (pfw_rows){.writer = &f->writer, .names = columns, .count = COLUMNS};
-    PFW_TRY(pfw_writer_open(&f->writer, err));
+    PFW_TRY(pfw_writer_open(&f->writer, f->trace, err));
     pfw_status st = find_chains(f, &f->own_rows, err);
     if (!pfw_scan_completed(st))
         return st;

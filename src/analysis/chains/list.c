@@ -51,7 +51,7 @@ pfw_status pfw_chain_sequence(pfw_trace *trace, const pfw_filter *filter, const 
     if (st == PFW_OK)
         st = pfw_prepare(trace, filter, l.writer.output.path, &plan, err);
     if (st == PFW_OK)
-        st = pfw_writer_open(&l.writer, err);
+        st = pfw_writer_open(&l.writer, trace, err);
     if (st == PFW_OK &&
         pfw_scan_completed(st = pfw_read_sequences(&l.sequencer, trace, &plan, err)))
         st = pfw_writer_commit(&l.writer, st, err);

@@ -97,6 +97,7 @@ typedef struct {
     pfw_options options;
     const pfw_filter *filter;
     const char *output_path;
+    pfw_writer *writer; /* or NULL */
     bool overridden, has_default_filter;
     size_t runs_read;
     /* A field that only some runs have is no mistake. */
@@ -120,8 +121,11 @@ static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_
                            pfw_run_result *run, pfw_error *err)
 {
     PFW_TRY(pfw_prepare(trace, s->filter, s->output_path, plan, err));
+    if (s->writer)
+        pfw_writer_restrict(s->writer, pfw_sources_of(trace));
     if (s->runs_read++ == 0 && s->overridden)
-        pfw_say(trace, PFW_NOTE, "the runs in %s replace those that were named", c->options.config);
+        pfw_say(trace, PFW_WARNING, "the runs in %s replace those that were named",
+                c->options.config);
     pfw_fold_job job = {.folds = c->folds,
                         .count = pfw_section_count(c) * PFW_FOLDS_PER_SECTION,
                         .dictionary = &c->dictionary,
@@ -248,7 +252,8 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     c->dictionary = PFW_DICTIONARY_INIT;
     c->table = (pfw_table){.free_state = free_comparison, .state = c};
     pfw_filter filter;
-    scanner s = {.filter = &filter, .output_path = writer ? writer->output.path : NULL};
+    scanner s = {
+        .filter = &filter, .writer = writer, .output_path = writer ? writer->output.path : NULL};
     PFW_TRY(pfw_options_read(&s.options, sizeof s.options, trace_options, err));
     PFW_TRY(pfw_options_read(&filter, sizeof filter, given_filter, err));
     PFW_TRY(pfw_options_read(&c->options, sizeof c->options, options, err));
@@ -262,8 +267,10 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     PFW_TRY(settle_filter(c, &filter, &s.has_default_filter, err));
     PFW_TRY(plan_folds(c, err));
     if (writer)
-        PFW_TRY(pfw_writer_open(writer, err));
+        PFW_TRY(pfw_writer_check_path(writer, err));
     pfw_status st = read_runs(c, &s, err);
+    if (writer && pfw_scan_completed(st))
+        PFW_TRY(pfw_writer_open(writer, NULL, err));
     if (pfw_scan_completed(st) && !(pfw_grow_outcomes(c) && pfw_lay_out_changes(c)))
         return pfw_fail_memory(err);
     c->elapsed_ms = pfw_now_ms() - started;

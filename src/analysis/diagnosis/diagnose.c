@@ -55,10 +55,13 @@ static pfw_status set_up(request *r, const pfw_diagnosis_options *options, const
 static pfw_status examine(request *r, pfw_diagnosis *d, pfw_trace *trace, const pfw_filter *filter,
                           pfw_error *err)
 {
+    if (trace && pfw_leads(trace))
+        PFW_TRY(pfw_writer_check_path(&r->writer, err));
     pfw_status st =
         pfw_profile_make(&d->profile, trace, filter, &r->settings, r->writer.output.path, err);
     if (!pfw_scan_completed(st) || !pfw_leads(trace))
         return st;
+    pfw_writer_restrict(&r->writer, pfw_sources_of(trace));
     d->work.profile = &d->profile;
     d->focus = pfw_summarize_scope(&d->work, d->profile.focus);
     pfw_check_health(d);
@@ -74,6 +77,7 @@ static pfw_status finish(request *r, pfw_status status, pfw_error *err)
     r->text.failed |= release(&r->run);
     r->text.failed |= release(&r->baseline);
     if (r->text.size || r->text.failed) {
+        (void)pfw_writer_open(&r->writer, NULL, &r->writer.failure);
         pfw_write_buf(&r->writer, &r->text);
         status = pfw_writer_commit(&r->writer, status, err);
     }
@@ -90,7 +94,6 @@ static pfw_status analyze(request *r, pfw_trace *trace, const pfw_filter *filter
     unsigned view = PFW_VIEW_ALL;
     if (r->settings.options.view)
         PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time", &view, err));
-    PFW_TRY(pfw_writer_open_for(&r->writer, trace, err));
     pfw_status st = examine(r, &r->run, trace, filter, err);
     if (!pfw_scan_completed(st) || !pfw_leads(trace))
         return st;
@@ -138,7 +141,6 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
         return pfw_fail(err, PFW_EINVAL, "a diagnosis has no view");
     if (traces[1] && pfw_has_team(traces[0]) != pfw_has_team(traces[1]))
         return pfw_fail(err, PFW_EINVAL, "a run and its baseline need the same team");
-    PFW_TRY(pfw_writer_open_for(&r->writer, traces[0], err));
     pfw_status result = PFW_OK;
     for (int i = 0; i < (traces[1] ? 2 : 1); i++) {
         pfw_diagnosis *d = i ? &r->baseline : &r->run;

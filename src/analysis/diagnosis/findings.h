@@ -38,7 +38,7 @@ struct pfw_rule {
     const char *advice;
 };
 
-enum { PFW_RULES = 19, PFW_MOST_CAVEATS = 24 };
+enum { PFW_RULES = 19, PFW_MOST_CAVEATS = 28 };
 
 /* Something about the trace that limits what can be said. */
 typedef struct {

@@ -215,6 +215,7 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
     input->files++;
     input->unreadable += end->error != NULL;
     input->damaged += has_lost;
+    input->unknown_units += end->report && end->report->context.unit_overruled;
     input->colliding += end->report && end->report->context.collision_rows[PFW_FACT_FILE];
     return PFW_OK;
 }

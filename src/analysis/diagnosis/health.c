@@ -29,10 +29,30 @@ static void check_files(pfw_diagnosis *d)
         pfw_buf_string(add(d, "filtered", true),
                        "Only the events that pass the filter are counted, also as compute and for "
                        "the job's time.");
+    else if (in->is_extract)
+        pfw_buf_string(add(d, "filtered", true),
+                       "These traces are an extract or a part of a run, so its other events are "
+                       "missing, also as compute and for the job's time.");
     else if (unfinished)
         pfw_buf_printf(add(d, "unfinished", true),
                        "%s of %s processes have no end event, so their traces may be cut short.",
                        PFW_FIGURE(unfinished), PFW_FIGURE(started));
+    if (in->doubled)
+        pfw_buf_printf(add(d, "copies", false),
+                       "Copies that are read together with their source or another copy: %s. Their "
+                       "events count twice.",
+                       PFW_FIGURE(in->doubled));
+    if (in->differing_twins)
+        pfw_buf_printf(add(d, "differing_twins", false),
+                       "Traces that differ from the .gz of the same name: %s. Both files are read, "
+                       "and may be different runs.",
+                       PFW_FIGURE(in->differing_twins));
+    if (in->unknown_units)
+        pfw_buf_printf(
+            add(d, "unknown_time_unit", true),
+            "%s of %s traces declare a time unit that is unknown or comes too late. They "
+            "are read as microseconds, so their times may be wrong.",
+            PFW_FIGURE(in->unknown_units), PFW_FIGURE(in->files));
     if (in->left_out.untimed)
         pfw_buf_printf(add(d, "untimed", true),
                        "Events with no usable time: %s. They count as calls and bytes only.",

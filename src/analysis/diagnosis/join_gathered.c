@@ -73,6 +73,7 @@ static void take_totals(pfw_profile *p, pfw_cursor *in)
     p->input.files += input.files;
     p->input.unreadable += input.unreadable;
     p->input.damaged += input.damaged;
+    p->input.unknown_units += input.unknown_units;
     p->input.colliding += input.colliding;
     for (pfw_scope_figures *scope = p->scopes; scope <= p->scopes + PFW_SCOPES; scope++) {
         pfw_scope_figures other;

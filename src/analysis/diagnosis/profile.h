@@ -242,8 +242,10 @@ typedef struct {
 enum { PFW_SERIES_READ, PFW_SERIES_WRITTEN, PFW_SERIES_CALLS, PFW_SERIES_BUSY, PFW_SERIES };
 
 typedef struct {
-    uint64_t files, unreadable, damaged, colliding;
+    uint64_t files, unreadable, damaged, colliding, unknown_units;
     bool is_in_part; /* a range of lines or bytes is read */
+    bool is_extract; /* copies are read that lack events of their originals */
+    uint64_t doubled, differing_twins;
     pfw_span_totals left_out;
 } pfw_input_figures;
 

@@ -87,7 +87,7 @@ static pfw_status fill_file(rank_file *f, unsigned rank)
     if (f->text.failed || deflateInit2(&f->zlib, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
                                        MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         return pfw_fail_memory(&f->err);
-    PFW_TRY(pfw_outfile_open(&f->file, f->text.data, &f->err));
+    PFW_TRY(pfw_outfile_open(&f->file, f->text.data, (pfw_audience){0}, &f->err));
     f->text.size = 0;
     pfw_buf_string(&f->text, "[\n");
     pfw_simulate_rank(f->g->options.seed, rank, f->g->options.records, add_line, f);
@@ -158,7 +158,7 @@ pfw_status pfw_generate(const char *directory, const pfw_generate_options *optio
     PFW_TRY(read_options(&g.options, options, err));
     if (!g.options.force)
         PFW_TRY(refuse_to_overwrite(&g, err));
-    PFW_TRY(pfw_make_directories(directory, err));
+    PFW_TRY(pfw_make_directories(directory, 0777, err));
     pfw_stop by_caller = {.flag = g.options.cancel};
     g.stop = (pfw_stop){&g.failed, &by_caller};
     pfw_run_workers(PFW_MIN(g.options.threads, g.options.ranks), write_ranks, &g);

@@ -144,7 +144,7 @@ static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error
     PFW_TRY(pfw_trace_begin(in->trace, in->writer.output.path, err));
     if (in->options.rebuild)
         PFW_TRY(pfw_check_index_writing(in->trace, err));
-    PFW_TRY(pfw_writer_open(&in->writer, err));
+    PFW_TRY(pfw_writer_open(&in->writer, in->trace, err));
     int64_t started = pfw_now_ms();
     pfw_status st = pfw_scan(in->trace, &consumer, NULL, err);
     if (!pfw_scan_completed(st))

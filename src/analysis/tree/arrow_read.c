@@ -4,6 +4,7 @@
 
 #include "analysis/tree/arrow_columns.h"
 #include "analysis/tree/saved.h"
+#include "arrow/ipc.h"
 #include "arrow/ipc_read.h"
 #include "json/writer.h"
 
@@ -157,6 +158,7 @@ static pfw_status read_file(reader *r, pfw_text file)
     pfw_tree_loader *loader = r->loader;
     PFW_TRY(pfw_ipc_open(&r->file, loader->path, file, loader->err));
     PFW_TRY(find_columns(r));
+    loader->tree->losses = pfw_losses_read(pfw_ipc_metadata(&r->file, PFW_LOSSES_KEY));
     pfw_text unmatched = pfw_ipc_metadata(&r->file, PFW_UNMATCHED_KEY);
     uint64_t *counts[] = {&loader->tree->figures.left_out.unmatched_begins,
                           &loader->tree->figures.left_out.unmatched_ends};

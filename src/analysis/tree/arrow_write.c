@@ -202,6 +202,8 @@ static void begin_file(saver *s)
         .format = "+s", .n_children = PFW_TREE_COLUMNS, .children = s->field_list};
     pfw_ipc_begin(&s->schema, PFW_IPC_ZSTD, PFW_UNMATCHED_KEY, unmatched, &s->ipc, &s->bytes,
                   &s->writer->failure);
+    if (s->ipc)
+        pfw_ipc_set_losses(s->ipc, s->tree->losses_text, &s->writer->failure);
 
     /* A file has each dictionary once, so they are complete before the first batch. */
     for (size_t i = 0; i < pfw_lane_count(s->tree); i++) {

@@ -205,6 +205,8 @@ static pfw_status read_file(reader *r, pfw_text file)
     for (uint32_t count = get_count(r, 4); count > 0; count--) {
         pfw_text string = take(r, get_count(r, 1));
         r->has_trailer |= pfw_text_is(string, PFW_TRAILER_MARK);
+        if (pfw_text_starts(string, PFW_LOSSES_MARK))
+            r->loader->tree->losses = pfw_losses_read(string);
         pfw_buf_add(&r->strings, &string, sizeof string);
     }
     bool intact = true;

@@ -161,6 +161,9 @@ void pfw_write_tree_binary(const pfw_tree *tree, pfw_writer *writer, const pfw_s
     pfw_put_varint(&s.trailer, left_out->unmatched_ends);
     put_lanes(&s);
     s.out.failed |= has_trailer && !pfw_map_put(&s.strings, pfw_text_of(PFW_TRAILER_MARK), 0);
+    char losses[sizeof PFW_LOSSES_MARK + PFW_LOSSES_TEXT] = PFW_LOSSES_MARK;
+    s.out.failed |= *pfw_losses_write(&tree->losses, losses + strlen(PFW_LOSSES_MARK)) &&
+                    !pfw_map_put(&s.strings, pfw_text_of(losses), 0);
 
     s.collecting = false;
     pfw_buf_string(&s.out, PFW_CALLTREE_MAGIC);

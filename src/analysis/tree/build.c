@@ -78,6 +78,10 @@ static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, 
     if (!pfw_leads(trace))
         return st;
     b->tree->figures.left_out = consumer.totals;
+    b->tree->losses = trace->losses;
+    pfw_losses_write(&trace->losses, b->tree->losses_text);
+    if (!pfw_tree_keep_sources(b->tree, trace->inputs, trace->input_count))
+        return pfw_fail_memory(err);
     pfw_report_spans(trace, &consumer.totals);
     PFW_TRY(pfw_tree_complete(b->tree, err));
     if (b->tree->figures.nodes == 0)
@@ -167,7 +171,8 @@ pfw_status pfw_tree_write(const pfw_tree *tree, const pfw_tree_write_options *op
     pfw_status st = set_up(&t, options, output, err);
     for (size_t i = 0; st == PFW_OK && merges(&t) && i < pfw_lane_count(tree); i++)
         st = pfw_paths_add_lane(&t.paths, pfw_lane_at(tree, i)) ? PFW_OK : pfw_fail_memory(err);
-    if (st == PFW_OK && (st = pfw_writer_open(&t.writer, err)) == PFW_OK) {
+    pfw_writer_restrict(&t.writer, tree->sources);
+    if (st == PFW_OK && (st = pfw_writer_open(&t.writer, NULL, err)) == PFW_OK) {
         write_tree(&t, tree, NULL);
         st = pfw_writer_commit(&t.writer, st, err);
     }
@@ -185,8 +190,11 @@ static pfw_status write_targets(builder *b, pfw_trace *trace, pfw_status status,
     }
     if (b->tree->source)
         PFW_TRY(pfw_end_serving(trace, err));
-    for (target *t = b->targets; t < b->targets + b->count; t++)
-        PFW_TRY(pfw_writer_commit(&t->writer, PFW_OK, err));
+    for (target *t = b->targets; t < b->targets + b->count; t++) {
+        pfw_status st = pfw_writer_commit(&t->writer, status, err);
+        if (st != status)
+            return st;
+    }
     return status;
 }
 

@@ -280,6 +280,10 @@ pfw_status pfw_tree_load_text(const char *path, pfw_text file, pfw_tree **tree, 
                       path);
     if (st == PFW_OK)
         st = pfw_tree_complete(loader.tree, err);
+    pfw_losses_write(&loader.tree->losses, loader.tree->losses_text);
+    if (st == PFW_OK &&
+        !pfw_tree_keep_sources(loader.tree, &(pfw_input){.file = &(pfw_file){.path = path}}, 1))
+        st = pfw_fail_memory(err);
     pfw_interner_free(&loader.interner);
     pfw_buf *buffers[] = {&loader.nodes, &loader.args, &loader.by_id, &loader.work};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)

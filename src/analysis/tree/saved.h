@@ -13,6 +13,8 @@
 #define PFW_TRAILER_MAGIC "PFWTRAIL"
 /* In the string table of a file that has a trailer, so that its loss is noticed. */
 #define PFW_TRAILER_MARK "\x01pfwkit trailer"
+/* Begins a string there that lists the losses of the traces. */
+#define PFW_LOSSES_MARK "\x01pfwkit losses "
 
 enum { PFW_CALLTREE_VERSION = 2, PFW_TRAILER_VERSION = 1 };
 

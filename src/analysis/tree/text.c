@@ -139,6 +139,8 @@ void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer 
             pfw_write_buf(writer, &out);
         }
     }
+    pfw_write_buf(writer, &out);
+    pfw_end_trace(writer, &tree->losses, ",\n", "");
     pfw_buf_string(&out, "\n]\n");
     pfw_write_buf(writer, &out);
     pfw_buf_free(&out);

@@ -1,9 +1,11 @@
 /* tree.c - a whole tree, and what callers ask of it. */
 #include "analysis/tree/tree.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/options.h"
 
@@ -30,6 +32,34 @@ void pfw_tree_free(pfw_tree *tree)
     pfw_dictionary_free(&tree->dictionary);
     pfw_arena_free(&tree->arena);
     free(tree);
+}
+
+bool pfw_tree_keep_sources(pfw_tree *tree, const pfw_input *inputs, size_t count)
+{
+    pfw_input *kept = pfw_arena_zero(&tree->arena, (count + 1) * sizeof *kept);
+    pfw_file *files = pfw_arena_zero(&tree->arena, (count + 1) * sizeof *files);
+    char here[PATH_MAX], whole[PATH_MAX];
+    bool knows_here = getcwd(here, sizeof here);
+    tree->sources = (pfw_sources){.inputs = kept};
+    for (size_t i = 0; kept && files && i < count; i++) {
+        const pfw_file *file = inputs[i].file;
+        /* The working directory may change before the tree is written. */
+        const char *path =
+            *file->path != '/' && knows_here && pfw_join_path(whole, here, file->path) ? whole
+                                                                                       : file->path;
+        files[i] = (pfw_file){.path = pfw_arena_copy(&tree->arena, pfw_text_of(path)).data,
+                              .os_errno = file->is_pipe ? ESPIPE : file->os_errno,
+                              .is_stdin = file->is_stdin};
+        if (!files[i].path)
+            return false;
+        kept[tree->sources.count++].file = &files[i];
+    }
+    return kept && files;
+}
+
+const char *pfw_tree_losses(const pfw_tree *tree)
+{
+    return tree ? tree->losses_text : "";
 }
 
 pfw_status pfw_tree_add_lane(pfw_tree *tree, pfw_lane *lane, pfw_error *err)

@@ -57,8 +57,14 @@ struct pfw_tree {
     uint64_t *nodes_per_level;
     double *time_per_level;
     pfw_arena arena;
+    pfw_sources sources; /* the traces, or the saved tree that it was loaded from */
+    pfw_losses losses;
+    char losses_text[PFW_LOSSES_TEXT];
     struct pfw_lane_source *source; /* NULL unless other ranks have some lanes */
 };
+
+/* Copies the list of its sources, which it may outlast. False if out of memory. */
+bool pfw_tree_keep_sources(pfw_tree *tree, const pfw_input *inputs, size_t count);
 
 static inline size_t pfw_lane_count(const pfw_tree *tree)
 {

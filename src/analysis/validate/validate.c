@@ -95,7 +95,7 @@ static pfw_status run_validator(validator *v, const pfw_output *output, pfw_erro
                              .state = v};
     PFW_TRY(pfw_writer_init(&v->writer, output, formats, err));
     PFW_TRY(pfw_trace_begin(v->trace, v->writer.output.path, err));
-    PFW_TRY(pfw_writer_open(&v->writer, err));
+    PFW_TRY(pfw_writer_open(&v->writer, v->trace, err));
     PFW_TRY(pfw_scan(v->trace, &consumer, NULL, err));
 
     size_t files = v->trace->input_count;

@@ -78,11 +78,15 @@ static void add_record(liner *l, uint32_t row, const pfw_text *args)
     pfw_buf_char(&l->parcel->text, '\n');
 }
 
+static bool is_written(const pfw_viewer *viewer, pfw_role role)
+{
+    return pfw_role_is_copied(role, viewer->unfiltered) ||
+           (role == PFW_ROLE_LOSSES && !viewer->states_losses);
+}
+
 static void add_metadata(liner *l, uint32_t row, pfw_role role)
 {
     bool defines = pfw_role_defines_hash(role);
-    if (defines && !l->viewer->unfiltered)
-        return;
     if (role != PFW_ROLE_HOST)
         mark_needs(l, row);
     if (defines)
@@ -132,11 +136,9 @@ static void add_event(liner *l, uint32_t row)
 
 static bool has_metadata_to_write(const liner *l)
 {
-    for (uint32_t i = 0; l->viewer->with_metadata && i < l->events->chunk->shape_count; i++) {
-        pfw_role role = l->events->roles[i];
-        if (pfw_role_is_metadata(role) && (l->viewer->unfiltered || !pfw_role_defines_hash(role)))
+    for (uint32_t i = 0; l->viewer->with_metadata && i < l->events->chunk->shape_count; i++)
+        if (is_written(l->viewer, l->events->roles[i]))
             return true;
-    }
     return false;
 }
 
@@ -153,20 +155,28 @@ static bool bind_chunk(liner *l, const pfw_batch *batch)
     return l->events->chunk->failure.code == PFW_OK;
 }
 
+pfw_selection pfw_view_choose(pfw_viewer *viewer, const pfw_batch *batch,
+                              const pfw_field **sort_key)
+{
+    pfw_selection chosen = batch->matched;
+    *sort_key = NULL;
+    if (pfw_viewer_sorts(viewer) && chosen.count) {
+        const pfw_field **key = pfw_watch_bind(&viewer->sort_watch, batch);
+        if (key)
+            pfw_sorter_shortlist(&viewer->sorter, *sort_key = key[0], &chosen);
+        else /* the failure is in the chunk */
+            chosen.count = 0;
+    } else if (viewer->options.limit) {
+        chosen.count = (uint32_t)PFW_MIN(chosen.count, viewer->options.limit);
+    }
+    return chosen;
+}
+
 pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err)
 {
     pfw_viewer *viewer = state;
     liner l = {.viewer = viewer, .events = batch->events, .parcel = batch->parcel};
-    pfw_selection chosen = batch->matched;
-    if (pfw_viewer_sorts(viewer) && chosen.count) {
-        const pfw_field **key = pfw_watch_bind(&viewer->sort_watch, batch);
-        if (!key)
-            return PFW_OK;
-        l.sort_key = key[0];
-        pfw_sorter_shortlist(&viewer->sorter, l.sort_key, &chosen);
-    } else if (viewer->options.limit) {
-        chosen.count = (uint32_t)PFW_MIN(chosen.count, viewer->options.limit);
-    }
+    pfw_selection chosen = pfw_view_choose(viewer, batch, &l.sort_key);
     bool interleave = has_metadata_to_write(&l);
     pfw_batch narrowed = *batch;
     narrowed.matched = chosen;
@@ -177,7 +187,7 @@ pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err)
     for (uint32_t i = 0; i <= chosen.count; i++) {
         uint32_t next = i < chosen.count ? chosen.rows[i] : batch->end_row;
         for (; interleave && row < next; row++)
-            if (pfw_role_is_metadata(pfw_row_role(l.events, row)))
+            if (is_written(viewer, pfw_row_role(l.events, row)))
                 add_metadata(&l, row, pfw_row_role(l.events, row));
         if (i < chosen.count)
             add_event(&l, next);

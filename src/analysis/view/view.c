@@ -1,6 +1,7 @@
 /* view.c - pfw_view: setting it up, and its ordered half, which writes the lines. */
 #include "analysis/view/view.h"
 
+#include "base/hash.h"
 #include "base/options.h"
 #include "output/arrow_file.h"
 #include "output/chrome.h"
@@ -70,7 +71,7 @@ static pfw_text take_text(walk *w, size_t end)
     return text;
 }
 
-static pfw_status check_output(pfw_viewer *viewer, pfw_error *err)
+pfw_status pfw_view_check_output(pfw_viewer *viewer, pfw_error *err)
 {
     if (viewer->line.failed || viewer->needs.failed)
         return pfw_fail_memory(err);
@@ -102,7 +103,7 @@ static pfw_status emit_in_place(void *state, pfw_parcel *parcel, pfw_error *err)
     pfw_rows_write(&viewer->rows, take_text(&w, end));
     if (viewer->options.stream)
         pfw_rows_flush(&viewer->rows);
-    return check_output(viewer, err);
+    return pfw_view_check_output(viewer, err);
 }
 
 /* Metadata has no place in the order, so it goes out first. */
@@ -131,7 +132,7 @@ static pfw_status emit_to_sorter(void *state, pfw_parcel *parcel, pfw_error *err
         if (!pfw_sorter_add(&viewer->sorter, &w.mark, line, needs, need_count))
             return pfw_fail(err, PFW_ENOMEM, "out of memory for sorting; set a limit");
     }
-    return check_output(viewer, err);
+    return pfw_view_check_output(viewer, err);
 }
 
 static pfw_status write_sorted(pfw_viewer *viewer, const pfw_stop *stop, pfw_error *err)
@@ -141,10 +142,13 @@ static pfw_status write_sorted(pfw_viewer *viewer, const pfw_stop *stop, pfw_err
     for (size_t i = 0; i < PFW_LENGTH(events, pfw_sorted_event *); i++) {
         const pfw_sorted_event *event = PFW_ITEMS(events, pfw_sorted_event *)[i];
         write_needs(viewer, event->needs, event->need_count);
-        pfw_rows_write(&viewer->rows, event->line);
+        if (viewer->style.trace)
+            pfw_view_write_packed(viewer, event->line);
+        else
+            pfw_rows_write(&viewer->rows, event->line);
         viewer->events_written++;
         viewer->fields_present |= event->present;
-        PFW_TRY(pfw_stopped(stop) ? pfw_fail_canceled(err) : check_output(viewer, err));
+        PFW_TRY(pfw_stopped(stop) ? pfw_fail_canceled(err) : pfw_view_check_output(viewer, err));
     }
     return PFW_OK;
 }
@@ -180,6 +184,31 @@ static pfw_status set_up(pfw_viewer *viewer, const pfw_view_options *given,
     return options->sort ? read_sort(viewer, err) : PFW_OK;
 }
 
+/* A file of records keeps the losses of its sources, and if a search would find it, their names. */
+static pfw_status begin_file(pfw_viewer *viewer, const pfw_trace *trace, pfw_error *err)
+{
+    pfw_writer *writer = &viewer->writer;
+    bool has_records = viewer->whole_records || format_of(viewer) == PFW_FORMAT_NDJSON;
+    viewer->states_losses = writer->output.path && has_records &&
+                            (viewer->with_metadata || pfw_writer_has_trace_name(writer));
+    if (!viewer->states_losses)
+        return PFW_OK;
+    if (pfw_writer_has_trace_name(writer) && viewer->with_metadata && !viewer->fields.count)
+        viewer->style = (pfw_line_style){.trace = trace, .as_chrome = pfw_viewer_retypes(viewer)};
+    viewer->stated.stamps = &viewer->stamps;
+    pfw_stated_reset(&viewer->stated);
+    pfw_copy_kind kind = {.command = viewer->append ? "chains" : "view",
+                          .options =
+                              pfw_hash(pfw_buf_view(&viewer->plan.text), viewer->options.limit),
+                          .is_lossless = viewer->style.trace && !viewer->append,
+                          .is_filtered = pfw_plan_filters(&viewer->plan) || viewer->options.limit};
+    viewer->line.size = 0;
+    pfw_begin_trace(writer, pfw_sources_of(trace), kind, "\n", &viewer->line);
+    if (!viewer->line.failed)
+        pfw_rows_write(&viewer->rows, pfw_buf_view(&viewer->line));
+    return pfw_view_check_output(viewer, err);
+}
+
 static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *totals, pfw_error *err)
 {
     const pfw_view_options *options = &viewer->options;
@@ -203,7 +232,14 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .emit = sorts ? emit_to_sorter : emit_in_place,
         .state = viewer,
     };
-    PFW_TRY(pfw_writer_open(&viewer->writer, err));
+    PFW_TRY(pfw_writer_open(&viewer->writer, trace, err));
+    PFW_TRY(begin_file(viewer, trace, err));
+    if (viewer->style.trace) {
+        consumer.needs |= PFW_LINE_NEEDS;
+        consumer.add = pfw_view_add_lines;
+        consumer.emit = pfw_view_emit_lines;
+        consumer.clear = pfw_clear_cargo;
+    }
     pfw_status st = pfw_scan(trace, &consumer, totals, err);
     if (!pfw_scan_completed(st))
         return st;
@@ -216,6 +252,8 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
     if (!pfw_scan_completed(appended))
         return appended;
     st = st != PFW_OK ? st : appended;
+    if (viewer->states_losses)
+        pfw_rows_end_trace(&viewer->rows, &trace->losses);
     pfw_rows_end(&viewer->rows);
     /* Workers run ahead of a limit, so what they saw would vary from run to run. */
     for (size_t i = 0; options->limit && i < viewer->fields.count; i++)
@@ -233,7 +271,7 @@ static pfw_status start_converter(pfw_viewer *viewer, pfw_trace *trace, pfw_writ
 {
     pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
     if (file)
-        PFW_TRY(pfw_writer_open(file, err));
+        PFW_TRY(pfw_writer_open(file, trace, err));
     pfw_schema **schema = &viewer->converter->schema;
     return *schema ? PFW_OK : pfw_schema_survey(trace, &choice, schema, err);
 }
@@ -264,6 +302,8 @@ static void free_viewer(pfw_viewer *viewer)
     pfw_paths_free(&viewer->fields);
     pfw_paths_free(&viewer->sort_field);
     pfw_map_free(&viewer->defined);
+    pfw_map_free(&viewer->statements);
+    pfw_stated_free(&viewer->stated);
     pfw_buf_free(&viewer->needs);
     pfw_buf_free(&viewer->line);
     pfw_buf_free(&viewer->members);
@@ -307,10 +347,17 @@ static pfw_status view_as_arrow(pfw_trace *trace, const pfw_filter *filter,
     PFW_TRY(pfw_writer_init(&file.writer, output, (pfw_format[]){PFW_FORMAT_ARROW, 0}, err));
     pfw_status st =
         pfw_view_as_batches(trace, filter, options, &file.writer, &converter, summary, err);
-    pfw_status committed = pfw_scan_completed(st) ? pfw_ipc_commit(&file, err) : PFW_OK;
+    char losses[PFW_LOSSES_TEXT];
+    pfw_status noted =
+        pfw_scan_completed(st)
+            ? pfw_ipc_note_losses(&file, pfw_losses_write(&trace->losses, losses), err)
+            : PFW_OK;
+    st = noted != PFW_OK ? noted : st;
+    if (pfw_scan_completed(st))
+        st = pfw_ipc_finish(&file, st, err);
     pfw_converter_free(&converter);
     pfw_ipc_file_clear(&file);
-    return committed != PFW_OK ? committed : st;
+    return st;
 }
 
 pfw_status pfw_view_and_append(pfw_trace *trace, const pfw_output *output, pfw_appender append,

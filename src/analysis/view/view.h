@@ -10,6 +10,7 @@
 
 #include "arrow/convert.h"
 #include "output/rows.h"
+#include "output/statements.h"
 #include "scan/prepare.h"
 
 typedef enum {
@@ -63,6 +64,7 @@ typedef struct {
     bool whole_records; /* else only fields */
     bool with_metadata;
     bool unfiltered;          /* then definitions stay where they are, used or not */
+    bool states_losses;       /* at the end of a file, in place of the inputs' own records */
     pfw_converter *converter; /* takes the lines instead, unless NULL */
     pfw_sorter sorter;
 
@@ -73,6 +75,12 @@ typedef struct {
     uint64_t fields_present; /* in the events written under a limit */
     pfw_appender append;     /* or NULL */
     void *append_state;
+
+    /* For trace_file.c. */
+    pfw_line_style style; /* its trace is NULL for any other output */
+    pfw_stated stated;
+    uint64_t stamps;
+    pfw_map statements; /* of the lines in the sorter */
 } pfw_viewer;
 
 static inline bool pfw_viewer_sorts(const pfw_viewer *viewer)
@@ -96,7 +104,20 @@ pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
 pfw_status pfw_view_and_append(pfw_trace *trace, const pfw_output *output, pfw_appender append,
                                void *state, pfw_error *err);
 
-/* lines.c: the consumer's `add`. */
+pfw_status pfw_view_check_output(pfw_viewer *viewer, pfw_error *err);
+
+/* trace_file.c: the consumer's `add` and `emit`, and the writing of a sorted event's line. */
+pfw_status pfw_view_add_lines(void *state, const pfw_batch *batch, pfw_error *err);
+pfw_status pfw_view_emit_lines(void *state, pfw_parcel *parcel, pfw_error *err);
+void pfw_view_write_packed(pfw_viewer *viewer, pfw_text packed);
+
+/* lines.c */
+
+/* The events of a batch that may be within the limit. *sort_key is NULL unless they are sorted. */
+pfw_selection pfw_view_choose(pfw_viewer *viewer, const pfw_batch *batch,
+                              const pfw_field **sort_key);
+
+/* The consumer's `add`. */
 pfw_status pfw_view_add(void *state, const pfw_batch *batch, pfw_error *err);
 
 /* sort.c */

@@ -1,5 +1,6 @@
 """Two servers for all the tests: one on stdio, and one on HTTP with the older handshake."""
 
+import os
 import shutil
 import signal
 import uuid
@@ -43,7 +44,10 @@ def stdio(sdk, pfw, places):
             strays.append(message)
 
     server = StdioServerParameters(
-        command=str(pfw.path), args=["mcp"], cwd=places.root, env={"TMPDIR": str(places.temporary)}
+        command=str(pfw.path),
+        args=["mcp"],
+        cwd=places.root,
+        env={"TMPDIR": str(places.temporary), "PFW_CACHE_DIR": os.environ["PFW_CACHE_DIR"]},
     )
     with sdk.connected(server, message_handler=note_stray) as assistant:
         yield assistant

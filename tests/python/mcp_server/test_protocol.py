@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from support.command import TIMEOUT_SECONDS
+from support.index import STORE
 from support.package import job, put
 from support.records import EPOCH, event, lines
 
@@ -126,7 +127,7 @@ def test_a_call_that_reads_nothing_meanwhile_still_shows_life(stdio, folder):
     async def note(done, total, message):
         is_alive.set()
 
-    with put(folder / ".dftindex" / "pfw-v1" / "lock", "").open() as lock:
+    with put(folder / STORE / "lock", "").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         call = stdio.start("index", note, directory=folder)
         assert is_alive.wait(TIMEOUT_SECONDS)

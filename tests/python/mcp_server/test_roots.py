@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from support.index import STORE
 from support.package import job, put
 
 pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
@@ -101,7 +102,7 @@ def test_outputs_through_links(stdio, folder, outside):
     assert OUTSIDE in stdio.error("split", files=trace, output_dir=folder / "out" / "new")
 
 
-@pytest.mark.parametrize("link", [".dftindex", ".dftindex/pfw-v1", ".dftindex/pfw-v1/db"])
+@pytest.mark.parametrize("link", [STORE.parent, STORE, STORE / "db"], ids=str)
 def test_an_index_folder_that_leads_outside(stdio, folder, outside, link):
     put(folder / "a.pfw", job(5))
     (folder / link).parent.mkdir(parents=True, exist_ok=True)
@@ -120,7 +121,8 @@ def test_an_index_above_the_root_is_left_alone(pfw, tmp_path):
     pfw("index", run.parent)
     assert call.index_dir([run], None) in ("", str(run))
     pfw("index", tmp_path)
-    assert call.index_dir([run], None) == str(run)
+    assert call.index_dir([run], None) == str(call.settings.scratch())
+    assert call.index_dir([run], None, creates=True) == str(run)
 
 
 def test_the_runs_of_a_config_file(stdio, folder, outside):
@@ -148,3 +150,28 @@ def test_a_pipe_is_refused(stdio, folder):
     trace = put(folder / "a.pfw", job(5))
     assert "regular file" in stdio.error("view", files=folder / "pipe")
     assert "regular file" in stdio.error("view", files=trace, output_file=folder / "pipe")
+
+
+@pytest.mark.parametrize(
+    ("tool", "name"),
+    [("view", "notes.txt"), ("view", "b.pfw"), ("aggregator", "thesis.json"), ("merge", "b.pfw")],
+)
+def test_a_tool_replaces_no_one_else_s_file_unless_told_to(stdio, folder, tool, name):
+    put(folder / "run" / "a.pfw", job(5))
+    target = put(folder / name, job(2))
+    arguments = {"directory": folder / "run", "output_file": target}
+    assert "force" in stdio.error(tool, **arguments)
+    assert target.read_text() == job(2)
+    getattr(stdio, tool)(**arguments, force=True)
+    assert target.read_text() != job(2)
+    if tool != "merge":  # whose output may have become the only copy
+        getattr(stdio, tool)(**arguments)
+
+
+def test_only_the_index_tool_leaves_an_index(stdio, folder):
+    put(folder / "a.pfw", job(5))
+    for tool in stdio.event_count, stdio.info, stdio.stats:
+        tool(directory=folder)
+    assert os.listdir(folder) == ["a.pfw"]
+    stdio.index(directory=folder)
+    assert (folder / STORE).is_dir()

@@ -30,6 +30,7 @@ from pfwkit._mcp.tool import (
     Input,
     Paged,
     Parted,
+    Replacing,
     Tool,
     Words,
     about,
@@ -120,7 +121,7 @@ def comparator(call: Call, a: Comparator) -> Reply:
     return a.reply(data, a.lines(kept, "raise threshold_pct, or choose metrics"))
 
 
-class Aggregator(Paged, Filtered, Input):
+class Aggregator(Replacing, Paged, Filtered, Input):
     by: Words = about('The whole key, e.g. "rank", "fname" or "name,time_bucket"')
     having: str | None = about('Keeps rows, e.g. "bytes_written > 10MB"')
     output_file: str | None = about("Default without by: aggregated_output.json")
@@ -137,7 +138,7 @@ class Aggregator(Paged, Filtered, Input):
     event_format: Literal["counter", "regular", "async"] = "counter"
     no_track_process_parents: bool = False
     compress: bool = False
-    force: bool = about("Rebuild the index", False)
+    force: bool = about("Rebuild the index, and replace a file that pfw did not write", False)
     compression_level: Hint = None
     chunk_size_mb: Hint = None
     read_batch_size_mb: Hint = None
@@ -183,14 +184,14 @@ def aggregator(call: Call, a: Aggregator) -> Reply:
     chosen = formats.get(a.format_type, Format.NDJSON) if a.format_type else None
     name = a.output_file or f"aggregated_output.{a.format_type or 'json'}"
     target = call.output(gzipped(name, a.compress))
-    output = commands.to_file(target, Format.TRACE, chosen)
+    output = commands.to_file(call, target, Format.TRACE, chosen)
     if a.compress and output.format is Format.ARROW:
         raise Refusal("Arrow files are compressed anyway; leave out compress")
     figures, _ = commands.run("aggregate", source, selection, options, output)
     return Reply({"message": f"Aggregated traces → {target}", "output_file": str(target)} | figures)
 
 
-class CallTree(Paged, Filtered, Input):
+class CallTree(Replacing, Paged, Filtered, Input):
     inputs: Words = about("The same as files; may name folders")
     pattern: str | None = about("Only the traces whose names match this glob")
     max_depth: Count = about("The levels to show; 0 is all", 0)
@@ -225,11 +226,19 @@ def call_tree(call: Call, a: CallTree) -> Reply:
         wanted["statistics"] = (Layout.STATISTICS, 0, Output(Format.JSON))
     if saved:
         path = call.output(saved)
-        wanted["output"] = (layout_of(path), 0, Output(Format.TABLE, os.fsencode(path)))
+        wanted["output"] = (
+            layout_of(path),
+            0,
+            commands.to_file(call, path, Format.TABLE, Format.TABLE),
+        )
         data["output"] = str(path)
     if a.text_export:
         path = call.output(a.text_export, may_be_trace=False)
-        wanted["text"] = (Layout.TEXT, a.max_depth, Output(Format.TABLE, os.fsencode(path)))
+        wanted["text"] = (
+            Layout.TEXT,
+            a.max_depth,
+            commands.to_file(call, path, Format.TABLE, Format.TABLE),
+        )
         data["text_export"] = str(path)
 
     options = tuple((layout, depth) for layout, depth, _ in wanted.values())

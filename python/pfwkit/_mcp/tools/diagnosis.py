@@ -12,7 +12,18 @@ import pfwkit
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Page, Reply
 from pfwkit._mcp.roots import Refusal
-from pfwkit._mcp.tool import Effect, Hint, Indexed, Parted, Positive, Threads, Tool, Words, about
+from pfwkit._mcp.tool import (
+    Effect,
+    Hint,
+    Indexed,
+    Parted,
+    Positive,
+    Replacing,
+    Threads,
+    Tool,
+    Words,
+    about,
+)
 from pfwkit.diagnosis import Keywords, examine
 
 _VIEWS = {"file_name": "by_file", "proc_name": "by_process", "time_range": "by_time"}
@@ -143,7 +154,7 @@ def _brief(diagnosis: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-class Diagnose(Parted, Examining):
+class Diagnose(Replacing, Parted, Examining):
     baseline: Words = about("An earlier run, to say which findings are gone or new")
     output_dir: str | None = about("Also write the whole result to diagnosis.json here")
     timeout: Annotated[float, Field(gt=0)] | None = about("Seconds")

@@ -9,7 +9,7 @@ from pfwkit import plots
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal, real
-from pfwkit._mcp.tool import Effect, Hint, Tool, Words, about
+from pfwkit._mcp.tool import Effect, Hint, Replacing, Tool, Words, about
 from pfwkit._mcp.tools.diagnosis import Examining, listed
 from pfwkit.diagnosis import Keywords
 
@@ -30,7 +30,7 @@ def _drawing_alone(call: Call) -> Iterator[None]:
         _easel.release()
 
 
-class Drawing(Examining):
+class Drawing(Replacing, Examining):
     output_path: str | None = about("Default: a new temporary file")
     title: str | None = None
     sort: Literal["time", "bytes"] | None = about("What to rank or shade by. Default: time")

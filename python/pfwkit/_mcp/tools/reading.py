@@ -18,6 +18,7 @@ from pfwkit._mcp.tool import (
     Paged,
     Parted,
     Positive,
+    Replacing,
     Tool,
     Words,
     about,
@@ -38,7 +39,7 @@ class Querying(Filtered, Input):
         return source._replace(index_mode=IndexMode.USE_ONLY) if self.no_auto_index else source
 
 
-class View(Paged, Querying):
+class View(Replacing, Paged, Querying):
     no_metadata: bool = about("False adds records such as FH, which name the hashes", True)
     fields: Words = about('Only these, e.g. "name,dur,bytes,fname"')
     sort: str | None = about('"dur" is largest first, and "ts:asc" smallest')
@@ -108,7 +109,7 @@ def view(call: Call, a: View) -> Reply:
     data: dict[str, Any] = {}
     if a.save_recipe:
         recipe = call.output(a.save_recipe, may_be_trace=False)
-        saved = commands.to_file(recipe, Format.JSON)
+        saved = commands.to_file(call, recipe, Format.JSON)
         # A saved default would overrule no_metadata=false in every later call.
         asked = a.no_metadata and "no_metadata" in a.model_fields_set
         commands.run("save_recipe", source._replace(paths=()), selection, (asked,), saved)
@@ -119,7 +120,7 @@ def view(call: Call, a: View) -> Reply:
     options = ViewOptions(a.no_metadata, False, a.limit or 0, a.sort or None, words(a.fields))
     if target:
         chosen = Format[a.output_format.upper()] if a.output_format else None
-        output = commands.to_file(target, Format.NDJSON, chosen)
+        output = commands.to_file(call, target, Format.NDJSON, chosen)
         figures, _ = commands.run("view", source, selection, options, output)
         _explain(call, a, figures)
         data |= {"output_file": str(target), "written": figures["matched"]}

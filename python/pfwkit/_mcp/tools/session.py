@@ -13,7 +13,7 @@ from pfwkit._mcp import coverage, proposals
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal, real
-from pfwkit._mcp.tool import Arguments, Effect, Hint, Parted, Positive, Tool, about
+from pfwkit._mcp.tool import Arguments, Effect, Hint, Parted, Positive, Replacing, Tool, about
 from pfwkit._mcp.tools.analysis import compare_runs
 from pfwkit._mcp.tools.diagnosis import bottlenecks, reading
 from pfwkit._mcp.tools.reading import describe
@@ -60,7 +60,7 @@ def session_analyze_traces(call: Call, a: AnalyzeTraces) -> Reply:
     return a.reply(head | {"run_name": a.run_name, "directory": str(traces[0]), "info": found})
 
 
-class Iteration(Session):
+class Iteration(Replacing, Session):
     trace_path: str | None = about("The finished run's traces. Default: opt<N>/traces")
     optimization_applied: str = about("What was changed for this run", "")
     app_name: str = about("The start of the chunks' names", "app")
@@ -75,6 +75,8 @@ def _split_run(call: Call, workspace: Workspace, run: Path, a: Iteration) -> Pat
     folder = call.output_folder(run / "traces_split")
     if real(folder).is_relative_to(real(traces[0])):
         raise Refusal(f"{traces[0]} holds {folder}; name a folder with only this run's traces")
+    for earlier in other_traces(folder.glob("*"), ()):
+        call.check_replaceable(earlier)
     options = reading(call, traces)
     written = pfwkit.split(
         traces,
@@ -92,7 +94,7 @@ def _split_run(call: Call, workspace: Workspace, run: Path, a: Iteration) -> Pat
 
 
 def _recall(call: Call, record: Any, origin: str) -> None:
-    """Repeats a record's warnings. Chunks hold only what survived, and so show no damage."""
+    """Repeats a record's warnings, which name the raw traces."""
     warnings = record.get("warnings") if isinstance(record, dict) else None
     for warning in warnings if isinstance(warnings, list) else ():
         call.message(f"{origin}: {warning}")
@@ -121,6 +123,7 @@ def session_optimization_iteration(call: Call, a: Iteration) -> Reply:
             found = workspace.first_folder(last / "traces_split", *workspace.trace_folders(last))
             earlier = call.traces([found])
         traces = _split_run(call, workspace, run, a)
+        own_warnings = list(call.warnings)  # the baseline's are to come
         diagnosis = pfwkit.diagnose(traces, earlier or None, **reading(call, [traces, *earlier]))
         entry: dict[str, Any] = {
             "iteration": number,
@@ -153,7 +156,7 @@ def session_optimization_iteration(call: Call, a: Iteration) -> Reply:
             raise Refusal(f"{call.incomplete}; no iteration was recorded")
         call.carry_on()
 
-        entry["warnings"] = list(call.warnings)
+        entry["warnings"] = own_warnings
         kept = {key: entry[key] for key in ("bottlenecks", "warnings")}
         call.write_json(run / _DIAGNOSIS, diagnosis | kept)
         if earlier:

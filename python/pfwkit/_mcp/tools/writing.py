@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -11,12 +11,12 @@ from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import TRACE_ENDINGS, real
-from pfwkit._mcp.tool import Effect, Hint, Input, Tool, about
+from pfwkit._mcp.tool import Effect, Hint, Input, Replacing, Tool, about
 from pfwkit._mcp.tools.analysis import gzipped
 from pfwkit._source import Filter, IndexMode, Source, path_bytes
 
 
-class Reshaping(Input):
+class Reshaping(Replacing, Input):
     force: bool = about("Replace earlier output", False)
     verify: bool = about("Read the output back first", False)
     verbose: Hint = None
@@ -85,6 +85,8 @@ def merge(call: Call, a: Merge) -> Reply:
 
 
 class Index(Input):
+    creates_index: ClassVar[bool] = True
+
     force: bool = about("Index fresh files again too", False)
     dimensions: Hint = None
     expected_entries: Hint = None

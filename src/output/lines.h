@@ -5,8 +5,8 @@
  * to mean there what it meant in its source. Whoever writes the line adds the
  * record of each statement that does not hold yet.
  */
-#ifndef PFW_RESHAPE_LINES_H
-#define PFW_RESHAPE_LINES_H
+#ifndef PFW_OUTPUT_LINES_H
+#define PFW_OUTPUT_LINES_H
 
 #include "scan/scan.h"
 
@@ -41,9 +41,10 @@ typedef struct {
     pfw_buf lines; /* of pfw_line */
     pfw_event_digest digest;
     pfw_map statements;
+    size_t input;
 
     uint64_t disk_share; /* 65536 * bytes on disk / bytes of text; set with a file's first lines */
-    pfw_buf rows;        /* organize's own */
+    pfw_buf rows;        /* the consumer's own */
     uint64_t rows_digest;
 } pfw_cargo;
 
@@ -60,6 +61,11 @@ pfw_cargo *pfw_cargo_of(const pfw_parcel *parcel);
 /* Appends a line for each record of the batch. NULL if out of memory. */
 pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch);
 
+/* The same for the chosen events and the metadata. Definitions of hashes that are left out still
+ * come as statements. */
+pfw_cargo *pfw_add_chosen_lines(const pfw_line_style *style, const pfw_batch *batch,
+                                const pfw_selection *chosen, bool with_definitions);
+
 static inline void pfw_add_digest(pfw_event_digest *digest, const pfw_cargo *cargo)
 {
     digest->events += cargo ? cargo->digest.events : 0;
@@ -68,14 +74,5 @@ static inline void pfw_add_digest(pfw_event_digest *digest, const pfw_cargo *car
 
 /* A consumer's `clear`. */
 void pfw_clear_cargo(pfw_parcel *parcel);
-
-/* verify.c: fails with PFW_ECORRUPT unless the files at paths (an array of const char *)
- * hold the expected events. */
-pfw_status pfw_verify_events(const pfw_line_style *style, const pfw_buf *paths,
-                             pfw_event_digest expected, const char *shown, pfw_error *err);
-
-/* Reads a trace for its digest alone. */
-pfw_status pfw_digest_events(pfw_trace *trace, pfw_line_style style, pfw_event_digest *digest,
-                             pfw_error *err);
 
 #endif

@@ -1,20 +1,20 @@
 /*
- * provenance.h - how organized pieces turn back into their sources.
+ * manifest.h - how organized pieces turn back into their sources.
  *
  * docs/reshaping.md gives the format. Users keep these files, so every later release
  * must read version 1.
  */
-#ifndef PFW_RESHAPE_PROVENANCE_H
-#define PFW_RESHAPE_PROVENANCE_H
+#ifndef PFW_RESHAPE_MANIFEST_H
+#define PFW_RESHAPE_MANIFEST_H
 
 #include "base/hash.h"
+#include "input/text_file.h"
 #include "reshape/stage.h"
-#include "reshape/text.h"
 
 #define PFW_MANIFEST "manifest.json"
 #define PFW_ROWS_FILE "provenance.bin.gz"
 #define PFW_SEGMENTS_FILE "segments.ndjson"
-#define PFW_PROVENANCE_VERSION 1
+#define PFW_MANIFEST_VERSION 1
 
 /* The steps in the rows file. Each begins with its number, as a varint. */
 enum {
@@ -45,7 +45,8 @@ typedef struct {
     pfw_text_identity text;
     uint64_t events;
     bool is_gzip;
-    bool is_whole; /* else it could not be read to its end */
+    bool is_whole;     /* else it could not be read to its end */
+    pfw_losses losses; /* that its text does not show */
 } pfw_source_record;
 
 typedef struct {
@@ -55,16 +56,16 @@ typedef struct {
     pfw_piece_record rows;
     const char *manifest_path; /* if it was read from one */
     pfw_arena arena;
-} pfw_provenance;
+} pfw_manifest;
 
 /* manifest.c */
 
 /* Appends the value of the manifest's "provenance". */
-void pfw_provenance_write(const pfw_provenance *provenance, pfw_buf *out);
+void pfw_manifest_write(const pfw_manifest *manifest, pfw_buf *out);
 
 /* Fills a zeroed one from folder/manifest.json. PFW_ENOTFOUND if that is not organize's. */
-pfw_status pfw_provenance_read(pfw_provenance *provenance, const char *folder, pfw_error *err);
-void pfw_provenance_free(pfw_provenance *provenance);
+pfw_status pfw_manifest_read(pfw_manifest *manifest, const char *folder, pfw_error *err);
+void pfw_manifest_free(pfw_manifest *manifest);
 
 /* replay.c */
 
@@ -77,7 +78,7 @@ typedef struct {
 } pfw_replay_sink;
 
 /* Checks every piece, and then makes every whole source and checks it. sink may be NULL. */
-pfw_status pfw_replay(const pfw_provenance *provenance, unsigned threads, const pfw_stop *stop,
+pfw_status pfw_replay(const pfw_manifest *manifest, unsigned threads, const pfw_stop *stop,
                       const pfw_replay_sink *sink, pfw_error *err);
 
 #endif

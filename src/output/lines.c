@@ -1,4 +1,4 @@
-#include "reshape/lines.h"
+#include "output/lines.h"
 
 #include <stdlib.h>
 
@@ -328,6 +328,12 @@ pfw_cargo *pfw_cargo_of(const pfw_parcel *parcel)
 
 pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch)
 {
+    return pfw_add_chosen_lines(style, batch, NULL, true);
+}
+
+pfw_cargo *pfw_add_chosen_lines(const pfw_line_style *style, const pfw_batch *batch,
+                                const pfw_selection *chosen, bool with_definitions)
+{
     pfw_parcel *parcel = batch->parcel;
     pfw_chunk *chunk = batch->events->chunk;
     if (parcel->marks.size == 0)
@@ -341,10 +347,17 @@ pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch)
     if (!l.cargo || !l.uses || !memos || (style->as_chrome && !chrome))
         return NULL;
     state_source(&l, style->trace->inputs[batch->input].file);
-    pfw_buf_room(&parcel->text, chunk->bytes);
-    for (uint32_t row = batch->first_row; row < batch->end_row && !l.failed; row++)
-        if (pfw_row_role(l.events, row) != PFW_ROLE_NONE)
+    l.cargo->input = batch->input;
+    if (!chosen)
+        pfw_buf_room(&parcel->text, chunk->bytes);
+    for (uint32_t row = batch->first_row, next = 0; row < batch->end_row && !l.failed; row++) {
+        pfw_role role = pfw_row_role(l.events, row);
+        bool is_chosen = chosen && next < chosen->count && chosen->rows[next] == row;
+        next += is_chosen;
+        if (pfw_role_is_event(role) ? !chosen || is_chosen
+                                    : pfw_role_is_copied(role, with_definitions))
             add_line(&l, &memos[chunk->shape_of[row]], row, chrome, &parcel->text);
+    }
     parcel->held_bytes = l.cargo->lines.capacity + l.cargo->statements.arena.size;
     pfw_buf *working[] = {&l.key, &l.value, &l.record, &l.members, &l.needs};
     for (size_t i = 0; i < PFW_COUNT(working); i++)

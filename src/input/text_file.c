@@ -1,4 +1,4 @@
-#include "reshape/text.h"
+#include "input/text_file.h"
 
 #include <errno.h>
 
@@ -14,8 +14,17 @@ pfw_status pfw_text_open(pfw_text_file *file, const char *path, const pfw_stop *
         return pfw_fail_os(err, errno, "cannot read %s", path);
     if (!S_ISREG(info.st_mode))
         return pfw_fail(err, PFW_EIO, "%s is no regular file", path);
-    file->file = (pfw_file){.path = path, .stamp = pfw_stamp_of(&info)};
-    pfw_source_options options = {.file = &file->file, .stop = stop, .reopens = file->reopens};
+    pfw_file found = {.path = path, .stamp = pfw_stamp_of(&info)};
+    return pfw_text_open_input(file, &(pfw_input){.file = &found}, stop, err);
+}
+
+pfw_status pfw_text_open_input(pfw_text_file *file, const pfw_input *input, const pfw_stop *stop,
+                               pfw_error *err)
+{
+    file->file = (pfw_file){
+        .path = input->file->path, .stamp = input->file->stamp, .is_stdin = input->file->is_stdin};
+    pfw_source_options options = {
+        .file = &file->file, .stop = stop, .start = file->start, .reopens = file->reopens};
     return pfw_source_open(&options, &file->source, err);
 }
 
@@ -31,7 +40,7 @@ pfw_status pfw_text_fill(pfw_text_file *file, size_t wanted, pfw_error *err)
             return pfw_fail_memory(err);
         PFW_TRY(pfw_source_read(file->source, to, &size, &file->damage, err));
         file->text.size += size;
-        if (file->damage.size || file->damage.failed)
+        if (file->damage.size && !file->is_tolerant)
             return pfw_fail(err, PFW_ECORRUPT, "%s: its gzip data is damaged", file->file.path);
     }
     return PFW_OK;
