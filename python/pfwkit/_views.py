@@ -146,7 +146,7 @@ def check_earlier(source: Source, folder: str, name: re.Pattern[str]) -> None:
             raise TraceValueError(f"{path} is no Arrow file, so it is not replaced; move it away")
     if earlier and not _source.describe(source):
         raise TraceValueError(
-            f"{os.fsdecode(source.paths[0])} has no trace, so the files in {folder} stay as they are"
+            f"{os.fsdecode(source.paths[0])} has no trace, so the files in {folder} are kept"
         )
 
 

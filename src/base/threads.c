@@ -90,8 +90,8 @@ typedef struct {
     pthread_t thread;
     void (*work)(void *shared, unsigned worker);
     void *shared;
-    unsigned index;
     sem_t go;
+    unsigned index;
     pid_t id; /* the kernel's */
 } worker;
 

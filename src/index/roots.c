@@ -213,7 +213,7 @@ bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, bool can_open, 
     if (r && (holding->store = r->store))
         pfw_store_hold(r->store);
     pthread_mutex_unlock(&stores->lock);
-    if (!holding->store)
+    if (!r || !r->store)
         return false;
     const char *rest = file->path + file->root_size;
     holding->key.size = 0;

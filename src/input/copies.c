@@ -464,14 +464,12 @@ static pfw_status weigh_copy(chooser *c, pfw_file_ends *file, bool has_original)
     tally t = {0};
     PFW_TRY(each_origin(c, &file, 1, count_origin, &t));
     bool is_covered = t.originals ? t.covered == t.originals : has_original && p->is_result;
-    if (is_covered || (t.direct && t.direct_found == t.direct)) {
+    if (is_covered || (t.direct && t.direct_found == t.direct) ||
+        (t.covered && file->input.file->named)) {
         set_aside(c, file);
     } else if (t.covered && p->is_result) {
         set_aside(c, file);
-        if (file->input.file->is_skipped)
-            note(c, PFW_ORPHANED_RESULT, file);
-    } else if (t.covered && file->input.file->named) {
-        set_aside(c, file);
+        note(c, PFW_ORPHANED_RESULT, file);
     } else if (t.covered) {
         note(c, PFW_ENTANGLED_COPY, file);
     } else {

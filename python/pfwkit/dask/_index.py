@@ -18,7 +18,7 @@ def _stage(
 
 
 def build(job: Job, source: Source, force: bool = False) -> list[int]:
-    """Builds the index of the job's traces as `source` says. Returns how many files each task staged."""
+    """Builds the job's index as `source` says. Returns how many files each task staged."""
     due = force or not all(file["fresh"] for file in _source.describe(source))
     staged = job.map_parts(_stage, source.index_mode, force) if due else []
     # Ingesting uses the tables up, so it must not be a task, which Dask might repeat.

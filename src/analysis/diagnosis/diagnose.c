@@ -55,7 +55,9 @@ static pfw_status set_up(request *r, const pfw_diagnosis_options *options, const
 static pfw_status examine(request *r, pfw_diagnosis *d, pfw_trace *trace, const pfw_filter *filter,
                           pfw_error *err)
 {
-    if (trace && pfw_leads(trace))
+    if (!trace)
+        return pfw_fail(err, PFW_EINVAL, "no trace given");
+    if (pfw_leads(trace))
         PFW_TRY(pfw_writer_check_path(&r->writer, err));
     pfw_status st =
         pfw_profile_make(&d->profile, trace, filter, &r->settings, r->writer.output.path, err);
