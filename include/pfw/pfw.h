@@ -112,6 +112,9 @@ typedef struct {
     /* In a directory, take only the traces whose names match this glob, or hold it if it
      * has no wildcard. If it holds "json", JSON files count as traces. */
     const char *pattern;
+    /* Look into no file to tell copies, and so skip none. For a reader's only_path. */
+    uint32_t with_copies;
+    uint32_t reserved;
 } pfw_options;
 
 /* A list of trace files. It serves one call at a time. */

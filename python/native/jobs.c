@@ -63,10 +63,10 @@ static int read_source(job *j, PyObject *source)
     unsigned long long memory_budget;
     Py_ssize_t names_size;
 
-    if (!PyArg_ParseTuple(source, "O!yIIKIyKz#:source", &PyTuple_Type, &paths,
+    if (!PyArg_ParseTuple(source, "O!yIIKIyKz#I:source", &PyTuple_Type, &paths,
                           &j->options.index_dir, &j->options.threads, &j->options.index_mode,
                           &memory_budget, &j->options.no_recursion, &j->options.pattern,
-                          &j->fingerprint, &j->names.data, &names_size))
+                          &j->fingerprint, &j->names.data, &names_size, &j->options.with_copies))
         return -1;
     j->names.size = (size_t)names_size;
     if (!j->options.index_dir[0])

@@ -63,6 +63,7 @@ class Source(NamedTuple):
     pattern: bytes = b""
     fingerprint: int = 0  # that the files must have; 0 for any
     names: bytes | None = None  # for pfw_trace_use_names
+    with_copies: bool = False
 
 
 class Columns(NamedTuple):

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import re
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,13 @@ from typing import Any, TypeAlias
 from pfwkit import _commands, _messages, _native, _source, errors
 from pfwkit._commands import Format, ViewOptions
 from pfwkit._source import Filter, Mode, Source
-from pfwkit.errors import TraceError, TraceNotFoundError, TracePartialError, TraceValueError
+from pfwkit.errors import (
+    TraceError,
+    TraceNotFoundError,
+    TracePartialError,
+    TracePermissionError,
+    TraceValueError,
+)
 
 ViewSpec: TypeAlias = str | Mapping[str, Any]
 
@@ -144,6 +151,8 @@ def check_earlier(source: Source, folder: str, name: re.Pattern[str]) -> None:
     for path in earlier:
         if os.path.isfile(path) and not _is_arrow(path):
             raise TraceValueError(f"{path} is no Arrow file, so it is not replaced; move it away")
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise TracePermissionError(f"{path} is protected from writing, so it is not replaced")
     if earlier and not _source.describe(source):
         raise TraceValueError(
             f"{os.fsdecode(source.paths[0])} has no trace, so the files in {folder} are kept"
@@ -195,6 +204,15 @@ def _parts(batches: Iterable[_native.Piece], limit: int) -> Iterator[Iterator[_n
     return (run for _, run in itertools.groupby((b for b in batches if b.num_rows), part_of))
 
 
+def _publish(draft: str, path: str) -> None:
+    """Replace a file by one that has no readers which it lacked."""
+    with suppress(FileNotFoundError):
+        old, new = os.stat(path), os.stat(draft)
+        kept = old.st_mode if old.st_gid == new.st_gid else old.st_mode & ~stat.S_IRWXG
+        os.chmod(draft, stat.S_IMODE(new.st_mode & kept))
+    os.replace(draft, path)
+
+
 def _write_parts(
     source: Source,
     reader: _native.Reader,
@@ -204,7 +222,7 @@ def _write_parts(
     how: Encoding,
 ) -> dict[str, Any]:
     """The parts get their names together, and a partial result replaces no earlier one."""
-    readership = _native.readership(source, os.fsencode(os.path.join(folder, "part")))
+    readership = readership_in(folder, source)
     names: list[str] = []
     result: dict[str, Any] = {"files": [], "rows": 0, "bytes": 0}
     with _as_trace_errors():
@@ -222,7 +240,7 @@ def _write_parts(
         for name in names:
             result["files"].append(os.path.join(folder, name))
             with _as_trace_errors():
-                os.replace(os.path.join(drafts.name, name), result["files"][-1])
+                _publish(os.path.join(drafts.name, name), result["files"][-1])
     _remove_others(folder, PART_NAME, names)
     return result
 
@@ -358,7 +376,8 @@ def _empty_batch(source: Source, how: Encoding) -> _native.Piece | None:
 
 
 def refuse_input(source: Source, path: str) -> None:
-    if os.path.exists(path) and any(
+    may_be_trace = os.path.isfile(path) and not (os.path.getsize(path) and _is_arrow(path))
+    if may_be_trace and any(
         os.path.samefile(path, file["path"]) for file in _source.describe(source)
     ):
         raise TraceValueError(f"{path} is one of the traces; choose another output")
@@ -368,15 +387,28 @@ def chunk_path(folder: str, number: int) -> str:
     return os.path.join(folder, f"chunk-{number:05d}.arrow")
 
 
+def readership_in(folder: str, source: Source) -> bytes:
+    """Who may read what is written from the traces to a folder that exists."""
+    return _native.readership(source, os.fsencode(os.path.join(folder, "any")))
+
+
 def write_chunk(
-    source: Source, path: str, span: Filter, view: View, how: Encoding, **options: Any
+    source: Source,
+    path: str,
+    span: Filter,
+    view: View,
+    how: Encoding,
+    readership: bytes | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
+    # With the set's schema and its own file known, a chunk need not look into every other.
+    source = source._replace(with_copies="like" in options and "only_path" in options)
     reader = _open_view(source, view, span, how, **options)
     if reader is None:
         raise TraceValueError("the chunk's trace is gone; ask get_view_chunks again")
     with closing(reader):
         _make_folder(os.path.dirname(path))
-        readership = _native.readership(source, os.fsencode(path))
+        readership = readership or readership_in(os.path.dirname(path), source)
         rows, size = _write_file(path, reader, reader, readership, how)
     return {
         "output_file": path,
@@ -404,10 +436,12 @@ def write_chunks(
         _source.build_index(source)
     files = chunk_options(source, chunks, checkpoint_size)
     like = _empty_batch(source, how) if len(chunks) > 1 else None
-    shared = {} if like is None else {"like": like}
+    shared: dict[str, Any] = {} if like is None else {"like": like}
     workers = max(1, min(source.threads, len(chunks)))
     source = source._replace(threads=source.threads // workers)
     _make_folder(folder)
+    if chunks:
+        shared["readership"] = readership_in(folder, source)
 
     def write(file: dict[str, Any], number: int, span: Filter) -> dict[str, Any]:
         path = chunk_path(folder, number)

@@ -216,6 +216,17 @@ pfw_status pfw_folder_create(const pfw_store_place *place, pfw_audience audience
     return PFW_OK;
 }
 
+pfw_audience pfw_folder_audience_for(const pfw_store_place *place, const char *path, pfw_map *known)
+{
+    /* The directories above the home guard the store too, unless a link leads it elsewhere. */
+    char index_folder[PATH_MAX], real[PATH_MAX];
+    struct stat info;
+    bool is_linked = pfw_join_path(index_folder, place->home, PFW_INDEX_FOLDER) &&
+                     lstat(index_folder, &info) == 0 && S_ISLNK(info.st_mode);
+    const char *guarded = !is_linked ? place->home : realpath(index_folder, real) ? real : "/";
+    return pfw_audience_of_file(path, guarded, known);
+}
+
 bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience)
 {
     pfw_audience now;
@@ -227,6 +238,13 @@ bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience)
         return true;
     set_audience(place, pfw_audience_of_both(audience, now));
     return pfw_audience_of_directory(place->folder, &now) && pfw_audience_covers(audience, now);
+}
+
+bool pfw_old_store_in(const char *home, char folder[PATH_MAX])
+{
+    struct stat info;
+    return pfw_join_path(folder, home, PFW_INDEX_FOLDER "/" PFW_STORE_PREFIX "1") &&
+           lstat(folder, &info) == 0 && S_ISDIR(info.st_mode) && info.st_mode & 077;
 }
 
 bool pfw_folder_can_widen(const pfw_store_place *place, pfw_audience audience)

@@ -43,12 +43,22 @@ bool pfw_folder_is_writable(const pfw_store_place *place);
 /* Creates the folder if it is missing, with the permissions of its home narrowed to an audience. */
 pfw_status pfw_folder_create(const pfw_store_place *place, pfw_audience audience, pfw_error *err);
 
+/* Those to whom a store may show a file. `known` is as for pfw_audience_of_file. */
+pfw_audience pfw_folder_audience_for(const pfw_store_place *place, const char *path,
+                                     pfw_map *known);
+
 /* Shuts out of a store whoever is outside an audience. False if some may still enter. */
 bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience);
 
 #define pfw_fail_too_open(err, folder)                                                             \
-    pfw_fail_os(err, EPERM, "%s is another user's, and more users can read it than the traces",    \
+    pfw_fail_os(err, EPERM,                                                                        \
+                "%s is another user's, and more users can read it than the traces; "               \
+                "`pfw index --drop` removes it",                                                   \
                 folder)
+
+/* Whether home has a store of version 1 that others may enter. Those ignored their traces' modes.
+ */
+bool pfw_old_store_in(const char *home, char folder[PATH_MAX]);
 
 /* Whether the folder, being ours, lets fewer in than a new one for that audience would. */
 bool pfw_folder_can_widen(const pfw_store_place *place, pfw_audience audience);

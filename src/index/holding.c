@@ -90,6 +90,8 @@ void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_holding *h
     int denial = file->os_errno ? file->os_errno : pfw_may(file->path, R_OK) ? 0 : errno;
     if (denial && denial != EACCES)
         return;
+    if (!denial)
+        pfw_restrict_old_stores(stores, file);
     look_up_in(stores, file, denial, PFW_IN_DFTINDEX, holding);
     if (stores->options.cache && holding->state != PFW_ENTRY_FRESH && !holding->may_add) {
         pfw_holding cached = {0}, other = *holding;

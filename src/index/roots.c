@@ -189,7 +189,7 @@ static bool restrict_to(pfw_store *store, const pfw_file *file)
     if (store->place.is_cache)
         return true;
     pthread_mutex_lock(&store->checking);
-    pfw_audience own = pfw_audience_of_file(file->path, store->place.home, &store->directories);
+    pfw_audience own = pfw_folder_audience_for(&store->place, file->path, &store->directories);
     pthread_mutex_unlock(&store->checking);
     if (own.readers == PFW_EVERYONE)
         return true;

@@ -43,6 +43,7 @@ struct pfw_stores {
     atomic_bool too_large;
     pthread_mutex_t result_lock;
     pfw_stores_result result;
+    pfw_map has_old_store; /* of bool, by directory */
 };
 
 void pfw_stores_note_failure(pfw_stores *stores, const pfw_error *cause);
@@ -69,6 +70,9 @@ typedef enum { PFW_IN_DFTINDEX, PFW_IN_CACHE, PFW_STORE_KINDS } pfw_store_kind;
  * Returns whether the store may be used for it: whether all who can read it can open the file. */
 bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, bool can_open, pfw_store_kind kind,
                        pfw_holding *holding);
+
+/* old_stores.c: shuts out of them whoever cannot open the file. */
+void pfw_restrict_old_stores(pfw_stores *stores, const pfw_file *file);
 
 /* staged.c: adds the store's place, what was found wrong with it, and what any builder staged. */
 void pfw_store_describe_staged(pfw_store *store, pfw_buf *out);

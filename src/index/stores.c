@@ -368,6 +368,7 @@ void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result
     }
     pfw_map_free(&stores->stores);
     pfw_map_free(&stores->roots);
+    pfw_map_free(&stores->has_old_store);
     pfw_buf_free(&stores->idle);
     pthread_mutex_destroy(&stores->lock);
     pthread_mutex_destroy(&stores->result_lock);

@@ -88,7 +88,7 @@ static bool restrict_to(census *c, const char *path)
     const pfw_store_place *place = c->writer->place;
     if (place->is_cache)
         return true;
-    pfw_audience own = pfw_audience_of_file(path, place->home, &c->directories);
+    pfw_audience own = pfw_folder_audience_for(place, path, &c->directories);
     if (!pfw_folder_restrict(place, own))
         return false;
     c->audience = pfw_audience_of_both(c->audience, own);

@@ -3,8 +3,8 @@
  *
  * First, of files with the same text one is kept. Then our own copies are weighed by
  * their provenance. An original is *covered* if all its events are read: from the
- * file itself, or from a whole set that holds it. What holds only covered originals
- * is skipped.
+ * file itself, or from a whole set that holds it. What holds only covered originals,
+ * and no longer state of them, is skipped.
  */
 #include "input/copies.h"
 
@@ -21,6 +21,7 @@
 typedef struct {
     pfw_file_ends *found; /* or NULL */
     bool is_covered;
+    pfw_origin read_as;          /* if so: its name and size in the file or the set that is read */
     const pfw_file_ends *reader; /* a copy that is read, and holds some of its events */
     const void *counted_by;
 } source;
@@ -97,15 +98,26 @@ static bool looks_more_original(const pfw_file_ends *a, const pfw_file_ends *b)
     return depth_of(x) != depth_of(y) ? depth_of(x) < depth_of(y) : strlen(x) < strlen(y);
 }
 
-/* Whether `file` is where upstream, reconstruct or gzip would put a copy of `original`. */
+static pfw_text folder_of(const pfw_file_ends *file)
+{
+    const char *path = file->input.file->path;
+    return pfw_text_between(path, pfw_base_name(path).data);
+}
+
+/* Whether `file` is where dftracer-utils leaves its copy of `original`. */
+static bool is_in_split(const pfw_file_ends *file, const pfw_file_ends *original)
+{
+    pfw_text folder = folder_of(file), beside = folder_of(original);
+    return folder.size == beside.size + strlen("split/") && pfw_text_ends(folder, "split/") &&
+           memcmp(folder.data, beside.data, beside.size) == 0;
+}
+
+/* Or where reconstruct or gzip would put one. */
 static bool is_placed_as_copy(const pfw_file_ends *file, const pfw_file_ends *original)
 {
-    const char *path = file->input.file->path, *other = original->input.file->path;
-    pfw_text name = without_gz(pfw_base_name(path)), folder = pfw_text_between(path, name.data);
-    pfw_text beside = pfw_text_between(other, pfw_base_name(other).data);
-    if (folder.size == beside.size + strlen("split/") && pfw_text_ends(folder, "split/"))
-        folder.size = beside.size;
-    return pfw_text_equal(folder, beside) || stem_of(file).size + strlen(".pfw") < name.size;
+    pfw_text name = without_gz(pfw_base_name(file->input.file->path));
+    return is_in_split(file, original) || pfw_text_equal(folder_of(file), folder_of(original)) ||
+           stem_of(file).size + strlen(".pfw") < name.size;
 }
 
 /* Equal text is no proof of a copy if it is short and could recur, as in two ranks of a simple
@@ -124,9 +136,11 @@ static bool is_surely_copy(const pfw_file_ends *copy, const pfw_file_ends *kept)
 static pfw_status compare_pair(chooser *c, pfw_file_ends **kept, pfw_file_ends *other)
 {
     pfw_text_comparison found;
+    bool is_upstreams =
+        other->has_start && (is_in_split(other, *kept) || is_in_split(*kept, other));
     PFW_TRY(pfw_compare_texts(&(*kept)->input, &other->input,
-                              other->has_start ? PFW_COMPARE_STARTS : PFW_COMPARE_ENDS, c->stop,
-                              &found, c->err));
+                              is_upstreams ? PFW_COMPARE_STARTS : PFW_COMPARE_ENDS, c->stop, &found,
+                              c->err));
     if (found.likeness == PFW_TEXTS_DIFFER)
         return PFW_OK;
     /* Of two with one text, the damaged one knows why that text ends where it does. */
@@ -141,17 +155,25 @@ static pfw_status compare_pair(chooser *c, pfw_file_ends **kept, pfw_file_ends *
     return PFW_OK;
 }
 
-/* Compares each file with the one that is kept for its key, if there is one yet. */
+/* Compares a file with those that are kept for its key, of which there is one unless files differ
+ * only after their identity. */
 static pfw_status compare_by_key(chooser *c, pfw_map *kept, pfw_file_ends *file)
 {
-    pfw_entry *entry =
-        c->key.failed ? NULL : pfw_map_put(kept, pfw_buf_view(&c->key), sizeof(pfw_file_ends *));
+    enum { MOST_KEPT = 8 };
+    pfw_entry *entry = c->key.failed ? NULL
+                                     : pfw_map_put(kept, pfw_buf_view(&c->key),
+                                                   MOST_KEPT * sizeof(pfw_file_ends *));
     if (!entry)
         return pfw_fail_memory(c->err);
-    pfw_file_ends **first = PFW_VALUE(entry, pfw_file_ends *);
-    if (*first)
-        return compare_pair(c, first, file);
-    *first = file;
+    pfw_file_ends **slots = PFW_VALUE(entry, pfw_file_ends *);
+    for (size_t i = 0; i < MOST_KEPT && is_in_play(c, file); i++) {
+        if (slots[i])
+            PFW_TRY(compare_pair(c, &slots[i], file));
+        else
+            slots[i] = file;
+        if (slots[i] == file)
+            break;
+    }
     return PFW_OK;
 }
 
@@ -264,6 +286,8 @@ static pfw_status index_files(chooser *c)
         ok = ok && file_under_key(c, file);
         make_key(c, 'n', "", 0, without_gz(name));
         ok = ok && file_under_key(c, file);
+        make_key(c, 'p', "", 0, without_gz(pfw_text_of(file->input.file->path)));
+        ok = ok && file_under_key(c, file);
     }
     return ok ? PFW_OK : pfw_fail_memory(c->err);
 }
@@ -326,8 +350,18 @@ static pfw_status source_of(chooser *c, const pfw_origin *origin, source **out)
     if (c->sources.count == before)
         return PFW_OK;
     PFW_TRY(find_file(c, origin, &s->found));
-    s->is_covered = s->found;
+    if ((s->is_covered = s->found))
+        s->read_as = (pfw_origin){.name = s->found->input.file->path,
+                                  .disk_bytes = s->found->input.file->stamp.size};
     return PFW_OK;
+}
+
+/* Whether a copy may have more of a source than is read of it, as when that was cut short. */
+static bool is_longer(const pfw_origin *origin, const source *s)
+{
+    bool was_gzipped_since = pfw_text_ends_nocase(pfw_text_of(s->read_as.name), ".gz") &&
+                             !pfw_text_ends_nocase(pfw_text_of(origin->name), ".gz");
+    return !was_gzipped_since && origin->disk_bytes > s->read_as.disk_bytes;
 }
 
 /* ---- Weighing copies ---- */
@@ -350,7 +384,7 @@ static pfw_status each_origin(chooser *c, pfw_file_ends *const *parts, size_t co
 }
 
 typedef struct {
-    size_t originals, covered;
+    size_t originals, covered, overlapping; /* the last also counts those covered in part */
     size_t direct, direct_found;
 } tally;
 
@@ -359,9 +393,10 @@ static pfw_status count_origin(chooser *c, const pfw_origin *origin, source *s, 
     (void)c;
     tally *t = state;
     t->originals += origin->is_original;
-    t->covered += origin->is_original && s->is_covered;
+    t->overlapping += origin->is_original && s->is_covered;
+    t->covered += origin->is_original && s->is_covered && !is_longer(origin, s);
     t->direct += origin->is_direct;
-    t->direct_found += origin->is_direct && s->found;
+    t->direct_found += origin->is_direct && s->found && !is_longer(origin, s);
     return PFW_OK;
 }
 
@@ -373,28 +408,36 @@ static pfw_status check_replaceable(chooser *c, const pfw_origin *origin, source
         return PFW_OK;
     s->counted_by = state;
     *all_are = s->found && is_in_play(c, s->found) && !s->found->input.file->named;
-    return *all_are ? has_size_of(c, s->found, origin, all_are) : PFW_OK;
+    return *all_are && !is_longer(origin, s) ? has_size_of(c, s->found, origin, all_are) : PFW_OK;
 }
 
 static pfw_status cover(chooser *c, const pfw_origin *origin, source *s, void *state)
 {
-    (void)state;
-    if (origin->is_original && s->found)
+    bool *replaces_any = state;
+    if (!origin->is_original)
+        return PFW_OK;
+    if (s->found)
         set_aside(c, s->found);
-    s->is_covered |= origin->is_original;
+    *replaces_any |= s->found != NULL;
+    s->is_covered = true;
+    s->read_as = *origin;
     return PFW_OK;
 }
 
 typedef struct {
     const pfw_copy_set *set;
-    size_t originals;
+    uint64_t originals, bytes;
     bool replaces;
 } whole_set;
 
 static pfw_status count_once(chooser *c, const pfw_origin *origin, source *s, void *state)
 {
     (void)c;
-    ((whole_set *)state)->originals += origin->is_original && s->counted_by != state;
+    whole_set *w = state;
+    if (origin->is_original && s->counted_by != state) {
+        w->originals++;
+        w->bytes += origin->disk_bytes;
+    }
     s->counted_by = state;
     return PFW_OK;
 }
@@ -404,22 +447,31 @@ static int by_size_of_set(const void *a, const void *b)
     const whole_set *x = a, *y = b;
     if (x->originals != y->originals)
         return x->originals > y->originals ? -1 : 1;
+    if (x->bytes != y->bytes)
+        return x->bytes > y->bytes ? -1 : 1;
     return (x->set->parts[0] > y->set->parts[0]) - (x->set->parts[0] < y->set->parts[0]);
 }
 
-/* A whole set is read if it has an original that is gone. It then stands in for the others. */
+/* A whole set is read if it has events that are gone elsewhere. It then stands in for its
+ * originals. */
 static pfw_status weigh_whole_set(chooser *c, whole_set *w)
 {
     const pfw_copy_set *set = w->set;
     tally t = {0};
     PFW_TRY(each_origin(c, set->parts, set->count, count_origin, &t));
     w->replaces = t.covered < t.originals && t.direct_found < t.direct;
+    for (size_t i = 0; i < set->count; i++)
+        w->replaces |= set->parts[i]->provenance.has_more;
     PFW_TRY(each_origin(c, set->parts, set->count, check_replaceable, &w->replaces));
     if (!w->replaces)
         return PFW_OK;
     for (size_t i = 0; i < set->count; i++)
         set->parts[i]->input.file->is_only_copy = true;
-    return each_origin(c, set->parts, set->count, cover, NULL);
+    bool replaces_any = false;
+    PFW_TRY(each_origin(c, set->parts, set->count, cover, &replaces_any));
+    if (replaces_any)
+        note(c, PFW_STAND_IN, set->parts[0]);
+    return PFW_OK;
 }
 
 static pfw_status weigh_whole_sets(chooser *c)
@@ -463,20 +515,40 @@ static pfw_status weigh_copy(chooser *c, pfw_file_ends *file, bool has_original)
     const pfw_provenance *p = &file->provenance;
     tally t = {0};
     PFW_TRY(each_origin(c, &file, 1, count_origin, &t));
-    bool is_covered = t.originals ? t.covered == t.originals : has_original && p->is_result;
-    if (is_covered || (t.direct && t.direct_found == t.direct) ||
-        (t.covered && file->input.file->named)) {
+    bool is_covered =
+        (t.originals && t.covered == t.originals) || (t.direct && t.direct_found == t.direct);
+    /* A result that names no source is most likely of the traces beside it. */
+    bool overlaps = t.originals ? t.overlapping : has_original && p->is_result;
+    if ((is_covered && !p->has_more) || (overlaps && file->input.file->named)) {
         set_aside(c, file);
-    } else if (t.covered && p->is_result) {
+    } else if (overlaps && p->is_result) {
         set_aside(c, file);
         note(c, PFW_ORPHANED_RESULT, file);
-    } else if (t.covered) {
+    } else if (overlaps) {
         note(c, PFW_ENTANGLED_COPY, file);
     } else {
         file->input.file->is_only_copy = !p->is_result;
         return each_origin(c, &file, 1, find_overlap, file);
     }
     return PFW_OK;
+}
+
+/* Whether another trace now has the name of a source, beside a copy or one folder up. */
+static pfw_status find_successor(chooser *c, const pfw_origin *origin, source *s, void *state)
+{
+    const pfw_file_ends **copy = state;
+    pfw_text folder = *copy ? folder_of(*copy) : pfw_text_of("");
+    for (int up = 0; *copy && origin->is_original && !s->found && up < 2; up++) {
+        make_key(c, 'p', folder.data, folder.size, without_gz(pfw_text_of(origin->name)));
+        const pfw_file_ends *successor = file_at_key(c);
+        if (successor && successor != *copy && is_in_play(c, successor)) {
+            note(c, PFW_EARLIER_RUN, *copy);
+            *copy = NULL;
+        }
+        const char *slash = folder.size ? memrchr(folder.data, '/', folder.size - 1) : NULL;
+        folder.size = slash ? (size_t)(slash + 1 - folder.data) : 0;
+    }
+    return pfw_buf_check(&c->key, c->err);
 }
 
 static pfw_status weigh_copies(chooser *c)
@@ -490,6 +562,9 @@ static pfw_status weigh_copies(chooser *c)
     for (pfw_file_ends *file = c->files; file < c->files + c->count; file++)
         if (file->provenance.is_copy && is_in_play(c, file) && !file->input.file->is_only_copy)
             PFW_TRY(weigh_copy(c, file, has_original));
+    for (pfw_file_ends *file = c->files; file < c->files + c->count; file++)
+        if (is_in_play(c, file))
+            PFW_TRY(each_origin(c, &file, 1, find_successor, &(const pfw_file_ends *){file}));
     return PFW_OK;
 }
 

@@ -41,7 +41,9 @@ pfw_status pfw_file_note_pass(pfw_file *file, int os_errno, pfw_error *err);
 
 typedef enum {
     PFW_SKIPPED_COPY,
-    PFW_ORPHANED_RESULT, /* skipped too, though only some of its sources are here */
+    PFW_ORPHANED_RESULT, /* skipped too, though not all its sources are known to be here */
+    PFW_STAND_IN,        /* read in place of its originals, since it has more */
+    PFW_EARLIER_RUN,     /* read, since other traces have replaced its sources */
     PFW_DOUBLED_COPY,    /* read, though other files have or may have its events */
     PFW_ENTANGLED_COPY,  /* neither reading nor skipping it gives each event once */
     PFW_DIFFERING_TWIN,  /* x.pfw, beside an x.pfw.gz with other events */

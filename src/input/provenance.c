@@ -107,7 +107,7 @@ static pfw_status read_opening(pfw_file_ends *file, const pfw_stop *stop, pfw_er
         p->set = pfw_labelled_number(r.value, "set");
         p->part = pfw_labelled_number(r.value, "part");
     }
-    /* A call tree keeps the layout of dftracer-utils, which names no source. */
+    /* A call tree begins as that of dftracer-utils does, so only its end says which set it is. */
     if (holds(text, RECORD_START("M") ",\"cat\":\"call_tree\""))
         p->is_result = p->is_filtered = true;
     /* The end of a pipe is out of reach, so it passes for an original. */
@@ -163,6 +163,10 @@ static bool add_origin(tail_reader *t, pfw_buf *to, pfw_text escaped_name, pfw_o
 static void take_part(tail_reader *t, pfw_text value)
 {
     pfw_provenance *p = t->p;
+    if (p->is_result && !p->set) {
+        p->set = pfw_labelled_number(value, "set");
+        p->part = 1;
+    }
     /* Copies that were joined by cat end with the record of another. */
     t->has_part = pfw_labelled_number(value, "set") == p->set &&
                   pfw_labelled_number(value, "part") == p->part;
@@ -179,6 +183,10 @@ static void take_part(tail_reader *t, pfw_text value)
 static bool take_line(tail_reader *t, pfw_text line)
 {
     record *r = &t->record;
+    if (t->has_part && PFW_LENGTH(&t->p->origins, pfw_origin) == t->announced) {
+        t->p->has_more |= holds(line, "{");
+        return true;
+    }
     bool is_part = pfw_text_starts(line, RECORD_START(PFW_PART_RECORD));
     bool is_origin = pfw_text_starts(line, RECORD_START(PFW_FROM_RECORD));
     bool is_setting = pfw_text_starts(line, RECORD_START("CM")) && holds(line, SOURCE_ARGS);
@@ -225,13 +233,11 @@ static pfw_status read_lines_from(tail_reader *t, const pfw_input *input, uint64
 static pfw_status read_origins(pfw_file_ends *file, const pfw_stop *stop, pfw_error *err)
 {
     pfw_provenance *p = &file->provenance;
-    if (p->is_result && !p->set)
-        return PFW_OK;
     tail_reader t = {.p = p};
     uint64_t size = file->input.file->stamp.size, start = size;
     pfw_status st = PFW_OK;
     for (uint64_t window = 4096; st == PFW_OK && !t.has_part && start; window *= 16) {
-        start = p->set && window < size ? size - window : 0;
+        start = (p->set || p->is_result) && window < size ? size - window : 0;
         st = read_lines_from(&t, &file->input, start, stop, err);
     }
     if (!t.has_part) {

@@ -41,6 +41,7 @@ typedef struct {
     uint64_t parts;   /* in the set, if this part knows */
     bool is_whole;    /* with `parts`: the set has every record of its originals */
     bool is_filtered; /* it has only some of their events */
+    bool has_more;    /* records were appended to it */
     pfw_buf origins;  /* of pfw_origin */
     pfw_arena arena;
 } pfw_provenance;

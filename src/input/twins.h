@@ -21,7 +21,7 @@ typedef struct {
 typedef enum {
     PFW_COMPARE_WHOLE,
     PFW_COMPARE_ENDS,  /* and the whole if those prove nothing */
-    PFW_COMPARE_STARTS /* the same, but no other trace begins so, which settles it for those two */
+    PFW_COMPARE_STARTS /* the same, but for those two the start is enough */
 } pfw_thoroughness;
 
 pfw_status pfw_compare_texts(const pfw_input *first, const pfw_input *second, pfw_thoroughness how,

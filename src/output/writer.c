@@ -167,11 +167,16 @@ void pfw_write_buf(pfw_writer *writer, pfw_buf *buf)
     buf->size = 0;
 }
 
+bool pfw_writer_read_ancestry(pfw_writer *writer, pfw_sources sources, pfw_copy_kind kind)
+{
+    return pfw_writer_has_trace_name(writer) && writer->failure.code == PFW_OK &&
+           pfw_ancestry_read(&writer->ancestry, &sources, kind, &writer->failure) == PFW_OK;
+}
+
 void pfw_begin_trace(pfw_writer *writer, pfw_sources sources, pfw_copy_kind kind, const char *after,
                      pfw_buf *out)
 {
-    if (!pfw_writer_has_trace_name(writer) || writer->failure.code != PFW_OK ||
-        pfw_ancestry_read(&writer->ancestry, &sources, kind, &writer->failure) != PFW_OK)
+    if (!pfw_writer_read_ancestry(writer, sources, kind))
         return;
     pfw_put_copy_mark(&writer->ancestry, 1, out);
     pfw_buf_string(out, after);

@@ -72,7 +72,11 @@ static inline bool pfw_writer_has_trace_name(const pfw_writer *writer)
     return writer->output.path && pfw_has_trace_name(pfw_text_of(writer->output.path));
 }
 
-/* For an output of trace records. If a search would find it, this appends the record that must
+/* For an output of trace records. If a search would find it, this reads what pfw_end_trace will say
+ * of its sources, and returns true. */
+bool pfw_writer_read_ancestry(pfw_writer *writer, pfw_sources sources, pfw_copy_kind kind);
+
+/* The same, and if so appends the record that must
  * come first, and then `after`. The sources must outlast the writer. */
 void pfw_begin_trace(pfw_writer *writer, pfw_sources sources, pfw_copy_kind kind, const char *after,
                      pfw_buf *out);

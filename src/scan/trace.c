@@ -95,11 +95,17 @@ static pfw_status tell_of_copies(pfw_trace *trace, pfw_error *err)
                 "skipped, since the same events are read from a source or another copy; name a "
                 "file to read it");
     tell_remark(trace, PFW_ORPHANED_RESULT, PFW_WARNING,
-                "skipped as an extract of traces that are read, though some of its sources are "
-                "not here; name it to read it");
+                "skipped as an extract of traces that are read, though it may also have events of "
+                "traces that are not here; name it to read it");
+    tell_remark(trace, PFW_STAND_IN, PFW_WARNING,
+                "this copy is read in place of its sources, since it has events that they lack; if "
+                "those are of another run, move it away");
+    tell_remark(trace, PFW_EARLIER_RUN, PFW_WARNING,
+                "it was made from traces that others have replaced since, so two runs may be "
+                "mixed; move it away, or name the files to read");
     tell_remark(trace, PFW_DOUBLED_COPY, PFW_WARNING,
-                "read together with its source or another copy, so events count twice; name only "
-                "one of them");
+                "read together with its source or another copy, so the events that they share "
+                "count twice; name only one of them");
     tell_remark(trace, PFW_DIFFERING_TWIN, PFW_WARNING,
                 "it differs from the .gz of the same name, so both are read; if they are of one "
                 "run, its events count twice, so name only one");
@@ -114,7 +120,9 @@ static pfw_status find_files(pfw_trace *trace, const char *const *paths, size_t 
                              pfw_error *err)
 {
     PFW_TRY(pfw_find_files(paths, path_count, &trace->options, &trace->list, err));
-    return pfw_skip_copies(&trace->list, trace->options.threads, &trace->stop, err);
+    return trace->options.with_copies
+               ? PFW_OK
+               : pfw_skip_copies(&trace->list, trace->options.threads, &trace->stop, err);
 }
 
 static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *err)

@@ -17,6 +17,8 @@ typedef struct lane {
     pfw_buf spans, notes, parts;
     uint64_t stored_note_bytes;
     struct lane *next_due, *next_held;
+    size_t input, count; /* the last that added spans, and the spans so far */
+    pfw_buf file_starts; /* of size_t: the order of the first span of each further file */
     bool is_held, is_done;
 } lane;
 
@@ -88,17 +90,21 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
         l->notes = g->spare_notes;
         g->spare_spans = g->spare_notes = (pfw_buf){0};
         l->is_done = last < g->ended_inputs || (!known && pfw_has_team(g->trace));
+        l->input = g->ended_inputs;
         l->next_due = g->due[last];
         g->due[last] = l;
     }
     if (l->is_done)
         return pfw_fail(err, PFW_EIO, "a trace changed while it was read; read it again");
+    if (l->input != g->ended_inputs)
+        pfw_buf_add(&l->file_starts, &l->count, sizeof l->count);
+    l->input = g->ended_inputs;
     if (!l->is_held) {
         l->is_held = true;
         l->next_held = g->held;
         g->held = l;
     }
-    return PFW_OK;
+    return pfw_buf_check(&l->file_starts, err);
 }
 
 static pfw_status fail_file(int failure, pfw_error *err)
@@ -143,6 +149,7 @@ static pfw_status add_to_lane(lane *l, const pfw_keyed_span *items, size_t count
         to[i].note += shift;
     }
     l->spans.size += count * sizeof *to;
+    l->count += count;
     if (notes.size)
         pfw_buf_text(&l->notes, notes);
     return pfw_buf_check(&l->notes, err);
@@ -202,6 +209,7 @@ static void free_lane(lane *l)
     pfw_buf_free(&l->spans);
     pfw_buf_free(&l->notes);
     pfw_buf_free(&l->parts);
+    pfw_buf_free(&l->file_starts);
 }
 
 static void keep_larger(pfw_buf *spare, pfw_buf *used)
@@ -211,6 +219,31 @@ static void keep_larger(pfw_buf *spare, pfw_buf *used)
     pfw_buf larger = {.data = used->data, .capacity = used->capacity};
     *used = *spare;
     *spare = larger;
+}
+
+static size_t file_of(const lane *l, const pfw_span *span)
+{
+    size_t low = 0;
+    for (size_t high = PFW_LENGTH(&l->file_starts, size_t); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (PFW_ITEMS(&l->file_starts, size_t)[middle] <= span->order)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Finds the copies that a search cannot know, such as another tool's extract. */
+static uint64_t count_repeats(const lane *l)
+{
+    uint64_t repeats = 0;
+    for (size_t i = 1; l->file_starts.size && i < l->thread.count; i++) {
+        const pfw_span *a = &l->thread.spans[i - 1], *b = a + 1;
+        repeats += a->start == b->start && a->end == b->end && a->end > a->start &&
+                   a->name == b->name && a->cat == b->cat && file_of(l, a) != file_of(l, b);
+    }
+    return repeats;
 }
 
 static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
@@ -229,6 +262,7 @@ static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
     l->thread.spans = PFW_ITEMS(&l->spans, pfw_span);
     l->thread.count = PFW_LENGTH(&l->spans, pfw_span);
     l->thread.notes = pfw_buf_view(&l->notes);
+    g->consumer->totals.repeats += count_repeats(l);
     pfw_status st = g->consumer->take_thread(g->consumer->state, &l->thread, err);
     keep_larger(&g->spare_spans, &l->spans);
     keep_larger(&g->spare_notes, &l->notes);
@@ -333,6 +367,7 @@ static void add_totals(pfw_span_totals *into, const pfw_span_totals *from)
     into->unmatched_ends += from->unmatched_ends;
     into->untimed += from->untimed;
     into->aggregates += from->aggregates;
+    into->repeats += from->repeats;
 }
 
 static void put_totals(void *totals, pfw_buf *out)
@@ -355,6 +390,11 @@ void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *t)
                 "unmatched events: %" PRIu64 " B with no E and %" PRIu64
                 " E with no B; they make no span",
                 t->unmatched_begins, t->unmatched_ends);
+    if (t->repeats)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " event%s twice, in different files; if one is a copy or an extract of "
+                "others, move it away",
+                t->repeats, t->repeats == 1 ? " occurs" : "s occur");
     if (t->untimed)
         pfw_say(trace, PFW_WARNING,
                 "%" PRIu64

@@ -53,6 +53,7 @@ typedef struct {
     uint64_t unmatched_begins, unmatched_ends;
     uint64_t untimed;    /* left out for a missing or implausible time */
     uint64_t aggregates; /* records that stand for many calls, and so are no spans */
+    uint64_t repeats;    /* spans that another file has too */
 } pfw_span_totals;
 
 /* The record from which a span is made. */
@@ -94,7 +95,7 @@ typedef struct {
 pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consumer *consumer,
                           pfw_error *err);
 
-/* Warns of the records that made no span. */
+/* Warns of the records that made no span, or the same one again. */
 void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *totals);
 
 /* ids.c: orders threads by host and pid; the second also by tid. */

@@ -33,7 +33,7 @@ def test_count_reads_the_working_directory(named, trace):
 def test_every_name_searches_subdirectories(pfw, named, trace):
     run = trace.parent
     (run / "node2").mkdir()
-    (run / "node2" / "b.pfw").write_text(trace.read_text().replace('"pid":', '"pid":9'))
+    (run / "node2" / "b.pfw").write_text(trace.read_text().replace('"pid": 1', '"pid": 2'))
     assert pfw("count", "-d", run).stdout == "8\n"
     assert named("dftracer_event_count")("-d", run).stdout == "8\n"
     assert "Files: 2 " in named("dftracer_view")("-d", run, "--query", "dur > 0").stderr

@@ -133,7 +133,8 @@ def test_the_upstream_name_writes_chrome_json(pfw, write, folder):
     write(NESTED, "run/sub/t.pfw")
     tool = type(pfw)(pfw.path.with_name("dftracer_call_tree"))
     tool("run", "--gzip", cwd=folder)
-    assert len(loads(gzip.decompress((folder / "run.pfw.gz").read_bytes()))) == 2 + 6
+    written = loads(gzip.decompress((folder / "run.pfw.gz").read_bytes()))
+    assert [record["ph"] for record in written] == [*"MM", *"X" * 6, *"MM"]
     assert "Total nodes: 6" in tool("run", "-r", "--no-save", "--analyze", cwd=folder).stdout
 
 

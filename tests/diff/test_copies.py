@@ -157,6 +157,77 @@ def test_a_copy_that_overlaps_in_part_is_an_error(pfw, job):
     assert (result.returncode, result.stdout) == (1, "") and "all.pfw" in result.stderr
 
 
+@pytest.mark.parametrize("name", ["job-0.pfw", "job-1.pfw.gz"])
+def test_a_copy_outlives_the_cutting_of_its_source(pfw, folder, name):
+    job = make_run(folder / "job", calls=600)
+    whole = count(pfw, job)
+    pfw("merge", job, "-o", job / "all.pfw.gz")
+    os.truncate(job / name, (job / name).stat().st_size * 3 // 4)
+    result = pfw("count", job)
+    assert int(result.stdout) == whole and "in place of its sources" in warnings(result)[0]
+    assert pfw("merge", job, "-o", job / "all.pfw.gz", "--force", check=False).returncode
+    assert count(pfw, job / "all.pfw.gz") == whole
+
+
+@pytest.mark.parametrize("early", ["a.pfw", "z.pfw"])
+def test_the_later_of_two_merges_is_read(pfw, folder, early):
+    text, job = ranks_text(0, 900), folder / "job"
+    trace = put(job / "job.pfw", "".join(text.splitlines(keepends=True)[:1000]))
+    pfw("merge", job, "-o", job / early)
+    pfw("merge", put(trace, text).parent, "-o", job / "final.pfw")
+    trace.unlink()
+    assert count(pfw, job) == 2 * 900 + 2
+
+
+def test_a_gzipped_snapshot_gives_way_to_the_finished_trace(pfw, folder):
+    records = ranks_text(0, 8000).splitlines(keepends=True)
+    put(folder / "job.pfw.gz", "".join(records[:12_000]))
+    put(folder / "final" / "job.pfw.gz", "".join(records))
+    assert count(pfw, folder) == 2 * 8000 + 2
+
+
+def test_a_copy_is_found_behind_a_lookalike(pfw, folder):
+    text = ranks_text(0, 600)
+    put(folder / "job.pfw", text.replace('"end"', '"fin"'))
+    for name in "job.pfw.gz", "split/job.pfw.gz":
+        put(folder / name, text)
+    assert count(pfw, folder) == 2 * (2 * 600 + 2)
+
+
+@pytest.mark.parametrize("name", ["all.pfw", "all.pfw.gz"])
+def test_what_was_appended_to_a_copy_is_read(pfw, job, folder, name):
+    pfw("merge", job, "-o", job / name)
+    with (job / name).open("ab") as copy:
+        copy.write(put(folder / name, ranks_text(7)).read_bytes())
+    assert count(pfw, job) == EVENTS // 3 * 4
+
+
+def test_a_call_tree_whose_source_is_elsewhere_is_read(pfw, job, folder):
+    pfw("call-tree", put(folder / "other.pfw", ranks_text(7)), "-o", job / "tree.pfw")
+    assert count(pfw, job) == EVENTS + count(pfw, job / "tree.pfw")
+
+
+def test_a_copy_of_an_earlier_run_under_the_same_names(pfw, job):
+    pfw("split", job, "-o", job / "split")
+    for number, name in enumerate(["job-0.pfw", "job-1.pfw.gz", "node2/job-2.pfw"]):
+        put(job / name, ranks_text(number + 3))
+    assert "two runs may be mixed" in warnings(pfw("count", job))[0]
+    assert "mixed_runs" in health(pfw, job)
+
+
+def test_the_analyses_notice_another_tool_s_extract(pfw, job):
+    assert "copies" not in health(pfw, job)
+    put(job / "slow.pfw", pfw("view", job, "-q", "dur > 2ms").stdout)
+    assert "copies" in health(pfw, job)
+    assert "42 events occur twice" in warnings(pfw("call-tree", job))[0]
+
+
+def test_equal_calls_in_one_file_are_no_copies(pfw, folder):
+    put(folder / "a.pfw", lines(event("to", 1, 5), event("to", 1, 5)))
+    put(folder / "b.pfw", lines(event("to", 9, 5)))
+    assert warnings(pfw("call-tree", folder)) == []
+
+
 @pytest.mark.parametrize("calls", [30, 8000])
 def test_the_copies_that_upstream_leaves(pfw, folder, calls):
     job = make_run(folder / "job", calls)

@@ -132,6 +132,28 @@ def test_a_store_elsewhere_is_as_strict_as_the_folders_above_the_traces(cluster)
     assert stored_data(cluster.stranger, public) == []
 
 
+def test_an_index_folder_that_leads_out_of_a_private_one(cluster):
+    owner = cluster.owner
+    run = folder_of(owner, folder_of(owner, cluster.root / "private", 0o700) / "run")
+    trace_of(owner, run / f"{SECRET}.pfw")
+    fast = folder_of(owner, cluster.root / "fast")
+    (run / ".dftindex").symlink_to(fast)
+    owner("index", run)
+    assert cluster.stranger.readable(fast) == []
+
+
+@pytest.mark.parametrize("home", ["", "inner"])
+@pytest.mark.parametrize("used", ["", "inner"])
+def test_a_store_of_version_1_is_closed_wherever_it_lies(cluster, run, home, used):
+    owner = cluster.owner
+    trace_of(owner, folder_of(owner, run / "inner") / f"{SECRET}.pfw", 0o600)
+    old = folder_of(owner, folder_of(owner, run / home / ".dftindex") / "pfw-v1")
+    table = trace_of(owner, old / "table.sst")
+    assert cluster.stranger.can("cat", table)
+    owner("count", run / used)
+    assert not cluster.stranger.can("cat", table)
+
+
 def test_a_link_to_a_private_trace(cluster, run):
     private = folder_of(cluster.owner, cluster.root / "private", 0o700)
     (run / f"{SECRET}.pfw").symlink_to(trace_of(cluster.owner, private / f"{SECRET}.pfw"))

@@ -42,14 +42,15 @@ def test_members_hold_whole_lines(pfw, write, threads, size):
 
 
 def test_sources_go_only_when_asked_and_safe(pfw, write, folder):
-    for name, text in ("a.pfw", TEXT), ("empty.pfw", ""), ("taken.pfw", TEXT), ("sub/b.pfw", TEXT):
-        write(text, name)
+    for name in "a.pfw", "taken.pfw", "sub/b.pfw":
+        write(TEXT + "\n]\n", name)
+    write("", "empty.pfw")  # whose job may not have written yet
     write("mine", "taken.pfw.gz")
     write(gz(TEXT), "misnamed.pfw")
     result = called(pfw, "dftracer_pgzip")(cwd=folder, check=False)
     assert result.returncode == 1
     assert "  Processed: 3/5 files\n" in result.stdout
-    left = ["a.pfw.gz", "empty.pfw.gz", "misnamed.pfw", "sub", "taken.pfw", "taken.pfw.gz"]
+    left = "a.pfw.gz empty.pfw empty.pfw.gz misnamed.pfw sub taken.pfw taken.pfw.gz".split()
     assert sorted(path.name for path in folder.iterdir()) == left
     assert (folder / "taken.pfw.gz").read_text() == "mine"
     assert gzip.decompress((folder / "empty.pfw.gz").read_bytes()) == b""

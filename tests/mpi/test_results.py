@@ -226,8 +226,9 @@ def test_the_names_from_dftracer_utils(ranks, pfw, job, tmp_path):
     written = {
         path.name: gzip.decompress(path.read_bytes()).decode() for path in tmp_path.iterdir()
     }
+    pfw("call-tree", job, "--no-index", "-o", tmp_path / "alone.pfw")
     assert written == {
-        "call_tree.pfw.gz": pfw("call-tree", job, "--no-index", "--format", "chrome").stdout,
+        "call_tree.pfw.gz": (tmp_path / "alone.pfw").read_text(),
         "aggregated_output.json.gz": pfw("aggregate", job, "--no-index", "-t", 1000).stdout,
     }
 

@@ -81,7 +81,8 @@ def test_what_is_saved_from_a_private_trace_is_private(run, tmp_path):
     out, reader = tmp_path / "out", TraceReader(run)
     reader.write_arrow(out)
     reader.write_view_chunks(reader.get_view_chunks()["chunks"], out)
-    tree = pfwkit.CallTree(run)
+    tree = pfwkit.CallTree()
+    tree.load_from_files([run / "a.pfw"])
     tree.generate()
     tree.save(out / "tree.calltree")
     pfwkit.merge(run, out / "all.pfw")
@@ -112,3 +113,10 @@ def test_write_arrow_keeps_what_it_cannot_replace(run, tmp_path):
     with pytest.raises(ValueError, match="no Arrow file"):
         TraceReader(run / "node2").write_arrow(out)
     assert mine.read_text() == "my notes"
+
+
+def test_write_arrow_keeps_the_privacy_of_what_it_replaces(run, tmp_path):
+    (part,) = TraceReader(run).write_arrow(tmp_path / "out")["partitions"]["all"]["files"]
+    os.chmod(part, 0o600)
+    TraceReader(run).write_arrow(tmp_path / "out")
+    assert stat.S_IMODE(os.stat(part).st_mode) == 0o600

@@ -20,6 +20,7 @@ def _write(
     view: View,
     how: Encoding,
     schema: bytes,
+    readership: bytes,
 ) -> list[int]:
     """Returns the rows of each chunk."""
     like = _native.survey_batch(schema)
@@ -29,7 +30,7 @@ def _write(
         span = Filter(start_byte=chunk["start_byte"], end_byte=chunk["end_byte"])
         file = {"only_path": os.fsencode(chunk["path"])} if "path" in chunk else {}
         _views.refuse_input(source, path)
-        written = _views.write_chunk(source, path, span, view, how, like=like, **file)
+        written = _views.write_chunk(source, path, span, view, how, readership, like=like, **file)
         rows.append(written["rows_written"])
     return rows
 
@@ -67,7 +68,8 @@ def distributed_write_arrow(
             schema = job.survey(parsed.selection, Columns(), as_view=True)
             runs = [(chunks[at : at + step],) for at in range(0, len(chunks), step)]
             target = absolute("output_dir", folder or ".")
-            rows = [n for run in job.map(_write, runs, target, parsed, how, schema) for n in run]
+            shared = target, parsed, how, schema, _views.readership_in(folder, job.source)
+            rows = [n for run in job.map(_write, runs, *shared) for n in run]
     paths = [_views.chunk_path(folder, chunk["checkpoint_idx"]) for chunk in chunks]
     _views.remove_other_chunks(folder, paths)
     return {

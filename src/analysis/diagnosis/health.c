@@ -37,11 +37,16 @@ static void check_files(pfw_diagnosis *d)
         pfw_buf_printf(add(d, "unfinished", true),
                        "%s of %s processes have no end event, so their traces may be cut short.",
                        PFW_FIGURE(unfinished), PFW_FIGURE(started));
-    if (in->doubled)
-        pfw_buf_printf(add(d, "copies", false),
-                       "Copies that are read together with their source or another copy: %s. Their "
-                       "events count twice.",
-                       PFW_FIGURE(in->doubled));
+    if (in->left_out.repeats)
+        pfw_buf_printf(add(d, "copies", true),
+                       "Events that occur twice, in different files: %s. A copy or an extract is "
+                       "read together with its source.",
+                       PFW_FIGURE(in->left_out.repeats));
+    if (in->earlier_runs)
+        pfw_buf_printf(add(d, "mixed_runs", true),
+                       "Copies of traces that others have replaced since: %s. They may be of an "
+                       "earlier run.",
+                       PFW_FIGURE(in->earlier_runs));
     if (in->differing_twins)
         pfw_buf_printf(add(d, "differing_twins", false),
                        "Traces that differ from the .gz of the same name: %s. Both files are read, "

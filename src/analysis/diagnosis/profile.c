@@ -30,7 +30,7 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
     if (pfw_has_team(trace))
         PFW_TRY(check_same_settings(trace, settings, err));
     p->input.is_extract = trace->list.is_partial;
-    p->input.doubled = trace->list.remarks[PFW_DOUBLED_COPY].count;
+    p->input.earlier_runs = trace->list.remarks[PFW_EARLIER_RUN].count;
     p->input.differing_twins = trace->list.remarks[PFW_DIFFERING_TWIN].count;
     p->input.is_in_part = memcmp(&p->plan.part, &(pfw_text_range){0}, sizeof p->plan.part) != 0;
     p->journal.blocks = (pfw_spill){

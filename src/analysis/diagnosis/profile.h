@@ -245,7 +245,7 @@ typedef struct {
     uint64_t files, unreadable, damaged, colliding, unknown_units;
     bool is_in_part; /* a range of lines or bytes is read */
     bool is_extract; /* copies are read that lack events of their originals */
-    uint64_t doubled, differing_twins;
+    uint64_t earlier_runs, differing_twins;
     pfw_span_totals left_out;
 } pfw_input_figures;
 

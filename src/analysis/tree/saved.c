@@ -281,6 +281,7 @@ pfw_status pfw_tree_load_text(const char *path, pfw_text file, pfw_tree **tree, 
     if (st == PFW_OK)
         st = pfw_tree_complete(loader.tree, err);
     pfw_losses_write(&loader.tree->losses, loader.tree->losses_text);
+    loader.tree->was_loaded = true;
     if (st == PFW_OK &&
         !pfw_tree_keep_sources(loader.tree, &(pfw_input){.file = &(pfw_file){.path = path}}, 1))
         st = pfw_fail_memory(err);

@@ -130,6 +130,9 @@ void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer 
                            const pfw_stop *stop)
 {
     pfw_buf out = {0}, work[2] = {{0}};
+    pfw_copy_kind kind = {.command = "call-tree", .options = max_depth, .is_filtered = true};
+    if (!tree->was_loaded) /* its own first record stands for the mark of a copy */
+        (void)pfw_writer_read_ancestry(writer, tree->sources, kind);
     put_header(tree, &out);
     for (size_t i = 0; i < pfw_lane_count(tree); i++) {
         const pfw_lane *lane = pfw_lane_load(tree, i, writer);

@@ -48,6 +48,7 @@ bool pfw_tree_keep_sources(pfw_tree *tree, const pfw_input *inputs, size_t count
             *file->path != '/' && knows_here && pfw_join_path(whole, here, file->path) ? whole
                                                                                        : file->path;
         files[i] = (pfw_file){.path = pfw_arena_copy(&tree->arena, pfw_text_of(path)).data,
+                              .stamp = file->stamp,
                               .os_errno = file->is_pipe ? ESPIPE : file->os_errno,
                               .is_stdin = file->is_stdin};
         if (!files[i].path)

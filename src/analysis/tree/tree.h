@@ -58,6 +58,7 @@ struct pfw_tree {
     double *time_per_level;
     pfw_arena arena;
     pfw_sources sources; /* the traces, or the saved tree that it was loaded from */
+    bool was_loaded;
     pfw_losses losses;
     char losses_text[PFW_LOSSES_TEXT];
     struct pfw_lane_source *source; /* NULL unless other ranks have some lanes */
