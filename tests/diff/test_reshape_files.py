@@ -50,7 +50,15 @@ def test_sources_go_only_when_asked_and_safe(pfw, write, folder):
     result = called(pfw, "dftracer_pgzip")(cwd=folder, check=False)
     assert result.returncode == 1
     assert "  Processed: 3/5 files\n" in result.stdout
-    left = "a.pfw.gz empty.pfw empty.pfw.gz misnamed.pfw sub taken.pfw taken.pfw.gz".split()
+    left = [
+        "a.pfw.gz",
+        "empty.pfw",
+        "empty.pfw.gz",
+        "misnamed.pfw",
+        "sub",
+        "taken.pfw",
+        "taken.pfw.gz",
+    ]
     assert sorted(path.name for path in folder.iterdir()) == left
     assert (folder / "taken.pfw.gz").read_text() == "mine"
     assert gzip.decompress((folder / "empty.pfw.gz").read_bytes()) == b""
