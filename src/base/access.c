@@ -97,7 +97,20 @@ static pfw_audience audience_of_route(char *real, const char *place)
     return audience;
 }
 
-pfw_audience pfw_audience_of_file(const char *path, const char *place, pfw_map *known)
+void pfw_access_check_init(pfw_access_check *check, const char *place)
+{
+    *check = (pfw_access_check){.lock = PTHREAD_MUTEX_INITIALIZER};
+    place = pfw_arena_copy(&check->routes.arena, pfw_text_of(place)).data;
+    check->place = place ? place : "/"; /* which errs on the narrow side */
+}
+
+void pfw_access_check_free(pfw_access_check *check)
+{
+    pthread_mutex_destroy(&check->lock);
+    pfw_map_free(&check->routes);
+}
+
+pfw_audience pfw_audience_of_file(pfw_access_check *check, const char *path)
 {
     char target[PATH_MAX], directory[PATH_MAX], real[PATH_MAX];
     struct stat info;
@@ -105,15 +118,15 @@ pfw_audience pfw_audience_of_file(const char *path, const char *place, pfw_map *
         (S_ISLNK(info.st_mode) && (!(path = realpath(path, target)) || stat(path, &info) != 0)) ||
         !pfw_directory_of(path, directory))
         return nobody_else;
-    size_t before = known->count;
-    pfw_entry *route = pfw_map_put(known, pfw_text_of(directory), sizeof(pfw_audience));
-    if (!route)
-        return nobody_else;
-    if (known->count > before)
-        *PFW_VALUE(route, pfw_audience) =
-            realpath(directory, real) ? audience_of_route(real, place) : nobody_else;
-    return pfw_audience_of_both(*PFW_VALUE(route, pfw_audience),
-                                surely_granted(path, &info, S_IROTH));
+    pthread_mutex_lock(&check->lock);
+    size_t before = check->routes.count;
+    pfw_entry *entry = pfw_map_put(&check->routes, pfw_text_of(directory), sizeof(pfw_audience));
+    if (entry && check->routes.count > before)
+        *PFW_VALUE(entry, pfw_audience) =
+            realpath(directory, real) ? audience_of_route(real, check->place) : nobody_else;
+    pfw_audience route = entry ? *PFW_VALUE(entry, pfw_audience) : nobody_else;
+    pthread_mutex_unlock(&check->lock);
+    return pfw_audience_of_both(route, surely_granted(path, &info, S_IROTH));
 }
 
 bool pfw_audience_of_directory(const char *path, pfw_audience *audience)

@@ -8,6 +8,7 @@
 #ifndef PFW_BASE_ACCESS_H
 #define PFW_BASE_ACCESS_H
 
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include "base/map.h"
@@ -24,10 +25,20 @@ typedef struct {
 /* Those who are in both. */
 pfw_audience pfw_audience_of_both(pfw_audience a, pfw_audience b);
 
-/* Those who can open a file, among those who can reach `place`, a real path. Every directory
- * above the file counts, unless it is above that place too. `known` remembers the directories
- * for further calls with the same place. */
-pfw_audience pfw_audience_of_file(const char *path, const char *place, pfw_map *known);
+/* Finds the audiences of files, for something that is kept in one place. Threads may share it. */
+typedef struct {
+    const char *place;
+    pthread_mutex_t lock;
+    pfw_map routes; /* of pfw_audience, by directory */
+} pfw_access_check;
+
+/* `place` is the real path of a directory, and is copied. */
+void pfw_access_check_init(pfw_access_check *check, const char *place);
+void pfw_access_check_free(pfw_access_check *check);
+
+/* Those who can open a file, among those who can reach the place. Every directory above the file
+ * counts, unless it is above the place too. */
+pfw_audience pfw_audience_of_file(pfw_access_check *check, const char *path);
 
 /* Those who may be able to enter a directory. False if it cannot be looked at. */
 bool pfw_audience_of_directory(const char *path, pfw_audience *audience);

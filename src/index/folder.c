@@ -216,15 +216,16 @@ pfw_status pfw_folder_create(const pfw_store_place *place, pfw_audience audience
     return PFW_OK;
 }
 
-pfw_audience pfw_folder_audience_for(const pfw_store_place *place, const char *path, pfw_map *known)
+void pfw_folder_begin_check(const pfw_store_place *place, pfw_access_check *check)
 {
     /* The directories above the home guard the store too, unless a link leads it elsewhere. */
     char index_folder[PATH_MAX], real[PATH_MAX];
     struct stat info;
     bool is_linked = pfw_join_path(index_folder, place->home, PFW_INDEX_FOLDER) &&
                      lstat(index_folder, &info) == 0 && S_ISLNK(info.st_mode);
-    const char *guarded = !is_linked ? place->home : realpath(index_folder, real) ? real : "/";
-    return pfw_audience_of_file(path, guarded, known);
+    pfw_access_check_init(check, !is_linked                     ? place->home
+                                 : realpath(index_folder, real) ? real
+                                                                : "/");
 }
 
 bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience)

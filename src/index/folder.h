@@ -43,9 +43,8 @@ bool pfw_folder_is_writable(const pfw_store_place *place);
 /* Creates the folder if it is missing, with the permissions of its home narrowed to an audience. */
 pfw_status pfw_folder_create(const pfw_store_place *place, pfw_audience audience, pfw_error *err);
 
-/* Those to whom a store may show a file. `known` is as for pfw_audience_of_file. */
-pfw_audience pfw_folder_audience_for(const pfw_store_place *place, const char *path,
-                                     pfw_map *known);
+/* Sets up the check of those to whom a store may show a file. */
+void pfw_folder_begin_check(const pfw_store_place *place, pfw_access_check *check);
 
 /* Shuts out of a store whoever is outside an audience. False if some may still enter. */
 bool pfw_folder_restrict(const pfw_store_place *place, pfw_audience audience);

@@ -18,10 +18,11 @@ static bool restrict_those_above(pfw_stores *stores, const char *directory, cons
             continue;
         found = true;
         pfw_store_place place = {.home = home, .folder = folder};
-        pfw_map known = {0};
-        if (!pfw_folder_restrict(&place, pfw_folder_audience_for(&place, file->path, &known)))
+        pfw_access_check check;
+        pfw_folder_begin_check(&place, &check);
+        if (!pfw_folder_restrict(&place, pfw_audience_of_file(&check, file->path)))
             snprintf(stores->result.exposing, sizeof stores->result.exposing, "%s", folder);
-        pfw_map_free(&known);
+        pfw_access_check_free(&check);
     }
     return found;
 }

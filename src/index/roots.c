@@ -188,9 +188,7 @@ static bool restrict_to(pfw_store *store, const pfw_file *file)
 {
     if (store->place.is_cache)
         return true;
-    pthread_mutex_lock(&store->checking);
-    pfw_audience own = pfw_folder_audience_for(&store->place, file->path, &store->directories);
-    pthread_mutex_unlock(&store->checking);
+    pfw_audience own = pfw_audience_of_file(&store->access, file->path);
     if (own.readers == PFW_EVERYONE)
         return true;
     pthread_mutex_lock(&store->writing);

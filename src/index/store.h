@@ -28,8 +28,7 @@ struct pfw_store {
      * that a slow reader does not hold the lock. */
     pfw_map restamped;
 
-    pthread_mutex_t checking;
-    pfw_map directories; /* for pfw_audience_of_file */
+    pfw_access_check access;
 };
 
 struct pfw_stores {

@@ -362,9 +362,8 @@ void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result
         if (store->is_used && result->stores++ == 0)
             snprintf(result->first_folder, sizeof result->first_folder, "%s", store->place.folder);
         result->bytes += store->bytes;
-        pfw_map_free(&store->directories);
+        pfw_access_check_free(&store->access);
         pthread_mutex_destroy(&store->writing);
-        pthread_mutex_destroy(&store->checking);
     }
     pfw_map_free(&stores->stores);
     pfw_map_free(&stores->roots);
@@ -388,6 +387,6 @@ pfw_store *pfw_store_at(pfw_stores *stores, const pfw_store_place *place)
     store->owner = stores;
     store->place = (pfw_store_place){home, entry->key.data, place->is_cache};
     pthread_mutex_init(&store->writing, NULL);
-    pthread_mutex_init(&store->checking, NULL);
+    pfw_folder_begin_check(&store->place, &store->access);
     return store;
 }

@@ -76,9 +76,9 @@ typedef struct {
     bool check_blobs, out_of_memory;
     bool exposed;          /* an entry was dropped since not all may see it */
     pfw_audience audience; /* of the live entries' files */
-    pfw_map directories;   /* for pfw_audience_of_file */
-    pfw_map live, dead;    /* as for pfw_keep_entry */
-    pfw_buf blobs;         /* of pfw_blob_id, some more than once */
+    pfw_access_check access;
+    pfw_map live, dead; /* as for pfw_keep_entry */
+    pfw_buf blobs;      /* of pfw_blob_id, some more than once */
     uint64_t live_bytes, gone;
 } census;
 
@@ -88,7 +88,7 @@ static bool restrict_to(census *c, const char *path)
     const pfw_store_place *place = c->writer->place;
     if (place->is_cache)
         return true;
-    pfw_audience own = pfw_folder_audience_for(place, path, &c->directories);
+    pfw_audience own = pfw_audience_of_file(&c->access, path);
     if (!pfw_folder_restrict(place, own))
         return false;
     c->audience = pfw_audience_of_both(c->audience, own);
@@ -253,6 +253,7 @@ pfw_status pfw_tidy(pfw_store_writer *writer, pfw_db **db, pfw_tidy_options opti
         !pfw_join_path(c.table, writer->temporary, "copy.sst") ||
         !pfw_join_path(c.discard, writer->temporary, "discard"))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", writer->place->folder);
+    pfw_folder_begin_check(writer->place, &c.access);
     bool suspect = !pfw_db_each(*db, pfw_text_of("F"), count_entry, &c) || options.suspect;
     /* Dead blobs may be of private traces, so only a new copy is opened to more users. */
     bool widens = options.widens && pfw_folder_can_widen(writer->place, c.audience);
@@ -266,7 +267,7 @@ pfw_status pfw_tidy(pfw_store_writer *writer, pfw_db **db, pfw_tidy_options opti
     if (st == PFW_OK && widens)
         pfw_folder_widen(writer->place, c.audience);
     *dropped += st == PFW_OK ? c.gone : 0;
-    pfw_map_free(&c.directories);
+    pfw_access_check_free(&c.access);
     pfw_map_free(&c.live);
     pfw_map_free(&c.dead);
     pfw_buf_free(&c.blobs);

@@ -13,17 +13,17 @@ enum { FEW_ORIGINALS = 64 };
 pfw_audience pfw_audience_of_sources(const pfw_sources *sources, const char *real_directory)
 {
     pfw_audience audience = {0};
-    pfw_map directories = {0};
+    pfw_access_check check;
+    pfw_access_check_init(&check, real_directory);
     for (size_t i = 0; i < sources->count && audience.readers != PFW_OWNER_ONLY; i++) {
         const pfw_file *file = sources->inputs[i].file;
         if (file->is_pipe || file->os_errno) /* a pipe tells nothing, and the other gives nothing */
             continue;
         /* The link leads to the file that standard input was redirected from. */
         const char *path = file->is_stdin ? "/proc/self/fd/0" : file->path;
-        audience = pfw_audience_of_both(audience,
-                                        pfw_audience_of_file(path, real_directory, &directories));
+        audience = pfw_audience_of_both(audience, pfw_audience_of_file(&check, path));
     }
-    pfw_map_free(&directories);
+    pfw_access_check_free(&check);
     return audience;
 }
 
