@@ -59,6 +59,7 @@ package: deps test-tools ## Build everything, and make pfwkit importable from .v
 	@$(build_for_tests)
 	@scripts/link-package.sh $(BUILD)
 
+test: export PFW_TEST_INDEX ?= 1
 test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go to pytest
 	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD),tests)

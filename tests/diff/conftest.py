@@ -1,6 +1,6 @@
 """Fixtures for the black-box tests.
 
-PFW_TEST_INDEX=1 repeats every read with an index, and requires the same answer.
+PFW_TEST_INDEX=1, which `make test` sets, repeats every read with an index for the same answer.
 PFW_TEST_SEEDS=N runs the random tests with N seeds for each framing instead of 2.
 """
 

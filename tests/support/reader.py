@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def notes(result):
     """The notes, other than those of --explain."""
     found = (line for line in split_lines(result.stderr) if line.startswith("pfw: note:"))
     return [line for line in found if not line.startswith("pfw: note: explain:")]
+
+
+def untimed_lines(result):
+    """The output without the time that `compare` took."""
+    took = r'^Completed in .*$|"execution_time_ms": ?[0-9.]+'
+    return re.sub(took, "", result.stdout, flags=re.M).split("\n")
 
 
 @dataclass(frozen=True)
@@ -58,11 +65,13 @@ class Reader:
         result = self.pfw(*argv, "--no-index", **options)
         if self.index_dir:
             order = sorted if "--unordered" in args else list
+            if command in ("split", "merge", "organize") and not result.returncode:
+                argv.append("--force")  # over what the first run wrote
             for stage in ("building", "using"):
                 other = self.pfw(*argv, "--index-dir", self.index_dir, **options)
                 context = f"{stage} the index: {argv}"
                 assert other.returncode == result.returncode, context
-                assert order(other.stdout.split("\n")) == order(result.stdout.split("\n")), context
+                assert order(untimed_lines(other)) == order(untimed_lines(result)), context
                 assert warnings(other) == warnings(result), context
         return result
 
