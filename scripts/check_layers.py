@@ -17,13 +17,14 @@ LAYERS = [
     ["parse"],
     ["event"],
     ["query"],
+    ["stats"],
     ["index"],
     ["scan"],
-    ["spans"],
-    ["arrow"],
+    ["model"],
+    ["table"],
     ["output"],
-    ["analysis", "reshape"],
-    ["api"],
+    ["exec"],
+    ["ops", "reshape", "generate"],
 ]
 RANK = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
 

@@ -106,40 +106,42 @@ static PyObject *names_merge(PyObject *Py_UNUSED(module), PyObject *args)
 
 /* ---- The schema ---- */
 
-static pfw_status do_survey_part(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+static pfw_status do_inference_part(call *Py_UNUSED(c), pfw_trace **trace, void *user,
+                                    pfw_error *err)
 {
     const request *r = user;
-    return pfw_survey_part(*trace, &r->filter, &r->read, r->part, r->parts, &r->output, err);
+    return pfw_inference_part(*trace, &r->filter, &r->read, r->part, r->parts, &r->output, err);
 }
 
-static PyObject *survey_part(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *inference_part(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *source;
     request r = new_request();
     if (!PyArg_ParseTuple(args, "OIIO&(ppz)p", &source, &r.part, &r.parts, to_filter, &r.filter,
                           &r.read.flatten, &r.read.normalize, &r.read.columns, &r.read.as_view))
         return NULL;
-    return run_for_bytes(source, do_survey_part, &r);
+    return run_for_bytes(source, do_inference_part, &r);
 }
 
-static pfw_status do_survey_finish(call *Py_UNUSED(c), pfw_trace **trace, void *user,
-                                   pfw_error *err)
+static pfw_status do_inference_finish(call *Py_UNUSED(c), pfw_trace **trace, void *user,
+                                      pfw_error *err)
 {
     const request *r = user;
-    return pfw_survey_finish(*trace, &r->filter, &r->read, r->partials, r->count, &r->output, err);
+    return pfw_inference_finish(*trace, &r->filter, &r->read, r->partials, r->count, &r->output,
+                                err);
 }
 
-static PyObject *survey_finish(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *inference_finish(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *source, *partials;
     request r = new_request();
     if (!PyArg_ParseTuple(args, "OOO&(ppz)p", &source, &partials, to_filter, &r.filter,
                           &r.read.flatten, &r.read.normalize, &r.read.columns, &r.read.as_view))
         return NULL;
-    return run_on_partials(source, partials, do_survey_finish, &r);
+    return run_on_partials(source, partials, do_inference_finish, &r);
 }
 
-static PyObject *survey_batch(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *inference_batch(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyObject *places = NULL;
     const char *schema;
@@ -156,8 +158,8 @@ static PyObject *survey_batch(PyObject *Py_UNUSED(module), PyObject *args)
 
     pfw_piece *like = NULL;
     pfw_error err;
-    if (parsed && pfw_survey_batch((pfw_partial){schema, (size_t)size}, columns, (size_t)count,
-                                   &like, &err) != PFW_OK)
+    if (parsed && pfw_inference_batch((pfw_partial){schema, (size_t)size}, columns, (size_t)count,
+                                      &like, &err) != PFW_OK)
         raise_error(&err);
     free(columns);
     return like ? piece_wrap(like) : NULL;
@@ -232,8 +234,8 @@ static PyObject *index_part(PyObject *Py_UNUSED(module), PyObject *args)
     request r = new_request();
     if (!PyArg_ParseTuple(args, "OIIp", &source, &r.part, &r.parts, &r.flag))
         return NULL;
-    PyObject *staged = run_for_bytes(source, do_index_part, &r);
-    return staged ? Py_BuildValue("NK", staged, (unsigned long long)r.number) : NULL;
+    PyObject *uncommitted = run_for_bytes(source, do_index_part, &r);
+    return uncommitted ? Py_BuildValue("NK", uncommitted, (unsigned long long)r.number) : NULL;
 }
 
 static pfw_status do_index_ingest(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
@@ -255,13 +257,13 @@ PyMethodDef part_functions[] = {
     {"fingerprint", fingerprint, METH_O, "A number that stands for the files as they are now."},
     {"names_part", names_part, METH_VARARGS, "The names that a part defines."},
     {"names_merge", names_merge, METH_VARARGS, "The names of neighbouring parts, as one."},
-    {"survey_part", survey_part, METH_VARARGS, "The columns of a part."},
-    {"survey_finish", survey_finish, METH_VARARGS, "The schema of all parts."},
-    {"survey_batch", survey_batch, METH_VARARGS, "A batch of no rows with that schema."},
+    {"inference_part", inference_part, METH_VARARGS, "The columns of a part."},
+    {"inference_finish", inference_finish, METH_VARARGS, "The schema of all parts."},
+    {"inference_batch", inference_batch, METH_VARARGS, "A batch of no rows with that schema."},
     {"aggregate_part", aggregate_part, METH_VARARGS, "The aggregation of a part."},
     {"aggregate_merge", aggregate_merge, METH_VARARGS, "Those of some parts, as one."},
     {"aggregate_finish", aggregate_finish, METH_VARARGS, "The table of all parts."},
-    {"index_part", index_part, METH_VARARGS, "Stage a part; gives that and the number of files."},
-    {"index_ingest", index_ingest, METH_VARARGS, "Commit what was staged."},
+    {"index_part", index_part, METH_VARARGS, "Index a part; gives that and the number of files."},
+    {"index_ingest", index_ingest, METH_VARARGS, "Commit what the parts wrote."},
     {0},
 };

@@ -127,13 +127,13 @@ def _write_file(
     return rows, size
 
 
-# ---- Earlier output ----
+# ---- Previous output ----
 
 PART_NAME = re.compile(r"part-\d{5,}\.arrow")
 CHUNK_NAME = re.compile(r"chunk-\d{5,}\.arrow")
 
 
-def _earlier(folder: str, name: re.Pattern[str]) -> list[str]:
+def _previous(folder: str, name: re.Pattern[str]) -> list[str]:
     with _as_trace_errors(), suppress(FileNotFoundError):
         names = filter(name.fullmatch, os.listdir(folder or "."))
         return [os.path.join(folder, found) for found in sorted(names)]
@@ -145,15 +145,15 @@ def _is_arrow(path: str) -> bool:
         return file.read(len(_MAGIC)) in (_MAGIC, b"")
 
 
-def check_earlier(source: Source, folder: str, name: re.Pattern[str]) -> None:
+def check_previous(source: Source, folder: str, name: re.Pattern[str]) -> None:
     """Refuse to replace files that are no Arrow output, or to replace any by nothing."""
-    earlier = _earlier(folder, name)
-    for path in earlier:
+    previous = _previous(folder, name)
+    for path in previous:
         if os.path.isfile(path) and not _is_arrow(path):
             raise TraceValueError(f"{path} is no Arrow file, so it is not replaced; move it away")
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise TracePermissionError(f"{path} is protected from writing, so it is not replaced")
-    if earlier and not _source.describe(source):
+    if previous and not _source.describe(source):
         raise TraceValueError(
             f"{os.fsdecode(source.paths[0])} has no trace, so the files in {folder} are kept"
         )
@@ -163,7 +163,7 @@ def _remove_others(folder: str, name: re.Pattern[str], written: Iterable[str]) -
     """What an earlier, longer write left would be read as part of this one."""
     keep = {os.path.basename(path) for path in written}
     with _as_trace_errors():
-        for path in _earlier(folder, name):
+        for path in _previous(folder, name):
             if os.path.basename(path) not in keep:
                 os.unlink(path)
 
@@ -235,7 +235,7 @@ def _write_parts(
             )
             result["rows"] += rows
             result["bytes"] += size
-        if failures and _earlier(folder, PART_NAME):
+        if failures and _previous(folder, PART_NAME):
             return result
         for name in names:
             result["files"].append(os.path.join(folder, name))
@@ -262,7 +262,7 @@ def write_views(
     chunks = {"chunks_scanned": 0, "chunks_skipped": 0}
     folders = _view_folders(path, views)
     for folder in folders:
-        check_earlier(source, folder, PART_NAME)
+        check_previous(source, folder, PART_NAME)
     for view, folder in zip(views, folders, strict=True):
         reader = _open_view(source, view, Filter(), how)
         if reader is None:

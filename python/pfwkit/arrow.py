@@ -264,7 +264,7 @@ def write_arrow(
         _views.warn_if_nothing_matches(source, parsed)
         chunks, skipped = plan["chunks"], plan["skipped_checkpoints"]
 
-    _views.check_earlier(source, folder, _views.CHUNK_NAME)
+    _views.check_previous(source, folder, _views.CHUNK_NAME)
     written = _views.write_chunks(source, chunks, folder, parsed, how, checkpoint_size)
     results = written["results"]
     for result in results:

@@ -2,8 +2,8 @@
 #ifndef PFW_OUTPUT_ARROW_FILE_H
 #define PFW_OUTPUT_ARROW_FILE_H
 
-#include "arrow/ipc.h"
 #include "output/writer.h"
+#include "table/arrow/ipc.h"
 
 /* The public functions take it once the writer is open. */
 struct pfw_ipc_file {

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     const pfw_line_style *style;
     pfw_events *events;
-    pfw_cargo *cargo;
+    pfw_line_batch *line_batch;
     pfw_hash_uses *uses;
     pfw_statement *source;
     pfw_hash_memo host_memo;
@@ -45,8 +45,8 @@ static pfw_statement *find_statement(loader *l, pfw_text value)
     pfw_buf_char(&l->key, '\xfd');
     pfw_buf_text(&l->key, value);
     pfw_entry *entry = l->key.failed ? NULL
-                                     : pfw_map_put(&l->cargo->statements, pfw_buf_view(&l->key),
-                                                   sizeof(pfw_statement));
+                                     : pfw_map_put(&l->line_batch->statements,
+                                                   pfw_buf_view(&l->key), sizeof(pfw_statement));
     l->failed |= !entry;
     if (!entry)
         return NULL;
@@ -58,7 +58,7 @@ static pfw_statement *find_statement(loader *l, pfw_text value)
 
 static void keep_record(loader *l, pfw_statement *statement)
 {
-    statement->record = pfw_arena_copy(&l->cargo->statements.arena, pfw_buf_view(&l->record));
+    statement->record = pfw_arena_copy(&l->line_batch->statements.arena, pfw_buf_view(&l->record));
     l->failed |= l->record.failed || !statement->record.data;
 }
 
@@ -235,7 +235,8 @@ static void list_needs(loader *l, shape_memo *memo, uint32_t row)
     if (pfw_role_is_event(pfw_row_role(l->events, row)))
         need_process(l, pfw_row_shape(chunk, row), memo->values);
     memo->need_count = (uint32_t)PFW_LENGTH(&l->needs, pfw_statement *);
-    memo->needs = (void *)pfw_arena_copy(&l->cargo->statements.arena, pfw_buf_view(&l->needs)).data;
+    memo->needs =
+        (void *)pfw_arena_copy(&l->line_batch->statements.arena, pfw_buf_view(&l->needs)).data;
     l->failed |= l->needs.failed || !memo->needs;
     for (size_t i = before; !l->failed && i < memo->need_count; i++)
         memo->digest = pfw_hash(memo->needs[i]->value, memo->digest);
@@ -315,63 +316,66 @@ static void add_line(loader *l, shape_memo *memo, uint32_t row, pfw_chrome_edits
     if (!l->style->with_times ||
         !pfw_to_nanoseconds(pfw_binding_get(&memo->ts, chunk, row), &line.time))
         line.time = INT64_MIN;
-    pfw_buf_add(&l->cargo->lines, &line, sizeof line);
-    l->cargo->digest.events += line.is_event;
+    pfw_buf_add(&l->line_batch->lines, &line, sizeof line);
+    l->line_batch->digest.events += line.is_event;
     if (line.is_event && l->style->with_digest && !text->failed)
-        l->cargo->digest.sum += pfw_hash((pfw_text){text->data + start, line.size}, memo->digest);
+        l->line_batch->digest.sum +=
+            pfw_hash((pfw_text){text->data + start, line.size}, memo->digest);
 }
 
-pfw_cargo *pfw_cargo_of(const pfw_parcel *parcel)
+pfw_line_batch *pfw_line_batch_of(const pfw_output_buffer *buffer)
 {
-    return parcel->marks.size ? PFW_ITEMS(&parcel->marks, pfw_cargo) : NULL;
+    return buffer->marks.size ? PFW_ITEMS(&buffer->marks, pfw_line_batch) : NULL;
 }
 
-pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch)
+pfw_line_batch *pfw_add_lines(const pfw_line_style *style, const pfw_selected_chunk *selected)
 {
-    return pfw_add_chosen_lines(style, batch, NULL, true);
+    return pfw_add_chosen_lines(style, selected, NULL, true);
 }
 
-pfw_cargo *pfw_add_chosen_lines(const pfw_line_style *style, const pfw_batch *batch,
-                                const pfw_selection *chosen, bool with_definitions)
+pfw_line_batch *pfw_add_chosen_lines(const pfw_line_style *style,
+                                     const pfw_selected_chunk *selected,
+                                     const pfw_selection *chosen, bool with_definitions)
 {
-    pfw_parcel *parcel = batch->parcel;
-    pfw_chunk *chunk = batch->events->chunk;
-    if (parcel->marks.size == 0)
-        pfw_buf_add(&parcel->marks, &(pfw_cargo){0}, sizeof(pfw_cargo));
+    pfw_output_buffer *buffer = selected->buffer;
+    pfw_chunk *chunk = selected->events->chunk;
+    if (buffer->marks.size == 0)
+        pfw_buf_add(&buffer->marks, &(pfw_line_batch){0}, sizeof(pfw_line_batch));
     loader l = {.style = style,
-                .events = batch->events,
-                .cargo = pfw_cargo_of(parcel),
-                .uses = pfw_events_hash_uses(batch->events)};
+                .events = selected->events,
+                .line_batch = pfw_line_batch_of(buffer),
+                .uses = pfw_events_hash_uses(selected->events)};
     shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
-    pfw_chrome_edits *chrome = style->as_chrome ? pfw_chrome_plan(batch->events, true) : NULL;
-    if (!l.cargo || !l.uses || !memos || (style->as_chrome && !chrome))
+    pfw_chrome_edits *chrome = style->as_chrome ? pfw_chrome_plan(selected->events, true) : NULL;
+    if (!l.line_batch || !l.uses || !memos || (style->as_chrome && !chrome))
         return NULL;
-    state_source(&l, style->trace->inputs[batch->input].file);
-    l.cargo->input = batch->input;
+    state_source(&l, style->trace->inputs[selected->input].file);
+    l.line_batch->input = selected->input;
     if (!chosen)
-        pfw_buf_room(&parcel->text, chunk->bytes);
-    for (uint32_t row = batch->first_row, next = 0; row < batch->end_row && !l.failed; row++) {
+        pfw_buf_room(&buffer->text, chunk->bytes);
+    for (uint32_t row = selected->first_row, next = 0; row < selected->end_row && !l.failed;
+         row++) {
         pfw_role role = pfw_row_role(l.events, row);
         bool is_chosen = chosen && next < chosen->count && chosen->rows[next] == row;
         next += is_chosen;
         if (pfw_role_is_event(role) ? !chosen || is_chosen
                                     : pfw_role_is_copied(role, with_definitions))
-            add_line(&l, &memos[chunk->shape_of[row]], row, chrome, &parcel->text);
+            add_line(&l, &memos[chunk->shape_of[row]], row, chrome, &buffer->text);
     }
-    parcel->held_bytes = l.cargo->lines.capacity + l.cargo->statements.arena.size;
+    buffer->held_bytes = l.line_batch->lines.capacity + l.line_batch->statements.arena.size;
     pfw_buf *working[] = {&l.key, &l.value, &l.record, &l.members, &l.needs};
     for (size_t i = 0; i < PFW_COUNT(working); i++)
         pfw_buf_free(working[i]);
-    return l.failed || l.cargo->lines.failed || parcel->text.failed ? NULL : l.cargo;
+    return l.failed || l.line_batch->lines.failed || buffer->text.failed ? NULL : l.line_batch;
 }
 
-void pfw_clear_cargo(pfw_parcel *parcel)
+void pfw_clear_line_batch(pfw_output_buffer *buffer)
 {
-    pfw_cargo *cargo = pfw_cargo_of(parcel);
-    if (!cargo)
+    pfw_line_batch *line_batch = pfw_line_batch_of(buffer);
+    if (!line_batch)
         return;
-    pfw_buf_free(&cargo->lines);
-    pfw_buf_free(&cargo->rows);
-    pfw_map_free(&cargo->statements);
-    parcel->marks.size = 0;
+    pfw_buf_free(&line_batch->lines);
+    pfw_buf_free(&line_batch->rows);
+    pfw_map_free(&line_batch->statements);
+    buffer->marks.size = 0;
 }

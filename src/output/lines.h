@@ -36,7 +36,7 @@ typedef struct {
     uint64_t events, sum;
 } pfw_event_digest;
 
-/* What a worker adds to a parcel, whose text holds that of the lines. */
+/* What a worker adds to an output buffer, whose text holds that of the lines. */
 typedef struct {
     pfw_buf lines; /* of pfw_line */
     pfw_event_digest digest;
@@ -46,7 +46,7 @@ typedef struct {
     uint64_t disk_share; /* 65536 * bytes on disk / bytes of text; set with a file's first lines */
     pfw_buf rows;        /* the consumer's own */
     uint64_t rows_digest;
-} pfw_cargo;
+} pfw_line_batch;
 
 typedef struct {
     const pfw_trace *trace;
@@ -55,24 +55,25 @@ typedef struct {
 
 enum { PFW_LINE_NEEDS = PFW_NEED_RECORDS | PFW_NEED_TIMES };
 
-/* The parcel's cargo, or NULL if nothing was added. */
-pfw_cargo *pfw_cargo_of(const pfw_parcel *parcel);
+/* The output buffer's line batch, or NULL if nothing was added. */
+pfw_line_batch *pfw_line_batch_of(const pfw_output_buffer *buffer);
 
 /* Appends a line for each record of the batch. NULL if out of memory. */
-pfw_cargo *pfw_add_lines(const pfw_line_style *style, const pfw_batch *batch);
+pfw_line_batch *pfw_add_lines(const pfw_line_style *style, const pfw_selected_chunk *selected);
 
 /* The same for the chosen events and the metadata. Definitions of hashes that are left out still
  * come as statements. */
-pfw_cargo *pfw_add_chosen_lines(const pfw_line_style *style, const pfw_batch *batch,
-                                const pfw_selection *chosen, bool with_definitions);
+pfw_line_batch *pfw_add_chosen_lines(const pfw_line_style *style,
+                                     const pfw_selected_chunk *selected,
+                                     const pfw_selection *chosen, bool with_definitions);
 
-static inline void pfw_add_digest(pfw_event_digest *digest, const pfw_cargo *cargo)
+static inline void pfw_add_digest(pfw_event_digest *digest, const pfw_line_batch *line_batch)
 {
-    digest->events += cargo ? cargo->digest.events : 0;
-    digest->sum += cargo ? cargo->digest.sum : 0;
+    digest->events += line_batch ? line_batch->digest.events : 0;
+    digest->sum += line_batch ? line_batch->digest.sum : 0;
 }
 
 /* A consumer's `clear`. */
-void pfw_clear_cargo(pfw_parcel *parcel);
+void pfw_clear_line_batch(pfw_output_buffer *buffer);
 
 #endif

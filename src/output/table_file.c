@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "arrow/ipc.h"
 #include "output/rows.h"
+#include "table/arrow/ipc.h"
 
 enum { BATCH_ROWS = 1 << 16, DECIMALS_FOR_PEOPLE = 3 };
 

@@ -2,8 +2,8 @@
 #ifndef PFW_OUTPUT_TABLE_FILE_H
 #define PFW_OUTPUT_TABLE_FILE_H
 
-#include "arrow/table.h"
 #include "output/writer.h"
+#include "table/table.h"
 
 /* Writes to an open writer, in its format. Failures go to the writer. */
 void pfw_write_table(pfw_writer *writer, pfw_table *table, const pfw_stop *stop);

@@ -307,7 +307,7 @@ bool pfw_parse_time(pfw_text text, pfw_buf *microseconds)
     return ok;
 }
 
-static pfw_status parse_paths(pfw_paths *list, pfw_lexer *lexer, pfw_buf *path)
+static pfw_status parse_paths(pfw_field_list *list, pfw_lexer *lexer, pfw_buf *path)
 {
     do {
         pfw_lexer start = *lexer;
@@ -328,7 +328,7 @@ static pfw_status parse_paths(pfw_paths *list, pfw_lexer *lexer, pfw_buf *path)
                : pfw_lexer_fail(lexer, "expected ',' between fields; quote a key like \"my key\"");
 }
 
-pfw_status pfw_paths_parse(pfw_paths *list, pfw_text text, pfw_error *err)
+pfw_status pfw_field_list_parse(pfw_field_list *list, pfw_text text, pfw_error *err)
 {
     enum { MOST_PATHS = 4096 };
     size_t most = 1;
@@ -348,13 +348,13 @@ pfw_status pfw_paths_parse(pfw_paths *list, pfw_text text, pfw_error *err)
     return st;
 }
 
-pfw_status pfw_sort_parse(pfw_paths *field, bool *descending, const char *text, pfw_error *err)
+pfw_status pfw_sort_parse(pfw_field_list *field, bool *descending, const char *text, pfw_error *err)
 {
     pfw_text name = pfw_text_of(text);
     *descending = !pfw_text_ends_nocase(name, ":asc");
     const char *ending = *descending ? ":desc" : ":asc";
     name.size -= pfw_text_ends_nocase(name, ending) ? strlen(ending) : 0;
-    pfw_status st = pfw_paths_parse(field, name, err);
+    pfw_status st = pfw_field_list_parse(field, name, err);
     if (st == PFW_EQUERY && strpbrk(text, ":-"))
         return pfw_fail(err, PFW_EQUERY, "cannot sort by \"%.100s\"; write it as dur or ts:asc",
                         text);
@@ -364,8 +364,8 @@ pfw_status pfw_sort_parse(pfw_paths *field, bool *descending, const char *text, 
     return PFW_OK;
 }
 
-void pfw_paths_free(pfw_paths *list)
+void pfw_field_list_free(pfw_field_list *list)
 {
     pfw_arena_free(&list->arena);
-    *list = (pfw_paths){0};
+    *list = (pfw_field_list){0};
 }

@@ -95,13 +95,14 @@ typedef struct {
     size_t count;
     unsigned needs;
     pfw_arena arena;
-} pfw_paths;
+} pfw_field_list;
 
 /* Fills a zeroed list, which the caller frees even after a failure. */
-pfw_status pfw_paths_parse(pfw_paths *list, pfw_text text, pfw_error *err);
-void pfw_paths_free(pfw_paths *list);
+pfw_status pfw_field_list_parse(pfw_field_list *list, pfw_text text, pfw_error *err);
+void pfw_field_list_free(pfw_field_list *list);
 
 /* The same for one field, which may end in :asc or :desc, the default. */
-pfw_status pfw_sort_parse(pfw_paths *field, bool *descending, const char *text, pfw_error *err);
+pfw_status pfw_sort_parse(pfw_field_list *field, bool *descending, const char *text,
+                          pfw_error *err);
 
 #endif

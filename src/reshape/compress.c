@@ -11,14 +11,14 @@
 #include "input/text_file.h"
 #include "input/twins.h"
 #include "reshape/finished.h"
-#include "reshape/stage.h"
+#include "reshape/output_set.h"
 
 enum { LONGEST_MEMBER = 256 << 20 };
 
 typedef struct {
     pfw_trace *trace;
     pfw_compress_options options;
-    pfw_stage stage;
+    pfw_output_set outputs;
     pfw_buf block, rest;
     pfw_progress progress;
     pfw_arena arena;
@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     compressor *c;
     const pfw_file *source;
-    const pfw_staged *copy;
+    const pfw_uncommitted *copy;
     struct stat before;
     pfw_text_identity text;
     pfw_finish_signs signs;
@@ -37,14 +37,14 @@ typedef struct {
 
 static void fail_file(compressor *c, const pfw_error *cause)
 {
-    c->stage.summary.files_failed++;
+    c->outputs.summary.files_failed++;
     pfw_say(c->trace, PFW_ERROR, "%s", cause->message);
 }
 
 static pfw_status check_copy(const char *path, const char *shown, const job *j, pfw_error *err)
 {
     pfw_text_identity found;
-    PFW_TRY(pfw_identify_text(path, j->c->stage.stop, &found, err));
+    PFW_TRY(pfw_identify_text(path, j->c->outputs.stop, &found, err));
     if (found.bytes != j->text.bytes || found.digest != j->text.digest)
         return pfw_fail(err, PFW_ECORRUPT, "verification of %s failed: it differs from %s", shown,
                         j->source->path);
@@ -66,22 +66,22 @@ static pfw_status check_unchanged(const job *j, pfw_error *err)
 
 static pfw_status finish_copy(job *j, pfw_error *err)
 {
-    pfw_stage *stage = &j->c->stage;
-    if (stage->how.verify || j->c->options.remove_sources)
+    pfw_output_set *outputs = &j->c->outputs;
+    if (outputs->how.verify || j->c->options.remove_sources)
         PFW_TRY(check_copy(j->copy->draft, j->copy->path, j, err));
     PFW_TRY(check_unchanged(j, err));
     /* As gzip does; a file system that cannot is no reason to fail. */
     char directory[PATH_MAX];
     pfw_sources source = {.inputs = &(pfw_input){.file = (pfw_file *)j->source}, .count = 1};
-    pfw_copy_permissions(
-        j->source->path, j->copy->draft,
-        pfw_audience_of_sources(&source, realpath(stage->directory, directory) ? directory : "/"));
+    pfw_copy_permissions(j->source->path, j->copy->draft,
+                         pfw_audience_of_sources(
+                             &source, realpath(outputs->directory, directory) ? directory : "/"));
     utimensat(AT_FDCWD, j->copy->draft, (struct timespec[]){j->before.st_atim, j->before.st_mtim},
               0);
-    PFW_TRY(pfw_stage_publish_file(stage, j->copy, err));
+    PFW_TRY(pfw_output_set_publish_file(outputs, j->copy, err));
     if (!j->c->options.remove_sources)
         return PFW_OK;
-    const char *doubt = stage->how.force ? NULL : pfw_why_unfinished(&j->signs, j->source->path);
+    const char *doubt = outputs->how.force ? NULL : pfw_why_unfinished(&j->signs, j->source->path);
     if (doubt) {
         pfw_say(j->c->trace, PFW_WARNING,
                 "%s was compressed but is kept: %s, so its job may still be running; --force "
@@ -89,7 +89,7 @@ static pfw_status finish_copy(job *j, pfw_error *err)
                 j->source->path, doubt);
         return PFW_OK;
     }
-    PFW_TRY(pfw_sync_directory(stage->directory, err));
+    PFW_TRY(pfw_sync_directory(outputs->directory, err));
     PFW_TRY(check_unchanged(j, err));
     return unlink(j->source->path) == 0
                ? PFW_OK
@@ -110,7 +110,7 @@ static pfw_status on_done(void *state, pfw_error *err)
         return pfw_fail_as(err, &cause);
     if (st != PFW_OK)
         fail_file(j->c, &cause);
-    j->c->stage.summary.files_read += st == PFW_OK;
+    j->c->outputs.summary.files_read += st == PFW_OK;
     return PFW_OK;
 }
 
@@ -122,7 +122,7 @@ static pfw_status read_up_to(job *j, int fd, size_t size, bool *ended, pfw_error
         size_t wanted = PFW_MIN(size - block->size, (size_t)4 << 20);
         char *to = pfw_buf_room(block, wanted);
         ssize_t got = to ? read(fd, to, wanted) : 0;
-        if (!to || pfw_stopped(j->c->stage.stop))
+        if (!to || pfw_stopped(j->c->outputs.stop))
             return to ? pfw_fail_canceled(err) : pfw_fail_memory(err);
         if (got < 0 && errno != EINTR)
             return pfw_fail_os(err, errno, "cannot read %s", j->source->path);
@@ -172,7 +172,7 @@ static pfw_status copy_members(job *j, int fd, pfw_error *err)
         pfw_destination to = pfw_destination_of(j->copy, true, ended);
         to.on_done = on_done;
         to.state = j;
-        pfw_status st = pfw_packer_submit(c->stage.packer, &to, &c->block, err);
+        pfw_status st = pfw_packer_submit(c->outputs.packer, &to, &c->block, err);
         c->packer_failed = st != PFW_OK;
         PFW_TRY(st);
     }
@@ -184,18 +184,18 @@ static pfw_status enter_directory(compressor *c, const char *path, pfw_error *er
     char directory[PATH_MAX];
     if (!pfw_directory_of(path, directory))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot compress %s", path);
-    if (c->stage.is_open && strcmp(directory, c->stage.directory) == 0)
+    if (c->outputs.is_open && strcmp(directory, c->outputs.directory) == 0)
         return PFW_OK;
-    pfw_status st = pfw_packer_drain(c->stage.packer, err);
+    pfw_status st = pfw_packer_drain(c->outputs.packer, err);
     c->packer_failed = st != PFW_OK;
-    return st == PFW_OK ? pfw_stage_open(&c->stage, directory, err) : st;
+    return st == PFW_OK ? pfw_output_set_open(&c->outputs, directory, err) : st;
 }
 
-static pfw_status verify_earlier(job *j, const char *copy, pfw_error *err)
+static pfw_status verify_previous(job *j, const char *copy, pfw_error *err)
 {
-    PFW_TRY(pfw_identify_text(j->source->path, j->c->stage.stop, &j->text, err));
+    PFW_TRY(pfw_identify_text(j->source->path, j->c->outputs.stop, &j->text, err));
     PFW_TRY(check_copy(copy, copy, j, err));
-    j->c->stage.summary.files_read++;
+    j->c->outputs.summary.files_read++;
     return PFW_OK;
 }
 
@@ -203,7 +203,7 @@ static pfw_status verify_earlier(job *j, const char *copy, pfw_error *err)
  * loss. Any other file needs `force`, and even that does not trade a trace for a result. */
 static pfw_status check_earlier(job *j, const char *copy, bool *is_stale, pfw_error *err)
 {
-    const pfw_stage *stage = &j->c->stage;
+    const pfw_output_set *outputs = &j->c->outputs;
     struct stat info;
     *is_stale = false;
     if (lstat(copy, &info) != 0 || !S_ISREG(info.st_mode))
@@ -212,7 +212,7 @@ static pfw_status check_earlier(job *j, const char *copy, bool *is_stale, pfw_er
     pfw_text_comparison found;
     PFW_TRY(pfw_compare_texts(&(pfw_input){.file = &earlier},
                               &(pfw_input){.file = (pfw_file *)j->source}, PFW_COMPARE_WHOLE,
-                              stage->stop, &found, err));
+                              outputs->stop, &found, err));
     if (found.likeness == PFW_TEXTS_SAME || found.likeness == PFW_FIRST_IS_START) {
         *is_stale = j->c->options.remove_sources;
         return PFW_OK;
@@ -220,7 +220,7 @@ static pfw_status check_earlier(job *j, const char *copy, bool *is_stale, pfw_er
     if (pfw_is_own_result(j->source->path) && !pfw_is_own_result(copy))
         return pfw_fail_os(err, EEXIST, "%s is a trace, and %s only a result; rename that", copy,
                            j->source->path);
-    return stage->how.force
+    return outputs->how.force
                ? PFW_OK
                : pfw_fail_os(err, EEXIST,
                              "%s has text that %s lacks, so it is not replaced without "
@@ -239,16 +239,16 @@ static pfw_status compress_file(compressor *c, const pfw_file *file, pfw_error *
         return pfw_fail(err, PFW_EIO, "%s is no file to put a copy beside; use gzip", file->path);
     if (snprintf(copy, sizeof copy, "%s.gz", file->path) >= (int)sizeof copy)
         return pfw_fail_os(err, ENAMETOOLONG, "cannot compress %s", file->path);
-    if (c->stage.how.verify == PFW_VERIFY_ONLY)
-        return verify_earlier(j, copy, err);
+    if (c->outputs.how.verify == PFW_VERIFY_ONLY)
+        return verify_previous(j, copy, err);
     PFW_TRY(enter_directory(c, file->path, err));
     if (file->os_errno)
         return pfw_fail_os(err, file->os_errno, "cannot read %s", file->path);
     bool is_stale;
     PFW_TRY(check_earlier(j, copy, &is_stale, err));
     if (is_stale)
-        PFW_TRY(pfw_stage_allow(&c->stage, copy, err));
-    PFW_TRY(pfw_stage_add(&c->stage, pfw_base_name(copy).data, &j->copy, err));
+        PFW_TRY(pfw_output_set_allow(&c->outputs, copy, err));
+    PFW_TRY(pfw_output_set_add(&c->outputs, pfw_base_name(copy).data, &j->copy, err));
     int fd = open(file->path, O_RDONLY | O_CLOEXEC);
     pfw_status st = fd < 0 || fstat(fd, &j->before) != 0
                         ? pfw_fail_os(err, errno, "cannot read %s", file->path)
@@ -266,13 +266,13 @@ static bool is_wanted(const pfw_file *file)
 static pfw_status compress_all(compressor *c, pfw_error *err)
 {
     pfw_trace *trace = c->trace;
-    pfw_reshape_summary *summary = &c->stage.summary;
-    if (c->stage.how.plain || c->options.member_bytes > LONGEST_MEMBER)
+    pfw_reshape_summary *summary = &c->outputs.summary;
+    if (c->outputs.how.plain || c->options.member_bytes > LONGEST_MEMBER)
         return pfw_fail(err, PFW_EINVAL, "the output must be gzip, in members of at most 256 MiB");
-    if (c->options.remove_sources && c->stage.how.verify == PFW_VERIFY_ONLY)
+    if (c->options.remove_sources && c->outputs.how.verify == PFW_VERIFY_ONLY)
         return pfw_fail(err, PFW_EINVAL, "verifying an earlier copy removes no source");
     c->options.member_bytes = c->options.member_bytes ? c->options.member_bytes : 4 << 20;
-    c->stage.audience.readers = PFW_OWNER_ONLY; /* until each copy is whole */
+    c->outputs.audience.readers = PFW_OWNER_ONLY; /* until each copy is whole */
     PFW_TRY(pfw_trace_begin_with_copies(trace, err));
     for (size_t i = 0; i < trace->input_count; i++) {
         c->progress.files_total += is_wanted(trace->inputs[i].file);
@@ -290,11 +290,11 @@ static pfw_status compress_all(compressor *c, pfw_error *err)
             fail_file(c, &cause);
         c->progress.files_done++;
     }
-    PFW_TRY(pfw_packer_drain(c->stage.packer, err));
+    PFW_TRY(pfw_packer_drain(c->outputs.packer, err));
     if (summary->files_failed)
         return pfw_fail(err, PFW_EPARTIAL, "%" PRIu64 " of %" PRIu64 " files failed, and were kept",
                         summary->files_failed, c->progress.files_total);
-    summary->verified = summary->files_read && (c->stage.how.verify || c->options.remove_sources);
+    summary->verified = summary->files_read && (c->outputs.how.verify || c->options.remove_sources);
     return PFW_OK;
 }
 
@@ -304,12 +304,13 @@ pfw_status pfw_compress(pfw_trace *trace, const pfw_compress_options *options,
     if (!trace)
         return pfw_fail(err, PFW_EINVAL, "no trace given");
     compressor c = {.trace = trace};
-    pfw_status st = pfw_stage_begin(&c.stage, how, trace->options.threads, &trace->stop, err);
+    pfw_status st =
+        pfw_output_set_begin(&c.outputs, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = pfw_options_read(&c.options, sizeof c.options, options, err);
     if (st == PFW_OK)
         st = compress_all(&c, err);
-    pfw_stage_end(&c.stage, summary);
+    pfw_output_set_end(&c.outputs, summary);
     pfw_buf_free(&c.block);
     pfw_buf_free(&c.rest);
     pfw_arena_free(&c.arena);

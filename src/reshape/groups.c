@@ -65,11 +65,11 @@ void pfw_grouping_free(pfw_grouping *g)
     free(g->groups);
 }
 
-const uint8_t *pfw_assign_groups(const pfw_grouping *g, const pfw_batch *batch)
+const uint8_t *pfw_assign_groups(const pfw_grouping *g, const pfw_selected_chunk *selected)
 {
-    pfw_chunk *chunk = batch->events->chunk;
+    pfw_chunk *chunk = selected->events->chunk;
     uint8_t *group_of = pfw_chunk_alloc(chunk, chunk->rows);
-    pfw_row *rows = pfw_chunk_alloc(chunk, batch->matched.count * sizeof *rows);
+    pfw_row *rows = pfw_chunk_alloc(chunk, selected->matched.count * sizeof *rows);
     if (!group_of || !rows)
         return NULL;
     memset(group_of, (int)g->rest, chunk->rows);
@@ -77,9 +77,9 @@ const uint8_t *pfw_assign_groups(const pfw_grouping *g, const pfw_batch *batch)
     for (size_t i = g->count; i-- > 0;) {
         if (pfw_query_is_empty(&g->groups[i].query))
             continue;
-        pfw_selection selection = {rows, batch->matched.count};
-        memcpy(rows, batch->matched.rows, selection.count * sizeof *rows);
-        pfw_query_select(&g->groups[i].query, batch->events, &selection);
+        pfw_selection selection = {rows, selected->matched.count};
+        memcpy(rows, selected->matched.rows, selection.count * sizeof *rows);
+        pfw_query_select(&g->groups[i].query, selected->events, &selection);
         for (uint32_t k = 0; k < selection.count; k++)
             group_of[selection.rows[k]] = (uint8_t)i;
     }

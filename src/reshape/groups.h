@@ -26,6 +26,6 @@ pfw_status pfw_grouping_read(pfw_grouping *grouping, const pfw_organize_options 
 void pfw_grouping_free(pfw_grouping *grouping);
 
 /* Each row's group, in scratch memory; NULL after a failure. */
-const uint8_t *pfw_assign_groups(const pfw_grouping *grouping, const pfw_batch *batch);
+const uint8_t *pfw_assign_groups(const pfw_grouping *grouping, const pfw_selected_chunk *selected);
 
 #endif

@@ -9,7 +9,7 @@
 
 #include "base/hash.h"
 #include "input/text_file.h"
-#include "reshape/stage.h"
+#include "reshape/output_set.h"
 
 #define PFW_MANIFEST "manifest.json"
 #define PFW_ROWS_FILE "provenance.bin.gz"

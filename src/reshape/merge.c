@@ -7,29 +7,31 @@
 typedef struct {
     pfw_trace *trace;
     pfw_merge_options options;
-    pfw_stage stage;
-    pfw_outlet_set set;
-    pfw_outlet outlet;
+    pfw_output_set outputs;
+    pfw_writer_set set;
+    pfw_trace_writer writer;
     pfw_spill spill;
-    pfw_map statements; /* of the lines in the spill, which outlast their cargo */
+    pfw_map statements; /* of the lines in the spill, which outlast their line batch */
 } merger;
 
-static pfw_status write_lines(void *state, pfw_cargo *cargo, const char *text, pfw_error *err)
+static pfw_status write_lines(void *state, pfw_line_batch *line_batch, const char *text,
+                              pfw_error *err)
 {
     merger *m = state;
-    for (size_t i = 0; i < PFW_LENGTH(&cargo->lines, pfw_line); i++) {
-        const pfw_line *line = &PFW_ITEMS(&cargo->lines, pfw_line)[i];
-        PFW_TRY(pfw_outlet_write(&m->outlet, line, text, err));
+    for (size_t i = 0; i < PFW_LENGTH(&line_batch->lines, pfw_line); i++) {
+        const pfw_line *line = &PFW_ITEMS(&line_batch->lines, pfw_line)[i];
+        PFW_TRY(pfw_trace_writer_write(&m->writer, line, text, err));
         text += line->size;
     }
     return PFW_OK;
 }
 
-static pfw_status spill_lines(void *state, pfw_cargo *cargo, const char *text, pfw_error *err)
+static pfw_status spill_lines(void *state, pfw_line_batch *line_batch, const char *text,
+                              pfw_error *err)
 {
     merger *m = state;
-    for (size_t i = 0; i < PFW_LENGTH(&cargo->lines, pfw_line); i++) {
-        const pfw_line *line = &PFW_ITEMS(&cargo->lines, pfw_line)[i];
+    for (size_t i = 0; i < PFW_LENGTH(&line_batch->lines, pfw_line); i++) {
+        const pfw_line *line = &PFW_ITEMS(&line_batch->lines, pfw_line)[i];
         void *item =
             pfw_spill_add(&m->spill, pfw_signed_key(line->time), pfw_packed_size(line), err);
         if (!item)
@@ -45,13 +47,13 @@ static pfw_status write_sorted(merger *m, pfw_error *err)
 {
     PFW_TRY(pfw_spill_sort(&m->spill, err));
     for (pfw_text next;;) {
-        PFW_TRY(pfw_stopped(m->stage.stop) ? pfw_fail_canceled(err)
-                                           : pfw_spill_next(&m->spill, &next, err));
+        PFW_TRY(pfw_stopped(m->outputs.stop) ? pfw_fail_canceled(err)
+                                             : pfw_spill_next(&m->spill, &next, err));
         if (!next.data)
             return PFW_OK;
         pfw_line line;
         const char *text = pfw_unpack_line(next, &line);
-        PFW_TRY(pfw_outlet_write(&m->outlet, &line, text, err));
+        PFW_TRY(pfw_trace_writer_write(&m->writer, &line, text, err));
     }
 }
 
@@ -100,13 +102,13 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
 {
     char directory[PATH_MAX];
     bool as_chrome = m->options.format == PFW_FORMAT_CHROME;
-    m->outlet = (pfw_outlet){.set = &m->set,
-                             .gzip = pfw_text_ends_nocase(pfw_text_of(path), ".gz"),
-                             .as_chrome = as_chrome};
+    m->writer = (pfw_trace_writer){.set = &m->set,
+                                   .gzip = pfw_text_ends_nocase(pfw_text_of(path), ".gz"),
+                                   .as_chrome = as_chrome};
     if (!as_chrome && m->options.format != PFW_FORMAT_DEFAULT &&
         m->options.format != PFW_FORMAT_TRACE)
         return pfw_fail(err, PFW_EINVAL, "a merge is written as a trace or as Chrome JSON");
-    if (m->outlet.gzip ? m->stage.how.plain : m->stage.how.level != 0)
+    if (m->writer.gzip ? m->outputs.how.plain : m->outputs.how.level != 0)
         return pfw_fail(err, PFW_EINVAL, "a merge is compressed just if its name ends in .gz");
     if (!pfw_base_name(path).size || !pfw_directory_of(path, directory))
         return pfw_fail(err, PFW_EINVAL, "the output must be the path of a file");
@@ -116,25 +118,25 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
                      .set = &m->set,
                      .write = m->options.sort ? spill_lines : write_lines,
                      .state = m};
-    if (m->stage.how.verify == PFW_VERIFY_ONLY)
-        return pfw_verify_earlier(
+    if (m->outputs.how.verify == PFW_VERIFY_ONLY)
+        return pfw_verify_previous(
             m->trace, &copy, &(pfw_buf){.data = (char *)&path, .size = sizeof path}, path, err);
     struct stat info; /* such as /dev/stdout, which a rename would replace */
     if (lstat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return pfw_fail(err, PFW_EINVAL, "%s is a link or no regular file; name a file", path);
     PFW_TRY(pfw_begin_copy(m->trace, &m->set, directory, "merge", 2 * m->options.sort + as_chrome,
                            err));
-    PFW_TRY(pfw_outlet_open(&m->outlet, pfw_base_name(path).data, err));
+    PFW_TRY(pfw_trace_writer_open(&m->writer, pfw_base_name(path).data, err));
     m->spill = (pfw_spill){.budget = m->trace->options.memory_budget,
-                           .directory = m->stage.folder,
-                           .stop = m->stage.stop};
+                           .directory = m->outputs.folder,
+                           .stop = m->outputs.stop};
     pfw_status st = pfw_run_copy(m->trace, &copy, err);
-    if (!pfw_may_publish(&m->stage, m->trace, st, err))
+    if (!pfw_may_publish(&m->outputs, m->trace, st, err))
         return st;
     PFW_TRY(write_sorted(m, err));
-    PFW_TRY(pfw_outlet_close(&m->outlet, true, err));
+    PFW_TRY(pfw_trace_writer_close(&m->writer, true, err));
     PFW_TRY(pfw_verify_copy(&copy, err));
-    PFW_TRY(pfw_stage_publish(&m->stage, err));
+    PFW_TRY(pfw_output_set_publish(&m->outputs, err));
     return st;
 }
 
@@ -143,16 +145,17 @@ pfw_status pfw_merge(pfw_trace *trace, const char *path, const pfw_merge_options
 {
     if (!trace || !path)
         return pfw_fail(err, PFW_EINVAL, "a merge needs a trace and a path");
-    merger m = {.trace = trace, .set = {.stage = &m.stage, .mixes_inputs = true}};
-    pfw_status st = pfw_stage_begin(&m.stage, how, trace->options.threads, &trace->stop, err);
+    merger m = {.trace = trace, .set = {.outputs = &m.outputs, .mixes_inputs = true}};
+    pfw_status st =
+        pfw_output_set_begin(&m.outputs, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = pfw_options_read(&m.options, sizeof m.options, options, err);
     if (st == PFW_OK)
         st = merge(&m, path, err);
     pfw_spill_free(&m.spill);
-    pfw_stage_end(&m.stage, summary);
+    pfw_output_set_end(&m.outputs, summary);
     pfw_ancestry_free(&m.set.ancestry);
-    pfw_outlet_free(&m.outlet);
+    pfw_trace_writer_free(&m.writer);
     pfw_map_free(&m.statements);
     return st;
 }

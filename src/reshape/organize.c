@@ -12,7 +12,7 @@
 
 enum { MEMBER_BYTES = 1 << 20 };
 
-/* A cargo's `rows` has, for each row, its size, a row_kind and then: */
+/* A line batch's `rows` has, for each row, its size, a row_kind and then: */
 typedef enum {
     AS_TEXT,          /* its text; it has no line */
     AS_TEXT_AND_LINE, /* its text, which its line does not give */
@@ -26,7 +26,7 @@ typedef struct {
 } segment;
 
 typedef struct {
-    pfw_outlet outlet;
+    pfw_trace_writer writer;
     uint64_t pieces, events;
     uint64_t unaccounted; /* lines that no step has taken or skipped yet */
     segment segment;
@@ -35,11 +35,11 @@ typedef struct {
 typedef struct {
     pfw_trace *trace;
     pfw_grouping grouping;
-    pfw_stage stage;
-    pfw_outlet_set set;
+    pfw_output_set outputs;
+    pfw_writer_set set;
     group_writer *groups;
     pfw_manifest manifest;
-    const pfw_staged *rows_file;
+    const pfw_uncommitted *rows_file;
     XXH3_state_t *rows_hasher;
     pfw_buf steps, segments;
     pfw_text_identity source; /* so far */
@@ -57,9 +57,9 @@ typedef struct {
     pfw_buf *rows;
     pfw_text before, after;
     bool has_framing;
-} row_lister;
+} row_walk;
 
-static void list_row(row_lister *l, const pfw_shape *shape, pfw_text row, const pfw_line *line,
+static void list_row(row_walk *l, const pfw_shape *shape, pfw_text row, const pfw_line *line,
                      const char *record)
 {
     pfw_put_varint(l->rows, row.size);
@@ -85,36 +85,36 @@ static void list_row(row_lister *l, const pfw_shape *shape, pfw_text row, const 
     l->has_framing = after.size <= shape->text.size && pfw_text_equal(after, l->after);
 }
 
-static pfw_status list_rows(void *state, const pfw_batch *batch, pfw_cargo *cargo,
-                            size_t first_line, pfw_error *err)
+static pfw_status list_rows(void *state, const pfw_selected_chunk *selected,
+                            pfw_line_batch *line_batch, size_t first_line, pfw_error *err)
 {
-    pfw_chunk *chunk = batch->events->chunk;
-    const uint8_t *group_of = pfw_assign_groups(&((organizer *)state)->grouping, batch);
-    pfw_line *lines = PFW_ITEMS(&cargo->lines, pfw_line);
-    size_t next = first_line, count = PFW_LENGTH(&cargo->lines, pfw_line);
-    pfw_text all = pfw_buf_view(&batch->parcel->text);
+    pfw_chunk *chunk = selected->events->chunk;
+    const uint8_t *group_of = pfw_assign_groups(&((organizer *)state)->grouping, selected);
+    pfw_line *lines = PFW_ITEMS(&line_batch->lines, pfw_line);
+    size_t next = first_line, count = PFW_LENGTH(&line_batch->lines, pfw_line);
+    pfw_text all = pfw_buf_view(&selected->buffer->text);
     const char *record = all.data + all.size;
     for (size_t i = first_line; i < count; i++)
         record -= lines[i].size;
 
-    row_lister lister = {.rows = &cargo->rows};
+    row_walk walk = {.rows = &line_batch->rows};
     pfw_buf text = {0};
-    uint64_t offset = batch->start.bytes;
-    for (uint32_t row = 0; group_of && row < batch->end_row; row++, offset += text.size) {
+    uint64_t offset = selected->start.bytes;
+    for (uint32_t row = 0; group_of && row < selected->end_row; row++, offset += text.size) {
         text.size = 0;
         pfw_render_row(chunk, row, &text);
-        if (row < batch->first_row)
+        if (row < selected->first_row)
             continue;
         pfw_line *line = next < count && lines[next].row == row ? &lines[next++] : NULL;
-        cargo->rows_digest += text.size ? pfw_row_digest(pfw_buf_view(&text), offset) : 0;
-        list_row(&lister, pfw_row_shape(chunk, row), pfw_buf_view(&text), line, record);
+        line_batch->rows_digest += text.size ? pfw_row_digest(pfw_buf_view(&text), offset) : 0;
+        list_row(&walk, pfw_row_shape(chunk, row), pfw_buf_view(&text), line, record);
         if (line) {
             line->group = group_of[row];
             record += line->size;
         }
     }
-    batch->parcel->held_bytes += cargo->rows.capacity;
-    bool failed = text.failed || cargo->rows.failed;
+    selected->buffer->held_bytes += line_batch->rows.capacity;
+    bool failed = text.failed || line_batch->rows.failed;
     pfw_buf_free(&text);
     return failed ? pfw_fail_memory(err) : PFW_OK;
 }
@@ -126,7 +126,7 @@ static void end_segment(organizer *o, group_writer *g)
     pfw_buf *out = &o->segments;
     if (g->segment.events) {
         pfw_buf_char(out, '{');
-        pfw_json_put_string(out, "piece", g->outlet.file->name);
+        pfw_json_put_string(out, "piece", g->writer.file->name);
         pfw_json_put_count(out, "source", PFW_LENGTH(&o->manifest.sources, pfw_source_record));
         pfw_json_put_count(out, "checkpoint", g->segment.checkpoint);
         pfw_json_put_count(out, "first_line", g->segment.first_line);
@@ -139,15 +139,15 @@ static void end_segment(organizer *o, group_writer *g)
 
 static pfw_status close_piece(organizer *o, group_writer *g, bool is_last, pfw_error *err)
 {
-    const pfw_staged *file = g->outlet.file;
+    const pfw_uncommitted *file = g->writer.file;
     if (!file)
         return PFW_OK;
     end_segment(o, g);
-    uint64_t lines_before = g->outlet.lines;
-    PFW_TRY(pfw_outlet_close(&g->outlet, is_last, err));
-    g->unaccounted += g->outlet.lines - lines_before;
+    uint64_t lines_before = g->writer.lines;
+    PFW_TRY(pfw_trace_writer_close(&g->writer, is_last, err));
+    g->unaccounted += g->writer.lines - lines_before;
     pfw_piece_record piece = {
-        file->name, file->draft, (size_t)(g - o->groups), {g->outlet.bytes, g->outlet.digest}};
+        file->name, file->draft, (size_t)(g - o->groups), {g->writer.bytes, g->writer.digest}};
     pfw_buf_add(&o->manifest.pieces, &piece, sizeof piece);
     return pfw_buf_check(&o->manifest.pieces, err);
 }
@@ -155,28 +155,28 @@ static pfw_status close_piece(organizer *o, group_writer *g, bool is_last, pfw_e
 static pfw_status write_line(organizer *o, const pfw_line *line, const char *text, pfw_error *err)
 {
     group_writer *g = &o->groups[line->group];
-    pfw_outlet *outlet = &g->outlet;
-    if (!outlet->file ||
-        (outlet->events && line->is_event &&
-         outlet->bytes + outlet->pending.size + line->size >= o->grouping.options.chunk_bytes)) {
+    pfw_trace_writer *writer = &g->writer;
+    if (!writer->file ||
+        (writer->events && line->is_event &&
+         writer->bytes + writer->pending.size + line->size >= o->grouping.options.chunk_bytes)) {
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%s/" PFW_PIECE_PREFIX "%" PRIu64 ".pfw%s",
-                 o->grouping.groups[line->group].name, g->pieces++, outlet->gzip ? ".gz" : "");
+                 o->grouping.groups[line->group].name, g->pieces++, writer->gzip ? ".gz" : "");
         PFW_TRY(close_piece(o, g, false, err));
-        PFW_TRY(pfw_outlet_open(outlet, name, err));
+        PFW_TRY(pfw_trace_writer_open(writer, name, err));
         g->unaccounted++; /* the record that marks a copy */
     }
-    uint64_t lines_before = outlet->lines;
-    PFW_TRY(pfw_outlet_write(outlet, line, text, err));
-    g->unaccounted += outlet->lines - lines_before;
+    uint64_t lines_before = writer->lines;
+    PFW_TRY(pfw_trace_writer_write(writer, line, text, err));
+    g->unaccounted += writer->lines - lines_before;
     if (!line->is_event)
         return PFW_OK;
     uint64_t checkpoint = o->source.bytes / o->grouping.options.checkpoint_bytes;
     if (g->segment.checkpoint != checkpoint)
         end_segment(o, g);
     if (g->segment.events++ == 0)
-        g->segment = (segment){checkpoint, outlet->lines, 0, 1};
-    g->segment.last_line = outlet->lines;
+        g->segment = (segment){checkpoint, writer->lines, 0, 1};
+    g->segment.last_line = writer->lines;
     g->events++;
     return PFW_OK;
 }
@@ -198,15 +198,16 @@ static pfw_status submit_steps(organizer *o, bool is_last, pfw_error *err)
     XXH3_64bits_update(o->rows_hasher, o->steps.data, o->steps.size);
     o->manifest.rows.text.bytes += o->steps.size;
     o->manifest.rows.text.digest = XXH3_64bits_digest(o->rows_hasher);
-    return pfw_packer_submit(o->stage.packer, &to, &o->steps, err);
+    return pfw_packer_submit(o->outputs.packer, &to, &o->steps, err);
 }
 
-static pfw_status write_rows(void *state, pfw_cargo *cargo, const char *text, pfw_error *err)
+static pfw_status write_rows(void *state, pfw_line_batch *line_batch, const char *text,
+                             pfw_error *err)
 {
     organizer *o = state;
-    const pfw_line *lines = PFW_ITEMS(&cargo->lines, pfw_line);
+    const pfw_line *lines = PFW_ITEMS(&line_batch->lines, pfw_line);
     size_t next = 0;
-    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&cargo->rows)); pfw_cursor_left(&in);) {
+    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&line_batch->rows)); pfw_cursor_left(&in);) {
         uint64_t size = pfw_get_varint(&in), kind = pfw_get_varint(&in);
         for (; kind != AS_TEXT && !goes_to_a_piece(&lines[next]); next++)
             text += lines[next].size;
@@ -223,7 +224,7 @@ static pfw_status write_rows(void *state, pfw_cargo *cargo, const char *text, pf
             add_record_steps(o, lines[next - 1].group);
         o->source.bytes += size;
     }
-    o->source.digest += cargo->rows_digest;
+    o->source.digest += line_batch->rows_digest;
     return o->steps.size >= MEMBER_BYTES ? submit_steps(o, false, err) : PFW_OK;
 }
 
@@ -260,10 +261,10 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 
 static pfw_status write_whole(organizer *o, const char *name, pfw_buf *text, pfw_error *err)
 {
-    const pfw_staged *file;
-    PFW_TRY(pfw_stage_add(&o->stage, name, &file, err));
+    const pfw_uncommitted *file;
+    PFW_TRY(pfw_output_set_add(&o->outputs, name, &file, err));
     pfw_destination to = pfw_destination_of(file, false, true);
-    return pfw_packer_submit(o->stage.packer, &to, text, err);
+    return pfw_packer_submit(o->outputs.packer, &to, text, err);
 }
 
 static pfw_status write_manifest(organizer *o, pfw_error *err)
@@ -289,7 +290,7 @@ static pfw_status write_manifest(organizer *o, pfw_error *err)
 static pfw_status start(organizer *o, const char *directory, pfw_error *err)
 {
     char manifest[PATH_MAX];
-    if (!o->stage.how.force && pfw_join_path(manifest, directory, PFW_MANIFEST) &&
+    if (!o->outputs.how.force && pfw_join_path(manifest, directory, PFW_MANIFEST) &&
         access(manifest, F_OK) == 0)
         return pfw_fail_exists(err, manifest);
     o->groups = calloc(o->grouping.count, sizeof *o->groups);
@@ -297,12 +298,12 @@ static pfw_status start(organizer *o, const char *directory, pfw_error *err)
         return pfw_fail_memory(err);
     XXH3_64bits_reset(o->rows_hasher);
     for (size_t i = 0; i < o->grouping.count; i++)
-        o->groups[i].outlet = (pfw_outlet){.set = &o->set, .gzip = !o->stage.how.plain};
+        o->groups[i].writer = (pfw_trace_writer){.set = &o->set, .gzip = !o->outputs.how.plain};
     uint64_t options = o->grouping.options.chunk_bytes;
     for (size_t i = 0; i < o->grouping.options.group_count; i++)
         options = pfw_hash(pfw_text_of(o->grouping.groups[i].query_text), options);
     PFW_TRY(pfw_begin_copy(o->trace, &o->set, directory, "organize", options, err));
-    PFW_TRY(pfw_stage_add(&o->stage, PFW_ROWS_FILE, &o->rows_file, err));
+    PFW_TRY(pfw_output_set_add(&o->outputs, PFW_ROWS_FILE, &o->rows_file, err));
     o->manifest.group_count = o->grouping.count;
     o->manifest.rows = (pfw_piece_record){.name = PFW_ROWS_FILE, .path = o->rows_file->draft};
     return PFW_OK;
@@ -319,22 +320,22 @@ static pfw_status finish(organizer *o, pfw_error *err)
     PFW_TRY(submit_steps(o, true, err));
     PFW_TRY(write_whole(o, PFW_SEGMENTS_FILE, &o->segments, err));
     PFW_TRY(write_manifest(o, err));
-    PFW_TRY(pfw_packer_drain(o->stage.packer, err));
-    if (o->stage.how.verify)
-        PFW_TRY(pfw_replay(&o->manifest, o->trace->options.threads, o->stage.stop, NULL, err));
-    o->stage.summary.verified = o->stage.how.verify;
-    return pfw_stage_publish(&o->stage, err);
+    PFW_TRY(pfw_packer_drain(o->outputs.packer, err));
+    if (o->outputs.how.verify)
+        PFW_TRY(pfw_replay(&o->manifest, o->trace->options.threads, o->outputs.stop, NULL, err));
+    o->outputs.summary.verified = o->outputs.how.verify;
+    return pfw_output_set_publish(&o->outputs, err);
 }
 
-static pfw_status verify_earlier(organizer *o, const pfw_series *series, pfw_copy *copy,
-                                 pfw_error *err)
+static pfw_status verify_previous(organizer *o, const pfw_series *series, pfw_copy *copy,
+                                  pfw_error *err)
 {
     pfw_path_list paths = {0};
     PFW_TRY(pfw_manifest_read(&o->manifest, series->directory, err));
-    PFW_TRY(pfw_replay(&o->manifest, o->trace->options.threads, o->stage.stop, NULL, err));
+    PFW_TRY(pfw_replay(&o->manifest, o->trace->options.threads, o->outputs.stop, NULL, err));
     pfw_status st = pfw_series_list(series, &paths, err);
     if (st == PFW_OK)
-        st = pfw_verify_earlier(o->trace, copy, &paths.paths, series->directory, err);
+        st = pfw_verify_previous(o->trace, copy, &paths.paths, series->directory, err);
     pfw_path_list_free(&paths);
     return st;
 }
@@ -349,15 +350,15 @@ static pfw_status organize(organizer *o, const char *directory, pfw_error *err)
                      .end_file = end_file,
                      .state = o};
     PFW_TRY(pfw_trace_begin(o->trace, NULL, err));
-    PFW_TRY(pfw_series_claim(&series, &o->stage, o->trace, err));
-    if (o->stage.how.verify == PFW_VERIFY_ONLY)
-        return verify_earlier(o, &series, &copy, err);
+    PFW_TRY(pfw_series_claim(&series, &o->outputs, o->trace, err));
+    if (o->outputs.how.verify == PFW_VERIFY_ONLY)
+        return verify_previous(o, &series, &copy, err);
     PFW_TRY(start(o, directory, err));
     pfw_status st = pfw_run_copy(o->trace, &copy, err);
-    if (!pfw_may_publish(&o->stage, o->trace, st, err))
+    if (!pfw_may_publish(&o->outputs, o->trace, st, err))
         return st;
     PFW_TRY(finish(o, err));
-    PFW_TRY(pfw_series_prune(&series, &o->stage, err));
+    PFW_TRY(pfw_series_prune(&series, &o->outputs, err));
     return st;
 }
 
@@ -367,16 +368,17 @@ pfw_status pfw_organize(pfw_trace *trace, const char *directory,
 {
     if (!trace || !directory || !*directory)
         return pfw_fail(err, PFW_EINVAL, "organizing needs a trace and a directory");
-    organizer o = {.trace = trace, .set.stage = &o.stage};
-    pfw_status st = pfw_stage_begin(&o.stage, how, trace->options.threads, &trace->stop, err);
+    organizer o = {.trace = trace, .set.outputs = &o.outputs};
+    pfw_status st =
+        pfw_output_set_begin(&o.outputs, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = pfw_grouping_read(&o.grouping, options, err);
     if (st == PFW_OK)
         st = organize(&o, directory, err);
-    pfw_stage_end(&o.stage, summary);
+    pfw_output_set_end(&o.outputs, summary);
     pfw_ancestry_free(&o.set.ancestry);
     for (size_t i = 0; o.groups && i < o.grouping.count; i++)
-        pfw_outlet_free(&o.groups[i].outlet);
+        pfw_trace_writer_free(&o.groups[i].writer);
     free(o.groups);
     XXH3_freeState(o.rows_hasher);
     pfw_grouping_free(&o.grouping);

@@ -17,14 +17,14 @@ typedef struct {
     pfw_buf files, tasks;
 } planner;
 
-static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
+static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     (void)err;
-    const uint8_t *group_of = pfw_assign_groups(&((planner *)state)->grouping, batch);
-    stretch chunk = {.bytes = batch->events->chunk->bytes};
-    for (uint32_t i = 0; group_of && i < batch->matched.count; i++)
-        chunk.has_group[group_of[batch->matched.rows[i]]] = true;
-    pfw_buf_add(&batch->parcel->marks, &chunk, sizeof chunk);
+    const uint8_t *group_of = pfw_assign_groups(&((planner *)state)->grouping, selected);
+    stretch chunk = {.bytes = selected->events->chunk->bytes};
+    for (uint32_t i = 0; group_of && i < selected->matched.count; i++)
+        chunk.has_group[group_of[selected->matched.rows[i]]] = true;
+    pfw_buf_add(&selected->buffer->marks, &chunk, sizeof chunk);
     return PFW_OK;
 }
 
@@ -35,11 +35,11 @@ static void extend(stretch *into, const stretch *next)
         into->has_group[i] |= next->has_group[i];
 }
 
-static pfw_status add_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
+static pfw_status add_buffer(void *state, pfw_output_buffer *buffer, pfw_error *err)
 {
     planner *p = state;
-    for (size_t i = 0; i < PFW_LENGTH(&parcel->marks, stretch); i++) {
-        const stretch *chunk = &PFW_ITEMS(&parcel->marks, stretch)[i];
+    for (size_t i = 0; i < PFW_LENGTH(&buffer->marks, stretch); i++) {
+        const stretch *chunk = &PFW_ITEMS(&buffer->marks, stretch)[i];
         size_t count = PFW_LENGTH(&p->checkpoints, stretch);
         stretch *parts = PFW_ITEMS(&p->checkpoints, stretch);
         if (count && parts[count - 1].bytes < p->grouping.options.checkpoint_bytes)
@@ -96,7 +96,7 @@ static pfw_status plan(planner *p, pfw_error *err)
     pfw_consumer consumer = {.needs = p->grouping.needs,
                              .ordered = true,
                              .add = add_batch,
-                             .emit = add_parcel,
+                             .emit = add_buffer,
                              .end_file = end_file,
                              .state = p};
     pfw_totals totals;

@@ -14,11 +14,11 @@ typedef struct {
     pfw_options run;
     pfw_reconstruct_options options;
     pfw_stop stop;
-    pfw_stage stage;
+    pfw_output_set outputs;
     const char *directory;
     size_t manifests;
-    pfw_map namesakes;      /* each source's name to the next number to try for it, a size_t */
-    const pfw_staged *file; /* under way */
+    pfw_map namesakes;           /* each source's name to the next number to try for it, a size_t */
+    const pfw_uncommitted *file; /* under way */
     bool gzip;
     const pfw_losses *losses; /* of its source */
     bool has_wrong_checksum;
@@ -32,7 +32,7 @@ static bool name_for(const rebuilder *r, const pfw_source_record *source, size_t
     pfw_text stem = pfw_text_of(source->name);
     if (r->options.original_names) {
         int folder = (int)(pfw_base_name(source->name).data - source->name);
-        bool loses_ending = r->stage.how.plain && pfw_text_ends_nocase(stem, ".gz") &&
+        bool loses_ending = r->outputs.how.plain && pfw_text_ends_nocase(stem, ".gz") &&
                             stem.size - (size_t)folder > strlen("...gz");
         int size = (int)stem.size - folder - (loses_ending ? (int)strlen(".gz") : 0);
         return snprintf(name, PATH_MAX, "%.*s%.0zu%s%.*s", folder, stem.data, nth ? nth + 1 : 0,
@@ -48,7 +48,7 @@ static pfw_status begin_source(void *state, const pfw_source_record *source, pfw
 {
     rebuilder *r = state;
     char name[PATH_MAX];
-    r->gzip = !r->stage.how.plain && (source->is_gzip || !r->options.original_names);
+    r->gzip = !r->outputs.how.plain && (source->is_gzip || !r->options.original_names);
     r->losses = &source->losses;
     pfw_entry *next = pfw_map_put(&r->namesakes, pfw_text_of(source->name), sizeof(size_t));
     if (!next)
@@ -56,8 +56,8 @@ static pfw_status begin_source(void *state, const pfw_source_record *source, pfw
     for (;;) {
         if (!name_for(r, source, (*PFW_VALUE(next, size_t))++, name))
             return pfw_fail_os(err, ENAMETOOLONG, "cannot write %s", source->name);
-        if (!pfw_map_find(&r->stage.files, pfw_text_of(name)))
-            return pfw_stage_add(&r->stage, name, &r->file, err);
+        if (!pfw_map_find(&r->outputs.files, pfw_text_of(name)))
+            return pfw_output_set_add(&r->outputs, name, &r->file, err);
     }
 }
 
@@ -76,20 +76,20 @@ static pfw_status write_text(void *state, pfw_buf *text, bool is_last, pfw_error
     rebuilder *r = state;
     bool adds_losses = is_last && r->gzip && pfw_losses_any(r->losses);
     pfw_destination to = pfw_destination_of(r->file, r->gzip, is_last && !adds_losses);
-    PFW_TRY(pfw_packer_submit(r->stage.packer, &to, text, err));
+    PFW_TRY(pfw_packer_submit(r->outputs.packer, &to, text, err));
     if (!adds_losses)
         return PFW_OK;
     put_losses_member(r->losses, text);
     to = pfw_destination_of(r->file, false, true);
-    return pfw_packer_submit(r->stage.packer, &to, text, err);
+    return pfw_packer_submit(r->outputs.packer, &to, text, err);
 }
 
 static void count_sources(rebuilder *r, const pfw_manifest *p)
 {
     for (size_t i = 0; i < PFW_LENGTH(&p->sources, pfw_source_record); i++) {
         const pfw_source_record *source = &PFW_ITEMS(&p->sources, pfw_source_record)[i];
-        r->stage.summary.events += source->is_whole ? source->events : 0;
-        r->stage.summary.files_failed += !source->is_whole;
+        r->outputs.summary.events += source->is_whole ? source->events : 0;
+        r->outputs.summary.files_failed += !source->is_whole;
         pfw_error message;
         pfw_error_set(&message, PFW_EIO, 0, "%s could not be read when it was organized",
                       source->path);
@@ -102,23 +102,23 @@ static void count_sources(rebuilder *r, const pfw_manifest *p)
             r->run.on_message(r->run.user, PFW_WARNING, message.message);
         r->has_wrong_checksum |= source->losses.counts[PFW_DAMAGE_CHECKSUM] > 0;
     }
-    r->stage.summary.files_read += PFW_LENGTH(&p->pieces, pfw_piece_record);
+    r->outputs.summary.files_read += PFW_LENGTH(&p->pieces, pfw_piece_record);
 }
 
 /* What is read may not be replaced, and what is written may not be more readable. */
 static pfw_status take_input(rebuilder *r, const char *path, pfw_error *err)
 {
     pfw_input input = {.file = &(pfw_file){.path = path}};
-    if (r->stage.is_open)
-        pfw_stage_restrict(&r->stage, (pfw_sources){.inputs = &input, .count = 1});
-    return pfw_stage_protect(&r->stage, path, err);
+    if (r->outputs.is_open)
+        pfw_output_set_restrict(&r->outputs, (pfw_sources){.inputs = &input, .count = 1});
+    return pfw_output_set_protect(&r->outputs, path, err);
 }
 
 static pfw_status rebuild(rebuilder *r, const pfw_manifest *p, pfw_error *err)
 {
-    bool writes = r->stage.how.verify != PFW_VERIFY_ONLY;
+    bool writes = r->outputs.how.verify != PFW_VERIFY_ONLY;
     if (r->manifests++ == 0 && writes)
-        PFW_TRY(pfw_stage_open(&r->stage, r->directory, err));
+        PFW_TRY(pfw_output_set_open(&r->outputs, r->directory, err));
     for (size_t i = 0; i < PFW_LENGTH(&p->pieces, pfw_piece_record); i++)
         PFW_TRY(take_input(r, PFW_ITEMS(&p->pieces, pfw_piece_record)[i].path, err));
     PFW_TRY(take_input(r, p->rows.path, err));
@@ -169,7 +169,8 @@ static pfw_status search(rebuilder *r, const char *folder, unsigned depth, pfw_e
 
 static pfw_status reconstruct(rebuilder *r, const char *organized, pfw_error *err)
 {
-    if (!organized || (r->stage.how.verify != PFW_VERIFY_ONLY && (!r->directory || !*r->directory)))
+    if (!organized ||
+        (r->outputs.how.verify != PFW_VERIFY_ONLY && (!r->directory || !*r->directory)))
         return pfw_fail(err, PFW_EINVAL,
                         "reconstructing needs the organized folder and an output directory");
     PFW_TRY(search(r, organized, 0, err));
@@ -178,12 +179,12 @@ static pfw_status reconstruct(rebuilder *r, const char *organized, pfw_error *er
                         "no " PFW_MANIFEST " of organized traces is in or under %s; name the whole "
                         "folder that `pfw organize` wrote",
                         organized);
-    PFW_TRY(pfw_stage_publish(&r->stage, err));
-    r->stage.summary.verified = true;
+    PFW_TRY(pfw_output_set_publish(&r->outputs, err));
+    r->outputs.summary.verified = true;
     if (r->has_wrong_checksum)
         return pfw_fail(err, PFW_EPARTIAL,
                         "an original had a wrong gzip checksum, so its values may be wrong");
-    uint64_t failed = r->stage.summary.files_failed;
+    uint64_t failed = r->outputs.summary.files_failed;
     return failed ? pfw_fail(err, PFW_EPARTIAL, "%" PRIu64 " file%s cannot be reconstructed",
                              failed, pfw_plural(failed))
                   : PFW_OK;
@@ -199,10 +200,10 @@ pfw_status pfw_reconstruct(const char *organized, const char *directory,
     PFW_TRY(pfw_options_read(&r.options, sizeof r.options, options, err));
     r.run.threads = r.run.threads ? PFW_MIN(r.run.threads, PFW_MAX_THREADS) : pfw_usable_cpus();
     r.stop.flag = r.run.cancel;
-    pfw_status st = pfw_stage_begin(&r.stage, how, r.run.threads, &r.stop, err);
+    pfw_status st = pfw_output_set_begin(&r.outputs, how, r.run.threads, &r.stop, err);
     if (st == PFW_OK)
         st = reconstruct(&r, organized, err);
-    pfw_stage_end(&r.stage, summary);
+    pfw_output_set_end(&r.outputs, summary);
     pfw_map_free(&r.namesakes);
     return st;
 }

@@ -10,9 +10,9 @@ enum { WHOLE_SHARE = 1 << 16 };
 
 typedef struct {
     pfw_trace *trace;
-    pfw_stage stage;
-    pfw_outlet_set set;
-    pfw_outlet outlet;
+    pfw_output_set outputs;
+    pfw_writer_set set;
+    pfw_trace_writer writer;
     char prefix[NAME_MAX - 32];
     uint64_t limit, weight; /* in bytes on disk, times WHOLE_SHARE */
     uint64_t disk_share;
@@ -45,14 +45,14 @@ static uint64_t disk_share_of(const pfw_input *input, const pfw_stop *stop)
     return text_bytes ? PFW_MAX(disk_bytes * WHOLE_SHARE / text_bytes, 1) : WHOLE_SHARE;
 }
 
-static pfw_status weigh_file(void *state, const pfw_batch *batch, pfw_cargo *cargo,
-                             size_t first_line, pfw_error *err)
+static pfw_status weigh_file(void *state, const pfw_selected_chunk *selected,
+                             pfw_line_batch *line_batch, size_t first_line, pfw_error *err)
 {
     (void)first_line;
     (void)err;
     const pfw_trace *trace = ((splitter *)state)->trace;
-    if (batch->start.rows == 0)
-        cargo->disk_share = disk_share_of(&trace->inputs[batch->input], &trace->stop);
+    if (selected->start.rows == 0)
+        line_batch->disk_share = disk_share_of(&trace->inputs[selected->input], &trace->stop);
     return PFW_OK;
 }
 
@@ -60,24 +60,25 @@ static pfw_status next_chunk(splitter *s, pfw_error *err)
 {
     char name[2 * NAME_MAX];
     snprintf(name, sizeof name, "%s%zu" PFW_CHUNK_SUFFIX ".pfw%s", s->prefix,
-             s->stage.files.count + 1, s->outlet.gzip ? ".gz" : "");
+             s->outputs.files.count + 1, s->writer.gzip ? ".gz" : "");
     s->weight = 0;
-    PFW_TRY(pfw_outlet_close(&s->outlet, false, err));
-    return pfw_outlet_open(&s->outlet, name, err);
+    PFW_TRY(pfw_trace_writer_close(&s->writer, false, err));
+    return pfw_trace_writer_open(&s->writer, name, err);
 }
 
-static pfw_status write_lines(void *state, pfw_cargo *cargo, const char *text, pfw_error *err)
+static pfw_status write_lines(void *state, pfw_line_batch *line_batch, const char *text,
+                              pfw_error *err)
 {
     splitter *s = state;
-    s->disk_share = cargo->disk_share ? cargo->disk_share : s->disk_share;
-    for (size_t i = 0; i < PFW_LENGTH(&cargo->lines, pfw_line); i++) {
-        const pfw_line *line = &PFW_ITEMS(&cargo->lines, pfw_line)[i];
+    s->disk_share = line_batch->disk_share ? line_batch->disk_share : s->disk_share;
+    for (size_t i = 0; i < PFW_LENGTH(&line_batch->lines, pfw_line); i++) {
+        const pfw_line *line = &PFW_ITEMS(&line_batch->lines, pfw_line)[i];
         uint64_t weight = (line->size + (uint64_t)1) * s->disk_share;
-        if (!s->outlet.file ||
-            (line->is_event && s->outlet.events && s->weight + weight > s->limit))
+        if (!s->writer.file ||
+            (line->is_event && s->writer.events && s->weight + weight > s->limit))
             PFW_TRY(next_chunk(s, err));
         s->weight += weight;
-        PFW_TRY(pfw_outlet_write(&s->outlet, line, text, err));
+        PFW_TRY(pfw_trace_writer_write(&s->writer, line, text, err));
         text += line->size;
     }
     return PFW_OK;
@@ -103,21 +104,21 @@ static pfw_status split(splitter *s, const char *directory, pfw_error *err)
 {
     pfw_series series = {directory, s->prefix, PFW_CHUNK_SUFFIX, false};
     pfw_copy copy = {.set = &s->set, .extend = weigh_file, .write = write_lines, .state = s};
-    s->outlet = (pfw_outlet){.set = &s->set, .gzip = !s->stage.how.plain};
+    s->writer = (pfw_trace_writer){.set = &s->set, .gzip = !s->outputs.how.plain};
     PFW_TRY(pfw_trace_begin(s->trace, NULL, err));
-    PFW_TRY(pfw_series_claim(&series, &s->stage, s->trace, err));
-    if (s->stage.how.verify == PFW_VERIFY_ONLY) {
+    PFW_TRY(pfw_series_claim(&series, &s->outputs, s->trace, err));
+    if (s->outputs.how.verify == PFW_VERIFY_ONLY) {
         PFW_TRY(pfw_series_list(&series, &s->earlier, err));
-        return pfw_verify_earlier(s->trace, &copy, &s->earlier.paths, directory, err);
+        return pfw_verify_previous(s->trace, &copy, &s->earlier.paths, directory, err);
     }
     PFW_TRY(pfw_begin_copy(s->trace, &s->set, directory, "split", s->limit, err));
     pfw_status st = pfw_run_copy(s->trace, &copy, err);
-    if (!pfw_may_publish(&s->stage, s->trace, st, err))
+    if (!pfw_may_publish(&s->outputs, s->trace, st, err))
         return st;
-    PFW_TRY(pfw_outlet_close(&s->outlet, true, err));
+    PFW_TRY(pfw_trace_writer_close(&s->writer, true, err));
     PFW_TRY(pfw_verify_copy(&copy, err));
-    PFW_TRY(pfw_stage_publish(&s->stage, err));
-    PFW_TRY(pfw_series_prune(&series, &s->stage, err));
+    PFW_TRY(pfw_output_set_publish(&s->outputs, err));
+    PFW_TRY(pfw_series_prune(&series, &s->outputs, err));
     return st;
 }
 
@@ -126,15 +127,16 @@ pfw_status pfw_split(pfw_trace *trace, const char *directory, const pfw_split_op
 {
     if (!trace || !directory || !*directory)
         return pfw_fail(err, PFW_EINVAL, "a split needs a trace and a directory");
-    splitter s = {.trace = trace, .set.stage = &s.stage, .disk_share = WHOLE_SHARE};
-    pfw_status st = pfw_stage_begin(&s.stage, how, trace->options.threads, &trace->stop, err);
+    splitter s = {.trace = trace, .set.outputs = &s.outputs, .disk_share = WHOLE_SHARE};
+    pfw_status st =
+        pfw_output_set_begin(&s.outputs, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)
         st = read_options(&s, options, err);
     if (st == PFW_OK)
         st = split(&s, directory, err);
-    pfw_stage_end(&s.stage, summary);
+    pfw_output_set_end(&s.outputs, summary);
     pfw_ancestry_free(&s.set.ancestry);
-    pfw_outlet_free(&s.outlet);
+    pfw_trace_writer_free(&s.writer);
     pfw_path_list_free(&s.earlier);
     return st;
 }

@@ -8,15 +8,15 @@ typedef struct {
     pfw_event_digest digest;
 } digester;
 
-static pfw_status add_batch(void *state, const pfw_batch *batch, pfw_error *err)
+static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
-    return pfw_add_lines(&((digester *)state)->style, batch) ? PFW_OK : pfw_fail_memory(err);
+    return pfw_add_lines(&((digester *)state)->style, selected) ? PFW_OK : pfw_fail_memory(err);
 }
 
-static pfw_status add_parcel(void *state, pfw_parcel *parcel, pfw_error *err)
+static pfw_status add_buffer(void *state, pfw_output_buffer *buffer, pfw_error *err)
 {
     (void)err;
-    pfw_add_digest(&((digester *)state)->digest, pfw_cargo_of(parcel));
+    pfw_add_digest(&((digester *)state)->digest, pfw_line_batch_of(buffer));
     return PFW_OK;
 }
 
@@ -38,9 +38,9 @@ static pfw_status digest_events(pfw_trace *trace, pfw_line_style style, bool is_
     d.style.with_digest = true;
     pfw_consumer consumer = {.needs = PFW_LINE_NEEDS,
                              .add = add_batch,
-                             .emit = add_parcel,
+                             .emit = add_buffer,
                              .end_file = is_copy ? check_soundness : NULL,
-                             .clear = pfw_clear_cargo,
+                             .clear = pfw_clear_line_batch,
                              .state = &d};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
     *digest = d.digest;

@@ -1,5 +1,5 @@
 /* build.c - writes a file's entry in the index as a by-product of reading its text. */
-#include "index/summarize.h"
+#include "index/codec/summarize.h"
 #include "scan/engine.h"
 
 enum { SUMMARIES_BYTES = 256 << 10 };
@@ -18,9 +18,9 @@ static pfw_stored_chunk *chunk_at(pfw_build_state *build, size_t number)
     return &PFW_ITEMS(&build->entry.chunks, pfw_stored_chunk)[number];
 }
 
-void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts)
+void pfw_build_link(pfw_file_scan *scan, pfw_linked *linked, bool has_facts)
 {
-    pfw_build_state *build = &run->build;
+    pfw_build_state *build = &scan->build;
     const pfw_chunk *chunk = linked->chunk;
     pfw_stored_chunk stored = {.extent = pfw_chunk_extent(chunk), .has_facts = has_facts};
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
@@ -33,7 +33,7 @@ void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts)
     linked->number = PFW_LENGTH(&build->entry.chunks, pfw_stored_chunk);
     pfw_buf_add(&build->entry.chunks, &stored, sizeof stored);
     /* A refusal is to be repeated by every read, and a later release may lift the limit. */
-    const uint64_t *damage = run->report.damage.counts;
+    const uint64_t *damage = scan->report.damage.counts;
     if (damage[PFW_DAMAGE_TOO_LONG] || damage[PFW_DAMAGE_TOO_DEEP])
         build->obstacle = "it has a record past the limits";
     else if (build->entry.chunks.failed)
@@ -42,23 +42,23 @@ void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts)
 }
 
 /* Under the lock. */
-static void store_summaries(pfw_run *run)
+static void store_summaries(pfw_file_scan *scan)
 {
-    pfw_build_state *build = &run->build;
+    pfw_build_state *build = &scan->build;
     pfw_blob_id id = {0};
     if (build->summaries.failed || build->summarized.failed)
         build->obstacle = "out of memory";
     else if (build->summaries.size &&
-             !pfw_store_add_blob(run->index.store, pfw_buf_view(&build->summaries), &id))
+             !pfw_store_add_blob(scan->index.store, pfw_buf_view(&build->summaries), &id))
         build->obstacle = "the index cannot be written";
     for (size_t i = 0; i < PFW_LENGTH(&build->summarized, size_t); i++)
         chunk_at(build, PFW_ITEMS(&build->summarized, size_t)[i])->summary_blob = id.sequence;
     build->summaries.size = build->summarized.size = 0;
 }
 
-static const char *store_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked)
+static const char *store_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_linked *linked)
 {
-    pfw_build_state *build = &run->build;
+    pfw_build_state *build = &scan->build;
     pfw_buf *bytes = &worker->encoded;
     bytes->size = 0;
     pfw_summary_source source = {.chunk = linked->chunk, .roles = linked->roles};
@@ -67,7 +67,7 @@ static const char *store_chunk(pfw_run *run, pfw_worker *worker, const pfw_linke
         return "out of memory";
     size_t size = bytes->size;
     pfw_blob_id id;
-    if (!pfw_store_add_blob(run->index.store, pfw_buf_view(bytes), &id))
+    if (!pfw_store_add_blob(scan->index.store, pfw_buf_view(bytes), &id))
         return "the index cannot be written";
     pfw_buf *used = &worker->key;
     bytes->size = used->size = 0;
@@ -86,39 +86,39 @@ static const char *store_chunk(pfw_run *run, pfw_worker *worker, const pfw_linke
     for (size_t i = 0; i < PFW_LENGTH(used, uint64_t); i++)
         pfw_keyset_add(&build->used_hashes, PFW_ITEMS(used, uint64_t)[i]);
     if (build->summaries.size > SUMMARIES_BYTES)
-        store_summaries(run);
+        store_summaries(scan);
     pthread_mutex_unlock(&build->lock);
     return NULL;
 }
 
-void pfw_build_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked)
+void pfw_build_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_linked *linked)
 {
-    pfw_build_state *build = &run->build;
+    pfw_build_state *build = &scan->build;
     pthread_mutex_lock(&build->lock);
     const char *obstacle = build->obstacle;
     pthread_mutex_unlock(&build->lock);
-    if (obstacle || !(obstacle = store_chunk(run, worker, linked)))
+    if (obstacle || !(obstacle = store_chunk(scan, worker, linked)))
         return;
     pthread_mutex_lock(&build->lock);
     build->obstacle = obstacle;
     pthread_mutex_unlock(&build->lock);
 }
 
-bool pfw_build_end(pfw_run *run)
+bool pfw_build_end(pfw_file_scan *scan)
 {
-    pfw_build_state *build = &run->build;
-    if (!build->active || run->error)
+    pfw_build_state *build = &scan->build;
+    if (!build->active || scan->error)
         return false;
     if (!build->unchanged)
         build->obstacle = "it changed while it was read";
     if (!build->obstacle)
-        store_summaries(run);
+        store_summaries(scan);
     if (build->obstacle)
         return false;
 
     pfw_index_entry entry = build->entry;
-    entry.stamp = run->input->file->stamp;
-    entry.report = run->report;
-    entry.defines_its_names = pfw_defines_all(run->context, &build->used_hashes);
-    return pfw_store_add_entry(run->index.store, pfw_buf_view(&run->index.key), &entry);
+    entry.stamp = scan->input->file->stamp;
+    entry.report = scan->report;
+    entry.defines_its_names = pfw_defines_all(scan->context, &build->used_hashes);
+    return pfw_store_add_entry(scan->index.store, pfw_buf_view(&scan->index.key), &entry);
 }

@@ -7,7 +7,7 @@
  *   frame   in order: joins what the previous block left over
  *   parse   in parallel, once a seam is found; else as part of framing
  *   link    in order: positions, context, damage
- *   add     in parallel: the query and the consumer       batch.c
+ *   add     in parallel: the query and the consumer       select.c
  *   emit    one thread at a time, whichever is free       scan.c
  *
  * So the stages of neighbouring blocks overlap, and a block stays in one
@@ -21,7 +21,7 @@
 #define PFW_SCAN_ENGINE_H
 
 #include "base/keyset.h"
-#include "index/codec.h"
+#include "index/codec/codec.h"
 #include "input/sniff.h"
 #include "input/source.h"
 #include "parse/parser.h"
@@ -34,9 +34,9 @@ typedef struct pfw_engine pfw_engine;
 /* A job's result on its way to `emit`. */
 typedef struct pfw_delivery {
     struct pfw_delivery *next;
-    struct pfw_run *run;
+    struct pfw_file_scan *scan;
     uint64_t sequence;
-    pfw_parcel parcel;
+    pfw_output_buffer buffer;
     pfw_totals totals;
     uint64_t nameless_row; /* the first whose name could not be resolved */
     size_t charged;        /* to the memory budget */
@@ -87,7 +87,7 @@ typedef struct {
 } pfw_build_state;
 
 /* One file, from its first job until it is reported. */
-typedef struct pfw_run {
+typedef struct pfw_file_scan {
     pfw_engine *engine;
     size_t number; /* among the engine's inputs */
     size_t shown;  /* the number that the consumer knows it by */
@@ -102,7 +102,7 @@ typedef struct pfw_run {
     pfw_delivery *first, *last; /* waiting, by sequence */
     size_t charged;
 
-    pfw_holding index;
+    pfw_entry_handle index;
     pfw_stored_state stored;
     pfw_text_state text;
     pfw_build_state build;
@@ -113,7 +113,7 @@ typedef struct pfw_run {
     pfw_context *context; /* grows as blocks are linked */
     pthread_mutex_t whole_lock;
     pfw_context *whole; /* from a pass of its own */
-} pfw_run;
+} pfw_file_scan;
 
 typedef struct {
     unsigned index;
@@ -147,10 +147,10 @@ struct pfw_engine {
 
     pthread_mutex_t lock;
     pthread_cond_t job_ready; /* idle workers wake one by one, each waking the next */
-    pfw_run **runs;           /* by input; NULL before head and from opened on */
+    pfw_file_scan **scans;    /* by input; NULL before head and from opened on */
     size_t head;              /* the first file not yet reported */
     size_t opened;            /* files that have had a run */
-    pfw_run **open;           /* runs that are not drained, in order; at most `threads` */
+    pfw_file_scan **open;     /* runs that are not drained, in order; at most `threads` */
     size_t open_count;
     size_t roots, most_roots; /* begun by unreported files; each may keep a store open */
     size_t charged;           /* bytes that wait for their turn */
@@ -163,7 +163,7 @@ struct pfw_engine {
 
     /* Of the thread that is emitting. */
     pfw_totals totals;
-    pfw_run *stopped_in; /* if the consumer ended the scan */
+    pfw_file_scan *stopped_in; /* if the consumer ended the scan */
     uint64_t stop_row;
     uint64_t events_in_files;
     size_t files_by_state[PFW_ENTRY_FRESH + 1];
@@ -188,16 +188,17 @@ pfw_status pfw_scan_within(pfw_engine *outer, const pfw_input *inputs, size_t in
                            unsigned threads, const pfw_consumer *consumer, pfw_error *err);
 
 /* Lets the next job read. If this one was the last, the file is drained. */
-void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk);
+void pfw_end_reading(pfw_file_scan *scan, bool last, uint64_t bytes_on_disk);
 
 /* Waits until *turn is sequence. False if the scan is stopping. */
-bool pfw_await_turn(pfw_run *run, const uint64_t *turn, uint64_t sequence);
-void pfw_pass_turn(pfw_run *run, uint64_t *turn);
+bool pfw_await_turn(pfw_file_scan *scan, const uint64_t *turn, uint64_t sequence);
+void pfw_pass_turn(pfw_file_scan *scan, uint64_t *turn);
 
 /* text.c */
 
-/* Does one job. It is entered with run->reading set. */
-pfw_status pfw_text_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err);
+/* Does one job. It is entered with scan->reading set. */
+pfw_status pfw_text_job(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
+                        pfw_error *err);
 void pfw_text_state_free(pfw_text_state *text);
 
 /* link.c */
@@ -212,39 +213,43 @@ typedef struct {
 } pfw_linked;
 
 /* Appends a parsed chunk to the file's report and context. */
-pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pfw_error *err);
-pfw_status pfw_link_end(pfw_run *run, pfw_error *err);
+pfw_status pfw_link_chunk(pfw_file_scan *scan, pfw_chunk *chunk, pfw_linked *linked,
+                          pfw_error *err);
+pfw_status pfw_link_end(pfw_file_scan *scan, pfw_error *err);
 
 /* Marks the file as failed, unless the cause ends the whole scan: then returns it. */
-pfw_status pfw_fail_file(pfw_run *run, const pfw_error *cause, pfw_error *err);
+pfw_status pfw_fail_file(pfw_file_scan *scan, const pfw_error *cause, pfw_error *err);
 
-/* batch.c */
+/* select.c */
 
-pfw_status pfw_add_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked,
+pfw_status pfw_add_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_linked *linked,
                          pfw_delivery *delivery, pfw_error *err);
 
 /* Returns the failure that is recorded in a chunk, if any. */
-pfw_status pfw_check_chunk(const pfw_run *run, const pfw_chunk *chunk, pfw_error *err);
+pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pfw_error *err);
 
 /* stored.c */
 
-pfw_status pfw_stored_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err);
+pfw_status pfw_stored_job(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
+                          pfw_error *err);
 void pfw_stored_state_free(pfw_stored_state *stored);
 
 /* Makes the context from the stored chunks that have facts. Returns
  * PFW_ENOTFOUND, with no message, if the store fails. */
-pfw_status pfw_stored_context(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err);
+pfw_status pfw_stored_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
+                              pfw_error *err);
 
 /* build.c: in the link stage; then in parallel; then, once all are in, the entry. */
 
-void pfw_build_link(pfw_run *run, pfw_linked *linked, bool has_facts);
-void pfw_build_chunk(pfw_run *run, pfw_worker *worker, const pfw_linked *linked);
-bool pfw_build_end(pfw_run *run);
+void pfw_build_link(pfw_file_scan *scan, pfw_linked *linked, bool has_facts);
+void pfw_build_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_linked *linked);
+bool pfw_build_end(pfw_file_scan *scan);
 void pfw_build_state_free(pfw_build_state *build);
 
 /* passes.c */
 
-pfw_status pfw_whole_file(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err);
+pfw_status pfw_whole_file(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
+                          pfw_error *err);
 pfw_status pfw_whole_set(pfw_engine *engine, pfw_context **out, pfw_error *err);
 
 /* Ends a rank's pass: if another rank needs the set's context, this one adds its files to it. */
@@ -258,7 +263,7 @@ pfw_status pfw_complete_hints(pfw_engine *engine, pfw_error *err);
 /* In place of pfw_conclude. */
 pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err);
 
-/* Has rank 0 ingest what the ranks staged, and gives all the result. */
+/* Has rank 0 ingest the ranks' uncommitted tables, and gives all the result. */
 pfw_status pfw_join_stores(pfw_trace *trace, const pfw_stores_options *options,
                            pfw_stores_result *result, pfw_error *err);
 
@@ -270,7 +275,7 @@ void pfw_explain(pfw_engine *engine, const pfw_stores_result *result);
 /* warn.c */
 
 /* Reports what is wrong with a file, as far as stop_row. */
-void pfw_warn_of_file(pfw_run *run, uint64_t stop_row);
+void pfw_warn_of_file(pfw_file_scan *scan, uint64_t stop_row);
 
 /* Gives the warnings on the set as a whole, and the scan's status. */
 pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err);

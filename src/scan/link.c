@@ -3,11 +3,11 @@
 
 #include "scan/engine.h"
 
-pfw_status pfw_fail_file(pfw_run *run, const pfw_error *cause, pfw_error *err)
+pfw_status pfw_fail_file(pfw_file_scan *scan, const pfw_error *cause, pfw_error *err)
 {
-    if (!run->error && !(run->error = malloc(sizeof *run->error)))
+    if (!scan->error && !(scan->error = malloc(sizeof *scan->error)))
         return pfw_fail_memory(err);
-    *run->error = *cause;
+    *scan->error = *cause;
     return PFW_OK;
 }
 
@@ -27,12 +27,13 @@ static pfw_damage_kind damage_of(pfw_row_kind kind)
     }
 }
 
-static void add_damage(pfw_run *run, pfw_damage_place place, pfw_position row, pfw_text before)
+static void add_damage(pfw_file_scan *scan, pfw_damage_place place, pfw_position row,
+                       pfw_text before)
 {
     place.offset = row.bytes + before.size;
     place.line = row.newlines + pfw_count_newlines(before) + 1;
     place.row = row.rows;
-    pfw_damage_add(&run->report.damage, place);
+    pfw_damage_add(&scan->report.damage, place);
 }
 
 static pfw_damage_place of_kind(pfw_damage_kind kind)
@@ -40,34 +41,34 @@ static pfw_damage_place of_kind(pfw_damage_kind kind)
     return (pfw_damage_place){.kind = kind};
 }
 
-static void inherit_losses(pfw_run *run, pfw_chunk *chunk, uint32_t row, pfw_position at)
+static void inherit_losses(pfw_file_scan *scan, pfw_chunk *chunk, uint32_t row, pfw_position at)
 {
     char room[PFW_NUMBER_TEXT];
     pfw_binding value = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "args.value");
     pfw_losses losses = pfw_losses_read(pfw_value_text(pfw_binding_get(&value, chunk, row), room));
     for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
         if (losses.counts[kind])
-            add_damage(run, (pfw_damage_place){.kind = kind, .inherited = losses.counts[kind]}, at,
+            add_damage(scan, (pfw_damage_place){.kind = kind, .inherited = losses.counts[kind]}, at,
                        pfw_text_of(""));
 }
 
 /* Records the damaged rows, and the gzip damage that lies within the chunk. */
-static void locate_damage(pfw_run *run, pfw_chunk *chunk, const uint8_t *roles)
+static void locate_damage(pfw_file_scan *scan, pfw_chunk *chunk, const uint8_t *roles)
 {
-    pfw_buf *pending = &run->text.gzip_damage;
+    pfw_buf *pending = &scan->text.gzip_damage;
     pfw_damage_place *places = PFW_ITEMS(pending, pfw_damage_place);
     size_t count = PFW_LENGTH(pending, pfw_damage_place), next = 0;
-    pfw_position at = run->report.extent;
+    pfw_position at = scan->report.extent;
     for (uint32_t row = 0; row < chunk->rows; row++) {
         const pfw_shape *shape = pfw_row_shape(chunk, row);
         const char *text = chunk->source + chunk->row_at[row];
         uint64_t size = chunk->row_at[row + 1] - chunk->row_at[row];
         if (damage_of(shape->kind) != PFW_DAMAGE_KINDS)
-            add_damage(run, of_kind(damage_of(shape->kind)), at, (pfw_text){text, shape->start});
+            add_damage(scan, of_kind(damage_of(shape->kind)), at, (pfw_text){text, shape->start});
         if (roles[chunk->shape_of[row]] == PFW_ROLE_LOSSES)
-            inherit_losses(run, chunk, row, at);
+            inherit_losses(scan, chunk, row, at);
         for (; next < count && places[next].offset < at.bytes + size; next++)
-            add_damage(run, places[next], at,
+            add_damage(scan, places[next], at,
                        (pfw_text){text, (size_t)(places[next].offset - at.bytes)});
         pfw_position_add(&at, (pfw_position){1, shape->newlines, size});
     }
@@ -76,15 +77,15 @@ static void locate_damage(pfw_run *run, pfw_chunk *chunk, const uint8_t *roles)
     pending->size -= next * sizeof *places;
 }
 
-pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pfw_error *err)
+pfw_status pfw_link_chunk(pfw_file_scan *scan, pfw_chunk *chunk, pfw_linked *linked, pfw_error *err)
 {
-    pfw_report *report = &run->report;
+    pfw_report *report = &scan->report;
     const uint8_t *roles = pfw_chunk_roles(chunk);
     if (!roles)
         return pfw_fail_as(err, &chunk->failure);
     *linked = (pfw_linked){.chunk = chunk, .roles = roles, .start = report->extent};
 
-    bool damaged = run->text.gzip_damage.size > 0;
+    bool damaged = scan->text.gzip_damage.size > 0;
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
         damaged |=
             damage_of(chunk->shapes[i]->kind) != PFW_DAMAGE_KINDS || roles[i] == PFW_ROLE_LOSSES;
@@ -92,47 +93,47 @@ pfw_status pfw_link_chunk(pfw_run *run, pfw_chunk *chunk, pfw_linked *linked, pf
         report->metadata += pfw_role_is_metadata(roles[i]) ? chunk->shape_rows[i] : 0;
     }
     if (damaged)
-        locate_damage(run, chunk, roles);
-    bool has_facts = pfw_context_add(run->context, chunk, roles, report->extent.rows);
-    if (run->build.active)
-        pfw_build_link(run, linked, has_facts);
+        locate_damage(scan, chunk, roles);
+    bool has_facts = pfw_context_add(scan->context, chunk, roles, report->extent.rows);
+    if (scan->build.active)
+        pfw_build_link(scan, linked, has_facts);
     report->ends_mid_line = chunk->source[chunk->row_at[chunk->rows] - 1] != '\n';
-    report->context = pfw_context_describe(run->context);
+    report->context = pfw_context_describe(scan->context);
     pfw_position_add(&report->extent, pfw_chunk_extent(chunk));
 
-    const pfw_engine *engine = run->engine;
-    if (run->input->pipe && report->context.unit_settled && !engine->consumer->keep_input &&
+    const pfw_engine *engine = scan->engine;
+    if (scan->input->pipe && report->context.unit_settled && !engine->consumer->keep_input &&
         !(engine->needs & PFW_NEED_ANY_FACTS))
-        pfw_pipe_forget(run->input->pipe);
+        pfw_pipe_forget(scan->input->pipe);
     return chunk->failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &chunk->failure);
 }
 
-pfw_status pfw_link_end(pfw_run *run, pfw_error *err)
+pfw_status pfw_link_end(pfw_file_scan *scan, pfw_error *err)
 {
-    pfw_report *report = &run->report;
-    pfw_text_state *text = &run->text;
+    pfw_report *report = &scan->report;
+    pfw_text_state *text = &scan->text;
     const pfw_text nothing = {"", 0};
     const pfw_damage_place *pending = PFW_ITEMS(&text->gzip_damage, pfw_damage_place);
     for (size_t i = 0; i < PFW_LENGTH(&text->gzip_damage, pfw_damage_place); i++)
-        add_damage(run, pending[i], report->extent, nothing);
+        add_damage(scan, pending[i], report->extent, nothing);
     if (report->extent.bytes == 0 && !pfw_damage_any(&report->damage))
-        add_damage(run, of_kind(PFW_DAMAGE_EMPTY), report->extent, nothing);
+        add_damage(scan, of_kind(PFW_DAMAGE_EMPTY), report->extent, nothing);
     if (text->state.place == PFW_IN_EVENTS || text->state.place == PFW_IN_WRAPPER)
-        add_damage(run, of_kind(PFW_DAMAGE_UNFINISHED), report->extent, nothing);
+        add_damage(scan, of_kind(PFW_DAMAGE_UNFINISHED), report->extent, nothing);
     report->wrapped = text->state.wrapper_has_events;
     pfw_buf_free(&text->carry);
-    pfw_context_complete(run->context);
-    report->context = pfw_context_describe(run->context);
+    pfw_context_complete(scan->context);
+    report->context = pfw_context_describe(scan->context);
     if (report->damage.places.failed || text->gzip_damage.failed)
         return pfw_fail_memory(err);
 
     /* What is short may be a first record that was cut; what is long is something else. */
     enum { LONGEST_STUB = 4096 };
     if (text->layout.certain || report->wrapped || report->events + report->metadata > 0 ||
-        report->extent.bytes <= LONGEST_STUB || run->error)
+        report->extent.bytes <= LONGEST_STUB || scan->error)
         return PFW_OK;
     pfw_error cause;
-    (void)pfw_fail_foreign_json(run->input->file->path, &cause);
+    (void)pfw_fail_foreign_json(scan->input->file->path, &cause);
     pfw_damage_cut(&report->damage, 0);
-    return pfw_fail_file(run, &cause, err);
+    return pfw_fail_file(scan, &cause, err);
 }

@@ -139,7 +139,7 @@ pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err)
 
 typedef struct {
     pfw_stores_result *result;
-    pfw_buf staged;
+    pfw_buf uncommitted;
 } joined_stores;
 
 static void put_stores(void *state, pfw_buf *out)
@@ -148,8 +148,8 @@ static void put_stores(void *state, pfw_buf *out)
     pfw_put_error(out, &j->result->write_error);
     pfw_put_varint(out, j->result->damaged_stores);
     pfw_put_varint(out, j->result->too_large);
-    pfw_put_text(out, pfw_buf_view(&j->staged));
-    out->failed |= j->staged.failed;
+    pfw_put_text(out, pfw_buf_view(&j->uncommitted));
+    out->failed |= j->uncommitted.failed;
 }
 
 static bool take_stores(void *state, pfw_cursor *in)
@@ -160,24 +160,25 @@ static bool take_stores(void *state, pfw_cursor *in)
         j->result->write_error = error;
     j->result->damaged_stores += pfw_get_varint(in);
     j->result->too_large |= pfw_get_varint(in);
-    pfw_buf_text(&j->staged, pfw_get_text(in));
-    return !j->staged.failed;
+    pfw_buf_text(&j->uncommitted, pfw_get_text(in));
+    return !j->uncommitted.failed;
 }
 
 pfw_status pfw_join_stores(pfw_trace *trace, const pfw_stores_options *options,
                            pfw_stores_result *result, pfw_error *err)
 {
-    joined_stores j = {result, {.failed = options->staged->failed}};
-    pfw_buf_text(&j.staged, pfw_buf_view(options->staged));
+    joined_stores j = {result, {.failed = options->uncommitted->failed}};
+    pfw_buf_text(&j.uncommitted, pfw_buf_view(options->uncommitted));
     pfw_status st = pfw_team_reduce(trace, put_stores, take_stores, &j, err);
     if (st == PFW_OK && pfw_leads(trace))
-        st = j.staged.failed ? pfw_fail_memory(err)
-                             : pfw_stores_ingest(options, pfw_buf_view(&j.staged), result, err);
-    pfw_buf_free(&j.staged);
+        st = j.uncommitted.failed
+                 ? pfw_fail_memory(err)
+                 : pfw_stores_ingest(options, pfw_buf_view(&j.uncommitted), result, err);
+    pfw_buf_free(&j.uncommitted);
     if (!pfw_leads(trace))
         *result = (pfw_stores_result){0};
     if (st == PFW_OK)
         st = pfw_team_spread(trace, put_stores, take_stores, &j, err);
-    pfw_buf_free(&j.staged);
+    pfw_buf_free(&j.uncommitted);
     return st;
 }

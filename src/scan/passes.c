@@ -22,30 +22,31 @@ static pfw_status take_context(void *state, const pfw_file_end *end, pfw_error *
     return PFW_OK;
 }
 
-static pfw_status read_whole_file(pfw_run *run, pfw_worker *worker, pfw_error *err)
+static pfw_status read_whole_file(pfw_file_scan *scan, pfw_worker *worker, pfw_error *err)
 {
-    pfw_engine *engine = run->engine;
-    if (run->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index) {
-        pfw_status st = pfw_stored_context(run, worker, &run->whole, err);
+    pfw_engine *engine = scan->engine;
+    if (scan->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index) {
+        pfw_status st = pfw_stored_context(scan, worker, &scan->whole, err);
         if (st != PFW_ENOTFOUND)
             return st;
     }
     pfw_consumer consumer = context_consumer(engine);
     consumer.end_file = take_context;
-    consumer.state = &run->whole;
+    consumer.state = &scan->whole;
     consumer.rebuilds_index = true;
     /* With fewer files than threads, some threads are waiting for this one. */
     unsigned threads = engine->input_count < engine->threads ? 2 : 1;
-    return pfw_scan_within(engine, run->input, 1, threads, &consumer, err);
+    return pfw_scan_within(engine, scan->input, 1, threads, &consumer, err);
 }
 
-pfw_status pfw_whole_file(pfw_run *run, pfw_worker *worker, pfw_context **out, pfw_error *err)
+pfw_status pfw_whole_file(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
+                          pfw_error *err)
 {
-    pthread_mutex_lock(&run->whole_lock);
-    pfw_status st = run->whole ? PFW_OK : read_whole_file(run, worker, err);
+    pthread_mutex_lock(&scan->whole_lock);
+    pfw_status st = scan->whole ? PFW_OK : read_whole_file(scan, worker, err);
     if (st == PFW_OK)
-        *out = run->whole;
-    pthread_mutex_unlock(&run->whole_lock);
+        *out = scan->whole;
+    pthread_mutex_unlock(&scan->whole_lock);
     return st;
 }
 
@@ -156,18 +157,18 @@ pfw_status pfw_serve_set(pfw_engine *engine, pfw_error *err)
     return engine->set ? PFW_OK : collect_set(engine, false, err);
 }
 
-static pfw_status add_hints(void *hints, const pfw_batch *batch, pfw_error *err)
+static pfw_status add_hints(void *hints, const pfw_selected_chunk *selected, pfw_error *err)
 {
     (void)err;
-    pfw_hints_add(hints, batch->events);
+    pfw_hints_add(hints, selected->events);
     return PFW_OK;
 }
 
-static pfw_status stop_once_settled(void *hints, pfw_parcel *parcel, pfw_error *err)
+static pfw_status stop_once_settled(void *hints, pfw_output_buffer *buffer, pfw_error *err)
 {
     (void)err;
     if (!pfw_hints_open(hints))
-        parcel->stop_row = 0;
+        buffer->stop_row = 0;
     return PFW_OK;
 }
 

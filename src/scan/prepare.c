@@ -10,13 +10,13 @@ typedef struct {
     int64_t first_ns;
 } origin_part;
 
-static pfw_status add_times(void *state, const pfw_batch *batch, pfw_error *err)
+static pfw_status add_times(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     (void)err;
-    origin_part part = ((origin_part *)state)[batch->worker];
-    const pfw_field *ts = pfw_events_field(batch->events, pfw_text_of("ts"));
-    for (uint32_t i = 0; ts && i < batch->matched.count; i++) {
-        pfw_value time = pfw_value_as_number(pfw_field_get(ts, batch->matched.rows[i]));
+    origin_part part = ((origin_part *)state)[selected->worker];
+    const pfw_field *ts = pfw_events_field(selected->events, pfw_text_of("ts"));
+    for (uint32_t i = 0; ts && i < selected->matched.count; i++) {
+        pfw_value time = pfw_value_as_number(pfw_field_get(ts, selected->matched.rows[i]));
         char room[PFW_NUMBER_TEXT];
         int64_t ns;
         if (!pfw_value_exists(time))
@@ -28,7 +28,7 @@ static pfw_status add_times(void *state, const pfw_batch *batch, pfw_error *err)
         else if (part.dated++ == 0 || ns < part.first_ns)
             part.first_ns = ns;
     }
-    ((origin_part *)state)[batch->worker] = part;
+    ((origin_part *)state)[selected->worker] = part;
     return PFW_OK;
 }
 
@@ -133,23 +133,23 @@ void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_
     pfw_printable(name, summary->name, sizeof summary->name);
 }
 
-pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_paths *paths, pfw_error *err)
+pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_field_list *paths, pfw_error *err)
 {
     watch->paths = paths;
     watch->seen = pfw_arena_zero(&paths->arena, paths->count * sizeof *watch->seen);
     return watch->seen ? PFW_OK : pfw_fail_memory(err);
 }
 
-const pfw_field **pfw_watch_bind(const pfw_field_watch *watch, const pfw_batch *batch)
+const pfw_field **pfw_watch_bind(const pfw_field_watch *watch, const pfw_selected_chunk *selected)
 {
-    const pfw_paths *paths = watch->paths;
+    const pfw_field_list *paths = watch->paths;
     const pfw_field **fields =
-        pfw_chunk_alloc(batch->events->chunk, paths->count * sizeof(const pfw_field *));
+        pfw_chunk_alloc(selected->events->chunk, paths->count * sizeof(const pfw_field *));
     for (size_t i = 0; fields && i < paths->count; i++) {
-        if (!(fields[i] = pfw_events_field(batch->events, paths->paths[i])))
+        if (!(fields[i] = pfw_events_field(selected->events, paths->paths[i])))
             return NULL;
-        for (uint32_t k = 0; !watch->seen[i] && k < batch->matched.count; k++)
-            if (pfw_value_exists(pfw_field_get(fields[i], batch->matched.rows[k])))
+        for (uint32_t k = 0; !watch->seen[i] && k < selected->matched.count; k++)
+            if (pfw_value_exists(pfw_field_get(fields[i], selected->matched.rows[k])))
                 watch->seen[i] = true;
     }
     return fields;

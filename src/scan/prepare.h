@@ -21,14 +21,14 @@ void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_
 
 /* Notes which of the fields that a user listed exist. Threads may share it. */
 typedef struct {
-    const pfw_paths *paths;
+    const pfw_field_list *paths;
     _Atomic bool *seen;
 } pfw_field_watch;
 
-pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_paths *paths, pfw_error *err);
+pfw_status pfw_watch_start(pfw_field_watch *watch, pfw_field_list *paths, pfw_error *err);
 
 /* Binds the fields for a batch, in its scratch memory; NULL after a failure. */
-const pfw_field **pfw_watch_bind(const pfw_field_watch *watch, const pfw_batch *batch);
+const pfw_field **pfw_watch_bind(const pfw_field_watch *watch, const pfw_selected_chunk *selected);
 
 /* Tells the user of each field that no selected event had. */
 void pfw_watch_report(const pfw_field_watch *watch, pfw_trace *trace);

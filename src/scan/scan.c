@@ -30,20 +30,20 @@ static void stop_scan(pfw_engine *engine, const pfw_error *cause)
     __atomic_store_n(&engine->stopping, 1, __ATOMIC_RELAXED);
     pthread_cond_broadcast(&engine->job_ready);
     for (size_t i = engine->head; i < engine->opened; i++)
-        pthread_cond_broadcast(&engine->runs[i]->turn_passed);
+        pthread_cond_broadcast(&engine->scans[i]->turn_passed);
 }
 
-void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk)
+void pfw_end_reading(pfw_file_scan *scan, bool last, uint64_t bytes_on_disk)
 {
-    pfw_engine *engine = run->engine;
+    pfw_engine *engine = scan->engine;
     lock(engine);
-    run->reading = false;
-    run->drained = last;
+    scan->reading = false;
+    scan->drained = last;
     engine->progress.bytes_done += bytes_on_disk;
     if (last) {
         size_t kept = 0;
         for (size_t i = 0; i < engine->open_count; i++)
-            if (engine->open[i] != run)
+            if (engine->open[i] != scan)
                 engine->open[kept++] = engine->open[i];
         engine->open_count = kept;
         engine->progress.files_done++;
@@ -55,23 +55,23 @@ void pfw_end_reading(pfw_run *run, bool last, uint64_t bytes_on_disk)
         pfw_show_progress(engine->trace, &progress);
 }
 
-bool pfw_await_turn(pfw_run *run, const uint64_t *turn, uint64_t sequence)
+bool pfw_await_turn(pfw_file_scan *scan, const uint64_t *turn, uint64_t sequence)
 {
-    pfw_engine *engine = run->engine;
+    pfw_engine *engine = scan->engine;
     lock(engine);
     while (*turn != sequence && !engine->stopping)
-        pthread_cond_wait(&run->turn_passed, &engine->lock);
+        pthread_cond_wait(&scan->turn_passed, &engine->lock);
     bool go_on = !engine->stopping;
     unlock(engine);
     return go_on;
 }
 
-void pfw_pass_turn(pfw_run *run, uint64_t *turn)
+void pfw_pass_turn(pfw_file_scan *scan, uint64_t *turn)
 {
-    lock(run->engine);
+    lock(scan->engine);
     ++*turn;
-    pthread_cond_broadcast(&run->turn_passed);
-    unlock(run->engine);
+    pthread_cond_broadcast(&scan->turn_passed);
+    unlock(scan->engine);
 }
 
 static void free_deliveries(const pfw_engine *engine, pfw_delivery *delivery)
@@ -79,29 +79,29 @@ static void free_deliveries(const pfw_engine *engine, pfw_delivery *delivery)
     for (pfw_delivery *next; delivery; delivery = next) {
         next = delivery->next;
         if (engine->consumer->clear)
-            engine->consumer->clear(&delivery->parcel);
-        pfw_buf_free(&delivery->parcel.text);
-        pfw_buf_free(&delivery->parcel.marks);
+            engine->consumer->clear(&delivery->buffer);
+        pfw_buf_free(&delivery->buffer.text);
+        pfw_buf_free(&delivery->buffer.marks);
         free(delivery);
     }
 }
 
-static void free_run(pfw_run *run)
+static void free_scan(pfw_file_scan *scan)
 {
-    if (!run)
+    if (!scan)
         return;
-    free_deliveries(run->engine, run->first);
-    pfw_text_state_free(&run->text);
-    pfw_stored_state_free(&run->stored);
-    pfw_build_state_free(&run->build);
-    pfw_holding_release(&run->index);
-    pfw_report_free(&run->report);
-    pfw_context_free(run->context);
-    pfw_context_free(run->whole);
-    pthread_mutex_destroy(&run->whole_lock);
-    pthread_cond_destroy(&run->turn_passed);
-    free(run->error);
-    free(run);
+    free_deliveries(scan->engine, scan->first);
+    pfw_text_state_free(&scan->text);
+    pfw_stored_state_free(&scan->stored);
+    pfw_build_state_free(&scan->build);
+    pfw_entry_handle_release(&scan->index);
+    pfw_report_free(&scan->report);
+    pfw_context_free(scan->context);
+    pfw_context_free(scan->whole);
+    pthread_mutex_destroy(&scan->whole_lock);
+    pthread_cond_destroy(&scan->turn_passed);
+    free(scan->error);
+    free(scan);
 }
 
 /* ---- Handing out jobs. All under the lock. ---- */
@@ -128,31 +128,31 @@ static bool may_open_run(const pfw_engine *engine)
            (engine->roots < engine->most_roots || !begins_root(engine, engine->opened));
 }
 
-static pfw_run *open_run(pfw_engine *engine)
+static pfw_file_scan *open_scan(pfw_engine *engine)
 {
-    pfw_run *run = malloc(sizeof *run);
-    if (!run) {
+    pfw_file_scan *scan = malloc(sizeof *scan);
+    if (!scan) {
         stop_for_memory(engine);
         return NULL;
     }
-    *run = (pfw_run){.engine = engine,
-                     .number = engine->opened,
-                     .input = &engine->inputs[engine->opened],
-                     .nameless_row = UINT64_MAX,
-                     .turn_passed = PTHREAD_COND_INITIALIZER,
-                     .build.lock = PTHREAD_MUTEX_INITIALIZER,
-                     .whole_lock = PTHREAD_MUTEX_INITIALIZER};
-    run->shown = engine->share ? run->input->number : run->number;
-    run->is_visit = engine->share && engine->share->uses[run->shown] == PFW_VISITS;
+    *scan = (pfw_file_scan){.engine = engine,
+                            .number = engine->opened,
+                            .input = &engine->inputs[engine->opened],
+                            .nameless_row = UINT64_MAX,
+                            .turn_passed = PTHREAD_COND_INITIALIZER,
+                            .build.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .whole_lock = PTHREAD_MUTEX_INITIALIZER};
+    scan->shown = engine->share ? scan->input->number : scan->number;
+    scan->is_visit = engine->share && engine->share->uses[scan->shown] == PFW_VISITS;
     engine->roots += begins_root(engine, engine->opened);
-    engine->runs[engine->opened++] = run;
-    engine->open[engine->open_count++] = run;
-    return run;
+    engine->scans[engine->opened++] = scan;
+    engine->open[engine->open_count++] = scan;
+    return scan;
 }
 
-static bool has_job(const pfw_run *run)
+static bool has_job(const pfw_file_scan *scan)
 {
-    return run && !run->reading && !run->drained;
+    return scan && !scan->reading && !scan->drained;
 }
 
 static bool is_over_budget(const pfw_engine *engine)
@@ -161,17 +161,17 @@ static bool is_over_budget(const pfw_engine *engine)
     return engine->charged > (engine->consumer->slow_to_emit ? budget / 4 : budget);
 }
 
-static pfw_run *choose_run(pfw_engine *engine, const pfw_worker *worker)
+static pfw_file_scan *choose_run(pfw_engine *engine, const pfw_worker *worker)
 {
     if (is_over_budget(engine) && engine->head < engine->opened) {
-        pfw_run *head = engine->runs[engine->head];
+        pfw_file_scan *head = engine->scans[engine->head];
         bool has_room = head && head->issued - head->emitted < 2 * (uint64_t)engine->threads;
         return has_room && has_job(head) ? head : NULL;
     }
-    if (worker->last_input < engine->opened && has_job(engine->runs[worker->last_input]))
-        return engine->runs[worker->last_input];
+    if (worker->last_input < engine->opened && has_job(engine->scans[worker->last_input]))
+        return engine->scans[worker->last_input];
     if (may_open_run(engine))
-        return open_run(engine);
+        return open_scan(engine);
     for (size_t i = 0; i < engine->open_count; i++)
         if (has_job(engine->open[i]))
             return engine->open[i];
@@ -181,15 +181,15 @@ static pfw_run *choose_run(pfw_engine *engine, const pfw_worker *worker)
 /* Waits for a job. NULL if none will come. */
 static pfw_delivery *take_job(pfw_engine *engine, const pfw_worker *worker)
 {
-    pfw_run *run = NULL;
-    while (!engine->stopping && !(run = choose_run(engine, worker))) {
+    pfw_file_scan *scan = NULL;
+    while (!engine->stopping && !(scan = choose_run(engine, worker))) {
         if (engine->stopping || (engine->opened == engine->input_count && !engine->open_count))
             break;
         pthread_cond_wait(&engine->job_ready, &engine->lock);
     }
-    if (!run || engine->opened < engine->input_count || engine->open_count > 1)
+    if (!scan || engine->opened < engine->input_count || engine->open_count > 1)
         pthread_cond_signal(&engine->job_ready);
-    if (!run)
+    if (!scan)
         return NULL;
     pfw_delivery *delivery = engine->spare;
     if (delivery) {
@@ -199,12 +199,12 @@ static pfw_delivery *take_job(pfw_engine *engine, const pfw_worker *worker)
         stop_for_memory(engine);
         return NULL;
     }
-    pfw_parcel parcel = delivery->parcel;
-    parcel.text.size = parcel.marks.size = parcel.held_bytes = 0;
-    parcel.stop_row = UINT64_MAX;
+    pfw_output_buffer buffer = delivery->buffer;
+    buffer.text.size = buffer.marks.size = buffer.held_bytes = 0;
+    buffer.stop_row = UINT64_MAX;
     *delivery = (pfw_delivery){
-        .run = run, .sequence = run->issued++, .parcel = parcel, .nameless_row = UINT64_MAX};
-    run->reading = true;
+        .scan = scan, .sequence = scan->issued++, .buffer = buffer, .nameless_row = UINT64_MAX};
+    scan->reading = true;
     return delivery;
 }
 
@@ -212,29 +212,30 @@ static pfw_delivery *take_job(pfw_engine *engine, const pfw_worker *worker)
 
 static void enqueue(pfw_engine *engine, pfw_delivery *delivery)
 {
-    pfw_run *run = delivery->run;
-    delivery->charged = sizeof *delivery + delivery->parcel.text.capacity +
-                        delivery->parcel.marks.capacity + delivery->parcel.held_bytes;
+    pfw_file_scan *scan = delivery->scan;
+    delivery->charged = sizeof *delivery + delivery->buffer.text.capacity +
+                        delivery->buffer.marks.capacity + delivery->buffer.held_bytes;
     engine->charged += delivery->charged;
-    if (run->drained && delivery->sequence + 1 == run->issued) {
-        run->charged = sizeof *run + run->report.context.bytes + run->report.damage.places.capacity;
-        engine->charged += run->charged;
+    if (scan->drained && delivery->sequence + 1 == scan->issued) {
+        scan->charged =
+            sizeof *scan + scan->report.context.bytes + scan->report.damage.places.capacity;
+        engine->charged += scan->charged;
     }
 
     pfw_delivery **link = &engine->unordered;
     if (engine->consumer->ordered) {
-        bool is_latest = run->first && run->last->sequence < delivery->sequence;
-        for (link = is_latest ? &run->last->next : &run->first;
+        bool is_latest = scan->first && scan->last->sequence < delivery->sequence;
+        for (link = is_latest ? &scan->last->next : &scan->first;
              *link && (*link)->sequence < delivery->sequence;)
             link = &(*link)->next;
         if (!*link)
-            run->last = delivery;
+            scan->last = delivery;
     }
     delivery->next = *link;
     *link = delivery;
 }
 
-static pfw_delivery *dequeue(pfw_engine *engine, pfw_run *head)
+static pfw_delivery *dequeue(pfw_engine *engine, pfw_file_scan *head)
 {
     pfw_delivery **link = engine->consumer->ordered ? &head->first : &engine->unordered;
     pfw_delivery *delivery = *link;
@@ -248,26 +249,26 @@ static pfw_delivery *dequeue(pfw_engine *engine, pfw_run *head)
 static void emit(pfw_engine *engine, pfw_delivery *delivery)
 {
     const pfw_consumer *consumer = engine->consumer;
-    pfw_run *run = delivery->run;
+    pfw_file_scan *scan = delivery->scan;
     pfw_error err;
     unlock(engine);
     pfw_status st =
-        consumer->emit ? consumer->emit(consumer->state, &delivery->parcel, &err) : PFW_OK;
+        consumer->emit ? consumer->emit(consumer->state, &delivery->buffer, &err) : PFW_OK;
     if (consumer->clear)
-        consumer->clear(&delivery->parcel);
-    if (!run->is_visit)
+        consumer->clear(&delivery->buffer);
+    if (!scan->is_visit)
         pfw_totals_add(&engine->totals, &delivery->totals);
-    run->nameless_row = PFW_MIN(run->nameless_row, delivery->nameless_row);
+    scan->nameless_row = PFW_MIN(scan->nameless_row, delivery->nameless_row);
     lock(engine);
 
     if (st != PFW_OK) {
         stop_scan(engine, &err);
-    } else if (delivery->parcel.stop_row != UINT64_MAX) {
-        engine->stopped_in = run;
-        engine->stop_row = delivery->parcel.stop_row;
+    } else if (delivery->buffer.stop_row != UINT64_MAX) {
+        engine->stopped_in = scan;
+        engine->stop_row = delivery->buffer.stop_row;
         stop_scan(engine, NULL);
     }
-    run->emitted++;
+    scan->emitted++;
     engine->charged -= delivery->charged;
     if (engine->spare_count < 2 * (size_t)engine->threads) {
         delivery->next = engine->spare;
@@ -278,42 +279,42 @@ static void emit(pfw_engine *engine, pfw_delivery *delivery)
     }
 }
 
-static pfw_status check_passes_agree(const pfw_run *run, pfw_error *err)
+static pfw_status check_passes_agree(const pfw_file_scan *scan, pfw_error *err)
 {
-    int os_errno = run->error ? run->error->os_errno : 0;
-    bool counts = run->engine->consumer->quiet ? os_errno : !run->error;
-    return counts ? pfw_file_note_pass(run->input->file, os_errno, err) : PFW_OK;
+    int os_errno = scan->error ? scan->error->os_errno : 0;
+    bool counts = scan->engine->consumer->quiet ? os_errno : !scan->error;
+    return counts ? pfw_file_note_pass(scan->input->file, os_errno, err) : PFW_OK;
 }
 
-static void report_file(pfw_engine *engine, pfw_run *run)
+static void report_file(pfw_engine *engine, pfw_file_scan *scan)
 {
     const pfw_consumer *consumer = engine->consumer;
-    engine->runs[engine->head++] = NULL;
-    engine->charged -= run->charged;
+    engine->scans[engine->head++] = NULL;
+    engine->charged -= scan->charged;
     unlock(engine);
     pfw_error err;
-    pfw_file_end end = {.input = run->shown,
-                        .is_visit = run->is_visit,
-                        .error = run->error,
-                        .report = &run->report,
-                        .context = &run->context,
-                        .entry_state = run->index.state,
-                        .index_home = pfw_store_home(run->index.store),
-                        .indexed_now = pfw_build_end(run)};
-    end.obstacle = run->build.obstacle;
+    pfw_file_end end = {.input = scan->shown,
+                        .is_visit = scan->is_visit,
+                        .error = scan->error,
+                        .report = &scan->report,
+                        .context = &scan->context,
+                        .entry_state = scan->index.state,
+                        .index_home = pfw_store_home(scan->index.store),
+                        .indexed_now = pfw_build_end(scan)};
+    end.obstacle = scan->build.obstacle;
     /* A fresh entry that was not good to the end is as good as stale. */
-    if (end.entry_state == PFW_ENTRY_FRESH && !run->stored.active)
+    if (end.entry_state == PFW_ENTRY_FRESH && !scan->stored.active)
         end.entry_state = PFW_ENTRY_STALE;
-    engine->files_by_state[end.entry_state] += !run->is_visit;
-    engine->events_in_files += run->report.events;
+    engine->files_by_state[end.entry_state] += !scan->is_visit;
+    engine->events_in_files += scan->report.events;
     if (engine->share)
-        engine->trace->held_input = run->shown;
-    pfw_status st = check_passes_agree(run, &err);
+        engine->trace->held_input = scan->shown;
+    pfw_status st = check_passes_agree(scan, &err);
     if (st == PFW_OK && consumer->end_file)
         st = consumer->end_file(consumer->state, &end, &err);
-    pfw_warn_of_file(run, UINT64_MAX);
-    bool began_root = begins_root(engine, run->number);
-    free_run(run);
+    pfw_warn_of_file(scan, UINT64_MAX);
+    bool began_root = begins_root(engine, scan->number);
+    free_scan(scan);
     lock(engine);
     engine->roots -= began_root;
     if (began_root)
@@ -328,7 +329,7 @@ static void deliver_what_is_due(pfw_engine *engine)
         return;
     engine->emitting = true;
     while (!engine->stopping && engine->head < engine->opened) {
-        pfw_run *head = engine->runs[engine->head];
+        pfw_file_scan *head = engine->scans[engine->head];
         bool was_over_budget = is_over_budget(engine);
         pfw_delivery *delivery = dequeue(engine, head);
         if (delivery)
@@ -345,22 +346,22 @@ static void deliver_what_is_due(pfw_engine *engine)
 
 static pfw_status do_job(pfw_worker *worker, pfw_delivery *delivery, pfw_error *err)
 {
-    pfw_run *run = delivery->run;
-    pfw_engine *engine = run->engine;
+    pfw_file_scan *scan = delivery->scan;
+    pfw_engine *engine = scan->engine;
     if (pfw_stopped(&engine->stop))
         return pfw_fail_canceled(err);
-    worker->last_input = run->number;
+    worker->last_input = scan->number;
     if (delivery->sequence == 0 && engine->stores) {
-        pfw_stores_look_up(engine->stores, run->input->file, &run->index);
-        run->stored.active =
-            run->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index;
+        pfw_stores_look_up(engine->stores, scan->input->file, &scan->index);
+        scan->stored.active =
+            scan->index.state == PFW_ENTRY_FRESH && !engine->consumer->rebuilds_index;
     }
-    if (engine->consumer->wants_outlines && !run->stored.active) {
-        pfw_end_reading(run, true, 0);
+    if (engine->consumer->wants_outlines && !scan->stored.active) {
+        pfw_end_reading(scan, true, 0);
         return PFW_OK;
     }
-    return run->stored.active ? pfw_stored_job(run, worker, delivery, err)
-                              : pfw_text_job(run, worker, delivery, err);
+    return scan->stored.active ? pfw_stored_job(scan, worker, delivery, err)
+                               : pfw_text_job(scan, worker, delivery, err);
 }
 
 static void free_worker(pfw_worker *worker)
@@ -410,10 +411,10 @@ static pfw_status prepare(pfw_engine *engine, pfw_error *err)
         engine->block_bytes = PFW_MIN(engine->block_bytes, LIGHT_BLOCK);
     engine->most_roots = PFW_MIN(pfw_stores_at_once(), (size_t)2 * engine->threads);
     engine->needs = consumer->needs | (has_query ? consumer->query->needs : 0);
-    engine->runs = calloc(engine->input_count + engine->threads, sizeof(pfw_run *));
-    if (!engine->runs)
+    engine->scans = calloc(engine->input_count + engine->threads, sizeof(pfw_file_scan *));
+    if (!engine->scans)
         return pfw_fail_memory(err);
-    engine->open = engine->runs + engine->input_count;
+    engine->open = engine->scans + engine->input_count;
     if (has_query && !consumer->quiet &&
         !(engine->hints = pfw_hints_new(consumer->query, consumer->selects_metadata)))
         return pfw_fail_memory(err);
@@ -439,7 +440,7 @@ static void warn_after_stop(pfw_engine *engine)
         return;
     }
     for (size_t i = engine->head; i < engine->opened; i++)
-        pfw_warn_of_file(engine->runs[i], UINT64_MAX);
+        pfw_warn_of_file(engine->scans[i], UINT64_MAX);
 }
 
 static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
@@ -460,13 +461,13 @@ static pfw_status run_engine(pfw_engine *engine, pfw_error *err)
             warn_after_stop(engine);
     }
     for (; engine->head < engine->opened; engine->head++)
-        free_run(engine->runs[engine->head]);
+        free_scan(engine->scans[engine->head]);
     if (engine->share)
         st = pfw_fail_share(st, err);
     if (st == PFW_OK)
         st = engine->share ? pfw_conclude_share(engine, err) : pfw_conclude(engine, err);
 
-    free(engine->runs);
+    free(engine->scans);
     free_deliveries(engine, engine->unordered);
     free_deliveries(engine, engine->spare);
     pfw_hints_free(engine->hints);
@@ -490,10 +491,10 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
                          .threads = trace->options.threads,
                          .stop.outer = &trace->stop};
     const pfw_options *options = &trace->options;
-    pfw_buf staged = {0};
+    pfw_buf uncommitted = {0};
     pfw_stores_options stores = pfw_stores_options_for(trace, consumer->insists_on_index);
     engine.writes_index = stores.writes &= !consumer->may_stop;
-    stores.staged = pfw_has_team(trace) ? &staged : consumer->staged;
+    stores.uncommitted = pfw_has_team(trace) ? &uncommitted : consumer->uncommitted;
     if (options->index_mode != PFW_INDEX_OFF && !(engine.stores = pfw_stores_new(&stores)))
         return pfw_fail_memory(err);
 
@@ -509,8 +510,8 @@ static pfw_status scan_inputs(pfw_trace *trace, const pfw_consumer *consumer,
         pfw_status joined = pfw_join_stores(trace, &stores, &result, err);
         st = joined == PFW_OK ? st : joined;
     }
-    pfw_stores_unstage(pfw_buf_view(&staged));
-    pfw_buf_free(&staged);
+    pfw_stores_discard(pfw_buf_view(&uncommitted));
+    pfw_buf_free(&uncommitted);
     if (pfw_scan_completed(st))
         pfw_explain(&engine, &result);
     pfw_map_free(&engine.reasons);

@@ -2,14 +2,14 @@
  * scan.h - the only way to read events: in parallel, as chunks and selections.
  *
  * A consumer's `add` runs on every thread, in any order. Whatever it has to pass
- * on in order goes in a *parcel*, which its `emit` receives one at a time.
+ * on in order goes in an *output buffer*, which its `emit` receives one at a time.
  */
 #ifndef PFW_SCAN_SCAN_H
 #define PFW_SCAN_SCAN_H
 
 #include "event/events.h"
 #include "event/report.h"
-#include "index/stores.h"
+#include "index/store/stores.h"
 #include "query/query.h"
 #include "query/range.h"
 #include "scan/share.h"
@@ -36,7 +36,7 @@ typedef struct {
     size_t held_bytes;   /* that it keeps elsewhere until `clear` */
     /* `emit` sets this, to a row of the file, to end the scan just before that row. */
     uint64_t stop_row;
-} pfw_parcel;
+} pfw_output_buffer;
 
 typedef struct {
     pfw_events *events;
@@ -46,8 +46,8 @@ typedef struct {
     size_t input;                /* the index of that file among the trace's inputs */
     bool is_visit;               /* see PFW_VISITS */
     unsigned worker;             /* below the trace's thread count */
-    pfw_parcel *parcel;
-} pfw_batch;
+    pfw_output_buffer *buffer;
+} pfw_selected_chunk;
 
 typedef struct {
     pfw_position extent;
@@ -75,7 +75,7 @@ typedef struct {
     unsigned needs;         /* PFW_NEED_* flags beyond the query's */
     bool slow_to_emit;      /* so reading far ahead would only cost memory */
     bool is_light;   /* a chunk as such costs it little, so small ones, which stay in cache, pay */
-    bool ordered;    /* parcels come in the order of files and lines */
+    bool ordered;    /* output buffers come in the order of files and lines */
     bool prompt;     /* do not wait for a slow pipe to fill a block */
     bool quiet;      /* no warnings, and unreadable files are no failure */
     bool keep_input; /* another scan of the same trace follows */
@@ -91,13 +91,13 @@ typedef struct {
     bool insists_on_index;           /* waits for other writers, and reports write errors itself */
     bool rebuilds_index;             /* ignores fresh entries */
     pfw_stores_result *index_result; /* may be NULL */
-    pfw_buf *staged;                 /* as in pfw_stores_options; not for a team */
+    pfw_buf *uncommitted;            /* as in pfw_stores_options; not for a team */
 
-    /* Each may be NULL. end_file comes in the order of the files, after their parcels. */
-    pfw_status (*add)(void *state, const pfw_batch *batch, pfw_error *err);
-    pfw_status (*emit)(void *state, pfw_parcel *parcel, pfw_error *err);
+    /* Each may be NULL. end_file comes in the order of the files, after their output buffers. */
+    pfw_status (*add)(void *state, const pfw_selected_chunk *selected, pfw_error *err);
+    pfw_status (*emit)(void *state, pfw_output_buffer *buffer, pfw_error *err);
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
-    void (*clear)(pfw_parcel *parcel); /* for every parcel, emitted or not */
+    void (*clear)(pfw_output_buffer *buffer); /* for every output buffer, emitted or not */
     void *state;
 } pfw_consumer;
 

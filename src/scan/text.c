@@ -6,7 +6,7 @@
 enum { HEADROOM = 64 << 10 };
 
 typedef struct {
-    pfw_run *run;
+    pfw_file_scan *scan;
     pfw_worker *worker;
     uint64_t sequence;
     char *text;
@@ -40,26 +40,26 @@ static pfw_status check_shared(const pfw_trace *trace, const pfw_file *file, pfw
 /* Opens the file and reads enough of it to tell what it is. */
 static pfw_status read_head(job *j, pfw_error *err)
 {
-    pfw_run *run = j->run;
-    pfw_engine *engine = run->engine;
-    pfw_text_state *t = &run->text;
-    pfw_source_options options = {.file = run->input->file,
-                                  .pipe = run->input->pipe,
+    pfw_file_scan *scan = j->scan;
+    pfw_engine *engine = scan->engine;
+    pfw_text_state *t = &scan->text;
+    pfw_source_options options = {.file = scan->input->file,
+                                  .pipe = scan->input->pipe,
                                   .stop = &engine->stop,
                                   .prompt = engine->consumer->prompt,
-                                  .digest = engine->writes_index && run->index.may_add};
-    run->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
+                                  .digest = engine->writes_index && scan->index.may_add};
+    scan->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
     size_t block = engine->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
     PFW_TRY(check_shared(engine->trace, options.file, err));
     PFW_TRY(pfw_source_open(&options, &t->source, err));
     PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
-    PFW_TRY(pfw_sniff(run->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
-    run->build.active = options.digest && pfw_store_begin_writing(run->index.store);
-    unsigned needs = engine->needs | (run->build.active ? PFW_NEED_FACTS : 0);
-    if (!(run->context = pfw_context_new(needs, t->layout.lines)))
+    PFW_TRY(pfw_sniff(scan->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
+    scan->build.active = options.digest && pfw_store_begin_writing(scan->index.store);
+    unsigned needs = engine->needs | (scan->build.active ? PFW_NEED_FACTS : 0);
+    if (!(scan->context = pfw_context_new(needs, t->layout.lines)))
         return pfw_fail_memory(err);
-    run->report.is_gzip = pfw_source_is_gzip(t->source);
-    run->report.lines = t->state.lines = t->layout.lines;
+    scan->report.is_gzip = pfw_source_is_gzip(t->source);
+    scan->report.lines = t->state.lines = t->layout.lines;
     j->size = PFW_MIN(size, block);
     if (size > block)
         pfw_buf_add(&t->ahead, j->text + block, size - block);
@@ -68,9 +68,9 @@ static pfw_status read_head(job *j, pfw_error *err)
 
 static pfw_status fill_block(job *j, pfw_error *err)
 {
-    pfw_text_state *t = &j->run->text;
+    pfw_text_state *t = &j->scan->text;
     pfw_buf *buffer = &j->worker->block;
-    size_t block = j->run->engine->block_bytes;
+    size_t block = j->scan->engine->block_bytes;
     size_t room = HEADROOM + PFW_MAX(block, PFW_SNIFF_BYTES) + PFW_TEXT_PADDING;
     if (buffer->capacity > 4 * room) /* it held a huge record */
         pfw_buf_free(buffer);
@@ -93,7 +93,7 @@ static pfw_status fill_block(job *j, pfw_error *err)
 
 static void read_block(job *j)
 {
-    pfw_text_state *t = &j->run->text;
+    pfw_text_state *t = &j->scan->text;
     j->last = fill_block(j, &j->fault) != PFW_OK ||
               (pfw_source_ended(t->source) && t->ahead_used == t->ahead.size);
     uint64_t before = t->progress;
@@ -101,12 +101,12 @@ static void read_block(job *j)
         t->progress = PFW_MAX(before, pfw_source_progress(t->source));
     uint64_t advanced = t->progress - before;
     if (j->last) {
-        pfw_build_state *build = &j->run->build;
+        pfw_build_state *build = &j->scan->build;
         build->unchanged = build->active && pfw_source_digest(t->source, build->entry.digest);
         pfw_source_close(t->source);
         t->source = NULL;
     }
-    pfw_end_reading(j->run, j->last, advanced);
+    pfw_end_reading(j->scan, j->last, advanced);
 }
 
 static void keep_carry(pfw_text_state *t, const char *from, const char *end)
@@ -122,7 +122,7 @@ static void keep_carry(pfw_text_state *t, const char *from, const char *end)
  * are left over again, because parsing them would be in vain. */
 static bool join_carry(job *j)
 {
-    pfw_text_state *t = &j->run->text;
+    pfw_text_state *t = &j->scan->text;
     if (t->carry.size == 0)
         return true;
     size_t carried = t->carry.size - PFW_TEXT_PADDING;
@@ -147,21 +147,21 @@ static pfw_status parse(job *j, pfw_parse_state *state, bool closed, pfw_error *
     pfw_worker *worker = j->worker;
     if (!worker->parser && !(worker->parser = pfw_parser_new(NULL)))
         return pfw_fail_memory(err);
-    if (worker->learned_input != j->run->number)
+    if (worker->learned_input != j->scan->number)
         pfw_parser_forget(worker->parser);
-    worker->learned_input = j->run->number;
+    worker->learned_input = j->scan->number;
     memset(j->text + j->size, 0, PFW_TEXT_PADDING);
     return pfw_parse(worker->parser, state, (pfw_text){j->text, j->size}, closed, &j->parsed, err);
 }
 
 static pfw_status frame_and_parse(job *j, pfw_error *err)
 {
-    pfw_engine *engine = j->run->engine;
-    pfw_text_state *t = &j->run->text;
-    if (!pfw_await_turn(j->run, &t->frame_turn, j->sequence))
+    pfw_engine *engine = j->scan->engine;
+    pfw_text_state *t = &j->scan->text;
+    if (!pfw_await_turn(j->scan, &t->frame_turn, j->sequence))
         return pfw_fail_canceled(err);
     /* Cutting at a seam would hold back the last line of a slow pipe. */
-    bool in_haste = engine->consumer->prompt && j->run->input->pipe;
+    bool in_haste = engine->consumer->prompt && j->scan->input->pipe;
     bool joined = join_carry(j);
     const char *end = j->text + j->size, *seam = NULL;
     if (joined && t->state.lines && t->state.place == PFW_AT_TOP && !j->last && !in_haste)
@@ -178,7 +178,7 @@ static pfw_status frame_and_parse(job *j, pfw_error *err)
         t->retry_size = PFW_MIN(2 * left, (size_t)PFW_MAX_RECORD + HEADROOM);
     }
     PFW_TRY(pfw_buf_check(&t->carry, err));
-    pfw_pass_turn(j->run, &t->frame_turn);
+    pfw_pass_turn(j->scan, &t->frame_turn);
     if (!seam)
         return PFW_OK;
     j->size = (size_t)(seam - j->text);
@@ -187,40 +187,41 @@ static pfw_status frame_and_parse(job *j, pfw_error *err)
 
 static pfw_status link_block(job *j, pfw_error *err)
 {
-    pfw_run *run = j->run;
+    pfw_file_scan *scan = j->scan;
     pfw_buf *links = &j->worker->links;
     links->size = 0;
     if (!pfw_buf_room(links, j->parsed.chunk_count * sizeof(pfw_linked)))
         return pfw_fail_memory(err);
-    if (!pfw_await_turn(run, &run->text.link_turn, j->sequence))
+    if (!pfw_await_turn(scan, &scan->text.link_turn, j->sequence))
         return pfw_fail_canceled(err);
-    pfw_buf_text(&run->text.gzip_damage, pfw_buf_view(&j->worker->gzip_damage));
+    pfw_buf_text(&scan->text.gzip_damage, pfw_buf_view(&j->worker->gzip_damage));
     for (size_t i = 0; i < j->parsed.chunk_count; i++)
-        PFW_TRY(pfw_link_chunk(run, &j->parsed.chunks[i], &PFW_ITEMS(links, pfw_linked)[i], err));
+        PFW_TRY(pfw_link_chunk(scan, &j->parsed.chunks[i], &PFW_ITEMS(links, pfw_linked)[i], err));
     if (j->fault.code != PFW_OK)
-        PFW_TRY(pfw_fail_file(run, &j->fault, err));
+        PFW_TRY(pfw_fail_file(scan, &j->fault, err));
     if (j->last)
-        PFW_TRY(pfw_link_end(run, err));
-    pfw_pass_turn(run, &run->text.link_turn);
+        PFW_TRY(pfw_link_end(scan, err));
+    pfw_pass_turn(scan, &scan->text.link_turn);
     return PFW_OK;
 }
 
-pfw_status pfw_text_job(pfw_run *run, pfw_worker *worker, pfw_delivery *delivery, pfw_error *err)
+pfw_status pfw_text_job(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
+                        pfw_error *err)
 {
     job j = {
-        .run = run, .worker = worker, .sequence = delivery->sequence - run->text.first_sequence};
+        .scan = scan, .worker = worker, .sequence = delivery->sequence - scan->text.first_sequence};
     read_block(&j);
     if (j.fault.code == PFW_ENOMEM || j.fault.code == PFW_ECANCELED)
         return pfw_fail_as(err, &j.fault);
-    if (!run->context)
-        return pfw_fail_file(run, &j.fault, err);
+    if (!scan->context)
+        return pfw_fail_file(scan, &j.fault, err);
     PFW_TRY(frame_and_parse(&j, err));
     PFW_TRY(link_block(&j, err));
     for (size_t i = 0; i < j.parsed.chunk_count; i++) {
         const pfw_linked *linked = &PFW_ITEMS(&worker->links, pfw_linked)[i];
-        PFW_TRY(pfw_add_chunk(run, worker, linked, delivery, err));
-        if (run->build.active)
-            pfw_build_chunk(run, worker, linked);
+        PFW_TRY(pfw_add_chunk(scan, worker, linked, delivery, err));
+        if (scan->build.active)
+            pfw_build_chunk(scan, worker, linked);
     }
     return PFW_OK;
 }

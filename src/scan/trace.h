@@ -5,7 +5,7 @@
 #include <pfw/team.h>
 #include <pthread.h>
 
-#include "index/stores.h"
+#include "index/store/stores.h"
 #include "input/pipe.h"
 
 struct pfw_trace {

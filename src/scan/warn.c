@@ -3,10 +3,10 @@
 
 #include "scan/engine.h"
 
-static void suspect(pfw_suspects *suspects, const pfw_run *run)
+static void suspect(pfw_suspects *suspects, const pfw_file_scan *scan)
 {
     if (suspects->count++ == 0)
-        suspects->first = run->input->number;
+        suspects->first = scan->input->number;
 }
 
 /* The files that the conclusion is about. */
@@ -15,12 +15,12 @@ static size_t set_size(const pfw_engine *engine)
     return engine->share ? engine->trace->input_count : engine->input_count;
 }
 
-void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
+void pfw_warn_of_file(pfw_file_scan *scan, uint64_t stop_row)
 {
-    pfw_engine *engine = run->engine;
-    pfw_report *report = &run->report;
-    const char *path = run->input->file->path;
-    if (engine->consumer->quiet || run->is_visit)
+    pfw_engine *engine = scan->engine;
+    pfw_report *report = &scan->report;
+    const char *path = scan->input->file->path;
+    if (engine->consumer->quiet || scan->is_visit)
         return;
     bool whole = stop_row == UINT64_MAX;
     if (!whole)
@@ -46,18 +46,18 @@ void pfw_warn_of_file(pfw_run *run, uint64_t stop_row)
     const uint64_t *collisions = report->context.collision_rows;
     if ((engine->needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
         (engine->needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
-        suspect(&engine->colliding, run);
-    if (run->nameless_row < stop_row)
-        suspect(&engine->nameless, run);
+        suspect(&engine->colliding, scan);
+    if (scan->nameless_row < stop_row)
+        suspect(&engine->nameless, scan);
 
-    if (!whole || !run->error)
+    if (!whole || !scan->error)
         return;
     if (!engine->failed.count)
-        engine->first_file_error = *run->error;
-    suspect(&engine->failed, run);
+        engine->first_file_error = *scan->error;
+    suspect(&engine->failed, scan);
     engine->trace->losses.counts[PFW_DAMAGE_UNREADABLE]++;
     if (set_size(engine) > 1)
-        pfw_say(engine->trace, PFW_ERROR, "%s", run->error->message);
+        pfw_say(engine->trace, PFW_ERROR, "%s", scan->error->message);
 }
 
 static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char *problem)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
-HEADERS = ["include/pfw/pfw.h", "src/base/a.h", "src/scan/a.h", "src/analysis/a.h", "cli/a.h"]
+HEADERS = ["include/pfw/pfw.h", "src/base/a.h", "src/scan/a.h", "src/ops/a.h", "cli/a.h"]
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ HEADERS = ["include/pfw/pfw.h", "src/base/a.h", "src/scan/a.h", "src/analysis/a.
         ("src/base/b.c", "<scan/a.h>", False),
         ("src/base/b.c", '"../scan/a.h"', False),
         ("src/base/b.c", '"a.h"', False),
-        ("src/reshape/b.c", '"analysis/a.h"', False),
+        ("src/reshape/b.c", '"ops/a.h"', False),
         ("src/unlisted/b.c", "<stdio.h>", False),
         ("cli/b.c", '"base/a.h"', False),
         ("include/pfw/b.h", '"base/a.h"', False),

@@ -2,8 +2,8 @@
  * encoded, and then damaged at a place that their last bytes choose. */
 #include "chunk/summary.h"
 #include "fuzz.h"
-#include "index/codec.h"
-#include "index/entry.h"
+#include "index/codec/codec.h"
+#include "index/store/entry.h"
 
 static uint8_t damage[3];
 

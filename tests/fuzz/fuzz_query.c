@@ -1,7 +1,7 @@
 /* The parsers of queries and of chain patterns, and that a condition's range says what the
  * condition does. */
-#include "analysis/chains/matcher.h"
 #include "fuzz.h"
+#include "ops/chains/matcher.h"
 #include "query/query.h"
 
 static void check_range(const pfw_condition *c, pfw_value_kind kind, unsigned scale)
@@ -62,9 +62,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_range(c, PFW_FIXED, 3);
     }
     pfw_query_free(&query);
-    pfw_paths paths = {0};
-    (void)pfw_paths_parse(&paths, text, &err);
-    pfw_paths_free(&paths);
+    pfw_field_list paths = {0};
+    (void)pfw_field_list_parse(&paths, text, &err);
+    pfw_field_list_free(&paths);
     check_pattern(text);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Whatever a saved tree holds, loading it stays in bounds; and what loads can be saved again,
  * in either format, without a change. */
-#include "analysis/tree/saved.h"
 #include "fuzz.h"
+#include "ops/calltree/saved.h"
 
 static int append(void *buffer, const char *data, size_t size)
 {

@@ -62,7 +62,7 @@ def test_ranks_that_cannot_stage_their_tables(ranks, pfw, job, tmp_path):
     (tmp_path / ".dftindex").mkdir()
     pfw("index", min(job.iterdir()), "--index-dir", tmp_path)
     (store,) = (tmp_path / ".dftindex").iterdir()
-    (store / "staged").write_text("")
+    (store / "uncommitted").write_text("")
     result = ranks(2, "index", job, "--index-dir", tmp_path, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert "cannot write the index" in result.stderr

@@ -201,7 +201,7 @@ def test_ranks_build_one_index_that_one_process_reads(ranks, pfw, job, tmp_path)
     read = pfw("aggregate", job, ours, "--no-auto-index", "--explain")
     assert "4 files read from the index" in read.stderr
     assert read.stdout == pfw("aggregate", job, "--no-index").stdout
-    assert not list(tmp_path.glob("**/staged/*"))
+    assert not list(tmp_path.glob("**/uncommitted/*"))
 
 
 def test_any_command_builds_and_repairs_the_index(ranks, pfw, job, tmp_path):

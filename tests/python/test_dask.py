@@ -379,7 +379,7 @@ def test_an_index_holds_every_file(many, run, tmp_path, small_chunks, monkeypatc
     # That last step would make up for tables that were never ingested.
     monkeypatch.setattr(pfwkit._source, "build_index", lambda source: None)
     check_index(many, run, count, tmp_path / "index")
-    assert not list(tmp_path.glob("index/.dftindex/*/staged/*"))
+    assert not list(tmp_path.glob("index/.dftindex/*/uncommitted/*"))
 
 
 def test_indexing_takes_what_changed_unless_forced(many, run):

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "chunk/field.h"
-#include "index/codec.h"
+#include "index/codec/codec.h"
 
 _Noreturn void check_failed(const char *condition, const char *file, int line)
 {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "index/codec.h"
+#include "index/codec/codec.h"
 #include "input/sniff.h"
 #include "input/source.h"
 #include "unit.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "index/folder.h"
+#include "index/store/folder.h"
 #include "unit.h"
 
 enum { MOST_PARTS = 7 };
@@ -150,7 +150,7 @@ static pfw_partial view_of(const pfw_buf *bytes)
     return (pfw_partial){bytes->data, bytes->size};
 }
 
-TEST(a_survey_asks_for_names_and_then_takes_them)
+TEST(a_inference_asks_for_names_and_then_takes_them)
 {
     pfw_trace *own;
     pfw_options options = {.struct_size = sizeof options, .index_mode = PFW_INDEX_OFF};
@@ -160,29 +160,31 @@ TEST(a_survey_asks_for_names_and_then_takes_them)
     pfw_output outputs[] = {into(&parts[0], 0), into(&parts[1], 0), into(&names, 0),
                             into(&schema, 0)};
     assert_int_equal(pfw_trace_use_names(own, (pfw_partial){0}, NULL), PFW_OK);
-    assert_int_equal(pfw_survey_part(own, NULL, &read, 0, 2, outputs, NULL), PFW_ENAMES);
+    assert_int_equal(pfw_inference_part(own, NULL, &read, 0, 2, outputs, NULL), PFW_ENAMES);
 
     for (uint32_t i = 0; i < 2; i++)
         assert_int_equal(pfw_names_part(own, 1, i, 2, &outputs[i], NULL), PFW_OK);
     pfw_partial both[] = {view_of(&parts[0]), view_of(&parts[1])};
     assert_int_equal(pfw_names_merge(both, 2, &outputs[2], NULL), PFW_OK);
     assert_int_equal(pfw_trace_use_names(own, (pfw_partial){names.data, 9}, NULL), PFW_OK);
-    assert_int_equal(pfw_survey_part(own, NULL, &read, 0, 2, outputs, NULL), PFW_EINVAL);
+    assert_int_equal(pfw_inference_part(own, NULL, &read, 0, 2, outputs, NULL), PFW_EINVAL);
     assert_int_equal(pfw_trace_use_names(own, view_of(&names), NULL), PFW_OK);
     for (uint32_t i = 0; i < 2; i++) {
         parts[i].size = 0;
-        assert_int_equal(pfw_survey_part(own, NULL, &read, i, 2, &outputs[i], NULL), PFW_OK);
+        assert_int_equal(pfw_inference_part(own, NULL, &read, i, 2, &outputs[i], NULL), PFW_OK);
         both[i] = view_of(&parts[i]);
     }
-    assert_int_equal(pfw_survey_finish(own, NULL, &read, both, 2, &outputs[3], NULL), PFW_EPARTIAL);
+    assert_int_equal(pfw_inference_finish(own, NULL, &read, both, 2, &outputs[3], NULL),
+                     PFW_EPARTIAL);
 
     pfw_piece *like;
     struct ArrowSchema columns;
-    assert_int_equal(pfw_survey_batch((pfw_partial){schema.data, 3}, NULL, 0, &like, NULL),
+    assert_int_equal(pfw_inference_batch((pfw_partial){schema.data, 3}, NULL, 0, &like, NULL),
                      PFW_EINVAL);
-    assert_int_equal(pfw_survey_batch(view_of(&schema), (uint32_t[]){2}, 1, &like, NULL),
+    assert_int_equal(pfw_inference_batch(view_of(&schema), (uint32_t[]){2}, 1, &like, NULL),
                      PFW_EINVAL);
-    assert_int_equal(pfw_survey_batch(view_of(&schema), (uint32_t[]){1}, 1, &like, NULL), PFW_OK);
+    assert_int_equal(pfw_inference_batch(view_of(&schema), (uint32_t[]){1}, 1, &like, NULL),
+                     PFW_OK);
     assert_int_equal(pfw_piece_export(like, &columns, NULL, NULL), PFW_OK);
     assert_int_equal(columns.n_children, 1);
     assert_string_equal(columns.children[0]->name, "ret");
@@ -199,7 +201,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parts_give_the_result_and_the_warnings_of_the_whole),
         cmocka_unit_test(wrong_partials_are_refused),
-        cmocka_unit_test(a_survey_asks_for_names_and_then_takes_them),
+        cmocka_unit_test(a_inference_asks_for_names_and_then_takes_them),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

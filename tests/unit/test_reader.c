@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "index/folder.h"
+#include "index/store/folder.h"
 #include "unit.h"
 
 enum { RANKS = 3, RECORDS = 3000, TAKERS = 3 };

@@ -1,6 +1,6 @@
 /* The hash tables stay fast for keys with a pattern. The tests count probes, and time nothing. */
-#include "analysis/fold/sketch.h"
 #include "base/keyset.h"
+#include "stats/sketch.h"
 #include "unit.h"
 
 enum { KEYS = 30000 };

@@ -34,30 +34,30 @@ pfw_status pfw_names_merge(const pfw_partial *partials, size_t count, const pfw_
 /* ---- One Arrow schema ---- */
 
 /* Finds the columns that a reader with these options would give. The filter, which may be NULL,
- * changes no column; the survey asks for the names that it needs, and sees if it matches. */
-pfw_status pfw_survey_part(pfw_trace *trace, const pfw_filter *filter,
-                           const pfw_read_options *options, uint32_t part, uint32_t parts,
-                           const pfw_output *output, pfw_error *err);
+ * changes no column; schema inference asks for the names that it needs, and sees if it matches. */
+pfw_status pfw_inference_part(pfw_trace *trace, const pfw_filter *filter,
+                              const pfw_read_options *options, uint32_t part, uint32_t parts,
+                              const pfw_output *output, pfw_error *err);
 
 /* Writes the set's schema, given all parts in their order, and their filter and options. It gives
  * the warnings and the status of a read, and the reasons why the filter matched nothing. */
-pfw_status pfw_survey_finish(pfw_trace *trace, const pfw_filter *filter,
-                             const pfw_read_options *options, const pfw_partial *partials,
-                             size_t count, const pfw_output *output, pfw_error *err);
+pfw_status pfw_inference_finish(pfw_trace *trace, const pfw_filter *filter,
+                                const pfw_read_options *options, const pfw_partial *partials,
+                                size_t count, const pfw_output *output, pfw_error *err);
 
 /* Makes of that a batch of no rows, for pfw_read_options.like. Unless `columns` is NULL it has
  * only the columns at those places, from 0, and a reader decodes no others. */
-pfw_status pfw_survey_batch(pfw_partial schema, const uint32_t *columns, size_t count,
-                            pfw_piece **like, pfw_error *err);
+pfw_status pfw_inference_batch(pfw_partial schema, const uint32_t *columns, size_t count,
+                               pfw_piece **like, pfw_error *err);
 
 /* ---- The index ---- */
 
-/* Stages the entries that are missing, or all if force is nonzero, beside their store. It takes
- * no lock and changes no store. *files is how many it staged. */
+/* Writes, uncommitted, the entries that are missing, or all if force is nonzero, beside their
+ * store. It takes no lock and changes no store. *files is how many it wrote. */
 pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t parts,
                           const pfw_output *output, uint64_t *files, pfw_error *err);
 
-/* Commits what some parts staged, which uses it up. A pfw_index_build afterwards reports damage
+/* Commits what some parts wrote, which uses it up. A pfw_index_build afterwards reports damage
  * and files that were left out. */
 pfw_status pfw_index_ingest(pfw_trace *trace, const pfw_partial *partials, size_t count,
                             pfw_error *err);

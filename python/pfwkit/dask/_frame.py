@@ -45,11 +45,11 @@ class _PartitionReader:
 
     # Dask pushes a selection of columns into a function that has a parameter of this name.
     def __call__(self, spans: tuple[Span, ...], columns: list[str] | None) -> Any:
-        like = _native.survey_batch(self.schema)
+        like = _native.inference_batch(self.schema)
         names = like.column_names()
         if columns is not None and columns != names:
             places = {name: place for place, name in enumerate(names)}
-            like = _native.survey_batch(self.schema, tuple(places[name] for name in columns))
+            like = _native.inference_batch(self.schema, tuple(places[name] for name in columns))
         with _messages.holding_warnings() as held:
             pieces = [piece for span in spans for piece in self._read(span, like)]
         for text in dict.fromkeys(held):
@@ -88,7 +88,7 @@ def read_traces(
 ) -> "DataFrame":
     """The rows of TraceReader.read_arrow, in its order, as a lazy DataFrame with Arrow dtypes.
 
-    The call has the workers survey the set for its schema, and gives the warnings about its
+    The call has the workers infer the schema of the set, and gives the warnings about its
     files. It uses an index, but builds none. The frame can be computed while no file changes.
 
     Args:
@@ -97,7 +97,7 @@ def read_traces(
         index_dir: Where .dftindex is; by default, at the root of the traces.
         npartitions: The most partitions. Only a file that is in the index is cut.
         partition_size: Instead, the bytes of uncompressed text for each; by default 256 MiB.
-        client: Runs the survey.
+        client: Infers the schema.
     """
     from dask.dataframe import from_map  # slow to import, and only the caller needs it
 
@@ -112,12 +112,12 @@ def read_traces(
 
     with EachWarningOnce() as given:
         job = Job(listed(path), index_dir, client, may_be_empty=False)
-        schema = job.survey(selection, choice)
+        schema = job.infer_schema(selection, choice)
     problems = tuple(dict.fromkeys(map(_problem, given)))
     frame: DataFrame = from_map(
         _PartitionReader(job.with_names(), selection, choice, schema, problems),
         _partitions.plan(job.files, count, size),
-        meta=_to_pandas(_native.survey_batch(schema), ()),
+        meta=_to_pandas(_native.inference_batch(schema), ()),
         label="read-traces",
         enforce_metadata=False,
     )

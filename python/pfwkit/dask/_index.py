@@ -11,20 +11,20 @@ from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
 from pfwkit.indexer import _index_path
 
 
-def _stage(
+def _index_part(
     source: Source, part: int, parts: int, mode: IndexMode, force: bool
 ) -> tuple[bytes, int]:
     return _native.index_part(source._replace(index_mode=mode), part, parts, force)
 
 
 def build(job: Job, source: Source, force: bool = False) -> list[int]:
-    """Builds the job's index as `source` says. Returns how many files each task staged."""
+    """Builds the job's index as `source` says. Returns how many files each task indexed."""
     due = force or not all(file["fresh"] for file in _source.describe(source))
-    staged = job.map_parts(_stage, source.index_mode, force) if due else []
+    uncommitted = job.map_parts(_index_part, source.index_mode, force) if due else []
     # Ingesting uses the tables up, so it must not be a task, which Dask might repeat.
-    if staged:
-        _native.index_ingest(source, tuple(tables for tables, _ in staged))
-    return [count for _, count in staged]
+    if uncommitted:
+        _native.index_ingest(source, tuple(tables for tables, _ in uncommitted))
+    return [count for _, count in uncommitted]
 
 
 def distributed_index(
@@ -44,7 +44,7 @@ def distributed_index(
     Args:
         directory, files: The traces. The directory is searched recursively.
         index_path: The .dftindex, or the directory that holds it; by default, the traces' root.
-        local_staging, lustre_staging: Hints with no effect: tables are staged inside the index.
+        local_staging, lustre_staging: Hints with no effect: tables are uncommitted inside the index.
         force_rebuild: Replace entries that are fresh.
         npartitions: The most tasks; by default, two for each thread of the cluster.
         aggregation_config: Refused unless it is None or false: the index holds no aggregates.

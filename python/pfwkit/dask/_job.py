@@ -173,7 +173,7 @@ class Job:
         """For work that cannot ask for names, and so finds for itself any that are not here."""
         return self.source._replace(names=self.names or None)
 
-    def survey(self, selection: Filter, columns: Columns, *, as_view: bool = False) -> bytes:
+    def infer_schema(self, selection: Filter, columns: Columns, *, as_view: bool = False) -> bytes:
         """The schema of the set. Gives the warnings and the errors of a read."""
-        partials = self.map_parts(_native.survey_part, selection, columns, as_view)
-        return _native.survey_finish(self.source, tuple(partials), selection, columns, as_view)
+        partials = self.map_parts(_native.inference_part, selection, columns, as_view)
+        return _native.inference_finish(self.source, tuple(partials), selection, columns, as_view)

@@ -23,7 +23,7 @@ def _write(
     readership: bytes,
 ) -> list[int]:
     """Returns the rows of each chunk."""
-    like = _native.survey_batch(schema)
+    like = _native.inference_batch(schema)
     rows = []
     for chunk in chunks:
         path = _views.chunk_path(folder, chunk["checkpoint_idx"])
@@ -62,10 +62,10 @@ def distributed_write_arrow(
         index.build(job, _source.building(job.source))
         plan = _views.plan_chunks(job.source, parsed, checkpoint_size)
         chunks = plan["chunks"]
-        _views.check_earlier(job.source, folder, _views.CHUNK_NAME)
+        _views.check_previous(job.source, folder, _views.CHUNK_NAME)
         _views._make_folder(folder)
-        if job.files:  # Even with no chunk to write, the survey says why nothing matched.
-            schema = job.survey(parsed.selection, Columns(), as_view=True)
+        if job.files:  # Even with no chunk to write, schema inference says why nothing matched.
+            schema = job.infer_schema(parsed.selection, Columns(), as_view=True)
             runs = [(chunks[at : at + step],) for at in range(0, len(chunks), step)]
             target = absolute("output_dir", folder or ".")
             shared = target, parsed, how, schema, _views.readership_in(folder, job.source)

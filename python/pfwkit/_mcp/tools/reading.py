@@ -52,7 +52,9 @@ class View(Replacing, Paged, Querying):
     stream: Hint = None
 
 
-def _survey(source: Source, selection: Filter, view: ViewOptions) -> tuple[dict[str, int], int]:
+def _count_matches(
+    source: Source, selection: Filter, view: ViewOptions
+) -> tuple[dict[str, int], int]:
     """The figures and the lines of a whole view. Without metadata it costs about a count."""
     options = ViewOptions(no_metadata=False)
     if view.no_metadata or view.fields:
@@ -124,10 +126,10 @@ def view(call: Call, a: View) -> Reply:
         figures, _ = commands.run("view", source, selection, options, output)
         _explain(call, a, figures)
         data |= {"output_file": str(target), "written": figures["matched"]}
-        return Reply((_survey(source, selection, options)[0] if a.limit else figures) | data)
+        return Reply((_count_matches(source, selection, options)[0] if a.limit else figures) | data)
 
-    # The survey goes first because it builds the index, which a read with a limit does not.
-    figures, lines = _survey(source, selection, options)
+    # The count goes first because it builds the index, which a read with a limit does not.
+    figures, lines = _count_matches(source, selection, options)
     _explain(call, a, figures)
     wanted = min(a.limit or figures["matched"], figures["matched"])
     enough = a.offset + call.settings.max_result_bytes // _SHORTEST_LINE + 1

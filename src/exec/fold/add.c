@@ -1,0 +1,400 @@
+/* add.c - a chunk into a fold, shape by shape, since most of a key is constant in a shape. */
+#include "exec/fold/add.h"
+
+#include "event/calls.h"
+#include "event/names.h"
+#include "query/select.h"
+
+/* A part of the key that differs between the rows of a shape. */
+typedef struct {
+    uint8_t part;
+    pfw_key_style style;
+    pfw_binding binding;
+    pfw_value last;
+} varying_part;
+
+typedef struct {
+    const pfw_fold *fold;
+    pfw_groups *groups;
+    pfw_fold_worker *worker;
+    const pfw_selected_chunk *selected;
+    pfw_oddities *oddities;
+
+    pfw_measures measures;
+    pfw_binding io_kind, stated_written, stated_duration;
+    pfw_id key[PFW_MOST_KEY_PARTS];
+    varying_part varying[PFW_MOST_KEY_PARTS];
+    size_t varying_count;
+    int bucket_part; /* -1 if there is none */
+    int64_t bucket_start;
+    uint64_t bucket_size; /* 0 while the key has no bucket */
+} adder;
+
+static pfw_record_type type_of(const pfw_measures *measures, const pfw_shape *shape)
+{
+    if (!measures->is_counter)
+        return PFW_TYPE_EVENT;
+    bool is_system = pfw_member_says(&shape->record, pfw_shape_find(shape, "cat"), "sys");
+    return is_system ? PFW_TYPE_SYSTEM : PFW_TYPE_PROFILE;
+}
+
+static bool has_host_hash(const pfw_shape *shape)
+{
+    const pfw_member *hash = pfw_shape_find(shape, "args.hhash");
+    return hash && hash->type != PFW_JSON_NULL;
+}
+
+pfw_binding pfw_bind_hash_or_host(pfw_events *events, const pfw_shape *shape)
+{
+    return has_host_hash(shape) ? pfw_bind_host_key(events->chunk, shape)
+                                : pfw_bind_process_host(events, shape);
+}
+
+/* The name is the same in every row where the process's host is. */
+static pfw_binding bind_host_name(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_binding name = pfw_events_bind_any(events, shape, pfw_text_of("hostname"));
+    bool is_constant = pfw_bind_process_host(events, shape).type == PFW_BOUND_CONSTANT;
+    return is_constant ? pfw_bind_constant(pfw_binding_get(&name, events->chunk, 0)) : name;
+}
+
+static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw_shape *shape)
+{
+    pfw_events *events = a->selected->events;
+    switch (part->kind) {
+    case PFW_PART_FIELD:
+        return pfw_events_bind_any(events, shape, part->path);
+    case PFW_PART_NAME: {
+        pfw_text name = pfw_text_of(pfw_text_ends(part->path, "fhash") ? "fname" : "hostname");
+        return pfw_bind_either(events->chunk, pfw_events_bind_any(events, shape, name),
+                               pfw_events_bind(events, shape, part->path));
+    }
+    case PFW_PART_FILE_KEY:
+        return pfw_bind_either(events->chunk, pfw_events_bind(events, shape, part->path),
+                               pfw_events_bind(events, shape, pfw_text_of("fname")));
+    case PFW_PART_FILE_NAME:
+        return pfw_events_bind_any(events, shape, pfw_text_of("fname"));
+    case PFW_PART_HOST_KEY:
+        return pfw_bind_hash_or_host(events, shape);
+    case PFW_PART_HOST_NAME:
+        return bind_host_name(events, shape);
+    case PFW_PART_RANK:
+        return pfw_bind_rank(events, shape);
+    case PFW_PART_PROCESS_HOST:
+        return pfw_bind_process_host(events, shape);
+    case PFW_PART_TYPE:
+        return pfw_bind_constant(pfw_fixed_value(type_of(&a->measures, shape), 0));
+    case PFW_PART_INPUT:
+        return pfw_bind_constant(pfw_fixed_value((int64_t)a->selected->input, 0));
+    default:
+        return pfw_bind_constant(PFW_NO_VALUE);
+    }
+}
+
+static void bind_key(adder *a, const pfw_shape *shape)
+{
+    a->varying_count = 0;
+    for (size_t i = 0; i < a->fold->part_count; i++) {
+        const pfw_key_part *part = &a->fold->parts[i];
+        if (part->kind == PFW_PART_BUCKET)
+            continue;
+        pfw_binding binding = bind_part(a, part, shape);
+        pfw_key_style style = pfw_key_style_of(part->path);
+        a->key[i] = 0;
+        if (binding.type == PFW_BOUND_CONSTANT)
+            a->key[i] = pfw_intern(&a->worker->interner, (uint8_t)i, binding.value, style);
+        else
+            a->varying[a->varying_count++] = (varying_part){(uint8_t)i, style, binding, {0}};
+    }
+}
+
+/* Returns whether the key changed. */
+static bool follow_fields(adder *a, uint32_t row)
+{
+    bool changed = false;
+    for (varying_part *v = a->varying; v < a->varying + a->varying_count; v++) {
+        pfw_value value = pfw_binding_get(&v->binding, a->measures.chunk, row);
+        if (pfw_value_same(value, v->last))
+            continue;
+        v->last = value;
+        a->key[v->part] = pfw_intern(&a->worker->interner, v->part, value, v->style);
+        changed = true;
+    }
+    return changed;
+}
+
+static void enter_bucket(adder *a, bool has_time, int64_t middle)
+{
+    int64_t interval = a->fold->interval_ns, past = middle % interval;
+    has_time = has_time &&
+               !__builtin_sub_overflow(middle, past < 0 ? past + interval : past, &a->bucket_start);
+    a->bucket_size = has_time ? (uint64_t)interval : 0;
+    a->key[a->bucket_part] =
+        pfw_intern(&a->worker->interner, (uint8_t)a->bucket_part,
+                   has_time ? pfw_time_value(a->bucket_start) : PFW_NO_VALUE, PFW_KEY_PLAIN);
+}
+
+static bool sketch_mean(pfw_sketch *sketch, unsigned shift, double total, int64_t calls)
+{
+    double mean = calls == 1 ? total : total / (double)calls;
+    return pfw_sketch_add(sketch, shift, (pfw_bin){(uint64_t)calls, mean, mean});
+}
+
+static bool add_bandwidth(adder *a, const pfw_sample *s, pfw_group *group)
+{
+    /* Six decimals leave room for the product. */
+    __int128 rate = (__int128)s->size.total * pfw_powers_of_ten[15] / s->time.total, total;
+    if (__builtin_mul_overflow(rate, (int64_t)pfw_powers_of_ten[12], &rate) ||
+        __builtin_mul_overflow(rate, s->calls, &total))
+        return true;
+    pfw_value name = pfw_text_value(PFW_STRING, pfw_text_of("bandwidth"));
+    pfw_metric *metric = pfw_group_put_metric(
+        group, pfw_intern(&a->worker->interner, PFW_METRIC_DOMAIN, name, PFW_KEY_PLAIN));
+    if (metric)
+        pfw_tally_add(&metric->tally, total, rate, rate, s->calls);
+    return metric &&
+           sketch_mean(&metric->sketch, a->groups->sketch_shift, (double)total / 1e18, s->calls);
+}
+
+static bool is_write(pfw_value io_kind)
+{
+    return io_kind.kind == PFW_STRING && *io_kind.text == 'w';
+}
+
+static void split_bytes(const adder *a, uint32_t row, const pfw_sample *s, pfw_details *details)
+{
+    pfw_chunk *chunk = a->measures.chunk;
+    int64_t written = is_write(pfw_binding_get(&a->io_kind, chunk, row)) ? s->size.total : 0;
+    int64_t time = s->time.known ? s->time.total : 0, stated;
+    if (a->measures.is_aggregate) {
+        if (pfw_value_as_integer(pfw_binding_get(&a->stated_written, chunk, row), &stated))
+            written = PFW_MAX(PFW_MIN(stated, s->size.total), 0);
+        if (pfw_to_nanoseconds(pfw_binding_get(&a->stated_duration, chunk, row), &stated))
+            time = PFW_MAX(PFW_MIN(stated, time), 0);
+    }
+    pfw_limbs_add(details->written, (uint64_t)written);
+    pfw_limbs_add(details->transfer_time, (uint64_t)time);
+}
+
+static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
+{
+    pfw_details *details = group->details;
+    unsigned shift = a->groups->sketch_shift;
+    if (s.size.known && a->fold->splits_bytes)
+        split_bytes(a, row, &s, details);
+    if (shift && s.time.known &&
+        !sketch_mean(&details->times, shift, (double)s.time.total / 1000, s.calls))
+        return false;
+    if (shift && s.size.known &&
+        !sketch_mean(&details->sizes, shift, (double)s.size.total, s.sized_calls))
+        return false;
+    if (a->fold->bandwidths && s.size.known && s.time.known && s.time.total &&
+        !add_bandwidth(a, &s, group))
+        return false;
+    return !a->worker->sources.size ||
+           pfw_add_metrics(a->worker, a->measures.chunk, row, s.calls, group, shift);
+}
+
+/* Sums of numbers below PLAIN_LIMIT, over at most a chunk of rows. */
+typedef struct {
+    uint64_t sum, min, max;
+    unsigned __int128 squares;
+} plain_sums;
+
+#define PLAIN_LIMIT ((uint64_t)1 << 38)
+
+static inline void add_plain(plain_sums *sums, uint64_t number)
+{
+    sums->sum += number;
+    sums->squares += (unsigned __int128)number * number;
+    sums->min = PFW_MIN(sums->min, number);
+    sums->max = PFW_MAX(sums->max, number);
+}
+
+static void merge_plain(pfw_moments *into, plain_sums sums, uint64_t count, uint64_t unit)
+{
+    pfw_moments moments = {
+        .count = count, .min = (int64_t)(sums.min * unit), .max = (int64_t)(sums.max * unit)};
+    pfw_limbs_add(moments.sum, (unsigned __int128)sums.sum * unit);
+    pfw_limbs_add(moments.squares, sums.squares * unit * unit);
+    pfw_moments_merge(into, &moments);
+}
+
+static bool is_whole_column(const pfw_binding *binding)
+{
+    return binding->type == PFW_BOUND_NUMBERS && binding->value.scale == 0;
+}
+
+/* Whether add_plain_run can serve the shape, as it does most of a tracer's. */
+static bool is_plain(const adder *a)
+{
+    const pfw_measures *m = &a->measures;
+    bool omits_starts = a->fold->omits & PFW_OMIT_STARTS && pfw_binding_is_missing(&m->ts);
+    return !a->varying_count && !a->groups->sketch_shift && !a->worker->sources.size &&
+           !m->is_aggregate && !m->is_counter && (omits_starts || is_whole_column(&m->ts)) &&
+           is_whole_column(&m->dur) && a->io_kind.type == PFW_BOUND_CONSTANT &&
+           (m->bytes.type == PFW_BOUND_CONSTANT || pfw_plain_returns(&m->bytes));
+}
+
+typedef struct {
+    const int64_t *starts, *lengths, *returns;
+    uint64_t bucket_start, bucket_size;
+    plain_sums time, size;
+    uint64_t first, last;
+} plain_run;
+
+/* Sums up leading rows while they are in the bucket and their numbers are ordinary, and returns
+ * their count. It is inlined for each pair of flags, so that the sums fit in registers. */
+static inline __attribute__((always_inline)) uint32_t sum_run(plain_run *run, pfw_selection rows,
+                                                              bool has_starts, bool has_returns)
+{
+    plain_run r = *run;
+    uint32_t count = 0;
+    for (; count < rows.count; count++) {
+        uint32_t row = rows.rows[count];
+        uint64_t length = (uint64_t)r.lengths[row];
+        uint64_t start = has_starts ? (uint64_t)r.starts[row] : 0;
+        uint64_t bytes = has_returns ? (uint64_t)PFW_MAX(r.returns[row], 0) : 0;
+        if ((start >> 15 | length | bytes) >= PLAIN_LIMIT ||
+            (has_starts && start * 1000 + length * 500 - r.bucket_start >= r.bucket_size))
+            break;
+        add_plain(&r.time, length);
+        if (has_returns)
+            add_plain(&r.size, bytes);
+        if (has_starts) {
+            r.first = PFW_MIN(r.first, start);
+            r.last = PFW_MAX(r.last, start + length);
+        }
+    }
+    *run = r;
+    return count;
+}
+
+/* Adds such a run, in microseconds until its end. Returns how many rows it took. */
+static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *group)
+{
+    const pfw_measures *m = &a->measures;
+    plain_run r = {.starts = is_whole_column(&m->ts) ? m->ts.cells : NULL,
+                   .lengths = m->dur.cells,
+                   .returns = pfw_plain_returns(&m->bytes),
+                   .bucket_start = (uint64_t)a->bucket_start,
+                   .bucket_size = a->bucket_part < 0 ? UINT64_MAX : a->bucket_size,
+                   .time.min = UINT64_MAX,
+                   .size.min = UINT64_MAX,
+                   .first = UINT64_MAX};
+    bool has_size = r.returns || m->bytes.value.kind == PFW_FIXED;
+    uint64_t each = has_size && !r.returns ? (uint64_t)PFW_MAX(m->bytes.value.number, 0) : 0;
+    if (each >= PLAIN_LIMIT)
+        return 0;
+    uint32_t count = r.starts && r.returns ? sum_run(&r, rows, true, true)
+                     : r.starts            ? sum_run(&r, rows, true, false)
+                     : r.returns           ? sum_run(&r, rows, false, true)
+                                           : sum_run(&r, rows, false, false);
+    if (!r.returns)
+        r.size = (plain_sums){each * count, each, each, (unsigned __int128)each * each * count};
+    if (count == 0 || r.last > INT64_MAX / 1000)
+        return 0;
+    group->calls += count;
+    if (r.starts) {
+        group->first = PFW_MIN(group->first, (int64_t)r.first * 1000);
+        group->last = PFW_MAX(group->last, (int64_t)r.last * 1000);
+    }
+    merge_plain(&group->time, r.time, count, 1000);
+    if (has_size)
+        merge_plain(&group->size, r.size, count, 1);
+    if (has_size && a->fold->splits_bytes) {
+        pfw_limbs_add(group->details->written, is_write(a->io_kind.value) ? r.size.sum : 0);
+        pfw_limbs_add(group->details->transfer_time, (unsigned __int128)r.time.sum * 1000);
+    }
+    return count;
+}
+
+static bool add_rows(adder *a, pfw_selection rows)
+{
+    bool plain = is_plain(a);
+    pfw_group *group = NULL;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        pfw_sample s;
+        pfw_measure(&a->measures, rows.rows[i], &s);
+        if (s.calls == 0) /* the end of an async pair */
+            continue;
+        if (s.implausible)
+            a->oddities->implausible++;
+        if (a->varying_count && follow_fields(a, rows.rows[i]))
+            group = NULL;
+        int64_t middle = s.has_time ? s.start + (s.end - s.start) / 2 : 0;
+        if (a->bucket_part >= 0 &&
+            (!s.has_time || (uint64_t)middle - (uint64_t)a->bucket_start >= a->bucket_size)) {
+            enter_bucket(a, s.has_time, middle);
+            group = NULL;
+        }
+        if (!group && !(group = pfw_groups_put(a->groups, a->key)))
+            return false;
+
+        group->calls += (uint64_t)s.calls;
+        if (s.has_time) {
+            group->first = PFW_MIN(group->first, s.start);
+            group->last = PFW_MAX(group->last, s.end);
+        }
+        if (s.time.known)
+            pfw_moments_add(&group->time, &s.time, s.calls);
+        if (s.size.known)
+            pfw_moments_add(&group->size, &s.size, s.sized_calls);
+        bool has_more = a->groups->sketch_shift || s.size.known || a->worker->sources.size;
+        if (group->details && has_more && !add_details(a, rows.rows[i], s, group))
+            return false;
+        if (plain)
+            i += add_plain_run(a, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
+    }
+    return true;
+}
+
+static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
+{
+    pfw_events *events = a->selected->events;
+    pfw_measures_bind(&a->measures, events, shape, a->fold->omits);
+    if (a->fold->skips_counters && a->measures.is_counter && !a->measures.is_aggregate)
+        return true;
+    a->oddities->aggregates += a->measures.is_aggregate ? rows.count : 0;
+    a->oddities->has_extents |= !pfw_binding_is_missing(&a->measures.last_end);
+    char phase = pfw_shape_phase(events->chunk, shape);
+    a->oddities->halves += phase == 'B' || phase == 'E' ? rows.count : 0;
+    if (a->measures.is_aggregate) {
+        a->stated_written = pfw_bind_path(events->chunk, shape, "args." PFW_STATED_WRITTEN);
+        a->stated_duration = pfw_bind_path(events->chunk, shape, "args." PFW_STATED_DURATION);
+    }
+    bool needs_kind = a->fold->splits_bytes && !pfw_binding_is_missing(&a->measures.bytes);
+    a->io_kind = needs_kind ? pfw_bind_io_kind(events, shape) : pfw_bind_constant(PFW_NO_VALUE);
+    bind_key(a, shape);
+    pfw_bind_metrics(a->fold, a->worker, events, shape, &a->measures);
+    return add_rows(a, rows);
+}
+
+bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *worker,
+                  const pfw_selected_chunk *selected, pfw_oddities *oddities)
+{
+    pfw_chunk *chunk = selected->events->chunk;
+    pfw_selection selection = selected->matched;
+    if (!pfw_query_is_empty(fold->query)) {
+        if (!(selection.rows = pfw_chunk_alloc(chunk, selection.count * sizeof(pfw_row))))
+            return false;
+        memcpy(selection.rows, selected->matched.rows, selection.count * sizeof(pfw_row));
+        oddities->undecided += pfw_query_select(fold->query, selected->events, &selection);
+    }
+    adder a = {.fold = fold,
+               .groups = groups,
+               .worker = worker,
+               .selected = selected,
+               .oddities = oddities,
+               .bucket_part = -1};
+    for (size_t i = 0; i < fold->part_count; i++)
+        if (fold->parts[i].kind == PFW_PART_BUCKET)
+            a.bucket_part = (int)i;
+    const pfw_selection *by_shape = pfw_group_by_shape(chunk, selection, false);
+    for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
+        if (by_shape[i].count && !add_shape(&a, chunk->shapes[i], by_shape[i]))
+            return false;
+    if (oddities->aggregates)
+        oddities->lossy += pfw_count_lossy_aggregates(selected->events, selection);
+    return !worker->interner.key.failed && !worker->sources.failed;
+}

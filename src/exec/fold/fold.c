@@ -1,0 +1,226 @@
+/*
+ * fold.c - runs folds on threads.
+ *
+ * Each thread fills groups of its own, and moves them to the shared ones when
+ * they grow many, so memory does not multiply with the threads.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "exec/fold/add.h"
+
+enum { MOST_OWN_GROUPS = 1 << 13 };
+
+typedef struct {
+    pfw_fold_job *job;
+    pfw_fold_worker *workers;
+    pthread_mutex_t lock; /* for the folds' own groups and oddities */
+} runner;
+
+static bool hand_over(runner *r, pfw_groups *own, size_t fold)
+{
+    pthread_mutex_lock(&r->lock);
+    bool merged = pfw_groups_merge(&r->job->folds[fold].groups, own, NULL);
+    pthread_mutex_unlock(&r->lock);
+    pfw_groups_clear(own);
+    return merged;
+}
+
+static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw_error *err)
+{
+    runner *r = state;
+    pfw_fold_worker *worker = &r->workers[selected->worker];
+    for (size_t i = 0; selected->matched.count && i < r->job->count; i++) {
+        pfw_groups *own = &worker->groups[i];
+        pfw_oddities found = {0};
+        if (!pfw_fold_add(&r->job->folds[i], own, worker, selected, &found) ||
+            (own->count > MOST_OWN_GROUPS && !hand_over(r, own, i)))
+            return pfw_fail_memory(err);
+        pthread_mutex_lock(&r->lock);
+        pfw_oddities_add(&r->job->folds[i].oddities, &found);
+        pthread_mutex_unlock(&r->lock);
+    }
+    return PFW_OK;
+}
+
+static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    const pfw_fold_job *job = ((runner *)state)->job;
+    return job->end_file ? job->end_file(job->state, end, err) : PFW_OK;
+}
+
+static unsigned needs_of(const pfw_fold *fold)
+{
+    unsigned needs = PFW_NEED_TIMES | (fold->query ? fold->query->needs : 0);
+    for (const pfw_key_part *part = fold->parts; part < fold->parts + fold->part_count; part++) {
+        if (part->kind == PFW_PART_NAME)
+            needs |= pfw_text_ends(part->path, "fhash") ? PFW_NEED_FILE_NAMES : PFW_NEED_HOST_NAMES;
+        bool uses_facts = part->kind >= PFW_PART_FILE_NAME && part->kind <= PFW_PART_RANK;
+        needs |= uses_facts ? PFW_NEED_FACTS : pfw_path_needs(part->path);
+    }
+    for (size_t i = 0; i < fold->metric_count; i++)
+        needs |= pfw_path_needs(fold->metrics[i]);
+    return needs;
+}
+
+static bool start_workers(runner *r, unsigned threads)
+{
+    for (pfw_fold *fold = r->job->folds; fold < r->job->folds + r->job->count; fold++) {
+        fold->groups.parts = fold->part_count;
+        fold->groups.has_details =
+            fold->splits_bytes || fold->accuracy > 0 || fold->metric_count || fold->all_args;
+        fold->groups.sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0;
+    }
+    r->workers = calloc(threads, sizeof *r->workers);
+    for (unsigned i = 0; r->workers && i < threads; i++) {
+        r->workers[i].interner.dictionary = r->job->dictionary;
+        if (!(r->workers[i].groups = calloc(r->job->count + 1, sizeof(pfw_groups))))
+            return false;
+        for (size_t k = 0; k < r->job->count; k++)
+            r->workers[i].groups[k] =
+                pfw_groups_like(&r->job->folds[k].groups, r->job->folds[k].part_count);
+    }
+    return r->workers;
+}
+
+/* Frees the workers, after merging what they hold if that is wanted. */
+static bool end_workers(runner *r, unsigned threads, bool merge)
+{
+    for (unsigned i = 0; r->workers && i < threads; i++) {
+        pfw_fold_worker *worker = &r->workers[i];
+        for (size_t k = 0; worker->groups && k < r->job->count; k++) {
+            merge = merge && hand_over(r, &worker->groups[k], k);
+            pfw_groups_clear(&worker->groups[k]);
+        }
+        if (r->job->count)
+            r->job->folds[0].oddities.unusable_metrics += worker->unusable_metrics;
+        pfw_interner_free(&worker->interner);
+        pfw_buf_free(&worker->sources);
+        free(worker->groups);
+    }
+    free(r->workers);
+    return merge;
+}
+
+/* Folds may see the same events, so their counts do not add up. */
+static pfw_oddities most_oddities(const pfw_fold_job *job)
+{
+    pfw_oddities all = {0};
+    for (size_t k = 0; k < job->count; k++) {
+        const pfw_oddities *own = &job->folds[k].oddities;
+        all.unusable_metrics += own->unusable_metrics;
+        all.implausible = PFW_MAX(all.implausible, own->implausible);
+        all.aggregates = PFW_MAX(all.aggregates, own->aggregates);
+        all.lossy = PFW_MAX(all.lossy, own->lossy);
+        all.undecided = PFW_MAX(all.undecided, own->undecided);
+        all.halves = PFW_MAX(all.halves, own->halves);
+    }
+    return all;
+}
+
+static void report(pfw_trace *trace, const pfw_oddities *all)
+{
+    if (all->implausible)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " event%s with implausible times: counted, but left out of all times; "
+                "`pfw validate` says where",
+                all->implausible, pfw_plural(all->implausible));
+    if (all->unusable_metrics)
+        pfw_say(trace, PFW_WARNING,
+                "the metrics leave out %" PRIu64 " value%s: only numbers below 1e20 are summed",
+                all->unusable_metrics, pfw_plural(all->unusable_metrics));
+    if (all->halves)
+        pfw_say(trace, PFW_WARNING,
+                "%" PRIu64 " event%s of B/E pairs: counted one by one, and not timed; "
+                "`pfw call-tree` pairs them",
+                all->halves, pfw_plural(all->halves));
+    pfw_warn_of_undecided_aggregates(trace, all->undecided);
+    pfw_warn_of_lossy_aggregates(trace, all->lossy);
+    if (all->aggregates)
+        pfw_say(trace, PFW_NOTE,
+                "%" PRIu64 " aggregate record%s counted as the calls in them; deviations and "
+                "percentiles give each such call its record's mean",
+                all->aggregates, pfw_plural(all->aggregates));
+}
+
+pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job, pfw_error *err)
+{
+    runner r = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pfw_consumer consumer = {.query = &plan->query,
+                             .range = plan->part,
+                             .share = job->share,
+                             .keep_input = true, /* for pfw_check_fields */
+                             .rebuilds_index = job->rebuilds_index,
+                             .add = add_batch,
+                             .end_file = end_file,
+                             .state = &r};
+    if (job->rebuilds_index)
+        PFW_TRY(pfw_check_index_writing(trace, err));
+    for (size_t i = 0; i < job->count; i++) {
+        consumer.needs |= needs_of(&job->folds[i]);
+        consumer.ignores_starts |= (job->folds[i].omits & PFW_OMIT_STARTS) != 0;
+    }
+    unsigned threads = trace->options.threads;
+    pfw_status st =
+        start_workers(&r, threads) ? pfw_scan(trace, &consumer, NULL, err) : pfw_fail_memory(err);
+    bool merged = end_workers(&r, threads, pfw_scan_completed(st));
+    pthread_mutex_destroy(&r.lock);
+    if (!pfw_scan_completed(st))
+        return st;
+    if (!merged)
+        return pfw_fail_memory(err);
+    if (job->share && job->share->outcome)
+        return st;
+    PFW_TRY(pfw_team_reduce(trace, pfw_folds_put, pfw_folds_take, job, err));
+    if (!pfw_leads(trace)) {
+        for (size_t i = 0; i < job->count; i++)
+            pfw_groups_clear(&job->folds[i].groups);
+        pfw_map_free(&job->dictionary->values);
+        return st;
+    }
+    if (!pfw_dictionary_rank(job->dictionary))
+        return pfw_fail_memory(err);
+    for (size_t i = 0; i < job->count; i++)
+        pfw_groups_seal(&job->folds[i].groups, job->dictionary);
+    pfw_oddities all = most_oddities(job);
+    report(trace, &all);
+    return st;
+}
+
+pfw_status pfw_fold_key_by_names(pfw_fold *fold, const pfw_field_list *fields, pfw_error *err)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        pfw_text path = fields->paths[i];
+        if (fold->part_count + 3 > PFW_MOST_KEY_PARTS)
+            return pfw_fail(err, PFW_EINVAL, "more than the limit of %zu fields to group by", i);
+        if (pfw_text_is(path, "pid_tid")) {
+            pfw_fold_key(fold, PFW_PART_FIELD, "pid");
+            pfw_fold_key(fold, PFW_PART_FIELD, "tid");
+            fold->parts[fold->part_count - 1].joins_previous = true;
+        } else {
+            bool is_hash = pfw_text_among(path, "fhash hhash");
+            fold->parts[fold->part_count++] =
+                (pfw_key_part){.kind = is_hash ? PFW_PART_NAME : PFW_PART_FIELD, .path = path};
+        }
+    }
+    return PFW_OK;
+}
+
+pfw_status pfw_parse_interval(const char *text, int64_t *ns, pfw_error *err)
+{
+    pfw_text given = pfw_text_trim(pfw_text_of(text ? text : "5s"));
+    pfw_buf microseconds = {0};
+    bool valid = pfw_parse_time(given, &microseconds), failed = microseconds.failed;
+    valid = valid && !failed &&
+            pfw_number_floor(pfw_buf_view(&microseconds), pfw_is_number(given) ? 6 : 3, ns) <=
+                PFW_ROUNDED &&
+            *ns > 0 && pfw_duration_is_plausible(*ns);
+    pfw_buf_free(&microseconds);
+    if (failed)
+        return pfw_fail_memory(err);
+    return valid ? PFW_OK
+                 : pfw_fail(err, PFW_EINVAL,
+                            "bad time interval '%.100s': it must be positive, from 1ns to ten "
+                            "years: milliseconds, or a time such as 500us or 2s",
+                            given.data);
+}

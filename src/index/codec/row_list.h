@@ -1,0 +1,27 @@
+/* row_list.h - lists the rows of a chunk that have a slot in a column. */
+#ifndef PFW_INDEX_CODEC_ROW_LIST_H
+#define PFW_INDEX_CODEC_ROW_LIST_H
+
+#include "chunk/chunk.h"
+
+enum { PFW_MOST_MAPPED_SHAPES = 256 };
+
+/* Large, but most of it is seldom touched. */
+typedef struct {
+    pfw_row rows[PFW_CHUNK_ROWS];
+    size_t count;
+
+    const pfw_chunk *chunk;
+    unsigned listings;
+    uint8_t wanted[PFW_CHUNK_ROWS], listed[PFW_CHUNK_ROWS]; /* by shape */
+    uint64_t bits[PFW_CHUNK_ROWS / 64];                     /* one for each row */
+    uint64_t bits_by_shape[PFW_MOST_MAPPED_SHAPES * PFW_CHUNK_ROWS / 64];
+} pfw_row_list;
+
+/* The chunk's rows must have their shapes before the first listing. */
+void pfw_row_list_begin(pfw_row_list *row_list, const pfw_chunk *chunk);
+
+/* Fills row_list->rows, and returns their count. */
+size_t pfw_list_rows(pfw_row_list *row_list, unsigned column);
+
+#endif

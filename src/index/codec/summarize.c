@@ -1,0 +1,240 @@
+/*
+ * summarize.c - a field's values are its constants, and all that its columns
+ * hold. A column may also hold other fields' values; that loosens the summary
+ * but keeps it true, and spares a second pass over the rows.
+ */
+#include "index/codec/summarize.h"
+
+#include "base/map.h"
+#include "base/number.h"
+#include "chunk/summary.h"
+#include "event/events.h"
+
+enum { MOST_FIELDS = 512, LONGEST_PATH = 256, MOST_KEYS = 1 << 16 };
+
+typedef struct {
+    pfw_field_summary summary;
+    bool is_hash, varied;
+    bool gives_name;                 /* it is args.fhash or args.hhash */
+    uint32_t shapes;                 /* that have it, counting repeated keys */
+    uint16_t slot_seen[PFW_COLUMNS]; /* 1 + the type and scale last added from each column */
+} field;
+
+typedef struct {
+    const pfw_summary_source *source;
+    pfw_map fields;
+    pfw_buf path;
+    pfw_keyset keys;
+    pfw_buf *used_hashes;
+    bool complete, failed;
+} summarizer;
+
+static void add_bounds(field *f, int64_t min, int64_t max)
+{
+    pfw_field_summary *s = &f->summary;
+    bool first = !(s->flags & PFW_HAS_NUMBERS);
+    /* A value clamped from above still has a lower bound, and the other way round. */
+    min = PFW_MIN(min, INT64_MAX - 1);
+    max = PFW_MAX(max, INT64_MIN + 1);
+    s->flags |= PFW_HAS_NUMBERS;
+    s->min = first ? min : PFW_MIN(s->min, min);
+    s->max = first ? max : PFW_MAX(s->max, max);
+}
+
+static void add_number(field *f, pfw_value number)
+{
+    char room[PFW_NUMBER_TEXT];
+    int64_t floor = number.number;
+    bool rounded = (number.kind != PFW_FIXED || number.scale) &&
+                   pfw_number_floor(pfw_value_text(number, room), 0, &floor) == PFW_ROUNDED;
+    add_bounds(f, floor, floor + (rounded && floor < INT64_MAX));
+}
+
+static void add_key(summarizer *s, field *f, pfw_value value)
+{
+    char room[PFW_NUMBER_TEXT];
+    uint64_t key = pfw_summary_key(f->summary.path, pfw_value_text(value, room));
+    bool repeated = f->summary.flags & PFW_HAS_ONE_STRING && key == f->summary.only;
+    if (repeated)
+        return;
+    f->varied |= f->summary.flags & PFW_HAS_ONE_STRING;
+    f->summary.flags |= PFW_HAS_ONE_STRING;
+    f->summary.only = key;
+    if (pfw_keyset_count(&s->keys) < MOST_KEYS)
+        pfw_keyset_add(&s->keys, key);
+    else
+        f->summary.flags |= PFW_HAS_UNLISTED;
+    if (f->gives_name)
+        pfw_buf_add(s->used_hashes, &key, sizeof key);
+}
+
+static void add_value(summarizer *s, field *f, pfw_value value)
+{
+    if (!pfw_value_exists(value))
+        return;
+    pfw_value number = pfw_value_as_number(value);
+    if (pfw_value_exists(number))
+        add_number(f, number);
+    else
+        f->summary.flags |= PFW_HAS_OTHERS;
+    if (pfw_value_is_string(value))
+        f->summary.flags |= PFW_HAS_STRINGS;
+    else
+        f->varied = true;
+    if (pfw_value_is_string(value) || (f->is_hash && pfw_value_is_number(value)))
+        add_key(s, f, value);
+}
+
+static void add_column(summarizer *s, field *f, const pfw_slot *slot)
+{
+    pfw_chunk *chunk = s->source->chunk;
+    const pfw_column_values *column = &s->source->columns[slot->column];
+    uint16_t variant = (uint16_t)(1 + slot->type * (PFW_MAX_SCALE + 1) + slot->scale);
+    if (f->slot_seen[slot->column] == variant)
+        return;
+    f->slot_seen[slot->column] = variant;
+
+    if (slot->type == PFW_SLOT_ARRAY) {
+        add_value(s, f, (pfw_value){.kind = PFW_NESTED});
+    } else if (pfw_slot_is_text(slot->type)) {
+        for (size_t i = 0; i < column->count; i++) {
+            pfw_text text = pfw_cell_text(chunk->texts[slot->column], column->cells[i]);
+            if (slot->type == PFW_SLOT_STRING)
+                add_value(s, f,
+                          column->cells[i] < 0 ? pfw_chunk_unescape(chunk, text)
+                                               : pfw_text_value(PFW_STRING, text));
+            else if (pfw_is_number(text))
+                add_value(s, f, pfw_number_value(text));
+        }
+    } else {
+        add_number(f, pfw_fixed_value(column->min, slot->scale));
+        add_number(f, pfw_fixed_value(column->max, slot->scale));
+        f->varied = true;
+        if (slot->type == PFW_SLOT_QUOTED)
+            f->summary.flags |= PFW_HAS_STRINGS | (f->is_hash ? 0 : PFW_HAS_QUOTED);
+        for (size_t i = 0; f->is_hash && i < column->count; i++)
+            if (i == 0 || column->cells[i] != column->cells[i - 1])
+                add_key(s, f, pfw_fixed_value(column->cells[i], slot->scale));
+    }
+}
+
+/* The field at s->path, or NULL if it gets no summary. */
+static field *field_here(summarizer *s)
+{
+    pfw_text path = pfw_buf_view(&s->path);
+    pfw_entry *entry = pfw_map_find(&s->fields, path);
+    if (entry)
+        return PFW_VALUE(entry, field);
+    if (s->fields.count == MOST_FIELDS || path.size > LONGEST_PATH) {
+        s->complete = false;
+        return NULL;
+    }
+    if (!(entry = pfw_map_put(&s->fields, path, sizeof(field)))) {
+        s->failed = true;
+        return NULL;
+    }
+    field *f = PFW_VALUE(entry, field);
+    f->summary.path = entry->key;
+    f->is_hash = pfw_path_is_hash(path);
+    f->gives_name = pfw_text_among(path, "args.fhash args.hhash");
+    return f;
+}
+
+static void add_members(summarizer *s, const pfw_shape *shape, uint32_t first, uint32_t end)
+{
+    const pfw_object *record = &shape->record;
+    size_t prefix = s->path.size;
+    for (uint32_t i = first; i < end; i = record->members[i].next) {
+        const pfw_member *member = &record->members[i];
+        s->path.size = prefix;
+        char *key = pfw_buf_room(&s->path, member->key_size);
+        if (!key)
+            return;
+        s->path.size += pfw_json_unescape(pfw_member_key(record, member), key);
+        field *f = field_here(s);
+        if (!f)
+            continue;
+        f->shapes++;
+        if (member->tag) {
+            add_column(s, f, &shape->slots[member->tag - 1]);
+        } else if (member->type >= PFW_JSON_ARRAY) {
+            add_value(s, f, (pfw_value){.kind = PFW_NESTED});
+            pfw_buf_char(&s->path, '.');
+            add_members(s, shape, i + 1, member->next);
+        } else {
+            pfw_value value = pfw_bind_member(s->source->chunk, shape, member).value;
+            add_value(s, f, pfw_text_is(f->summary.path, "ph") ? pfw_phase_letter(value) : value);
+        }
+    }
+}
+
+static bool is_in_every_event(const pfw_summary_source *source, pfw_text path)
+{
+    for (uint32_t i = 0; i < source->chunk->shape_count; i++) {
+        if (!pfw_role_is_event(source->roles[i]))
+            continue;
+        const pfw_member *member = pfw_json_find(&source->chunk->shapes[i]->record, NULL, path);
+        if (!member || member->type == PFW_JSON_NULL)
+            return false;
+    }
+    return true;
+}
+
+bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out, pfw_buf *used_hashes)
+{
+    summarizer s = {.source = source, .used_hashes = used_hashes, .complete = true};
+    uint32_t event_shapes = 0;
+    for (uint32_t i = 0; i < source->chunk->shape_count; i++) {
+        if (!pfw_role_is_event(source->roles[i]))
+            continue;
+        event_shapes++;
+        s.path.size = 0;
+        add_members(&s, source->chunk->shapes[i], 0, source->chunk->shapes[i]->record.count);
+    }
+    if (!s.complete) /* the hashes of a field that was left out count as undefined */
+        pfw_buf_add(used_hashes, &(uint64_t){0}, sizeof(uint64_t));
+
+    pfw_chunk_summary summary = {.complete = s.complete};
+    for (size_t i = 0; i < s.fields.count; i++) {
+        field *f = PFW_VALUE(s.fields.entries[i], field);
+        if (f->varied)
+            f->summary.flags &= ~(unsigned)PFW_HAS_ONE_STRING;
+        if (f->shapes >= event_shapes && is_in_every_event(source, f->summary.path))
+            f->summary.flags |= PFW_IN_EVERY_EVENT;
+        /* With a dotted key, its path may also lead through a parent that was left out. */
+        if (s.complete || !memchr(f->summary.path.data, '.', f->summary.path.size))
+            pfw_buf_add(&summary.fields, &f->summary, sizeof f->summary);
+    }
+    pfw_summary_write(&summary, PFW_ITEMS(&s.keys.keys, uint64_t), pfw_keyset_count(&s.keys), out);
+    bool failed = s.failed || s.path.failed || s.keys.keys.failed || used_hashes->failed ||
+                  summary.fields.failed || out->failed || source->chunk->failure.code != PFW_OK;
+    pfw_buf_free(&summary.fields);
+    pfw_keyset_free(&s.keys);
+    pfw_buf_free(&s.path);
+    pfw_map_free(&s.fields);
+    return !failed;
+}
+
+typedef struct {
+    pfw_text path;
+    pfw_keyset keys;
+} definitions;
+
+static void add_definition(void *state, const pfw_fact *fact)
+{
+    definitions *defined = state;
+    pfw_keyset_add(&defined->keys, pfw_summary_key(defined->path, pfw_fact_hash(fact)));
+}
+
+bool pfw_defines_all(pfw_context *context, const pfw_keyset *used_hashes)
+{
+    definitions defined = {.path = pfw_text_of("args.fhash")};
+    pfw_context_each(context, PFW_FACT_FILE, add_definition, &defined);
+    defined.path = pfw_text_of("args.hhash");
+    pfw_context_each(context, PFW_FACT_HOST, add_definition, &defined);
+    bool all = !used_hashes->keys.failed;
+    for (size_t i = 0; all && i < pfw_keyset_count(used_hashes); i++)
+        all = pfw_keyset_has(&defined.keys, PFW_ITEMS(&used_hashes->keys, uint64_t)[i]);
+    pfw_keyset_free(&defined.keys);
+    return all;
+}

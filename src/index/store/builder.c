@@ -1,0 +1,243 @@
+#include "index/store/builder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/map.h"
+
+/* What a killed build loses at most, and the size of a table file. */
+enum { BATCH_BYTES = 256 << 20 };
+
+struct pfw_builder {
+    pfw_store_writer writer;
+    char blob_table[PATH_MAX], entry_table[PATH_MAX];
+    uint64_t uncommitted_tables;
+    pfw_db *db; /* opened by a commit */
+    pfw_blob_id next;
+    pfw_sst *blobs;
+    size_t batch_bytes;
+    pfw_map entries; /* each key to the pfw_text of its entry */
+};
+
+static bool defers_commit(const pfw_builder *b)
+{
+    return !b->writer.lock.folder;
+}
+
+static pfw_builder *allocate(const pfw_store_place *place)
+{
+    pfw_builder *builder = calloc(1, sizeof *builder);
+    if (builder) {
+        builder->writer.place = place;
+        builder->next.build = pfw_unique_id();
+    }
+    return builder;
+}
+
+/* Its folder is its own, so that a writer who lost the lease cannot spoil another's files. */
+static pfw_status make_temporary_folder(pfw_builder *b, pfw_error *err)
+{
+    pfw_store_writer *w = &b->writer;
+    char name[32];
+    snprintf(name, sizeof name, "tmp-%016" PRIx64, b->next.build);
+    int failure = pfw_join_path(w->db, w->place->folder, "db") &&
+                          pfw_join_path(w->temporary, w->place->folder, name) &&
+                          pfw_join_path(b->blob_table, w->temporary, "blobs.sst") &&
+                          pfw_join_path(b->entry_table, w->temporary, "entries.sst")
+                      ? pfw_folder_make_directory(w->place, w->temporary)
+                      : ENAMETOOLONG;
+    return failure ? pfw_fail_os(err, failure, "cannot write in %s", w->place->folder) : PFW_OK;
+}
+
+/* Another process may have made the folder since the files were looked up. */
+static pfw_status check_audience(const pfw_store_place *place, pfw_audience audience,
+                                 pfw_error *err)
+{
+    return pfw_folder_restrict(place, audience) ? PFW_OK : pfw_fail_too_open(err, place->folder);
+}
+
+pfw_status pfw_builder_new(const pfw_store_place *place, pfw_audience audience,
+                           const pfw_waiting *waiting, pfw_builder **out, pfw_error *err)
+{
+    *out = NULL;
+    pfw_builder *builder = allocate(place);
+    if (!builder)
+        return pfw_fail_memory(err);
+    pfw_status st = pfw_lock_take(&builder->writer.lock, place, audience, waiting, err);
+    if (st == PFW_OK && (st = check_audience(place, audience, err)) == PFW_OK) {
+        pfw_folder_clear_leftovers(place->folder);
+        st = make_temporary_folder(builder, err);
+    }
+    if (st == PFW_OK)
+        *out = builder;
+    else
+        pfw_builder_free(builder);
+    return st;
+}
+
+pfw_status pfw_builder_new_uncommitted(const pfw_store_place *place, pfw_audience audience,
+                                       pfw_builder **out, pfw_error *err)
+{
+    PFW_TRY(pfw_folder_create(place, audience, err));
+    return (*out = allocate(place)) ? PFW_OK : pfw_fail_memory(err);
+}
+
+void pfw_builder_free(pfw_builder *builder)
+{
+    if (!builder)
+        return;
+    pfw_sst_free(builder->blobs);
+    pfw_db_close(builder->db);
+    if (*builder->writer.temporary)
+        (void)pfw_remove_tree(builder->writer.temporary);
+    pfw_lock_release(&builder->writer.lock);
+    if (builder->uncommitted_tables)
+        pfw_remove_uncommitted(builder->writer.place->folder, builder->next.build);
+    pfw_map_free(&builder->entries);
+    free(builder);
+}
+
+/* No other writer is at work, so a store that cannot be read is beyond use. */
+static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
+{
+    const char *path = b->writer.db;
+    if (b->db)
+        return PFW_OK;
+    PFW_TRY(pfw_lock_check(&b->writer.lock, err));
+    pfw_db *reader;
+    pfw_error cause;
+    bool unreadable = pfw_db_open(path, false, &reader, &cause) == PFW_EIO;
+    pfw_db_close(reader);
+    if (unreadable && cause.os_errno)
+        return pfw_fail_as(err, &cause);
+    int failure = unreadable ? pfw_remove_tree(path) : 0;
+    if (failure)
+        return pfw_fail_os(err, failure, "cannot replace the damaged store %s", path);
+    return pfw_open_for_writing(&b->writer, path, &b->db, err);
+}
+
+static pfw_status ingest(pfw_builder *b, const char *const *tables, size_t count, pfw_error *err)
+{
+    pfw_store_writer *w = &b->writer;
+    PFW_TRY(open_for_writing(b, err));
+    if (pfw_ingest_tables(w, w->db, b->db, tables, count, err) == PFW_OK)
+        return PFW_OK;
+    /* Ingesting reads the tables that overlap, and fails if those are damaged. */
+    uint64_t dropped = 0;
+    PFW_TRY(pfw_compact(w, &b->db, (pfw_compact_options){.suspect = true}, &dropped, err));
+    PFW_TRY(open_for_writing(b, err));
+    /* The first attempt may have spoilt the tables, so its error is the one to tell. */
+    return pfw_ingest_tables(w, w->db, b->db, tables, count, NULL);
+}
+
+static pfw_status end_blobs(pfw_builder *b, pfw_error *err)
+{
+    if (b->blobs)
+        PFW_TRY(pfw_sst_finish(b->blobs, err));
+    pfw_sst_free(b->blobs);
+    b->blobs = NULL;
+    b->batch_bytes = 0;
+    return PFW_OK;
+}
+
+static pfw_status commit(pfw_builder *b, pfw_error *err)
+{
+    const char *tables[2];
+    size_t count = 0;
+    if (b->blobs)
+        tables[count++] = b->blob_table;
+    PFW_TRY(end_blobs(b, err));
+    if (b->entries.count) {
+        PFW_TRY(pfw_write_entries(&b->entries, b->entry_table, err));
+        pfw_map_free(&b->entries);
+        tables[count++] = b->entry_table;
+    }
+    return count ? ingest(b, tables, count, err) : PFW_OK;
+}
+
+static pfw_status begin_uncommitted_table(pfw_builder *b, pfw_error *err)
+{
+    const pfw_store_place *place = b->writer.place;
+    char all[PATH_MAX], own[PATH_MAX];
+    int failure = pfw_join_path(all, place->folder, "uncommitted") &&
+                          pfw_uncommitted_folder(place->folder, b->next.build, own) &&
+                          pfw_uncommitted_table(place->folder, b->next.build,
+                                                b->uncommitted_tables++, b->blob_table)
+                      ? pfw_folder_make_directory(place, all)
+                      : ENAMETOOLONG;
+    failure = failure ? failure : pfw_folder_make_directory(place, own);
+    return failure ? pfw_fail_os(err, failure, "cannot write in %s", place->folder) : PFW_OK;
+}
+
+pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, pfw_error *err)
+{
+    if (b->batch_bytes > BATCH_BYTES) {
+        PFW_TRY(defers_commit(b) ? end_blobs(b, err) : commit(b, err));
+        pfw_db_close(b->db); /* a child that is forked while it is open could never open it */
+        b->db = NULL;
+    }
+    if (!b->blobs && defers_commit(b))
+        PFW_TRY(begin_uncommitted_table(b, err));
+    if (!b->blobs)
+        PFW_TRY(pfw_sst_create(b->blob_table, &b->blobs, err));
+    pfw_lock_renew(&b->writer.lock);
+    char room[PFW_BLOB_KEY_BYTES];
+    *id = b->next;
+    b->next.sequence++;
+    b->batch_bytes += data.size;
+    return pfw_sst_put(b->blobs, pfw_blob_key(*id, room), data, err);
+}
+
+pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, pfw_text entry, pfw_error *err)
+{
+    b->batch_bytes += entry.size;
+    return pfw_keep_entry(&b->entries, key, entry) ? PFW_OK : pfw_fail_memory(err);
+}
+
+pfw_status pfw_builder_finish(pfw_builder *b, pfw_compact_options options, uint64_t *dropped,
+                              pfw_error *err)
+{
+    PFW_TRY(commit(b, err));
+    /* With nothing added, a look is enough, and leaves the store's files as they are. */
+    if (!b->db && pfw_db_open(b->writer.db, false, &b->db, NULL) != PFW_OK)
+        return PFW_OK;
+    return pfw_compact(&b->writer, &b->db, options, dropped, err);
+}
+
+pfw_status pfw_builder_hand_over(pfw_builder *b, pfw_buf *out, pfw_error *err)
+{
+    PFW_TRY(end_blobs(b, err));
+    pfw_put_varint(out, b->next.build);
+    pfw_put_varint(out, b->uncommitted_tables);
+    for (size_t i = 0; i < b->entries.count; i++) {
+        pfw_put_text(out, b->entries.entries[i]->key);
+        pfw_put_text(out, *PFW_VALUE(b->entries.entries[i], pfw_text));
+    }
+    PFW_TRY(pfw_buf_check(out, err));
+    b->uncommitted_tables = 0;
+    return PFW_OK;
+}
+
+pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_error *err)
+{
+    pfw_cursor in = pfw_cursor_on(description);
+    uint64_t id = pfw_get_varint(&in), tables = pfw_get_varint(&in);
+    for (uint64_t i = 0; i < tables; i++) {
+        char table[PATH_MAX];
+        if (!pfw_uncommitted_table(b->writer.place->folder, id, i, table) ||
+            access(table, R_OK) != 0)
+            return pfw_fail_os(err, errno,
+                               "the index in %s must be on a file system that all ranks share",
+                               b->writer.place->folder);
+        PFW_TRY(ingest(b, (const char *[]){table}, 1, err));
+    }
+    while (pfw_cursor_left(&in)) {
+        pfw_text key = pfw_get_text(&in);
+        PFW_TRY(pfw_builder_add_entry(b, key, pfw_get_text(&in), err));
+    }
+    return PFW_OK;
+}

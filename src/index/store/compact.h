@@ -1,0 +1,41 @@
+/* compact.h - keeping a store small and sound. Only its writer does this. */
+#ifndef PFW_INDEX_STORE_COMPACT_H
+#define PFW_INDEX_STORE_COMPACT_H
+
+#include "base/map.h"
+#include "index/store/db.h"
+#include "index/store/lock.h"
+
+/* Copies an entry into a map of keys to pfw_text; NULL data stands for a deletion. */
+bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value);
+
+/* Writes such a map, which is not empty, as a table file. */
+pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err);
+
+/* The writer's hold on a store, and the files that it works with. */
+typedef struct {
+    const pfw_store_place *place;
+    pfw_store_lock lock; /* not held by a builder that commits nothing */
+    char db[PATH_MAX], temporary[PATH_MAX];
+} pfw_store_writer;
+
+/* Opens a database in the store's folder for writing, and creates it if need be. */
+pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
+                                pfw_error *err);
+
+/* Moves tables into such a database, with the store's permissions. */
+pfw_status pfw_ingest_tables(pfw_store_writer *writer, const char *path, pfw_db *db,
+                             const char *const *tables, size_t count, pfw_error *err);
+
+typedef struct {
+    bool suspect; /* a reader met damage, so every blob is checked */
+    bool widens;  /* the store's permissions, if its files and its home now allow more */
+} pfw_compact_options;
+
+/* Drops the entries of files that are gone, and adds their number to *dropped. Those of files that
+ * some readers of the store cannot open go too, with all their bytes. It may close *db and open
+ * it again, or leave it NULL. */
+pfw_status pfw_compact(pfw_store_writer *writer, pfw_db **db, pfw_compact_options options,
+                       uint64_t *dropped, pfw_error *err);
+
+#endif

@@ -1,0 +1,221 @@
+#include "index/store/db.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <rocksdb/c.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/threads.h"
+
+struct pfw_db {
+    rocksdb_t *handle;
+    rocksdb_readoptions_t *reading;
+};
+
+struct pfw_sst {
+    rocksdb_sstfilewriter_t *writer;
+};
+
+/* RocksDB reports a failure as a string that the caller owns. */
+static pfw_status check(char *failure, pfw_error *err)
+{
+    if (!failure)
+        return PFW_OK;
+    pfw_status st = pfw_fail(err, PFW_EIO, "%s", failure);
+    static const int passing[] = {EMFILE, ENFILE, ENOMEM, ESTALE};
+    for (size_t i = 0; err && i < PFW_COUNT(passing); i++)
+        if (strstr(failure, strerror(passing[i])))
+            err->os_errno = passing[i];
+    rocksdb_free(failure);
+    return st;
+}
+
+static rocksdb_options_t *make_options(void)
+{
+    enum { OPEN_FILES = 32, HEADER_LEVEL = 5 };
+    rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
+    /* Newer formats are "corrupt" to the RocksDB of Debian 12. */
+    rocksdb_block_based_options_set_format_version(table, 5);
+    rocksdb_block_based_options_set_no_block_cache(table, 1);
+    /* Small blocks, so that fetching a small value reads little else. */
+    rocksdb_block_based_options_set_block_size(table, 1024);
+
+    rocksdb_options_t *options = rocksdb_options_create();
+    rocksdb_options_set_block_based_table_factory(options, table);
+    rocksdb_block_based_options_destroy(table);
+    rocksdb_options_set_compression(options, rocksdb_no_compression);
+    rocksdb_options_set_disable_auto_compactions(options, 1);
+    rocksdb_options_set_max_open_files(options, OPEN_FILES);
+    rocksdb_options_set_table_cache_numshardbits(options, 0);
+    rocksdb_options_set_max_file_opening_threads(options, 1);
+    rocksdb_options_set_skip_stats_update_on_db_open(options, 1);
+    rocksdb_options_set_stats_dump_period_sec(options, 0);
+    rocksdb_options_set_stats_persist_period_sec(options, 0);
+    rocksdb_options_set_advise_random_on_open(options, 0);
+    rocksdb_options_set_info_log_level(options, HEADER_LEVEL);
+    rocksdb_options_set_keep_log_file_num(options, 1);
+    rocksdb_options_set_manifest_preallocation_size(options, 4096);
+    return options;
+}
+
+/* RocksDB ends the process if it cannot start a thread. It starts two for good at the first
+ * open, and one more for as long as a store is open for writing. */
+static atomic_bool has_pool;
+
+static pfw_status check_threads(bool writable, pfw_error *err)
+{
+    if (pfw_can_start_threads((has_pool ? 0 : 2) + writable))
+        return PFW_OK;
+    pfw_error_set(err, PFW_EIO, 0, "RocksDB needs three more threads than `ulimit -u` allows");
+    if (err)
+        err->os_errno = ENOMEM;
+    return PFW_EIO;
+}
+
+pfw_status pfw_db_open(const char *path, bool writable, pfw_db **out, pfw_error *err)
+{
+    *out = NULL;
+    PFW_TRY(check_threads(writable, err));
+    pfw_db *db = malloc(sizeof *db);
+    if (!db)
+        return pfw_fail_memory(err);
+    char *failure = NULL;
+    rocksdb_options_t *options = make_options();
+    rocksdb_options_set_create_if_missing(options, writable);
+    db->handle = writable ? rocksdb_open(options, path, &failure)
+                          : rocksdb_open_for_read_only(options, path, 0, &failure);
+    rocksdb_options_destroy(options);
+    if (!db->handle) {
+        free(db);
+        return failure ? check(failure, err) : pfw_fail_memory(err); /* for the message */
+    }
+    has_pool = true;
+    db->reading = rocksdb_readoptions_create();
+    rocksdb_readoptions_set_verify_checksums(db->reading, 1);
+    *out = db;
+    return PFW_OK;
+}
+
+void pfw_db_close(pfw_db *db)
+{
+    if (!db)
+        return;
+    rocksdb_readoptions_destroy(db->reading);
+    rocksdb_close(db->handle);
+    free(db);
+}
+
+pfw_status pfw_db_get(pfw_db *db, pfw_text key, pfw_blob *blob)
+{
+    char *failure = NULL;
+    *blob = (pfw_blob){0};
+    blob->pin = rocksdb_get_pinned(db->handle, db->reading, key.data, key.size, &failure);
+    PFW_TRY(check(failure, NULL));
+    if (!blob->pin)
+        return PFW_ENOTFOUND;
+    blob->data.data = rocksdb_pinnableslice_value(blob->pin, &blob->data.size);
+    return PFW_OK;
+}
+
+void pfw_blob_release(pfw_blob *blob)
+{
+    if (blob->pin)
+        rocksdb_pinnableslice_destroy(blob->pin);
+    *blob = (pfw_blob){0};
+}
+
+pfw_text pfw_blob_key(pfw_blob_id id, char room[PFW_BLOB_KEY_BYTES])
+{
+    uint64_t big_endian[2] = {__builtin_bswap64(id.build), __builtin_bswap64(id.sequence)};
+    room[0] = 'B';
+    memcpy(room + 1, big_endian, sizeof big_endian);
+    return (pfw_text){room, PFW_BLOB_KEY_BYTES};
+}
+
+bool pfw_db_each(pfw_db *db, pfw_text prefix,
+                 bool (*visit)(void *state, pfw_text key, pfw_text value), void *state)
+{
+    rocksdb_iterator_t *it = rocksdb_create_iterator(db->handle, db->reading);
+    rocksdb_iter_seek(it, prefix.data, prefix.size);
+    for (; rocksdb_iter_valid(it); rocksdb_iter_next(it)) {
+        pfw_text key, value;
+        key.data = rocksdb_iter_key(it, &key.size);
+        value.data = rocksdb_iter_value(it, &value.size);
+        if (key.size < prefix.size || memcmp(key.data, prefix.data, prefix.size) != 0 ||
+            !visit(state, key, value))
+            break;
+    }
+    char *failure = NULL;
+    rocksdb_iter_get_error(it, &failure);
+    rocksdb_iter_destroy(it);
+    return check(failure, NULL) == PFW_OK;
+}
+
+pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw_error *err)
+{
+    char *failure = NULL;
+    rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
+    rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
+    if (count)
+        rocksdb_ingest_external_file(db->handle, paths, count, options, &failure);
+    /* Without hard links, RocksDB copies by itself only after EXDEV and ENOTSUP. */
+    if (failure && strstr(failure, "while link file")) {
+        rocksdb_free(failure);
+        failure = NULL;
+        rocksdb_ingestexternalfileoptions_set_move_files(options, 0);
+        rocksdb_ingest_external_file(db->handle, paths, count, options, &failure);
+    }
+    rocksdb_ingestexternalfileoptions_destroy(options);
+    return check(failure, err);
+}
+
+pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err)
+{
+    /* Whoever opened it now could read all that is added, whatever its mode became. */
+    *out = NULL;
+    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0 || close(fd) != 0)
+        return pfw_fail_os(err, errno, "cannot write %s", path);
+    pfw_sst *table = *out = malloc(sizeof *table);
+    if (!table)
+        return pfw_fail_memory(err);
+    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
+    rocksdb_options_t *options = make_options();
+    table->writer = rocksdb_sstfilewriter_create(environment, options);
+    rocksdb_options_destroy(options);
+    rocksdb_envoptions_destroy(environment);
+    char *failure = NULL;
+    rocksdb_sstfilewriter_open(table->writer, path, &failure);
+    if (failure) {
+        pfw_sst_free(table);
+        *out = NULL;
+    }
+    return check(failure, err);
+}
+
+pfw_status pfw_sst_put(pfw_sst *table, pfw_text key, pfw_text value, pfw_error *err)
+{
+    char *failure = NULL;
+    if (value.data)
+        rocksdb_sstfilewriter_put(table->writer, key.data, key.size, value.data, value.size,
+                                  &failure);
+    else
+        rocksdb_sstfilewriter_delete(table->writer, key.data, key.size, &failure);
+    return check(failure, err);
+}
+
+pfw_status pfw_sst_finish(pfw_sst *table, pfw_error *err)
+{
+    char *failure = NULL;
+    rocksdb_sstfilewriter_finish(table->writer, &failure);
+    return check(failure, err);
+}
+
+void pfw_sst_free(pfw_sst *table)
+{
+    if (table)
+        rocksdb_sstfilewriter_destroy(table->writer);
+    free(table);
+}

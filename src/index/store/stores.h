@@ -1,0 +1,96 @@
+/*
+ * stores.h - the stores that one scan uses: which serves each file, and whether
+ * its entry is fresh. Threads may share all of it.
+ *
+ * A file is served by a .dftindex if there is one, and else by the user's cache.
+ * Nothing here fails a scan. What cannot be read from the index is read from
+ * the text, and the first failure to write is kept for the end.
+ */
+#ifndef PFW_INDEX_STORE_STORES_H
+#define PFW_INDEX_STORE_STORES_H
+
+#include "index/store/builder.h"
+#include "index/store/cache.h"
+
+typedef struct pfw_stores pfw_stores;
+typedef struct pfw_store pfw_store;
+
+typedef struct {
+    const char *index_dir;  /* may be NULL */
+    const pfw_cache *cache; /* NULL to use .dftindex alone, and create it if it is missing */
+    uint64_t estimate;      /* of the index of all the call's files; see pfw_cache_estimate */
+    pfw_waiting waiting;
+    bool writes;
+    bool insists; /* waits for other writers, and compacts every store that it meets */
+    /* If not NULL, no store is locked or changed. New tables stay uncommitted, and are listed here.
+     */
+    pfw_buf *uncommitted;
+} pfw_stores_options;
+
+pfw_stores *pfw_stores_new(const pfw_stores_options *options); /* NULL if out of memory */
+
+/* How many directories' stores may be in use at once, given the limit on open files. */
+size_t pfw_stores_at_once(void);
+
+typedef struct {
+    pfw_error write_error; /* its code is PFW_OK if there was none */
+    bool too_large;        /* for the cache */
+    size_t damaged_stores, stores;
+    uint64_t dropped_entries, bytes;
+    char first_folder[PATH_MAX], first_damaged[PATH_MAX];
+    char exposing[PATH_MAX]; /* a store that shows a trace to more users than the trace does */
+} pfw_stores_result;
+
+/* Commits what was added, if asked to, and frees all. No file may still hold a store. */
+void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result);
+
+/* Commits the tables of any number of scans, given their descriptions one after another. It
+ * replaces the result, but for what that says of failures. */
+pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text uncommitted,
+                             pfw_stores_result *result, pfw_error *err);
+
+/* Removes what is left of uncommitted tables. */
+void pfw_stores_discard(pfw_text uncommitted);
+
+typedef enum {
+    PFW_ENTRY_UNUSED, /* the index is off, or the file is a pipe */
+    PFW_ENTRY_MISSING,
+    PFW_ENTRY_STALE,
+    PFW_ENTRY_FRESH
+} pfw_entry_state;
+
+/* One file's hold on its store. A zeroed one may be released. */
+typedef struct {
+    pfw_store *store;
+    pfw_buf key;
+    pfw_entry_state state;
+    bool may_add;          /* an entry for the file to this store */
+    pfw_index_entry entry; /* if it is fresh */
+} pfw_entry_handle;
+
+/* A file that this process cannot open gets no store. */
+void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_entry_handle *handle);
+void pfw_entry_handle_release(pfw_entry_handle *handle);
+
+/* Fetches one of the entry's blobs. A failure makes the store suspect. */
+bool pfw_entry_handle_get(const pfw_entry_handle *handle, uint64_t sequence, pfw_blob *blob);
+
+/* Each returns false if the store is not being written, or no longer. */
+bool pfw_store_begin_writing(pfw_store *store);
+bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id);
+bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *entry);
+
+/* Stops writing each store for which another writer waits. A scan that is paused
+ * must call this now and then, since its own consumer may be the one who waits. */
+void pfw_stores_give_way(pfw_stores *stores);
+
+/* The real path of the directory that holds a store's .dftindex; NULL for the cache or no store. */
+const char *pfw_store_home(const pfw_store *store);
+
+/* Whether a .dftindex further up serves a directory, and if so its home. */
+bool pfw_find_store_above(const char *directory, char home[PATH_MAX]);
+
+/* The directory that holds .dftindex, for a directory that may be that folder itself. */
+pfw_text pfw_home_of(const char *directory);
+
+#endif

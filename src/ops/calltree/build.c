@@ -1,0 +1,228 @@
+/* build.c - pfw_tree_build, pfw_tree_write and pfw_call_tree. */
+#include <stdlib.h>
+
+#include "base/options.h"
+#include "ops/calltree/tree.h"
+
+typedef struct {
+    pfw_tree_write_options options;
+    pfw_writer writer;
+    pfw_call_paths paths;
+} target;
+
+typedef struct {
+    pfw_tree *tree;
+    target *targets;
+    size_t count;
+    bool keeps_lanes, with_args, with_bytes;
+} builder;
+
+static bool merges(const target *t)
+{
+    return t->options.layout == PFW_TREE_MERGED || t->options.layout == PFW_TREE_FOLDED;
+}
+
+static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *err)
+{
+    builder *b = state;
+    pfw_lane lane;
+    pfw_status st = pfw_lane_from_spans(&lane, thread, err);
+    for (size_t i = 0; st == PFW_OK && lane.count && i < b->count; i++)
+        if (merges(&b->targets[i]) && !pfw_call_paths_add_lane(&b->targets[i].paths, &lane))
+            st = pfw_fail_memory(err);
+    if (st == PFW_OK && b->keeps_lanes)
+        return pfw_tree_add_lane(b->tree, &lane, err);
+    if (st == PFW_OK && lane.count && !pfw_figures_add_lane(&b->tree->figures, &lane))
+        st = pfw_fail_memory(err);
+    pfw_lane_free(&lane);
+    return st;
+}
+
+static pfw_status join(builder *b, pfw_trace *trace, pfw_error *err)
+{
+    pfw_call_paths **paths = calloc(b->count + 1, sizeof(pfw_call_paths *));
+    if (!paths)
+        return pfw_fail_memory(err);
+    for (size_t i = 0; i < b->count; i++)
+        paths[i] = &b->targets[i].paths;
+    pfw_status st = pfw_join_trees(trace, b->tree, paths, b->count, b->keeps_lanes, err);
+    free(paths);
+    return st == PFW_OK && b->keeps_lanes ? pfw_serve_lanes(trace, b->tree, err) : st;
+}
+
+/* Opens the targets' writers too. */
+static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, pfw_error *err)
+{
+    if (!(b->tree = pfw_tree_new()))
+        return pfw_fail_memory(err);
+    pfw_span_consumer consumer = {.dictionary = &b->tree->dictionary,
+                                  .needs = b->with_args ? PFW_NEED_FILE_NAMES : 0,
+                                  .wants_bytes = b->with_bytes,
+                                  .annotate = b->with_args ? pfw_annotate_args : NULL,
+                                  .take_thread = take_thread,
+                                  .state = b};
+    pfw_plan plan = {0};
+    pfw_status st = pfw_prepare_together(
+        trace, filter, b->count ? b->targets[0].writer.output.path : NULL, &plan, err);
+    for (size_t i = 1; st == PFW_OK && i < b->count; i++)
+        st = pfw_trace_add_output(trace, b->targets[i].writer.output.path, err);
+    for (size_t i = 0; st == PFW_OK && i < b->count; i++)
+        st = pfw_writer_open_for(&b->targets[i].writer, trace, err);
+    if (st == PFW_OK)
+        st = pfw_scan_spans(trace, &plan, &consumer, err);
+    pfw_plan_free(&plan);
+    if (!pfw_scan_completed(st))
+        return st;
+    if (pfw_has_team(trace))
+        PFW_TRY(join(b, trace, err));
+    if (!pfw_leads(trace))
+        return st;
+    b->tree->figures.left_out = consumer.totals;
+    b->tree->losses = trace->losses;
+    pfw_losses_write(&trace->losses, b->tree->losses_text);
+    if (!pfw_tree_keep_sources(b->tree, trace->inputs, trace->input_count))
+        return pfw_fail_memory(err);
+    pfw_report_spans(trace, &consumer.totals);
+    PFW_TRY(pfw_tree_complete(b->tree, err));
+    if (b->tree->figures.nodes == 0)
+        pfw_say(trace, PFW_NOTE,
+                "the tree is empty: no selected event is an X event or a B/E pair");
+    return st;
+}
+
+pfw_status pfw_tree_build(pfw_trace *trace, const pfw_filter *filter, const pfw_tree_options *given,
+                          pfw_tree **tree, pfw_error *err)
+{
+    pfw_tree_options options;
+    if (!tree)
+        return pfw_fail(err, PFW_EINVAL, "no place for the tree");
+    *tree = NULL;
+    PFW_TRY(pfw_refuse_team(trace, err));
+    PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
+    builder b = {.keeps_lanes = true, .with_args = !options.no_args, .with_bytes = true};
+    pfw_status st = build(&b, trace, filter, err);
+    if (pfw_scan_completed(st))
+        *tree = b.tree;
+    else
+        pfw_tree_free(b.tree);
+    return st;
+}
+
+static pfw_status set_up(target *t, const pfw_tree_write_options *given, const pfw_output *output,
+                         pfw_error *err)
+{
+    PFW_TRY(pfw_options_read(&t->options, sizeof t->options, given, err));
+    uint32_t layout = t->options.layout;
+    if (layout > PFW_TREE_ARROW)
+        return pfw_fail(err, PFW_EINVAL, "unknown layout %u", layout);
+    if (t->options.max_depth && (layout == PFW_TREE_STATISTICS || layout >= PFW_TREE_BINARY))
+        return pfw_fail(
+            err, PFW_EINVAL,
+            "statistics and saved trees cover every level, so they take no maximum depth");
+    t->paths.max_depth = t->options.max_depth;
+    pfw_format formats[] = {PFW_FORMAT_TABLE, layout <= PFW_TREE_STATISTICS ? PFW_FORMAT_JSON : 0,
+                            0};
+    PFW_TRY(pfw_writer_init(&t->writer, output, formats, err));
+    const char *path = t->writer.output.path;
+    if (layout >= PFW_TREE_BINARY && path && pfw_text_ends_nocase(pfw_text_of(path), ".gz"))
+        return pfw_fail(err, PFW_EINVAL,
+                        "a saved tree is not gzipped; the Arrow format is compressed");
+    return PFW_OK;
+}
+
+static void write_tree(target *t, const pfw_tree *tree, const pfw_stop *stop)
+{
+    switch ((pfw_tree_layout)t->options.layout) {
+    case PFW_TREE_MERGED:
+    case PFW_TREE_FOLDED:
+        pfw_write_call_paths(&t->paths, &tree->dictionary, t->options.layout == PFW_TREE_FOLDED,
+                             &t->writer);
+        break;
+    case PFW_TREE_STATISTICS:
+        pfw_write_tree_figures(&tree->figures, &t->writer);
+        break;
+    case PFW_TREE_TEXT:
+        pfw_write_tree_text(tree, t->options.max_depth, &t->writer, stop);
+        break;
+    case PFW_TREE_CHROME:
+        pfw_write_tree_chrome(tree, t->options.max_depth, &t->writer, stop);
+        break;
+    case PFW_TREE_BINARY:
+        pfw_write_tree_binary(tree, &t->writer, stop);
+        break;
+    case PFW_TREE_ARROW:
+        pfw_write_tree_arrow(tree, &t->writer, stop);
+        break;
+    }
+}
+
+static void free_target(target *t)
+{
+    pfw_call_paths_free(&t->paths);
+    pfw_writer_close(&t->writer);
+}
+
+pfw_status pfw_tree_write(const pfw_tree *tree, const pfw_tree_write_options *options,
+                          const pfw_output *output, pfw_error *err)
+{
+    if (!tree)
+        return pfw_fail(err, PFW_EINVAL, "no tree given");
+    target t = {0};
+    pfw_status st = set_up(&t, options, output, err);
+    for (size_t i = 0; st == PFW_OK && merges(&t) && i < pfw_lane_count(tree); i++)
+        st =
+            pfw_call_paths_add_lane(&t.paths, pfw_lane_at(tree, i)) ? PFW_OK : pfw_fail_memory(err);
+    pfw_writer_restrict(&t.writer, tree->sources);
+    if (st == PFW_OK && (st = pfw_writer_open(&t.writer, NULL, err)) == PFW_OK) {
+        write_tree(&t, tree, NULL);
+        st = pfw_writer_commit(&t.writer, st, err);
+    }
+    free_target(&t);
+    return st;
+}
+
+/* No file gets its name until all are written. Returns `status` unless that fails. */
+static pfw_status write_targets(builder *b, pfw_trace *trace, pfw_status status, pfw_error *err)
+{
+    for (target *t = b->targets; t < b->targets + b->count; t++) {
+        write_tree(t, b->tree, &trace->stop);
+        pfw_writer_flush(&t->writer);
+        PFW_TRY(pfw_writer_check(&t->writer, err));
+    }
+    if (b->tree->source)
+        PFW_TRY(pfw_end_serving(trace, err));
+    for (target *t = b->targets; t < b->targets + b->count; t++) {
+        pfw_status st = pfw_writer_commit(&t->writer, status, err);
+        if (st != status)
+            return st;
+    }
+    return status;
+}
+
+pfw_status pfw_call_tree(pfw_trace *trace, const pfw_filter *filter, const pfw_tree_target *targets,
+                         size_t count, pfw_error *err)
+{
+    if (!targets || !count)
+        return pfw_fail(err, PFW_EINVAL, "no target given");
+    builder b = {.targets = calloc(count, sizeof(target)), .count = count};
+    if (!b.targets)
+        return pfw_fail_memory(err);
+    pfw_status st = PFW_OK;
+    for (size_t i = 0; st == PFW_OK && i < count; i++) {
+        target *t = &b.targets[i];
+        st = set_up(t, targets[i].options, targets[i].output, err);
+        b.keeps_lanes |= t->options.layout >= PFW_TREE_TEXT;
+        b.with_args |= t->options.layout >= PFW_TREE_CHROME;
+        b.with_bytes |=
+            t->options.layout == PFW_TREE_MERGED || t->options.layout >= PFW_TREE_BINARY;
+    }
+    if (st == PFW_OK)
+        st = build(&b, trace, filter, err);
+    if (b.tree && pfw_scan_completed(st) && pfw_leads(trace))
+        st = write_targets(&b, trace, st, err);
+    for (size_t i = 0; i < count; i++)
+        free_target(&b.targets[i]);
+    pfw_tree_free(b.tree);
+    free(b.targets);
+    return st;
+}

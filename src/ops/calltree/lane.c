@@ -1,0 +1,96 @@
+/* lane.c - nesting. */
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "ops/calltree/tree.h"
+
+static void add_args(pfw_lane *lane, pfw_call *call, pfw_text members)
+{
+    call->args = lane->args.size;
+    pfw_buf_char(&lane->args, '{');
+    if (members.size)
+        pfw_buf_add(&lane->args, members.data + 1, members.size - 1);
+    pfw_buf_add(&lane->args, "}", sizeof "}");
+}
+
+pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err)
+{
+    *lane = (pfw_lane){.thread = {.host = thread->host, .pid = thread->pid, .tid = thread->tid},
+                       .calls = malloc((thread->count + 1) * sizeof(pfw_call)),
+                       .count = (uint32_t)thread->count};
+    if (!lane->calls)
+        return pfw_fail_memory(err);
+    /* The last span and its ancestors are all that can hold the next. */
+    uint32_t parent = PFW_NO_PARENT;
+    for (uint32_t i = 0; i < lane->count; parent = i++) {
+        const pfw_span *span = &thread->spans[i];
+        while (parent != PFW_NO_PARENT && span->end > thread->spans[parent].end)
+            parent = lane->calls[parent].parent;
+        lane->calls[i] = (pfw_call){.start = span->start,
+                                    .duration = span->end - span->start,
+                                    .bytes = span->bytes,
+                                    .name = span->name,
+                                    .cat = span->cat,
+                                    .parent = parent};
+        if (thread->notes.size)
+            add_args(lane, &lane->calls[i], pfw_span_note(thread, span));
+    }
+    pfw_lane_complete(lane);
+    return pfw_buf_check(&lane->args, err);
+}
+
+/* Children may overlap one another, and in a tree from another tool their parent's ends too. */
+static int64_t self_time(const pfw_call *parent)
+{
+    int64_t reached = parent->start, end = parent->start + parent->duration,
+            self = parent->duration;
+    for (const pfw_call *child = parent + 1; child < parent + parent->size; child += child->size) {
+        int64_t from = PFW_MAX(child->start, reached),
+                to = PFW_MIN(child->start + child->duration, end);
+        if (to > from) {
+            self -= to - from;
+            reached = to;
+        }
+    }
+    return self;
+}
+
+void pfw_lane_complete(pfw_lane *lane)
+{
+    pfw_call *calls = lane->calls;
+    lane->start = lane->count ? calls[0].start : 0;
+    for (uint32_t i = 0; i < lane->count; i++)
+        calls[i].depth = calls[i].parent == PFW_NO_PARENT ? 0 : calls[calls[i].parent].depth + 1;
+    for (uint32_t i = lane->count; i-- > 0;) {
+        pfw_call *call = &calls[i];
+        call->size++;
+        call->self = self_time(call);
+        if (call->parent == PFW_NO_PARENT) {
+            lane->roots++;
+        } else {
+            calls[call->parent].size += call->size;
+            calls[call->parent].children++;
+        }
+    }
+}
+
+void pfw_lane_free(pfw_lane *lane)
+{
+    free(lane->calls);
+    pfw_buf_free(&lane->args);
+    lane->calls = NULL;
+}
+
+uint64_t pfw_id_number(pfw_value id)
+{
+    char room[PFW_NUMBER_TEXT];
+    __int128 wide;
+    const __int128 unit = pfw_powers_of_ten[PFW_MAX_SCALE];
+    if (!pfw_value_exists(id))
+        return 0;
+    if (pfw_value_is_number(id) && pfw_value_to_wide(id, &wide) && wide % unit == 0 &&
+        wide / unit >= INT64_MIN && wide / unit <= UINT64_MAX)
+        return (uint64_t)(wide / unit);
+    /* High enough to be no real pid, and still within 32 bits. */
+    return (uint32_t)pfw_hash(pfw_value_text(id, room), 0) >> 2 | 1U << 30;
+}

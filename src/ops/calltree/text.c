@@ -1,0 +1,152 @@
+/* text.c - every node of a tree, as indented text or as Chrome JSON, in the layouts of
+ * dftracer-utils. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "chunk/datum.h"
+#include "event/times.h"
+#include "ops/calltree/tree.h"
+#include "output/grid.h"
+#include "json/writer.h"
+
+static bool is_shown(const pfw_call *call, uint32_t max_depth)
+{
+    return !max_depth || call->depth < max_depth;
+}
+
+static void put_id(pfw_buf *out, const char *label, pfw_value id)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_buf_string(out, label);
+    pfw_buf_printable(out, pfw_value_exists(id) ? pfw_value_text(id, room) : pfw_text_of("0"));
+}
+
+static void put_milliseconds(pfw_buf *out, const char *label, int64_t ns)
+{
+    pfw_buf_string(out, label);
+    pfw_put_decimals(out, (double)ns / 1e6, 3);
+    pfw_buf_string(out, "ms");
+}
+
+void pfw_write_tree_text(const pfw_tree *tree, uint32_t max_depth, pfw_writer *writer,
+                         const pfw_stop *stop)
+{
+    pfw_buf out = {0};
+    for (size_t i = 0; i < pfw_lane_count(tree); i++) {
+        const pfw_lane *lane = pfw_lane_load(tree, i, writer);
+        put_id(&out, "\n=== Process/Thread: PID=", lane->thread.pid);
+        put_id(&out, ", TID=", lane->thread.tid);
+        put_id(&out, ", Node=", lane->thread.host);
+        pfw_buf_printf(&out, " ===\nTotal nodes: %" PRIu32 "\nRoot calls: %" PRIu32 "\n\n",
+                       lane->count, lane->roots);
+        for (const pfw_call *call = lane->calls;
+             call < lane->calls + lane->count && pfw_writer_goes_on(writer, stop); call++) {
+            if (!is_shown(call, max_depth))
+                continue;
+            pfw_buf_repeat(&out, ' ', 2 * (size_t)PFW_MIN(call->depth, PFW_DEEPEST_INDENT));
+            pfw_buf_printable(&out, pfw_tree_name(tree, call->name));
+            pfw_buf_string(&out, " [");
+            pfw_buf_printable(&out, pfw_tree_name(tree, call->cat));
+            pfw_buf_printf(&out, "] level=%" PRIu32, call->depth);
+            put_milliseconds(&out, " dur=", call->duration);
+            pfw_buf_printf(&out, " children=%" PRIu32, call->children);
+            put_milliseconds(&out, " self=", call->self);
+            pfw_buf_char(&out, '\n');
+            pfw_write_buf(writer, &out);
+        }
+    }
+    pfw_buf_free(&out);
+}
+
+typedef struct {
+    pfw_buf *out;
+    bool has_host;
+} arg_copier;
+
+/* Those that have the prefix already get another, so that no two keys become equal. */
+static bool needs_prefix(pfw_text key)
+{
+    const size_t size = strlen("recorded_");
+    while (pfw_text_starts(key, "recorded_"))
+        key = (pfw_text){key.data + size, key.size - size};
+    return pfw_text_among(key, "level parent_id self_us");
+}
+
+static void copy_arg(void *state, const pfw_tree_arg *arg)
+{
+    arg_copier *copier = state;
+    pfw_text key = {arg->key, arg->key_size}, text = {arg->text, arg->text_size};
+    copier->has_host |= pfw_text_is(key, "hostname");
+    pfw_buf_string(copier->out, needs_prefix(key) ? ",\"recorded_" : ",\"");
+    pfw_json_escape(copier->out, key);
+    pfw_buf_string(copier->out, "\":");
+    pfw_value_write_json(
+        pfw_text_value(arg->type == PFW_ARG_STRING ? PFW_STRING : PFW_NESTED, text), copier->out);
+}
+
+static void put_event(const pfw_tree *tree, const pfw_lane *lane, const pfw_call *call,
+                      pfw_buf work[2], pfw_buf *out)
+{
+    pfw_buf_string(out, ",\n{");
+    pfw_json_put_count(out, "id", lane->first_id + (uint64_t)(call - lane->calls));
+    pfw_json_put_value(out, "name", pfw_text_value(PFW_STRING, pfw_tree_name(tree, call->name)));
+    pfw_json_put_value(out, "cat", pfw_text_value(PFW_STRING, pfw_tree_name(tree, call->cat)));
+    pfw_json_put_value(
+        out, "pid", pfw_value_exists(lane->thread.pid) ? lane->thread.pid : pfw_fixed_value(0, 0));
+    pfw_json_put_value(
+        out, "tid", pfw_value_exists(lane->thread.tid) ? lane->thread.tid : pfw_fixed_value(0, 0));
+    pfw_json_put_value(out, "ts", pfw_time_value(call->start));
+    pfw_json_put_value(out, "dur", pfw_time_value(call->duration));
+    pfw_buf_string(out, ",\"ph\":\"X\",\"args\":{");
+    pfw_json_put_count(out, "level", call->depth);
+    if (call->depth)
+        pfw_json_put_count(out, "parent_id", pfw_parent_id(lane, call));
+    pfw_json_put_value(out, "self_us", pfw_time_value(call->self));
+    arg_copier copier = {.out = out};
+    out->failed |= !pfw_visit_args(pfw_call_args(lane, call), work, copy_arg, &copier);
+    if (lane->host && !copier.has_host)
+        pfw_json_put_string(out, "hostname", lane->host);
+    pfw_buf_string(out, "}}");
+}
+
+/* The timestamp is the trace's own first, so that equal trees give equal files. */
+static void put_header(const pfw_tree *tree, pfw_buf *out)
+{
+    static const char record[] = "{\"name\":\"M\",\"cat\":\"call_tree\",\"pid\":0,\"tid\":0,\"ph\":"
+                                 "\"M\",\"args\":{\"name\":";
+    int64_t first = pfw_lane_count(tree) ? INT64_MAX : 0;
+    for (size_t i = 0; i < pfw_lane_count(tree); i++)
+        first = PFW_MIN(first, pfw_lane_at(tree, i)->start);
+    char date[64] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){first / 1000000000}, &parts))
+        strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S", &parts);
+    pfw_buf_printf(out,
+                   "[\n%s\"timestamp\",\"value\":\"%s\"}},\n%s\"format\",\"value\":\"call_tree\"}}",
+                   record, date, record);
+}
+
+void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer *writer,
+                           const pfw_stop *stop)
+{
+    pfw_buf out = {0}, work[2] = {{0}};
+    pfw_copy_kind kind = {.command = "call-tree", .options = max_depth, .is_filtered = true};
+    if (!tree->was_loaded) /* its own first record stands for the mark of a copy */
+        (void)pfw_writer_read_ancestry(writer, tree->sources, kind);
+    put_header(tree, &out);
+    for (size_t i = 0; i < pfw_lane_count(tree); i++) {
+        const pfw_lane *lane = pfw_lane_load(tree, i, writer);
+        for (uint32_t k = 0; k < lane->count && pfw_writer_goes_on(writer, stop); k++) {
+            if (is_shown(&lane->calls[k], max_depth))
+                put_event(tree, lane, &lane->calls[k], work, &out);
+            pfw_write_buf(writer, &out);
+        }
+    }
+    pfw_write_buf(writer, &out);
+    pfw_end_trace(writer, &tree->losses, ",\n", "");
+    pfw_buf_string(&out, "\n]\n");
+    pfw_write_buf(writer, &out);
+    pfw_buf_free(&out);
+    pfw_buf_free(&work[0]);
+    pfw_buf_free(&work[1]);
+}

@@ -1,0 +1,323 @@
+/* compare.c - pfw_compare and pfw_compare_table: folds each run, one scan for all sections. */
+#include "ops/compare/compare.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/options.h"
+#include "output/table_file.h"
+
+enum { BY_KEY, BY_BUCKET, BY_THREAD }; /* a section's folds */
+
+static size_t level_count(const pfw_comparison *c, size_t section)
+{
+    return c->folds[section * PFW_FOLDS_PER_SECTION + BY_KEY].part_count + 1;
+}
+
+static void free_run(pfw_comparison *c, pfw_run_result *run)
+{
+    for (size_t i = 0; run->sections && i < pfw_section_count(c); i++) {
+        for (size_t k = 0; run->sections[i].levels && k < level_count(c, i); k++) {
+            pfw_groups_clear(&run->sections[i].levels[k]);
+            pfw_groups_clear(&run->sections[i].buckets[k]);
+        }
+    }
+}
+
+static void free_comparison(void *state)
+{
+    pfw_comparison *c = state;
+    for (int side = 0; side < PFW_SIDES; side++) {
+        for (size_t i = 0; i < pfw_run_count(c, side); i++)
+            free_run(c, pfw_run_at(c, side, i));
+        pfw_buf_free(&c->runs[side]);
+    }
+    for (size_t i = 0; i < pfw_section_count(c); i++) {
+        pfw_query_free(&pfw_section_at(c, i)->query);
+        pfw_field_list_free(&pfw_section_at(c, i)->fields);
+    }
+    pfw_buf_free(&c->sections);
+    pfw_buf_free(&c->outcomes);
+    pfw_buf_free(&c->rows);
+    pfw_dictionary_free(&c->dictionary);
+    pfw_arena_free(&c->arena);
+    free(c);
+}
+
+static pfw_status plan_folds(pfw_comparison *c, pfw_error *err)
+{
+    c->folds =
+        pfw_arena_zero(&c->arena, pfw_section_count(c) * PFW_FOLDS_PER_SECTION * sizeof(pfw_fold));
+    if (!c->folds)
+        return pfw_fail_memory(err);
+    for (size_t i = 0; i < pfw_section_count(c); i++) {
+        const pfw_section *section = pfw_section_at(c, i);
+        pfw_fold *folds = &c->folds[i * PFW_FOLDS_PER_SECTION];
+        folds[BY_KEY] = (pfw_fold){.query = &section->query, .skips_counters = true};
+        folds[BY_THREAD] = folds[BY_KEY];
+        pfw_fold_key(&folds[BY_THREAD], PFW_PART_PROCESS_HOST, "");
+        pfw_fold_key(&folds[BY_THREAD], PFW_PART_FIELD, "pid");
+        pfw_fold_key(&folds[BY_THREAD], PFW_PART_FIELD, "tid");
+
+        PFW_TRY(pfw_fold_key_by_names(&folds[BY_KEY], &section->fields, err));
+        folds[BY_KEY].splits_bytes = true;
+        folds[BY_BUCKET] = folds[BY_KEY];
+        folds[BY_KEY].accuracy = section->settings.percentiles.count ? PFW_DEFAULT_ACCURACY : 0;
+        folds[BY_BUCKET].interval_ns = c->interval_ns;
+        pfw_fold_key(&folds[BY_BUCKET], PFW_PART_BUCKET, "");
+    }
+    return PFW_OK;
+}
+
+static bool keep_section(pfw_comparison *c, size_t section, pfw_section_result *result)
+{
+    const pfw_fold *folds = &c->folds[section * PFW_FOLDS_PER_SECTION];
+    size_t levels = level_count(c, section), picked[PFW_MOST_KEY_PARTS];
+    if (!(result->levels = pfw_arena_zero(&c->arena, 2 * levels * sizeof(pfw_groups))))
+        return false;
+    result->buckets = result->levels + levels;
+    for (size_t k = 0; k < levels; k++) {
+        picked[k] = levels - 1; /* the bucket */
+        if (!pfw_groups_roll_up(&result->levels[k], &folds[BY_KEY].groups, NULL, k,
+                                &c->dictionary) ||
+            !pfw_groups_roll_up(&result->buckets[k], &folds[BY_BUCKET].groups, picked, k + 1,
+                                &c->dictionary))
+            return false;
+        picked[k] = k;
+    }
+    const pfw_groups *threads = &folds[BY_THREAD].groups;
+    result->threads = threads->count;
+    for (size_t i = 0; i < threads->count; i++)
+        result->processes += i == 0 || memcmp(threads->rows[i - 1]->key, threads->rows[i]->key,
+                                              2 * sizeof(pfw_id)) != 0;
+    return true;
+}
+
+typedef struct {
+    pfw_options options;
+    const pfw_filter *filter;
+    const char *output_path;
+    pfw_writer *writer; /* or NULL */
+    bool overridden, has_default_filter;
+    size_t runs_read;
+    /* A field that only some runs have is no mistake. */
+    size_t runs_lacking_a_field;
+    pfw_error field_error;
+} scanner;
+
+static pfw_status check_fields(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_error *err)
+{
+    pfw_status st = PFW_OK;
+    for (size_t i = 0; st == PFW_OK && i < pfw_section_count(c); i++)
+        st = pfw_check_fields(trace, &c->folds[i * PFW_FOLDS_PER_SECTION + BY_KEY], &c->dictionary,
+                              &s->field_error);
+    if (st != PFW_EINVAL)
+        return st == PFW_OK ? PFW_OK : pfw_fail_as(err, &s->field_error);
+    s->runs_lacking_a_field++;
+    return PFW_OK;
+}
+
+static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_plan *plan,
+                           pfw_run_result *run, pfw_error *err)
+{
+    PFW_TRY(pfw_prepare(trace, s->filter, s->output_path, plan, err));
+    if (s->writer)
+        pfw_writer_restrict(s->writer, pfw_sources_of(trace));
+    if (s->runs_read++ == 0 && s->overridden)
+        pfw_say(trace, PFW_WARNING, "the runs in %s replace those that were named",
+                c->options.config);
+    pfw_fold_job job = {.folds = c->folds,
+                        .count = pfw_section_count(c) * PFW_FOLDS_PER_SECTION,
+                        .dictionary = &c->dictionary,
+                        .rebuilds_index = c->options.rebuild};
+    for (size_t i = 0; i < job.count; i++)
+        c->folds[i].oddities = (pfw_oddities){0}; /* those of the previous run */
+    pfw_status st = pfw_run_folds(trace, plan, &job, err);
+    if (!pfw_scan_completed(st))
+        return st;
+    PFW_TRY(check_fields(c, s, trace, err));
+    run->files = trace->input_count;
+    run->sections = pfw_arena_zero(&c->arena, pfw_section_count(c) * sizeof *run->sections);
+    bool is_empty = true;
+    for (size_t i = 0; i < pfw_section_count(c); i++) {
+        if (!run->sections || !keep_section(c, i, &run->sections[i]))
+            return pfw_fail_memory(err);
+        if (run->sections[i].threads)
+            is_empty = false;
+        else if (s->has_default_filter)
+            pfw_say(trace, PFW_WARNING,
+                    "%s has no event to compare: by default only POSIX and STDIO calls are; a "
+                    "query such as 'exists(dur)' selects others",
+                    run->path);
+        else
+            pfw_say(trace, PFW_WARNING, "%s has no event to compare under \"%s\"", run->path,
+                    pfw_section_at(c, i)->name.data);
+    }
+    c->has_empty_run |= is_empty;
+    return st;
+}
+
+static pfw_status read_run(pfw_comparison *c, scanner *s, int side, pfw_run_result *run,
+                           pfw_error *err)
+{
+    const char *index_dir =
+        side == PFW_BASELINE ? c->options.baseline_index_dir : c->options.variant_index_dir;
+    pfw_options options = s->options;
+    options.index_dir = index_dir ? index_dir : options.index_dir;
+    pfw_trace *trace;
+    pfw_plan plan = {0};
+    PFW_TRY(pfw_trace_open(&run->path, 1, &options, &trace, err));
+    pfw_status st = fold_run(c, s, trace, &plan, run, err);
+    for (size_t i = 0; i < pfw_section_count(c) * PFW_FOLDS_PER_SECTION; i++)
+        pfw_groups_clear(&c->folds[i].groups);
+    pfw_plan_free(&plan);
+    pfw_trace_close(trace);
+    return st;
+}
+
+/* A later run can change the order of earlier keys, by having one of their values unquoted. */
+static void sort_again(const pfw_comparison *c, pfw_run_result *run)
+{
+    for (size_t i = 0; i < pfw_section_count(c); i++) {
+        for (size_t k = 0; k < level_count(c, i); k++) {
+            pfw_groups_seal(&run->sections[i].levels[k], &c->dictionary);
+            pfw_groups_seal(&run->sections[i].buckets[k], &c->dictionary);
+        }
+    }
+}
+
+static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
+{
+    pfw_status result = PFW_OK;
+    for (int side = 0; side < PFW_SIDES; side++) {
+        for (size_t i = 0; i < pfw_run_count(c, side); i++) {
+            pfw_status st = read_run(c, s, side, pfw_run_at(c, side, i), err);
+            if (!pfw_scan_completed(st))
+                return st;
+            result = st == PFW_OK ? result : st;
+        }
+    }
+    if (s->runs_lacking_a_field == s->runs_read)
+        return pfw_fail_as(err, &s->field_error);
+    for (int side = 0; side < PFW_SIDES; side++)
+        for (size_t i = 0; i < pfw_run_count(c, side); i++)
+            sort_again(c, pfw_run_at(c, side, i));
+    return result;
+}
+
+/* Its data is NULL if out of memory. */
+static pfw_text describe_ranges(pfw_arena *arena, const pfw_plan *plan)
+{
+    pfw_buf text = {0};
+    for (size_t i = 0; i < plan->range_count; i++) {
+        pfw_buf_string(&text, i ? " and " : "");
+        pfw_buf_text(&text, plan->ranges[i].min);
+        pfw_buf_char(&text, ',');
+        pfw_buf_text(&text, plan->ranges[i].max);
+    }
+    pfw_text kept = text.failed ? (pfw_text){0} : pfw_arena_copy(arena, pfw_buf_view(&text));
+    pfw_buf_free(&text);
+    return kept;
+}
+
+/* Without a config file's nodes or any filter but ranges, I/O calls are what is compared. */
+static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, bool *is_default,
+                                pfw_error *err)
+{
+    pfw_plan plan = {0};
+    pfw_status st = pfw_plan_make(&plan, filter, err);
+    pfw_text text = pfw_buf_view(&plan.text);
+    *is_default = st == PFW_OK && !text.size && !c->has_nodes;
+    if (*is_default) {
+        filter->query = "cat == \"POSIX\" OR cat == \"STDIO\"";
+        text = pfw_text_of(filter->query);
+    }
+    if (st == PFW_OK && !(c->filter_text = pfw_arena_copy(&c->arena, text)).data)
+        st = pfw_fail_memory(err);
+    if (st == PFW_OK && !(c->time_range = describe_ranges(&c->arena, &plan)).data)
+        st = pfw_fail_memory(err);
+    pfw_plan_free(&plan);
+    return st;
+}
+
+/* writer may be NULL. Sets *out, which the caller frees, unless memory is out. */
+static pfw_status compare(const pfw_options *trace_options, const pfw_filter *given_filter,
+                          const pfw_compare_options *options, pfw_writer *writer,
+                          pfw_comparison **out, pfw_error *err)
+{
+    int64_t started = pfw_now_ms();
+    pfw_comparison *c = *out = calloc(1, sizeof *c);
+    if (!c)
+        return pfw_fail_memory(err);
+    c->dictionary = PFW_DICTIONARY_INIT;
+    c->table = (pfw_table){.free_state = free_comparison, .state = c};
+    pfw_filter filter;
+    scanner s = {
+        .filter = &filter, .writer = writer, .output_path = writer ? writer->output.path : NULL};
+    PFW_TRY(pfw_options_read(&s.options, sizeof s.options, trace_options, err));
+    PFW_TRY(pfw_options_read(&filter, sizeof filter, given_filter, err));
+    PFW_TRY(pfw_options_read(&c->options, sizeof c->options, options, err));
+    s.options.struct_size = sizeof s.options;
+    filter.struct_size = sizeof filter;
+    if (pfw_is_same_file(c->options.config, s.output_path))
+        return pfw_fail(err, PFW_EINVAL,
+                        "%s is both the config and the output; write to another file",
+                        s.output_path);
+    PFW_TRY(pfw_read_comparison(c, &s.overridden, err));
+    PFW_TRY(settle_filter(c, &filter, &s.has_default_filter, err));
+    PFW_TRY(plan_folds(c, err));
+    if (writer)
+        PFW_TRY(pfw_writer_check_path(writer, err));
+    pfw_status st = read_runs(c, &s, err);
+    if (writer && pfw_scan_completed(st))
+        PFW_TRY(pfw_writer_open(writer, NULL, err));
+    if (pfw_scan_completed(st) && !(pfw_grow_outcomes(c) && pfw_lay_out_changes(c)))
+        return pfw_fail_memory(err);
+    c->elapsed_ms = pfw_now_ms() - started;
+    return st;
+}
+
+pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filter,
+                       const pfw_compare_options *options, const pfw_output *output,
+                       pfw_compare_summary *summary, pfw_error *err)
+{
+    static const pfw_format formats[] = {PFW_FORMAT_TABLE,  PFW_FORMAT_JSON,  PFW_FORMAT_CSV,
+                                         PFW_FORMAT_NDJSON, PFW_FORMAT_ARROW, 0};
+    pfw_writer writer = {0};
+    pfw_comparison *c = NULL;
+    pfw_buf text = {0};
+    pfw_status st = pfw_writer_init(&writer, output, formats, err);
+    if (st == PFW_OK)
+        st = compare(trace_options, filter, options, &writer, &c, err);
+    if (c && pfw_scan_completed(st)) {
+        if (writer.output.format == PFW_FORMAT_TABLE)
+            pfw_comparison_text(c, &text);
+        else if (writer.output.format == PFW_FORMAT_JSON)
+            pfw_comparison_json(c, &text);
+        else
+            pfw_write_table(&writer, &c->table, NULL);
+        pfw_write_buf(&writer, &text);
+        st = pfw_writer_commit(&writer, st, err);
+    }
+    pfw_compare_summary found = {.struct_size = sizeof found,
+                                 .compared = c && c->has_judged && !c->has_empty_run,
+                                 .regressions = c ? c->regressions : 0};
+    pfw_result_write(summary, &found, sizeof found);
+    pfw_table_free(c ? &c->table : NULL);
+    pfw_buf_free(&text);
+    pfw_writer_close(&writer);
+    return st;
+}
+
+pfw_status pfw_compare_table(const pfw_options *trace_options, const pfw_filter *filter,
+                             const pfw_compare_options *options, pfw_table **table, pfw_error *err)
+{
+    if (!table)
+        return pfw_fail(err, PFW_EINVAL, "no place for the table");
+    pfw_comparison *c = NULL;
+    pfw_status st = compare(trace_options, filter, options, NULL, &c, err);
+    *table = c && pfw_scan_completed(st) ? &c->table : NULL;
+    if (c && !*table)
+        pfw_table_free(&c->table);
+    return st;
+}

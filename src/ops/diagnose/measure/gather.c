@@ -1,0 +1,266 @@
+/* gather.c - turns each thread's spans into I/O calls. */
+#include "ops/diagnose/measure/gather.h"
+
+typedef uint32_t group_table[PFW_SCOPES][PFW_SIZE_CLASSES]; /* 1 + the place of each, or 0 */
+
+/* NULL if out of memory. */
+static uint32_t *slot_of(pfw_gatherer *g, pfw_id id)
+{
+    size_t wanted = ((size_t)id + 1) * sizeof(uint32_t);
+    if (g->by_id.size < wanted)
+        pfw_buf_repeat(&g->by_id, 0, wanted - g->by_id.size);
+    return g->by_id.failed ? NULL : &PFW_ITEMS(&g->by_id, uint32_t)[id];
+}
+
+/* A pattern's key is the scope, and then the name with a # for each run of digits. */
+static bool find_pattern(pfw_gatherer *g, pfw_file_figures *file)
+{
+    g->pattern.size = 0;
+    pfw_buf_char(&g->pattern, (char)file->scope);
+    for (size_t i = 0; i < file->name.size; i++) {
+        if (!pfw_is_digit(file->name.data[i]))
+            pfw_buf_char(&g->pattern, file->name.data[i]);
+        else if (i == 0 || !pfw_is_digit(file->name.data[i - 1]))
+            pfw_buf_char(&g->pattern, '#');
+    }
+    const pfw_entry *entry = g->pattern.failed
+                                 ? NULL
+                                 : pfw_map_put(&g->profile->patterns, pfw_buf_view(&g->pattern),
+                                               sizeof(pfw_pattern_figures));
+    file->pattern = entry ? (uint32_t)entry->index : 0;
+    return entry;
+}
+
+static void add_file(pfw_gatherer *g, pfw_id id)
+{
+    pfw_profile *p = g->profile;
+    pfw_value name = pfw_dictionary_look_up(&p->dictionary, id);
+    char room[PFW_NUMBER_TEXT];
+    pfw_file_figures file = {.name = pfw_value_text(name, room), .id = id, .first_read = INT64_MAX};
+    if (!pfw_value_has_text(name))
+        p->files.failed |= !(file.name = pfw_arena_copy(&p->patterns.arena, file.name)).data;
+    size_t rule = pfw_scope_rule_of(p->settings, file.name);
+    if (rule < p->used_scope_rules.size) {
+        p->used_scope_rules.data[rule] = true;
+        file.scope = PFW_ITEMS(&p->settings->scope_rules, pfw_scope_rule)[rule].scope;
+    }
+    p->files.failed |= !find_pattern(g, &file);
+    pfw_buf_add(&p->files, &file, sizeof file);
+}
+
+bool pfw_place_file(pfw_gatherer *g, pfw_id name, uint32_t *place)
+{
+    pfw_profile *p = g->profile;
+    uint32_t *slot = slot_of(g, name);
+    if (slot && name && !*slot) {
+        *slot = (uint32_t)PFW_FILE_COUNT(p);
+        add_file(g, name);
+    }
+    *place = slot ? *slot : 0;
+    return slot && !p->files.failed;
+}
+
+/* Sets call->file, and returns the process's visit to it; NULL if out of memory. */
+static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
+{
+    if (!pfw_place_file(g, name, &call->file))
+        return NULL;
+    pfw_file_figures *file = &PFW_FILES(g->profile)[call->file];
+    if (!file->visit) {
+        pfw_buf_add(&g->visits, &(pfw_visit){.file = call->file}, sizeof(pfw_visit));
+        file->visit = (uint32_t)PFW_LENGTH(&g->visits, pfw_visit);
+    }
+    return g->visits.failed ? NULL : pfw_visit_of(g, call->file);
+}
+
+/* A call's name leads to 1 + the place of its group_table. */
+bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, uint8_t size_class,
+                     uint32_t *place)
+{
+    pfw_buf *groups = &g->profile->groups;
+    uint32_t *slot = slot_of(g, name);
+    if (slot && !*slot) {
+        pfw_buf_repeat(&g->group_tables, 0, sizeof(group_table));
+        *slot = (uint32_t)PFW_LENGTH(&g->group_tables, group_table);
+    }
+    if (!slot || g->group_tables.failed)
+        return false;
+    uint32_t *cell = &((group_table *)(void *)g->group_tables.data)[*slot - 1][scope][size_class];
+    if (!*cell) {
+        pfw_call_group group = {
+            .name = name, .kind = kind, .scope = scope, .size_class = size_class};
+        pfw_buf_add(groups, &group, sizeof group);
+        *cell = (uint32_t)PFW_GROUP_COUNT(g->profile);
+    }
+    *place = *cell - 1;
+    return !groups->failed;
+}
+
+/* Most calls record no offset, so a thread's position in each file is followed from its open. */
+static void follow_position(pfw_gatherer *g, pfw_visit *visit, pfw_gathered_call *c)
+{
+    if (visit->thread != g->threads || c->call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED)) {
+        visit->thread = g->threads;
+        visit->position = visit->last_end = -1;
+    }
+    int64_t given = c->offset, end = -1;
+    c->offset = -1;
+    if (!c->call.file || c->call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED | PFW_CALL_FAILED))
+        return;
+    if (c->operation >= PFW_DOES_OPEN && c->operation <= PFW_DOES_REWIND)
+        visit->position = given;
+    if (c->operation == PFW_DOES_OPEN)
+        visit->last_end = -1;
+    if (c->operation > PFW_DOES_WRITE)
+        return;
+    int64_t offset = given >= 0 ? given : visit->position;
+    bool is_known =
+        offset >= 0 && c->call.bytes >= 0 && !__builtin_add_overflow(offset, c->call.bytes, &end);
+    if (given < 0)
+        visit->position = is_known ? end : -1;
+    if (is_known) {
+        int64_t stripe = (int64_t)g->profile->settings->limits.stripe_bytes;
+        c->offset = offset;
+        c->call.flags |= PFW_CALL_PLACED | (offset < visit->last_end ? PFW_CALL_BACKWARD : 0) |
+                         (stripe && offset % stripe ? PFW_CALL_MISALIGNED : 0);
+    }
+    visit->last_end = is_known ? end : -1;
+}
+
+static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note, bool in_compute)
+{
+    pfw_gathered_call *c = (void *)pfw_buf_room(&g->calls, sizeof *c);
+    if (!c)
+        return false;
+    bool is_aggregate = note->count >= 0;
+    /* Member by member: zeroing the whole first takes longer than all the rest. */
+    c->call.start = span->start;
+    c->call.duration = is_aggregate ? note->time : span->end - span->start;
+    c->call.bytes = span->bytes;
+    c->call.count = is_aggregate ? note->count : 1;
+    c->call.extent = is_aggregate ? note->extent : span->end - span->start;
+    c->call.flags = (span->tag & PFW_TAG_STDIO ? PFW_CALL_STDIO : 0) |
+                    (span->tag & PFW_TAG_FAILED ? PFW_CALL_FAILED : 0) |
+                    (in_compute ? PFW_CALL_IN_COMPUTE : 0) |
+                    (is_aggregate ? PFW_CALL_AGGREGATE : 0) |
+                    (span->kind == PFW_SPAN_UNTIMED ? PFW_CALL_UNTIMED : 0);
+    c->offset = note->offset;
+    c->order = (uint32_t)PFW_LENGTH(&g->calls, pfw_gathered_call);
+    c->operation = span->tag & PFW_TAG_OPERATION;
+    pfw_visit *visit = visit_file(g, note->text, &c->call);
+    if (!visit)
+        return false;
+    g->calls.size += sizeof *c;
+    g->process.instant_calls += span->kind == PFW_SPAN_OTHER && !is_aggregate;
+    follow_position(g, visit, c);
+    if (c->operation == PFW_DOES_OPEN && !(c->call.flags & PFW_CALL_FAILED))
+        pfw_add_to(&visit->opens, c->call.count);
+    int64_t each =
+        is_aggregate && span->bytes > 0 ? span->bytes / PFW_MAX(note->count, 1) : span->bytes;
+    return pfw_place_group(g, span->name, PFW_MIN(c->operation, (uint8_t)PFW_DOES_METADATA),
+                           (uint8_t)PFW_FILES(g->profile)[c->call.file].scope,
+                           pfw_size_class_of(each), &c->call.group);
+}
+
+static void add_other(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
+{
+    pfw_stretch stretch = {.span = {span->start, span->end}};
+    if (span->kind <= PFW_SPAN_COMPLETE && span->tag & PFW_TAG_COMPUTE)
+        pfw_buf_add(&g->compute, &stretch, sizeof stretch);
+    if (span->kind <= PFW_SPAN_COMPLETE && span->tag & PFW_TAG_PHASE)
+        pfw_buf_add(&g->phases, &stretch, sizeof stretch);
+    g->process.starts += (span->tag & PFW_TAG_START) != 0;
+    g->process.ends += (span->tag & PFW_TAG_END) != 0;
+    if (span->tag & PFW_TAG_START && !g->process.command)
+        g->process.command = note->text;
+}
+
+static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *err)
+{
+    pfw_gatherer *g = state;
+    int64_t computes_until = INT64_MIN;
+    g->threads++;
+    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid};
+    for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
+         span++) {
+        pfw_note note = pfw_read_note(thread, span);
+        g->profile->events += 1 + (span->kind == PFW_SPAN_PAIR);
+        g->process.rank = PFW_MAX(g->process.rank, note.rank);
+        if (span->kind != PFW_SPAN_UNTIMED)
+            pfw_interval_widen(&g->process.life,
+                               (pfw_interval){span->start, span->end + note.extent});
+        if ((span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
+            g->failed = !add_call(g, span, &note,
+                                  span->start < computes_until && span->end <= computes_until);
+            continue;
+        }
+        add_other(g, span, &note);
+        if (span->tag & PFW_TAG_COMPUTE)
+            computes_until = PFW_MAX(computes_until, span->end);
+    }
+    pfw_gather_layers(g, thread);
+    g->has_events |= thread->count > 0;
+    if (g->failed || g->compute.failed || g->phases.failed)
+        return pfw_fail_memory(err);
+    return thread->ends_process && g->has_events ? pfw_gather_process(g, err) : PFW_OK;
+}
+
+static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    (void)err;
+    pfw_input_figures *input = &((pfw_gatherer *)state)->profile->input;
+    bool has_lost = false;
+    for (pfw_damage_kind kind = 0; end->report && kind < PFW_DAMAGE_KINDS; kind++)
+        has_lost |= end->report->damage.counts[kind] && pfw_damage_loses(kind);
+    input->files++;
+    input->unreadable += end->error != NULL;
+    input->damaged += has_lost;
+    input->unknown_units += end->report && end->report->context.unit_overruled;
+    input->colliding += end->report && end->report->context.collision_rows[PFW_FACT_FILE];
+    return PFW_OK;
+}
+
+static void annotate(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note)
+{
+    pfw_write_note(((const pfw_gatherer *)state)->profile->settings, source, span, note);
+}
+
+bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *p)
+{
+    *g = (pfw_gatherer){.profile = p, .process = PFW_NEW_PROCESS};
+    for (size_t i = 0; i <= PFW_SCOPES; i++)
+        p->scopes[i].first_start = INT64_MAX;
+    pfw_buf_add(&p->files, &(pfw_file_figures){0}, sizeof(pfw_file_figures));
+    pfw_buf_repeat(&p->used_scope_rules, false,
+                   PFW_LENGTH(&p->settings->scope_rules, pfw_scope_rule));
+    return !p->files.failed && !p->used_scope_rules.failed;
+}
+
+void pfw_gatherer_free(pfw_gatherer *g)
+{
+    pfw_buf *buffers[] = {&g->by_id,  &g->group_tables, &g->pattern,
+                          &g->calls,  &g->visits,       &g->compute,
+                          &g->phases, &g->ranges.nodes, &g->open_spans};
+    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
+        pfw_buf_free(buffers[i]);
+}
+
+pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
+{
+    pfw_gatherer g;
+    pfw_span_consumer consumer = {.dictionary = &p->dictionary,
+                                  .needs = PFW_NEED_FILE_NAMES | p->settings->compute.needs |
+                                           p->settings->phases.needs,
+                                  .wants_all = true,
+                                  .wants_untimed = true,
+                                  .wants_bytes = true,
+                                  .annotate = annotate,
+                                  .take_thread = take_thread,
+                                  .end_file = end_file,
+                                  .state = &g};
+    pfw_status st = !pfw_gatherer_start(&g, p) ? pfw_fail_memory(err)
+                                               : pfw_scan_spans(trace, &p->plan, &consumer, err);
+    p->input.left_out = consumer.totals;
+    pfw_gatherer_free(&g);
+    return st;
+}

@@ -1,0 +1,173 @@
+#include "ops/diagnose/measure/notes.h"
+
+#include "event/names.h"
+
+/* One of the settings' queries, for one shape. An empty one selects nothing. */
+typedef struct {
+    const pfw_query *query;
+    pfw_binding *fields;
+    pfw_chunk *chunk;
+    uint32_t row;
+    bool is_constant, holds;
+} span_test;
+
+typedef struct {
+    bool is_call, tests_are_bound;
+    uint8_t call_tag;
+    pfw_id name;
+    pfw_operation operation; /* of that name */
+    pfw_binding name_field, ret, offset, whence, file, rank;
+    pfw_value last_file;
+    pfw_id file_id;
+    span_test compute, phase, library;
+} shape_memo;
+
+static bool condition_holds(const pfw_condition *condition, const void *state)
+{
+    const span_test *test = state;
+    return pfw_condition_holds(
+        condition, pfw_binding_get(&test->fields[condition->field], test->chunk, test->row));
+}
+
+static span_test bind_test(const pfw_query *query, pfw_events *events, const pfw_shape *shape)
+{
+    span_test test = {.query = query, .chunk = events->chunk, .is_constant = true};
+    if (pfw_query_is_empty(query) ||
+        !(test.fields = pfw_chunk_alloc(test.chunk, query->fields.count * sizeof *test.fields)))
+        return test;
+    for (size_t i = 0; i < query->fields.count; i++) {
+        test.fields[i] = pfw_events_bind_any(events, shape, query->fields.entries[i]->key);
+        test.is_constant &= test.fields[i].type == PFW_BOUND_CONSTANT;
+    }
+    test.holds = test.is_constant && pfw_query_decide(query, condition_holds, &test);
+    return test;
+}
+
+static bool passes(span_test *test, uint32_t row)
+{
+    test->row = row;
+    return test->is_constant ? test->holds : pfw_query_decide(test->query, condition_holds, test);
+}
+
+static shape_memo *bind_shape(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_chunk *chunk = events->chunk;
+    shape_memo *memo = pfw_chunk_alloc(chunk, sizeof *memo);
+    if (!memo)
+        return NULL;
+    *memo = (shape_memo){.is_call = pfw_shape_is_call(shape),
+                         .operation = PFW_DOES_NO_IO,
+                         .rank = pfw_events_bind_any(events, shape, pfw_text_of("rank"))};
+    if (!memo->is_call)
+        return memo;
+    memo->call_tag =
+        pfw_member_says(&shape->record, pfw_shape_find(shape, "cat"), "STDIO") ? PFW_TAG_STDIO : 0;
+    memo->name_field = pfw_bind_path(chunk, shape, "name");
+    memo->ret = pfw_bind_path(chunk, shape, "args.ret");
+    memo->offset = pfw_bind_path(chunk, shape, "args.offset");
+    memo->whence = pfw_bind_path(chunk, shape, "args.whence");
+    memo->file = pfw_events_bind_any(events, shape, pfw_text_of("fname"));
+    return memo;
+}
+
+static inline int64_t integer_or(const pfw_binding *binding, const pfw_span_source *source,
+                                 int64_t fallback)
+{
+    pfw_value value = pfw_binding_get(binding, source->events->chunk, source->row);
+    int64_t number = value.number;
+    if (value.kind == PFW_FIXED && value.scale == 0)
+        return number;
+    return value.kind != PFW_MISSING && pfw_value_as_integer(value, &number) ? number : fallback;
+}
+
+static int64_t offset_of(const shape_memo *memo, const pfw_span_source *source)
+{
+    if (memo->operation <= PFW_DOES_WRITE)
+        return integer_or(&memo->offset, source, -1);
+    if (memo->operation == PFW_DOES_OPEN || memo->operation == PFW_DOES_REWIND)
+        return 0;
+    if (memo->operation != PFW_DOES_SEEK && memo->operation != PFW_DOES_STREAM_SEEK)
+        return -1;
+    if (integer_or(&memo->whence, source, -1) == 0) /* SEEK_SET */
+        return integer_or(&memo->offset, source, -1);
+    return memo->operation == PFW_DOES_SEEK ? integer_or(&memo->ret, source, -1) : -1;
+}
+
+static void describe_call(shape_memo *memo, const pfw_span_source *source, pfw_span *span,
+                          pfw_note *note)
+{
+    pfw_value file = pfw_binding_get(&memo->file, source->events->chunk, source->row);
+    if (!pfw_value_same(file, memo->last_file)) {
+        memo->last_file = file;
+        memo->file_id = pfw_intern(source->interner, PFW_FREE_DOMAIN, file, PFW_KEY_HASH);
+    }
+    note->text = memo->file_id;
+    note->offset = offset_of(memo, source);
+    span->tag |= memo->call_tag | (integer_or(&memo->ret, source, 0) < 0 ? PFW_TAG_FAILED : 0);
+}
+
+static pfw_id command_of(const pfw_span_source *source, const pfw_shape *shape)
+{
+    pfw_chunk *chunk = source->events->chunk;
+    pfw_binding hash = pfw_bind_path(chunk, shape, "args.cmd_hash"),
+                text = pfw_bind_path(chunk, shape, "args.cmd");
+    const pfw_fact *fact = pfw_resolve_hash(source->events, PFW_FACT_STRING,
+                                            pfw_binding_get(&hash, chunk, source->row), source->row,
+                                            &(pfw_hash_memo){0});
+    pfw_value command =
+        fact ? pfw_text_value(PFW_STRING, fact->value) : pfw_binding_get(&text, chunk, source->row);
+    return pfw_intern(source->interner, PFW_FREE_DOMAIN, command, PFW_KEY_HASH);
+}
+
+static void describe_other(const pfw_settings *settings, shape_memo *memo,
+                           const pfw_span_source *source, pfw_span *span, pfw_note *note)
+{
+    const pfw_shape *shape = pfw_row_shape(source->events->chunk, source->row);
+    if (!memo->tests_are_bound) {
+        memo->tests_are_bound = true;
+        memo->compute = bind_test(&settings->compute, source->events, shape);
+        memo->phase = bind_test(&settings->phases, source->events, shape);
+        memo->library = bind_test(&settings->libraries, source->events, shape);
+    }
+    pfw_role role = pfw_row_role(source->events, source->row);
+    span->tag |= (passes(&memo->compute, source->row) ? PFW_TAG_COMPUTE : 0) |
+                 (passes(&memo->phase, source->row) ? PFW_TAG_PHASE : 0) |
+                 (role == PFW_ROLE_START ? PFW_TAG_START : 0) |
+                 (role == PFW_ROLE_END ? PFW_TAG_END : 0);
+    note->library = span->kind != PFW_SPAN_END && passes(&memo->library, source->row) ? 1 : -1;
+    if (role == PFW_ROLE_START)
+        note->text = command_of(source, shape);
+}
+
+void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source, pfw_span *span,
+                    pfw_buf *out)
+{
+    pfw_chunk *chunk = source->events->chunk;
+    if (!*source->memo)
+        *source->memo = bind_shape(source->events, pfw_row_shape(chunk, source->row));
+    shape_memo *memo = *source->memo;
+    if (!memo) {
+        out->failed = true;
+        return;
+    }
+    if (memo->is_call && span->name != memo->name) {
+        memo->name = span->name;
+        memo->operation = pfw_operation_of(pfw_binding_get(&memo->name_field, chunk, source->row));
+    }
+    const pfw_sample *sample = source->sample;
+    int64_t rank = integer_or(&memo->rank, source, -1);
+    pfw_note note = {.offset = -1,
+                     .rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : -1,
+                     .count = sample->calls,
+                     .time = sample->time.known ? sample->time.total : 0,
+                     .extent = sample->has_time ? sample->end - sample->start : 0};
+    span->tag = (uint8_t)memo->operation;
+    if (memo->operation == PFW_DOES_NO_IO)
+        describe_other(settings, memo, source, span, &note);
+    else
+        describe_call(memo, source, span, &note);
+    if (source->is_aggregate)
+        pfw_buf_add(out, &note, sizeof note);
+    else
+        pfw_buf_add(out, &note, PFW_SHORT_NOTE);
+}

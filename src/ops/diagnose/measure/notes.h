@@ -1,0 +1,54 @@
+/* notes.h - what the workers find out about each record, beyond its span. */
+#ifndef PFW_OPS_DIAGNOSE_MEASURE_NOTES_H
+#define PFW_OPS_DIAGNOSE_MEASURE_NOTES_H
+
+#include "ops/diagnose/measure/profile.h"
+
+/* In a span's tag, above its pfw_operation. The first two are of I/O calls, and the rest of others.
+ */
+enum {
+    PFW_TAG_OPERATION = 0x0f,
+    PFW_TAG_STDIO = 0x10,
+    PFW_TAG_FAILED = 0x20,
+    PFW_TAG_COMPUTE = 0x10,
+    PFW_TAG_PHASE = 0x20,
+    PFW_TAG_START = 0x40,
+    PFW_TAG_END = 0x80
+};
+
+/* Only an aggregate has the last three. */
+typedef struct {
+    union {
+        int64_t offset;  /* of a read or write, or where a seek leads; -1 if unknown */
+        int64_t library; /* of a span that is no call: 1 if it is I/O all the same, else -1 */
+    };
+    pfw_id text;  /* the file of a call, or the command of a start event */
+    int32_t rank; /* -1 if unknown */
+    int64_t count, time, extent;
+} pfw_note;
+
+enum { PFW_SHORT_NOTE = offsetof(pfw_note, count) };
+
+/* The `annotate` of a span consumer. */
+void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source, pfw_span *span,
+                    pfw_buf *out);
+
+/* `count` is -1 unless it is an aggregate's. */
+static inline pfw_note pfw_read_note(const pfw_thread *thread, const pfw_span *span)
+{
+    pfw_note note = {.count = -1};
+    pfw_text text = pfw_span_note(thread, span);
+    if (span->kind >= PFW_SPAN_OTHER && text.size == sizeof note)
+        memcpy(&note, text.data, sizeof note);
+    else
+        memcpy(&note, text.data, PFW_SHORT_NOTE);
+    if (span->kind == PFW_SPAN_PAIR && (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
+        pfw_note end;
+        memcpy(&end, text.data + text.size - PFW_SHORT_NOTE, PFW_SHORT_NOTE);
+        note.text = note.text ? note.text : end.text;
+        note.offset = PFW_MAX(note.offset, end.offset);
+    }
+    return note;
+}
+
+#endif

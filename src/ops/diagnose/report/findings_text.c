@@ -1,0 +1,139 @@
+/* findings_text.c - the verdict, the findings and their changes, for a terminal. */
+#include <math.h>
+
+#include "ops/diagnose/report/text.h"
+
+enum { INDENT = 3, MOST_CULPRITS = 3 };
+
+static void put_culprits(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
+{
+    const pfw_profile *p = &d->profile;
+    pfw_buf list = {0};
+    for (size_t i = 0, count = pfw_rank_patterns(&d->work, f->rule->set);
+         i < PFW_MIN(count, MOST_CULPRITS); i++) {
+        pfw_buf_string(&list, i ? ", " : "");
+        pfw_buf_text(&list, pfw_pattern_text(p, pfw_ranking_at(&d->work, i).index));
+        pfw_buf_printf(&list, " (%s)", PFW_TIME(pfw_ranking_at(&d->work, i).weight));
+    }
+    if (list.size)
+        pfw_put_paragraph(out, INDENT,
+                          memchr(list.data, '#', list.size) ? "Files (# is any number): "
+                                                            : "Files: ",
+                          pfw_buf_view(&list));
+    list.size = 0;
+    for (size_t i = 0, count = pfw_rank_processes(&d->work, f->rule->set);
+         i < PFW_MIN(count, MOST_CULPRITS); i++) {
+        pfw_buf_string(&list, i ? ", " : "");
+        pfw_put_process_name(&PFW_PROCESSES(p)[pfw_ranking_at(&d->work, i).index], &list);
+        pfw_buf_printf(&list, " (%s)", PFW_TIME(pfw_ranking_at(&d->work, i).weight));
+    }
+    if (list.size)
+        pfw_put_paragraph(out, INDENT, "Slowest: ", pfw_buf_view(&list));
+    out->failed |= list.failed;
+    pfw_buf_free(&list);
+}
+
+static void put_finding(pfw_diagnosis *d, size_t place, pfw_buf *out)
+{
+    static const char *const colors[] = {"\x1b[1;31m", "\x1b[1;33m", "\x1b[1m"};
+    const pfw_finding *f = d->ranked[place];
+    bool has_color = d->profile.settings->options.color;
+    pfw_buf_printf(out, "\n%s%zu. [%s] %s: up to %s (%s)%s\n", has_color ? colors[f->urgency] : "",
+                   place + 1, pfw_urgency_names[f->urgency], f->rule->title, PFW_TIME(f->stake),
+                   PFW_PERCENT(pfw_share_of_job(d, f->stake)), has_color ? "\x1b[0m" : "");
+    pfw_put_paragraph(out, INDENT, "", pfw_buf_view(&f->summary));
+    if (f->urgency == PFW_ONLY_A_NOTE)
+        return;
+    put_culprits(d, f, out);
+    pfw_put_paragraph(out, INDENT, "Try: ", pfw_buf_view(&f->advice));
+    pfw_buf_string(out, "   Query: ");
+    pfw_buf_printable(out, pfw_buf_view(&f->query));
+    pfw_buf_char(out, '\n');
+}
+
+/* Rules with one reason share a line. */
+static void put_unevaluated(const pfw_diagnosis *d, pfw_buf *out)
+{
+    bool is_listed[PFW_RULES] = {false}, any = false;
+    pfw_buf line = {0};
+    for (size_t i = 0; i < PFW_RULES; i++) {
+        pfw_text reason = pfw_buf_view(&d->findings[i].summary);
+        if (d->findings[i].outcome != PFW_NOT_EVALUATED || is_listed[i])
+            continue;
+        pfw_buf_string(out, any ? "" : "\nNot evaluated\n");
+        any = true;
+        line.size = 0;
+        for (size_t k = i; k < PFW_RULES; k++) {
+            if (d->findings[k].outcome != PFW_NOT_EVALUATED ||
+                !pfw_text_equal(reason, pfw_buf_view(&d->findings[k].summary)))
+                continue;
+            is_listed[k] = true;
+            pfw_buf_printf(&line, "%s%s", k > i ? ", " : "", d->findings[k].rule->name);
+        }
+        pfw_buf_string(&line, ": ");
+        pfw_buf_text(&line, reason);
+        pfw_put_paragraph(out, 2, "- ", pfw_buf_view(&line));
+    }
+    out->failed |= line.failed;
+    pfw_buf_free(&line);
+}
+
+void pfw_diagnosis_text(pfw_diagnosis *d, pfw_buf *out)
+{
+    pfw_put_paragraph(out, 0, "Verdict: ", pfw_buf_view(&d->summary));
+    if (d->trips)
+        pfw_buf_string(
+            out,
+            "\nFindings, by the time that a fix could save. They overlap, so do not add them.\n");
+    else
+        pfw_buf_string(out, "\nNo rule that could be evaluated found anything.\n");
+    for (size_t i = 0; i < d->trips; i++)
+        put_finding(d, i, out);
+    put_unevaluated(d, out);
+    pfw_buf_char(out, '\n');
+    pfw_put_health(d, out);
+}
+
+static void add_stake(pfw_grid *grid, const pfw_finding *f)
+{
+    if (f->outcome == PFW_TRIPS)
+        pfw_grid_duration(grid, (double)f->stake / 1000);
+    else
+        pfw_grid_text(grid, pfw_text_of(f->outcome == PFW_PASSES ? "-" : "?"));
+}
+
+static void add_pair(pfw_grid *grid, const char *what, const char *before, const char *after)
+{
+    const char *cells[] = {what, before, after, ""};
+    for (size_t i = 0; i < PFW_COUNT(cells); i++)
+        pfw_grid_text(grid, pfw_text_of(cells[i]));
+    pfw_grid_end_row(grid, 0);
+}
+
+void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
+{
+    const pfw_diagnosis *a = c->before, *b = c->after;
+    pfw_grid grid = {.alignment = "lrrl"};
+    pfw_buf_string(out, "\nAgainst the baseline\n");
+    pfw_grid_header(&grid, "|before|after|");
+    add_pair(&grid, "Job time", PFW_TIME(pfw_interval_length(a->profile.job)),
+             PFW_TIME(pfw_interval_length(b->profile.job)));
+    add_pair(&grid, "Exposed I/O", PFW_TIME(pfw_stake_of(&a->profile, PFW_SET_ALL)),
+             PFW_TIME(pfw_stake_of(&b->profile, PFW_SET_ALL)));
+    add_pair(&grid, "Calls", PFW_FIGURE(a->focus.total.calls), PFW_FIGURE(b->focus.total.calls));
+    add_pair(&grid, "Bytes", PFW_BYTES(a->focus.total.bytes), PFW_BYTES(b->focus.total.bytes));
+    for (const pfw_change_of_finding *change = c->changes; change < c->changes + c->count;
+         change++) {
+        pfw_grid_text(&grid, pfw_text_of(change->after->rule->title));
+        add_stake(&grid, change->before);
+        add_stake(&grid, change->after);
+        pfw_grid_text(&grid, pfw_text_of(change->status));
+        pfw_grid_end_row(&grid, 0);
+    }
+    pfw_grid_render(&grid, 2, out);
+    for (size_t at = 0; !c->warnings.failed && at < c->warnings.size;
+         at += strlen(c->warnings.data + at) + 1)
+        pfw_put_paragraph(out, 2, "Warning: ", pfw_text_of(c->warnings.data + at));
+    pfw_buf_string(
+        out, "  One run a side proves little: repeat both before you trust a small change.\n");
+}

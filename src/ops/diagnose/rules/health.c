@@ -1,0 +1,213 @@
+/* health.c - what about a trace limits the figures. */
+#include "ops/diagnose/rules/findings.h"
+
+#define LONGEST_JOB (90 * 86400 * INT64_C(1000000000))
+
+static pfw_buf *add(pfw_diagnosis *d, const char *kind, bool hides_io)
+{
+    d->caveats[d->caveat_count] = (pfw_caveat){.kind = kind, .hides_io = hides_io};
+    return &d->caveats[d->caveat_count++].text;
+}
+
+static void check_files(pfw_diagnosis *d)
+{
+    const pfw_input_figures *in = &d->profile.input;
+    uint64_t started = 0, unfinished = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(&d->profile); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(&d->profile)[i];
+        started += process->starts > 0;
+        unfinished += process->starts > process->ends;
+    }
+    if (in->unreadable)
+        pfw_buf_printf(add(d, "unreadable", true), "%s of %s traces could not be read.",
+                       PFW_FIGURE(in->unreadable), PFW_FIGURE(in->files));
+    if (in->damaged)
+        pfw_buf_printf(add(d, "damaged", true),
+                       "%s of %s traces lost records; `pfw validate` says where.",
+                       PFW_FIGURE(in->damaged), PFW_FIGURE(in->files));
+    if (!pfw_query_is_empty(&d->profile.plan.query) || d->profile.input.is_in_part)
+        pfw_buf_string(add(d, "filtered", true),
+                       "Only the events that pass the filter are counted, also as compute and for "
+                       "the job's time.");
+    else if (in->is_extract)
+        pfw_buf_string(add(d, "filtered", true),
+                       "These traces are an extract or a part of a run, so its other events are "
+                       "missing, also as compute and for the job's time.");
+    else if (unfinished)
+        pfw_buf_printf(add(d, "unfinished", true),
+                       "%s of %s processes have no end event, so their traces may be cut short.",
+                       PFW_FIGURE(unfinished), PFW_FIGURE(started));
+    if (in->left_out.repeats)
+        pfw_buf_printf(add(d, "copies", true),
+                       "Events that occur twice, in different files: %s. A copy or an extract is "
+                       "read together with its source.",
+                       PFW_FIGURE(in->left_out.repeats));
+    if (in->earlier_runs)
+        pfw_buf_printf(add(d, "mixed_runs", true),
+                       "Copies of traces that others have replaced since: %s. They may be of an "
+                       "earlier run.",
+                       PFW_FIGURE(in->earlier_runs));
+    if (in->differing_twins)
+        pfw_buf_printf(add(d, "differing_twins", false),
+                       "Traces that differ from the .gz of the same name: %s. Both files are read, "
+                       "and may be different runs.",
+                       PFW_FIGURE(in->differing_twins));
+    if (in->unknown_units)
+        pfw_buf_printf(
+            add(d, "unknown_time_unit", true),
+            "%s of %s traces declare a time unit that is unknown or comes too late. They "
+            "are read as microseconds, so their times may be wrong.",
+            PFW_FIGURE(in->unknown_units), PFW_FIGURE(in->files));
+    if (in->left_out.untimed)
+        pfw_buf_printf(add(d, "untimed", true),
+                       "Events with no usable time: %s. They count as calls and bytes only.",
+                       PFW_FIGURE(in->left_out.untimed));
+    if (in->left_out.unmatched_begins || in->left_out.unmatched_ends)
+        pfw_buf_printf(
+            add(d, "unmatched", true), "%s B and %s E events have no partner, and so no duration.",
+            PFW_FIGURE(in->left_out.unmatched_begins), PFW_FIGURE(in->left_out.unmatched_ends));
+    if (in->colliding)
+        pfw_buf_printf(
+            add(d, "colliding_hashes", false),
+            "File hashes collide in %s of %s traces, so a few calls may have the wrong name.",
+            PFW_FIGURE(in->colliding), PFW_FIGURE(in->files));
+}
+
+static void check_calls(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    const pfw_scope_figures *all = &p->scopes[PFW_ALL_SCOPES];
+    uint64_t calls = pfw_usage_total(all->usage).calls,
+             nameless = (uint64_t)PFW_FILES(p)->usage.calls;
+    uint64_t transfers = all->usage[PFW_DOES_READ].calls + all->usage[PFW_DOES_WRITE].calls;
+    if (calls && all->files == 0 && all->unsized == transfers) {
+        pfw_buf_string(add(d, "no_arguments", true),
+                       "No arguments were recorded, so files and bytes are unknown; trace again "
+                       "with DFTRACER_INC_METADATA=1.");
+    } else {
+        if (all->unsized)
+            pfw_buf_printf(
+                add(d, "unknown_sizes", false),
+                "%s of %s reads and writes have no recorded size, so the bytes are too low.",
+                PFW_FIGURE(all->unsized), PFW_FIGURE(transfers));
+        if (nameless > calls / 100)
+            pfw_buf_printf(add(d, "unknown_files", false),
+                           "%s of %s calls name no known file; they count as the application's.",
+                           PFW_FIGURE(nameless), PFW_FIGURE(calls));
+    }
+    if (p->input.left_out.aggregates)
+        pfw_buf_printf(add(d, "aggregated", false),
+                       "%s records are aggregates. Their calls have no times of their own, so busy "
+                       "time and overlap are unknown, and stakes count all of their time. Each "
+                       "failed call in one takes a byte from its sum.",
+                       PFW_FIGURE(p->input.left_out.aggregates));
+}
+
+static void check_job(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    uint64_t mapped = 0;
+    int64_t in_compute = 0;
+    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++)
+        mapped += PFW_FILES(p)[i].scope == p->focus && PFW_FILES(p)[i].is_mapped;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
+        in_compute = PFW_MAX(in_compute, PFW_PROCESSES(p)[i].in_compute);
+    if (mapped)
+        pfw_buf_printf(add(d, "mapped_files", true),
+                       "Files mapped into memory: %s. Access through a mapping leaves no events.",
+                       PFW_FIGURE(mapped));
+    if (in_compute && pfw_urgency_of(d, in_compute) != PFW_ONLY_A_NOTE)
+        pfw_buf_printf(
+            add(d, "io_in_compute", true),
+            "Up to %s of a process's I/O lies inside compute spans of the same thread. It counts "
+            "as hidden, but that thread was waiting; narrow the query for compute.",
+            PFW_TIME(in_compute));
+    if (p->clock_skew)
+        pfw_buf_printf(add(d, "clock_skew", false),
+                       "The hosts ran at different times, or their clocks are up to %s apart, "
+                       "which distorts job time, busy time and bandwidth. Stakes hold; their "
+                       "shares are of the longest host's %s.",
+                       PFW_TIME(p->clock_skew), PFW_TIME(p->yardstick));
+    if (p->focus != PFW_APPLICATION && p->settings->scope == PFW_SCOPES)
+        pfw_buf_printf(add(d, "no_application_files", false),
+                       "No file counts as the application's, so the %s ones are judged.",
+                       pfw_focus_name(d));
+}
+
+static void check_times(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    uint64_t instants = 0;
+    int64_t in_libraries = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        instants += PFW_PROCESSES(p)[i].instant_calls;
+        in_libraries = PFW_MAX(in_libraries, PFW_PROCESSES(p)[i].in_libraries);
+    }
+    uint64_t timeless = d->focus.total.time ? instants : PFW_MAX(instants, d->focus.total.calls);
+    if (timeless)
+        pfw_buf_printf(add(d, "no_durations", true),
+                       "%s calls have no duration, or one too short for the trace's clock.",
+                       PFW_FIGURE(timeless));
+    if (in_libraries && pfw_urgency_of(d, in_libraries) != PFW_ONLY_A_NOTE)
+        pfw_buf_printf(add(d, "io_libraries", true),
+                       "A process spends %s in MPI-IO, HDF5 or the like, outside any POSIX or "
+                       "STDIO call. No rule looks at that; `pfw stats` does.",
+                       PFW_TIME(in_libraries));
+    if (p->yardstick > LONGEST_JOB)
+        pfw_buf_printf(add(d, "stray_times", true),
+                       "The job seems to last %s, so some event has a stray time, and shares of "
+                       "the job are too low.",
+                       PFW_TIME(p->yardstick));
+}
+
+/* A stake is that of one process, which is too low where many follow one another. */
+static void check_processes(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    int64_t in_brief = 0, last_rank = -1;
+    uint64_t brief = 0, ranks = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
+        if (pfw_interval_length(process->life) < p->yardstick / 2) {
+            brief++;
+            pfw_add_to(&in_brief, process->stakes[PFW_SET_ALL].length);
+        }
+        ranks += process->rank > last_rank;
+        last_rank = PFW_MAX(last_rank, process->rank);
+    }
+    size_t groups = ranks ? ranks : PFW_LENGTH(&p->hosts, pfw_host_figures);
+    in_brief /= (int64_t)PFW_MAX(groups, 1);
+    if (!p->scopes[p->focus].aggregates)
+        in_brief = PFW_MIN(in_brief, p->scopes[p->focus].busy[PFW_ANY_KIND].length);
+    if (pfw_urgency_of(d, in_brief) < pfw_urgency_of(d, pfw_stake_of(p, PFW_SET_ALL)))
+        pfw_buf_printf(add(d, "short_lived_processes", true),
+                       "%s short-lived processes together spend up to %s in I/O. Each stake is "
+                       "that of one process, so it is too low.",
+                       PFW_FIGURE(brief), PFW_TIME(in_brief));
+    if ((uint64_t)(last_rank + 1) > ranks)
+        pfw_buf_printf(add(d, "missing_ranks", false), "Only %s of the ranks 0 to %s are here.",
+                       PFW_FIGURE(ranks), PFW_FIGURE(last_rank));
+}
+
+const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind)
+{
+    for (const pfw_caveat *caveat = d->caveats; caveat < d->caveats + d->caveat_count; caveat++)
+        if (caveat->hides_io && (!kind || strcmp(caveat->kind, kind) == 0))
+            return caveat;
+    return NULL;
+}
+
+const char *pfw_no_compute_reason(const pfw_diagnosis *d)
+{
+    return d->profile.settings->has_own_compute ? "no span matches the query for compute"
+                                                : "no compute spans were recorded";
+}
+
+void pfw_check_health(pfw_diagnosis *d)
+{
+    check_files(d);
+    check_calls(d);
+    check_job(d);
+    check_times(d);
+    check_processes(d);
+}

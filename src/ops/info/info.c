@@ -1,0 +1,186 @@
+/* info.c - pfw_info: one scan that gathers each file's figures, and those of the set. */
+#include <inttypes.h>
+
+#include "base/bytes.h"
+#include "base/options.h"
+#include "event/names.h"
+#include "event/times.h"
+#include "ops/info/figures.h"
+#include "output/writer.h"
+
+typedef struct {
+    pfw_trace *trace;
+    pfw_info_options options;
+    pfw_writer writer;
+    pfw_buf details; /* of each file, held until the totals are known */
+    pfw_figures file, set;
+} informer;
+
+static pfw_time_span span_of(const pfw_selected_chunk *selected)
+{
+    pfw_time_span span = {0};
+    const pfw_field *ts = pfw_events_field(selected->events, pfw_text_of("ts"));
+    const pfw_field *dur = pfw_events_field(selected->events, pfw_text_of("dur"));
+    for (uint32_t i = 0; ts && dur && i < selected->matched.count; i++) {
+        pfw_value start = pfw_field_get(ts, selected->matched.rows[i]);
+        pfw_value length = pfw_field_get(dur, selected->matched.rows[i]);
+        int64_t first, last = 0;
+        if (!pfw_value_exists(start))
+            continue;
+        if (pfw_to_nanoseconds(start, &first) &&
+            (!pfw_value_exists(length) || pfw_to_nanoseconds(length, &last)) && last >= 0 &&
+            last <= PFW_LONGEST_DURATION * 1000 && !__builtin_add_overflow(first, last, &last))
+            pfw_span_add(&span, (pfw_time_span){true, first, last, 0});
+        else
+            span.left_out++;
+    }
+    return span;
+}
+
+/* The fields of one shape that name its process, and their last values. */
+typedef struct {
+    bool bound, constant;
+    pfw_binding host, pid;
+    pfw_value last_host, last_pid;
+} process_memo;
+
+static void add_process(pfw_buf *out, pfw_value host, pfw_value pid)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_put_varint(out, host.kind != PFW_NESTED);
+    pfw_put_text(out, pfw_value_text(host, room));
+    pfw_put_text(out, pfw_value_text(pid, room));
+}
+
+/* An output buffer's marks are time spans; its text lists processes, some more than once. */
+static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw_error *err)
+{
+    (void)state;
+    pfw_chunk *chunk = selected->events->chunk;
+    pfw_time_span span = span_of(selected);
+    pfw_buf_add(&selected->buffer->marks, &span, sizeof span);
+    process_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
+    if (!memos)
+        return pfw_fail_memory(err);
+    for (uint32_t i = 0; i < selected->matched.count; i++) {
+        uint32_t row = selected->matched.rows[i];
+        process_memo *memo = &memos[chunk->shape_of[row]];
+        if (memo->constant)
+            continue;
+        if (!memo->bound) {
+            memo->host = pfw_bind_process_host(selected->events, pfw_row_shape(chunk, row));
+            memo->pid = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "pid");
+            memo->constant =
+                memo->host.type == PFW_BOUND_CONSTANT && memo->pid.type == PFW_BOUND_CONSTANT;
+        }
+        pfw_value host = pfw_binding_get(&memo->host, chunk, row);
+        pfw_value pid = pfw_binding_get(&memo->pid, chunk, row);
+        if (memo->bound && pfw_value_same(pid, memo->last_pid) &&
+            pfw_value_same(host, memo->last_host))
+            continue;
+        memo->bound = true;
+        memo->last_host = host;
+        memo->last_pid = pid;
+        add_process(&selected->buffer->text, host, pid);
+    }
+    return PFW_OK;
+}
+
+static pfw_status sum_buffer(void *state, pfw_output_buffer *buffer, pfw_error *err)
+{
+    informer *in = state;
+    for (size_t i = 0; i < PFW_LENGTH(&buffer->marks, pfw_time_span); i++)
+        pfw_span_add(&in->file.span, PFW_ITEMS(&buffer->marks, pfw_time_span)[i]);
+    for (pfw_cursor list = pfw_cursor_on(pfw_buf_view(&buffer->text)); pfw_cursor_left(&list);) {
+        const char *start = list.p;
+        bool has_host = pfw_get_varint(&list);
+        pfw_text host = pfw_get_text(&list);
+        pfw_get_text(&list);
+        pfw_text process = pfw_text_between(start, list.p);
+        if (!pfw_map_put(&in->file.processes, process, 0) ||
+            !pfw_map_put(&in->set.processes, process, 0) ||
+            (has_host &&
+             !(pfw_map_put(&in->file.hosts, host, 0) && pfw_map_put(&in->set.hosts, host, 0))))
+            return pfw_fail_memory(err);
+    }
+    return PFW_OK;
+}
+
+static bool as_json(const informer *in)
+{
+    return in->writer.output.format == PFW_FORMAT_JSON;
+}
+
+static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    informer *in = state;
+    const pfw_file *file = in->trace->inputs[end->input].file;
+    pfw_figures_add_file(&in->file, file, end);
+    pfw_figures_add_file(&in->set, file, end);
+    pfw_span_add(&in->set.span, in->file.span);
+    if (in->options.detailed && as_json(in)) {
+        pfw_buf_string(&in->details, end->input ? ",\n" : "\n");
+        pfw_file_json(&in->file, file, end, &in->details);
+    } else if (in->options.detailed) {
+        pfw_file_text(&in->file, file, end, &in->details);
+    }
+    pfw_figures_free(&in->file);
+    return pfw_buf_check(&in->details, err);
+}
+
+static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error *err)
+{
+    static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0};
+    pfw_stores_result index = {0};
+    pfw_consumer consumer = {.needs = PFW_NEED_FACTS | PFW_NEED_TIMES,
+                             .ordered = true,
+                             .rebuilds_index = in->options.rebuild,
+                             .index_result = &index,
+                             .add = add_batch,
+                             .emit = sum_buffer,
+                             .end_file = end_file,
+                             .state = in};
+    PFW_TRY(pfw_writer_init(&in->writer, output, formats, err));
+    PFW_TRY(pfw_trace_begin(in->trace, in->writer.output.path, err));
+    if (in->options.rebuild)
+        PFW_TRY(pfw_check_index_writing(in->trace, err));
+    PFW_TRY(pfw_writer_open(&in->writer, in->trace, err));
+    int64_t started = pfw_now_ms();
+    pfw_status st = pfw_scan(in->trace, &consumer, NULL, err);
+    if (!pfw_scan_completed(st))
+        return st;
+    if (in->set.span.left_out)
+        pfw_say(in->trace, PFW_WARNING,
+                "the time span leaves out %" PRIu64 " event%s with implausible times; "
+                "`pfw validate` says where",
+                in->set.span.left_out, pfw_plural(in->set.span.left_out));
+
+    pfw_buf text = {0};
+    if (as_json(in)) {
+        pfw_set_json(&in->set, &index, &text);
+        pfw_buf_string(&text, in->options.detailed ? ",\"details\":[" : "");
+        pfw_buf_string(&in->details, in->options.detailed ? "\n]}\n" : "}\n");
+        pfw_write_buf(&in->writer, &text);
+        pfw_write_buf(&in->writer, &in->details);
+    } else {
+        pfw_set_text(&in->set, &index, pfw_now_ms() - started, &text);
+        pfw_write_buf(&in->writer, &in->details);
+        pfw_write_buf(&in->writer, &text);
+    }
+    pfw_buf_free(&text);
+    return pfw_writer_commit(&in->writer, st, err);
+}
+
+pfw_status pfw_info(pfw_trace *trace, const pfw_info_options *options, const pfw_output *output,
+                    pfw_error *err)
+{
+    informer in = {.trace = trace};
+    pfw_status st = pfw_options_read(&in.options, sizeof in.options, options, err);
+    if (st == PFW_OK)
+        st = run_informer(&in, output, err);
+    pfw_writer_close(&in.writer);
+    pfw_buf_free(&in.details);
+    pfw_figures_free(&in.file);
+    pfw_figures_free(&in.set);
+    return st;
+}

@@ -1,0 +1,241 @@
+/* stats.c - pfw_stats: plans the folds that a report needs, and ranks their groups. */
+#include "ops/stats/stats.h"
+
+#include <stdlib.h>
+
+#include "base/options.h"
+
+enum { THREAD_HOST = 3 }; /* its place in the key */
+
+typedef struct {
+    const pfw_statistics *s;
+    size_t parts;
+} ranker;
+
+static unsigned __int128 weight_of(pfw_stats_order ranking, const pfw_group *group)
+{
+    if (ranking == PFW_BY_DURATION || ranking == PFW_BY_BYTES)
+        return pfw_limbs_get(ranking == PFW_BY_BYTES ? group->size.sum : group->time.sum);
+    return 0;
+}
+
+static int by_rank(const void *a, const void *b, void *state)
+{
+    const ranker *r = state;
+    const pfw_group *x = *(pfw_group *const *)a, *y = *(pfw_group *const *)b;
+    unsigned __int128 x_weight = weight_of(r->s->ranking, x),
+                      y_weight = weight_of(r->s->ranking, y);
+    if (x_weight != y_weight)
+        return x_weight > y_weight ? -1 : 1;
+    if (x->calls != y->calls)
+        return x->calls > y->calls ? -1 : 1;
+    for (size_t i = 0; i < r->parts; i++)
+        if (x->key[i] != y->key[i])
+            return pfw_dictionary_order(&r->s->dictionary, x->key[i], y->key[i]);
+    return 0;
+}
+
+pfw_group_run pfw_stats_rank(const pfw_statistics *s, const pfw_groups *groups, pfw_id file,
+                             uint64_t top, size_t *total)
+{
+    pfw_group_run run = pfw_groups_under(groups, &s->dictionary, &file, 1);
+    pfw_group **rows = calloc(run.count + 1, sizeof(pfw_group *));
+    *total = run.count;
+    if (!rows || !run.count)
+        return (pfw_group_run){rows, 0};
+    memcpy(rows, run.rows, run.count * sizeof(pfw_group *));
+    if (s->ranking != PFW_BY_NAME)
+        qsort_r(rows, run.count, sizeof(pfw_group *), by_rank, &(ranker){s, groups->parts});
+    return (pfw_group_run){rows, top ? PFW_MIN(top, run.count) : run.count};
+}
+
+void pfw_stats_label(const pfw_statistics *s, const pfw_groups *groups, const pfw_group *group,
+                     pfw_buf *out)
+{
+    bool is_thread = groups == s->threads;
+    if (is_thread && pfw_groups_under(groups, &s->dictionary, group->key, THREAD_HOST).count > 1) {
+        pfw_buf_text(out, pfw_dictionary_text(&s->dictionary, group->key[THREAD_HOST]));
+        pfw_buf_char(out, '/');
+    }
+    const pfw_key_part *parts = s->folds[0].parts;
+    for (size_t i = 1; i < (is_thread ? THREAD_HOST : groups->parts); i++) {
+        bool after_pid = is_thread || (groups == s->groups && parts[i].joins_previous);
+        pfw_buf_add(out, after_pid ? ":" : "|", i > 1);
+        pfw_buf_text(out, pfw_dictionary_text(&s->dictionary, group->key[i]));
+    }
+}
+
+const pfw_group *pfw_stats_transfers(const pfw_statistics *s, const pfw_group *group)
+{
+    pfw_group_run run =
+        pfw_groups_under(s->transfers, &s->dictionary, group->key, s->transfers->parts);
+    return run.count ? run.rows[0] : NULL;
+}
+
+const pfw_metric *pfw_stats_metric(const pfw_statistics *s, const pfw_group *group,
+                                   const char *name)
+{
+    const pfw_details *details = group->details;
+    for (uint32_t i = 0; i < details->metric_count; i++)
+        if (pfw_text_is(pfw_dictionary_text(&s->dictionary, details->metrics[i].name), name))
+            return &details->metrics[i];
+    return NULL;
+}
+
+static pfw_status read_options(pfw_statistics *s, const pfw_stats_options *given, pfw_error *err)
+{
+    pfw_stats_options *options = &s->options;
+    unsigned report, ranking;
+    PFW_TRY(pfw_options_read(options, sizeof *options, given, err));
+    PFW_TRY(pfw_choose("report",
+                       !options->report && options->group_by ? "detailed" : options->report,
+                       "summary categories names pid_tids time_range duration top-names "
+                       "top-categories detailed",
+                       &report, err));
+    PFW_TRY(pfw_choose("order", options->sort, "duration count bytes name", &ranking, err));
+    s->report = (pfw_report_kind)report;
+    s->ranking = (pfw_stats_order)ranking;
+    if (options->group_by && s->report != PFW_REPORT_DETAILED)
+        return pfw_fail(err, PFW_EINVAL, "only the detailed report can be grouped by fields");
+    if (options->top && (s->report == PFW_REPORT_TIME_RANGE || s->report == PFW_REPORT_DURATION))
+        return pfw_fail(err, PFW_EINVAL, "the %s report has no list to shorten", options->report);
+    return PFW_OK;
+}
+
+typedef struct {
+    pfw_field_list fields;
+    pfw_query has_size;
+    pfw_plan plan;
+    pfw_writer writer;
+} resources;
+
+/* Returns the number of folds through *count. */
+static pfw_status plan_folds(pfw_statistics *s, resources *r, size_t *count, pfw_error *err)
+{
+    static const pfw_text offset = {"offset", sizeof "offset" - 1};
+    pfw_fold *first = &s->folds[0], *second = &s->folds[1];
+    pfw_fold_key(first, s->per_file ? PFW_PART_INPUT : PFW_PART_NOTHING, "");
+    *second = *first;
+    first->accuracy = PFW_DEFAULT_ACCURACY;
+    *count = 2;
+    if (s->report == PFW_REPORT_DETAILED) {
+        const char *fields = s->options.group_by ? s->options.group_by : "name";
+        PFW_TRY(pfw_field_list_parse(&r->fields, pfw_text_of(fields), err));
+        PFW_TRY(pfw_fold_key_by_names(first, &r->fields, err));
+        *second = *first;
+        second->query = &r->has_size;
+        second->metrics = &offset;
+        second->metric_count = 1;
+        second->bandwidths = true;
+        s->groups = &first->groups;
+        s->transfers = &second->groups;
+        return pfw_query_add(&r->has_size, pfw_text_of("exists(io_kind) and exists(bytes)"), false,
+                             err);
+    }
+    pfw_fold_key(first, PFW_PART_FIELD, "cat");
+    pfw_fold_key(first, PFW_PART_FIELD, "name");
+    pfw_fold_key(second, PFW_PART_FIELD, "pid");
+    pfw_fold_key(second, PFW_PART_FIELD, "tid");
+    pfw_fold_key(second, PFW_PART_PROCESS_HOST, "");
+    s->threads = &second->groups;
+    *count = s->report == PFW_REPORT_SUMMARY || s->report == PFW_REPORT_THREADS ? 2 : 1;
+    return PFW_OK;
+}
+
+/* error is empty if there was none. False if out of memory. */
+static bool note_file(pfw_statistics *s, size_t input, uint64_t text_bytes, pfw_text error)
+{
+    s->files[input].text_bytes = text_bytes;
+    s->failed_files += error.size > 0;
+    return !error.size || (s->files[input].error = pfw_arena_copy(&s->arena, error).data);
+}
+
+static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    pfw_text error = pfw_text_of(end->error ? end->error->message : "");
+    return note_file(state, end->input, end->report->extent.bytes, error) ? PFW_OK
+                                                                          : pfw_fail_memory(err);
+}
+
+static void put_files(void *state, pfw_buf *out)
+{
+    const pfw_statistics *s = state;
+    for (size_t i = 0; i < s->trace->input_count; i++) {
+        const pfw_stats_file *file = &s->files[i];
+        if (!file->text_bytes && !file->error)
+            continue;
+        pfw_put_varint(out, i);
+        pfw_put_varint(out, file->text_bytes);
+        pfw_put_text(out, pfw_text_of(file->error ? file->error : ""));
+    }
+}
+
+static bool take_files(void *state, pfw_cursor *in)
+{
+    pfw_statistics *s = state;
+    while (pfw_cursor_left(in)) {
+        size_t input = pfw_get_at_most(in, s->trace->input_count - 1);
+        uint64_t text_bytes = pfw_get_varint(in);
+        if (!note_file(s, input, text_bytes, pfw_get_text(in)))
+            return false;
+    }
+    return true;
+}
+
+static bool roll_up(pfw_statistics *s)
+{
+    const pfw_groups *from = &s->folds[0].groups;
+    return pfw_groups_roll_up(&s->all, from, NULL, 1, &s->dictionary) &&
+           (s->groups ||
+            (pfw_groups_roll_up(&s->categories, from, NULL, 2, &s->dictionary) &&
+             pfw_groups_roll_up(&s->names, from, (size_t[]){0, 2}, 2, &s->dictionary)));
+}
+
+static pfw_status run(pfw_statistics *s, resources *r, const pfw_filter *filter, pfw_error *err)
+{
+    bool as_json = r->writer.output.format == PFW_FORMAT_JSON;
+    s->per_file = as_json && !s->options.merge;
+    pfw_fold_job job = {
+        .folds = s->folds, .dictionary = &s->dictionary, .end_file = end_file, .state = s};
+    PFW_TRY(plan_folds(s, r, &job.count, err));
+    PFW_TRY(pfw_prepare_together(s->trace, filter, r->writer.output.path, &r->plan, err));
+    PFW_TRY(pfw_writer_open_for(&r->writer, s->trace, err));
+    if (!(s->files = pfw_arena_zero(&s->arena, s->trace->input_count * sizeof *s->files)))
+        return pfw_fail_memory(err);
+    pfw_status st = pfw_run_folds(s->trace, &r->plan, &job, err);
+    if (!pfw_scan_completed(st))
+        return st;
+
+    PFW_TRY(pfw_check_fields(s->trace, &s->folds[0], &s->dictionary, err));
+    PFW_TRY(pfw_team_reduce(s->trace, put_files, take_files, s, err));
+    if (!pfw_leads(s->trace))
+        return st;
+    if (!roll_up(s))
+        return pfw_fail_memory(err);
+    (as_json ? pfw_stats_write_json : pfw_stats_write_text)(s, &r->writer);
+    return pfw_writer_commit(&r->writer, st, err);
+}
+
+pfw_status pfw_stats(pfw_trace *trace, const pfw_filter *filter, const pfw_stats_options *options,
+                     const pfw_output *output, pfw_error *err)
+{
+    static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0};
+    pfw_statistics s = {.trace = trace, .dictionary = PFW_DICTIONARY_INIT};
+    resources r = {0};
+    pfw_status st = read_options(&s, options, err);
+    if (st == PFW_OK)
+        st = pfw_writer_init(&r.writer, output, formats, err);
+    if (st == PFW_OK)
+        st = run(&s, &r, filter, err);
+    pfw_groups *groups[] = {&s.folds[0].groups, &s.folds[1].groups, &s.all, &s.categories,
+                            &s.names};
+    for (size_t i = 0; i < PFW_COUNT(groups); i++)
+        pfw_groups_clear(groups[i]);
+    pfw_dictionary_free(&s.dictionary);
+    pfw_arena_free(&s.arena);
+    pfw_field_list_free(&r.fields);
+    pfw_query_free(&r.has_size);
+    pfw_plan_free(&r.plan);
+    pfw_writer_close(&r.writer);
+    return st;
+}

@@ -1,0 +1,48 @@
+/* ipc_format.h - the numbers of Arrow's Schema.fbs, Message.fbs and File.fbs. Private to this
+ * folder. */
+#ifndef PFW_TABLE_ARROW_IPC_FORMAT_H
+#define PFW_TABLE_ARROW_IPC_FORMAT_H
+
+#define MAGIC "ARROW1"
+#define CONTINUATION 0xFFFFFFFFU
+
+/* In the schema's metadata of each file that pfwkit writes. */
+#define FORMAT_KEY "pfwkit_format"
+#define FORMAT_VERSION "1"
+
+enum { VERSION_V5 = 4, BLOCK_BYTES = 24 };
+enum { HEADER_SCHEMA = 1, HEADER_DICTIONARY = 2, HEADER_BATCH = 3 };
+enum { CODEC_LZ4_FRAME = 0, CODEC_ZSTD = 1 };
+enum { PRECISION_DOUBLE = 2 };
+
+/* The fields of tables. */
+enum { MESSAGE_VERSION, MESSAGE_HEADER_TYPE, MESSAGE_HEADER, MESSAGE_BODY_SIZE, MESSAGE_COUNT };
+enum { SCHEMA_ENDIANNESS, SCHEMA_FIELDS, SCHEMA_METADATA, SCHEMA_COUNT };
+enum { INT_BITS, INT_IS_SIGNED };
+enum { ENCODING_ID, ENCODING_INDEX_TYPE, ENCODING_COUNT };
+enum { DICTIONARY_ID, DICTIONARY_DATA, DICTIONARY_IS_DELTA };
+enum { COMPRESSION_CODEC };
+enum { PAIR_KEY, PAIR_VALUE, PAIR_COUNT };
+enum { BATCH_ROWS, BATCH_NODES, BATCH_BUFFERS, BATCH_COMPRESSION, BATCH_COUNT };
+enum { FOOTER_VERSION, FOOTER_SCHEMA, FOOTER_DICTIONARIES, FOOTER_BATCHES, FOOTER_COUNT };
+enum {
+    FIELD_NAME,
+    FIELD_NULLABLE,
+    FIELD_TYPE_CODE,
+    FIELD_TYPE,
+    FIELD_DICTIONARY,
+    FIELD_CHILDREN,
+    FIELD_COUNT
+};
+
+typedef enum {
+    TYPE_NONE = 0,
+    TYPE_INT = 2,
+    TYPE_FLOAT = 3,
+    TYPE_UTF8 = 5,
+    TYPE_BOOL = 6,
+    TYPE_DECIMAL = 7,
+    TYPE_LARGE_UTF8 = 20
+} type_code;
+
+#endif
