@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "message.h"
+
 const char *cli_program = "pfw";
 const pfw_team *cli_team;
 
@@ -40,7 +42,7 @@ const cli_command *cli_find_upstream(const char *name)
 
 bool cli_walk_next(cli_walk *walk)
 {
-    if (walk->flag && walk->flag[1].type != CLI_END) {
+    if (walk->flag && walk->flag[1].type != PFW_OPTION_END) {
         walk->flag++;
         return true;
     }
@@ -65,7 +67,7 @@ cli_label cli_call_label(const cli_call *call)
     return label;
 }
 
-cli_label cli_flag_label(const cli_flag *flag)
+cli_label cli_flag_label(const pfw_option *flag)
 {
     cli_label label;
     if (flag->name)
@@ -73,4 +75,12 @@ cli_label cli_flag_label(const cli_flag *flag)
     else
         snprintf(label.text, sizeof label.text, "%s", flag->value);
     return label;
+}
+
+int cli_value_store(const cli_call *call, const pfw_option *flag, const char *text, void *field)
+{
+    pfw_error err;
+    pfw_status status = pfw_option_set(flag, cli_flag_label(flag).text, text, field, &err);
+    return status == PFW_EINVAL ? cli_usage_error(call, "%s", err.message)
+                                : cli_exit_code(status, &err);
 }

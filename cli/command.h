@@ -1,8 +1,9 @@
 /*
  * command.h - commands as data.
  *
- * Parsing, help, the man page and completion all read these tables. To add a
- * command, write commands/NAME.c and list it here and in command.c.
+ * Parsing, help, the man page and completion all read these tables. An operation's
+ * own options come from the library; a command adds those of its input and output.
+ * To add a command, write commands/NAME.c and list it here and in command.c.
  */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
@@ -11,6 +12,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <pfw/internal/operations.h>
 #include <pfw/team.h>
 
 enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2 }; /* exit codes */
@@ -19,48 +21,11 @@ enum { CLI_DONE = 0, CLI_FAILED = 1, CLI_USAGE = 2 }; /* exit codes */
 extern const char *cli_program;
 extern const pfw_team *cli_team;
 
-/* Borrows its items from argv. */
-typedef struct {
-    const char **items;
-    size_t count;
-} cli_list;
-
-/* What a flag stores. Only a list may be given twice with different values. */
-typedef enum {
-    CLI_END = 0, /* ends a table */
-    CLI_SWITCH,  /* bool */
-    CLI_TEXT,    /* const char * */
-    CLI_NUMBER,  /* uint64_t */
-    CLI_SIZE,    /* uint64_t, from a number of bytes with an optional unit */
-    CLI_REAL,    /* double, not negative; a min of 1 excludes 0 */
-    CLI_LIST     /* cli_list */
-} cli_type;
-
-/* What a shell offers for a value that has no choices. */
-typedef enum { CLI_NOTHING = 0, CLI_FILES, CLI_DIRECTORIES, CLI_COMMANDS } cli_completion;
-
-/* A flag, or without a name an operand. Operands are filled in table order. */
-typedef struct {
-    const char *name;
-    const char *value; /* the placeholder in help; NULL if the flag takes no value */
-    const char *help;
-    size_t offset;              /* of the field; flags that share one are alternatives */
-    const char *const *choices; /* the values allowed, ending in NULL */
-    const char *fallback;       /* the value when the flag is absent */
-    const char *implies;        /* the value that a flag with none of its own stores */
-    uint64_t min, max;          /* bounds of a number; a max of 0 is none */
-    cli_type type;
-    cli_completion completes;
-    char letter;
-    bool greedy;       /* takes every word up to the next flag */
-    bool may_be_empty; /* accepts "" */
-    bool hint;         /* is checked but not stored, since it cannot change a result */
-} cli_flag;
-
-/* A table of flags, which commands can share. Groups end at one with no flags. */
+/* A table of flags and operands, which commands can share. Operands are filled in table order.
+ * Groups end at one with no flags. */
 typedef struct {
     const char *title; /* NULL continues the previous group */
-    const cli_flag *flags;
+    const pfw_option *flags;
     size_t offset;      /* of the group's struct in the command's arguments */
     bool upstream_only; /* exists only under the dftracer_* name */
 } cli_group;
@@ -77,6 +42,7 @@ typedef struct cli_command cli_command;
 typedef struct {
     const cli_command *command;
     bool upstream;
+    const bool *given; /* while it runs: by offset in its arguments, whether the user set that */
 } cli_call;
 
 struct cli_command {
@@ -118,7 +84,7 @@ const cli_command *cli_find_upstream(const char *name);
 typedef struct {
     const cli_call *call;
     const cli_group *group;
-    const cli_flag *flag;
+    const pfw_option *flag;
 } cli_walk;
 
 bool cli_walk_next(cli_walk *walk);
@@ -131,6 +97,9 @@ typedef struct {
 cli_label cli_call_label(const cli_call *call);
 
 /* Spells a flag as "--limit", and an operand as its placeholder. */
-cli_label cli_flag_label(const cli_flag *flag);
+cli_label cli_flag_label(const pfw_option *flag);
+
+/* Checks a flag's value, and stores it in its field. Returns an exit code. */
+int cli_value_store(const cli_call *call, const pfw_option *flag, const char *text, void *field);
 
 #endif

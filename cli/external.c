@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "message.h"
-#include "suggest.h"
 
 static bool find_in(const char *directory, size_t size, const char *name, char path[PATH_MAX])
 {
@@ -50,9 +49,9 @@ static bool find_on_path(const char *name, char path[PATH_MAX])
 static int refuse_command(const char *name)
 {
     const cli_command *renamed = cli_find_upstream(name);
-    cli_suggestion suggestion = {.typed = renamed ? renamed->name : name};
+    pfw_suggestion suggestion = {.typed = renamed ? renamed->name : name};
     for (const cli_command *const *command = cli_commands; *command; command++)
-        cli_suggest(&suggestion, (*command)->name);
+        pfw_suggest(&suggestion, (*command)->name);
     if (suggestion.best)
         return cli_usage_error(NULL, "unknown command '%s'; did you mean '%s'?", name,
                                suggestion.best);

@@ -6,23 +6,22 @@
 #include <string.h>
 
 #include "message.h"
-#include "value.h"
 
 #define FIELD(member) offsetof(cli_filter, member)
 
 static const char *const presets[] = {"io", "compute", "dlio", NULL};
 
-const cli_flag cli_filter_flags[] = {
+const pfw_option cli_filter_flags[] = {
     {.name = "preset",
      .value = "NAME",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(parts.preset),
      .choices = presets,
      .help = "keep one kind of event"},
     {.name = "query",
      .letter = 'q',
      .value = "QUERY",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(queries),
      .may_be_empty = true,
      .help = "keep events that match, such as 'cat == \"POSIX\" and dur > 10ms'; may be repeated. "
@@ -30,35 +29,35 @@ const cli_flag cli_filter_flags[] = {
              "io_kind (read, write, sync or metadata)"},
     {.name = "recipe",
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(parts.recipe),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "apply the filter saved in this file"},
     {.name = "time-range",
      .value = "MIN,MAX",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(parts.time_range),
      .help = "keep events that start in this range; on a trace stamped with dates, 0,500ms is the "
              "job's first half second"},
     {.name = "min-duration",
      .value = "TIME",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(parts.min_duration),
      .help = "keep events at least this long, in microseconds or with a unit, as in 10ms"},
     {.name = "max-duration",
      .value = "TIME",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(parts.max_duration),
      .help = "keep events at most this long; 0 is no bound"},
     {.name = "lines",
      .value = "FIRST,LAST",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(lines),
      .help = "keep records that start on these lines of each file, counted from 1; either side may "
              "be empty"},
     {.name = "bytes",
      .value = "START,END",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(bytes),
      .help = "keep records that start in these bytes of each file's text, counted from 0 and "
              "without END, as in 0,4MiB; either side may be empty"},
@@ -82,7 +81,7 @@ static int check(const pfw_filter *filter)
  * was typed, and "a) or (b" cannot pair up with the parentheses added here. */
 static int join_queries(cli_filter *filter)
 {
-    const cli_list *queries = &filter->queries;
+    const pfw_list *queries = &filter->queries;
     size_t size = 1;
     for (size_t i = 0; i < queries->count; i++) {
         pfw_filter alone = PFW_INIT(pfw_filter);
@@ -111,16 +110,18 @@ static int join_queries(cli_filter *filter)
 /* A flag whose value is two bounds. */
 typedef struct {
     const char *name;
-    cli_flag low, high;
+    pfw_option low, high;
 } range_flag;
 
 /* An upper bound of 0 would be no bound to the library, the opposite of what it says. */
-static const range_flag line_range = {"--lines",
-                                      {.value = "FIRST of --lines", .type = CLI_NUMBER, .min = 1},
-                                      {.value = "LAST of --lines", .type = CLI_NUMBER, .min = 1}};
-static const range_flag byte_range = {"--bytes",
-                                      {.value = "START of --bytes", .type = CLI_SIZE},
-                                      {.value = "END of --bytes", .type = CLI_SIZE, .min = 1}};
+static const range_flag line_range = {
+    "--lines",
+    {.value = "FIRST of --lines", .type = PFW_OPTION_NUMBER, .min = 1},
+    {.value = "LAST of --lines", .type = PFW_OPTION_NUMBER, .min = 1}};
+static const range_flag byte_range = {
+    "--bytes",
+    {.value = "START of --bytes", .type = PFW_OPTION_SIZE},
+    {.value = "END of --bytes", .type = PFW_OPTION_SIZE, .min = 1}};
 
 /* An empty side leaves its bound at 0. text may be NULL. */
 static int read_range(const cli_call *call, const range_flag *flag, const char *text, uint64_t *low,

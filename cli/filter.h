@@ -7,13 +7,13 @@
 #include "command.h"
 
 typedef struct {
-    cli_list queries;
+    pfw_list queries;
     const char *lines, *bytes;
     pfw_filter parts; /* complete after cli_filter_prepare */
     char *joined_query;
 } cli_filter;
 
-extern const cli_flag cli_filter_flags[];
+extern const pfw_option cli_filter_flags[];
 #define CLI_FILTER_FLAGS_BUT_PRESET (&cli_filter_flags[1])
 
 bool cli_filter_given(const cli_filter *filter);

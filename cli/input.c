@@ -9,103 +9,104 @@
 
 #define FIELD(member) offsetof(cli_input, member)
 
-const cli_flag cli_path_flags[] = {
+const pfw_option cli_path_flags[] = {
     {.value = "PATH",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(paths),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "a trace, a directory to search for *.pfw and *.pfw.gz, or - for standard input"},
     {.name = "directory",
      .letter = 'd',
      .value = "DIR",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(paths),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "read this directory too; may be repeated"},
     {.name = "files",
      .value = "FILE",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(paths),
      .greedy = true,
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "read these files too"},
     {0},
 };
 
 #define THREADS                                                                                    \
-    .name = "threads", .value = "N", .type = CLI_NUMBER, .offset = FIELD(threads), .min = 1,       \
-    .max = CLI_MAX_THREADS, .help = "threads to use (default: the CPUs that this job may use)"
+    .name = "threads", .value = "N", .type = PFW_OPTION_NUMBER, .offset = FIELD(threads),          \
+    .min = 1, .max = CLI_MAX_THREADS,                                                              \
+    .help = "threads to use (default: the CPUs that this job may use)"
 
-const cli_flag cli_thread_flags[] = {{THREADS, .letter = 't'}, {0}};
-const cli_flag cli_long_thread_flags[] = {{THREADS}, {0}};
+const pfw_option cli_thread_flags[] = {{THREADS, .letter = 't'}, {0}};
+const pfw_option cli_long_thread_flags[] = {{THREADS}, {0}};
 
 #define FORCE                                                                                      \
-    .name = "force", .type = CLI_SWITCH, .offset = FIELD(force),                                   \
+    .name = "force", .type = PFW_OPTION_SWITCH, .offset = FIELD(force),                            \
     .help = "let the output replace a trace, and a partial result an earlier one"
 
-const cli_flag cli_force_flags[] = {{FORCE, .letter = 'f'}, {0}};
-const cli_flag cli_long_force_flags[] = {{FORCE}, {0}};
+const pfw_option cli_force_flags[] = {{FORCE, .letter = 'f'}, {0}};
+const pfw_option cli_long_force_flags[] = {{FORCE}, {0}};
 
-const cli_flag cli_input_flags[] = {
+const pfw_option cli_input_flags[] = {
     {.name = "strict",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(strict),
      .help = "exit with 1 if a trace is damaged"},
     {.name = "index-dir",
      .value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(index_dir),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "keep the index in DIR/.dftindex, and use no other"},
     {0},
 };
 
-const cli_flag cli_index_use_flags[] = {
+const pfw_option cli_index_use_flags[] = {
     {.name = "no-index",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(no_index),
      .help = "neither use nor build an index"},
     {.name = "no-auto-index",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(no_auto_index),
      .help = "use an index, but do not build one"},
     {.name = "explain",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(explain),
      .help = "say what the index skipped, and why"},
     {0},
 };
 
-const cli_flag cli_budget_flags[] = {
+const pfw_option cli_budget_flags[] = {
     {.name = "memory-budget",
      .value = "SIZE",
-     .type = CLI_SIZE,
+     .type = PFW_OPTION_SIZE,
      .offset = FIELD(memory_budget),
      .min = 1,
      .help = "what may wait in memory before it goes to a file in $TMPDIR (default: 64MiB)"},
     {0},
 };
 
-const cli_flag cli_upstream_flags[] = {
+const pfw_option cli_upstream_flags[] = {
     {.name = "executor-threads",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .offset = FIELD(threads),
      .min = 1,
      .max = CLI_MAX_THREADS,
      .help = "the same as --threads"},
     {.name = "time-profiling",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(time_profiling),
      .help = "report the time and memory used"},
     {.name = "io-threads",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "checkpoint-size",
      .value = "SIZE",
-     .type = CLI_SIZE,
+     .type = PFW_OPTION_SIZE,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {0},
@@ -138,9 +139,9 @@ pfw_options cli_input_begin(cli_input *input)
 
 int cli_input_open(const cli_call *call, cli_input *input, const char *default_path)
 {
-    cli_list paths = input->paths;
+    pfw_list paths = input->paths;
     if (paths.count == 0 && default_path)
-        paths = (cli_list){&default_path, 1};
+        paths = (pfw_list){&default_path, 1};
     if (paths.count == 0)
         return cli_usage_error(call, "no input given: name a trace, a directory, or - for "
                                      "standard input");

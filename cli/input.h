@@ -11,7 +11,7 @@
 enum { CLI_MAX_THREADS = 4096 };
 
 typedef struct {
-    cli_list paths;
+    pfw_list paths;
     uint64_t threads, memory_budget;
     const char *index_dir, *pattern;
     bool strict, no_index, no_auto_index, explain, time_profiling;
@@ -22,12 +22,12 @@ typedef struct {
 } cli_input;
 
 /* Each of these fills a cli_input. */
-extern const cli_flag cli_path_flags[], cli_thread_flags[], cli_input_flags[];
-extern const cli_flag cli_long_thread_flags[]; /* where -t means something else */
-extern const cli_flag cli_index_use_flags[];   /* for commands that can do without an index */
-extern const cli_flag cli_budget_flags[];      /* for commands that read by process */
-extern const cli_flag cli_force_flags[], cli_long_force_flags[]; /* for commands with --output */
-extern const cli_flag cli_upstream_flags[];
+extern const pfw_option cli_path_flags[], cli_thread_flags[], cli_input_flags[];
+extern const pfw_option cli_long_thread_flags[]; /* where -t means something else */
+extern const pfw_option cli_index_use_flags[];   /* for commands that can do without an index */
+extern const pfw_option cli_budget_flags[];      /* for commands that read by process */
+extern const pfw_option cli_force_flags[], cli_long_force_flags[]; /* for commands with --output */
+extern const pfw_option cli_upstream_flags[];
 
 /* Entries for a command's groups, given the offset of its cli_input. */
 #define CLI_INPUT_GROUPS(at, thread_flags)                                                         \

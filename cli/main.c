@@ -7,13 +7,12 @@
 #include "progress.h"
 #include "run.h"
 #include "signals.h"
-#include "suggest.h"
 
 static int refuse_leading_flag(const char *word)
 {
-    cli_suggestion suggestion = {.typed = word + strspn(word, "-")};
-    cli_suggest(&suggestion, "help");
-    cli_suggest(&suggestion, "version");
+    pfw_suggestion suggestion = {.typed = word + strspn(word, "-")};
+    pfw_suggest(&suggestion, "help");
+    pfw_suggest(&suggestion, "version");
     if (suggestion.best)
         return cli_usage_error(NULL, "unknown option '%s'; did you mean '--%s'?", word,
                                suggestion.best);
@@ -23,7 +22,7 @@ static int refuse_leading_flag(const char *word)
 static int dispatch(const char *program, char **words)
 {
     const char *slash = strrchr(program, '/');
-    cli_call call = {cli_find_upstream(slash ? slash + 1 : program), true};
+    cli_call call = {.command = cli_find_upstream(slash ? slash + 1 : program), .upstream = true};
     if (call.command)
         return cli_run_call(&call, words);
 
@@ -34,7 +33,7 @@ static int dispatch(const char *program, char **words)
         cli_print_version();
         return CLI_DONE;
     }
-    call = (cli_call){request == CLI_SHOW_HELP ? &cli_help : cli_find_command(*words), false};
+    call = (cli_call){.command = request == CLI_SHOW_HELP ? &cli_help : cli_find_command(*words)};
     if (call.command)
         return cli_run_call(&call, words + 1);
     return **words == '-' ? refuse_leading_flag(*words) : cli_run_external(words);

@@ -12,12 +12,10 @@
 #include <unistd.h>
 
 #include "message.h"
-#include "suggest.h"
-#include "value.h"
 
 /* The word that set a field. */
 typedef struct {
-    const cli_flag *flag;
+    const pfw_option *flag;
     const char *text;
 } setting;
 
@@ -43,9 +41,10 @@ static bool is_flag(const char *word)
 
 static int assign(parser *p, const cli_walk *at, const char *text)
 {
-    const cli_flag *flag = at->flag;
+    const pfw_option *flag = at->flag;
     size_t offset = field_offset(at);
-    if (flag->type != CLI_SWITCH && flag->type != CLI_LIST && !flag->hint) {
+    if (flag->type != PFW_OPTION_SWITCH && flag->type != PFW_OPTION_LIST && !flag->repeats &&
+        !flag->hint) {
         setting earlier = p->settings[offset];
         if (earlier.flag && strcmp(earlier.text, text) != 0) {
             if (earlier.flag == flag)
@@ -66,7 +65,7 @@ static int take_operand(parser *p, const char *word)
     for (cli_walk at = {.call = p->call}; cli_walk_next(&at);) {
         if (at.flag->name)
             continue;
-        if (position++ == p->operands_seen || at.flag->type == CLI_LIST) {
+        if (position++ == p->operands_seen || at.flag->type == PFW_OPTION_LIST) {
             p->operands_seen++;
             return assign(p, &at, word);
         }
@@ -77,7 +76,7 @@ static int take_operand(parser *p, const char *word)
 /* attached is the value within the flag's own word, or NULL. */
 static int take_flag(parser *p, const cli_walk *at, const char *attached)
 {
-    const cli_flag *flag = at->flag;
+    const pfw_option *flag = at->flag;
     if (!flag->value) {
         if (attached)
             return cli_usage_error(p->call, "--%s takes no value", flag->name);
@@ -90,12 +89,12 @@ static int take_flag(parser *p, const cli_walk *at, const char *attached)
         text = *p->words;
         if (!text || strncmp(text, "--", 2) == 0 || (flag->greedy && is_flag(text)))
             return cli_usage_error(p->call, "--%s needs a value: %s", flag->name,
-                                   flag->choices ? cli_value_choices(flag).text : flag->value);
+                                   flag->choices ? pfw_option_choices(flag).text : flag->value);
         p->words++;
     }
     int code = assign(p, at, text);
     while (code == CLI_DONE && flag->greedy && *p->words && !is_flag(*p->words)) {
-        if (flag->completes == CLI_NOTHING && access(*p->words, F_OK) == 0)
+        if (flag->names == PFW_NAMES_NOTHING && access(*p->words, F_OK) == 0)
             p->swallowed = (setting){flag, *p->words};
         code = assign(p, at, *p->words++);
     }
@@ -125,12 +124,12 @@ static int refuse_flag(const cli_call *call, const char *word)
     snprintf(typed, sizeof typed, "%s", word);
     typed[strcspn(typed, "=")] = '\0';
 
-    cli_suggestion suggestion = {.typed = typed + strspn(typed, "-")};
+    pfw_suggestion suggestion = {.typed = typed + strspn(typed, "-")};
     for (cli_walk at = {.call = call}; cli_walk_next(&at);)
         if (at.flag->name)
-            cli_suggest(&suggestion, at.flag->name);
-    cli_suggest(&suggestion, "help");
-    cli_suggest(&suggestion, "version");
+            pfw_suggest(&suggestion, at.flag->name);
+    pfw_suggest(&suggestion, "help");
+    pfw_suggest(&suggestion, "version");
     if (suggestion.best)
         return cli_usage_error(call, "unknown option '%s'; did you mean '--%s'?", typed,
                                suggestion.best);
@@ -191,8 +190,8 @@ static int check_swallowed(const parser *p)
     if (!p->swallowed.flag || p->call->upstream)
         return CLI_DONE;
     for (cli_walk at = {.call = p->call}; cli_walk_next(&at);)
-        if (!at.flag->name && at.flag->type == CLI_LIST &&
-            ((const cli_list *)(p->args + field_offset(&at)))->count == 0)
+        if (!at.flag->name && at.flag->type == PFW_OPTION_LIST &&
+            ((const pfw_list *)(p->args + field_offset(&at)))->count == 0)
             return cli_usage_error(p->call,
                                    "no input given: --%s takes every word up to the next option, "
                                    "'%.200s' too; name the input first",
@@ -200,9 +199,11 @@ static int check_swallowed(const parser *p)
     return CLI_DONE;
 }
 
-static int take_fallbacks(parser *p)
+static int take_fallbacks(parser *p, bool *given)
 {
     int code = CLI_DONE;
+    for (size_t i = 0; i < p->call->command->args_size; i++)
+        given[i] = p->settings[i].flag;
     for (cli_walk at = {.call = p->call}; code == CLI_DONE && cli_walk_next(&at);)
         if (at.flag->fallback && !p->settings[field_offset(&at)].flag)
             code = assign(p, &at, at.flag->fallback);
@@ -216,7 +217,7 @@ cli_request cli_request_of(const char *word)
     return strcmp(word, "--version") == 0 ? CLI_SHOW_VERSION : CLI_RUN;
 }
 
-int cli_parse(const cli_call *call, char **words, void *args, cli_request *request)
+int cli_parse(const cli_call *call, char **words, void *args, bool *given, cli_request *request)
 {
     *request = CLI_RUN;
     parser p = {.call = call, .words = words, .args = args};
@@ -227,18 +228,13 @@ int cli_parse(const cli_call *call, char **words, void *args, cli_request *reque
     if (code == CLI_DONE && *request == CLI_RUN)
         code = check_swallowed(&p);
     if (code == CLI_DONE)
-        code = take_fallbacks(&p);
+        code = take_fallbacks(&p, given);
     free(p.settings);
     return code;
 }
 
 void cli_parse_release(const cli_call *call, void *args)
 {
-    for (cli_walk at = {.call = call}; cli_walk_next(&at);) {
-        if (at.flag->type != CLI_LIST || at.flag->hint)
-            continue;
-        cli_list *list = (cli_list *)((char *)args + field_offset(&at));
-        free(list->items);
-        *list = (cli_list){0}; /* several flags may share it */
-    }
+    for (cli_walk at = {.call = call}; cli_walk_next(&at);)
+        pfw_option_release(at.flag, (char *)args + field_offset(&at));
 }

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "output.h"
-#include "value.h"
 
 enum { COLUMNS = 80, FLAG_COLUMNS = 28, COMMAND_COLUMNS = 24 };
 
@@ -16,11 +15,11 @@ const char *const cli_exit_meanings[] = {
     NULL,
 };
 
-cli_flag_help cli_describe_flag(const cli_flag *flag)
+cli_flag_help cli_describe_flag(const pfw_option *flag)
 {
     cli_flag_help help;
     snprintf(help.text, sizeof help.text, "%s%s%s", flag->help, flag->choices ? ": " : "",
-             flag->choices ? cli_value_choices(flag).text : "");
+             flag->choices ? pfw_option_choices(flag).text : "");
     size_t used = strlen(help.text);
     if (flag->fallback)
         snprintf(help.text + used, sizeof help.text - used, " (default: %s)", flag->fallback);
@@ -59,7 +58,7 @@ static void print_row(const char *term, const char *meaning, int indent)
     print_wrapped(meaning, indent);
 }
 
-static void print_flag(const cli_flag *flag)
+static void print_flag(const pfw_option *flag)
 {
     char letter[] = "    ";
     if (flag->letter)
@@ -69,7 +68,8 @@ static void print_flag(const cli_flag *flag)
         snprintf(term, sizeof term, "%s--%s%s%s%s", letter, flag->name, flag->value ? " " : "",
                  flag->value ? flag->value : "", flag->greedy ? "..." : "");
     else
-        snprintf(term, sizeof term, "%s%s", flag->value, flag->type == CLI_LIST ? "..." : "");
+        snprintf(term, sizeof term, "%s%s", flag->value,
+                 flag->type == PFW_OPTION_LIST ? "..." : "");
     print_row(term, cli_describe_flag(flag).text, FLAG_COLUMNS);
 }
 
@@ -125,8 +125,8 @@ void cli_print_overview(void)
     cli_print("\nNames from dftracer-utils:\n");
     for (const cli_command *const *command = cli_commands; *command; command++)
         if ((*command)->upstream.name)
-            print_row((*command)->upstream.name, cli_call_label(&(cli_call){*command, false}).text,
-                      COMMAND_COLUMNS);
+            print_row((*command)->upstream.name,
+                      cli_call_label(&(cli_call){.command = *command}).text, COMMAND_COLUMNS);
 
     cli_print("\nExit codes:\n");
     for (int code = 0; cli_exit_meanings[code]; code++)

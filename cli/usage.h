@@ -16,7 +16,7 @@ typedef struct {
 } cli_flag_help;
 
 /* A flag's help, with its choices and its default. */
-cli_flag_help cli_describe_flag(const cli_flag *flag);
+cli_flag_help cli_describe_flag(const pfw_option *flag);
 
 void cli_print_overview(void);
 void cli_print_help(const cli_call *call);

@@ -5,45 +5,44 @@
 #include <string.h>
 
 #include "output.h"
-#include "value.h"
 
 #define FIELD(member) offsetof(cli_writing, member)
 
-const cli_flag cli_writing_flags[] = {
+const pfw_option cli_writing_flags[] = {
     {.name = "force",
      .letter = 'f',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(force),
      .help = "replace earlier output"},
     {.name = "verify",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(verify),
      .help = "read the output back, and keep it only if nothing is lost or changed"},
     {.name = "verify-only",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(verify_only),
      .help = "write nothing, and verify the output of an earlier run"},
     {.name = "verbose",
      .letter = 'v',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(verbose),
      .help = "name each file that is written"},
     {0},
 };
 
-const cli_flag cli_level_flags[] = {
+const pfw_option cli_level_flags[] = {
     {.name = "compression-level",
      .letter = 'l',
      .value = "N",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(level),
      .help = "from 0, which stores, to 12 (default: -1, which is 4)"},
     {0},
 };
 
-const cli_flag cli_no_compress_flags[] = {
+const pfw_option cli_no_compress_flags[] = {
     {.name = "no-compress",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(no_compress),
      .help = "write plain .pfw files"},
     {0},
@@ -52,13 +51,13 @@ const cli_flag cli_no_compress_flags[] = {
 #define WATCHDOG(what)                                                                             \
     {.name = "watchdog-" what,                                                                     \
      .value = "S",                                                                                 \
-     .type = CLI_REAL,                                                                             \
+     .type = PFW_OPTION_REAL,                                                                      \
      .hint = true,                                                                                 \
      .help = "a tuning hint; no effect on results"}
 
-const cli_flag cli_watchdog_flags[] = {
+const pfw_option cli_watchdog_flags[] = {
     {.name = "disable-watchdog",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .hint = true,
      .help = "a tuning hint; no effect on results, since there is no watchdog"},
     WATCHDOG("global-timeout"),
@@ -78,7 +77,8 @@ static void name_file(void *user, const char *path)
 
 int cli_writing_prepare(const cli_call *call, cli_writing *writing)
 {
-    static const cli_flag level_flag = {.name = "compression-level", .type = CLI_NUMBER, .max = 12};
+    static const pfw_option level_flag = {
+        .name = "compression-level", .type = PFW_OPTION_NUMBER, .max = 12};
     writing->summary = PFW_INIT(pfw_reshape_summary);
     pfw_write_options *how = &writing->how;
     *how = PFW_INIT(pfw_write_options);

@@ -14,10 +14,10 @@ typedef struct {
 } cli_writing;
 
 /* Each of these fills a cli_writing. */
-extern const cli_flag cli_writing_flags[], cli_level_flags[], cli_no_compress_flags[];
+extern const pfw_option cli_writing_flags[], cli_level_flags[], cli_no_compress_flags[];
 
 /* Upstream's flags for its watchdog, which are all hints. */
-extern const cli_flag cli_watchdog_flags[];
+extern const pfw_option cli_watchdog_flags[];
 
 int cli_writing_prepare(const cli_call *call, cli_writing *writing); /* returns an exit code */
 

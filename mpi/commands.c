@@ -10,15 +10,15 @@ const cli_command *const shared_commands[] = {&cli_index,     &cli_count,   &cli
                                               &cli_call_tree, NULL};
 
 #define STAGING_FLAG(word)                                                                         \
-    .name = (word), .value = "DIR", .type = CLI_TEXT, .hint = true,                                \
+    .name = (word), .value = "DIR", .type = PFW_OPTION_TEXT, .hint = true,                         \
     .help = "a hint; no effect on results, since ranks send their parts to rank 0"
 
 /* Its field is a bool that follows the plain command's arguments. */
 #define KEEP_FLAG                                                                                  \
-    .name = "keep-staging", .type = CLI_SWITCH, .help = "only notes that nothing is staged"
+    .name = "keep-staging", .type = PFW_OPTION_SWITCH, .help = "only notes that nothing is staged"
 
-static const cli_flag tree_flags[] = {{STAGING_FLAG("staging-dir")}, {KEEP_FLAG}, {0}};
-static const cli_flag aggregator_flags[] = {
+static const pfw_option tree_flags[] = {{STAGING_FLAG("staging-dir")}, {KEEP_FLAG}, {0}};
+static const pfw_option aggregator_flags[] = {
     {STAGING_FLAG("staging-dir")}, {STAGING_FLAG("shared-staging")}, {KEEP_FLAG}, {0}};
 
 /* The field of a flag that the call has. */
@@ -40,7 +40,8 @@ static int run_plain(const cli_command *plain, const cli_call *call, void *args)
 static int run_tree(const cli_call *call, void *args)
 {
     const char **output = (const char **)field_of(call, args, "output");
-    if (!*output && !*(const char **)field_of(call, args, "format") &&
+    bool has_format = call->given[(char *)field_of(call, args, "format") - (char *)args];
+    if (!*output && !has_format && !*(bool *)field_of(call, args, "stats-only") &&
         !*(bool *)field_of(call, args, "no-save"))
         *output = "call_tree.pfw";
     return run_plain(&cli_call_tree, call, args);
@@ -66,7 +67,7 @@ static const cli_example aggregator_examples[] = {
 static const struct {
     const char *name, *differences;
     const cli_command *plain;
-    const cli_flag *flags;
+    const pfw_option *flags;
     const cli_example *examples;
     int (*run)(const cli_call *call, void *args);
 } programs[] = {

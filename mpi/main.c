@@ -33,7 +33,7 @@ static int dispatch(char **words)
     }
     for (const cli_command *const *command = shared_commands; *command; command++)
         if (strcmp((*command)->name, *words) == 0)
-            return cli_run_call(&(cli_call){*command, false}, words + 1);
+            return cli_run_call(&(cli_call){.command = *command}, words + 1);
     if (cli_find_command(*words))
         return cli_usage_error(NULL, "'%s' does not work across ranks; run 'pfw %s'", *words,
                                *words);
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
     cli_program = "pfw-mpi";
     cli_signals_install();
     const char *slash = strrchr(argv[0], '/'), *name = slash ? slash + 1 : argv[0];
-    cli_call upstream = {find_upstream_program(name), true};
+    cli_call upstream = {.command = find_upstream_program(name), .upstream = true};
     char **words = argv + 1;
     bool traffic = false;
     int code;

@@ -12,111 +12,37 @@ typedef struct {
     cli_input input;
     cli_filter filter;
     pfw_aggregate_options options;
-    const char *output, *format, *default_args;
-    bool compress, with_percentiles, no_parents;
+    const char *output, *format;
+    bool compress, with_percentiles, no_default_args;
 } aggregate_args;
 
 #define FIELD(member) offsetof(aggregate_args, member)
 
 static const char *const formats[] = {"json", "table", "csv", "ndjson", "rows", "arrow", NULL};
-static const char *const event_formats[] = {"counter", "regular", "async", NULL};
 
-static const cli_flag key_flags[] = {
-    {.name = "by",
-     .value = "FIELD,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.by),
-     .help = "the whole key: any fields, time_bucket and batch_type (default: "
-             "batch_type,cat,name,pid,tid,hhash,fhash,time_bucket)"},
-    {.name = "group-keys",
-     .letter = 'g',
-     .value = "FIELD,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.group_keys),
-     .help = "fields to add to the key"},
-    {.name = "time-interval",
-     .letter = 't',
-     .value = "MS",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.interval),
-     .help = "the width of a time_bucket, in milliseconds or with a unit (default: 5000)"},
-    {.name = "boundary-events",
-     .value = "EVENT:FIELD:LABEL,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.boundaries),
-     .help =
-         "label each row with the FIELD, or else the number, of the EVENT that covers its middle"},
-    {.name = "having",
-     .value = "QUERY",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.having),
-     .help = "keep the rows whose columns match, as in 'count > 100'"},
-    {.name = "sort",
-     .value = "COLUMN[:asc]",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.sort),
-     .help = "sort the rows by a column, largest first"},
-    {.name = "limit",
-     .letter = 'n',
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(options.limit),
-     .min = 1,
-     .help = "keep only the first N rows"},
-    {0},
-};
-
-static const cli_flag metric_flags[] = {
-    {.name = "columns",
-     .value = "COLUMN,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.columns),
-     .help = "keep the key and only these columns, such as count,dur_total; faster with --by"},
-    {.name = "metric-fields",
-     .letter = 'm',
-     .value = "FIELD,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.metrics),
-     .help = "fields to sum beside duration and size"},
-    {.name = "default-args",
-     .type = CLI_TEXT,
-     .offset = FIELD(default_args),
-     .implies = "on",
-     .help = "sum every numeric arg too (the default, except with --by)"},
+static const pfw_option metric_flags[] = {
     {.name = "no-default-args",
-     .type = CLI_TEXT,
-     .offset = FIELD(default_args),
-     .implies = "off",
+     .type = PFW_OPTION_SWITCH,
+     .offset = FIELD(no_default_args),
      .help = "sum only duration, size and --metric-fields"},
     {.name = "compute-percentiles",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(with_percentiles),
      .help = "add the percentiles 0.25,0.5,0.75,0.9 of every metric"},
-    {.name = "percentiles",
-     .value = "Q,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.percentiles),
-     .help = "add these percentiles, as fractions"},
-    {.name = "relative-accuracy",
-     .value = "ERROR",
-     .type = CLI_REAL,
-     .offset = FIELD(options.relative_accuracy),
-     .min = 1,
-     .help = "the largest relative error of a percentile (default: 0.01)"},
     {0},
 };
 
-static const cli_flag output_flags[] = {
+static const pfw_option output_flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here, gzipped if the name ends in .gz"},
     {.name = "format",
      .value = "FORMAT",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .choices = formats,
      .help =
@@ -125,47 +51,37 @@ static const cli_flag output_flags[] = {
          "or "
          "--limit)"},
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "rows",
      .help = "the same as --format rows"},
-    {.name = "event-format",
-     .value = "KIND",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.event_format),
-     .choices = event_formats,
-     .help = "what a row is as a trace event (default: counter)"},
-    {.name = "no-track-process-parents",
-     .type = CLI_SWITCH,
-     .offset = FIELD(no_parents),
-     .help = "leave root_process and parent_pid out of trace events"},
     {.name = "compress",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(compress),
      .help = "gzip the output file, and add .gz to its name"},
     {.name = "force",
      .letter = 'f',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(input.force),
      .help = "rebuild the index even where it is fresh, and let the output replace a trace"},
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
+static const pfw_option upstream_flags[] = {
     {.name = "compression-level",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .max = 9,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "chunk-size",
      .value = "MIB",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "read-batch-size",
      .value = "MIB",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {0},
@@ -204,9 +120,10 @@ static int aggregate(const cli_call *call, aggregate_args *args)
 {
     pfw_aggregate_options *options = &args->options;
     options->struct_size = sizeof *options;
-    options->rebuild = args->input.force;
-    options->no_parents = args->no_parents;
-    options->all_args = args->default_args ? strcmp(args->default_args, "on") == 0 : !options->by;
+    options->rebuild |= args->input.force;
+    if (options->all_args && args->no_default_args)
+        return cli_usage_error(call, "--default-args conflicts with --no-default-args");
+    options->all_args |= !options->by && !args->no_default_args;
     if (args->with_percentiles && !options->percentiles)
         options->percentiles = "0.25,0.5,0.75,0.9";
 
@@ -248,8 +165,8 @@ static int run(const cli_call *call, void *untyped)
 static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_long_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Rows", .flags = key_flags},
-    {.title = "Metrics", .flags = metric_flags},
+    {.title = "Rows and metrics", .flags = pfw_options_of_aggregate, .offset = FIELD(options)},
+    {.flags = metric_flags},
     {.title = "Output", .flags = output_flags},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {.flags = upstream_flags, .upstream_only = true},

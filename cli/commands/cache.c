@@ -7,13 +7,13 @@ typedef struct {
     bool clear, json;
 } cache_args;
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "clear",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = offsetof(cache_args, clear),
      .help = "remove every run from the cache"},
     {.name = "json",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = offsetof(cache_args, json),
      .help = "write the result as JSON"},
     {0},

@@ -12,87 +12,69 @@
 typedef struct {
     cli_input input;
     cli_filter filter;
-    const char *output, *format, *text;
-    uint64_t max_depth;
-    bool json, gzip, no_save, analyze;
+    pfw_tree_write_options options;
+    const char *output, *text;
+    bool stats_only, json, gzip, no_save, analyze;
     pfw_tree *saved; /* if the input is one */
 } call_tree_args;
 
 #define FIELD(member) offsetof(call_tree_args, member)
 
-/* In the order of pfw_tree_layout. */
-static const char *const formats[] = {"merged", "stats",  "folded", "text",
-                                      "chrome", "binary", "arrow",  NULL};
-
-static const cli_flag input_flags[] = {
+static const pfw_option input_flags[] = {
     {.name = "pattern",
      .value = "GLOB",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(input.pattern),
      .help = "in a directory, read only the traces whose names match, as in '*.pfw.gz'"},
     {0},
 };
 
-static const cli_flag flags[] = {
-    {.name = "format",
-     .value = "FORMAT",
-     .type = CLI_TEXT,
-     .offset = FIELD(format),
-     .choices = formats,
-     .help = "default: merged, or by the output's name: *.calltree, *.arrow, *.txt, *.folded, else "
-             "chrome"},
+static const pfw_option flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here instead of to standard output"},
     {.name = "gzip",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(gzip),
      .help = "gzip the output file, and add .gz to its name"},
-    {.name = "max-depth",
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(max_depth),
-     .max = UINT32_MAX,
-     .help = "the levels to show (default: 0 for all)"},
     {.name = "stats-only",
-     .type = CLI_TEXT,
-     .offset = FIELD(format),
-     .implies = "stats",
+     .type = PFW_OPTION_SWITCH,
+     .offset = FIELD(stats_only),
      .help = "the same as --format stats"},
     {.name = "json",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(json),
      .help = "write the merged tree or the statistics as JSON"},
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
+static const pfw_option upstream_flags[] = {
     {.name = "recursive",
      .letter = 'r',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .hint = true,
      .help = "a hint; no effect on results, since subdirectories are always searched"},
     {.name = "no-save",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(no_save),
      .help = "write no Chrome JSON"},
     {.name = "text",
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(text),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write the tree as text too"},
     {.name = "analyze",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(analyze),
      .help = "print the statistics too"},
     {.name = "verbose",
      .letter = 'v',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(input.time_profiling),
      .help = "the same as --time-profiling"},
     {0},
@@ -109,17 +91,23 @@ static bool names_a_file(const char *output)
     return output && strcmp(output, "-") != 0;
 }
 
+static bool has_format(const cli_call *call, const call_tree_args *args)
+{
+    return call->given[FIELD(options.layout)] || args->stats_only;
+}
+
 static pfw_tree_layout layout_of(const cli_call *call, const call_tree_args *args)
 {
     static const char *const endings[] = {[PFW_TREE_FOLDED] = ".folded",
                                           [PFW_TREE_TEXT] = ".txt",
                                           [PFW_TREE_BINARY] = ".calltree",
                                           [PFW_TREE_ARROW] = ".arrow"};
-    if (!args->format && cli_has_ending(args->output, ".arrows"))
+    if (has_format(call, args))
+        return args->stats_only ? PFW_TREE_STATISTICS : args->options.layout;
+    if (cli_has_ending(args->output, ".arrows"))
         return PFW_TREE_ARROW;
-    for (pfw_tree_layout i = 0; formats[i]; i++)
-        if (args->format ? strcmp(args->format, formats[i]) == 0
-                         : args->output && endings[i] && cli_has_ending(args->output, endings[i]))
+    for (pfw_tree_layout i = 0; i <= PFW_TREE_ARROW; i++)
+        if (endings[i] && cli_has_ending(args->output, endings[i]))
             return i;
     return call->upstream || (names_a_file(args->output) && !args->json) ? PFW_TREE_CHROME
                                                                          : PFW_TREE_MERGED;
@@ -148,12 +136,13 @@ typedef struct {
 } output_list;
 
 static void add_output(output_list *list, const call_tree_args *args, pfw_tree_layout layout,
-                       const char *path, uint64_t max_depth)
+                       const char *path, uint32_t max_depth)
 {
     size_t i = list->count++;
-    list->options[i] = (pfw_tree_write_options){.struct_size = sizeof(pfw_tree_write_options),
-                                                .layout = layout,
-                                                .max_depth = (uint32_t)max_depth};
+    list->options[i] = args->options;
+    list->options[i].struct_size = sizeof args->options;
+    list->options[i].layout = layout;
+    list->options[i].max_depth = max_depth;
     list->outputs[i] = cli_output(
         path, args->json && layout <= PFW_TREE_STATISTICS ? "json" : "table", args->input.force);
     list->targets[i] = (pfw_tree_target){&list->options[i], &list->outputs[i]};
@@ -184,12 +173,14 @@ static int write_all(const cli_call *call, const call_tree_args *args)
     pfw_tree_layout layout = layout_of(call, args);
     cli_path named, path;
     const char *output = args->output;
-    if (!output && call->upstream && !args->format) {
+    if (!output && call->upstream && !has_format(call, args)) {
         name_after(*args->input.paths.items, &named);
         output = named.text;
     }
     if (args->json && layout > PFW_TREE_STATISTICS && layout != PFW_TREE_CHROME)
-        return cli_usage_error(call, "--json conflicts with the format %s", formats[layout]);
+        return cli_usage_error(call, "--json goes only with the formats merged, stats and chrome");
+    if (args->stats_only && call->given[FIELD(options.layout)] && args->options.layout != layout)
+        return cli_usage_error(call, "--stats-only conflicts with --format");
     if ((args->gzip && !names_a_file(output)) || (args->no_save && args->output))
         return cli_usage_error(call, args->gzip && !args->no_save
                                          ? "--gzip needs --output"
@@ -201,11 +192,11 @@ static int write_all(const cli_call *call, const call_tree_args *args)
     bool is_whole = args->text && (layout == PFW_TREE_STATISTICS || layout >= PFW_TREE_CHROME);
     output_list list = {0};
     if (!args->no_save || layout != PFW_TREE_CHROME)
-        add_output(&list, args, layout, path.text, is_whole ? 0 : args->max_depth);
-    else if (!args->text && (!args->analyze || args->max_depth))
-        add_output(&list, args, PFW_TREE_MERGED, NULL, args->max_depth);
+        add_output(&list, args, layout, path.text, is_whole ? 0 : args->options.max_depth);
+    else if (!args->text && (!args->analyze || args->options.max_depth))
+        add_output(&list, args, PFW_TREE_MERGED, NULL, args->options.max_depth);
     if (args->text)
-        add_output(&list, args, PFW_TREE_TEXT, args->text, args->max_depth);
+        add_output(&list, args, PFW_TREE_TEXT, args->text, args->options.max_depth);
     if (args->analyze && layout != PFW_TREE_STATISTICS)
         add_output(&list, args, PFW_TREE_STATISTICS, NULL, 0);
     return write_outputs(call, args, &list);
@@ -213,7 +204,7 @@ static int write_all(const cli_call *call, const call_tree_args *args)
 
 static int open_input(const cli_call *call, call_tree_args *args)
 {
-    const cli_list *paths = &args->input.paths;
+    const pfw_list *paths = &args->input.paths;
     bool has_saved = false;
     for (size_t i = 0; i < paths->count; i++)
         has_saved |= pfw_tree_is_saved(paths->items[i]) ||
@@ -253,7 +244,8 @@ static const cli_group groups[] = {
     {.flags = input_flags},
     {.flags = cli_budget_flags, .offset = FIELD(input)},
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Output", .flags = flags},
+    {.title = "Output", .flags = pfw_options_of_call_tree, .offset = FIELD(options)},
+    {.flags = flags},
     {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {.flags = upstream_flags, .upstream_only = true},

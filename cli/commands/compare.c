@@ -1,142 +1,86 @@
 /* compare.c - pfw compare: what changed between runs. */
 #include <inttypes.h>
 #include <pfw/analysis.h>
-#include <stdlib.h>
 
 #include "filter.h"
 #include "input.h"
 #include "output.h"
-#include "value.h"
 
 typedef struct {
     cli_input input;
     cli_filter filter;
-    cli_list baselines, variants, group_by;
+    pfw_list baselines, variants;
     pfw_compare_options options;
-    const char *runs[2], *output, *format, *threshold;
-    double percent;
+    const char *runs[2], *output, *format;
     bool no_color, fail_on_regression;
 } compare_args;
 
 #define FIELD(member) offsetof(compare_args, member)
 
 static const char *const formats[] = {"table", "json", "csv", "ndjson", "arrow", NULL};
-static const char *const orders[] = {"regression", "duration", "count", "name", NULL};
 
-static const cli_flag run_flags[] = {
+static const pfw_option run_flags[] = {
     {.value = "BASELINE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(runs[0]),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "the run before the change: a trace or a directory"},
     {.value = "VARIANT",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(runs[1]),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "the run after it"},
     {.name = "baseline",
      .value = "RUN",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(baselines),
      .greedy = true,
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "the same as BASELINE, but for any number of runs; may be repeated"},
     {.name = "variant",
      .value = "RUN",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(variants),
      .greedy = true,
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "the same for VARIANT"},
-    {.name = "config",
-     .value = "FILE",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.config),
-     .completes = CLI_FILES,
-     .help = "a JSON file with the runs, defaults and a tree of nodes to compare"},
-    {.name = "baseline-index-dir",
-     .value = "DIR",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.baseline_index_dir),
-     .completes = CLI_DIRECTORIES,
-     .help = "--index-dir for the baseline alone"},
-    {.name = "variant-index-dir",
-     .value = "DIR",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.variant_index_dir),
-     .completes = CLI_DIRECTORIES,
-     .help = "--index-dir for the variant alone"},
     {.name = "force",
      .letter = 'f',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(input.force),
      .help = "rebuild the index even where it is fresh, and let the output replace a trace"},
     {0},
 };
 
-static const cli_flag flags[] = {
-    {.name = "group-by",
-     .value = "FIELD,...",
-     .type = CLI_LIST,
-     .offset = FIELD(group_by),
-     .help = "the levels of the tree (default: cat,name)"},
-    {.name = "metrics",
-     .value = "METRIC,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.metrics),
-     .help = "some of count, duration, size, transfer_size and bandwidth (default: all)"},
-    {.name = "percentiles",
-     .value = "Q,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.percentiles),
-     .may_be_empty = true,
-     .help = "fractions (default: 0.5,0.95,0.99)"},
-    {.name = "threshold",
-     .value = "PERCENT",
-     .type = CLI_TEXT,
-     .offset = FIELD(threshold),
-     .help =
-         "a smaller change is no regression, and an operation with only such changes is hidden"},
-    {.name = "time-interval",
-     .letter = 't',
-     .value = "MS",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.interval),
-     .help = "the buckets across which transfer_size and bandwidth deviate (default: 5000)"},
-    {.name = "sort",
-     .value = "ORDER",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.sort),
-     .choices = orders,
-     .help = "the order of operations (default: the worst regression first)"},
+static const pfw_option flags[] = {
     {.name = "fail-on-regression",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(fail_on_regression),
      .help = "exit with 1 if any metric regressed, or if nothing was compared"},
     {0},
 };
 
-static const cli_flag output_flags[] = {
+static const pfw_option output_flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here instead of to standard output"},
     {.name = "format",
      .value = "FORMAT",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .choices = formats,
      .help = "table and json are trees; the others have a row for each metric"},
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "json",
      .help = "the same as --format json"},
     {.name = "no-color",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(no_color),
      .help = "no colours on a terminal, as with NO_COLOR set"},
     {0},
@@ -157,18 +101,12 @@ static int choose_runs(const cli_call *call, compare_args *args)
     return CLI_DONE;
 }
 
-static int compare(const cli_call *call, compare_args *args)
+static int compare(compare_args *args)
 {
-    static const cli_flag percent = {.name = "threshold", .value = "PERCENT", .type = CLI_REAL};
     pfw_compare_options *options = &args->options;
-    int code = args->threshold ? cli_value_store(call, &percent, args->threshold, &args->percent)
-                               : CLI_DONE;
-    if (code != CLI_DONE)
-        return code;
-    options->threshold = args->threshold ? &args->percent : NULL;
     pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     options->struct_size = sizeof *options;
-    options->rebuild = args->input.force;
+    options->rebuild |= args->input.force;
     options->color = !output.path && !args->no_color && cli_terminal_has_color();
     options->unicode = !output.path && cli_terminal_has_unicode();
 
@@ -178,7 +116,7 @@ static int compare(const cli_call *call, compare_args *args)
     pfw_status status =
         pfw_compare(&trace_options, &args->filter.parts, options, &output, &summary, &err);
     cli_input_close(&args->input);
-    code = cli_exit_code(status, &err);
+    int code = cli_exit_code(status, &err);
     uint64_t regressions = summary.regressions;
     if (code != CLI_DONE || !args->fail_on_regression || (summary.compared && !regressions))
         return code;
@@ -192,16 +130,11 @@ static int compare(const cli_call *call, compare_args *args)
 static int run(const cli_call *call, void *untyped)
 {
     compare_args *args = untyped;
-    char *group_by = NULL;
     int code = cli_filter_prepare(call, &args->filter);
     if (code == CLI_DONE)
         code = choose_runs(call, args);
     if (code == CLI_DONE)
-        code = cli_join(&args->group_by, &group_by);
-    args->options.group_by = group_by;
-    if (code == CLI_DONE)
-        code = compare(call, args);
-    free(group_by);
+        code = compare(args);
     cli_filter_release(&args->filter);
     return code;
 }
@@ -212,7 +145,8 @@ static const cli_group groups[] = {
     {.flags = cli_input_flags, .offset = FIELD(input)},
     {.flags = cli_index_use_flags, .offset = FIELD(input)},
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Comparison", .flags = flags},
+    {.title = "Comparison", .flags = pfw_options_of_compare, .offset = FIELD(options)},
+    {.flags = flags},
     {.title = "Output", .flags = output_flags},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},

@@ -10,9 +10,9 @@ typedef struct {
 
 static const char *const shells[] = {"bash", "zsh", "fish", NULL};
 
-static const cli_flag operands[] = {
+static const pfw_option operands[] = {
     {.value = "SHELL",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = offsetof(completion_args, shell),
      .choices = shells,
      .help = "the shell to write for"},

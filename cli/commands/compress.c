@@ -14,21 +14,21 @@ typedef struct {
 
 #define FIELD(member) offsetof(compress_args, member)
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "remove",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(sources),
      .implies = "remove",
      .help = "remove each finished source once its copy is on disk and verified"},
     {.name = "keep",
      .letter = 'k',
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(sources),
      .implies = "keep",
      .help = "keep the sources"},
     {.name = "chunk-size",
      .value = "SIZE",
-     .type = CLI_SIZE,
+     .type = PFW_OPTION_SIZE,
      .offset = FIELD(member_bytes),
      .min = 1,
      .fallback = "4MiB",
@@ -47,8 +47,8 @@ static int run(const cli_call *call, void *untyped)
     compress_args *args = untyped;
     cli_writing *writing = &args->writing;
     const char *here = ".";
-    cli_list paths =
-        args->input.paths.count || !call->upstream ? args->input.paths : (cli_list){&here, 1};
+    pfw_list paths =
+        args->input.paths.count || !call->upstream ? args->input.paths : (pfw_list){&here, 1};
     if (paths.count == 0)
         return cli_usage_error(call, "no input given: name a trace or a directory");
     int code = cli_writing_prepare(call, writing);

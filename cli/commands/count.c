@@ -8,34 +8,30 @@
 typedef struct {
     cli_input input;
     cli_filter filter;
-    const char *by, *output, *format;
+    pfw_count_options options;
+    const char *output, *format;
 } count_args;
 
 #define FIELD(member) offsetof(count_args, member)
 
 static const char *const formats[] = {"table", "csv", "ndjson", "json", NULL};
 
-static const cli_flag flags[] = {
-    {.name = "by",
-     .value = "FIELD,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(by),
-     .help = "count per value of these fields, largest count first"},
+static const pfw_option flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write the table of --by here, gzipped if the name ends in .gz"},
     {.name = "format",
      .value = "FORMAT",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .choices = formats,
      .help = "how to write counts; a table unless the output is named *.csv, *.json or *.ndjson"},
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "json",
      .help = "the same as --format json"},
@@ -58,16 +54,16 @@ static pfw_status print_total(const count_args *args, pfw_format format, pfw_err
 static int count(const cli_call *call, count_args *args)
 {
     pfw_output output = cli_report_output(args->output, args->format, args->input.force);
-    if (output.path && !args->by)
+    if (output.path && !args->options.by)
         return cli_usage_error(call, "--output needs --by; to save a single count, use '> FILE'");
     int code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
     if (code != CLI_DONE)
         return code;
 
     pfw_error err;
-    pfw_status status =
-        args->by ? pfw_count_by(args->input.trace, &args->filter.parts, args->by, &output, &err)
-                 : print_total(args, (pfw_format)output.format, &err);
+    pfw_status status = args->options.by ? pfw_count_by(args->input.trace, &args->filter.parts,
+                                                        args->options.by, &output, &err)
+                                         : print_total(args, (pfw_format)output.format, &err);
     cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
@@ -85,7 +81,8 @@ static int run(const cli_call *call, void *untyped)
 static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Output", .flags = flags},
+    {.title = "Output", .flags = pfw_options_of_count, .offset = FIELD(options)},
+    {.flags = flags},
     {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},

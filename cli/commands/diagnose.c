@@ -9,103 +9,34 @@ typedef struct {
     cli_input input;
     cli_filter filter;
     pfw_diagnosis_options options;
-    cli_list baseline;
-    uint64_t top, buckets;
-    bool heatmap;
+    pfw_list baseline;
     const char *output, *format;
 } diagnosis_args;
 
 #define FIELD(member) offsetof(diagnosis_args, member)
 
-static const char *const scopes[] = {"application", "temporary", "shared_memory", "system", NULL};
-static const char *const presets[] = {"posix", "dlio", NULL};
-static const char *const views[] = {"file", "process", "time", NULL};
-static const char *const orders[] = {"time", "bytes", NULL};
-
-static const cli_flag setting_flags[] = {
-    {.name = "config",
-     .value = "FILE",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.config),
-     .completes = CLI_FILES,
-     .help = "JSON with thresholds, scopes, and queries for compute and phases"},
-    {.name = "compute",
-     .value = "QUERY",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.compute),
-     .may_be_empty = true,
-     .help = "the spans that can hide I/O, such as 'name == \"solve\"'"},
-    {.name = "scope",
-     .value = "SCOPE",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.scope),
-     .choices = scopes,
-     .help = "whose files to look at closely (default: application, if that has calls)"},
-    {.name = "preset",
-     .value = "NAME",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.preset),
-     .choices = presets,
-     .help = "dlio has a layer for each category, and shows the epochs (default: posix)"},
-    {0},
-};
-
-static const cli_flag view_flags[] = {
-    {.name = "view",
-     .value = "VIEW",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.view),
-     .choices = views,
-     .help = "print one table instead of the summary"},
-    {0},
-};
-
-static const cli_flag baseline_flags[] = {
+static const pfw_option baseline_flags[] = {
     {.name = "baseline",
      .value = "RUN",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(baseline),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "also say what changed since this run; repeat it for several files"},
     {0},
 };
 
-static const cli_flag output_flags[] = {
-    {.name = "top",
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(top),
-     .min = 1,
-     .max = UINT32_MAX,
-     .help = "the files and processes in a table (default: 20)"},
-    {.name = "sort",
-     .value = "ORDER",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.sort),
-     .choices = orders,
-     .help = "what ranks them (default: time)"},
-    {.name = "buckets",
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(buckets),
-     .min = 1,
-     .max = 10000,
-     .help = "the parts into which time is cut (default: 60)"},
+static const pfw_option output_flags[] = {
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "json",
      .help = "write every figure and table as JSON"},
-    {.name = "heatmap",
-     .type = CLI_SWITCH,
-     .offset = FIELD(heatmap),
-     .help = "add bytes and busy time by rank and time to the JSON"},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here; as JSON if the name ends in .json"},
     {0},
 };
@@ -115,9 +46,9 @@ static void note_idle_flags(const cli_call *call, const diagnosis_args *args)
 {
     const pfw_diagnosis_options *options = &args->options;
     if (call->command == &cli_diagnose &&
-        (args->top || args->buckets || options->sort || options->preset))
+        (options->top || options->buckets || options->sort || options->preset))
         cli_note("--top, --sort, --buckets and --preset shape only the tables that --json adds");
-    else if (!options->view && (args->top || options->sort))
+    else if (!options->view && (options->top || options->sort))
         cli_note("--top and --sort shape only the tables of --view and --json");
 }
 
@@ -126,9 +57,6 @@ static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseli
     pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     pfw_diagnosis_options *options = &args->options;
     options->struct_size = sizeof *options;
-    options->top = (uint32_t)args->top;
-    options->buckets = (uint32_t)args->buckets;
-    options->heatmap = args->heatmap;
     options->color = !output.path && cli_terminal_has_color();
     options->unicode = !output.path && cli_terminal_has_unicode();
     if (output.format != PFW_FORMAT_JSON)
@@ -158,18 +86,19 @@ static int run(const cli_call *call, void *untyped)
     return code;
 }
 
-#define GROUPS(own_flags)                                                                          \
+#define GROUPS(own_options)                                                                        \
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),                                            \
         {.flags = cli_budget_flags, .offset = FIELD(input)},                                       \
         {.title = "Filters", .flags = CLI_FILTER_FLAGS_BUT_PRESET, .offset = FIELD(filter)},       \
-        {.title = "Settings", .flags = setting_flags}, {.title = "Output", .flags = (own_flags)},  \
-        {.flags = cli_force_flags, .offset = FIELD(input)},                                        \
+        {.title = "Analysis", .flags = (own_options), .offset = FIELD(options)},                   \
+        {.title = "Output", .flags = output_flags},                                                \
     {                                                                                              \
-        .flags = output_flags                                                                      \
+        .flags = cli_force_flags, .offset = FIELD(input)                                           \
     }
 
-static const cli_group analyze_groups[] = {GROUPS(view_flags), {0}};
-static const cli_group diagnose_groups[] = {GROUPS(baseline_flags), {0}};
+static const cli_group analyze_groups[] = {GROUPS(pfw_options_of_analyze), {0}};
+static const cli_group diagnose_groups[] = {
+    GROUPS(PFW_OPTIONS_OF_DIAGNOSE), {.flags = baseline_flags}, {0}};
 
 static const cli_example analyze_examples[] = {
     {"The job on one screen", "pfw analyze traces"},

@@ -6,11 +6,11 @@ typedef struct {
     const char *command;
 } help_args;
 
-static const cli_flag operands[] = {
+static const pfw_option operands[] = {
     {.value = "COMMAND",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = offsetof(help_args, command),
-     .completes = CLI_COMMANDS,
+     .names = PFW_NAMES_COMMAND,
      .help = "a command of pfw, or its name in dftracer-utils"},
     {0},
 };
@@ -24,9 +24,9 @@ static int run(const cli_call *call, void *untyped)
         return CLI_DONE;
     }
 
-    cli_call topic = {cli_find_command(name), false};
+    cli_call topic = {.command = cli_find_command(name)};
     if (!topic.command)
-        topic = (cli_call){cli_find_upstream(name), true};
+        topic = (cli_call){.command = cli_find_upstream(name), .upstream = true};
     if (!topic.command)
         return cli_run_external((char *[]){(char *)name, "--help", NULL});
     cli_print_help(&topic);

@@ -7,53 +7,52 @@
 
 typedef struct {
     cli_input input;
-    bool force, drop, json;
+    pfw_index_options options;
+    bool drop, json;
 } index_args;
 
 #define FIELD(member) offsetof(index_args, member)
 
-static const cli_flag flags[] = {
-    {.name = "force",
-     .letter = 'f',
-     .type = CLI_SWITCH,
-     .offset = FIELD(force),
-     .help = "index every file again, even if its entry is fresh"},
+static const pfw_option flags[] = {
     {.name = "drop",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(drop),
      .help = "remove the whole store in --index-dir, or else at each PATH"},
-    {.name = "json", .type = CLI_SWITCH, .offset = FIELD(json), .help = "write the result as JSON"},
+    {.name = "json",
+     .type = PFW_OPTION_SWITCH,
+     .offset = FIELD(json),
+     .help = "write the result as JSON"},
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
+static const pfw_option upstream_flags[] = {
     {.name = "dimensions",
      .value = "FIELD,...",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .may_be_empty = true,
      .hint = true,
      .help = "a tuning hint; no effect on results, since every field is indexed"},
     {.name = "expected-entries",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "false-positive-rate",
      .value = "RATE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "read-batch-size",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "manifest",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "rebuild-summaries",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .hint = true,
      .help = "a hint; no effect on results, since summaries are never out of date"},
     {0},
@@ -130,7 +129,8 @@ static int build(const cli_call *call, index_args *args, const char *default_pat
 
     pfw_index_summary summary = PFW_INIT(pfw_index_summary);
     pfw_error err;
-    pfw_index_options options = {.struct_size = sizeof options, .rebuild = args->force};
+    pfw_index_options options = args->options;
+    options.struct_size = sizeof options;
     pfw_status status = pfw_index_build(args->input.trace, &options, &summary, &err);
     if (cli_input_has_result(&args->input, status))
         print_result(call, args->json, &summary);
@@ -139,7 +139,7 @@ static int build(const cli_call *call, index_args *args, const char *default_pat
 }
 
 /* Carries on past a store that cannot be removed. */
-static int drop_each(cli_list places, bool json)
+static int drop_each(pfw_list places, bool json)
 {
     int code = CLI_DONE;
     size_t removed = 0;
@@ -167,21 +167,21 @@ static int drop(const cli_call *call, index_args *args, const char *default_path
 {
     if (cli_team)
         return cli_usage_error(call, "--drop is no work for many ranks; run 'pfw index --drop'");
-    if (args->force || args->input.strict || args->input.time_profiling)
+    if (args->options.rebuild || args->input.strict || args->input.time_profiling)
         return cli_usage_error(call, "--drop reads no trace, so it conflicts with %s",
-                               args->force          ? "--force"
-                               : args->input.strict ? "--strict"
-                                                    : "--time-profiling");
+                               args->options.rebuild ? "--force"
+                               : args->input.strict  ? "--strict"
+                                                     : "--time-profiling");
     /* Given a file, the library would remove the store beside it. */
     struct stat info;
     if (args->input.index_dir && stat(args->input.index_dir, &info) == 0 && !S_ISDIR(info.st_mode))
         return cli_usage_error(call, "--index-dir %s is not a directory", args->input.index_dir);
     if (args->input.index_dir)
-        return drop_each((cli_list){&args->input.index_dir, 1}, args->json);
+        return drop_each((pfw_list){&args->input.index_dir, 1}, args->json);
     if (args->input.paths.count > 0)
         return drop_each(args->input.paths, args->json);
     if (default_path)
-        return drop_each((cli_list){&default_path, 1}, args->json);
+        return drop_each((pfw_list){&default_path, 1}, args->json);
     return cli_usage_error(call, "no index given: name the traces' directory, or --index-dir");
 }
 
@@ -194,7 +194,8 @@ static int run(const cli_call *call, void *untyped)
 
 static const cli_group groups[] = {
     CLI_INPUT_GROUPS(FIELD(input), cli_thread_flags),
-    {.title = "Index", .flags = flags},
+    {.title = "Index", .flags = pfw_options_of_index, .offset = FIELD(options)},
+    {.flags = flags},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {.flags = upstream_flags, .upstream_only = true},
     {0},

@@ -6,45 +6,37 @@
 
 typedef struct {
     cli_input input;
+    pfw_info_options options;
     const char *report, *output, *format;
-    bool verbose, rebuild;
+    bool verbose;
 } info_args;
 
 #define FIELD(member) offsetof(info_args, member)
 
 static const char *const reports[] = {"summary", "detailed", NULL};
 
-static const cli_flag index_flags[] = {
-    {.name = "force-rebuild",
-     .letter = 'f',
-     .type = CLI_SWITCH,
-     .offset = FIELD(rebuild),
-     .help = "index every file again, even if its entry is fresh"},
-    {0},
-};
-
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "query",
      .value = "REPORT",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(report),
      .choices = reports,
      .fallback = "summary",
      .help = "the totals alone, or each file too"},
     {.name = "verbose",
      .letter = 'v',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(verbose),
      .help = "the same as --query detailed"},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here, gzipped if the name ends in .gz"},
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "json",
      .help = "write the report as JSON"},
@@ -54,27 +46,26 @@ static const cli_flag flags[] = {
 static int run(const cli_call *call, void *untyped)
 {
     info_args *args = untyped;
-    if (args->rebuild && (args->input.no_index || args->input.no_auto_index))
+    if (args->options.rebuild && (args->input.no_index || args->input.no_auto_index))
         return cli_usage_error(call, "--force-rebuild conflicts with %s",
                                args->input.no_index ? "--no-index" : "--no-auto-index");
     int code = cli_input_open(call, &args->input, NULL);
     if (code != CLI_DONE)
         return code;
 
-    pfw_info_options options = PFW_INIT(pfw_info_options);
-    options.detailed = args->verbose || strcmp(args->report, "detailed") == 0;
-    options.rebuild = args->rebuild;
+    args->options.struct_size = sizeof args->options;
+    args->options.detailed |= args->verbose || strcmp(args->report, "detailed") == 0;
     pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     pfw_error err;
-    pfw_status status = pfw_info(args->input.trace, &options, &output, &err);
+    pfw_status status = pfw_info(args->input.trace, &args->options, &output, &err);
     cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
 static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
-    {.flags = index_flags},
-    {.title = "Output", .flags = flags},
+    {.title = "Report", .flags = pfw_options_of_info, .offset = FIELD(options)},
+    {.flags = flags},
     {.flags = cli_long_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},

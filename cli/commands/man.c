@@ -31,7 +31,7 @@ static void print_between(const char *before, const char *text, const char *afte
     cli_print("%s", after);
 }
 
-static void print_flag(const cli_flag *flag)
+static void print_flag(const pfw_option *flag)
 {
     cli_print(".TP\n");
     if (flag->letter)
@@ -40,7 +40,7 @@ static void print_flag(const cli_flag *flag)
         print_between("\\fB\\-\\-", flag->name, flag->value ? "\\fR " : "\\fR");
     if (flag->value)
         print_between("\\fI", flag->value, "\\fR");
-    bool takes_many = flag->greedy || (!flag->name && flag->type == CLI_LIST);
+    bool takes_many = flag->greedy || (!flag->name && flag->type == PFW_OPTION_LIST);
     print_between(takes_many ? "...\n" : "\n", cli_describe_flag(flag).text, "\n");
 }
 
@@ -54,7 +54,7 @@ static void print_examples(const cli_example *examples)
 
 static void print_command(const cli_command *command)
 {
-    cli_call call = {command, false};
+    cli_call call = {.command = command};
     print_between(".SS \"", cli_call_label(&call).text, *command->operands ? " " : "");
     print_between("", command->operands, "\"\n");
     print_between("", command->description, "\n");
@@ -68,7 +68,7 @@ static void print_upstream(const cli_command *command)
     print_between(".SS ", command->upstream.name, "\n");
     print_between("Runs \\fBpfw ", command->name, "\\fR, with all of its options.\n");
     print_between("", command->upstream.differences, "\n");
-    cli_call call = {command, true};
+    cli_call call = {.command = command, .upstream = true};
     for (cli_walk at = {.call = &call}; cli_walk_next(&at);)
         if (at.group->upstream_only)
             print_flag(at.flag);

@@ -9,64 +9,64 @@
 typedef struct {
     cli_input input;
     cli_writing writing;
-    cli_list groups;
+    pfw_list groups;
     const char *output;
     double chunk_size;
 } organize_args;
 
 #define FIELD(member) offsetof(organize_args, member)
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "where the groups' folders go"},
     {.name = "groups",
      .letter = 'g',
      .value = "NAME:QUERY",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(groups),
      .greedy = true,
      .help = "an event goes to the first group that it matches, else to one with no query, else to "
              "remainder"},
     {.name = "chunk-size",
      .value = "MIB",
-     .type = CLI_REAL,
+     .type = PFW_OPTION_REAL,
      .offset = FIELD(chunk_size),
      .help = "the text in one piece (default: 0, which is 256)"},
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
+static const pfw_option upstream_flags[] = {
     {.name = "with-aggregation",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .hint = true,
      .help = "a hint to cache aggregates; no effect on results, since they are computed from the "
              "index"},
     {.name = "time-interval-ms",
      .value = "MS",
-     .type = CLI_REAL,
+     .type = PFW_OPTION_REAL,
      .min = 1,
      .hint = true,
      .help = "a hint for that cache; no effect on results"},
     {.name = "memory-budget-mb",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "estimated-file-bytes-mb",
      .value = "N",
-     .type = CLI_NUMBER,
+     .type = PFW_OPTION_NUMBER,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {0},
 };
 
 /* texts has room for the names and then the queries. The caller frees the names. */
-static int read_groups(const cli_call *call, cli_list groups, const char **texts)
+static int read_groups(const cli_call *call, pfw_list groups, const char **texts)
 {
     for (size_t i = 0; i < groups.count; i++) {
         const char *colon = strchr(groups.items[i], ':');

@@ -7,7 +7,6 @@
 
 #include "input.h"
 #include "output.h"
-#include "value.h"
 
 typedef struct {
     cli_input input;
@@ -19,31 +18,31 @@ typedef struct {
 
 static const char *const modes[] = {"bytes", "line_bytes", "lines", NULL};
 
-static const cli_flag input_flags[] = {
+static const pfw_option input_flags[] = {
     {.value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(path),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "a trace, or - for standard input"},
     {.name = "index",
      .letter = 'i',
      .value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(input.index_dir),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "the same as --index-dir"},
     {.name = "force-rebuild",
      .letter = 'f',
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(rebuild),
      .help = "index this file again first"},
     {0},
 };
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "mode",
      .value = "MODE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(mode),
      .choices = modes,
      .fallback = "bytes",
@@ -51,32 +50,32 @@ static const cli_flag flags[] = {
     {.name = "start",
      .letter = 's',
      .value = "N",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(start),
      .help = "the first byte, from 0, or the first line, from 1 (default: -1, the beginning)"},
     {.name = "end",
      .letter = 'e',
      .value = "N",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(end),
      .help = "the byte after the last, or the last line (default: -1, the end)"},
     {.name = "check",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(check),
      .help = "print nothing; exit with 0 if the file's index is fresh, else with 1"},
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
+static const pfw_option upstream_flags[] = {
     {.name = "checkpoint-size",
      .letter = 'c',
      .value = "SIZE",
-     .type = CLI_SIZE,
+     .type = PFW_OPTION_SIZE,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {.name = "read-buffer-size",
      .value = "SIZE",
-     .type = CLI_SIZE,
+     .type = PFW_OPTION_SIZE,
      .hint = true,
      .help = "a tuning hint; no effect on results"},
     {0},
@@ -89,8 +88,8 @@ static bool is_given(const char *bound)
 
 static int read_range(const cli_call *call, const read_args *args, pfw_filter *filter)
 {
-    static const cli_flag start_flag = {.name = "start", .type = CLI_SIZE};
-    static const cli_flag end_flag = {.name = "end", .type = CLI_SIZE};
+    static const pfw_option start_flag = {.name = "start", .type = PFW_OPTION_SIZE};
+    static const pfw_option end_flag = {.name = "end", .type = PFW_OPTION_SIZE};
     bool by_line = strcmp(args->mode, "lines") == 0;
     uint64_t *start = by_line ? &filter->first_line : &filter->start_byte;
     uint64_t *end = by_line ? &filter->last_line : &filter->end_byte;

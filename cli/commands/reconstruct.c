@@ -13,43 +13,43 @@ typedef struct {
 
 #define FIELD(member) offsetof(reconstruct_args, member)
 
-static const cli_flag input_flags[] = {
+static const pfw_option input_flags[] = {
     {.value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(organized),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "the output of 'pfw organize', or a folder above one or more"},
     {.name = "directory",
      .letter = 'd',
      .value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(organized),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "the same"},
     {0},
 };
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "where the traces go, each as STEM_chunk0.pfw.gz"},
     {.name = "original-names",
-     .type = CLI_SWITCH,
+     .type = PFW_OPTION_SWITCH,
      .offset = FIELD(original_names),
      .help = "name and gzip each trace as its original was"},
     {0},
 };
 
-static const cli_flag upstream_flags[] = {
+static const pfw_option upstream_flags[] = {
     {.name = "index-dir",
      .value = "DIR",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .hint = true,
-     .completes = CLI_DIRECTORIES,
+     .names = PFW_NAMES_DIRECTORY,
      .help = "a hint; no effect on results, since the provenance is in ordinary files"},
     {0},
 };

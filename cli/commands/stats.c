@@ -1,114 +1,59 @@
 /* stats.c - pfw stats: counts, times and distributions. */
 #include <pfw/analysis.h>
-#include <stdlib.h>
 
 #include "filter.h"
 #include "input.h"
 #include "output.h"
-#include "value.h"
 
 typedef struct {
     cli_input input;
     cli_filter filter;
-    cli_list group_by, names, categories;
+    pfw_list names, categories;
     pfw_stats_options options;
-    const char *output, *format, *top_threads;
-    bool merge;
+    const char *output, *format;
 } stats_args;
 
 #define FIELD(member) offsetof(stats_args, member)
 
-static const char *const reports[] = {"summary",    "categories", "names",     "pid_tids",
-                                      "time_range", "duration",   "top-names", "top-categories",
-                                      "detailed",   NULL};
-static const char *const orders[] = {"duration", "count", "bytes", "name", NULL};
-
-static const cli_flag filter_flags[] = {
+static const pfw_option filter_flags[] = {
     {.name = "filter-names",
      .value = "NAME",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(names),
      .greedy = true,
      .help = "keep the events with these names"},
     {.name = "filter-cats",
      .value = "CAT",
-     .type = CLI_LIST,
+     .type = PFW_OPTION_LIST,
      .offset = FIELD(categories),
      .greedy = true,
      .help = "keep the events of these categories"},
     {0},
 };
 
-static const cli_flag flags[] = {
-    {.name = "report",
-     .value = "REPORT",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.report),
-     .choices = reports,
-     .help = "what to report (default: summary, or detailed with --group-by)"},
-    {.name = "group-by",
-     .value = "FIELD",
-     .type = CLI_LIST,
-     .offset = FIELD(group_by),
-     .greedy = true,
-     .help = "the groups of the detailed report: any fields, or pid_tid (default: name); fhash and "
-             "hhash show names"},
-    {.name = "sort",
-     .value = "ORDER",
-     .type = CLI_TEXT,
-     .offset = FIELD(options.sort),
-     .choices = orders,
-     .help = "what ranks a list (default: total duration)"},
-    {.name = "top-n",
-     .letter = 'n',
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(options.top),
-     .help =
-         "the most rows in a list, and the groups that get histograms (default: 0 for all rows)"},
-    {.name = "top-n-pid-tid",
-     .value = "N",
-     .type = CLI_TEXT,
-     .offset = FIELD(top_threads),
-     .help = "the most threads in the text (default: --top-n, or 10; 0 for all)"},
+static const pfw_option flags[] = {
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "json",
      .help = "write a JSON array with an object for each file"},
-    {.name = "merge",
-     .type = CLI_SWITCH,
-     .offset = FIELD(merge),
-     .help = "with --json, write one object for all files, as the text always is"},
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here instead of to standard output"},
     {0},
 };
-
-static int read_top_threads(const cli_call *call, stats_args *args)
-{
-    static const cli_flag number = {.name = "top-n-pid-tid", .type = CLI_NUMBER};
-    uint64_t *top = &args->options.top_threads;
-    if (!args->top_threads) {
-        *top = args->options.top ? 0 : 10;
-        return CLI_DONE;
-    }
-    int code = cli_value_store(call, &number, args->top_threads, top);
-    *top = *top ? *top : UINT64_MAX;
-    return code;
-}
 
 static int report(const cli_call *call, stats_args *args)
 {
     pfw_stats_options *options = &args->options;
     pfw_output output = cli_report_output(args->output, args->format, args->input.force);
     options->struct_size = sizeof *options;
-    options->merge = args->merge;
+    if (!options->top && !options->top_threads)
+        options->top_threads = 10;
     options->counts_only = call->upstream;
     options->unicode = !output.path && cli_terminal_has_unicode();
     if (call->upstream && !options->sort)
@@ -130,16 +75,9 @@ static int run(const cli_call *call, void *untyped)
     filter->name_count = args->names.count;
     filter->categories = args->categories.items;
     filter->category_count = args->categories.count;
-    char *group_by = NULL;
     int code = cli_filter_prepare(call, &args->filter);
     if (code == CLI_DONE)
-        code = cli_join(&args->group_by, &group_by);
-    if (code == CLI_DONE)
-        code = read_top_threads(call, args);
-    args->options.group_by = group_by;
-    if (code == CLI_DONE)
         code = report(call, args);
-    free(group_by);
     cli_filter_release(&args->filter);
     return code;
 }
@@ -148,7 +86,8 @@ static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
     {.flags = filter_flags},
-    {.title = "Report", .flags = flags},
+    {.title = "Report", .flags = pfw_options_of_stats, .offset = FIELD(options)},
+    {.flags = flags},
     {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},

@@ -9,16 +9,16 @@ typedef struct {
 
 #define FIELD(member) offsetof(validate_args, member)
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here, gzipped if the name ends in .gz"},
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "json",
      .help = "write the report as JSON"},

@@ -11,69 +11,38 @@
 typedef struct {
     cli_input input;
     cli_filter filter;
-    const char *output, *format, *fields, *sort, *save_recipe;
-    uint64_t limit;
-    bool no_metadata, unordered, stream;
+    pfw_view_options options;
+    const char *output, *format, *save_recipe;
 } view_args;
 
 #define FIELD(member) offsetof(view_args, member)
 
 static const char *const formats[] = {"ndjson", "table", "csv", "chrome", "arrow", NULL};
 
-static const cli_flag flags[] = {
+static const pfw_option flags[] = {
     {.name = "output",
      .letter = 'o',
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(output),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "write here, gzipped if the name ends in .gz"},
     {.name = "format",
      .value = "FORMAT",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .choices = formats,
      .help = "how to write events; ndjson unless the output is named *.csv or *.arrow"},
     {.name = "json",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(format),
      .implies = "ndjson",
      .help = "the same as --format ndjson"},
-    {.name = "fields",
-     .value = "FIELD,...",
-     .type = CLI_TEXT,
-     .offset = FIELD(fields),
-     .help = "write only these fields"},
-    {.name = "limit",
-     .letter = 'n',
-     .value = "N",
-     .type = CLI_NUMBER,
-     .offset = FIELD(limit),
-     .min = 1,
-     .help = "stop after this many events"},
-    {.name = "sort",
-     .value = "FIELD[:asc]",
-     .type = CLI_TEXT,
-     .offset = FIELD(sort),
-     .help =
-         "sort by a field, largest first; with --limit, only that many events are held in memory"},
-    {.name = "unordered",
-     .type = CLI_SWITCH,
-     .offset = FIELD(unordered),
-     .help = "give up file and line order for speed"},
-    {.name = "stream",
-     .type = CLI_SWITCH,
-     .offset = FIELD(stream),
-     .help = "write each result at once, also from a slow pipe"},
-    {.name = "no-metadata",
-     .type = CLI_SWITCH,
-     .offset = FIELD(no_metadata),
-     .help = "leave out metadata, such as the records that give the file name behind a hash"},
     {.name = "save-recipe",
      .value = "FILE",
-     .type = CLI_TEXT,
+     .type = PFW_OPTION_TEXT,
      .offset = FIELD(save_recipe),
-     .completes = CLI_FILES,
+     .names = PFW_NAMES_FILE,
      .help = "save the filter for --recipe; needs no input"},
     {0},
 };
@@ -104,14 +73,15 @@ static int check_recipe_paths(const cli_call *call, const view_args *args)
 
 static int save_recipe(const view_args *args)
 {
+    const pfw_view_options *options = &args->options;
     pfw_error err;
     pfw_status status =
-        pfw_recipe_save(&args->filter.parts, args->no_metadata, args->save_recipe, &err);
+        pfw_recipe_save(&args->filter.parts, (int)options->no_metadata, args->save_recipe, &err);
     if (status != PFW_OK)
         return cli_exit_code(status, &err);
     cli_summary("View recipe saved to: %s", args->save_recipe);
-    if (args->fields || args->sort || args->limit || args->unordered || args->stream ||
-        (args->format && strcmp(args->format, "ndjson") != 0))
+    if (options->fields || options->sort || options->limit || options->unordered ||
+        options->stream || (args->format && strcmp(args->format, "ndjson") != 0))
         cli_note("a recipe holds the filter and --no-metadata, but no other output option");
     return CLI_DONE;
 }
@@ -131,18 +101,12 @@ static int view(const cli_call *call, view_args *args)
     if (code != CLI_DONE)
         return code;
 
-    pfw_view_options options = PFW_INIT(pfw_view_options);
-    options.no_metadata = args->no_metadata;
-    options.unordered = args->unordered;
-    options.stream = args->stream;
-    options.limit = args->limit;
-    options.sort = args->sort;
-    options.fields = args->fields;
+    args->options.struct_size = sizeof args->options;
     pfw_output output = cli_output(args->output, args->format, args->input.force);
     pfw_summary summary = PFW_INIT(pfw_summary);
     pfw_error err;
     pfw_status status =
-        pfw_view(args->input.trace, &args->filter.parts, &options, &output, &summary, &err);
+        pfw_view(args->input.trace, &args->filter.parts, &args->options, &output, &summary, &err);
     if (cli_input_has_result(&args->input, status))
         print_summary(call, &summary);
     cli_input_close(&args->input);
@@ -171,7 +135,8 @@ static int run(const cli_call *call, void *untyped)
 static const cli_group groups[] = {
     CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
     {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Output", .flags = flags},
+    {.title = "Output", .flags = pfw_options_of_view, .offset = FIELD(options)},
+    {.flags = flags},
     {.flags = cli_force_flags, .offset = FIELD(input)},
     CLI_UPSTREAM_GROUP(FIELD(input)),
     {0},

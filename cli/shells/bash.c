@@ -29,22 +29,22 @@ static const char tail[] = "    *) offer=(-f) ;;\n"
                            "}\n";
 
 /* Sets the arguments of compgen. */
-static void print_offer(const cli_flag *flag)
+static void print_offer(const pfw_option *flag)
 {
     cli_print("offer=(");
     if (flag && cli_has_words(flag)) {
         cli_print("-W '");
         cli_print_words(flag);
         cli_print("'");
-    } else if (flag && flag->completes != CLI_NOTHING) {
-        cli_print("%s", flag->completes == CLI_DIRECTORIES ? "-d" : "-f");
+    } else if (flag && flag->names != PFW_NAMES_NOTHING) {
+        cli_print("%s", flag->names == PFW_NAMES_DIRECTORY ? "-d" : "-f");
     }
     cli_print(")");
 }
 
 static void print_call(const cli_call *call)
 {
-    const cli_flag *operand = NULL;
+    const pfw_option *operand = NULL;
     cli_print("    '%s')\n        case $previous in\n", cli_call_label(call).text);
     for (cli_walk at = {.call = call}; cli_walk_next(&at);) {
         if (!at.flag->name && !operand)
@@ -71,7 +71,7 @@ static void print_call(const cli_call *call)
 void cli_print_bash(void)
 {
     cli_print("%s    pfw) ", head);
-    print_offer(&(cli_flag){.completes = CLI_COMMANDS});
+    print_offer(&(pfw_option){.names = PFW_NAMES_COMMAND});
     cli_print(" flags='--help --version' ;;\n");
     cli_each_call(print_call);
     cli_print("%scomplete -F _pfw pfw", tail);

@@ -18,23 +18,23 @@ static void begin_rule(const cli_call *call)
         cli_print("complete -c pfw -n '__pfw_runs %s'", call->command->name);
 }
 
-static void print_value(const cli_flag *flag)
+static void print_value(const pfw_option *flag)
 {
     if (cli_has_words(flag)) {
         cli_print(" -f -a '");
         cli_print_words(flag);
         cli_print("'");
-    } else if (flag->completes == CLI_DIRECTORIES) {
+    } else if (flag->names == PFW_NAMES_DIRECTORY) {
         cli_print(" -f -a '(__fish_complete_directories)'");
     } else {
-        cli_print(" %s", flag->completes == CLI_FILES ? "-F" : "-f");
+        cli_print(" %s", flag->names == PFW_NAMES_FILE ? "-F" : "-f");
     }
 }
 
 static void print_call(const cli_call *call)
 {
     for (cli_walk at = {.call = call}; cli_walk_next(&at);) {
-        const cli_flag *flag = at.flag;
+        const pfw_option *flag = at.flag;
         begin_rule(call);
         if (flag->name)
             cli_print(" -l %s%s", flag->name, flag->value ? " -r" : "");

@@ -6,9 +6,9 @@
 void cli_each_call(void (*visit)(const cli_call *call))
 {
     for (const cli_command *const *command = cli_commands; *command; command++) {
-        visit(&(cli_call){*command, false});
+        visit(&(cli_call){.command = *command});
         if ((*command)->upstream.name)
-            visit(&(cli_call){*command, true});
+            visit(&(cli_call){.command = *command, .upstream = true});
     }
 }
 
@@ -19,12 +19,12 @@ void cli_print_upstream_names(void)
             cli_print(" %s", (*command)->upstream.name);
 }
 
-bool cli_has_words(const cli_flag *flag)
+bool cli_has_words(const pfw_option *flag)
 {
-    return flag->choices || flag->completes == CLI_COMMANDS;
+    return flag->choices || flag->names == PFW_NAMES_COMMAND;
 }
 
-void cli_print_words(const cli_flag *flag)
+void cli_print_words(const pfw_option *flag)
 {
     if (flag->choices) {
         for (size_t i = 0; flag->choices[i]; i++)

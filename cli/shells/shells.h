@@ -15,7 +15,7 @@ void cli_each_call(void (*visit)(const cli_call *call));
 void cli_print_upstream_names(void);
 
 /* Prints the words that a flag's value can be, between spaces. */
-bool cli_has_words(const cli_flag *flag);
-void cli_print_words(const cli_flag *flag);
+bool cli_has_words(const pfw_option *flag);
+void cli_print_words(const pfw_option *flag);
 
 #endif

@@ -15,7 +15,7 @@ static void print_escaped(const char *text)
     }
 }
 
-static void print_value(const cli_flag *flag)
+static void print_value(const pfw_option *flag)
 {
     cli_print(":");
     print_escaped(flag->value);
@@ -23,16 +23,16 @@ static void print_value(const cli_flag *flag)
         cli_print(":(");
         cli_print_words(flag);
         cli_print(")");
-    } else if (flag->completes == CLI_NOTHING) {
+    } else if (flag->names == PFW_NAMES_NOTHING) {
         cli_print(": ");
     } else {
-        cli_print(":_files%s", flag->completes == CLI_DIRECTORIES ? " -/" : "");
+        cli_print(":_files%s", flag->names == PFW_NAMES_DIRECTORY ? " -/" : "");
     }
 }
 
-static void print_flag(const cli_flag *flag, bool by_letter)
+static void print_flag(const pfw_option *flag, bool by_letter)
 {
-    cli_print(" \\\n            '%s", flag->type == CLI_LIST ? "*" : "");
+    cli_print(" \\\n            '%s", flag->type == PFW_OPTION_LIST || flag->repeats ? "*" : "");
     if (flag->name) {
         if (by_letter)
             cli_print("-%c%s[", flag->letter, flag->value ? "+" : "");

@@ -1,13 +1,10 @@
 /*
- * commands.c - the library's reports with all their options, as the commands give them.
+ * commands.c - runs the library's operations.
  *
  * Each output goes to a file, or into a window that keeps a bounded part of it and counts
- * the rest. pfwkit/_commands.py has the tuples of options.
+ * the rest. Aggregations and comparisons can give a table instead.
  */
 #include "native.h"
-
-#include <pfw/call_tree.h>
-#include <pfw/chains.h>
 
 enum { MOST_OUTPUTS = 4 };
 
@@ -19,18 +16,11 @@ typedef struct {
 } window;
 
 typedef struct {
+    const pfw_options *trace_options;
     pfw_filter filter;
-    union {
-        pfw_view_options view;
-        pfw_info_options info;
-        pfw_stats_options stats;
-        pfw_aggregate_options aggregate;
-        pfw_chains_options chains;
-        pfw_tree_write_options trees[MOST_OUTPUTS];
-        const char *fields;
-        int flag;
-    } options;
-    comparison comparison;
+    operation_options options[MOST_OUTPUTS]; /* only a call tree has some for each output */
+    path_list baselines, variants;
+    pfw_table *table;
 
     size_t count;
     pfw_output outputs[MOST_OUTPUTS];
@@ -49,21 +39,12 @@ static void add_figure(request *r, const char *name, uint64_t value)
     r->figures[r->figure_count++].value = value;
 }
 
-/* ---- The commands. Each has a reader of its options, which returns 0 if it fails. ---- */
+/* ---- The operations ---- */
 
-static int read_view(PyObject *tuple, request *r)
+static pfw_status do_view(request *r, pfw_trace *trace, pfw_error *err)
 {
-    pfw_view_options *o = &r->options.view;
-    *o = PFW_INIT(pfw_view_options);
-    return PyArg_ParseTuple(tuple, "IIKzz", &o->no_metadata, &o->unordered, &o->limit, &o->sort,
-                            &o->fields);
-}
-
-static pfw_status do_view(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    request *r = user;
     pfw_summary s = PFW_INIT(pfw_summary);
-    pfw_status status = pfw_view(*trace, &r->filter, &r->options.view, r->outputs, &s, err);
+    pfw_status status = pfw_view(trace, &r->filter, &r->options->as.view, r->outputs, &s, err);
     add_figure(r, "matched", s.events_matched);
     add_figure(r, "scanned", s.events_scanned);
     add_figure(r, "files", s.files);
@@ -72,33 +53,18 @@ static pfw_status do_view(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw
     return status;
 }
 
-static int read_flag(PyObject *tuple, request *r)
+static pfw_status do_validate(request *r, pfw_trace *trace, pfw_error *err)
 {
-    return PyArg_ParseTuple(tuple, "|p", &r->options.flag);
-}
-
-static pfw_status do_save_recipe(call *Py_UNUSED(c), pfw_trace **Py_UNUSED(trace), void *user,
-                                 pfw_error *err)
-{
-    const request *r = user;
-    return pfw_recipe_save(&r->filter, r->options.flag, r->outputs->path, err);
-}
-
-static pfw_status do_validate(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    request *r = user;
     uint64_t damaged = 0;
-    pfw_status status = pfw_validate(*trace, r->outputs, &damaged, err);
+    pfw_status status = pfw_validate(trace, r->outputs, &damaged, err);
     add_figure(r, "damaged_files", damaged);
     return status;
 }
 
-static pfw_status do_index(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+static pfw_status do_index(request *r, pfw_trace *trace, pfw_error *err)
 {
-    request *r = user;
     pfw_index_summary s = PFW_INIT(pfw_index_summary);
-    pfw_index_options options = {.struct_size = sizeof options, .rebuild = r->options.flag};
-    pfw_status status = pfw_index_build(*trace, &options, &s, err);
+    pfw_status status = pfw_index_build(trace, &r->options->as.index, &s, err);
     add_figure(r, "files_indexed", s.files_indexed);
     add_figure(r, "files_fresh", s.files_fresh);
     add_figure(r, "files_failed", s.files_failed);
@@ -109,139 +75,107 @@ static pfw_status do_index(call *Py_UNUSED(c), pfw_trace **trace, void *user, pf
     return status;
 }
 
-static int read_count(PyObject *tuple, request *r)
+static pfw_status do_count(request *r, pfw_trace *trace, pfw_error *err)
 {
-    return PyArg_ParseTuple(tuple, "z", &r->options.fields);
-}
-
-static pfw_status do_count(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    request *r = user;
-    if (r->options.fields)
-        return pfw_count_by(*trace, &r->filter, r->options.fields, r->outputs, err);
+    if (r->options->as.count.by)
+        return pfw_count_by(trace, &r->filter, r->options->as.count.by, r->outputs, err);
     uint64_t count = 0;
-    pfw_status status = pfw_count(*trace, &r->filter, &count, err);
+    pfw_status status = pfw_count(trace, &r->filter, &count, err);
     add_figure(r, "count", count);
     return status;
 }
 
-static int read_info(PyObject *tuple, request *r)
+static pfw_status do_info(request *r, pfw_trace *trace, pfw_error *err)
 {
-    pfw_info_options *o = &r->options.info;
-    *o = PFW_INIT(pfw_info_options);
-    return PyArg_ParseTuple(tuple, "II", &o->detailed, &o->rebuild);
+    return pfw_info(trace, &r->options->as.info, r->outputs, err);
 }
 
-static pfw_status do_info(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+static pfw_status do_stats(request *r, pfw_trace *trace, pfw_error *err)
 {
-    const request *r = user;
-    return pfw_info(*trace, &r->options.info, r->outputs, err);
+    return pfw_stats(trace, &r->filter, &r->options->as.stats, r->outputs, err);
 }
 
-static int read_stats(PyObject *tuple, request *r)
+static pfw_status do_aggregate(request *r, pfw_trace *trace, pfw_error *err)
 {
-    pfw_stats_options *o = &r->options.stats;
-    *o = PFW_INIT(pfw_stats_options);
-    return PyArg_ParseTuple(tuple, "IzzzKK", &o->merge, &o->report, &o->group_by, &o->sort, &o->top,
-                            &o->top_threads);
-}
-
-static pfw_status do_stats(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    const request *r = user;
-    return pfw_stats(*trace, &r->filter, &r->options.stats, r->outputs, err);
-}
-
-static int read_aggregate(PyObject *tuple, request *r)
-{
-    return to_aggregate_options(tuple, &r->options.aggregate);
-}
-
-static pfw_status do_aggregate(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    request *r = user;
+    const pfw_aggregate_options *options = &r->options->as.aggregate;
+    if (!r->count)
+        return pfw_aggregate_table(trace, &r->filter, options, &r->table, err);
     uint64_t rows = 0;
-    pfw_status status =
-        pfw_aggregate(*trace, &r->filter, &r->options.aggregate, r->outputs, &rows, err);
+    pfw_status status = pfw_aggregate(trace, &r->filter, options, r->outputs, &rows, err);
     add_figure(r, "row_count", rows);
     return status;
 }
 
-static int read_compare(PyObject *tuple, request *r)
+static pfw_status do_compare(request *r, pfw_trace *Py_UNUSED(trace), pfw_error *err)
 {
-    return to_comparison(tuple, &r->comparison);
-}
-
-static pfw_status do_compare(call *c, pfw_trace **Py_UNUSED(trace), void *user, pfw_error *err)
-{
-    request *r = user;
+    pfw_compare_options *options = &r->options->as.compare;
+    options->baselines = r->baselines.items;
+    options->baseline_count = r->baselines.count;
+    options->variants = r->variants.items;
+    options->variant_count = r->variants.count;
+    if (!r->count)
+        return pfw_compare_table(r->trace_options, &r->filter, options, &r->table, err);
     pfw_compare_summary s = PFW_INIT(pfw_compare_summary);
-    pfw_status status =
-        pfw_compare(call_options(c), &r->filter, &r->comparison.options, r->outputs, &s, err);
+    pfw_status status = pfw_compare(r->trace_options, &r->filter, options, r->outputs, &s, err);
     add_figure(r, "compared", s.compared);
     add_figure(r, "regressions", s.regressions);
     return status;
 }
 
-static int read_chains(PyObject *tuple, request *r)
+static pfw_status do_analyze(request *r, pfw_trace *trace, pfw_error *err)
 {
-    pfw_chains_options *o = &r->options.chains;
-    *o = PFW_INIT(pfw_chains_options);
-    return PyArg_ParseTuple(tuple, "ssIIIL", &o->pattern, &o->name, &o->scope,
-                            &o->no_exclusive_wildcard, &o->summary, &o->chain_pid);
+    return pfw_analyze(trace, &r->filter, &r->options->as.diagnosis, r->outputs, err);
 }
 
-static pfw_status do_chains(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+static pfw_status do_diagnose(request *r, pfw_trace *trace, pfw_error *err)
 {
-    request *r = user;
+    pfw_trace *baseline = NULL;
+    pfw_status status = r->baselines.count ? pfw_trace_open(r->baselines.items, r->baselines.count,
+                                                            r->trace_options, &baseline, err)
+                                           : PFW_OK;
+    if (status == PFW_OK)
+        status =
+            pfw_diagnose(trace, baseline, &r->filter, &r->options->as.diagnosis, r->outputs, err);
+    pfw_trace_close(baseline);
+    return status;
+}
+
+static pfw_status do_chains(request *r, pfw_trace *trace, pfw_error *err)
+{
     uint64_t count = 0;
-    pfw_status status = pfw_chains(*trace, &r->filter, &r->options.chains, r->outputs, &count, err);
+    pfw_status status =
+        pfw_chains(trace, &r->filter, &r->options->as.chains, r->outputs, &count, err);
     add_figure(r, "count", count);
     return status;
 }
 
-/* A layout and a depth for each output. */
-static int read_call_tree(PyObject *tuple, request *r)
+static pfw_status do_call_tree(request *r, pfw_trace *trace, pfw_error *err)
 {
-    for (size_t i = 0; i < r->count; i++) {
-        pfw_tree_write_options *o = &r->options.trees[i];
-        *o = PFW_INIT(pfw_tree_write_options);
-        PyObject *pair = PyTuple_GetItem(tuple, (Py_ssize_t)i);
-        if (!pair || !PyArg_ParseTuple(pair, "II", &o->layout, &o->max_depth))
-            return 0;
-    }
-    return 1;
-}
-
-static pfw_status do_call_tree(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
-{
-    const request *r = user;
     pfw_tree_target targets[MOST_OUTPUTS];
     for (size_t i = 0; i < MOST_OUTPUTS; i++)
-        targets[i] = (pfw_tree_target){&r->options.trees[i], &r->outputs[i]};
-    return pfw_call_tree(*trace, &r->filter, targets, r->count, err);
+        targets[i] = (pfw_tree_target){&r->options[i].as.tree, &r->outputs[i]};
+    return pfw_call_tree(trace, &r->filter, targets, r->count, err);
 }
 
-typedef struct {
-    const char *name;
-    int (*read_options)(PyObject *tuple, request *r);
-    job_action action;
-} command;
-
-static const command commands[] = {
-    {"view", read_view, do_view},
-    {"save_recipe", read_flag, do_save_recipe},
-    {"validate", read_flag, do_validate},
-    {"index", read_flag, do_index},
-    {"count", read_count, do_count},
-    {"info", read_info, do_info},
-    {"stats", read_stats, do_stats},
-    {"aggregate", read_aggregate, do_aggregate},
-    {"compare", read_compare, do_compare},
-    {"chains", read_chains, do_chains},
-    {"call_tree", read_call_tree, do_call_tree},
-    {0},
-};
+static pfw_status do_operation(call *c, pfw_trace **trace, void *user, pfw_error *err)
+{
+    static const struct {
+        const char *name;
+        pfw_status (*run)(request *r, pfw_trace *trace, pfw_error *err);
+    } runners[] = {
+        {"view", do_view},           {"validate", do_validate}, {"index", do_index},
+        {"count", do_count},         {"info", do_info},         {"stats", do_stats},
+        {"aggregate", do_aggregate}, {"compare", do_compare},   {"analyze", do_analyze},
+        {"diagnose", do_diagnose},   {"chains", do_chains},     {"call-tree", do_call_tree},
+    };
+    request *r = user;
+    r->trace_options = call_options(c);
+    for (size_t i = 0; i < sizeof runners / sizeof *runners; i++)
+        if (strcmp(runners[i].name, r->options->operation->name) == 0)
+            return runners[i].run(r, *trace, err);
+    *err = (pfw_error){PFW_EINVAL, 0, "the package cannot run that operation"};
+    return err->code;
+}
 
 /* ---- Outputs ---- */
 
@@ -272,7 +206,7 @@ static int open_outputs(PyObject *tuple, request *r)
         pfw_output *output = &r->outputs[i];
         window *w = &r->windows[i];
         *output = PFW_INIT(pfw_output);
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "IyKK|I", &output->format,
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "IyKKI", &output->format,
                               &output->path, &w->skip_lines, &w->room, &output->force))
             return 0;
         if (!(w->kept = open_memstream(&w->text, &w->size))) {
@@ -309,35 +243,73 @@ static PyObject *make_result(request *r)
     return result;
 }
 
-static PyObject *run_command(PyObject *Py_UNUSED(module), PyObject *args)
+/* A pair of tuples: the baselines, and the variants. */
+static bool read_runs(PyObject *pair, request *r)
 {
-    const char *name;
-    PyObject *source, *options, *outputs;
-    request r = {0};
-    if (!PyArg_ParseTuple(args, "sOO&O!O!", &name, &source, to_filter, &r.filter, &PyTuple_Type,
-                          &options, &PyTuple_Type, &outputs))
-        return NULL;
-    const command *chosen = commands;
-    while (chosen->name && strcmp(chosen->name, name) != 0)
-        chosen++;
-    if (!chosen->name)
-        return PyErr_Format(PyExc_ValueError, "no command is named %s", name);
+    PyObject *baselines, *variants;
+    return PyArg_ParseTuple(pair, "OO", &baselines, &variants) &&
+           read_paths(baselines, &r->baselines) == 0 && read_paths(variants, &r->variants) == 0;
+}
 
-    call *c = open_outputs(outputs, &r) && chosen->read_options(options, &r)
-                  ? run_job(source, chosen->action, &r)
-                  : NULL;
+static void free_request(request *r)
+{
+    for (size_t i = 0; i < MOST_OUTPUTS; i++) {
+        options_free(&r->options[i]);
+        if (r->windows[i].kept)
+            (void)fclose(r->windows[i].kept);
+        free(r->windows[i].text);
+    }
+    free(r->baselines.items);
+    free(r->variants.items);
+}
+
+static PyObject *run_operation(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *source, *options, *outputs, *runs;
+    request r = {0};
+    bool is_ready = PyArg_ParseTuple(args, "OO&O!O!O", &source, to_filter, &r.filter, &PyTuple_Type,
+                                     &options, &PyTuple_Type, &outputs, &runs) &&
+                    open_outputs(outputs, &r) && read_runs(runs, &r);
+    for (size_t i = 0; is_ready && i < r.count; i++) {
+        PyObject *item = PyTuple_GetItem(options, (Py_ssize_t)i);
+        is_ready = item && read_options(item, &r.options[i]);
+    }
+    call *c = is_ready ? run_job(source, do_operation, &r) : NULL;
     PyObject *result = c ? make_result(&r) : NULL;
     call_release(c);
-    for (window *w = r.windows; w < r.windows + MOST_OUTPUTS && w->kept; w++) {
-        (void)fclose(w->kept);
-        free(w->text);
-    }
-    comparison_free(&r.comparison);
+    free_request(&r);
     return result;
 }
 
+static PyObject *run_for_rows(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyObject *source, *options, *runs, *result = NULL;
+    request r = {0};
+    if (PyArg_ParseTuple(args, "OO&OO", &source, to_filter, &r.filter, &options, &runs) &&
+        read_options(options, r.options) && read_runs(runs, &r))
+        result = run_for_table(source, do_operation, &r, &r.table);
+    free_request(&r);
+    return result;
+}
+
+static PyObject *save_recipe(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    pfw_filter filter;
+    int no_metadata;
+    const char *path;
+    pfw_error err;
+    if (!PyArg_ParseTuple(args, "O&py", to_filter, &filter, &no_metadata, &path))
+        return NULL;
+    PyThreadState *state = PyEval_SaveThread();
+    pfw_status status = pfw_recipe_save(&filter, no_metadata, path, &err);
+    PyEval_RestoreThread(state);
+    return status == PFW_OK ? Py_NewRef(Py_None) : raise_error(&err);
+}
+
 PyMethodDef command_functions[] = {
-    {"run_command", run_command, METH_VARARGS,
+    {"run_operation", run_operation, METH_VARARGS,
      "Its figures, and for each output the text kept, all its lines and its bytes."},
+    {"run_for_rows", run_for_rows, METH_VARARGS, "An aggregation or a comparison, as a table."},
+    {"save_recipe", save_recipe, METH_VARARGS, "Save a filter in a file."},
     {0},
 };

@@ -52,9 +52,8 @@ static bool fill(PyObject *module)
            PyModule_AddFunctions(module, part_functions) == 0 &&
            PyModule_AddFunctions(module, output_functions) == 0 &&
            PyModule_AddFunctions(module, stream_functions) == 0 &&
-           PyModule_AddFunctions(module, analysis_functions) == 0 &&
+           PyModule_AddFunctions(module, option_functions) == 0 &&
            PyModule_AddFunctions(module, reshape_functions) == 0 &&
-           PyModule_AddFunctions(module, diagnosis_functions) == 0 &&
            PyModule_AddStringConstant(module, "version", pfw_version()) == 0;
 }
 

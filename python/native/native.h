@@ -17,6 +17,7 @@
 
 #include <errno.h>
 #include <pfw/internal/members.h>
+#include <pfw/internal/operations.h>
 #include <pfw/internal/outputs.h>
 #include <pfw/internal/parts.h>
 #include <stdbool.h>
@@ -78,24 +79,35 @@ PyObject *run_for_text(PyObject *source, job_action action, void *user, pfw_outp
 /* The same, but returns the table that action left in *table. */
 PyObject *run_for_table(PyObject *source, job_action action, void *user, pfw_table **table);
 
-/* ---- index.c, analysis.c, reshape.c, chains.c, diagnosis.c ---- */
+/* ---- index.c, reshape.c, chains.c ---- */
 
-extern PyMethodDef index_functions[], analysis_functions[], reshape_functions[], chain_functions[],
-    diagnosis_functions[];
+extern PyMethodDef index_functions[], reshape_functions[], chain_functions[];
 
-/* An "O&" converter from an AggregateOptions, which borrows its strings. */
-int to_aggregate_options(PyObject *tuple, void *options);
+/* ---- options.c ---- */
 
-/* The options of a comparison, with what they point to. */
+extern PyMethodDef option_functions[];
+
 typedef struct {
-    pfw_compare_options options;
-    path_list baselines, variants;
-    double threshold;
-} comparison;
+    const pfw_operation *operation;
+    union {
+        uint32_t struct_size;
+        pfw_view_options view;
+        pfw_count_options count;
+        pfw_stats_options stats;
+        pfw_aggregate_options aggregate;
+        pfw_compare_options compare;
+        pfw_diagnosis_options diagnosis;
+        pfw_tree_write_options tree;
+        pfw_chains_options chains;
+        pfw_info_options info;
+        pfw_index_options index;
+    } as;
+} operation_options;
 
-/* The same from a CompareOptions to a zeroed comparison, to be freed also after a failure. */
-int to_comparison(PyObject *tuple, void *out);
-void comparison_free(comparison *c);
+/* Fills zeroed options from an _options.Encoded, whose strings they borrow. False with an
+ * exception. Free them in either case. */
+bool read_options(PyObject *tuple, operation_options *options);
+void options_free(operation_options *options);
 
 /* ---- parts.c ---- */
 

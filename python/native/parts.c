@@ -4,7 +4,7 @@
 typedef struct {
     pfw_filter filter;
     pfw_read_options read;
-    pfw_aggregate_options aggregate;
+    operation_options options;
     unsigned part, parts;
     int flag;
     pfw_partial *partials;
@@ -171,18 +171,20 @@ static pfw_status do_aggregate_part(call *Py_UNUSED(c), pfw_trace **trace, void 
                                     pfw_error *err)
 {
     const request *r = user;
-    return pfw_aggregate_part(*trace, &r->filter, &r->aggregate, r->part, r->parts, &r->output,
-                              err);
+    return pfw_aggregate_part(*trace, &r->filter, &r->options.as.aggregate, r->part, r->parts,
+                              &r->output, err);
 }
 
 static PyObject *aggregate_part(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *source;
+    PyObject *source, *options, *result = NULL;
     request r = new_request();
-    if (!PyArg_ParseTuple(args, "OIIO&O&", &source, &r.part, &r.parts, to_filter, &r.filter,
-                          to_aggregate_options, &r.aggregate))
-        return NULL;
-    return run_for_text(source, do_aggregate_part, &r, &r.output, PFW_FORMAT_ARROW);
+    if (PyArg_ParseTuple(args, "OIIO&O", &source, &r.part, &r.parts, to_filter, &r.filter,
+                         &options) &&
+        read_options(options, &r.options))
+        result = run_for_text(source, do_aggregate_part, &r, &r.output, PFW_FORMAT_ARROW);
+    options_free(&r.options);
+    return result;
 }
 
 static pfw_status do_aggregate_merge(call *Py_UNUSED(c), pfw_trace **Py_UNUSED(trace), void *user,
@@ -201,21 +203,19 @@ static pfw_status do_aggregate_finish(call *Py_UNUSED(c), pfw_trace **trace, voi
                                       pfw_error *err)
 {
     request *r = user;
-    r->aggregate.partials = r->partials;
-    r->aggregate.partial_count = r->count;
-    return pfw_aggregate_table(*trace, &r->filter, &r->aggregate, &r->table, err);
+    r->options.as.aggregate.partials = r->partials;
+    r->options.as.aggregate.partial_count = r->count;
+    return pfw_aggregate_table(*trace, &r->filter, &r->options.as.aggregate, &r->table, err);
 }
 
 static PyObject *aggregate_finish(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *source, *partials;
+    PyObject *source, *partials, *options, *result = NULL;
     request r = new_request();
-    if (!PyArg_ParseTuple(args, "OOO&O&", &source, &partials, to_filter, &r.filter,
-                          to_aggregate_options, &r.aggregate))
-        return NULL;
-    PyObject *result = read_partials(partials, &r)
-                           ? run_for_table(source, do_aggregate_finish, &r, &r.table)
-                           : NULL;
+    if (PyArg_ParseTuple(args, "OOO&O", &source, &partials, to_filter, &r.filter, &options) &&
+        read_options(options, &r.options) && read_partials(partials, &r))
+        result = run_for_table(source, do_aggregate_finish, &r, &r.table);
+    options_free(&r.options);
     free(r.partials);
     return result;
 }

@@ -7,6 +7,7 @@
 
 from pfwkit import _native
 from pfwkit._native import JsonDictValue
+from pfwkit.analysis import aggregate, compare, count, stats
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
 from pfwkit.call_tree import CallTree
 from pfwkit.diagnosis import analyze, diagnose
@@ -58,8 +59,11 @@ __all__ = [
     "TraceReader",
     "TraceValueError",
     "TraceWarning",
+    "aggregate",
     "analyze",
+    "compare",
     "compress",
+    "count",
     "diagnose",
     "get_default_runtime",
     "merge",
@@ -71,5 +75,6 @@ __all__ = [
     "report",
     "set_default_runtime",
     "split",
+    "stats",
     "write_arrow",
 ]

@@ -1,13 +1,15 @@
-"""The library's reports, with the options that native/commands.c reads."""
+"""Runs the library's operations, keeping as much of each output as the caller asks for."""
 
+import os
+from collections.abc import Mapping
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from pfwkit import _native
-from pfwkit._source import Filter, Source
+from pfwkit import _native, _options, _source
+from pfwkit._source import Filter, Paths, Source
 
-_EVERYTHING = 2**63 - 1
+Runs: TypeAlias = tuple[tuple[bytes, ...], tuple[bytes, ...]]  # the baselines and the variants
 
 
 class Format(IntEnum):
@@ -33,64 +35,26 @@ class Layout(IntEnum):
     BINARY = 5
     ARROW = 6
 
-
-class ViewOptions(NamedTuple):
-    no_metadata: bool
-    unordered: bool = False
-    limit: int = 0
-    sort: str | None = None
-    fields: str | None = None
+    @property
+    def format(self) -> str:
+        """Its name as an option of the call tree."""
+        return _options.DECLARED["call-tree"]["format"].choices[self]
 
 
-class InfoOptions(NamedTuple):
-    detailed: bool
-    rebuild: bool = False
+class Output(NamedTuple):
+    format: Format
+    path: bytes = b""
+    skip_lines: int = 0
+    keep_bytes: int = 2**63 - 1
+    force: bool = False
 
 
-class StatsOptions(NamedTuple):
-    merge: bool
-    report: str | None
-    group_by: str | None
-    sort: str | None
-    top: int
-    top_threads: int
+class Kept(NamedTuple):
+    """The part of an output that was kept, and the size of all that was not skipped."""
 
-
-class AggregateOptions(NamedTuple):
-    rebuild: bool
-    by: str | None
-    group_keys: str | None
-    interval: str | None
-    metrics: str | None
-    percentiles: str | None
-    relative_accuracy: float
-    having: str | None
-    boundaries: str | None
-    event_format: str | None = None
-    all_args: bool = False
-    no_parents: bool = False
-
-
-class CompareOptions(NamedTuple):
-    rebuild: bool
-    baselines: tuple[bytes, ...]
-    variants: tuple[bytes, ...]
-    config: bytes = b""
-    group_by: str | None = None
-    metrics: str | None = None
-    interval: str | None = None
-    threshold: float | None = None
-    baseline_index_dir: bytes = b""
-    variant_index_dir: bytes = b""
-
-
-class ChainsOptions(NamedTuple):
-    pattern: str
-    name: str
-    scope: int
-    no_exclusive_wildcard: bool
-    summary: bool
-    chain_pid: int = 0
+    text: bytes
+    total_lines: int  # with those that were skipped
+    total_bytes: int
 
 
 def ending_of(path: Path) -> str:
@@ -110,15 +74,49 @@ def layout_of(path: Path) -> Layout:
     return named.get(ending_of(path), Layout.CHROME)
 
 
+def runs_of(baseline: Paths, variant: Paths = ()) -> Runs:
+    def encoded(name: str, runs: Paths) -> tuple[bytes, ...]:
+        return tuple(os.fsencode(path) for path in _source.path_texts(name, runs) if path)
+
+    return encoded("baseline", baseline), encoded("variant", variant)
+
+
+def with_default_args(options: Mapping[str, Any]) -> dict[str, Any]:
+    """As in `pfw aggregate`, every numeric arg is a metric unless the key is the caller's."""
+    if options.get("default_args") is not None:
+        return dict(options)
+    return {**options, "default_args": options.get("by") is None}
+
+
+def run(
+    name: str,
+    source: Source,
+    selection: Filter,
+    options: Mapping[str, Any] | list[Mapping[str, Any]],
+    *outputs: Output,
+    runs: Runs = ((), ()),
+) -> tuple[dict[str, int], list[Kept]]:
+    """The operation's figures, and what was kept of each output; without any, of one in JSON.
+
+    A call tree has options for each of its outputs.
+    """
+    each = options if isinstance(options, list) else [options]
+    encoded = tuple(_options.encode(name, chosen) for chosen in each)
+    figures, kept = _native.run_operation(
+        source, selection, encoded, outputs or (Output(Format.JSON),), runs
+    )
+    return figures, [Kept(*output) for output in kept]
+
+
 def report(
     name: str,
     source: Source,
-    options: tuple[object, ...],
+    options: Mapping[str, Any],
     selection: Filter | None = None,
     format: Format = Format.JSON,
     path: bytes = b"",
+    runs: Runs = ((), ()),
 ) -> bytes:
-    """A command's whole output, unless that goes to a path."""
-    outputs = ((format, path, 0, _EVERYTHING),)
-    _, ((text, _, _),) = _native.run_command(name, source, selection or Filter(), options, outputs)
-    return text
+    """An operation's whole output, unless that goes to a path."""
+    _, (kept,) = run(name, source, selection or Filter(), options, Output(format, path), runs=runs)
+    return kept.text

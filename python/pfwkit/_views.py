@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from pfwkit import _commands, _messages, _native, _source, errors
-from pfwkit._commands import Format, ViewOptions
+from pfwkit._commands import Format, Output
 from pfwkit._source import Filter, Mode, Source
 from pfwkit.errors import (
     TraceError,
@@ -292,7 +292,7 @@ def _index_for_chunks(source: Source) -> dict[str, int]:
     if _source.asks_for_index(source):
         _source.build_index(source)
     elif not all(file["fresh"] for file in _source.describe(source)):
-        info = _commands.report("info", _source.building(source), (True, False))
+        info = _commands.report("info", _source.building(source), {"detailed": True})
         details = json.loads(os.fsdecode(info))["details"]
         return {file["path"]: file["uncompressed_bytes"] for file in details}
     return {}
@@ -332,10 +332,10 @@ def warn_if_nothing_matches(source: Source, view: View) -> None:
     """No single chunk can tell, so this reads the whole set up to its first match."""
     if view.selection.query is None:
         return
-    options, kept_nowhere = ViewOptions(no_metadata=True, limit=1), (Format.NDJSON, b"", 0, 0)
+    options, kept_nowhere = {"no_metadata": True, "limit": 1}, Output(Format.NDJSON, keep_bytes=0)
     # Planning and writing report a file that is damaged or missing.
     with _messages.only_no_match_warnings(), suppress(TracePartialError, TraceNotFoundError):
-        _native.run_command("view", source, view.selection, options, (kept_nowhere,))
+        _commands.run("view", source, view.selection, options, kept_nowhere)
 
 
 def chunk_options(

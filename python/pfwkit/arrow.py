@@ -308,3 +308,12 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
             _messages.warn_of_losses(path, losses.decode(errors="replace"))
     tables = [table for table in found if table is not None and table.num_rows]
     return pyarrow.concat_tables(tables, promote_options="default") if tables else None
+
+
+def batches_of(table: _native.Table, most_rows: int) -> Iterator[ArrowBatch]:
+    while (piece := table.next_batch(most_rows)) is not None:
+        yield ArrowBatch(piece)
+
+
+def table_of(table: _native.Table) -> ArrowTable:
+    return ArrowTable(list(batches_of(table, 1 << 16)))

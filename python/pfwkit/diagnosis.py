@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
-from pfwkit import _native, _source
+from pfwkit import _commands, _options, _source
+from pfwkit._commands import Format
 from pfwkit._source import Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 __all__ = ["analyze", "diagnose"]
+
+_INPUT = ("query", "index_dir", "runtime")
 
 
 class Keywords(TypedDict, total=False):
@@ -28,37 +31,12 @@ class Keywords(TypedDict, total=False):
     runtime: Runtime | None
 
 
-class DiagnosisOptions(NamedTuple):
-    """The parts of pfw_diagnosis_options that the package uses."""
-
-    top: int
-    buckets: int
-    heatmap: bool
-    sort: str | None
-    preset: str | None
-    view: str | None
-    config: bytes
-    settings: str | None
-    compute: str | None
-    scope: str | None
-
-
-def _options(given: Keywords, view: str | None) -> DiagnosisOptions:
-    _source.check_keywords(given, Keywords.__optional_keys__)
-    config, compute = given.get("config"), given.get("compute")
-    is_file = config is not None and not isinstance(config, Mapping)
-    return DiagnosisOptions(
-        min(_source.positive("top", given.get("top", 20)), 2**32 - 1),
-        min(_source.positive("buckets", given.get("buckets", 60)), 2**32 - 1),
-        bool(given.get("heatmap")),
-        given.get("sort"),
-        given.get("preset"),
-        view,
-        _source.path_bytes("config", config) if is_file else b"",  # type: ignore[arg-type]
-        json.dumps(dict(config)) if isinstance(config, Mapping) else None,
-        None if compute is None else _source.query_text(compute) or "",
-        given.get("scope"),
-    )
+def _options_of(given: Keywords) -> dict[str, Any]:
+    options: dict[str, Any] = {k: v for k, v in given.items() if k not in _INPUT}
+    if isinstance(options.get("config"), Mapping):
+        settings = json.dumps(dict(options.pop("config")))
+        return _options.combined({"settings": settings}, options)
+    return options | {"config": options.get("config") or None}
 
 
 def examine(
@@ -71,21 +49,28 @@ def examine(
     baseline: Paths | None = None,
 ) -> str:
     """What `pfw analyze` or `pfw diagnose` prints."""
-    options = _options(keywords, view)
+    _source.check_keywords(keywords, frozenset([*_INPUT, *_options.DECLARED["diagnose"]]))
+    options = _options_of(keywords) | ({} if with_findings else {"view": view})
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
     earlier = () if baseline is None else _source.source_of(baseline, "", None).paths
     if not source.paths or (baseline is not None and not earlier):
         raise TraceValueError("the list of paths is empty")
     selection = _source.Filter(_source.query_text(keywords.get("query")))
-    return _native.examine(source, selection, options, with_findings, earlier, as_json).decode()
+    name, form = (
+        "diagnose" if with_findings else "analyze",
+        Format.JSON if as_json else Format.TABLE,
+    )
+    return _commands.report(name, source, options, selection, form, runs=(earlier, ())).decode()
 
 
+@_options.documented("analyze", without=["view"])
 def analyze(paths: Paths, **keywords: Unpack[Keywords]) -> dict[str, Any]:
     """A run's totals, its figures for each scope, and tables such as by_file and by_time."""
     result: dict[str, Any] = json.loads(examine(paths, keywords, with_findings=False))
     return result
 
 
+@_options.documented("diagnose")
 def diagnose(
     paths: Paths, baseline: Paths | None = None, **keywords: Unpack[Keywords]
 ) -> dict[str, Any]:

@@ -274,7 +274,7 @@ class Indexer(_HoldsNothingOpen):
 
     def _pids(self, file: dict[str, Any]) -> set[int | str]:
         source = _source.make_source([file["path"]], file["store"] or "", self._runtime)
-        counts = _commands.report("count", source, ("pid",), format=_commands.Format.NDJSON)
+        counts = _commands.report("count", source, {"by": "pid"}, format=_commands.Format.NDJSON)
         pids = (json.loads(line).get("pid") for line in counts.splitlines())
         return {
             int(pid) if isinstance(pid, str) and pid.isdecimal() else pid

@@ -33,8 +33,7 @@ def _inputs(paths: list[str], keywords: Keywords) -> list[StrPath]:
 def _call_paths(paths: list[str], keywords: Keywords) -> Any:
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
     selection = _source.Filter(_source.query_text(keywords.get("query")))
-    at_any_depth = _commands.Layout.MERGED, 0
-    return json.loads(_commands.report("call_tree", source, (at_any_depth,), selection))
+    return json.loads(_commands.report("call-tree", source, {}, selection))
 
 
 def _chart(paths: Paths, kind: str, title: str | None, keywords: Keywords) -> "Chart":

@@ -65,7 +65,7 @@ static const call_family *family_of(pfw_value name)
     return NULL;
 }
 
-pfw_operation pfw_operation_of(pfw_value name)
+pfw_call_action pfw_call_action_of(pfw_value name)
 {
     static const char *const names[] = {[PFW_DOES_OPEN] =
                                             "open openat creat fopen freopen tmpfile mkstemp",
@@ -82,7 +82,7 @@ pfw_operation pfw_operation_of(pfw_value name)
                                       : PFW_DOES_SYNC;
     char room[LONGEST_NAME];
     pfw_text text = plain_name(name, room);
-    for (pfw_operation operation = PFW_DOES_OPEN; operation < PFW_COUNT(names); operation++)
+    for (pfw_call_action operation = PFW_DOES_OPEN; operation < PFW_COUNT(names); operation++)
         if (pfw_text_among(text, names[operation]))
             return operation;
     return PFW_DOES_METADATA;

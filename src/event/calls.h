@@ -22,9 +22,9 @@ typedef enum {
     PFW_DOES_REWIND,
     PFW_DOES_MAP,
     PFW_DOES_NO_IO
-} pfw_operation;
+} pfw_call_action;
 
-pfw_operation pfw_operation_of(pfw_value name);
+pfw_call_action pfw_call_action_of(pfw_value name);
 
 /* Whether the `ret` of a call of this name is its bytes. */
 bool pfw_returns_bytes(pfw_value name);

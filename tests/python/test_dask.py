@@ -535,7 +535,7 @@ def test_on_a_cluster(many, client, run, tmp_path, monkeypatch, subtests, reques
         check_frame(many, run, [5], columns=NAMES)
     with losing_a_worker(client, "aggregate_part", "memory", tmp_path / "killed-2"):
         check_aggregate(many, run, [5], tmp_path / "none")
-    with losing_a_worker(client, "pfwkit-stage", "memory", tmp_path / "killed-3"):
+    with losing_a_worker(client, "pfwkit-index_part", "memory", tmp_path / "killed-3"):
         check_index(many, run, 5, tmp_path / "index")
     with losing_a_worker(client, "pfwkit-write", "memory", tmp_path / "killed-4"):
         check_write(many, run, tmp_path)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn, cast
 
-from pfwkit import _drawing, _native, _outputs
+from pfwkit import _drawing, _native, _options, _outputs
 from pfwkit._drawing import files, text
 from pfwkit.diagnosis import Keywords
 from pfwkit.errors import TraceError, TraceValueError
@@ -41,10 +41,14 @@ _FILTERS = [
     ("bytes", "", "START,END", "keep records that start in these bytes of each file's text"),
 ]
 _SETTINGS = [
-    ("config", "", "FILE", "JSON with thresholds, scopes, and queries for compute and phases"),
-    ("compute", "", "QUERY", "the spans that can hide I/O"),
-    ("scope", "", "SCOPE", "whose files: application (default), temporary, shared_memory, system"),
-    ("preset", "", "NAME", "the layers: posix (default) or dlio"),
+    (
+        option.flag,
+        "",
+        option.placeholder or "",
+        ": ".join([option.help, ", ".join(option.choices)]).removesuffix(": "),
+    )
+    for keyword, option in _options.DECLARED["diagnose"].items()
+    if keyword not in ("top", "sort", "buckets", "heatmap")  # which depend on the chart
 ]
 
 

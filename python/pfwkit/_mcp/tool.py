@@ -2,20 +2,21 @@
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, ClassVar, TypeAlias, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar, cast, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import SkipJsonSchema
 
 from pfwkit import _native, _source
-from pfwkit._commands import Format
+from pfwkit._commands import Format, Kept, Output
 from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Page, Reply
 from pfwkit._mcp.roots import Refusal
+from pfwkit._options import DECLARED, Option, Target, Type
 
 Count: TypeAlias = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Positive: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]
@@ -45,6 +46,62 @@ def path_list(given: Words) -> list[str]:
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    # From the keyword of each option of the tool's operation to its parameter.
+    option_names: ClassVar[dict[str, tuple[str, Option]]] = {}
+
+    def options(self, call: Call) -> dict[str, Any]:
+        """Those that were given, with any path kept within the roots."""
+        found = {}
+        for keyword, (name, option) in self.option_names.items():
+            value = getattr(self, name)
+            if value is None or (value in ("", []) and not option.may_be_empty):
+                continue
+            if option.is_list:
+                value = words(value) or ""
+            elif option.is_written:
+                is_file = option.names == Target.FILE
+                value = call.output(value) if is_file else call.output_folder(value)
+            elif option.names:
+                value = call.file(value)
+            found[keyword] = value
+        return found
+
+
+_Model = TypeVar("_Model", bound=type[Arguments])
+
+
+def _parameter(option: Option) -> tuple[Any, Any]:
+    kind = Words if option.is_list else option.annotation
+    if option.names or option.type == Type.QUERY:
+        kind = str
+    elif option.type == Type.NUMBER:
+        kind = Annotated[int, Field(ge=option.least, le=min(option.most or 2**31, 2**31 - 1))]
+    return kind | None, about(option.help[0].upper() + option.help[1:])
+
+
+def with_options(
+    operation: str, renamed: Mapping[str, str] | None = None, without: Collection[str] = ()
+) -> Callable[[_Model], _Model]:
+    """Gives a tool a parameter for each option of an operation, unless it has one of its own."""
+
+    def decorate(model: _Model) -> _Model:
+        names = {
+            keyword: ((renamed or {}).get(keyword, keyword), option)
+            for keyword, option in DECLARED[operation].items()
+            if keyword not in without
+        }
+        base: type[Arguments] = model
+        added: dict[str, Any] = {
+            name: _parameter(option)
+            for name, option in names.values()
+            if name not in base.model_fields
+        }
+        extended: Any = create_model(model.__name__, __base__=model, **added)
+        extended.option_names = names
+        return cast(_Model, extended)
+
+    return decorate
 
 
 class Replacing(Arguments):
@@ -100,14 +157,14 @@ class Filtered(Arguments):
 class Paged(Arguments):
     offset: Count = about("To go on after a capped result; see its left_out", 0)
 
-    def window(self, call: Call, form: Format) -> commands.Output:
-        return commands.Output(form, b"", self.offset, call.settings.max_result_bytes)
+    def window(self, call: Call, form: Format) -> Output:
+        return Output(form, b"", self.offset, call.settings.max_result_bytes)
 
-    def lines(self, kept: commands.Kept, advice: str) -> Page:
-        return Page("text", kept.lines(), self.offset, kept.total_lines, advice)
+    def lines(self, kept: Kept, advice: str) -> Page:
+        return Page("text", commands.lines(kept), self.offset, kept.total_lines, advice)
 
-    def rows(self, kept: commands.Kept, advice: str) -> Page:
-        rows = [commands.parse(line) for line in kept.lines()]
+    def rows(self, kept: Kept, advice: str) -> Page:
+        rows = [commands.parse(line) for line in commands.lines(kept)]
         return Page("rows", rows, self.offset, kept.total_lines, advice)
 
 

@@ -3,15 +3,13 @@
 import json
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
-from pfwkit import _source
-from pfwkit._commands import ChainsOptions, Format, report
+from pfwkit import _options, _source
+from pfwkit._commands import Format, report
 from pfwkit._source import Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 Scope: TypeAlias = Literal["thread", "process", "all"]
-
-_SCOPES = ["thread", "process", "all"]  # as in pfw_chain_scope
 
 
 class Keywords(TypedDict, total=False):
@@ -20,12 +18,6 @@ class Keywords(TypedDict, total=False):
     exclusive_wildcard: bool
     index_dir: StrPath
     runtime: Runtime | None
-
-
-def scope_number(scope: str) -> int:
-    if scope not in _SCOPES:
-        raise TraceValueError(f"unknown scope {scope!r}; choose thread, process or all")
-    return _SCOPES.index(scope)
 
 
 def _run(
@@ -37,13 +29,12 @@ def _run(
     path: bytes = b"",
     pid: int = 0,
 ) -> bytes:
-    _source.check_keywords(given, Keywords.__optional_keys__)
-    source = _source.source_of(paths, given.get("index_dir", ""), given.get("runtime"))
-    selection = _source.Filter(_source.query_text(given.get("query")))
-    scope = scope_number(given.get("scope", "thread"))
-    options = ChainsOptions(
-        pattern, name, scope, not given.get("exclusive_wildcard", True), summary, pid
-    )
+    options: dict[str, Any] = dict(given)
+    source = _source.source_of(paths, options.pop("index_dir", ""), options.pop("runtime", None))
+    selection = _source.Filter(_source.query_text(options.pop("query", None)))
+    own = {"pattern": pattern, "name": name, "summary": summary, "chain_pid": pid}
+    own["no_exclusive_wildcard"] = not options.pop("exclusive_wildcard", True)
+    options = _options.combined(own, options)
     format = Format.CHROME if path else Format.JSON
     return report("chains", source, options, selection, format, path)
 

@@ -6,15 +6,20 @@ from typing import IO, Any
 
 from pfwkit import _native
 from pfwkit.chains import export
-from pfwkit.chains._files import Scope, scope_number
+from pfwkit.chains._files import Scope
 from pfwkit.chains.trace import EventChain, Trace, TraceEvent
+from pfwkit.errors import TraceValueError
 
 __all__ = ["TraceAnalyzer"]
+
+_DEPTHS = {"all": 0, "process": 1, "thread": 2}  # how many of pid and tid a sequence shares
 
 
 def _sequences(events: list[TraceEvent], scope: Scope) -> Iterator[list[int]]:
     """The places of each sequence's events. One with no tid or pid is in all that it can be."""
-    depth = 2 - scope_number(scope)
+    if scope not in _DEPTHS:
+        raise TraceValueError(f"unknown scope {scope!r}; choose thread, process or all")
+    depth = _DEPTHS[scope]
     groups: dict[tuple[Any, ...], list[int]] = {(): []}
     for place, event in enumerate(events):
         key: tuple[Any, ...] = ()

@@ -7,20 +7,19 @@ import pyarrow
 import pyarrow.compute
 from distributed import Client
 
-from pfwkit import _messages, _native, _source
+from pfwkit import _messages, _native, _options, _source
 from pfwkit._source import Paths, Query, StrPath
-from pfwkit.arrow import ArrowTable
+from pfwkit.arrow import table_of
 from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
 from pfwkit.errors import TraceValueError
 from pfwkit.utilities import _aggregator as aggregator
-from pfwkit.utilities._base import batches_of
 
 _BATCH_TYPES = {"events": 0, "profiles": 1, "system": 2}
-_BATCH_ROWS = 1 << 16
 
 
-def _with_batch_type(by: str | None) -> str | None:
+def _with_batch_type(by: Iterable[str] | None) -> str | None:
     """An empty key stays empty, to be refused."""
+    by = by if by is None or isinstance(by, str) else _source.column_list(by)
     if not by or "batch_type" in map(str.strip, by.split(",")):
         return by
     return by + ",batch_type"
@@ -53,16 +52,10 @@ def distributed_aggregate(
     *,
     npartitions: int | None = None,
     by: Iterable[str] | None = None,
-    group_keys: Iterable[str] | None = None,
     categories: Iterable[str] | None = None,
     names: Iterable[str] | None = None,
     where: Query = None,
-    query: Query = None,
-    custom_metric_fields: Iterable[str] | None = None,
-    compute_percentiles: bool = False,
-    percentiles: Iterable[float] | None = None,
-    relative_accuracy: float | None = None,
-    boundary_events: Iterable[str] | None = None,
+    **keywords: Any,
 ) -> Any:
     """The rows of AggregatorUtility, as a pyarrow.Table. It uses an index, but builds none.
 
@@ -84,31 +77,23 @@ def distributed_aggregate(
             "and time_interval_ms sets the buckets"
         )
     selection = aggregator.make_selection(where, categories, names)
-    options = aggregator.make_options(
-        time_interval_ms=time_interval_ms,
-        by=by,
-        group_keys=group_keys,
-        custom_metric_fields=custom_metric_fields,
-        compute_percentiles=compute_percentiles,
-        percentiles=percentiles,
-        relative_accuracy=relative_accuracy,
-        query=query,
-        boundary_events=boundary_events,
-    )
-    if data_type != "all":
-        options = options._replace(by=_with_batch_type(options.by))
+    key = by if data_type == "all" else _with_batch_type(by)
+    if data_type != "all" and keywords.get("limit") is not None:
+        raise TraceValueError('a limit needs data_type="all"; to narrow the rows, use having')
+    chosen = aggregator.make_options(time_interval_ms=time_interval_ms, by=key, **keywords)
+    options = _options.encode("aggregate", chosen)
 
     with EachWarningOnce():
         paths = directory_and_files(directory, files)
         job = Job(paths, index_dir, client, parts=npartitions)
         # The table of no events, which also finds a bad option before any task starts.
-        rows = _native.aggregate(job.source._replace(paths=()), selection, options)
+        rows = _native.run_for_rows(job.source._replace(paths=()), selection, options, ((), ()))
         if job.files:
             merged = job.map_parts(
                 _native.aggregate_part, selection, options, merge=_native.aggregate_merge
             )
             rows = _native.aggregate_finish(job.with_names(), tuple(merged), selection, options)
-    table = pyarrow.table(ArrowTable(batches_of(rows, _BATCH_ROWS)))
+    table = pyarrow.table(table_of(rows))
     if data_type == "all":
         return table
     _warn_of_rows_left_out(table, data_type)
@@ -128,9 +113,8 @@ def distributed_aggregate_all(
     **keywords: Any,
 ) -> dict[str, Any]:
     """The tables of distributed_aggregate for "events", "profiles" and "system", in one read."""
-    by = _with_batch_type(by if by is None or isinstance(by, str) else _source.column_list(by))
     times = time_interval_ms, time_granularity, time_resolution
     table = distributed_aggregate(
-        directory, files, client, *times, index_dir, "all", by=by, **keywords
+        directory, files, client, *times, index_dir, "all", by=_with_batch_type(by), **keywords
     )
     return {data_type: _rows_of(table, data_type) for data_type in _BATCH_TYPES}

@@ -44,7 +44,7 @@ def distributed_index(
     Args:
         directory, files: The traces. The directory is searched recursively.
         index_path: The .dftindex, or the directory that holds it; by default, the traces' root.
-        local_staging, lustre_staging: Hints with no effect: tables are uncommitted inside the index.
+        local_staging, lustre_staging: Hints with no effect: tables are written inside the index.
         force_rebuild: Replace entries that are fresh.
         npartitions: The most tasks; by default, two for each thread of the cluster.
         aggregation_config: Refused unless it is None or false: the index holds no aggregates.

@@ -4,47 +4,40 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pfwkit import _native, _source
-from pfwkit._commands import AggregateOptions
+from pfwkit import _native, _options, _source
 from pfwkit._messages import warn
 from pfwkit._source import Query, StrPath
-from pfwkit.arrow import ArrowBatch, ArrowTable
-from pfwkit.errors import TraceNotFoundError, TraceValueError
+from pfwkit.arrow import ArrowBatch, ArrowTable, batches_of
+from pfwkit.errors import TraceNotFoundError
 from pfwkit.query import Expr, Field
-from pfwkit.utilities._base import Utility, batches_of, field_list, interval_text
+from pfwkit.utilities._base import Utility, field_list, interval_text
 
 _PERCENTILES = (0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 
 
 def make_options(
     *,
-    force_rebuild: bool = False,
-    time_interval_ms: float | None,
-    by: Iterable[str] | None,
-    group_keys: Iterable[str] | None,
-    custom_metric_fields: Iterable[str] | None,
-    compute_percentiles: bool,
-    percentiles: Iterable[float] | None,
-    relative_accuracy: float | None,
-    query: Query,
-    boundary_events: Iterable[str] | None,
-) -> AggregateOptions:
-    if relative_accuracy is not None and not relative_accuracy > 0:
-        raise TraceValueError(f"relative_accuracy must be positive, not {relative_accuracy}")
+    time_interval_ms: float | None = None,
+    group_keys: Iterable[str] | None = None,
+    custom_metric_fields: Iterable[str] | None = None,
+    compute_percentiles: bool = False,
+    percentiles: Iterable[float] | None = None,
+    query: Query = None,
+    boundary_events: Iterable[str] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """The library's options, from those and the names that dftracer-utils gives some."""
     if percentiles is None:
         percentiles = _PERCENTILES if compute_percentiles else ()
-    boundaries = [boundary_events] if isinstance(boundary_events, str) else boundary_events
-    return AggregateOptions(
-        bool(force_rebuild),
-        by if by is None or isinstance(by, str) else _source.column_list(by),
-        field_list(group_keys),
-        interval_text(time_interval_ms),
-        field_list(custom_metric_fields),
-        ",".join(repr(float(q)) for q in percentiles) or None,
-        relative_accuracy or 0.0,
-        _source.query_text(query),
-        ",".join(boundaries or ()) or None,
-    )
+    translated = {
+        "time_interval": interval_text(time_interval_ms),
+        "group_keys": field_list(group_keys),
+        "metric_fields": field_list(custom_metric_fields),
+        "percentiles": list(map(float, percentiles)) or None,
+        "having": _source.query_text(query),
+        "boundary_events": boundary_events or None,
+    }
+    return _options.combined(translated, options)
 
 
 def make_selection(
@@ -80,14 +73,10 @@ class AggregatorUtility(Utility):
         custom_metric_fields: Iterable[str] | None = None,
         compute_percentiles: bool = False,
         *,
-        by: Iterable[str] | None = None,
         where: Query = None,
-        query: Query = None,
-        percentiles: Iterable[float] | None = None,
-        relative_accuracy: float | None = None,
-        boundary_events: Iterable[str] | None = None,
         parallelism: int = 0,
         buffer_size: int = 8,
+        **options: Any,
     ) -> Iterator[ArrowBatch]:
         """Aggregate now, and make each batch of at most event_batch_size rows when it is asked for.
 
@@ -95,7 +84,8 @@ class AggregatorUtility(Utility):
         categories, names and where select events, and an empty list selects none; query selects
         rows by their columns. compute_percentiles adds p25, p50, p75, p90, p95 and p99 of each
         metric, and percentiles adds others instead. A boundary event is "EVENT:FIELD:LABEL".
-        parallelism is the number of threads.
+        parallelism is the number of threads. The options of pfwkit.aggregate, such as sort and
+        limit, work here too.
 
         checkpoint_size, chunk_size_mb, batch_size_mb and buffer_size are hints with no effect.
         An empty result is one batch of no rows.
@@ -105,28 +95,24 @@ class AggregatorUtility(Utility):
         _source.positive("batch_size_mb", batch_size_mb)
         _source.positive("buffer_size", buffer_size)
         most_rows = min(_source.positive("event_batch_size", event_batch_size), 2**31 - 1)
-        options = make_options(
+        chosen = make_options(
             force_rebuild=force_rebuild,
             time_interval_ms=time_interval_ms,
-            by=by,
             group_keys=group_keys,
             custom_metric_fields=custom_metric_fields,
             compute_percentiles=compute_percentiles,
-            percentiles=percentiles,
-            relative_accuracy=relative_accuracy,
-            query=query,
-            boundary_events=boundary_events,
+            **options,
         )
+        request = make_selection(where, categories, names), _options.encode("aggregate", chosen)
         path = _source.path_text("directory", directory)
         source = self._source([path], index_dir, builds_index=True, threads=parallelism)
-        selection = make_selection(where, categories, names)
         try:
-            table = _native.aggregate(source, selection, options)
+            table = _native.run_for_rows(source, *request, ((), ()))
         except TraceNotFoundError as error:
             if not os.path.isdir(path):
                 raise
             warn(str(error))
-            table = _native.aggregate(source._replace(paths=()), selection, options)
+            table = _native.run_for_rows(source._replace(paths=()), *request, ((), ()))
         return batches_of(table, most_rows)
 
     def process(

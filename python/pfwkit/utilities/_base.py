@@ -1,11 +1,10 @@
 """What the utilities share."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from pfwkit import _native, _source
+from pfwkit import _source
 from pfwkit._source import StrPath
-from pfwkit.arrow import ArrowBatch
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
@@ -39,8 +38,3 @@ def field_list(fields: Iterable[str] | str | None) -> str | None:
     if fields is None or isinstance(fields, str):
         return fields or None
     return _source.column_list(list(fields) or None)
-
-
-def batches_of(table: _native.Table, most_rows: int) -> Iterator[ArrowBatch]:
-    while (piece := table.next_batch(most_rows)) is not None:
-        yield ArrowBatch(piece)

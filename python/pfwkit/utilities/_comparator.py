@@ -1,16 +1,15 @@
 """What changed between runs."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterable
-from typing import Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 
-from pfwkit import _native, _source
-from pfwkit._commands import CompareOptions, Format, report
+from pfwkit import _commands, _native, _options, _source
+from pfwkit._commands import Format, report
 from pfwkit._source import Query, StrPath
-from pfwkit.arrow import ArrowTable
+from pfwkit.arrow import ArrowTable, table_of
 from pfwkit.errors import TraceValueError
-from pfwkit.utilities._base import Utility, batches_of, field_list, interval_text
+from pfwkit.utilities._base import Utility, field_list, interval_text
 
 Runs: TypeAlias = StrPath | Iterable[StrPath]
 
@@ -18,11 +17,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-_Request: TypeAlias = tuple[_source.Source, _source.Filter, CompareOptions]
-
-
-def _runs(name: str, runs: Runs) -> tuple[bytes, ...]:
-    return tuple(os.fsencode(path) for path in _source.path_texts(name, runs) if path)
+_Request: TypeAlias = tuple[_source.Source, _source.Filter, dict[str, Any], _commands.Runs]
 
 
 def _request(
@@ -42,22 +37,25 @@ def _request(
     *,
     baseline_index_dir: StrPath = "",
     variant_index_dir: StrPath = "",
+    **options: Any,
 ) -> _Request:
     if format not in ("table", "json"):
         raise TraceValueError(f"unknown format {format!r}; choose table or json")
-    options = CompareOptions(
-        bool(force_rebuild),
-        _runs("baseline", baseline),
-        _runs("variant", variant),
-        config=_source.path_bytes("config", config),
-        group_by=field_list(group_by),
-        interval=interval_text(time_interval_ms),
-        threshold=threshold,
-        baseline_index_dir=_source.path_bytes("baseline_index_dir", baseline_index_dir),
-        variant_index_dir=_source.path_bytes("variant_index_dir", variant_index_dir),
-    )
+    translated = {
+        "force_rebuild": force_rebuild,
+        "config": config or None,
+        "group_by": field_list(group_by),
+        "time_interval": interval_text(time_interval_ms),
+        "threshold": threshold,
+        "baseline_index_dir": baseline_index_dir or None,
+        "variant_index_dir": variant_index_dir or None,
+    }
     source = self._source([], index_dir, builds_index=True, threads=executor_threads)
-    return source, _source.Filter(_source.query_text(query)), options
+    selection, runs = (
+        _source.Filter(_source.query_text(query)),
+        _commands.runs_of(baseline, variant),
+    )
+    return source, selection, _options.combined(translated, options), runs
 
 
 def _method(
@@ -79,19 +77,22 @@ def _method(
 
 def _compare(request: _Request) -> ArrowTable:
     """A row for each metric of each operation and summary, unless it is 0 on both sides."""
-    return ArrowTable(list(batches_of(_native.compare_rows(*request), 65536)))
+    source, selection, options, runs = request
+    return table_of(
+        _native.run_for_rows(source, selection, _options.encode("compare", options), runs)
+    )
 
 
 def _compare_json(request: _Request) -> str:
     """The whole tree, as JSON."""
-    source, selection, options = request
-    return report("compare", source, options, selection).decode().rstrip("\n")
+    source, selection, options, runs = request
+    return report("compare", source, options, selection, runs=runs).decode().rstrip("\n")
 
 
 def _compare_table(request: _Request) -> str:
     """The tree as a table for people."""
-    source, selection, options = request
-    return report("compare", source, options, selection, Format.TABLE).decode()
+    source, selection, options, runs = request
+    return report("compare", source, options, selection, Format.TABLE, runs=runs).decode()
 
 
 class ComparatorUtility(Utility):
@@ -100,7 +101,8 @@ class ComparatorUtility(Utility):
     The three methods take the same arguments. query defaults to POSIX and STDIO events, and
     group_by to "cat,name". time_interval_ms and threshold, which is in percent, default to a
     config file's values, or else to 5000 and 0. The runs in a config file replace baseline and
-    variant. format is a hint with no effect: the method decides.
+    variant. format is a hint with no effect: the method decides. The options of pfwkit.compare
+    work here too.
     """
 
     compare = _method(_request, _compare)

@@ -26,7 +26,7 @@ _REPORTS = {
 
 
 def _report(source: _source.Source, report: str, top: int = 0) -> dict[str, Any]:
-    options = _commands.StatsOptions(True, report, None, "count", top, 0)
+    options = {"merge": True, "report": report, "sort": "count", "top_n": top}
     found: dict[str, Any] = json.loads(_commands.report("stats", source, options))[0]
     return found
 
@@ -123,7 +123,7 @@ class MetadataCollectorUtility(Utility):
         message = f"{path} is a directory; name one trace" if os.path.isdir(path) else ""
         try:
             if not message:
-                whole = json.loads(_commands.report("info", source, _commands.InfoOptions(True)))
+                whole = json.loads(_commands.report("info", source, {"detailed": True}))
         except (TraceIOError, TraceFormatError) as error:
             message = str(error)
         file, index = whole["details"][0], whole["index"]

@@ -1,10 +1,101 @@
 /* aggregate.c - pfw_aggregate and pfw_aggregate_table: from options to a finished fold. */
 #include "ops/aggregate/aggregate.h"
 
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 
 #include "base/options.h"
 #include "output/table_file.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_aggregate_options, name)
+
+static const char *const event_choices[] = {"counter", "regular", "async", NULL};
+
+const pfw_option pfw_options_of_aggregate[] = {
+    {.name = "by",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(by),
+     .help = "the whole key: any fields, time_bucket and batch_type (default: "
+             "batch_type,cat,name,pid,tid,hhash,fhash,time_bucket)"},
+    {.name = "group-keys",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(group_keys),
+     .letter = 'g',
+     .help = "fields to add to the key"},
+    {.name = "time-interval",
+     .value = "MS",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(interval),
+     .letter = 't',
+     .help = "the width of a time_bucket, in milliseconds or with a unit (default: 5000)"},
+    {.name = "boundary-events",
+     .value = "EVENT:FIELD:LABEL,...",
+     .type = PFW_OPTION_WORDS,
+     MEMBER(boundaries),
+     .help =
+         "label each row with the FIELD, or else the number, of the EVENT that covers its middle"},
+    {.name = "having",
+     .value = "QUERY",
+     .type = PFW_OPTION_QUERY,
+     MEMBER(having),
+     .help = "keep the rows whose columns match, as in 'count > 100'"},
+    {.name = "sort",
+     .value = "COLUMN[:asc]",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(sort),
+     .help = "sort the rows by a column, largest first"},
+    {.name = "limit",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(limit),
+     .letter = 'n',
+     .min = 1,
+     .help = "keep only the first N rows"},
+    {.name = "columns",
+     .value = "COLUMN,...",
+     .type = PFW_OPTION_WORDS,
+     MEMBER(columns),
+     .help = "keep the key and only these columns, such as count,dur_total; faster with a key of "
+             "your own"},
+    {.name = "metric-fields",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(metrics),
+     .letter = 'm',
+     .help = "fields to sum beside duration and size"},
+    {.name = "default-args",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(all_args),
+     .help = "sum every numeric arg too (the default, except with a key of your own)"},
+    {.name = "percentiles",
+     .value = "Q,...",
+     .type = PFW_OPTION_WORDS,
+     MEMBER(percentiles),
+     .help = "add these percentiles, as fractions"},
+    {.name = "relative-accuracy",
+     .value = "ERROR",
+     .type = PFW_OPTION_REAL,
+     MEMBER(relative_accuracy),
+     .min = 1,
+     .help = "the largest relative error of a percentile (default: 0.01)"},
+    {.name = "event-format",
+     .value = "KIND",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(event_format),
+     .choices = event_choices,
+     .help = "what a row is as a trace event (default: counter)"},
+    {.name = "no-track-process-parents",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(no_parents),
+     .help = "leave root_process and parent_pid out of trace events"},
+    {.name = "force-rebuild",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(rebuild),
+     .help = "index every file again, even if its entry is fresh"},
+    {0},
+};
 
 static const pfw_format formats[] = {PFW_FORMAT_TRACE,
                                      PFW_FORMAT_TABLE,

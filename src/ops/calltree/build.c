@@ -1,8 +1,31 @@
 /* build.c - pfw_tree_build, pfw_tree_write and pfw_call_tree. */
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 
 #include "base/options.h"
 #include "ops/calltree/tree.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_tree_write_options, name)
+
+/* In the order of pfw_tree_layout. */
+static const char *const layouts[] = {"merged", "stats",  "folded", "text",
+                                      "chrome", "binary", "arrow",  NULL};
+
+const pfw_option pfw_options_of_call_tree[] = {
+    {.name = "format",
+     .value = "FORMAT",
+     .type = PFW_OPTION_CHOICE,
+     MEMBER(layout),
+     .choices = layouts,
+     .help = "default: merged, or by the output's name: *.calltree, *.arrow, *.txt, *.folded, else "
+             "chrome"},
+    {.name = "max-depth",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(max_depth),
+     .help = "the levels to show (default: 0 for all)"},
+    {0},
+};
 
 typedef struct {
     pfw_tree_write_options options;

@@ -1,6 +1,7 @@
 /* chains.c - pfw_chains: matches a trace's sequences, and writes what it finds. */
 #include <inttypes.h>
 #include <math.h>
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 
 #include "base/options.h"
@@ -12,6 +13,51 @@
 #include "stats/moments.h"
 #include "stats/sketch.h"
 #include "json/writer.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_chains_options, name)
+
+/* In the order of pfw_chain_scope. */
+static const char *const scopes[] = {"thread", "process", "all", NULL};
+
+const pfw_option pfw_options_of_chains[] = {
+    {.name = "pattern",
+     .value = "PATTERN",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(pattern),
+     .letter = 'p',
+     .help = "terms such as open+ (begins), close- (ends) and mark! (any other event), with * for "
+             "anything between"},
+    {.name = "name",
+     .value = "NAME",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(name),
+     .fallback = "chain",
+     .help = "what to call the chains"},
+    {.name = "scope",
+     .value = "SCOPE",
+     .type = PFW_OPTION_CHOICE,
+     MEMBER(scope),
+     .choices = scopes,
+     .fallback = "thread",
+     .help = "whose events form one sequence"},
+    {.name = "no-exclusive-wildcard",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(no_exclusive_wildcard),
+     .help = "a * may also pass the begins that come open before it, and the ends that are needed "
+             "after it"},
+    {.name = "summary",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(summary),
+     .help = "give the count, duration percentiles and the slowest chains"},
+    {.name = "chain-pid",
+     .value = "PID",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(chain_pid),
+     .max = INT64_MAX,
+     .fallback = "9999999" /* above any that Linux gives */,
+     .help = "the process under which Chrome JSON has the chains"},
+    {0},
+};
 
 enum { SLOWEST = 10, UNKNOWN_NAME = UINT16_MAX };
 enum { NAME, HOST, PID, TID, TS, DUR, EVENTS, BYTES, COLUMNS };

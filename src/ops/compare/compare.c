@@ -1,11 +1,79 @@
 /* compare.c - pfw_compare and pfw_compare_table: folds each run, one scan for all sections. */
 #include "ops/compare/compare.h"
 
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/options.h"
 #include "output/table_file.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_compare_options, name)
+
+static const char *const sort_choices[] = {"regression", "duration", "count", "name", NULL};
+
+const pfw_option pfw_options_of_compare[] = {
+    {.name = "config",
+     .value = "FILE",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(config),
+     .names = PFW_NAMES_FILE,
+     .help = "a JSON file with the runs, defaults and a tree of nodes to compare"},
+    {.name = "group-by",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(group_by),
+     .repeats = true,
+     .help = "the levels of the tree (default: cat,name)"},
+    {.name = "metrics",
+     .value = "METRIC,...",
+     .type = PFW_OPTION_WORDS,
+     MEMBER(metrics),
+     .help = "some of count, duration, size, transfer_size and bandwidth (default: all)"},
+    {.name = "percentiles",
+     .value = "Q,...",
+     .type = PFW_OPTION_WORDS,
+     MEMBER(percentiles),
+     .may_be_empty = true,
+     .help = "fractions (default: 0.5,0.95,0.99)"},
+    {.name = "threshold",
+     .value = "PERCENT",
+     .type = PFW_OPTION_REAL_OR_NULL,
+     MEMBER(threshold),
+     .help =
+         "a smaller change is no regression, and an operation with only such changes is hidden"},
+    {.name = "time-interval",
+     .value = "MS",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(interval),
+     .letter = 't',
+     .help = "the buckets across which transfer_size and bandwidth deviate (default: 5000)"},
+    {.name = "sort",
+     .value = "ORDER",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(sort),
+     .choices = sort_choices,
+     .help = "the order of operations (default: the worst regression first)"},
+    {.name = "baseline-index-dir",
+     .value = "DIR",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(baseline_index_dir),
+     .names = PFW_NAMES_DIRECTORY,
+     .is_written = true,
+     .help = "where the index of the baseline alone is kept"},
+    {.name = "variant-index-dir",
+     .value = "DIR",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(variant_index_dir),
+     .names = PFW_NAMES_DIRECTORY,
+     .is_written = true,
+     .help = "the same for the variant"},
+    {.name = "force-rebuild",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(rebuild),
+     .help = "index every file again, even if its entry is fresh"},
+    {0},
+};
 
 enum { BY_KEY, BY_BUCKET, BY_THREAD }; /* a section's folds */
 

@@ -1,9 +1,21 @@
 /* count.c - pfw_count and pfw_count_by. */
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 
 #include "event/key.h"
 #include "output/rows.h"
 #include "scan/prepare.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_count_options, name)
+
+const pfw_option pfw_options_of_count[] = {
+    {.name = "by",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(by),
+     .help = "count per value of these fields, largest count first"},
+    {0},
+};
 
 pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count, pfw_error *err)
 {

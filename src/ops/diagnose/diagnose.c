@@ -1,10 +1,81 @@
 /* diagnose.c - pfw_analyze and pfw_diagnose. */
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 
 #include "base/options.h"
 #include "ops/diagnose/rules/findings.h"
 #include "output/writer.h"
 #include "json/writer.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_diagnosis_options, name)
+
+static const char *const view_choices[] = {"file", "process", "time", NULL};
+static const char *const scope_choices[] = {"application", "temporary", "shared_memory", "system",
+                                            NULL};
+static const char *const preset_choices[] = {"posix", "dlio", NULL};
+static const char *const sort_choices[] = {"time", "bytes", NULL};
+
+const pfw_option pfw_options_of_analyze[] = {
+    {.name = "view",
+     .value = "VIEW",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(view),
+     .choices = view_choices,
+     .help = "print one table instead of the summary"},
+    {.name = "config",
+     .value = "FILE",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(config),
+     .names = PFW_NAMES_FILE,
+     .help = "JSON with thresholds, scopes, and queries for compute and phases"},
+    {.name = "settings",
+     .value = "JSON",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(settings),
+     .help = "the same as text, which wins over the file"},
+    {.name = "compute",
+     .value = "QUERY",
+     .type = PFW_OPTION_QUERY,
+     MEMBER(compute),
+     .may_be_empty = true,
+     .help = "the spans that can hide I/O, such as 'name == \"solve\"'"},
+    {.name = "scope",
+     .value = "SCOPE",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(scope),
+     .choices = scope_choices,
+     .help = "whose files to look at closely (default: application, if that has calls)"},
+    {.name = "preset",
+     .value = "NAME",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(preset),
+     .choices = preset_choices,
+     .help = "dlio has a layer for each category, and shows the epochs (default: posix)"},
+    {.name = "top",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(top),
+     .min = 1,
+     .help = "the files and processes in a table (default: 20)"},
+    {.name = "sort",
+     .value = "ORDER",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(sort),
+     .choices = sort_choices,
+     .help = "what ranks them (default: time)"},
+    {.name = "buckets",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(buckets),
+     .min = 1,
+     .max = 10000,
+     .help = "the parts into which time is cut (default: 60)"},
+    {.name = "heatmap",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(heatmap),
+     .help = "add bytes and busy time by rank and time to the JSON"},
+    {0},
+};
 
 typedef struct {
     pfw_settings settings;

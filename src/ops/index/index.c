@@ -1,10 +1,22 @@
 /* index.c - pfw_index_build and pfw_index_drop. */
 #include <errno.h>
+#include <pfw/internal/operations.h>
 #include <poll.h>
 
 #include "base/file.h"
 #include "base/options.h"
 #include "scan/scan.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_index_options, name)
+
+const pfw_option pfw_options_of_index[] = {
+    {.name = "force",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(rebuild),
+     .letter = 'f',
+     .help = "index every file again, even if its entry is fresh"},
+    {0},
+};
 
 typedef struct {
     pfw_trace *trace;

@@ -1,5 +1,6 @@
 /* info.c - pfw_info: one scan that gathers each file's figures, and those of the set. */
 #include <inttypes.h>
+#include <pfw/internal/operations.h>
 
 #include "base/bytes.h"
 #include "base/options.h"
@@ -7,6 +8,21 @@
 #include "event/times.h"
 #include "ops/info/figures.h"
 #include "output/writer.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_info_options, name)
+
+const pfw_option pfw_options_of_info[] = {
+    {.name = "detailed",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(detailed),
+     .help = "describe each file too"},
+    {.name = "force-rebuild",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(rebuild),
+     .letter = 'f',
+     .help = "index every file again, even if its entry is fresh"},
+    {0},
+};
 
 typedef struct {
     pfw_trace *trace;

@@ -1,9 +1,58 @@
 /* stats.c - pfw_stats: plans the folds that a report needs, and ranks their groups. */
 #include "ops/stats/stats.h"
 
+#include <pfw/internal/operations.h>
 #include <stdlib.h>
 
 #include "base/options.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_stats_options, name)
+
+static const char *const report_choices[] = {
+    "summary",  "categories", "names",          "pid_tids", "time_range",
+    "duration", "top-names",  "top-categories", "detailed", NULL};
+static const char *const sort_choices[] = {"duration", "count", "bytes", "name", NULL};
+
+const pfw_option pfw_options_of_stats[] = {
+    {.name = "report",
+     .value = "REPORT",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(report),
+     .choices = report_choices,
+     .help = "what to report (default: summary, or detailed if there are groups)"},
+    {.name = "group-by",
+     .value = "FIELD",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(group_by),
+     .repeats = true,
+     .greedy = true,
+     .help = "the groups of the detailed report: any fields, or pid_tid (default: name); fhash and "
+             "hhash show names"},
+    {.name = "sort",
+     .value = "ORDER",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(sort),
+     .choices = sort_choices,
+     .help = "what ranks a list (default: total duration)"},
+    {.name = "top-n",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(top),
+     .letter = 'n',
+     .help =
+         "the most rows in a list, and the groups that get histograms (default: 0 for all rows)"},
+    {.name = "top-n-pid-tid",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(top_threads),
+     .zero_is_all = true,
+     .help = "the most threads in the text (default: as in other lists, or 10; 0 for all)"},
+    {.name = "merge",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(merge),
+     .help = "in JSON, write one object for all files, as the text always is"},
+    {0},
+};
 
 enum { THREAD_HOST = 3 }; /* its place in the key */
 

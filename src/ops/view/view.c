@@ -1,10 +1,48 @@
 /* view.c - pfw_view: setting it up, and its ordered half, which writes the lines. */
+#include <pfw/internal/operations.h>
+
 #include "ops/view/view.h"
 
 #include "base/hash.h"
 #include "base/options.h"
 #include "output/arrow_file.h"
 #include "output/chrome.h"
+
+#define MEMBER(name) PFW_MEMBER(pfw_view_options, name)
+
+const pfw_option pfw_options_of_view[] = {
+    {.name = "fields",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_FIELDS,
+     MEMBER(fields),
+     .help = "write only these fields"},
+    {.name = "limit",
+     .value = "N",
+     .type = PFW_OPTION_NUMBER,
+     MEMBER(limit),
+     .letter = 'n',
+     .min = 1,
+     .help = "stop after this many events"},
+    {.name = "sort",
+     .value = "FIELD[:asc]",
+     .type = PFW_OPTION_TEXT,
+     MEMBER(sort),
+     .help =
+         "sort by a field, largest first; with a limit, only that many events are held in memory"},
+    {.name = "unordered",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(unordered),
+     .help = "give up file and line order for speed"},
+    {.name = "stream",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(stream),
+     .help = "write each result at once, also from a slow pipe"},
+    {.name = "no-metadata",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(no_metadata),
+     .help = "leave out metadata, such as the records that give the file name behind a hash"},
+    {0},
+};
 
 static pfw_format format_of(const pfw_viewer *viewer)
 {

@@ -318,3 +318,10 @@ def test_what_report_passes_on(stdio, folder, monkeypatch):
     reply = TOOLS["report"](Call(Settings(Roots([folder]), folder, 4000)), given)
     assert calls == [([after], [before], "Run 7", "dur > 1", 3)]
     assert (reply.data["path"], reply.data["bytes"]) == (str(page), 4)
+
+
+def test_the_aggregator_gives_the_costliest_calls(stdio, folder):
+    calls = ("a", 3), ("b", 9), ("c", 5), ("a", 4)
+    put(folder / "a.pfw", lines(*(event(name, dur=dur) for name, dur in calls)))
+    found = stdio.aggregator(directory=folder, by="name", sort="dur_total", limit=2)
+    assert [(row["name"], row["dur_total"]) for row in found["rows"]] == [("b", 9), ("a", 7)]

@@ -1,28 +1,18 @@
 """comparator, aggregator, call_tree and chains."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from pfwkit._commands import (
-    AggregateOptions,
-    ChainsOptions,
-    CompareOptions,
-    Format,
-    Layout,
-    layout_of,
-)
+from pfwkit._commands import Format, Layout, Output, layout_of, run, runs_of, with_default_args
 from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
-from pfwkit._mcp.commands import Output
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
-    Count,
     Effect,
     Filtered,
     Hint,
@@ -35,39 +25,36 @@ from pfwkit._mcp.tool import (
     Words,
     about,
     path_list,
-    words,
+    with_options,
 )
 from pfwkit._source import Filter
-from pfwkit.chains._files import Scope, scope_number
 
 _USUAL_ACCURACY = 0.01  # the library refuses any that is named without percentiles
 
 Milliseconds = Annotated[float, Field(gt=0)]
 
 
-def _interval(milliseconds: float | None) -> str | None:
-    return None if milliseconds is None else repr(milliseconds)
-
-
 def _runs(given: Words) -> list[str]:
     return [given] if isinstance(given, str) and given else list(given or ())
 
 
-def encoded(paths: Sequence[Path]) -> tuple[bytes, ...]:
-    return tuple(map(os.fsencode, paths))
-
-
+@with_options(
+    "compare",
+    {
+        "group_by": "group_by_dims",
+        "threshold": "threshold_pct",
+        "time_interval": "time_interval_ms",
+        "config": "config_path",
+        "force_rebuild": "force",
+    },
+    without=["baseline_index_dir", "variant_index_dir"],
+)
 class Comparator(Parted, Filtered, Indexed):
     baseline: Words = about("A run's folder or file, or a list of repeated runs")
     variant: Words = None
-    group_by_dims: Words = about('Default: "cat,name"')
-    metrics: Words = about("Of count, duration, size, transfer_size and bandwidth")
-    threshold_pct: float | None = about("Hide smaller changes")
     output_format: Literal["table", "json"] = "table"
     time_interval_ms: Milliseconds | None = about("Buckets for deviations. Default: 5000")
-    config_path: str | None = about("A JSON file of runs, defaults and nodes")
     recursive: bool = True
-    force: bool = about("Rebuild the index", False)
     no_color: Hint = None
 
 
@@ -89,54 +76,41 @@ def comparator(call: Call, a: Comparator) -> Reply:
     Without a filter it compares POSIX and STDIO calls. Effect sizes (Cohen's d): ~ negligible,
     * small, ** medium, *** large. One run a side proves little; pass lists of repeated runs.
     """
-    if not a.config_path and not (a.baseline and a.variant):
+    options = a.options(call)
+    config = options.get("config")
+    if not config and not (a.baseline and a.variant):
         raise Refusal("name both baseline and variant, or config_path")
     selection = a.selection(call)
-    config = call.file(a.config_path) if a.config_path else None
     baselines = call.traces(_runs(a.baseline), a.recursive)
     variants = call.traces(_runs(a.variant), a.recursive)
     others = call.traces(_configured_runs(call, config), a.recursive) if config else []
     source = call.source(baselines + variants + others, a.index_dir, a.executor_threads)
-    options = CompareOptions(
-        a.force,
-        encoded(baselines),
-        encoded(variants),
-        os.fsencode(config or ""),
-        words(a.group_by_dims),
-        words(a.metrics),
-        _interval(a.time_interval_ms),
-        a.threshold_pct,
-    )
     as_json = a.output_format == "json"
-    figures, (kept,) = commands.run(
+    figures, (kept,) = run(
         "compare",
         source._replace(paths=(), no_recursion=not a.recursive),
         selection,
         options,
-        Output(Format.JSON) if as_json else a.window(call, Format.TABLE),
+        commands.AS_JSON if as_json else a.window(call, Format.TABLE),
+        runs=runs_of(baselines, variants),
     )
     data = {"compared": bool(figures["compared"]), "regressions": figures["regressions"]}
     if as_json:
-        return a.reply(data | kept.document())
+        return a.reply(data | commands.document(kept))
     return a.reply(data, a.lines(kept, "raise threshold_pct, or choose metrics"))
 
 
+@with_options("aggregate", {"time_interval": "time_interval_ms", "force_rebuild": "force"})
 class Aggregator(Replacing, Paged, Filtered, Input):
     by: Words = about('The whole key, e.g. "rank", "fname" or "name,time_bucket"')
-    having: str | None = about('Keeps rows, e.g. "bytes_written > 10MB"')
     output_file: str | None = about("Default without by: aggregated_output.json")
     time_interval_ms: Milliseconds | None = about("Of time_bucket. Default: 5000")
-    group_keys: Words = about("Fields to add to the key")
-    metric_fields: Words = about("Fields to sum beside dur and size")
-    percentiles: str | None = about('e.g. "0.5,0.99"')
     compute_percentiles: bool = about("0.25, 0.5, 0.75 and 0.9", False)
     relative_accuracy: Annotated[float, Field(gt=0, lt=1)] = _USUAL_ACCURACY
-    boundary_events: Words = about("EVENT:FIELD:LABEL, to label rows by the event around them")
     format_type: Literal["json", "arrow", "csv", "ndjson"] | None = about(
         "Of the file; json is trace events. Default: by its ending"
     )
     event_format: Literal["counter", "regular", "async"] = "counter"
-    no_track_process_parents: bool = False
     compress: bool = False
     force: bool = about("Rebuild the index, and replace a file that pfw did not write", False)
     compression_level: Hint = None
@@ -151,31 +125,22 @@ def gzipped(name: str, compress: bool) -> str:
 def aggregator(call: Call, a: Aggregator) -> Reply:
     """Group events and sum them up: count, duration, and bytes read and written.
 
-    With `by` the rows come back, sorted by key. by="rank" with preset="io" shows who wrote how
-    many bytes, and so finds a single writer. Without `by` it writes a file of counters for each
-    call, thread, file and time bucket.
+    With `by` the rows come back, sorted by key or by `sort`. by="rank" with preset="io" shows who
+    wrote how many bytes, and so finds a single writer. Without `by` it writes a file of counters
+    for each call, thread, file and time bucket.
     """
-    quartiles = "0.25,0.5,0.75,0.9" if a.compute_percentiles else None
-    options = AggregateOptions(
-        a.force,
-        words(a.by),
-        words(a.group_keys),
-        _interval(a.time_interval_ms),
-        words(a.metric_fields),
-        a.percentiles or quartiles,
-        0 if a.relative_accuracy == _USUAL_ACCURACY else a.relative_accuracy,
-        a.having or None,
-        words(a.boundary_events),
-        None if a.event_format == "counter" else a.event_format,
-        not words(a.by),
-        a.no_track_process_parents,
-    )
+    options = with_default_args(a.options(call))
+    if a.compute_percentiles:
+        options.setdefault("percentiles", "0.25,0.5,0.75,0.9")
+    for keyword, usual in ("relative_accuracy", _USUAL_ACCURACY), ("event_format", "counter"):
+        if options[keyword] == usual:
+            del options[keyword]
     selection, source = a.selection(call), a.source(call)
-    if options.by and not a.output_file:
+    if "by" in options and not a.output_file:
         if a.compress or a.format_type:
             raise Refusal("with by, compress and format_type need output_file")
         window = a.window(call, Format.NDJSON)
-        figures, (kept,) = commands.run("aggregate", source, selection, options, window)
+        figures, (kept,) = run("aggregate", source, selection, options, window)
         return Reply(figures, a.rows(kept, "use having, or pass output_file"))
 
     if a.offset:
@@ -187,14 +152,14 @@ def aggregator(call: Call, a: Aggregator) -> Reply:
     output = commands.to_file(call, target, Format.TRACE, chosen)
     if a.compress and output.format is Format.ARROW:
         raise Refusal("Arrow files are compressed anyway; leave out compress")
-    figures, _ = commands.run("aggregate", source, selection, options, output)
+    figures, _ = run("aggregate", source, selection, options, output)
     return Reply({"message": f"Aggregated traces → {target}", "output_file": str(target)} | figures)
 
 
+@with_options("call-tree", without=["format"])
 class CallTree(Replacing, Paged, Filtered, Input):
     inputs: Words = about("The same as files; may name folders")
     pattern: str | None = about("Only the traces whose names match this glob")
-    max_depth: Count = about("The levels to show; 0 is all", 0)
     analyze: bool = about("Add the tree's statistics", False)
     stats_only: bool = False
     output: str | None = about(
@@ -212,18 +177,20 @@ class CallTree(Replacing, Paged, Filtered, Input):
 
 def call_tree(call: Call, a: CallTree) -> Reply:
     """Which calls lie inside which: each call path's total and self time, calls and bytes."""
+    options = a.options(call)
+    max_depth = options.get("max_depth", 0)
     saved = a.output or ("call_tree.json" if a.save_json else None)
     if a.no_save and saved:
         raise Refusal("no_save conflicts with output and save_json")
-    if a.stats_only and (a.offset or (a.max_depth and not a.text_export)):
+    if a.stats_only and (a.offset or (max_depth and not a.text_export)):
         raise Refusal("offset and max_depth apply to the tree, which stats_only leaves out")
     selection, source = a.selection(call), a.source(call, a.pattern or "")
     wanted: dict[str, tuple[Layout, int, Output]] = {}
     data: dict[str, Any] = {}
     if not a.stats_only:
-        wanted["merged"] = (Layout.MERGED, a.max_depth, a.window(call, Format.TABLE))
+        wanted["merged"] = (Layout.MERGED, max_depth, a.window(call, Format.TABLE))
     if a.stats_only or a.analyze:
-        wanted["statistics"] = (Layout.STATISTICS, 0, Output(Format.JSON))
+        wanted["statistics"] = (Layout.STATISTICS, 0, commands.AS_JSON)
     if saved:
         path = call.output(saved)
         wanted["output"] = (
@@ -236,28 +203,30 @@ def call_tree(call: Call, a: CallTree) -> Reply:
         path = call.output(a.text_export, may_be_trace=False)
         wanted["text"] = (
             Layout.TEXT,
-            a.max_depth,
+            max_depth,
             commands.to_file(call, path, Format.TABLE, Format.TABLE),
         )
         data["text_export"] = str(path)
 
-    options = tuple((layout, depth) for layout, depth, _ in wanted.values())
+    each: list[Mapping[str, Any]] = [
+        options | {"format": layout.format, "max_depth": depth}
+        for layout, depth, _ in wanted.values()
+    ]
     outputs = (output for _, _, output in wanted.values())
-    _, results = commands.run("call_tree", source, selection, options, *outputs)
+    _, results = run("call-tree", source, selection, each, *outputs)
     kept = dict(zip(wanted, results, strict=True))
     if "statistics" in kept:
-        data["statistics"] = kept["statistics"].document()
+        data["statistics"] = commands.document(kept["statistics"])
     if a.stats_only:
         return Reply(data, rest="`pfw call-tree --stats-only` prints every level.")
     return Reply(data, a.lines(kept["merged"], "lower max_depth, or set min_duration"))
 
 
+@with_options("chains", without=["no_exclusive_wildcard", "chain_pid"])
 class Chains(Paged, Filtered, Input):
     pattern: str
     summary: bool = about("False lists every chain", True)
-    scope: Scope = about("Whose events form one sequence", "thread")
     exclusive_wildcard: bool = about("A * passes no further open+ or close-", True)
-    name: str = "chain"
 
 
 def chains(call: Call, a: Chains) -> Reply:
@@ -268,22 +237,21 @@ def chains(call: Call, a: Chains) -> Reply:
     """
     if a.offset and a.summary:
         raise Refusal("offset needs summary=false")
-    options = ChainsOptions(
-        a.pattern, a.name, scope_number(a.scope), not a.exclusive_wildcard, a.summary
-    )
+    options = a.options(call) | {"no_exclusive_wildcard": not a.exclusive_wildcard}
     selection, source = a.selection(call), a.source(call)
-    output = Output(Format.JSON) if a.summary else a.window(call, Format.NDJSON)
-    figures, (kept,) = commands.run("chains", source, selection, options, output)
+    output = commands.AS_JSON if a.summary else a.window(call, Format.NDJSON)
+    figures, (kept,) = run("chains", source, selection, options, output)
     if a.summary:
-        return Reply(kept.document(), rest="summary=false lists every chain.")
+        return Reply(commands.document(kept), rest="summary=false lists every chain.")
     return Reply(figures, a.rows(kept, "narrow the query"))
 
 
 def compare_runs(call: Call, baseline: Path, variant: Path, query: str, threshold: float) -> Any:
     """The comparator's JSON for two folders that the caller has checked."""
     source = call.source([baseline, variant])._replace(paths=())
-    options = CompareOptions(False, encoded([baseline]), encoded([variant]), threshold=threshold)
-    return commands.run("compare", source, Filter(query), options)[1][0].document()
+    options, runs = {"threshold": threshold}, runs_of(baseline, variant)
+    _, (kept,) = run("compare", source, Filter(query), options, commands.AS_JSON, runs=runs)
+    return commands.document(kept)
 
 
 TOOLS = [

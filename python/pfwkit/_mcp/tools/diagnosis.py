@@ -17,12 +17,12 @@ from pfwkit._mcp.tool import (
     Hint,
     Indexed,
     Parted,
-    Positive,
     Replacing,
     Threads,
     Tool,
     Words,
     about,
+    with_options,
 )
 from pfwkit.diagnosis import Keywords, examine
 
@@ -33,19 +33,16 @@ def listed(given: Words) -> list[str]:
     return [given] if isinstance(given, str) else given or []
 
 
+@with_options(
+    "diagnose",
+    {"preset": "analyzer_preset", "config": "config_path", "top": "top_n", "buckets": "n_buckets"},
+    without=["settings", "sort", "heatmap"],
+)
 class Examining(Indexed):
     """Only the keywords that were given are passed on, since a chart warns of useless ones."""
 
     trace_path: Words = about("A run's folder, or its files")
     query: str | None = about("Only these events; as for view")
-    analyzer_preset: Literal["posix", "dlio"] | None = about("dlio has a layer for each category")
-    scope: Literal["application", "temporary", "shared_memory", "system"] | None = about(
-        "Whose files to judge. Default: application"
-    )
-    compute: str | None = about("A query for the spans that can hide I/O")
-    config_path: str | None = about("A JSON file of thresholds and scopes")
-    top_n: Positive | None = about("Rows in a table")
-    n_buckets: Positive | None = about("Of time")
 
     def traces(self, call: Call) -> list[Path]:
         if not self.trace_path:
@@ -53,16 +50,7 @@ class Examining(Indexed):
         return call.traces(listed(self.trace_path))
 
     def keywords(self, call: Call, traces: Sequence[Path]) -> Keywords:
-        given: dict[str, Any] = {
-            "query": self.query or None,
-            "preset": self.analyzer_preset,
-            "scope": self.scope,
-            "compute": self.compute,
-            "config": call.file(self.config_path) if self.config_path else None,
-            "top": self.top_n,
-            "buckets": self.n_buckets,
-        }
-        chosen: Any = {name: value for name, value in given.items() if value is not None}
+        chosen: Any = self.options(call) | ({"query": self.query} if self.query else {})
         keywords: Keywords = chosen
         return keywords | reading(call, traces, self.index_dir, self.executor_threads)
 

@@ -68,10 +68,10 @@ def plot(call: Call, a: Plot) -> Reply:
     if a.max_files is not None:
         call.message("max_files has no effect: every file was read", is_note=True)
     kind = _KINDS.get(a.plot_type, a.plot_type)
-    if a.analyzer_preset == "posix":
-        a.analyzer_preset = None  # the default, which is no cause for a warning
     traces = a.traces(call)
     keywords = a.settings(a.keywords(call, traces))
+    if keywords.get("preset") == "posix":
+        del keywords["preset"]  # the default, which is no cause for a warning
 
     name = a.output_path or ""
     named = next((ending for ending in _ENDINGS if name.lower().endswith(ending)), None)

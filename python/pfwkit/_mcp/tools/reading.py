@@ -1,12 +1,13 @@
 """view, event_count, info, validate and stats."""
 
+import os
 import re
 from typing import Any, Literal
 
-from pfwkit._commands import Format, InfoOptions, StatsOptions, ViewOptions
+from pfwkit import _native
+from pfwkit._commands import Format, Output, run
 from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
-from pfwkit._mcp.commands import Output
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
@@ -17,12 +18,11 @@ from pfwkit._mcp.tool import (
     Input,
     Paged,
     Parted,
-    Positive,
     Replacing,
     Tool,
     Words,
     about,
-    words,
+    with_options,
 )
 from pfwkit._source import Filter, IndexMode, Source
 
@@ -39,11 +39,9 @@ class Querying(Filtered, Input):
         return source._replace(index_mode=IndexMode.USE_ONLY) if self.no_auto_index else source
 
 
+@with_options("view", without=["unordered", "stream"])
 class View(Replacing, Paged, Querying):
     no_metadata: bool = about("False adds records such as FH, which name the hashes", True)
-    fields: Words = about('Only these, e.g. "name,dur,bytes,fname"')
-    sort: str | None = about('"dur" is largest first, and "ts:asc" smallest')
-    limit: Positive | None = about("The most events")
     output_file: str | None = about("Write the events here instead, with no cap")
     output_format: Literal["ndjson", "csv", "chrome", "arrow"] | None = about(
         "Of output_file. Default: by its ending"
@@ -53,14 +51,13 @@ class View(Replacing, Paged, Querying):
 
 
 def _count_matches(
-    source: Source, selection: Filter, view: ViewOptions
+    source: Source, selection: Filter, view: dict[str, Any]
 ) -> tuple[dict[str, int], int]:
     """The figures and the lines of a whole view. Without metadata it costs about a count."""
-    options = ViewOptions(no_metadata=False)
-    if view.no_metadata or view.fields:
-        options = ViewOptions(no_metadata=True, unordered=True, fields="ph")
+    is_bare = view["no_metadata"] or "fields" in view
+    options = {"no_metadata": True, "unordered": True, "fields": "ph"} if is_bare else {}
     nowhere = Output(Format.NDJSON, keep_bytes=0)
-    figures, (kept,) = commands.run("view", source, selection, options, nowhere)
+    figures, (kept,) = run("view", source, selection, options, nowhere)
     return figures, kept.total_lines
 
 
@@ -111,36 +108,38 @@ def view(call: Call, a: View) -> Reply:
     data: dict[str, Any] = {}
     if a.save_recipe:
         recipe = call.output(a.save_recipe, may_be_trace=False)
-        saved = commands.to_file(call, recipe, Format.JSON)
         # A saved default would overrule no_metadata=false in every later call.
         asked = a.no_metadata and "no_metadata" in a.model_fields_set
-        commands.run("save_recipe", source._replace(paths=()), selection, (asked,), saved)
+        _native.save_recipe(selection, asked, os.fsencode(recipe))
         data["recipe"] = str(recipe)
     if only_saves:
         return Reply(data)
 
-    options = ViewOptions(a.no_metadata, False, a.limit or 0, a.sort or None, words(a.fields))
+    options = a.options(call)
+    limit = options.get("limit")
     if target:
         chosen = Format[a.output_format.upper()] if a.output_format else None
         output = commands.to_file(call, target, Format.NDJSON, chosen)
-        figures, _ = commands.run("view", source, selection, options, output)
+        figures, _ = run("view", source, selection, options, output)
         _explain(call, a, figures)
         data |= {"output_file": str(target), "written": figures["matched"]}
-        return Reply((_count_matches(source, selection, options)[0] if a.limit else figures) | data)
+        return Reply((_count_matches(source, selection, options)[0] if limit else figures) | data)
 
     # The count goes first because it builds the index, which a read with a limit does not.
     figures, lines = _count_matches(source, selection, options)
     _explain(call, a, figures)
-    wanted = min(a.limit or figures["matched"], figures["matched"])
+    wanted = min(limit or figures["matched"], figures["matched"])
     enough = a.offset + call.settings.max_result_bytes // _SHORTEST_LINE + 1
-    options = options._replace(limit=min(a.limit or enough, enough))
-    _, (kept,) = commands.run("view", source, selection, options, a.window(call, Format.NDJSON))
+    options["limit"] = min(limit or enough, enough)
+    _, (kept,) = run("view", source, selection, options, a.window(call, Format.NDJSON))
     page = a.lines(kept, "narrow the query, choose fields, or pass output_file")
-    if wanted > options.limit:
-        page.total = wanted if lines == figures["matched"] else None if a.limit or a.sort else lines
+    if wanted > options["limit"]:
+        is_unknown = limit or "sort" in options
+        page.total = wanted if lines == figures["matched"] else None if is_unknown else lines
     return Reply(figures | data, page)
 
 
+@with_options("count")
 class EventCount(Paged, Querying):
     by: Words = about('Count for each value of these fields, e.g. "name" or "rank,io_kind"', "cat")
     force: Hint = None
@@ -148,33 +147,34 @@ class EventCount(Paged, Querying):
 
 def event_count(call: Call, a: EventCount) -> Reply:
     """Count events, in all and by category or other fields. Metadata records are no events."""
-    if a.offset and not words(a.by):
+    options = a.options(call)
+    if a.offset and "by" not in options:
         raise Refusal("offset needs by: a lone count has no rows")
     selection, source = a.selection(call), a.source(call)
-    figures, _ = commands.run("count", source, selection, (None,))
-    if not words(a.by):
+    figures, _ = run("count", source, selection, options | {"by": None})
+    if "by" not in options:
         return Reply(figures)
     window = a.window(call, Format.NDJSON)
-    _, (kept,) = commands.run("count", source, selection, (words(a.by),), window)
+    _, (kept,) = run("count", source, selection, options, window)
     return Reply(figures, a.rows(kept, "narrow the query"))
 
 
+@with_options("info", {"detailed": "verbose"})
 class Info(Parted, Input):
     query_type: Literal["summary", "detailed"] = about("detailed adds each file", "summary")
-    force_rebuild: bool = about("Index every file again", False)
     verbose: bool = about("The same as detailed", False)
 
 
-def describe(source: Source, detailed: bool, rebuild: bool) -> dict[str, Any]:
-    _, (kept,) = commands.run("info", source, Filter(), InfoOptions(detailed, rebuild))
-    found: dict[str, Any] = kept.document()
+def describe(source: Source, **options: Any) -> dict[str, Any]:
+    _, (kept,) = run("info", source, Filter(), options, commands.AS_JSON)
+    found: dict[str, Any] = commands.document(kept)
     return found
 
 
 def info(call: Call, a: Info) -> Reply:
     """What is here: files, sizes, events, processes, hosts, the time span and the index."""
     detailed = a.verbose or a.query_type == "detailed"
-    return a.reply(describe(a.source(call), detailed, a.force_rebuild))
+    return a.reply(describe(a.source(call), **a.options(call) | {"detailed": detailed}))
 
 
 class Validate(Parted, Input):
@@ -186,28 +186,15 @@ def validate(call: Call, a: Validate) -> Reply:
 
     Files that lost something come first.
     """
-    figures, (kept,) = commands.run("validate", a.source(call), Filter(), ())
+    figures, (kept,) = run("validate", a.source(call), Filter(), {}, commands.AS_JSON)
     call.incomplete = None  # here a file that cannot be read is a finding
-    report = kept.document()
+    report = commands.document(kept)
     report["files"].sort(key=lambda f: not (f["error"] or f.get("lost") or f.get("truncated")))
     return a.reply(figures | report)
 
 
+@with_options("stats", {"group_by": "group_by_dims"}, without=["merge"])
 class Stats(Parted, Querying):
-    report: (
-        Literal[
-            "summary",
-            "categories",
-            "names",
-            "pid_tids",
-            "time_range",
-            "duration",
-            "top-names",
-            "top-categories",
-            "detailed",
-        ]
-        | None
-    ) = about("Default: summary, or detailed with group_by_dims")
     group_by_dims: Words = about('The groups of detailed, e.g. "fname" or "name rank"')
     sort: Literal["duration", "count", "bytes", "name"] = "duration"
     top_n: Count = about("The most rows in a list; 0 is all", _TOP)
@@ -220,31 +207,25 @@ def stats(call: Call, a: Stats) -> Reply:
 
     It covers all the files together.
     """
-    dimensions = a.group_by_dims
-    if isinstance(dimensions, str):
-        dimensions = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^\s,])+', dimensions)
+    options = a.options(call)
+    if isinstance(a.group_by_dims, str):
+        dimensions = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^\s,])+', a.group_by_dims)
+        options["group_by"] = ",".join(dimensions) or None
     # The library refuses what a report cannot use, so a default goes only where it applies.
-    has_list = a.report not in ("time_range", "duration")
-    has_threads = (
-        not a.json_output and (a.report or ("detailed" if dimensions else "summary")) == "summary"
-    )
+    report = options.get("report", "detailed" if options.get("group_by") else "summary")
+    has_list = report not in ("time_range", "duration")
     top = a.top_n if has_list or a.top_n != _TOP else 0
-    top_threads = a.top_n_pid_tid or _ALL if has_threads or a.top_n_pid_tid != _TOP else 0
-    sort = None if a.sort == "duration" else a.sort
-    options = StatsOptions(
-        a.json_output,
-        a.report,
-        words(dimensions),
-        sort,
-        top or (_ALL if has_list else 0),
-        top_threads,
-    )
-    output = Output(Format.JSON) if a.json_output else a.window(call, Format.TABLE)
+    options |= {"merge": a.json_output, "top_n": top or (_ALL if has_list else 0)}
+    if a.sort == "duration":
+        del options["sort"]
+    if a.top_n_pid_tid == _TOP and (a.json_output or report != "summary"):
+        del options["top_n_pid_tid"]
+    output = commands.AS_JSON if a.json_output else a.window(call, Format.TABLE)
     selection, source = a.selection(call), a.source(call)
-    _, (kept,) = commands.run("stats", source, selection, options, output)
+    _, (kept,) = run("stats", source, selection, options, output)
     limits = {"top_n": top} if top else {}
     if a.json_output:
-        return a.reply(kept.document()[0] | limits)
+        return a.reply(commands.document(kept)[0] | limits)
     return a.reply(limits, a.lines(kept, "lower top_n"))
 
 

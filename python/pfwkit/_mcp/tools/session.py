@@ -54,7 +54,7 @@ def session_analyze_traces(call: Call, a: AnalyzeTraces) -> Reply:
     found = describe(
         call.source(traces, a.index_dir),
         detailed=a.query_type == "detailed" or not flags.isdisjoint({"-v", "--verbose"}),
-        rebuild=not flags.isdisjoint({"-f", "--force-rebuild"}),
+        force_rebuild=not flags.isdisjoint({"-f", "--force-rebuild"}),
     )
     head = {"status": "error" if call.incomplete else "ok", "message": "Analysis complete"}
     return a.reply(head | {"run_name": a.run_name, "directory": str(traces[0]), "info": found})

@@ -7,11 +7,11 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from pfwkit import _native, reshape
-from pfwkit._mcp import commands
+from pfwkit._commands import run
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import TRACE_ENDINGS, real
-from pfwkit._mcp.tool import Effect, Hint, Input, Replacing, Tool, about
+from pfwkit._mcp.tool import Effect, Hint, Input, Replacing, Tool, about, with_options
 from pfwkit._mcp.tools.analysis import gzipped
 from pfwkit._source import Filter, IndexMode, Source, path_bytes
 
@@ -84,10 +84,10 @@ def merge(call: Call, a: Merge) -> Reply:
     return Reply(data | reshape._written(summary))
 
 
+@with_options("index")
 class Index(Input):
     creates_index: ClassVar[bool] = True
 
-    force: bool = about("Index fresh files again too", False)
     dimensions: Hint = None
     expected_entries: Hint = None
     false_positive_rate: Hint = None
@@ -98,7 +98,7 @@ class Index(Input):
 
 def index(call: Call, a: Index) -> Reply:
     """Build or update the index ahead of time. It covers every field, and only adds speed."""
-    return Reply(commands.run("index", a.source(call), Filter(), (a.force,))[0])
+    return Reply(run("index", a.source(call), Filter(), a.options(call))[0])
 
 
 TOOLS = [

@@ -15,7 +15,7 @@ typedef struct {
     bool is_call, tests_are_bound;
     uint8_t call_tag;
     pfw_id name;
-    pfw_operation operation; /* of that name */
+    pfw_call_action operation; /* of that name */
     pfw_binding name_field, ret, offset, whence, file, rank;
     pfw_value last_file;
     pfw_id file_id;
@@ -152,7 +152,8 @@ void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source,
     }
     if (memo->is_call && span->name != memo->name) {
         memo->name = span->name;
-        memo->operation = pfw_operation_of(pfw_binding_get(&memo->name_field, chunk, source->row));
+        memo->operation =
+            pfw_call_action_of(pfw_binding_get(&memo->name_field, chunk, source->row));
     }
     const pfw_sample *sample = source->sample;
     int64_t rank = integer_or(&memo->rank, source, -1);

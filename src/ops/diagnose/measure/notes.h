@@ -4,7 +4,8 @@
 
 #include "ops/diagnose/measure/profile.h"
 
-/* In a span's tag, above its pfw_operation. The first two are of I/O calls, and the rest of others.
+/* In a span's tag, above its pfw_call_action. The first two are of I/O calls, and the rest of
+ * others.
  */
 enum {
     PFW_TAG_OPERATION = 0x0f,

@@ -1,8 +1,6 @@
 /* suggest.c - ranks candidates by edit distance. */
-#include "suggest.h"
-
 #include <ctype.h>
-#include <stdbool.h>
+#include <pfw/internal/operations.h>
 #include <string.h>
 #include <strings.h>
 
@@ -38,7 +36,7 @@ static size_t edit_distance(const char *a, size_t a_size, const char *b, size_t 
     return cost[a_size][b_size];
 }
 
-void cli_suggest(cli_suggestion *suggestion, const char *candidate)
+void pfw_suggest(pfw_suggestion *suggestion, const char *candidate)
 {
     const char *typed = suggestion->typed;
     size_t typed_size = strlen(typed);
