@@ -127,6 +127,12 @@ PFW_API pfw_status pfw_trace_open(const char *const *paths, size_t path_count,
                                   const pfw_options *options, pfw_trace **out, pfw_error *err);
 PFW_API void pfw_trace_close(pfw_trace *trace); /* accepts NULL */
 
+/* Makes another handle on the same files, so that calls can run side by side. The handles share
+ * open index stores and the names behind hashes, which last until all of them are closed. Any
+ * thread may call this at any time. Options that find files play no part; streams are refused. */
+PFW_API pfw_status pfw_trace_clone(const pfw_trace *trace, const pfw_options *options,
+                                   pfw_trace **out, pfw_error *err);
+
 /* ---- Output ---- */
 
 typedef enum {

@@ -11,7 +11,7 @@
 uint64_t pfw_trace_fingerprint(const pfw_trace *trace)
 {
     uint64_t hash = pfw_hash(pfw_text_of(PFW_VERSION), 0);
-    for (size_t i = 0; trace && i < PFW_LENGTH(&trace->list.files, pfw_file); i++) {
+    for (size_t i = 0; trace && i < trace->file_count; i++) {
         const pfw_file *file = trace->all[i].file;
         hash = pfw_mix(hash + file->stamp.size) + (uint64_t)file->stamp.modified_ns;
         hash = pfw_hash(pfw_text_of(file->path), hash);
@@ -73,7 +73,7 @@ pfw_status pfw_trace_use_names(pfw_trace *trace, pfw_partial names, pfw_error *e
     if (!trace)
         return pfw_fail(err, PFW_EINVAL, "no trace given");
     PFW_TRY(pfw_refuse_team(trace, err));
-    trace->names = pfw_arena_copy(&trace->list.arena, bytes_of(names));
+    trace->names = pfw_arena_copy(&trace->arena, bytes_of(names));
     return trace->names.data ? PFW_OK : pfw_fail_memory(err);
 }
 
@@ -95,7 +95,7 @@ pfw_status pfw_names_part(pfw_trace *trace, int with_records, uint32_t part, uin
     if (!set)
         return pfw_fail_memory(err);
     pfw_consumer consumer = {
-        .needs = needs, .wants_contexts = true, .end_file = pfw_absorb_file, .state = set};
+        .needs = needs, .reads = PFW_READS_CONTEXTS, .end_file = pfw_absorb_file, .state = set};
     return deliver_names(set, output, scan_part(trace, consumer, part, parts, output, err), err);
 }
 
@@ -268,9 +268,9 @@ pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t p
     pfw_buf uncommitted = {0}, copy = {0};
     pfw_stores_result result = {0};
     uint64_t count = 0;
-    pfw_consumer consumer = {.rebuilds_index = force,
-                             .index_result = &result,
-                             .uncommitted = &uncommitted,
+    pfw_consumer consumer = {.index.rebuild = force,
+                             .index.result = &result,
+                             .index.uncommitted = &uncommitted,
                              .end_file = count_uncommitted,
                              .state = &count};
     pfw_status st = scan_part(trace, consumer, part, parts, output, err);

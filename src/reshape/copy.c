@@ -49,9 +49,9 @@ pfw_status pfw_run_copy(pfw_trace *trace, pfw_copy *copy, pfw_error *err)
     copy->style.trace = trace;
     copy->style.with_digest = copy->set->outputs->how.verify;
     pfw_consumer consumer = {.needs = PFW_LINE_NEEDS | copy->needs,
-                             .slow_to_emit = true,
+                             .tuning.slow_emit = true,
                              .ordered = true,
-                             .wants_metadata = true,
+                             .metadata = PFW_METADATA_KEPT,
                              .add = add_batch,
                              .emit = write_buffer,
                              .end_file = end_file,

@@ -71,7 +71,7 @@ static pfw_status keep_gzip_inputs(pfw_trace *trace, pfw_error *err)
         failed |= !is_gzip(trace->inputs[i].file) &&
                   !pfw_map_put(&plain, pfw_text_of(trace->inputs[i].file->path), 0);
     trace->input_count = 0;
-    for (size_t i = 0; i < PFW_LENGTH(&trace->list.files, pfw_file); i++) {
+    for (size_t i = 0; i < trace->file_count; i++) {
         const pfw_file *file = trace->all[i].file;
         pfw_text stem = {file->path, strlen(file->path) - strlen(".gz")};
         if (is_gzip(file) && (!file->is_skipped || pfw_map_find(&plain, stem)))

@@ -114,7 +114,7 @@ pfw_status pfw_series_claim(const pfw_series *series, pfw_output_set *outputs, p
     pfw_status st = visit_folder(series, NULL, note_file, &own, err);
     outputs->replaces = pfw_keyset_count(&own.ids) > 0;
     if (st == PFW_OK)
-        st = check_roots(&own, &trace->list, err);
+        st = check_roots(&own, &trace->dataset->list, err);
     for (size_t i = 0; st == PFW_OK && i < trace->input_count; i++) {
         const pfw_file *file = trace->inputs[i].file;
         st = is_claimed(&own, file) ? pfw_refuse_to_replace(file, err)

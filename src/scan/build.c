@@ -1,6 +1,6 @@
 /* build.c - writes a file's entry in the index as a by-product of reading its text. */
 #include "index/codec/summarize.h"
-#include "scan/engine.h"
+#include "scan/file_scan.h"
 
 enum { SUMMARIES_BYTES = 256 << 10 };
 

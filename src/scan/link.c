@@ -1,7 +1,7 @@
 /* link.c - the ordered step after parsing: positions, totals, damage and context. */
 #include <stdlib.h>
 
-#include "scan/engine.h"
+#include "scan/file_scan.h"
 
 pfw_status pfw_fail_file(pfw_file_scan *scan, const pfw_error *cause, pfw_error *err)
 {
@@ -101,9 +101,9 @@ pfw_status pfw_link_chunk(pfw_file_scan *scan, pfw_chunk *chunk, pfw_linked *lin
     report->context = pfw_context_describe(scan->context);
     pfw_position_add(&report->extent, pfw_chunk_extent(chunk));
 
-    const pfw_engine *engine = scan->engine;
-    if (scan->input->pipe && report->context.unit_settled && !engine->consumer->keep_input &&
-        !(engine->needs & PFW_NEED_ANY_FACTS))
+    const pfw_pass *pass = scan->pass;
+    if (scan->input->pipe && report->context.unit_settled && !pass->consumer->keep_input &&
+        !(pass->needs & PFW_NEED_ANY_FACTS))
         pfw_pipe_forget(scan->input->pipe);
     return chunk->failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &chunk->failure);
 }

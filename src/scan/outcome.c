@@ -12,7 +12,7 @@ static void put_suspects(pfw_buf *out, pfw_suspects suspects)
 /* Returns whether the other's first file is now the first. */
 static bool take_suspects(const pfw_engine *engine, pfw_cursor *in, pfw_suspects *into)
 {
-    size_t files = engine->trace->input_count;
+    size_t files = engine->pass.trace->input_count;
     size_t count = pfw_get_at_most(in, files), first = pfw_get_at_most(in, files ? files - 1 : 0);
     bool is_earlier = count && (!into->count || first < into->first);
     into->first = is_earlier ? first : into->first;
@@ -20,59 +20,59 @@ static bool take_suspects(const pfw_engine *engine, pfw_cursor *in, pfw_suspects
     return is_earlier;
 }
 
-static void put_outcome(void *state, pfw_buf *out)
+void pfw_outcome_put(void *state, pfw_buf *out)
 {
     const pfw_engine *engine = state;
-    pfw_put_words(out, &engine->totals, sizeof engine->totals);
-    pfw_put_varint(out, engine->events_in_files);
-    pfw_put_varint(out, engine->damaged_files);
-    for (size_t i = 0; i < PFW_COUNT(engine->files_by_state); i++)
-        pfw_put_varint(out, engine->files_by_state[i]);
-    pfw_put_error(out, &engine->first_file_error);
-    put_suspects(out, engine->failed);
-    put_suspects(out, engine->colliding);
-    put_suspects(out, engine->nameless);
-    pfw_put_words(out, &engine->trace->losses, engine->consumer->quiet ? 0 : sizeof(pfw_losses));
-    if (engine->hints)
-        pfw_hints_put(engine->hints, out);
-    pfw_put_varint(out, engine->reasons.count);
-    for (size_t i = 0; i < engine->reasons.count; i++) {
-        pfw_put_text(out, engine->reasons.entries[i]->key);
-        pfw_put_varint(out, *PFW_VALUE(engine->reasons.entries[i], uint64_t));
+    pfw_put_words(out, &engine->outcome.totals, sizeof engine->outcome.totals);
+    pfw_put_varint(out, engine->outcome.events_in_files);
+    pfw_put_varint(out, engine->outcome.damaged_files);
+    for (size_t i = 0; i < PFW_COUNT(engine->outcome.files_by_state); i++)
+        pfw_put_varint(out, engine->outcome.files_by_state[i]);
+    pfw_put_error(out, &engine->outcome.first_file_error);
+    put_suspects(out, engine->outcome.failed);
+    put_suspects(out, engine->outcome.colliding);
+    put_suspects(out, engine->outcome.nameless);
+    pfw_put_words(out, &engine->pass.trace->losses, engine->pass.consumer->quiet ? 0 : sizeof(pfw_losses));
+    if (engine->outcome.hints)
+        pfw_hints_put(engine->outcome.hints, out);
+    pfw_put_varint(out, engine->outcome.prune_log.counts.count);
+    for (size_t i = 0; i < engine->outcome.prune_log.counts.count; i++) {
+        pfw_put_text(out, engine->outcome.prune_log.counts.entries[i]->key);
+        pfw_put_varint(out, *PFW_VALUE(engine->outcome.prune_log.counts.entries[i], uint64_t));
     }
-    pfw_put_text(out, pfw_buf_view(&engine->messages));
-    out->failed |= engine->messages.failed;
+    pfw_put_text(out, pfw_buf_view(&engine->outcome.messages));
+    out->failed |= engine->outcome.messages.failed;
 }
 
-static bool take_outcome(void *state, pfw_cursor *in)
+bool pfw_outcome_take(void *state, pfw_cursor *in)
 {
     pfw_engine *engine = state;
     pfw_totals totals;
     pfw_get_words(in, &totals, sizeof totals);
-    pfw_totals_add(&engine->totals, &totals);
-    engine->events_in_files += pfw_get_varint(in);
-    engine->damaged_files += pfw_get_varint(in);
-    for (size_t i = 0; i < PFW_COUNT(engine->files_by_state); i++)
-        engine->files_by_state[i] += pfw_get_varint(in);
+    pfw_totals_add(&engine->outcome.totals, &totals);
+    engine->outcome.events_in_files += pfw_get_varint(in);
+    engine->outcome.damaged_files += pfw_get_varint(in);
+    for (size_t i = 0; i < PFW_COUNT(engine->outcome.files_by_state); i++)
+        engine->outcome.files_by_state[i] += pfw_get_varint(in);
     pfw_error error = pfw_get_error(in);
-    if (take_suspects(engine, in, &engine->failed))
-        engine->first_file_error = error;
-    take_suspects(engine, in, &engine->colliding);
-    take_suspects(engine, in, &engine->nameless);
+    if (take_suspects(engine, in, &engine->outcome.failed))
+        engine->outcome.first_file_error = error;
+    take_suspects(engine, in, &engine->outcome.colliding);
+    take_suspects(engine, in, &engine->outcome.nameless);
     pfw_losses losses = {0};
-    pfw_get_words(in, &losses, engine->consumer->quiet ? 0 : sizeof losses);
+    pfw_get_words(in, &losses, engine->pass.consumer->quiet ? 0 : sizeof losses);
     for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
-        engine->trace->losses.counts[kind] += losses.counts[kind];
-    if (engine->hints)
-        pfw_hints_take(engine->hints, in);
+        engine->pass.trace->losses.counts[kind] += losses.counts[kind];
+    if (engine->outcome.hints)
+        pfw_hints_take(engine->outcome.hints, in);
     for (size_t left = pfw_get_count(in); left; left--) {
-        pfw_entry *entry = pfw_map_put(&engine->reasons, pfw_get_text(in), sizeof(uint64_t));
+        pfw_entry *entry = pfw_map_put(&engine->outcome.prune_log.counts, pfw_get_text(in), sizeof(uint64_t));
         if (!entry)
             return false;
         *PFW_VALUE(entry, uint64_t) += pfw_get_varint(in);
     }
-    pfw_buf_text(&engine->messages, pfw_get_text(in));
-    return !engine->messages.failed;
+    pfw_buf_text(&engine->outcome.messages, pfw_get_text(in));
+    return !engine->outcome.messages.failed;
 }
 
 typedef struct {
@@ -88,10 +88,10 @@ static int by_input(const void *a, const void *b)
     return (x->text.data > y->text.data) - (x->text.data < y->text.data);
 }
 
-static pfw_status say_messages(pfw_engine *engine, pfw_error *err)
+pfw_status pfw_say_held_messages(pfw_engine *engine, pfw_error *err)
 {
-    pfw_buf list = {.failed = engine->messages.failed};
-    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&engine->messages)); pfw_cursor_left(&in);) {
+    pfw_buf list = {.failed = engine->outcome.messages.failed};
+    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&engine->outcome.messages)); pfw_cursor_left(&in);) {
         message m = {.input = pfw_get_varint(&in)};
         m.severity = pfw_get_at_most(&in, PFW_ERROR);
         m.text = pfw_get_text(&in);
@@ -102,39 +102,11 @@ static pfw_status say_messages(pfw_engine *engine, pfw_error *err)
     if (count)
         qsort(all, count, sizeof *all, by_input);
     for (size_t i = 0; i < count; i++)
-        pfw_say(engine->trace, (pfw_severity)all[i].severity, "%.*s", (int)all[i].text.size,
+        pfw_say(engine->pass.trace, (pfw_severity)all[i].severity, "%.*s", (int)all[i].text.size,
                 all[i].text.data);
     pfw_status st = pfw_buf_check(&list, err);
     pfw_buf_free(&list);
     return st;
-}
-
-static pfw_status join_ranks(pfw_engine *engine, pfw_error *err)
-{
-    PFW_TRY(pfw_serve_set(engine, err));
-    PFW_TRY(pfw_team_reduce(engine->trace, put_outcome, take_outcome, engine, err));
-    return engine->hints ? pfw_complete_hints(engine, err) : PFW_OK;
-}
-
-pfw_status pfw_conclude_share(pfw_engine *engine, pfw_error *err)
-{
-    const pfw_share *share = engine->share;
-    if (pfw_has_team(engine->trace))
-        PFW_TRY(join_ranks(engine, err));
-    if (!pfw_leads(engine->trace))
-        return PFW_OK;
-    if (share->outcome) {
-        put_outcome(engine, share->outcome);
-        return pfw_buf_check(share->outcome, err);
-    }
-    for (pfw_cursor in = pfw_cursor_on(share->outcomes); share->outcomes.size && in.p < in.end;) {
-        if (!take_outcome(engine, &in))
-            return pfw_fail_memory(err);
-        if (in.bad)
-            return pfw_fail(err, PFW_EINVAL, "a partial result is damaged");
-    }
-    PFW_TRY(say_messages(engine, err));
-    return pfw_conclude(engine, err);
 }
 
 typedef struct {

@@ -30,7 +30,7 @@ static inline void pfw_totals_add(pfw_totals *into, const pfw_totals *from)
     into->undecided += from->undecided;
 }
 
-/* The output for a run of chunks of one file. It may point to that file's facts. */
+/* The output for one block of a file. It may point to that file's facts. */
 typedef struct {
     pfw_buf text, marks; /* the consumer's to fill */
     size_t held_bytes;   /* that it keeps elsewhere until `clear` */
@@ -46,6 +46,7 @@ typedef struct {
     size_t input;                /* the index of that file among the trace's inputs */
     bool is_visit;               /* see PFW_VISITS */
     unsigned worker;             /* below the trace's thread count */
+    void *local;                 /* that worker's own state, under pfw_reduce */
     pfw_output_buffer *buffer;
 } pfw_selected_chunk;
 
@@ -59,7 +60,7 @@ typedef struct {
     bool is_visit;
     const pfw_error *error; /* NULL unless the file could not be read to its end */
     const pfw_report *report;
-    /* With wants_contexts, unless the file could not be opened. The consumer may
+    /* With PFW_READS_CONTEXTS, unless the file could not be opened. The consumer may
      * take it, leaving NULL. */
     pfw_context **context;
     pfw_entry_state entry_state; /* when the scan began */
@@ -68,30 +69,52 @@ typedef struct {
     const char *obstacle; /* why it was not indexed, if that is the file's own fault */
 } pfw_file_end;
 
+typedef enum {
+    PFW_READS_EVENTS,   /* `add` gets the events that the query selects */
+    PFW_READS_TEXT,     /* `add` gets every chunk that the range touches, and no selection */
+    PFW_READS_OUTLINES, /* nothing is decoded: marks get a pfw_chunk_outline for each stored chunk */
+    PFW_READS_CONTEXTS  /* there is no `add`, and end_file gets each file's context */
+} pfw_reading;
+
+typedef enum {
+    PFW_METADATA_IGNORED, /* pruning considers events alone */
+    PFW_METADATA_KEPT,    /* a chunk with metadata other than hashes is never pruned */
+    PFW_METADATA_SELECTED /* the query selects metadata records as it does events */
+} pfw_metadata_use;
+
+typedef enum {
+    PFW_INDEX_AS_BY_PRODUCT,
+    PFW_INDEX_READ_ONLY, /* for a scan that may stop in the middle of a file */
+    PFW_INDEX_REQUIRED   /* waits for other writers; the caller reports write errors */
+} pfw_index_need;
+
+typedef struct {
+    pfw_index_need need;
+    bool rebuild;              /* ignore fresh entries */
+    pfw_stores_result *result; /* may be NULL */
+    pfw_buf *uncommitted;      /* as in pfw_stores_options; not for a team */
+} pfw_index_use;
+
+/* These change speed and memory, and never a result. */
+typedef struct {
+    bool small_blocks;   /* per-chunk cost is low, so use cache-sized blocks */
+    bool slow_emit;      /* do not read far ahead, which would only cost memory */
+    bool low_latency;    /* do not wait for a slow pipe to fill a block */
+    bool ignores_starts; /* set starts_are_plausible in pfw_fact_source, to save decoding ts */
+} pfw_tuning;
+
 typedef struct {
     const pfw_query *query; /* NULL selects every event */
     pfw_text_range range;
     const pfw_share *share; /* NULL for all files, or in a team for a share by size */
     unsigned needs;         /* PFW_NEED_* flags beyond the query's */
-    bool slow_to_emit;      /* so reading far ahead would only cost memory */
-    bool is_light;   /* a chunk as such costs it little, so small ones, which stay in cache, pay */
+    pfw_reading reads;
+    pfw_metadata_use metadata;
+    pfw_index_use index;
+    pfw_tuning tuning;
     bool ordered;    /* output buffers come in the order of files and lines */
-    bool prompt;     /* do not wait for a slow pipe to fill a block */
     bool quiet;      /* no warnings, and unreadable files are no failure */
     bool keep_input; /* another scan of the same trace follows */
-
-    bool ignores_starts;   /* so it pays to set starts_are_plausible in pfw_fact_source */
-    bool wants_metadata;   /* chunks with metadata other than hashes are never pruned */
-    bool selects_metadata; /* the query applies to metadata records too */
-    bool wants_text;       /* `add` gets every chunk that the range touches, and no selection */
-    bool
-        wants_outlines; /* and reads nothing: marks are a pfw_chunk_outline for each stored chunk */
-    bool wants_contexts;             /* and nothing else: it has no `add` */
-    bool may_stop;                   /* it may not read whole files, so it builds no index */
-    bool insists_on_index;           /* waits for other writers, and reports write errors itself */
-    bool rebuilds_index;             /* ignores fresh entries */
-    pfw_stores_result *index_result; /* may be NULL */
-    pfw_buf *uncommitted;            /* as in pfw_stores_options; not for a team */
 
     /* Each may be NULL. end_file comes in the order of the files, after their output buffers. */
     pfw_status (*add)(void *state, const pfw_selected_chunk *selected, pfw_error *err);
@@ -99,10 +122,12 @@ typedef struct {
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
     void (*clear)(pfw_output_buffer *buffer); /* for every output buffer, emitted or not */
     void *state;
+    char *locals; /* pfw_reduce sets these: a state of local_size bytes for each worker */
+    size_t local_size;
 } pfw_consumer;
 
 /* Reads the trace's inputs. totals may be NULL. In a team it is collective: rank 0 gets the
- * totals, the warnings and the verdict for all, and the consumer merges its own state. */
+ * totals, the warnings and the verdict for all, and pfw_reduce merges the states. */
 pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *totals,
                     pfw_error *err);
 

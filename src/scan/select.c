@@ -4,6 +4,7 @@
 #include "scan/engine.h"
 
 typedef struct {
+    pfw_engine *engine;
     pfw_file_scan *scan;
     pfw_worker *worker;
 } asker;
@@ -16,7 +17,8 @@ static pfw_status ask_for_file(void *owner, pfw_context **out, pfw_error *err)
 
 static pfw_status ask_for_set(void *owner, pfw_context **out, pfw_error *err)
 {
-    return pfw_whole_set(((const asker *)owner)->scan->engine, out, err);
+    pfw_engine *engine = ((const asker *)owner)->engine;
+    return pfw_whole_set(&engine->pass, engine->set, out, err);
 }
 
 static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
@@ -35,73 +37,65 @@ static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
     };
 }
 
-pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pfw_error *err)
+/* Looks in all of the chunk's events for values that explain the query, and for undefined hashes. */
+static void gather_warnings(pfw_engine *engine, const pfw_file_scan *scan, const pfw_selected_chunk *selected,
+                             bool is_stored, pfw_job_output *output)
 {
-    if (chunk->failure.code == PFW_EIO && chunk->load)
-        pfw_error_within(err, &chunk->failure, scan->input->file->path);
-    else if (chunk->failure.code != PFW_OK)
-        pfw_fail_as(err, &chunk->failure);
-    return chunk->failure.code;
-}
-
-/* Looks for what the user should hear of, in all of the chunk's events. */
-static void look_for_trouble(pfw_file_scan *scan, const pfw_selected_chunk *selected,
-                             bool is_stored, pfw_delivery *delivery)
-{
-    pfw_engine *engine = scan->engine;
     pfw_events *events = selected->events;
-    if (engine->hints && selected->matched.count)
-        pfw_hints_matched(engine->hints);
-    if (engine->hints)
-        pfw_hints_add(engine->hints, events);
-    if (!(engine->needs & PFW_NEED_NAMES) || (is_stored && scan->index.entry.defines_its_names))
+    if (engine->outcome.hints && selected->matched.count)
+        pfw_hints_matched(engine->outcome.hints);
+    if (engine->outcome.hints)
+        pfw_hints_add(engine->outcome.hints, events);
+    if (!(engine->pass.needs & PFW_NEED_NAMES) || (is_stored && scan->index.entry.defines_its_names))
         return;
-    uint32_t row = pfw_first_nameless_row(events, engine->needs);
+    uint32_t row = pfw_first_nameless_row(events, engine->pass.needs);
     if (row < events->chunk->rows)
-        delivery->nameless_row = PFW_MIN(delivery->nameless_row, events->first_row + row);
+        output->nameless_row = PFW_MIN(output->nameless_row, events->first_row + row);
 }
 
-pfw_status pfw_add_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_linked *linked,
-                         pfw_delivery *delivery, pfw_error *err)
+pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linked *linked,
+                         unsigned worker, pfw_job_output *output, pfw_error *err)
 {
-    const pfw_consumer *consumer = scan->engine->consumer;
+    pfw_file_scan *scan = job->scan;
+    const pfw_consumer *consumer = engine->pass.consumer;
     pfw_chunk *chunk = linked->chunk;
-    asker who = {scan, worker};
+    asker who = {engine, scan, job->worker};
     pfw_events events = {.chunk = chunk,
                          .roles = linked->roles,
                          .first_row = linked->start.rows,
                          .facts = facts_for(&who, linked),
-                         .key = &worker->key};
+                         .key = &job->worker->key};
     pfw_selected_chunk selected = {.events = &events,
                                    .start = linked->start,
-                                   .input = scan->shown,
+                                   .input = pfw_shown_number(engine, scan->input),
                                    .is_visit = scan->is_visit,
-                                   .worker = worker->index,
-                                   .buffer = &delivery->buffer};
+                                   .worker = worker,
+.local = consumer->locals ? consumer->locals + worker * consumer->local_size : NULL,
+                                   .buffer = &output->buffer};
     pfw_text_range range = consumer->range;
     if (!linked->is_stored)
         range.start_byte = PFW_MAX(range.start_byte, scan->text.first_byte);
-    if (consumer->wants_text) {
+    if (consumer->reads == PFW_READS_TEXT) {
         bool touched =
             pfw_range_overlap(&range, linked->start, pfw_chunk_extent(chunk)) != PFW_OUTSIDE;
         selected.end_row = touched ? chunk->rows : 0;
     } else {
         pfw_range_rows(&range, chunk, linked->start, &selected.first_row, &selected.end_row);
         selected.matched = pfw_events_between(&events, selected.first_row, selected.end_row,
-                                              consumer->selects_metadata);
+                                              consumer->metadata == PFW_METADATA_SELECTED);
     }
-    delivery->totals.chunks_scanned++;
-    delivery->totals.events_scanned += selected.matched.count;
-    delivery->totals.undecided += pfw_query_select(consumer->query, &events, &selected.matched);
-    delivery->totals.events_matched += selected.matched.count;
+    output->totals.chunks_scanned++;
+    output->totals.events_scanned += selected.matched.count;
+    output->totals.undecided += pfw_query_select(consumer->query, &events, &selected.matched);
+    output->totals.events_matched += selected.matched.count;
     if (!consumer->quiet && !scan->is_visit)
-        look_for_trouble(scan, &selected, linked->is_stored, delivery);
+        gather_warnings(engine, scan, &selected, linked->is_stored, output);
 
     pfw_status st = PFW_OK;
     if (consumer->add && selected.first_row < selected.end_row && chunk->failure.code == PFW_OK)
         st = consumer->add(consumer->state, &selected, err);
     PFW_TRY(pfw_check_chunk(scan, chunk, err));
-    if (delivery->buffer.text.failed || delivery->buffer.marks.failed)
+    if (output->buffer.text.failed || output->buffer.marks.failed)
         return pfw_fail_memory(err);
     return st;
 }

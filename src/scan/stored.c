@@ -6,7 +6,7 @@
  * one is: the scan goes on from that byte of the text.
  */
 #include "event/times.h"
-#include "scan/engine.h"
+#include "scan/file_scan.h"
 
 static const pfw_stored_chunk *chunks_of(const pfw_file_scan *scan)
 {
@@ -25,6 +25,15 @@ void pfw_stored_state_free(pfw_stored_state *stored)
     pfw_arena_free(&stored->pruner.arena);
 }
 
+pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pfw_error *err)
+{
+    if (chunk->failure.code == PFW_EIO && chunk->load)
+        pfw_error_within(err, &chunk->failure, scan->input->file->path);
+    else if (chunk->failure.code != PFW_OK)
+        pfw_fail_as(err, &chunk->failure);
+    return chunk->failure.code;
+}
+
 static pfw_status decode(const pfw_file_scan *scan, pfw_decoder **decoder, const pfw_blob *blob,
                          pfw_linked *linked, pfw_error *err)
 {
@@ -39,17 +48,16 @@ static pfw_status decode(const pfw_file_scan *scan, pfw_decoder **decoder, const
     return linked->roles ? PFW_OK : pfw_fail_memory(err);
 }
 
-pfw_status pfw_stored_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
-                              pfw_error *err)
+static pfw_status make_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out, pfw_error *err)
 {
-    pfw_context *context = pfw_context_new(scan->engine->needs, scan->index.entry.report.lines);
+    pfw_context *context = pfw_context_new(scan->pass->needs, scan->index.entry.report.lines);
     pfw_status st = context ? PFW_OK : pfw_fail_memory(err);
     uint64_t first_row = 0;
     for (size_t i = 0; st == PFW_OK && i < chunk_count(scan); i++) {
         const pfw_stored_chunk *stored = &chunks_of(scan)[i];
         pfw_blob blob = {0};
         pfw_linked linked;
-        if (pfw_stopped(&scan->engine->stop)) {
+        if (pfw_stopped(&scan->pass->stop)) {
             st = pfw_fail_canceled(err);
         } else if (stored->has_facts && !pfw_entry_handle_get(&scan->index, stored->blob, &blob)) {
             st = PFW_ENOTFOUND;
@@ -68,6 +76,18 @@ pfw_status pfw_stored_context(pfw_file_scan *scan, pfw_worker *worker, pfw_conte
     pfw_context_complete(context);
     *out = context;
     return PFW_OK;
+}
+
+pfw_status pfw_stored_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
+                              pfw_error *err)
+{
+    pfw_dataset *dataset = scan->pass->trace->dataset;
+    pfw_context_key key = {scan->input, 1, scan->pass->needs, false};
+    if ((*out = pfw_lazy_claim(&scan->whole, dataset, key)))
+        return PFW_OK;
+    pfw_status st = make_context(scan, worker, out, err);
+    pfw_lazy_settle(&scan->whole, dataset, key, *out);
+    return st;
 }
 
 static bool load_summary(pfw_file_scan *scan, const pfw_stored_chunk *chunk)
@@ -99,7 +119,7 @@ static pfw_status prune(pfw_file_scan *scan, pfw_worker *worker, const pfw_store
                         pfw_verdict *verdict, pfw_error *err)
 {
     pfw_stored_state *s = &scan->stored;
-    const pfw_query *query = scan->engine->consumer->query;
+    const pfw_query *query = scan->pass->consumer->query;
     if (!load_summary(scan, chunk))
         return PFW_OK;
     s->pruner.in_microseconds = !scan->index.entry.report.context.has_other_units;
@@ -108,7 +128,9 @@ static pfw_status prune(pfw_file_scan *scan, pfw_worker *worker, const pfw_store
     if (verdict->why || s->knows_names || !pfw_prunes_by_name(query) || chunk_count(scan) == 1)
         return PFW_OK;
     pfw_context *context;
-    PFW_TRY(pfw_whole_file(scan, worker, &context, err));
+    pfw_status st = pfw_stored_context(scan, worker, &context, err);
+    if (st != PFW_OK)
+        return st == PFW_ENOTFOUND ? PFW_OK : st;
     pfw_pruner_add_names(&s->pruner, query, context);
     s->knows_names = true;
     *verdict = pfw_prune(&s->pruner, query, &s->summary);
@@ -119,104 +141,126 @@ static pfw_status prune(pfw_file_scan *scan, pfw_worker *worker, const pfw_store
 static pfw_status judge(pfw_file_scan *scan, pfw_worker *worker, pfw_totals *totals,
                         pfw_verdict *verdict, pfw_error *err)
 {
-    const pfw_engine *engine = scan->engine;
-    const pfw_consumer *consumer = engine->consumer;
+    const pfw_pass *pass = scan->pass;
+    const pfw_consumer *consumer = pass->consumer;
     const pfw_stored_chunk *chunk = &chunks_of(scan)[scan->stored.next];
     /* Only reading shows which events lack a name, and the user is to hear of those. */
-    if (engine->needs & PFW_NEED_NAMES && !scan->index.entry.defines_its_names)
+    if (pass->needs & PFW_NEED_NAMES && !scan->index.entry.defines_its_names)
         return PFW_OK;
     pfw_overlap overlap = pfw_range_overlap(&consumer->range, scan->stored.at, chunk->extent);
     if (overlap == PFW_OUTSIDE) {
         verdict->why = "outside the range of lines or bytes";
     } else if (!pfw_query_is_empty(consumer->query)) {
         /* Summaries cover events only. */
-        if (!(consumer->wants_metadata && chunk->has_notes) &&
-            !(consumer->selects_metadata && chunk->has_metadata))
+        if (!(consumer->metadata == PFW_METADATA_KEPT && chunk->has_notes) &&
+            !(consumer->metadata == PFW_METADATA_SELECTED && chunk->has_metadata))
             return prune(scan, worker, chunk, verdict, err);
-    } else if (!consumer->add && !consumer->wants_outlines && overlap == PFW_INSIDE) {
+    } else if (!consumer->add && consumer->reads != PFW_READS_OUTLINES && overlap == PFW_INSIDE) {
         verdict->why = "answered from the totals";
         totals->events_matched += chunk->events;
     }
     return PFW_OK;
 }
 
-/* Moves on to the next chunk that has to be read, or to the end. */
-static pfw_status skip_chunks(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
-                              pfw_error *err)
+static void log_pruning(pfw_prune_log *log, pfw_verdict verdict)
 {
+    enum { LONGEST_PART = 200 };
+    pfw_buf reason = {0};
+    if (verdict.part.size)
+        pfw_buf_printf(&reason, "no event can match %.*s%s (%s)",
+                       (int)PFW_MIN(verdict.part.size, LONGEST_PART), verdict.part.data,
+                       verdict.part.size > LONGEST_PART ? "..." : "", verdict.why);
+    else
+        pfw_buf_string(&reason, verdict.why);
+    pthread_mutex_lock(&log->lock);
+    pfw_entry *entry = pfw_map_put(&log->counts, pfw_buf_view(&reason), sizeof(uint64_t));
+    if (entry)
+        ++*PFW_VALUE(entry, uint64_t);
+    pthread_mutex_unlock(&log->lock);
+    pfw_buf_free(&reason);
+}
+
+/* Moves on to the next chunk that has to be read, or to the end. */
+static pfw_status skip_chunks(pfw_job *job, pfw_error *err)
+{
+    pfw_file_scan *scan = job->scan;
     pfw_stored_state *s = &scan->stored;
-    pfw_totals *totals = &delivery->totals;
     for (; s->next < chunk_count(scan); s->next++) {
         pfw_verdict verdict = {0};
-        PFW_TRY(judge(scan, worker, totals, &verdict, err));
-        if (scan->engine->consumer->wants_outlines) {
+        PFW_TRY(judge(scan, job->worker, &job->pruned, &verdict, err));
+        if (scan->pass->consumer->reads == PFW_READS_OUTLINES) {
             pfw_chunk_outline outline = {chunks_of(scan)[s->next].extent, !verdict.why};
-            pfw_buf_add(&delivery->buffer.marks, &outline, sizeof outline);
+            pfw_buf_add(job->outlines, &outline, sizeof outline);
+            PFW_TRY(pfw_buf_check(job->outlines, err));
         } else if (verdict.why) {
-            totals->chunks_skipped++;
-            if (!scan->is_visit)
-                pfw_explain_chunk(scan->engine, verdict);
+            job->pruned.chunks_skipped++;
+            if (scan->pass->prune_log && !scan->is_visit)
+                log_pruning(scan->pass->prune_log, verdict);
         } else {
             break;
         }
         pfw_position_add(&s->at, chunks_of(scan)[s->next].extent);
     }
-    return pfw_buf_check(&delivery->buffer.marks, err);
+    return PFW_OK;
 }
 
-static void end_reading(pfw_file_scan *scan)
+static pfw_status end_fetch(pfw_job *job)
 {
+    pfw_file_scan *scan = job->scan;
     pfw_stored_state *s = &scan->stored;
-    bool last = s->next == chunk_count(scan);
-    if (last) {
+    job->is_last = s->next == chunk_count(scan);
+    if (job->is_last) {
         scan->report = scan->index.entry.report;
         scan->index.entry.report.damage = (pfw_damage){0};
     }
     uint64_t size = scan->input->file->stamp.size, before = s->progress;
-    s->progress = last ? size : size / chunk_count(scan) * s->next;
-    pfw_end_reading(scan, last, s->progress - before);
+    s->progress = job->is_last ? size : size / chunk_count(scan) * s->next;
+    job->bytes_on_disk = s->progress - before;
+    return PFW_OK;
 }
 
-static pfw_status switch_to_text(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
-                                 pfw_error *err)
+static pfw_status switch_to_text(pfw_job *job)
 {
+    pfw_file_scan *scan = job->scan;
     scan->stored.active = false;
-    scan->text.first_sequence = delivery->sequence;
+    scan->text.first_sequence = job->sequence;
     scan->text.first_byte = scan->stored.at.bytes;
     scan->text.progress = scan->stored.progress;
-    return pfw_text_job(scan, worker, delivery, err);
+    return PFW_OK;
 }
 
-pfw_status pfw_stored_job(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
-                          pfw_error *err)
+pfw_status pfw_stored_fetch(pfw_job *job, pfw_error *err)
 {
+    pfw_file_scan *scan = job->scan;
+    const pfw_consumer *consumer = scan->pass->consumer;
     pfw_stored_state *s = &scan->stored;
-    if (scan->engine->consumer->wants_contexts) {
-        pfw_status st = pfw_stored_context(scan, worker, &scan->context, err);
+    if (consumer->reads == PFW_READS_CONTEXTS) {
+        pfw_status st = make_context(scan, job->worker, &scan->context, err);
         if (st != PFW_OK)
-            return st == PFW_ENOTFOUND ? switch_to_text(scan, worker, delivery, err) : st;
+            return st == PFW_ENOTFOUND ? switch_to_text(job) : st;
         s->next = chunk_count(scan);
     }
-    PFW_TRY(skip_chunks(scan, worker, delivery, err));
-    if (s->next == chunk_count(scan)) {
-        end_reading(scan);
-        return PFW_OK;
-    }
+    PFW_TRY(skip_chunks(job, err));
+    if (s->next == chunk_count(scan))
+        return end_fetch(job);
 
     const pfw_stored_chunk *chunk = &chunks_of(scan)[s->next];
-    pfw_blob blob;
-    if (!pfw_entry_handle_get(&scan->index, chunk->blob, &blob))
-        return switch_to_text(scan, worker, delivery, err);
-    pfw_linked linked = {.start = s->at, .is_stored = true};
-    linked.starts_are_plausible =
-        scan->engine->consumer->ignores_starts && has_plausible_starts(scan, chunk);
+    if (!pfw_entry_handle_get(&scan->index, chunk->blob, &job->blob))
+        return switch_to_text(job);
+    job->stored = (pfw_linked){.start = s->at, .is_stored = true};
+    job->stored.starts_are_plausible =
+        consumer->tuning.ignores_starts && has_plausible_starts(scan, chunk);
     pfw_position_add(&s->at, chunk->extent);
     s->next++;
-    end_reading(scan);
+    return end_fetch(job);
+}
 
-    pfw_status st = decode(scan, &worker->decoder, &blob, &linked, err);
-    if (st == PFW_OK)
-        st = pfw_add_chunk(scan, worker, &linked, delivery, err);
-    pfw_blob_release(&blob);
-    return st;
+pfw_status pfw_stored_parse(pfw_job *job, pfw_error *err)
+{
+    if (!job->stored.is_stored)
+        return PFW_OK;
+    PFW_TRY(decode(job->scan, &job->worker->decoder, &job->blob, &job->stored, err));
+    job->chunks = &job->stored;
+    job->chunk_count = 1;
+    return PFW_OK;
 }

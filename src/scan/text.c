@@ -1,20 +1,9 @@
 /* text.c - a job on a file's text: reading a block, framing it, and parsing it. */
-#include "scan/engine.h"
+#include "scan/file_scan.h"
 #include "scan/team.h"
 
 /* Room before a block for what the previous one left over, which is rarely more than a line. */
 enum { HEADROOM = 64 << 10 };
-
-typedef struct {
-    pfw_file_scan *scan;
-    pfw_worker *worker;
-    uint64_t sequence;
-    char *text;
-    size_t size;
-    bool last;
-    pfw_error fault; /* that ended the reading of the file */
-    pfw_parsed parsed;
-} job;
 
 void pfw_text_state_free(pfw_text_state *text)
 {
@@ -38,24 +27,24 @@ static pfw_status check_shared(const pfw_trace *trace, const pfw_file *file, pfw
 }
 
 /* Opens the file and reads enough of it to tell what it is. */
-static pfw_status read_head(job *j, pfw_error *err)
+static pfw_status read_head(pfw_job *j, pfw_error *err)
 {
     pfw_file_scan *scan = j->scan;
-    pfw_engine *engine = scan->engine;
+    const pfw_pass *pass = scan->pass;
     pfw_text_state *t = &scan->text;
     pfw_source_options options = {.file = scan->input->file,
                                   .pipe = scan->input->pipe,
-                                  .stop = &engine->stop,
-                                  .prompt = engine->consumer->prompt,
-                                  .digest = engine->writes_index && scan->index.may_add};
+                                  .stop = &pass->stop,
+                                  .prompt = pass->consumer->tuning.low_latency,
+                                  .digest = pass->writes_index && scan->index.may_add};
     scan->build.entry.stamp_in_doubt = pfw_stamp_is_recent(&options.file->stamp);
-    size_t block = engine->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
-    PFW_TRY(check_shared(engine->trace, options.file, err));
+    size_t block = pass->block_bytes, size = PFW_MAX(block, PFW_SNIFF_BYTES);
+    PFW_TRY(check_shared(pass->trace, options.file, err));
     PFW_TRY(pfw_source_open(&options, &t->source, err));
     PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
     PFW_TRY(pfw_sniff(scan->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
     scan->build.active = options.digest && pfw_store_begin_writing(scan->index.store);
-    unsigned needs = engine->needs | (scan->build.active ? PFW_NEED_FACTS : 0);
+    unsigned needs = pass->needs | (scan->build.active ? PFW_NEED_FACTS : 0);
     if (!(scan->context = pfw_context_new(needs, t->layout.lines)))
         return pfw_fail_memory(err);
     scan->report.is_gzip = pfw_source_is_gzip(t->source);
@@ -66,11 +55,11 @@ static pfw_status read_head(job *j, pfw_error *err)
     return pfw_buf_check(&t->ahead, err);
 }
 
-static pfw_status fill_block(job *j, pfw_error *err)
+static pfw_status fill_block(pfw_job *j, pfw_error *err)
 {
     pfw_text_state *t = &j->scan->text;
     pfw_buf *buffer = &j->worker->block;
-    size_t block = j->scan->engine->block_bytes;
+    size_t block = j->scan->pass->block_bytes;
     size_t room = HEADROOM + PFW_MAX(block, PFW_SNIFF_BYTES) + PFW_TEXT_PADDING;
     if (buffer->capacity > 4 * room) /* it held a huge record */
         pfw_buf_free(buffer);
@@ -91,22 +80,24 @@ static pfw_status fill_block(job *j, pfw_error *err)
     return pfw_source_read(t->source, j->text, &j->size, &j->worker->gzip_damage, err);
 }
 
-static void read_block(job *j)
+pfw_status pfw_text_fetch(pfw_job *j, pfw_error *err)
 {
     pfw_text_state *t = &j->scan->text;
-    j->last = fill_block(j, &j->fault) != PFW_OK ||
+    j->sequence -= t->first_sequence;
+    j->is_last = fill_block(j, &j->fault) != PFW_OK ||
               (pfw_source_ended(t->source) && t->ahead_used == t->ahead.size);
     uint64_t before = t->progress;
     if (t->source)
         t->progress = PFW_MAX(before, pfw_source_progress(t->source));
-    uint64_t advanced = t->progress - before;
-    if (j->last) {
+    j->bytes_on_disk = t->progress - before;
+    if (j->is_last) {
         pfw_build_state *build = &j->scan->build;
         build->unchanged = build->active && pfw_source_digest(t->source, build->entry.digest);
         pfw_source_close(t->source);
         t->source = NULL;
     }
-    pfw_end_reading(j->scan, j->last, advanced);
+    bool ends_scan = j->fault.code == PFW_ENOMEM || j->fault.code == PFW_ECANCELED;
+    return ends_scan ? pfw_fail_as(err, &j->fault) : PFW_OK;
 }
 
 static void keep_carry(pfw_text_state *t, const char *from, const char *end)
@@ -120,7 +111,7 @@ static void keep_carry(pfw_text_state *t, const char *from, const char *end)
 
 /* Puts the left-over text before the block. Returns false if the two together
  * are left over again, because parsing them would be in vain. */
-static bool join_carry(job *j)
+static bool join_carry(pfw_job *j)
 {
     pfw_text_state *t = &j->scan->text;
     if (t->carry.size == 0)
@@ -133,7 +124,7 @@ static bool join_carry(job *j)
     }
     pfw_buf_add(&t->carry, j->text, j->size);
     j->size += carried;
-    if (!pfw_buf_room(&t->carry, PFW_TEXT_PADDING) || (!j->last && j->size < t->retry_size))
+    if (!pfw_buf_room(&t->carry, PFW_TEXT_PADDING) || (!j->is_last && j->size < t->retry_size))
         return false;
     pfw_buf_free(&j->worker->block);
     j->worker->block = t->carry;
@@ -142,36 +133,36 @@ static bool join_carry(job *j)
     return true;
 }
 
-static pfw_status parse(job *j, pfw_parse_state *state, bool closed, pfw_error *err)
+static pfw_status parse(pfw_job *j, pfw_parse_state *state, bool closed, pfw_error *err)
 {
     pfw_worker *worker = j->worker;
     if (!worker->parser && !(worker->parser = pfw_parser_new(NULL)))
         return pfw_fail_memory(err);
-    if (worker->learned_input != j->scan->number)
+    if (worker->learned != j->scan->input)
         pfw_parser_forget(worker->parser);
-    worker->learned_input = j->scan->number;
+    worker->learned = j->scan->input;
     memset(j->text + j->size, 0, PFW_TEXT_PADDING);
     return pfw_parse(worker->parser, state, (pfw_text){j->text, j->size}, closed, &j->parsed, err);
 }
 
-static pfw_status frame_and_parse(job *j, pfw_error *err)
+static pfw_status frame_and_parse(pfw_job *j, pfw_error *err)
 {
-    pfw_engine *engine = j->scan->engine;
+    const pfw_pass *pass = j->scan->pass;
     pfw_text_state *t = &j->scan->text;
     if (!pfw_await_turn(j->scan, &t->frame_turn, j->sequence))
         return pfw_fail_canceled(err);
     /* Cutting at a seam would hold back the last line of a slow pipe. */
-    bool in_haste = engine->consumer->prompt && j->scan->input->pipe;
+    bool is_live = pass->consumer->tuning.low_latency && j->scan->input->pipe;
     bool joined = join_carry(j);
     const char *end = j->text + j->size, *seam = NULL;
-    if (joined && t->state.lines && t->state.place == PFW_AT_TOP && !j->last && !in_haste)
+    if (joined && t->state.lines && t->state.place == PFW_AT_TOP && !j->is_last && !is_live)
         seam = pfw_last_seam(j->text, end);
 
     if (seam) {
         keep_carry(t, seam, end);
         t->retry_size = 0;
     } else if (joined) {
-        PFW_TRY(parse(j, &t->state, j->last, err));
+        PFW_TRY(parse(j, &t->state, j->is_last, err));
         keep_carry(t, j->text + j->parsed.used, end);
         /* Doubling keeps the work on one long record linear. */
         size_t left = j->size - j->parsed.used;
@@ -185,7 +176,7 @@ static pfw_status frame_and_parse(job *j, pfw_error *err)
     return parse(j, &(pfw_parse_state){.lines = true}, true, err);
 }
 
-static pfw_status link_block(job *j, pfw_error *err)
+static pfw_status link_block(pfw_job *j, pfw_error *err)
 {
     pfw_file_scan *scan = j->scan;
     pfw_buf *links = &j->worker->links;
@@ -199,29 +190,19 @@ static pfw_status link_block(job *j, pfw_error *err)
         PFW_TRY(pfw_link_chunk(scan, &j->parsed.chunks[i], &PFW_ITEMS(links, pfw_linked)[i], err));
     if (j->fault.code != PFW_OK)
         PFW_TRY(pfw_fail_file(scan, &j->fault, err));
-    if (j->last)
+    if (j->is_last)
         PFW_TRY(pfw_link_end(scan, err));
     pfw_pass_turn(scan, &scan->text.link_turn);
     return PFW_OK;
 }
 
-pfw_status pfw_text_job(pfw_file_scan *scan, pfw_worker *worker, pfw_delivery *delivery,
-                        pfw_error *err)
+pfw_status pfw_text_parse(pfw_job *j, pfw_error *err)
 {
-    job j = {
-        .scan = scan, .worker = worker, .sequence = delivery->sequence - scan->text.first_sequence};
-    read_block(&j);
-    if (j.fault.code == PFW_ENOMEM || j.fault.code == PFW_ECANCELED)
-        return pfw_fail_as(err, &j.fault);
-    if (!scan->context)
-        return pfw_fail_file(scan, &j.fault, err);
-    PFW_TRY(frame_and_parse(&j, err));
-    PFW_TRY(link_block(&j, err));
-    for (size_t i = 0; i < j.parsed.chunk_count; i++) {
-        const pfw_linked *linked = &PFW_ITEMS(&worker->links, pfw_linked)[i];
-        PFW_TRY(pfw_add_chunk(scan, worker, linked, delivery, err));
-        if (scan->build.active)
-            pfw_build_chunk(scan, worker, linked);
-    }
+    if (!j->scan->context) /* the file could not be opened */
+        return pfw_fail_file(j->scan, &j->fault, err);
+    PFW_TRY(frame_and_parse(j, err));
+    PFW_TRY(link_block(j, err));
+    j->chunks = PFW_ITEMS(&j->worker->links, pfw_linked);
+    j->chunk_count = j->parsed.chunk_count;
     return PFW_OK;
 }

@@ -40,28 +40,26 @@ static pfw_status read_options(pfw_trace *trace, const pfw_options *given, pfw_e
         options->index_dir = NULL;
     if (options->index_dir &&
         !(options->index_dir =
-              pfw_arena_copy(&trace->list.arena, pfw_text_of(options->index_dir)).data))
+              pfw_arena_copy(&trace->arena, pfw_text_of(options->index_dir)).data))
         return pfw_fail_memory(err);
     trace->stop.flag = options->cancel;
     trace->block_bytes = block_bytes();
     return options->index_mode == PFW_INDEX_OFF ? PFW_OK : pfw_cache_locate(&trace->cache, err);
 }
 
-static size_t file_count(const pfw_trace *trace)
-{
-    return PFW_LENGTH(&trace->list.files, pfw_file);
-}
-
 static pfw_status make_inputs(pfw_trace *trace, pfw_error *err)
 {
-    size_t count = file_count(trace);
-    if (!(trace->all = pfw_arena_zero(&trace->list.arena, 2 * count * sizeof(pfw_input))))
+    const pfw_buf *found = &trace->dataset->list.files;
+    size_t count = PFW_LENGTH(found, pfw_file);
+    pfw_file *files = pfw_arena_zero(&trace->arena, count * sizeof *files);
+    if (!files || !(trace->all = pfw_arena_zero(&trace->arena, 2 * count * sizeof(pfw_input))))
         return pfw_fail_memory(err);
+    trace->file_count = count;
     trace->inputs = trace->all + count;
     for (size_t i = 0; i < count; i++) {
-        pfw_input *input = &trace->all[i];
-        input->file = &PFW_ITEMS(&trace->list.files, pfw_file)[i];
-        if (input->file->is_pipe && !(input->pipe = pfw_pipe_new(input->file)))
+        files[i] = PFW_ITEMS(found, pfw_file)[i];
+        trace->all[i].file = &files[i];
+        if (files[i].is_pipe && !(trace->all[i].pipe = pfw_pipe_new(&files[i])))
             return pfw_fail_memory(err);
     }
     return PFW_OK;
@@ -71,7 +69,7 @@ static pfw_status make_inputs(pfw_trace *trace, pfw_error *err)
 static void tell_remark(pfw_trace *trace, pfw_remark_kind kind, pfw_severity severity,
                         const char *what)
 {
-    pfw_remark found = trace->list.remarks[kind];
+    pfw_remark found = trace->dataset->list.remarks[kind];
     const char *first = found.count ? trace->all[found.first].file->path : NULL;
     if (found.count == 1)
         pfw_say(trace, severity, "%s: %s", first, what);
@@ -82,7 +80,7 @@ static void tell_remark(pfw_trace *trace, pfw_remark_kind kind, pfw_severity sev
 
 static pfw_status tell_of_copies(pfw_trace *trace, pfw_error *err)
 {
-    const pfw_file_list *list = &trace->list;
+    const pfw_file_list *list = &trace->dataset->list;
     if (list->remarks[PFW_ENTANGLED_COPY].count)
         return pfw_fail(err, PFW_EFORMAT,
                         "%s is a copy of traces of which only some are here, so events would "
@@ -119,10 +117,10 @@ static pfw_status tell_of_copies(pfw_trace *trace, pfw_error *err)
 static pfw_status find_files(pfw_trace *trace, const char *const *paths, size_t path_count,
                              pfw_error *err)
 {
-    PFW_TRY(pfw_find_files(paths, path_count, &trace->options, &trace->list, err));
+    PFW_TRY(pfw_find_files(paths, path_count, &trace->options, &trace->dataset->list, err));
     return trace->options.with_copies
                ? PFW_OK
-               : pfw_skip_copies(&trace->list, trace->options.threads, &trace->stop, err);
+               : pfw_skip_copies(&trace->dataset->list, trace->options.threads, &trace->stop, err);
 }
 
 static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *err)
@@ -134,6 +132,26 @@ static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *
     trace->team_stop.flag = &trace->abandoned;
     trace->stop.outer = given ? &trace->team_stop : NULL;
     return PFW_OK;
+}
+
+/* Takes over the dataset. NULL if out of memory. */
+static pfw_trace *new_trace(pfw_dataset *dataset)
+{
+    pfw_trace *trace = dataset ? malloc(sizeof *trace) : NULL;
+    if (trace)
+        *trace = (pfw_trace){.dataset = dataset, .callback_lock = PTHREAD_MUTEX_INITIALIZER};
+    else
+        pfw_dataset_release(dataset);
+    return trace;
+}
+
+static pfw_status end_opening(pfw_trace *trace, pfw_status st, pfw_trace **out, pfw_error *err)
+{
+    if (st == PFW_OK && (st = make_inputs(trace, err)) == PFW_OK)
+        *out = trace;
+    else
+        pfw_trace_close(trace);
+    return st;
 }
 
 pfw_status pfw_trace_open(const char *const *paths, size_t path_count, const pfw_options *options,
@@ -153,35 +171,48 @@ pfw_status pfw_trace_open_together(const char *const *paths, size_t path_count,
     for (size_t i = 0; i < path_count; i++)
         if (!paths[i])
             return pfw_fail(err, PFW_EINVAL, "a path is NULL");
-    pfw_trace *trace = malloc(sizeof *trace);
-    if (!trace)
-        return pfw_fail_memory(err);
-    *trace = (pfw_trace){.callback_lock = PTHREAD_MUTEX_INITIALIZER};
-
-    pfw_status st = read_team(trace, team, err);
+    pfw_trace *trace = new_trace(pfw_dataset_new());
+    pfw_status st = trace ? read_team(trace, team, err) : pfw_fail_memory(err);
     if (st == PFW_OK)
         st = read_options(trace, options, err);
     if (st == PFW_OK && pfw_leads(trace))
         st = find_files(trace, paths, path_count, err);
     if (st == PFW_OK)
-        st = pfw_team_spread(trace, pfw_file_list_put, pfw_file_list_take, &trace->list, err);
-    if (st == PFW_OK)
-        st = make_inputs(trace, err);
-    if (st != PFW_OK) {
-        pfw_trace_close(trace);
-        return st;
+        st = pfw_team_spread(trace, pfw_file_list_put, pfw_file_list_take, &trace->dataset->list, err);
+    return end_opening(trace, st, out, err);
+}
+
+pfw_status pfw_trace_clone(const pfw_trace *original, const pfw_options *options, pfw_trace **out,
+                           pfw_error *err)
+{
+    if (out)
+        *out = NULL;
+    if (!original || !out)
+        return pfw_fail(err, PFW_EINVAL, "no trace given");
+    PFW_TRY(pfw_refuse_team(original, err));
+    const pfw_buf *found = &original->dataset->list.files;
+    for (size_t i = 0; i < PFW_LENGTH(found, pfw_file); i++) {
+        const pfw_file *file = &PFW_ITEMS(found, pfw_file)[i];
+        if (file->is_pipe || file->is_stdin)
+            return pfw_fail(err, PFW_EINVAL,
+                            "%s is a stream, which only one handle can read; save it to a file",
+                            file->path);
     }
-    *out = trace;
-    return PFW_OK;
+    pfw_trace *trace = new_trace(pfw_dataset_hold(original->dataset));
+    if (!trace)
+        return pfw_fail_memory(err);
+    trace->calls = 1; /* so that its first call looks at the files again */
+    return end_opening(trace, read_options(trace, options, err), out, err);
 }
 
 void pfw_trace_close(pfw_trace *trace)
 {
     if (!trace)
         return;
-    for (size_t i = 0; trace->all && i < file_count(trace); i++)
+    for (size_t i = 0; i < trace->file_count; i++)
         pfw_pipe_free(trace->all[i].pipe);
-    pfw_file_list_free(&trace->list);
+    pfw_dataset_release(trace->dataset);
+    pfw_arena_free(&trace->arena);
     pthread_mutex_destroy(&trace->callback_lock);
     free(trace);
 }
@@ -232,7 +263,7 @@ static pfw_status leave_out(pfw_trace *trace, const char *output_path, pfw_error
 static void put_inputs(void *state, pfw_buf *out)
 {
     const pfw_trace *trace = state;
-    for (size_t i = 0, next = 0; i < file_count(trace); i++) {
+    for (size_t i = 0, next = 0; i < trace->file_count; i++) {
         const pfw_file *file = trace->all[i].file;
         bool is_input = next < trace->input_count && trace->inputs[next].file == file;
         next += is_input;
@@ -245,7 +276,7 @@ static bool take_inputs(void *state, pfw_cursor *in)
 {
     pfw_trace *trace = state;
     trace->input_count = 0;
-    for (size_t i = 0; i < file_count(trace); i++) {
+    for (size_t i = 0; i < trace->file_count; i++) {
         pfw_file *file = trace->all[i].file;
         uint64_t bits = pfw_get_at_most(in, INT32_MAX);
         file->os_errno = (int)(bits >> 1);
@@ -283,7 +314,7 @@ static pfw_status begin(pfw_trace *trace, const char *output_path, bool with_cop
     if (!with_copies)
         PFW_TRY(tell_of_copies(trace, err));
     trace->input_count = 0;
-    for (size_t i = 0; i < file_count(trace); i++) {
+    for (size_t i = 0; i < trace->file_count; i++) {
         pfw_file *file = trace->all[i].file;
         if (trace->calls && pfw_leads(trace))
             refresh(file);
@@ -344,6 +375,7 @@ pfw_stores_options pfw_stores_options_for(pfw_trace *trace, bool insists)
     bool uses_cache = !insists && !given->index_dir && given->index_mode != PFW_INDEX_CREATE;
     pfw_stores_options options = {.index_dir = given->index_dir,
                                   .cache = uses_cache ? &trace->cache : NULL,
+                                  .readers = trace->dataset->keeps ? &trace->dataset->readers : NULL,
                                   .waiting = {&trace->stop, note_waiting, trace},
                                   .writes = writes_index(trace),
                                   .insists = insists};

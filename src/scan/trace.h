@@ -1,14 +1,15 @@
-/* trace.h - the pfw_trace handle: a set of files and the caller's options. */
+/* trace.h - the pfw_trace handle: a caller's options, and the state of its call on a dataset. */
 #ifndef PFW_SCAN_TRACE_H
 #define PFW_SCAN_TRACE_H
 
 #include <pfw/team.h>
 #include <pthread.h>
 
-#include "index/store/stores.h"
-#include "input/pipe.h"
+#include "scan/dataset.h"
 
 struct pfw_trace {
+    pfw_dataset *dataset;
+    pfw_arena arena;
     pfw_options options; /* with the defaults filled in */
     pfw_stop stop;
     pfw_team team; /* of size 0 if there is none */
@@ -16,8 +17,8 @@ struct pfw_trace {
     volatile int abandoned; /* the team's check said to stop */
     size_t block_bytes;
     pfw_cache cache;
-    pfw_file_list list;
-    pfw_input *all;    /* one for each file in list */
+    pfw_input *all;    /* with its own copy of each of the dataset's files, as last seen */
+    size_t file_count;
     pfw_input *inputs; /* those that the current call reads */
     size_t input_count;
     /* If not NULL, the one input that scans read, except the quiet ones that learn about the set.

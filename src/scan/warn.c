@@ -12,15 +12,14 @@ static void suspect(pfw_suspects *suspects, const pfw_file_scan *scan)
 /* The files that the conclusion is about. */
 static size_t set_size(const pfw_engine *engine)
 {
-    return engine->share ? engine->trace->input_count : engine->input_count;
+    return engine->pass.consumer->share ? engine->pass.trace->input_count : engine->input_count;
 }
 
-void pfw_warn_of_file(pfw_file_scan *scan, uint64_t stop_row)
+void pfw_warn_of_file(pfw_engine *engine, pfw_file_scan *scan, uint64_t nameless_row, uint64_t stop_row)
 {
-    pfw_engine *engine = scan->engine;
     pfw_report *report = &scan->report;
     const char *path = scan->input->file->path;
-    if (engine->consumer->quiet || scan->is_visit)
+    if (engine->pass.consumer->quiet || scan->is_visit)
         return;
     bool whole = stop_row == UINT64_MAX;
     if (!whole)
@@ -31,33 +30,33 @@ void pfw_warn_of_file(pfw_file_scan *scan, uint64_t stop_row)
             continue;
         pfw_buf text = {0};
         pfw_damage_describe(&report->damage, kind, &text);
-        pfw_say(engine->trace, PFW_WARNING, "%s: %s", path,
+        pfw_say(engine->pass.trace, PFW_WARNING, "%s: %s", path,
                 text.failed ? pfw_damage_name(kind) : pfw_buf_terminate(&text));
         pfw_buf_free(&text);
     }
-    engine->damaged_files +=
+    engine->outcome.damaged_files +=
         pfw_damage_any(&report->damage) || (whole && report->context.unit_overruled);
-    pfw_losses_add(&engine->trace->losses, &report->damage);
+    pfw_losses_add(&engine->pass.trace->losses, &report->damage);
     if (whole && report->context.unit_overruled)
-        pfw_say(engine->trace, PFW_WARNING,
+        pfw_say(engine->pass.trace, PFW_WARNING,
                 "%s: its times are read as microseconds, although it declares a time_metric that "
                 "is unknown or comes only at its end",
                 path);
     const uint64_t *collisions = report->context.collision_rows;
-    if ((engine->needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
-        (engine->needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
-        suspect(&engine->colliding, scan);
-    if (scan->nameless_row < stop_row)
-        suspect(&engine->nameless, scan);
+    if ((engine->pass.needs & PFW_NEED_FILE_NAMES && collisions[PFW_FACT_FILE] - 1 < stop_row) ||
+        (engine->pass.needs & PFW_NEED_HOST_NAMES && collisions[PFW_FACT_HOST] - 1 < stop_row))
+        suspect(&engine->outcome.colliding, scan);
+    if (nameless_row < stop_row)
+        suspect(&engine->outcome.nameless, scan);
 
     if (!whole || !scan->error)
         return;
-    if (!engine->failed.count)
-        engine->first_file_error = *scan->error;
-    suspect(&engine->failed, scan);
-    engine->trace->losses.counts[PFW_DAMAGE_UNREADABLE]++;
+    if (!engine->outcome.failed.count)
+        engine->outcome.first_file_error = *scan->error;
+    suspect(&engine->outcome.failed, scan);
+    engine->pass.trace->losses.counts[PFW_DAMAGE_UNREADABLE]++;
     if (set_size(engine) > 1)
-        pfw_say(engine->trace, PFW_ERROR, "%s", scan->error->message);
+        pfw_say(engine->pass.trace, PFW_ERROR, "%s", scan->error->message);
 }
 
 static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char *problem)
@@ -91,62 +90,59 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
 /* Python turns the note on a whole set into a warning. A part may well lack what the set has. */
 static const char *hint_prefix(const pfw_engine *engine)
 {
-    const pfw_text_range *r = &engine->consumer->range;
-    bool is_part = engine->trace->only_path || r->first_line > 1 || r->last_line || r->start_byte ||
+    const pfw_text_range *r = &engine->pass.consumer->range;
+    bool is_part = engine->pass.trace->only_path || r->first_line > 1 || r->last_line || r->start_byte ||
                    r->end_byte;
-    if (engine->totals.events_matched)
+    if (engine->outcome.totals.events_matched)
         return is_part ? "in this part: " : "";
     return is_part ? "nothing matched in this part: " : "nothing matched: ";
 }
 
-static pfw_status give_hints(pfw_engine *engine, pfw_error *err)
+static void give_hints(pfw_engine *engine)
 {
-    if (!pfw_has_team(engine->trace)) /* where all ranks have done that */
-        PFW_TRY(pfw_complete_hints(engine, err));
-    size_t count = PFW_LENGTH(&engine->consumer->query->conditions, const pfw_condition *);
+    size_t count = PFW_LENGTH(&engine->pass.consumer->query->conditions, const pfw_condition *);
     pfw_buf reason = {0};
     for (size_t i = 0; i < count; i++) {
         reason.size = 0;
-        pfw_hints_describe(engine->hints, i, &reason);
+        pfw_hints_describe(engine->outcome.hints, i, &reason);
         if (reason.size)
-            pfw_say(engine->trace, PFW_NOTE, "%s%s", hint_prefix(engine),
+            pfw_say(engine->pass.trace, PFW_NOTE, "%s%s", hint_prefix(engine),
                     pfw_buf_terminate(&reason));
     }
     pfw_buf_free(&reason);
-    return PFW_OK;
 }
 
 pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
 {
-    pfw_trace *trace = engine->trace;
-    if (engine->consumer->quiet)
+    pfw_trace *trace = engine->pass.trace;
+    if (engine->pass.consumer->quiet)
         return PFW_OK;
-    size_t failed = engine->failed.count;
+    size_t failed = engine->outcome.failed.count;
     if (failed == 1 && set_size(engine) == 1)
-        return pfw_fail_as(err, &engine->first_file_error);
+        return pfw_fail_as(err, &engine->outcome.first_file_error);
     if (failed == set_size(engine))
-        return pfw_fail(err, engine->first_file_error.code, "none of the %zu files could be read",
+        return pfw_fail(err, engine->outcome.first_file_error.code, "none of the %zu files could be read",
                         failed);
 
-    warn_of_suspects(trace, engine->colliding,
+    warn_of_suspects(trace, engine->outcome.colliding,
                      "hashes collide, so one stands for several names; the latest definition "
                      "before each event is used, which is a best guess");
-    warn_of_suspects(trace, engine->nameless,
+    warn_of_suspects(trace, engine->outcome.nameless,
                      "some hashes are undefined, so those events have no fname or hostname; read "
                      "all of the job's files together");
-    if (!engine->stopped_in)
-        pfw_warn_of_undecided_aggregates(trace, engine->totals.undecided);
-    if (engine->events_in_files == 0 && !engine->stopped_in)
+    if (!engine->outcome.stopped)
+        pfw_warn_of_undecided_aggregates(trace, engine->outcome.totals.undecided);
+    if (engine->outcome.events_in_files == 0 && !engine->outcome.stopped)
         pfw_say(trace, PFW_NOTE, "the input holds no events");
-    else if (engine->hints && !engine->stopped_in)
-        PFW_TRY(give_hints(engine, err));
+    else if (engine->outcome.hints && !engine->outcome.stopped)
+        give_hints(engine);
 
     if (failed)
         return pfw_fail(err, PFW_EPARTIAL, "%zu of %zu files could not be read", failed,
                         set_size(engine));
-    if (trace->options.strict && engine->damaged_files)
+    if (trace->options.strict && engine->outcome.damaged_files)
         return pfw_fail(err, PFW_ECORRUPT, "damage in %zu file%s, which strict mode does not allow",
-                        engine->damaged_files, pfw_plural(engine->damaged_files));
+                        engine->outcome.damaged_files, pfw_plural(engine->outcome.damaged_files));
     if (trace->losses.counts[PFW_DAMAGE_CHECKSUM])
         return pfw_fail(err, PFW_EPARTIAL,
                         "a gzip checksum is wrong, so values in the result may be too; `pfw "

@@ -150,7 +150,7 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
                              .range = plan->part,
                              .share = job->share,
                              .keep_input = true, /* for pfw_check_fields */
-                             .rebuilds_index = job->rebuilds_index,
+                             .index.rebuild = job->rebuilds_index,
                              .add = add_batch,
                              .end_file = end_file,
                              .state = &r};
@@ -158,7 +158,7 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
         PFW_TRY(pfw_check_index_writing(trace, err));
     for (size_t i = 0; i < job->count; i++) {
         consumer.needs |= needs_of(&job->folds[i]);
-        consumer.ignores_starts |= (job->folds[i].omits & PFW_OMIT_STARTS) != 0;
+        consumer.tuning.ignores_starts |= (job->folds[i].omits & PFW_OMIT_STARTS) != 0;
     }
     unsigned threads = trace->options.threads;
     pfw_status st =

@@ -15,7 +15,8 @@ struct pfw_store {
     bool is_open;
     atomic_bool is_used;
     pfw_db *reader; /* NULL if there is no store yet */
-    ino_t inode;    /* of the reader's folder */
+    pfw_stamp opened; /* the reader's folder, just before it was opened */
+    bool is_reusable; /* that stamp is old enough to show any later change */
     atomic_bool suspect;
     atomic_bool exposes; /* it has an entry for a file that some of its readers cannot open */
     uint64_t bytes;

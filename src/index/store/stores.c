@@ -185,8 +185,10 @@ static void open_reader(pfw_store *store)
     store->is_open = true;
     for (int attempt = 0; pfw_join_path(path, folder, "db") && stat(path, &info) == 0; attempt++) {
         pfw_error cause;
-        store->inode = info.st_ino;
-        if (pfw_db_open(path, false, &store->reader, &cause) == PFW_OK)
+        store->opened = pfw_stamp_of(&info);
+        store->is_reusable = !pfw_stamp_is_recent(&store->opened);
+        store->reader = pfw_reader_pool_take(store->owner->options.readers, &store->opened);
+        if (store->reader || pfw_db_open(path, false, &store->reader, &cause) == PFW_OK)
             return;
         if (attempt == ATTEMPTS) {
             store->suspect = !cause.os_errno && !pfw_folder_is_locked(folder);
@@ -266,10 +268,11 @@ void pfw_store_close(pfw_store *store, bool commit)
     const char *folder = store->place.folder;
     /* Tables are opened late and by name, so a store that was replaced only looks damaged. */
     struct stat info;
+    bool is_reusable = store->is_reusable && !store->suspect && !store->builder;
     if (store->reader && store->suspect &&
-        (!pfw_store_exists(folder, &info) || info.st_ino != store->inode))
+        (!pfw_store_exists(folder, &info) || info.st_ino != store->opened.inode))
         store->suspect = false;
-    pfw_db_close(store->reader);
+    pfw_reader_pool_put(is_reusable ? store->owner->options.readers : NULL, &store->opened, store->reader);
     store->reader = NULL;
     store->is_open = false;
     if (commit)

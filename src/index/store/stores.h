@@ -11,6 +11,7 @@
 
 #include "index/store/builder.h"
 #include "index/store/cache.h"
+#include "index/store/reader_pool.h"
 
 typedef struct pfw_stores pfw_stores;
 typedef struct pfw_store pfw_store;
@@ -19,6 +20,7 @@ typedef struct {
     const char *index_dir;  /* may be NULL */
     const pfw_cache *cache; /* NULL to use .dftindex alone, and create it if it is missing */
     uint64_t estimate;      /* of the index of all the call's files; see pfw_cache_estimate */
+    pfw_reader_pool *readers; /* may be NULL */
     pfw_waiting waiting;
     bool writes;
     bool insists; /* waits for other writers, and compacts every store that it meets */

@@ -348,7 +348,7 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
     pfw_consumer consumer = {.query = &query,
                              .needs = PFW_NEED_TIMES | PFW_NEED_FACTS,
                              .quiet = true,
-                             .selects_metadata = wants_names,
+                             .metadata = wants_names ? PFW_METADATA_SELECTED : PFW_METADATA_IGNORED,
                              .add = add_batch,
                              .state = l};
     pfw_buf text = {0};

@@ -26,7 +26,7 @@ pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count
     pfw_status st = pfw_prepare_together(trace, filter, NULL, &plan, err);
     if (st == PFW_OK)
         st = pfw_scan(trace,
-                      &(pfw_consumer){.query = &plan.query, .range = plan.part, .is_light = true},
+                      &(pfw_consumer){.query = &plan.query, .range = plan.part, .tuning.small_blocks = true},
                       &totals, err);
     *count = totals.events_matched;
     pfw_plan_free(&plan);

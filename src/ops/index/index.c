@@ -88,15 +88,15 @@ pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *given,
     PFW_TRY(check_indexable(trace, err));
     tally t = {.trace = trace};
     pfw_stores_result result = {0};
-    pfw_consumer consumer = {.insists_on_index = true,
-                             .rebuilds_index = options.rebuild,
-                             .index_result = &result,
+    pfw_consumer consumer = {.index.need = PFW_INDEX_REQUIRED,
+                             .index.rebuild = options.rebuild,
+                             .index.result = &result,
                              .end_file = count_file,
                              .state = &t};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
     t.summary.entries_dropped = result.dropped_entries;
     consumer.quiet = t.repeating = true;
-    consumer.rebuilds_index = false;
+    consumer.index.rebuild = false;
     for (unsigned round = 0; pfw_scan_completed(st) && needs_another_round(&result, round);
          round++) {
         t.summary.files_failed = t.summary.trace_bytes = 0;

@@ -150,8 +150,8 @@ static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error
     pfw_stores_result index = {0};
     pfw_consumer consumer = {.needs = PFW_NEED_FACTS | PFW_NEED_TIMES,
                              .ordered = true,
-                             .rebuilds_index = in->options.rebuild,
-                             .index_result = &index,
+                             .index.rebuild = in->options.rebuild,
+                             .index.result = &index,
                              .add = add_batch,
                              .emit = sum_buffer,
                              .end_file = end_file,

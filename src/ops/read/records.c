@@ -16,7 +16,7 @@ static pfw_consumer consumer_for(const pfw_read *read)
     return (pfw_consumer){.query = &read->plan->query,
                           .range = read->plan->part,
                           .ordered = true,
-                          .selects_metadata = true};
+                          .metadata = PFW_METADATA_SELECTED};
 }
 
 static pfw_status add_lines(void *state, const pfw_selected_chunk *selected, pfw_error *err)

@@ -260,11 +260,11 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
                  (pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
-        .is_light = true,
+        .tuning.small_blocks = true,
         .ordered = !options->unordered,
-        .prompt = options->stream,
-        .wants_metadata = viewer->with_metadata,
-        .may_stop = options->limit && !sorts,
+        .tuning.low_latency = options->stream,
+        .metadata = viewer->with_metadata ? PFW_METADATA_KEPT : PFW_METADATA_IGNORED,
+        .index.need = options->limit && !sorts ? PFW_INDEX_READ_ONLY : PFW_INDEX_AS_BY_PRODUCT,
         .keep_input = viewer->append,
         .add = pfw_view_add,
         .emit = sorts ? emit_to_sorter : emit_in_place,

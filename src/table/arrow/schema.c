@@ -263,7 +263,7 @@ static pfw_status start_inference(inference *s, pfw_consumer *consumer, pfw_sche
     *consumer = (pfw_consumer){.needs = pfw_choice_needs(s->choice),
                                .ordered = true,
                                .keep_input = true,
-                               .selects_metadata = true,
+                               .metadata = PFW_METADATA_SELECTED,
                                .add = add_batch,
                                .emit = merge_buffer,
                                .state = s};

@@ -29,9 +29,9 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
     PFW_TRY(pfw_prepare_together(trace, filter, output_path, &p->plan, err));
     if (pfw_has_team(trace))
         PFW_TRY(check_same_settings(trace, settings, err));
-    p->input.is_extract = trace->list.is_partial;
-    p->input.earlier_runs = trace->list.remarks[PFW_EARLIER_RUN].count;
-    p->input.differing_twins = trace->list.remarks[PFW_DIFFERING_TWIN].count;
+    p->input.is_extract = trace->dataset->list.is_partial;
+    p->input.earlier_runs = trace->dataset->list.remarks[PFW_EARLIER_RUN].count;
+    p->input.differing_twins = trace->dataset->list.remarks[PFW_DIFFERING_TWIN].count;
     p->input.is_in_part = memcmp(&p->plan.part, &(pfw_text_range){0}, sizeof p->plan.part) != 0;
     p->journal.blocks = (pfw_spill){
         .budget = trace->options.memory_budget / 4, .stop = &trace->stop, .is_dense = true};

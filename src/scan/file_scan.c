@@ -1,0 +1,72 @@
+#include "scan/file_scan.h"
+
+#include <stdlib.h>
+
+void pfw_file_scan_init(pfw_file_scan *scan, const pfw_pass *pass, const pfw_input *input)
+{
+    *scan = (pfw_file_scan){.pass = pass,
+                            .input = input,
+                            .turn_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .turn_passed = PTHREAD_COND_INITIALIZER,
+                            .build.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .whole = PFW_LAZY_INIT};
+}
+
+void pfw_file_scan_free(pfw_file_scan *scan)
+{
+    pfw_text_state_free(&scan->text);
+    pfw_stored_state_free(&scan->stored);
+    pfw_build_state_free(&scan->build);
+    pfw_entry_handle_release(&scan->index);
+    pfw_report_free(&scan->report);
+    pfw_context_free(scan->context);
+    pfw_lazy_free(&scan->whole);
+    pthread_mutex_destroy(&scan->turn_lock);
+    pthread_cond_destroy(&scan->turn_passed);
+    free(scan->error);
+}
+
+void pfw_worker_free(pfw_worker *worker)
+{
+    pfw_parser_free(worker->parser);
+    pfw_encoder_free(worker->encoder);
+    pfw_decoder_free(worker->decoder);
+    pfw_decoder_free(worker->context_decoder);
+    pfw_buf_free(&worker->block);
+    pfw_buf_free(&worker->gzip_damage);
+    pfw_buf_free(&worker->links);
+    pfw_buf_free(&worker->key);
+    pfw_buf_free(&worker->encoded);
+}
+
+pfw_status pfw_job_fetch(pfw_job *job, pfw_error *err)
+{
+    pfw_file_scan *scan = job->scan;
+    const pfw_pass *pass = scan->pass;
+    if (pfw_stopped(&pass->stop))
+        return pfw_fail_canceled(err);
+    if (job->sequence == 0 && pass->stores) {
+        pfw_stores_look_up(pass->stores, scan->input->file, &scan->index);
+        scan->stored.active = scan->index.state == PFW_ENTRY_FRESH && !pass->consumer->index.rebuild;
+    }
+    if (pass->consumer->reads == PFW_READS_OUTLINES && !scan->stored.active) {
+        job->is_last = true;
+        return PFW_OK;
+    }
+    if (scan->stored.active)
+        PFW_TRY(pfw_stored_fetch(job, err));
+    job->is_text = !scan->stored.active;
+    return job->is_text ? pfw_text_fetch(job, err) : PFW_OK;
+}
+
+pfw_status pfw_job_parse(pfw_job *job, pfw_error *err)
+{
+    return job->is_text ? pfw_text_parse(job, err) : pfw_stored_parse(job, err);
+}
+
+pfw_status pfw_check_passes_agree(const pfw_file_scan *scan, pfw_error *err)
+{
+    int os_errno = scan->error ? scan->error->os_errno : 0;
+    bool counts = scan->pass->consumer->quiet ? os_errno : !scan->error;
+    return counts ? pfw_file_note_pass(scan->input->file, os_errno, err) : PFW_OK;
+}
