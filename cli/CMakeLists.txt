@@ -1,4 +1,4 @@
-# The names in dftracer-utils, each a link to pfw. They match `.upstream.name` in commands/.
+# The names in dftracer-utils, each a link to pfw. They match upstream/aliases.c.
 set(upstream_names dftracer_view dftracer_event_count dftracer_index dftracer_info
   dftracer_stats dftracer_aggregator dftracer_comparator dftracer_split dftracer_merge
   dftracer_pgzip dftracer_reader dftracer_organize dftracer_reconstruct dftracer_call_tree)

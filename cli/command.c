@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "args.h"
 #include "message.h"
 
 const char *cli_program = "pfw";
@@ -32,12 +33,17 @@ const cli_command *cli_find_command(const char *name)
     return NULL;
 }
 
-const cli_command *cli_find_upstream(const char *name)
+const cli_alias *cli_find_alias(const char *name)
 {
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        if ((*command)->upstream.name && strcmp((*command)->upstream.name, name) == 0)
-            return *command;
+    for (const cli_alias *alias = cli_aliases; alias->name; alias++)
+        if (strcmp(alias->name, name) == 0)
+            return alias;
     return NULL;
+}
+
+size_t cli_args_size(const cli_command *command)
+{
+    return command->args_size ? command->args_size : sizeof(cli_args);
 }
 
 bool cli_walk_next(cli_walk *walk)
@@ -47,21 +53,22 @@ bool cli_walk_next(cli_walk *walk)
         return true;
     }
     const cli_group *group = walk->group ? walk->group + 1 : walk->call->command->groups;
-    for (; group && group->flags; group++) {
-        if (group->upstream_only && !walk->call->upstream)
-            continue;
-        walk->group = group;
-        walk->flag = group->flags;
-        return true;
+    if ((!group || !group->flags) && walk->call->alias && !walk->in_alias) {
+        group = walk->call->alias->groups;
+        walk->in_alias = true;
     }
-    return false;
+    if (!group || !group->flags)
+        return false;
+    walk->group = group;
+    walk->flag = group->flags;
+    return true;
 }
 
 cli_label cli_call_label(const cli_call *call)
 {
     cli_label label;
-    if (call->upstream)
-        snprintf(label.text, sizeof label.text, "%s", call->command->upstream.name);
+    if (call->alias)
+        snprintf(label.text, sizeof label.text, "%s", call->alias->name);
     else
         snprintf(label.text, sizeof label.text, "%s %s", cli_program, call->command->name);
     return label;

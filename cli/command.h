@@ -26,8 +26,7 @@ extern const pfw_team *cli_team;
 typedef struct {
     const char *title; /* NULL continues the previous group */
     const pfw_option *flags;
-    size_t offset;      /* of the group's struct in the command's arguments */
-    bool upstream_only; /* exists only under the dftracer_* name */
+    size_t offset; /* of the group's struct in the command's arguments */
 } cli_group;
 
 /* The tests run each line in a shell, next to the output of `pfw generate traces`. */
@@ -37,11 +36,13 @@ typedef struct {
 } cli_example;
 
 typedef struct cli_command cli_command;
+typedef struct cli_alias cli_alias;
+typedef struct cli_args cli_args; /* see args.h */
 
 /* A command, and the name that it was called by. */
 typedef struct {
     const cli_command *command;
-    bool upstream;
+    const cli_alias *alias; /* NULL under its own name */
     const bool *given; /* while it runs: by offset in its arguments, whether the user set that */
 } cli_call;
 
@@ -53,17 +54,32 @@ struct cli_command {
     const cli_group *groups;
     const cli_example *examples; /* ends at one with no line */
 
-    /* The same command in dftracer-utils. CMakeLists.txt makes the link. */
-    struct {
-        const char *name;
-        const char *differences;
-        const cli_example *examples;
-    } upstream;
-
-    /* args is args_size bytes, zeroed and then filled in. Returns the exit code. */
+    /* args is zeroed and then filled in. It begins with a cli_args, and args_size is 0 if that is
+     * all. The filter has been checked, and the input is closed afterwards. Returns the exit code.
+     */
     size_t args_size;
     int (*run)(const cli_call *call, void *args);
 };
+
+/* Another program's name for a command, with its own defaults, flags and printed results. */
+struct cli_alias {
+    const char *name; /* CMakeLists.txt makes the link */
+    const cli_command *command;
+    const char *differences;
+    const cli_group *groups; /* after the command's own */
+    const cli_example *examples;
+    const char *default_path; /* read if no input is named; may be NULL */
+
+    /* Each may be NULL. `run` stands in for the command's, which it may call. */
+    int (*run)(const cli_call *call, cli_args *args);
+    void (*print_summary)(const cli_call *call, const void *summary); /* the library's struct */
+    void (*print_line)(const cli_call *call, const char *line);       /* of cli_result_line */
+    void (*end_lines)(const cli_call *call, pfw_status status);
+    const char *title, *status_label; /* for those two */
+};
+
+/* upstream/aliases.c. It ends at one with no name. */
+extern const cli_alias cli_aliases[];
 
 extern const cli_command cli_view, cli_count, cli_index, cli_cache, cli_info, cli_validate,
     cli_generate;
@@ -78,13 +94,16 @@ extern const cli_command *const cli_commands[];
 
 /* These return NULL if there is no such command. */
 const cli_command *cli_find_command(const char *name);
-const cli_command *cli_find_upstream(const char *name);
+const cli_alias *cli_find_alias(const char *name);
+
+size_t cli_args_size(const cli_command *command);
 
 /* Walks the flags and operands that a call accepts. Start from {.call = call}. */
 typedef struct {
     const cli_call *call;
     const cli_group *group;
     const pfw_option *flag;
+    bool in_alias; /* the group is one that the alias adds */
 } cli_walk;
 
 bool cli_walk_next(cli_walk *walk);

@@ -48,8 +48,8 @@ static bool find_on_path(const char *name, char path[PATH_MAX])
 
 static int refuse_command(const char *name)
 {
-    const cli_command *renamed = cli_find_upstream(name);
-    pfw_suggestion suggestion = {.typed = renamed ? renamed->name : name};
+    const cli_alias *renamed = cli_find_alias(name);
+    pfw_suggestion suggestion = {.typed = renamed ? renamed->command->name : name};
     for (const cli_command *const *command = cli_commands; *command; command++)
         pfw_suggest(&suggestion, (*command)->name);
     if (suggestion.best)

@@ -151,6 +151,10 @@ int cli_filter_prepare(const cli_call *call, cli_filter *filter)
 {
     pfw_filter *parts = &filter->parts;
     parts->struct_size = sizeof *parts;
+    parts->names = filter->names.items;
+    parts->name_count = filter->names.count;
+    parts->categories = filter->categories.items;
+    parts->category_count = filter->categories.count;
     if (filter->queries.count == 1)
         parts->query = filter->queries.items[0];
     int code = filter->queries.count > 1 ? join_queries(filter) : CLI_DONE;

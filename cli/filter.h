@@ -7,7 +7,7 @@
 #include "command.h"
 
 typedef struct {
-    pfw_list queries;
+    pfw_list queries, names, categories;
     const char *lines, *bytes;
     pfw_filter parts; /* complete after cli_filter_prepare */
     char *joined_query;

@@ -87,31 +87,6 @@ const pfw_option cli_budget_flags[] = {
     {0},
 };
 
-const pfw_option cli_upstream_flags[] = {
-    {.name = "executor-threads",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .offset = FIELD(threads),
-     .min = 1,
-     .max = CLI_MAX_THREADS,
-     .help = "the same as --threads"},
-    {.name = "time-profiling",
-     .type = PFW_OPTION_SWITCH,
-     .offset = FIELD(time_profiling),
-     .help = "report the time and memory used"},
-    {.name = "io-threads",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "checkpoint-size",
-     .value = "SIZE",
-     .type = PFW_OPTION_SIZE,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {0},
-};
-
 static pfw_index_mode index_mode(const cli_input *input)
 {
     if (input->no_index)
@@ -137,11 +112,16 @@ pfw_options cli_input_begin(cli_input *input)
     return options;
 }
 
-int cli_input_open(const cli_call *call, cli_input *input, const char *default_path)
+pfw_list cli_input_paths(const cli_call *call, const cli_input *input)
 {
-    pfw_list paths = input->paths;
-    if (paths.count == 0 && default_path)
-        paths = (pfw_list){&default_path, 1};
+    if (input->paths.count || !call->alias || !call->alias->default_path)
+        return input->paths;
+    return (pfw_list){(const char **)&call->alias->default_path, 1};
+}
+
+int cli_input_open(const cli_call *call, cli_input *input)
+{
+    pfw_list paths = cli_input_paths(call, input);
     if (paths.count == 0)
         return cli_usage_error(call, "no input given: name a trace, a directory, or - for "
                                      "standard input");
@@ -174,7 +154,7 @@ void cli_input_close(cli_input *input)
 {
     pfw_trace_close(input->trace);
     input->trace = NULL;
-    if (input->time_profiling)
+    if (input->time_profiling && input->opened_at.tv_sec)
         report_usage(&input->opened_at);
 }
 

@@ -27,32 +27,15 @@ extern const pfw_option cli_long_thread_flags[]; /* where -t means something els
 extern const pfw_option cli_index_use_flags[];   /* for commands that can do without an index */
 extern const pfw_option cli_budget_flags[];      /* for commands that read by process */
 extern const pfw_option cli_force_flags[], cli_long_force_flags[]; /* for commands with --output */
-extern const pfw_option cli_upstream_flags[];
 
-/* Entries for a command's groups, given the offset of its cli_input. */
-#define CLI_INPUT_GROUPS(at, thread_flags)                                                         \
-    {.title = "Input", .flags = cli_path_flags, .offset = (at)},                                   \
-        {.flags = (thread_flags), .offset = (at)},                                                 \
-    {                                                                                              \
-        .flags = cli_input_flags, .offset = (at)                                                   \
-    }
-#define CLI_READING_GROUPS(at, thread_flags)                                                       \
-    CLI_INPUT_GROUPS(at, thread_flags),                                                            \
-    {                                                                                              \
-        .flags = cli_index_use_flags, .offset = (at)                                               \
-    }
-#define CLI_UPSTREAM_GROUP(at)                                                                     \
-    {.title = "From dftracer-utils",                                                               \
-     .flags = cli_upstream_flags,                                                                  \
-     .offset = (at),                                                                               \
-     .upstream_only = true}
-
-/* The options, for a call that opens its traces itself. End it with cli_input_close. */
+/* The options, for a call that opens its traces itself. */
 pfw_options cli_input_begin(cli_input *input);
 
-/* Finds the traces. With no path, reads default_path; if that is NULL too, it
- * is a usage error. Returns an exit code. */
-int cli_input_open(const cli_call *call, cli_input *input, const char *default_path);
+/* The paths that were named, or else the default of the call's alias. */
+pfw_list cli_input_paths(const cli_call *call, const cli_input *input);
+
+/* Finds the traces. No path is a usage error. Returns an exit code. */
+int cli_input_open(const cli_call *call, cli_input *input);
 void cli_input_close(cli_input *input);
 
 /* Whether a call that returned status has a result, despite any damage or unread file. */

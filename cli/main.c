@@ -22,9 +22,9 @@ static int refuse_leading_flag(const char *word)
 static int dispatch(const char *program, char **words)
 {
     const char *slash = strrchr(program, '/');
-    cli_call call = {.command = cli_find_upstream(slash ? slash + 1 : program), .upstream = true};
-    if (call.command)
-        return cli_run_call(&call, words);
+    const cli_alias *alias = cli_find_alias(slash ? slash + 1 : program);
+    if (alias)
+        return cli_run_call(&(cli_call){.command = alias->command, .alias = alias}, words);
 
     if (!*words)
         return cli_usage_error(NULL, "no command given; try 'pfw view PATH' or 'pfw count PATH'");
@@ -33,7 +33,7 @@ static int dispatch(const char *program, char **words)
         cli_print_version();
         return CLI_DONE;
     }
-    call = (cli_call){.command = request == CLI_SHOW_HELP ? &cli_help : cli_find_command(*words)};
+    cli_call call = {.command = request == CLI_SHOW_HELP ? &cli_help : cli_find_command(*words)};
     if (call.command)
         return cli_run_call(&call, words + 1);
     return **words == '-' ? refuse_leading_flag(*words) : cli_run_external(words);

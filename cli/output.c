@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -113,11 +114,6 @@ pfw_output cli_output(const char *path, const char *format, bool force)
     return output;
 }
 
-pfw_output cli_report_output(const char *path, const char *format, bool force)
-{
-    return cli_output(path, !format && cli_has_ending(path, ".json") ? "json" : format, force);
-}
-
 int cli_path_ending(const char *path, const char *ending, cli_path *out)
 {
     size_t size = strlen(path), extra = strlen(ending);
@@ -168,31 +164,40 @@ bool cli_terminal_has_unicode(void)
     return false;
 }
 
-static const char rule[] = "==========================================\n";
-
-void cli_result_begin(const cli_call *call, const char *title)
-{
-    if (call->upstream)
-        cli_print("%s%s\n%s", rule, title, rule);
-}
-
 void cli_result_line(const cli_call *call, const char *format, ...)
 {
-    char text[2 * PATH_MAX], safe[2 * PATH_MAX];
+    char text[2 * PATH_MAX];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (call->upstream)
-        cli_print("  %s\n", pfw_printable(text, safe, sizeof safe));
+    if (call->alias && call->alias->print_line)
+        call->alias->print_line(call, text);
     else
         cli_summary("%s", text);
 }
 
-void cli_result_end(const cli_call *call)
+void cli_result_note(const cli_call *call, const char *text, const char *path)
 {
-    if (call->upstream)
-        cli_print("%s", rule);
+    char safe[PATH_MAX];
+    if (call->alias)
+        cli_print("  %s %s\n", text, pfw_printable(path, safe, sizeof safe));
+    else
+        cli_summary("%s %s", text, path);
+}
+
+void cli_result_end(const cli_call *call, pfw_status status)
+{
+    if (call->alias && call->alias->end_lines)
+        call->alias->end_lines(call, status);
+}
+
+void cli_print_view_summary(const pfw_summary *summary)
+{
+    cli_summary("View: %s | Files: %" PRIu64 " | Chunks: scanned=%" PRIu64 " skipped=%" PRIu64
+                " | Events: matched=%" PRIu64 " scanned=%" PRIu64,
+                summary->name, summary->files, summary->chunks_scanned, summary->chunks_skipped,
+                summary->events_matched, summary->events_scanned);
 }
 
 int cli_output_finish(int code)

@@ -17,9 +17,6 @@ CLI_PRINTF(1) void cli_print(const char *format, ...);
  * output. format is a value of --format, or NULL for the call's default. */
 pfw_output cli_output(const char *path, const char *format, bool force);
 
-/* The same for a result that is text by default, so that a name *.json asks for JSON. */
-pfw_output cli_report_output(const char *path, const char *format, bool force);
-
 typedef struct {
     char text[PATH_MAX];
 } cli_path;
@@ -37,11 +34,13 @@ int cli_path_ending(const char *path, const char *ending, cli_path *out);
 bool cli_terminal_has_color(void);
 bool cli_terminal_has_unicode(void);
 
-/* What a command that writes files did: on standard error, or under an upstream
- * name in the block on standard output that scripts parse. */
-void cli_result_begin(const cli_call *call, const char *title);
+/* What a command that writes files did: on standard error, or as its alias prints it. */
 CLI_PRINTF(2) void cli_result_line(const cli_call *call, const char *format, ...);
-void cli_result_end(const cli_call *call);
+void cli_result_note(const cli_call *call, const char *text,
+                     const char *path); /* instead of lines */
+void cli_result_end(const cli_call *call, pfw_status status);
+
+void cli_print_view_summary(const pfw_summary *summary);
 
 /* Closes standard output. Returns code, or CLI_FAILED if something was not written. */
 int cli_output_finish(int code);

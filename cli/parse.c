@@ -184,10 +184,10 @@ static int take_words(parser *p, cli_request *request)
     return code;
 }
 
-/* The upstream names need no operand, since they read the working directory. */
+/* An alias may need no operand, since it reads the working directory. */
 static int check_swallowed(const parser *p)
 {
-    if (!p->swallowed.flag || p->call->upstream)
+    if (!p->swallowed.flag || p->call->alias)
         return CLI_DONE;
     for (cli_walk at = {.call = p->call}; cli_walk_next(&at);)
         if (!at.flag->name && at.flag->type == PFW_OPTION_LIST &&
@@ -202,7 +202,7 @@ static int check_swallowed(const parser *p)
 static int take_fallbacks(parser *p, bool *given)
 {
     int code = CLI_DONE;
-    for (size_t i = 0; i < p->call->command->args_size; i++)
+    for (size_t i = 0; i < cli_args_size(p->call->command); i++)
         given[i] = p->settings[i].flag;
     for (cli_walk at = {.call = p->call}; code == CLI_DONE && cli_walk_next(&at);)
         if (at.flag->fallback && !p->settings[field_offset(&at)].flag)
@@ -221,7 +221,7 @@ int cli_parse(const cli_call *call, char **words, void *args, bool *given, cli_r
 {
     *request = CLI_RUN;
     parser p = {.call = call, .words = words, .args = args};
-    p.settings = calloc(call->command->args_size + 1, sizeof *p.settings);
+    p.settings = calloc(cli_args_size(call->command) + 1, sizeof *p.settings);
     if (!p.settings)
         return cli_out_of_memory();
     int code = take_words(&p, request);

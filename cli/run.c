@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "output.h"
+#include "args.h"
 #include "parse.h"
 #include "usage.h"
 
@@ -12,10 +12,22 @@ void cli_print_version(void)
     cli_print("%s %s\n", cli_program, pfw_version());
 }
 
+static int run(const cli_call *call, cli_args *args)
+{
+    args->options.struct_size = sizeof args->options;
+    int code = cli_filter_prepare(call, &args->filter);
+    if (code == CLI_DONE)
+        code = call->alias && call->alias->run ? call->alias->run(call, args)
+                                               : call->command->run(call, args);
+    cli_input_close(&args->input);
+    cli_filter_release(&args->filter);
+    return code;
+}
+
 int cli_run_call(const cli_call *call, char **words)
 {
-    size_t size = call->command->args_size;
-    char *args = calloc(2, size + 1);
+    size_t size = cli_args_size(call->command);
+    void *args = calloc(2, size + 1);
     if (!args)
         return cli_out_of_memory();
     bool *given = (bool *)args + size;
@@ -26,7 +38,7 @@ int cli_run_call(const cli_call *call, char **words)
     else if (request == CLI_SHOW_VERSION)
         cli_print_version();
     else if (code == CLI_DONE)
-        code = call->command->run(&(cli_call){call->command, call->upstream, given}, args);
+        code = run(&(cli_call){call->command, call->alias, given}, args);
     cli_parse_release(call, args);
     free(args);
     return code;

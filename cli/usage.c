@@ -86,10 +86,10 @@ void cli_print_help(const cli_call *call)
     cli_print("Usage: %s%s%s\n\n", cli_call_label(call).text, *command->operands ? " " : "",
               command->operands);
     print_wrapped(command->description, 0);
-    if (call->upstream) {
+    if (call->alias) {
         cli_print("\nThis is 'pfw %s' under the name that dftracer-utils gives it.\n",
                   command->name);
-        print_wrapped(command->upstream.differences, 0);
+        print_wrapped(call->alias->differences, 0);
     }
     for (cli_walk at = {.call = call}; cli_walk_next(&at);) {
         if (at.flag == at.group->flags && at.group->title)
@@ -99,7 +99,7 @@ void cli_print_help(const cli_call *call)
     cli_print("\nGeneral:\n");
     print_row("-h, --help", "print this help", FLAG_COLUMNS);
     print_row("    --version", "print the version", FLAG_COLUMNS);
-    print_examples(call->upstream ? command->upstream.examples : command->examples);
+    print_examples(call->alias ? call->alias->examples : command->examples);
 }
 
 void cli_print_overview(void)
@@ -123,10 +123,9 @@ void cli_print_overview(void)
     print_wrapped(CLI_EXTERNAL_RULE, 0);
 
     cli_print("\nNames from dftracer-utils:\n");
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        if ((*command)->upstream.name)
-            print_row((*command)->upstream.name,
-                      cli_call_label(&(cli_call){.command = *command}).text, COMMAND_COLUMNS);
+    for (const cli_alias *alias = cli_aliases; alias->name; alias++)
+        print_row(alias->name, cli_call_label(&(cli_call){.command = alias->command}).text,
+                  COMMAND_COLUMNS);
 
     cli_print("\nExit codes:\n");
     for (int code = 0; cli_exit_meanings[code]; code++)

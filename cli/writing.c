@@ -48,27 +48,6 @@ const pfw_option cli_no_compress_flags[] = {
     {0},
 };
 
-#define WATCHDOG(what)                                                                             \
-    {.name = "watchdog-" what,                                                                     \
-     .value = "S",                                                                                 \
-     .type = PFW_OPTION_REAL,                                                                      \
-     .hint = true,                                                                                 \
-     .help = "a tuning hint; no effect on results"}
-
-const pfw_option cli_watchdog_flags[] = {
-    {.name = "disable-watchdog",
-     .type = PFW_OPTION_SWITCH,
-     .hint = true,
-     .help = "a tuning hint; no effect on results, since there is no watchdog"},
-    WATCHDOG("global-timeout"),
-    WATCHDOG("task-timeout"),
-    WATCHDOG("interval"),
-    WATCHDOG("warning-threshold"),
-    WATCHDOG("idle-timeout"),
-    WATCHDOG("deadlock-timeout"),
-    {0},
-};
-
 static void name_file(void *user, const char *path)
 {
     (void)user;
@@ -114,9 +93,7 @@ void cli_writing_end_result(const cli_call *call, const cli_writing *writing, pf
 {
     if (writing->how.verify)
         cli_result_line(call, "Verification: %s", writing->summary.verified ? "PASSED" : "FAILED");
-    if (call->upstream)
-        cli_result_line(call, "Status: %s", status == PFW_OK ? "SUCCESS" : "FAILED");
-    cli_result_end(call);
+    cli_result_end(call, status);
 }
 
 uint64_t cli_bytes_of(double mebibytes)

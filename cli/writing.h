@@ -16,9 +16,6 @@ typedef struct {
 /* Each of these fills a cli_writing. */
 extern const pfw_option cli_writing_flags[], cli_level_flags[], cli_no_compress_flags[];
 
-/* Upstream's flags for its watchdog, which are all hints. */
-extern const pfw_option cli_watchdog_flags[];
-
 int cli_writing_prepare(const cli_call *call, cli_writing *writing); /* returns an exit code */
 
 /* Whether a call that returned status left a result to be described. */

@@ -3,54 +3,45 @@
 
 #include <string.h>
 
-#include "message.h"
+#include "commands/call_tree.h"
+#include "upstream/upstream.h"
 
 const cli_command *const shared_commands[] = {&cli_index,     &cli_count,   &cli_stats,
                                               &cli_aggregate, &cli_analyze, &cli_diagnose,
                                               &cli_call_tree, NULL};
 
-#define STAGING_FLAG(word)                                                                         \
-    .name = (word), .value = "DIR", .type = PFW_OPTION_TEXT, .hint = true,                         \
-    .help = "a hint; no effect on results, since ranks send their parts to rank 0"
+#define STAGING .help = "a hint; no effect on results, since ranks send their parts to rank 0"
 
-/* Its field is a bool that follows the plain command's arguments. */
-#define KEEP_FLAG                                                                                  \
-    .name = "keep-staging", .type = PFW_OPTION_SWITCH, .help = "only notes that nothing is staged"
+static const pfw_option staging_flags[] = {
+    HINT("shared-staging", "DIR", TEXT, STAGING), /* only the aggregator has this one */
+    HINT("staging-dir", "DIR", TEXT, STAGING),
+    {.name = "keep-staging",
+     .type = PFW_OPTION_SWITCH,
+     .offset = CLI_AT(of_alias.switches[KEEP_STAGING]),
+     .help = "only notes that nothing is staged"},
+    {0},
+};
 
-static const pfw_option tree_flags[] = {{STAGING_FLAG("staging-dir")}, {KEEP_FLAG}, {0}};
-static const pfw_option aggregator_flags[] = {
-    {STAGING_FLAG("staging-dir")}, {STAGING_FLAG("shared-staging")}, {KEEP_FLAG}, {0}};
-
-/* The field of a flag that the call has. */
-static void *field_of(const cli_call *call, void *args, const char *name)
+static void note_staging(const cli_args *args)
 {
-    cli_walk at = {.call = call};
-    while (cli_walk_next(&at) && !(at.flag->name && strcmp(at.flag->name, name) == 0))
-        ;
-    return (char *)args + at.group->offset + at.flag->offset;
-}
-
-static int run_plain(const cli_command *plain, const cli_call *call, void *args)
-{
-    if (*(bool *)field_of(call, args, "keep-staging"))
+    if (args->of_alias.switches[KEEP_STAGING])
         cli_note("there are no staged files to keep: ranks send their parts to rank 0");
-    return plain->run(call, args);
 }
 
-static int run_tree(const cli_call *call, void *args)
+static int run_tree(const cli_call *call, cli_args *args)
 {
-    const char **output = (const char **)field_of(call, args, "output");
-    bool has_format = call->given[(char *)field_of(call, args, "format") - (char *)args];
-    if (!*output && !has_format && !*(bool *)field_of(call, args, "stats-only") &&
-        !*(bool *)field_of(call, args, "no-save"))
-        *output = "call_tree.pfw";
-    return run_plain(&cli_call_tree, call, args);
+    note_staging(args);
+    if (!args->output && !cli_tree_has_format(call, (call_tree_args *)args) &&
+        !args->of_alias.switches[NO_SAVE])
+        args->output = "call_tree.pfw";
+    return upstream_call_tree(call, args);
 }
 
-static int run_aggregator(const cli_call *call, void *args)
+static int run_aggregator(const cli_call *call, cli_args *args)
 {
-    *(bool *)field_of(call, args, "compress") = true;
-    return run_plain(&cli_aggregate, call, args);
+    note_staging(args);
+    *(bool *)upstream_field(call, args, "compress") = true;
+    return upstream_aggregate(call, args);
 }
 
 static const cli_example tree_examples[] = {
@@ -65,41 +56,37 @@ static const cli_example aggregator_examples[] = {
 };
 
 static const struct {
-    const char *name, *differences;
-    const cli_command *plain;
+    const char *name, *plain_name, *differences;
     const pfw_option *flags;
     const cli_example *examples;
-    int (*run)(const cli_call *call, void *args);
+    int (*run)(const cli_call *call, cli_args *args);
 } programs[] = {
-    {"dftracer_call_tree_mpi", "It writes Chrome JSON to call_tree.pfw by default.", &cli_call_tree,
-     tree_flags, tree_examples, run_tree},
-    {"dftracer_aggregator_mpi",
+    {"dftracer_call_tree_mpi", "dftracer_call_tree",
+     "It writes Chrome JSON to call_tree.pfw by default.", staging_flags + 1, tree_examples,
+     run_tree},
+    {"dftracer_aggregator_mpi", "dftracer_aggregator",
      "It reads the working directory if given no input. It always gzips its output, which is "
      "aggregated_output.json.gz by default.",
-     &cli_aggregate, aggregator_flags, aggregator_examples, run_aggregator},
+     staging_flags, aggregator_examples, run_aggregator},
 };
 
-const cli_command *find_upstream_program(const char *name)
+const cli_alias *find_upstream_program(const char *name)
 {
-    enum { MOST_GROUPS = 32 };
-    static cli_group groups[MOST_GROUPS + 2];
-    static cli_command command;
+    static cli_group groups[4];
+    static cli_alias alias;
     for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) {
         if (strcmp(programs[i].name, name) != 0)
             continue;
-        command = *programs[i].plain;
-        size_t count = 0;
-        for (; count < MOST_GROUPS && command.groups[count].flags; count++)
-            groups[count] = command.groups[count];
-        groups[count] = (cli_group){.flags = programs[i].flags, .offset = command.args_size};
-        groups[count + 1] = (cli_group){0};
-        command.groups = groups;
-        command.args_size += sizeof(bool);
-        command.run = programs[i].run;
-        command.upstream.name = programs[i].name;
-        command.upstream.differences = programs[i].differences;
-        command.upstream.examples = programs[i].examples;
-        return &command;
+        alias = *cli_find_alias(programs[i].plain_name);
+        groups[0] = alias.groups[0]; /* the common flags, and then the program's own */
+        groups[1] = alias.groups[1];
+        groups[2].flags = programs[i].flags;
+        alias.groups = groups;
+        alias.name = programs[i].name;
+        alias.differences = programs[i].differences;
+        alias.examples = programs[i].examples;
+        alias.run = programs[i].run;
+        return &alias;
     }
     return NULL;
 }

@@ -7,6 +7,6 @@
 extern const cli_command *const shared_commands[]; /* ends in NULL */
 
 /* The command of a dftracer_*_mpi program, or NULL. It lasts until the next call. */
-const cli_command *find_upstream_program(const char *name);
+const cli_alias *find_upstream_program(const char *name);
 
 #endif

@@ -47,14 +47,14 @@ int main(int argc, char **argv)
     cli_program = "pfw-mpi";
     cli_signals_install();
     const char *slash = strrchr(argv[0], '/'), *name = slash ? slash + 1 : argv[0];
-    cli_call upstream = {.command = find_upstream_program(name), .upstream = true};
+    const cli_alias *alias = find_upstream_program(name);
     char **words = argv + 1;
     bool traffic = false;
     int code;
-    if (!job_has_same_words(upstream.command ? name : "", words)) {
+    if (!job_has_same_words(alias ? name : "", words)) {
         code = cli_usage_error(NULL, "all ranks must run the same release with the same arguments");
-    } else if (upstream.command) {
-        code = cli_run_call(&upstream, words);
+    } else if (alias) {
+        code = cli_run_call(&(cli_call){.command = alias->command, .alias = alias}, words);
     } else {
         traffic = *words && strcmp(*words, "--traffic") == 0;
         code = dispatch(words + traffic);

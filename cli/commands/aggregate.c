@@ -4,15 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "filter.h"
-#include "input.h"
-#include "output.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_filter filter;
-    pfw_aggregate_options options;
-    const char *output, *format;
+    cli_args common;
     bool compress, with_percentiles, no_default_args;
 } aggregate_args;
 
@@ -33,28 +28,10 @@ static const pfw_option metric_flags[] = {
 };
 
 static const pfw_option output_flags[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "FILE",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
-     .names = PFW_NAMES_FILE,
-     .help = "write here, gzipped if the name ends in .gz"},
-    {.name = "format",
-     .value = "FORMAT",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .choices = formats,
-     .help =
-         "json is trace events, and rows is a JSON array (default: by a name *.csv, *.ndjson or "
-         "*.arrow, else json, but a table on standard output for --by, --having, --columns, --sort "
-         "or "
-         "--limit)"},
-    {.name = "json",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .implies = "rows",
-     .help = "the same as --format rows"},
+    CLI_FORMAT_FLAG(formats, "json is trace events, and rows is a JSON array (default: by a name "
+                             "*.csv, *.ndjson or *.arrow, else json, but a table on standard "
+                             "output for --by, --having, --columns, --sort or --limit)"),
+    CLI_JSON_FLAG("rows"),
     {.name = "compress",
      .type = PFW_OPTION_SWITCH,
      .offset = FIELD(compress),
@@ -62,65 +39,44 @@ static const pfw_option output_flags[] = {
     {.name = "force",
      .letter = 'f',
      .type = PFW_OPTION_SWITCH,
-     .offset = FIELD(input.force),
+     .offset = CLI_AT(input.force),
      .help = "rebuild the index even where it is fresh, and let the output replace a trace"},
-    {0},
-};
-
-static const pfw_option upstream_flags[] = {
-    {.name = "compression-level",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .max = 9,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "chunk-size",
-     .value = "MIB",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "read-batch-size",
-     .value = "MIB",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
     {0},
 };
 
 static pfw_format format_of(const aggregate_args *args, const char *path)
 {
-    if (args->format && strcmp(args->format, "rows") == 0)
+    if (args->common.format && strcmp(args->common.format, "rows") == 0)
         return PFW_FORMAT_JSON;
-    pfw_output named = cli_output(path, args->format, false);
+    pfw_output named = cli_output(path, args->common.format, false);
     if (named.format != PFW_FORMAT_DEFAULT && named.format != PFW_FORMAT_JSON)
         return (pfw_format)named.format;
-    const pfw_aggregate_options *o = &args->options;
+    const pfw_aggregate_options *o = &args->common.options.aggregate;
     bool wants_rows = o->by || o->having || o->columns || o->sort || o->limit;
-    bool for_people = !args->format && !named.path && wants_rows && !o->event_format;
+    bool for_people = !args->common.format && !named.path && wants_rows && !o->event_format;
     return for_people ? PFW_FORMAT_TABLE : PFW_FORMAT_TRACE;
 }
 
 static int choose_output(const cli_call *call, const aggregate_args *args, cli_path *path,
                          pfw_output *output)
 {
-    const char *given = !args->output && call->upstream ? "aggregated_output.json" : args->output;
+    const char *given = args->common.output;
     pfw_format format = format_of(args, given);
-    *output = cli_output(given, NULL, args->input.force);
+    *output = cli_output(given, NULL, args->common.input.force);
     output->format = format;
     if (args->compress && (!output->path || format == PFW_FORMAT_ARROW))
         return cli_usage_error(call, "--compress needs --output, and Arrow is compressed anyway");
     if (!output->path)
         return CLI_DONE;
-    bool is_unnamed_arrow = call->upstream && format == PFW_FORMAT_ARROW;
     output->path = path->text;
-    return cli_path_ending(given, args->compress ? ".gz" : is_unnamed_arrow ? ".arrows" : "", path);
+    return cli_path_ending(given, args->compress ? ".gz" : "", path);
 }
 
-static int aggregate(const cli_call *call, aggregate_args *args)
+static int run(const cli_call *call, void *untyped)
 {
-    pfw_aggregate_options *options = &args->options;
-    options->struct_size = sizeof *options;
-    options->rebuild |= args->input.force;
+    aggregate_args *args = untyped;
+    pfw_aggregate_options *options = &args->common.options.aggregate;
+    options->rebuild |= args->common.input.force;
     if (options->all_args && args->no_default_args)
         return cli_usage_error(call, "--default-args conflicts with --no-default-args");
     options->all_args |= !options->by && !args->no_default_args;
@@ -131,45 +87,30 @@ static int aggregate(const cli_call *call, aggregate_args *args)
     pfw_output output;
     int code = choose_output(call, args, &path, &output);
     if (code == CLI_DONE)
-        code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+        code = cli_input_open(call, &args->common.input);
     if (code != CLI_DONE)
         return code;
     pfw_error err;
     uint64_t rows = 0;
-    pfw_status status =
-        pfw_aggregate(args->input.trace, &args->filter.parts, options, &output, &rows, &err);
-    if (output.path && cli_input_has_result(&args->input, status)) {
-        cli_result_begin(call, "Aggregation Results");
+    pfw_status status = pfw_aggregate(args->common.input.trace, &args->common.filter.parts, options,
+                                      &output, &rows, &err);
+    if (output.path && cli_input_has_result(&args->common.input, status)) {
         cli_result_line(call, "%s: %" PRIu64,
                         options->limit || options->having ? "Rows kept" : "Unique aggregation keys",
                         rows);
         cli_result_line(call, "Output file: %s", output.path);
-        if (call->upstream)
-            cli_result_line(call, "Write status: SUCCESS");
-        cli_result_end(call);
+        cli_result_end(call, PFW_OK);
     }
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
-static int run(const cli_call *call, void *untyped)
-{
-    aggregate_args *args = untyped;
-    int code = cli_filter_prepare(call, &args->filter);
-    if (code == CLI_DONE)
-        code = aggregate(call, args);
-    cli_filter_release(&args->filter);
-    return code;
-}
-
 static const cli_group groups[] = {
-    CLI_READING_GROUPS(FIELD(input), cli_long_thread_flags),
-    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Rows and metrics", .flags = pfw_options_of_aggregate, .offset = FIELD(options)},
+    CLI_READING_GROUPS(cli_long_thread_flags),
+    CLI_FILTERS(cli_filter_flags),
+    CLI_OPTIONS("Rows and metrics", pfw_options_of_aggregate),
     {.flags = metric_flags},
-    {.title = "Output", .flags = output_flags},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = upstream_flags, .upstream_only = true},
+    {.title = "Output", .flags = cli_output_flags},
+    {.flags = output_flags},
     {0},
 };
 
@@ -186,11 +127,6 @@ static const cli_example examples[] = {
     {0},
 };
 
-static const cli_example upstream_examples[] = {
-    {"Counters for every second", "dftracer_aggregator -d traces -t 1000 -o counters.json"},
-    {0},
-};
-
 const cli_command cli_aggregate = {
     .name = "aggregate",
     .operands = "[OPTION]... PATH...",
@@ -201,11 +137,6 @@ const cli_command cli_aggregate = {
         "event belongs to the time bucket that holds its middle. Times are microseconds.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_aggregator",
-                 .differences =
-                     "It reads the working directory if given no input. It writes "
-                     "aggregated_output.json by default, and adds .arrows to an Arrow file's name.",
-                 .examples = upstream_examples},
     .args_size = sizeof(aggregate_args),
     .run = run,
 };

@@ -1,9 +1,10 @@
 /* cache.c - pfw cache: shows or clears the user's cache of indexes. */
 #include <inttypes.h>
 
-#include "output.h"
+#include "args.h"
 
 typedef struct {
+    cli_args common;
     bool clear, json;
 } cache_args;
 

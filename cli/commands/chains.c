@@ -1,79 +1,37 @@
 /* chains.c - pfw chains: sequences of events that match a pattern. */
 #include <pfw/chains.h>
 
-#include "filter.h"
-#include "input.h"
-#include "output.h"
-
-typedef struct {
-    cli_input input;
-    cli_filter filter;
-    pfw_chains_options options;
-    const char *output, *format;
-} chains_args;
-
-#define FIELD(member) offsetof(chains_args, member)
+#include "args.h"
 
 static const char *const formats[] = {"ndjson", "json", "csv", "table", "chrome", NULL};
 
 static const pfw_option output_flags[] = {
-    {.name = "format",
-     .value = "FORMAT",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .choices = formats,
-     .help = "chrome is the whole trace with the chains added (default: ndjson)"},
-    {.name = "json",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .implies = "json",
-     .help = "the same as --format json"},
-    {.name = "output",
-     .letter = 'o',
-     .value = "FILE",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
-     .names = PFW_NAMES_FILE,
-     .help = "write here, gzipped if the name ends in .gz"},
+    CLI_FORMAT_FLAG(formats, "chrome is the whole trace with the chains added (default: ndjson)"),
+    CLI_JSON_FLAG("json"),
     {0},
 };
 
-static int find_chains(const cli_call *call, chains_args *args)
+static int run(const cli_call *call, void *untyped)
 {
+    cli_args *args = untyped;
     pfw_output output = cli_output(args->output, args->format, args->input.force);
-    if (!args->options.pattern)
+    if (!args->options.chains.pattern)
         return cli_usage_error(call, "--pattern is needed, as in --pattern 'open+*close-'");
-    if (call->given[FIELD(options.chain_pid)] && output.format != PFW_FORMAT_CHROME)
+    if (call->given[CLI_AT(options.chains.chain_pid)] && output.format != PFW_FORMAT_CHROME)
         return cli_usage_error(call, "--chain-pid needs --format chrome");
-    int code = cli_input_open(call, &args->input, NULL);
+    int code = cli_input_open(call, &args->input);
     if (code != CLI_DONE)
         return code;
-    args->options.struct_size = sizeof args->options;
     pfw_error err;
-    pfw_status status =
-        pfw_chains(args->input.trace, &args->filter.parts, &args->options, &output, NULL, &err);
-    cli_input_close(&args->input);
+    pfw_status status = pfw_chains(args->input.trace, &args->filter.parts, &args->options.chains,
+                                   &output, NULL, &err);
     return cli_exit_code(status, &err);
 }
 
-static int run(const cli_call *call, void *untyped)
-{
-    chains_args *args = untyped;
-    int code = cli_filter_prepare(call, &args->filter);
-    if (code == CLI_DONE)
-        code = find_chains(call, args);
-    cli_filter_release(&args->filter);
-    return code;
-}
-
 static const cli_group groups[] = {
-    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
-    {.flags = cli_budget_flags, .offset = FIELD(input)},
-    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Chains", .flags = pfw_options_of_chains, .offset = FIELD(options)},
-    {.title = "Output", .flags = output_flags},
-    {.flags = cli_force_flags, .offset = FIELD(input)},
-    {0},
+    CLI_READING_GROUPS(cli_thread_flags), CLI_INPUT(cli_budget_flags),
+    CLI_FILTERS(cli_filter_flags),        CLI_OPTIONS("Chains", pfw_options_of_chains),
+    CLI_OUTPUT_GROUPS(output_flags),      {0},
 };
 
 static const cli_example examples[] = {
@@ -96,6 +54,5 @@ const cli_command cli_chains = {
         "letters, digits, _, . and :, as in '\"my-span\"+'.",
     .groups = groups,
     .examples = examples,
-    .args_size = sizeof(chains_args),
     .run = run,
 };

@@ -2,22 +2,16 @@
 #include <inttypes.h>
 #include <pfw/analysis.h>
 
-#include "filter.h"
-#include "input.h"
-#include "output.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_filter filter;
+    cli_args common;
     pfw_list baselines, variants;
-    pfw_compare_options options;
-    const char *runs[2], *output, *format;
+    const char *runs[2];
     bool no_color, fail_on_regression;
 } compare_args;
 
 #define FIELD(member) offsetof(compare_args, member)
-
-static const char *const formats[] = {"table", "json", "csv", "ndjson", "arrow", NULL};
 
 static const pfw_option run_flags[] = {
     {.value = "BASELINE",
@@ -47,7 +41,7 @@ static const pfw_option run_flags[] = {
     {.name = "force",
      .letter = 'f',
      .type = PFW_OPTION_SWITCH,
-     .offset = FIELD(input.force),
+     .offset = CLI_AT(input.force),
      .help = "rebuild the index even where it is fresh, and let the output replace a trace"},
     {0},
 };
@@ -61,24 +55,6 @@ static const pfw_option flags[] = {
 };
 
 static const pfw_option output_flags[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "FILE",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
-     .names = PFW_NAMES_FILE,
-     .help = "write here instead of to standard output"},
-    {.name = "format",
-     .value = "FORMAT",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .choices = formats,
-     .help = "table and json are trees; the others have a row for each metric"},
-    {.name = "json",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .implies = "json",
-     .help = "the same as --format json"},
     {.name = "no-color",
      .type = PFW_OPTION_SWITCH,
      .offset = FIELD(no_color),
@@ -88,7 +64,7 @@ static const pfw_option output_flags[] = {
 
 static int choose_runs(const cli_call *call, compare_args *args)
 {
-    pfw_compare_options *options = &args->options;
+    pfw_compare_options *options = &args->common.options.compare;
     if (args->runs[0] && (args->baselines.count || args->variants.count))
         return cli_usage_error(call,
                                "name the runs either in order or with --baseline and --variant");
@@ -103,19 +79,17 @@ static int choose_runs(const cli_call *call, compare_args *args)
 
 static int compare(compare_args *args)
 {
-    pfw_compare_options *options = &args->options;
-    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
-    options->struct_size = sizeof *options;
-    options->rebuild |= args->input.force;
+    pfw_compare_options *options = &args->common.options.compare;
+    pfw_output output = cli_args_output(&args->common);
+    options->rebuild |= args->common.input.force;
     options->color = !output.path && !args->no_color && cli_terminal_has_color();
     options->unicode = !output.path && cli_terminal_has_unicode();
 
-    pfw_options trace_options = cli_input_begin(&args->input);
+    pfw_options trace_options = cli_input_begin(&args->common.input);
     pfw_error err;
     pfw_compare_summary summary = PFW_INIT(pfw_compare_summary);
     pfw_status status =
-        pfw_compare(&trace_options, &args->filter.parts, options, &output, &summary, &err);
-    cli_input_close(&args->input);
+        pfw_compare(&trace_options, &args->common.filter.parts, options, &output, &summary, &err);
     int code = cli_exit_code(status, &err);
     uint64_t regressions = summary.regressions;
     if (code != CLI_DONE || !args->fail_on_regression || (summary.compared && !regressions))
@@ -130,25 +104,21 @@ static int compare(compare_args *args)
 static int run(const cli_call *call, void *untyped)
 {
     compare_args *args = untyped;
-    int code = cli_filter_prepare(call, &args->filter);
-    if (code == CLI_DONE)
-        code = choose_runs(call, args);
-    if (code == CLI_DONE)
-        code = compare(args);
-    cli_filter_release(&args->filter);
-    return code;
+    int code = choose_runs(call, args);
+    return code == CLI_DONE ? compare(args) : code;
 }
 
 static const cli_group groups[] = {
     {.title = "Input", .flags = run_flags},
-    {.flags = cli_long_thread_flags, .offset = FIELD(input)},
-    {.flags = cli_input_flags, .offset = FIELD(input)},
-    {.flags = cli_index_use_flags, .offset = FIELD(input)},
-    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Comparison", .flags = pfw_options_of_compare, .offset = FIELD(options)},
+    CLI_INPUT(cli_long_thread_flags),
+    CLI_INPUT(cli_input_flags),
+    CLI_INPUT(cli_index_use_flags),
+    CLI_FILTERS(cli_filter_flags),
+    CLI_OPTIONS("Comparison", pfw_options_of_compare),
     {.flags = flags},
-    {.title = "Output", .flags = output_flags},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
+    {.title = "Output", .flags = cli_output_flags},
+    {.flags = cli_report_flags},
+    {.flags = output_flags},
     {0},
 };
 
@@ -156,11 +126,6 @@ static const cli_example examples[] = {
     {"What changed between two runs?",
      "pfw generate a 2 5000 && pfw generate b 2 5000 2 && pfw compare a b"},
     {"A check for CI", "pfw compare traces traces --metrics duration --fail-on-regression"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"Two runs, as JSON", "dftracer_comparator --baseline traces --variant traces --format json"},
     {0},
 };
 
@@ -176,9 +141,6 @@ const cli_command cli_compare = {
         "d is taken across runs for every metric.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_comparator",
-                 .differences = "It is the same under this name.",
-                 .examples = upstream_examples},
     .args_size = sizeof(compare_args),
     .run = run,
 };

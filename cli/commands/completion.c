@@ -1,10 +1,12 @@
 /* completion.c - pfw completion: writes a shell's completion script. */
 #include <string.h>
 
+#include "args.h"
 #include "message.h"
 #include "shells/shells.h"
 
 typedef struct {
+    cli_args common;
     const char *shell;
 } completion_args;
 

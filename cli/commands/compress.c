@@ -1,13 +1,10 @@
 /* compress.c - pfw compress: gzip in parallel. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
-#include "output.h"
-#include "writing.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_writing writing;
+    cli_args common;
     uint64_t member_bytes;
     const char *sources;
 } compress_args;
@@ -36,73 +33,51 @@ static const pfw_option flags[] = {
     {0},
 };
 
-static bool is_directory(const char *path)
-{
-    struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
-}
-
 static int run(const cli_call *call, void *untyped)
 {
     compress_args *args = untyped;
-    cli_writing *writing = &args->writing;
-    const char *here = ".";
-    pfw_list paths =
-        args->input.paths.count || !call->upstream ? args->input.paths : (pfw_list){&here, 1};
+    cli_writing *writing = &args->common.writing;
+    pfw_list paths = cli_input_paths(call, &args->common.input);
     if (paths.count == 0)
         return cli_usage_error(call, "no input given: name a trace or a directory");
     int code = cli_writing_prepare(call, writing);
     if (code != CLI_DONE)
         return code;
     pfw_compress_options options = PFW_INIT(pfw_compress_options);
-    options.remove_sources =
-        args->sources ? *args->sources == 'r' : call->upstream && !writing->verify_only;
+    options.remove_sources = args->sources && *args->sources == 'r';
     options.member_bytes = args->member_bytes;
 
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
-    pfw_options trace_options = cli_input_begin(&args->input);
+    pfw_options trace_options = cli_input_begin(&args->common.input);
     pfw_status status =
-        pfw_trace_open(paths.items, paths.count, &trace_options, &args->input.trace, &err);
+        pfw_trace_open(paths.items, paths.count, &trace_options, &args->common.input.trace, &err);
     if (status == PFW_OK)
-        status = pfw_compress(args->input.trace, &options, &writing->how, s, &err);
-    else if (status == PFW_ENOTFOUND && call->upstream && paths.count == 1 &&
-             is_directory(*paths.items))
-        status = PFW_OK;
+        status = pfw_compress(args->common.input.trace, &options, &writing->how, s, &err);
     if (status == PFW_OK && s->files_read == 0) {
-        cli_result_line(call, "No .pfw files found in %s", *paths.items);
+        cli_result_note(call, "No .pfw files found in", *paths.items);
     } else if (cli_writing_has_result(writing, status)) {
-        cli_result_begin(call, "Gzip Results");
         cli_result_line(call, "Processed: %" PRIu64 "/%" PRIu64 " files", s->files_read,
                         s->files_read + s->files_failed);
         if (!writing->verify_only)
             cli_result_line(call, "Written: %" PRIu64 " bytes", s->bytes_written);
         cli_writing_end_result(call, writing, status);
     }
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
 static const cli_group groups[] = {
-    {.title = "Input", .flags = cli_path_flags, .offset = FIELD(input)},
-    {.flags = cli_thread_flags, .offset = FIELD(input)},
+    {.title = "Input", .flags = cli_path_flags, .offset = CLI_AT(input)},
+    CLI_INPUT(cli_thread_flags),
     {.title = "Output", .flags = flags},
-    {.flags = cli_level_flags, .offset = FIELD(writing)},
-    {.flags = cli_writing_flags, .offset = FIELD(writing)},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = cli_watchdog_flags, .upstream_only = true},
+    CLI_WRITING(cli_level_flags),
+    CLI_WRITING(cli_writing_flags),
     {0},
 };
 
 static const cli_example examples[] = {
     {"Replace plain traces with gzipped ones",
      "pfw generate plain 2 5000 --plain && pfw compress plain --remove"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"Replace plain traces with gzipped ones",
-     "pfw generate raw 2 5000 --plain && dftracer_pgzip -d raw"},
     {0},
 };
 
@@ -116,10 +91,6 @@ const cli_command cli_compress = {
         "job may still be writing, unless --force is given too.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_pgzip",
-                 .differences = "It removes the sources unless --keep is given. It reads the "
-                                "working directory if given no input.",
-                 .examples = upstream_examples},
     .args_size = sizeof(compress_args),
     .run = run,
 };

@@ -1,21 +1,21 @@
 /* diagnose.c - pfw analyze and pfw diagnose: how a job used its files, and what to fix. */
 #include <pfw/diagnosis.h>
 
-#include "filter.h"
-#include "input.h"
-#include "output.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_filter filter;
-    pfw_diagnosis_options options;
+    cli_args common;
     pfw_list baseline;
-    const char *output, *format;
 } diagnosis_args;
 
 #define FIELD(member) offsetof(diagnosis_args, member)
 
-static const pfw_option baseline_flags[] = {
+static const pfw_option diagnose_flags[] = {
+    {.name = "json",
+     .type = PFW_OPTION_TEXT,
+     .offset = CLI_AT(format),
+     .implies = "json",
+     .help = "write every figure and table as JSON"},
     {.name = "baseline",
      .value = "RUN",
      .type = PFW_OPTION_LIST,
@@ -25,26 +25,10 @@ static const pfw_option baseline_flags[] = {
     {0},
 };
 
-static const pfw_option output_flags[] = {
-    {.name = "json",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .implies = "json",
-     .help = "write every figure and table as JSON"},
-    {.name = "output",
-     .letter = 'o',
-     .value = "FILE",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
-     .names = PFW_NAMES_FILE,
-     .help = "write here; as JSON if the name ends in .json"},
-    {0},
-};
-
 /* The text shows less than the JSON. */
 static void note_idle_flags(const cli_call *call, const diagnosis_args *args)
 {
-    const pfw_diagnosis_options *options = &args->options;
+    const pfw_diagnosis_options *options = &args->common.options.diagnosis;
     if (call->command == &cli_diagnose &&
         (options->top || options->buckets || options->sort || options->preset))
         cli_note("--top, --sort, --buckets and --preset shape only the tables that --json adds");
@@ -54,51 +38,44 @@ static void note_idle_flags(const cli_call *call, const diagnosis_args *args)
 
 static int examine(const cli_call *call, diagnosis_args *args, pfw_trace *baseline)
 {
-    pfw_output output = cli_report_output(args->output, args->format, args->input.force);
-    pfw_diagnosis_options *options = &args->options;
-    options->struct_size = sizeof *options;
+    pfw_output output = cli_args_output(&args->common);
+    pfw_diagnosis_options *options = &args->common.options.diagnosis;
     options->color = !output.path && cli_terminal_has_color();
     options->unicode = !output.path && cli_terminal_has_unicode();
-    if (output.format != PFW_FORMAT_JSON)
+    const pfw_table_options *table = &options->table;
+    bool is_text = output.format == PFW_FORMAT_DEFAULT || output.format == PFW_FORMAT_TABLE;
+    if (is_text && !table->name && !table->having && !table->columns && !table->limit)
         note_idle_flags(call, args);
     pfw_error err;
-    const pfw_filter *filter = &args->filter.parts;
+    const pfw_filter *filter = &args->common.filter.parts;
     return cli_exit_code(
         call->command == &cli_analyze
-            ? pfw_analyze(args->input.trace, filter, options, &output, &err)
-            : pfw_diagnose(args->input.trace, baseline, filter, options, &output, &err),
+            ? pfw_analyze(args->common.input.trace, filter, options, &output, &err)
+            : pfw_diagnose(args->common.input.trace, baseline, filter, options, &output, &err),
         &err);
 }
 
 static int run(const cli_call *call, void *untyped)
 {
     diagnosis_args *args = untyped;
-    cli_input baseline = args->input;
+    cli_input baseline = args->common.input;
     baseline.paths = args->baseline;
-    int code = cli_filter_prepare(call, &args->filter);
-    if (code == CLI_DONE && (code = cli_input_open(call, &args->input, NULL)) == CLI_DONE) {
-        if (!baseline.paths.count || (code = cli_input_open(call, &baseline, NULL)) == CLI_DONE)
-            code = examine(call, args, baseline.trace);
-        cli_input_close(&baseline);
-        cli_input_close(&args->input);
-    }
-    cli_filter_release(&args->filter);
+    int code = cli_input_open(call, &args->common.input);
+    if (code == CLI_DONE && baseline.paths.count)
+        code = cli_input_open(call, &baseline);
+    if (code == CLI_DONE)
+        code = examine(call, args, baseline.trace);
+    cli_input_close(&baseline);
     return code;
 }
 
-#define GROUPS(own_options)                                                                        \
-    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),                                            \
-        {.flags = cli_budget_flags, .offset = FIELD(input)},                                       \
-        {.title = "Filters", .flags = CLI_FILTER_FLAGS_BUT_PRESET, .offset = FIELD(filter)},       \
-        {.title = "Analysis", .flags = (own_options), .offset = FIELD(options)},                   \
-        {.title = "Output", .flags = output_flags},                                                \
-    {                                                                                              \
-        .flags = cli_force_flags, .offset = FIELD(input)                                           \
-    }
+#define GROUPS(own_options, format_flags)                                                          \
+    CLI_READING_GROUPS(cli_thread_flags), CLI_INPUT(cli_budget_flags),                             \
+        CLI_FILTERS(CLI_FILTER_FLAGS_BUT_PRESET), CLI_OPTIONS("Analysis", own_options),            \
+        CLI_OUTPUT_GROUPS(format_flags)
 
-static const cli_group analyze_groups[] = {GROUPS(pfw_options_of_analyze), {0}};
-static const cli_group diagnose_groups[] = {
-    GROUPS(PFW_OPTIONS_OF_DIAGNOSE), {.flags = baseline_flags}, {0}};
+static const cli_group analyze_groups[] = {GROUPS(pfw_options_of_analyze, cli_report_flags), {0}};
+static const cli_group diagnose_groups[] = {GROUPS(PFW_OPTIONS_OF_DIAGNOSE, diagnose_flags), {0}};
 
 static const cli_example analyze_examples[] = {
     {"The job on one screen", "pfw analyze traces"},

@@ -1,11 +1,12 @@
 /* generate.c - pfw generate: writes synthetic traces. */
 #include <inttypes.h>
 
-#include "input.h"
+#include "args.h"
 #include "message.h"
 #include "signals.h"
 
 typedef struct {
+    cli_args common;
     const char *directory;
     uint64_t ranks, records, seed, member_bytes, threads;
     bool plain, force;

@@ -1,8 +1,10 @@
 /* help.c - pfw help: describes the commands. */
+#include "args.h"
 #include "external.h"
 #include "usage.h"
 
 typedef struct {
+    cli_args common;
     const char *command;
 } help_args;
 
@@ -24,9 +26,8 @@ static int run(const cli_call *call, void *untyped)
         return CLI_DONE;
     }
 
-    cli_call topic = {.command = cli_find_command(name)};
-    if (!topic.command)
-        topic = (cli_call){.command = cli_find_upstream(name), .upstream = true};
+    cli_call topic = {.alias = cli_find_alias(name)};
+    topic.command = topic.alias ? topic.alias->command : cli_find_command(name);
     if (!topic.command)
         return cli_run_external((char *[]){(char *)name, "--help", NULL});
     cli_print_help(&topic);

@@ -2,12 +2,10 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "input.h"
-#include "output.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    pfw_index_options options;
+    cli_args common;
     bool drop, json;
 } index_args;
 
@@ -22,39 +20,6 @@ static const pfw_option flags[] = {
      .type = PFW_OPTION_SWITCH,
      .offset = FIELD(json),
      .help = "write the result as JSON"},
-    {0},
-};
-
-static const pfw_option upstream_flags[] = {
-    {.name = "dimensions",
-     .value = "FIELD,...",
-     .type = PFW_OPTION_TEXT,
-     .may_be_empty = true,
-     .hint = true,
-     .help = "a tuning hint; no effect on results, since every field is indexed"},
-    {.name = "expected-entries",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "false-positive-rate",
-     .value = "RATE",
-     .type = PFW_OPTION_TEXT,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "read-batch-size",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "manifest",
-     .type = PFW_OPTION_SWITCH,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "rebuild-summaries",
-     .type = PFW_OPTION_SWITCH,
-     .hint = true,
-     .help = "a hint; no effect on results, since summaries are never out of date"},
     {0},
 };
 
@@ -100,41 +65,28 @@ static void print_json(const pfw_index_summary *summary)
               summary->index_bytes);
 }
 
-/* Scripts written for dftracer_index parse these lines. */
-static void print_upstream(const cli_call *call, const pfw_index_summary *summary)
-{
-    cli_result_begin(call, "Index Results");
-    cli_result_line(call, "Files processed: %" PRIu64, summary->files_indexed);
-    cli_result_line(call, "Files skipped: %" PRIu64, summary->files_fresh);
-    cli_result_line(call, "Files failed: %" PRIu64, summary->files_failed);
-    cli_result_line(call, "Events processed: %" PRIu64, summary->events_indexed);
-    cli_result_end(call);
-}
-
 static void print_result(const cli_call *call, bool json, const pfw_index_summary *summary)
 {
     if (json)
         print_json(summary);
-    else if (call->upstream)
-        print_upstream(call, summary);
+    else if (call->alias)
+        call->alias->print_summary(call, summary);
     else
         print_text(summary);
 }
 
-static int build(const cli_call *call, index_args *args, const char *default_path)
+static int build(const cli_call *call, index_args *args)
 {
-    int code = cli_input_open(call, &args->input, default_path);
+    int code = cli_input_open(call, &args->common.input);
     if (code != CLI_DONE)
         return code;
 
     pfw_index_summary summary = PFW_INIT(pfw_index_summary);
     pfw_error err;
-    pfw_index_options options = args->options;
-    options.struct_size = sizeof options;
-    pfw_status status = pfw_index_build(args->input.trace, &options, &summary, &err);
-    if (cli_input_has_result(&args->input, status))
+    pfw_status status =
+        pfw_index_build(args->common.input.trace, &args->common.options.index, &summary, &err);
+    if (cli_input_has_result(&args->common.input, status))
         print_result(call, args->json, &summary);
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
@@ -163,41 +115,40 @@ static int drop_each(pfw_list places, bool json)
 }
 
 /* Opens no trace set: the traces may be gone. */
-static int drop(const cli_call *call, index_args *args, const char *default_path)
+static int drop(const cli_call *call, index_args *args)
 {
     if (cli_team)
         return cli_usage_error(call, "--drop is no work for many ranks; run 'pfw index --drop'");
-    if (args->options.rebuild || args->input.strict || args->input.time_profiling)
+    if (args->common.options.index.rebuild || args->common.input.strict ||
+        args->common.input.time_profiling)
         return cli_usage_error(call, "--drop reads no trace, so it conflicts with %s",
-                               args->options.rebuild ? "--force"
-                               : args->input.strict  ? "--strict"
-                                                     : "--time-profiling");
+                               args->common.options.index.rebuild ? "--force"
+                               : args->common.input.strict        ? "--strict"
+                                                                  : "--time-profiling");
     /* Given a file, the library would remove the store beside it. */
     struct stat info;
-    if (args->input.index_dir && stat(args->input.index_dir, &info) == 0 && !S_ISDIR(info.st_mode))
-        return cli_usage_error(call, "--index-dir %s is not a directory", args->input.index_dir);
-    if (args->input.index_dir)
-        return drop_each((pfw_list){&args->input.index_dir, 1}, args->json);
-    if (args->input.paths.count > 0)
-        return drop_each(args->input.paths, args->json);
-    if (default_path)
-        return drop_each((pfw_list){&default_path, 1}, args->json);
+    if (args->common.input.index_dir && stat(args->common.input.index_dir, &info) == 0 &&
+        !S_ISDIR(info.st_mode))
+        return cli_usage_error(call, "--index-dir %s is not a directory",
+                               args->common.input.index_dir);
+    if (args->common.input.index_dir)
+        return drop_each((pfw_list){&args->common.input.index_dir, 1}, args->json);
+    pfw_list paths = cli_input_paths(call, &args->common.input);
+    if (paths.count)
+        return drop_each(paths, args->json);
     return cli_usage_error(call, "no index given: name the traces' directory, or --index-dir");
 }
 
 static int run(const cli_call *call, void *untyped)
 {
     index_args *args = untyped;
-    const char *default_path = call->upstream ? "." : NULL;
-    return args->drop ? drop(call, args, default_path) : build(call, args, default_path);
+    return args->drop ? drop(call, args) : build(call, args);
 }
 
 static const cli_group groups[] = {
-    CLI_INPUT_GROUPS(FIELD(input), cli_thread_flags),
-    {.title = "Index", .flags = pfw_options_of_index, .offset = FIELD(options)},
+    CLI_INPUT_GROUPS(cli_thread_flags),
+    CLI_OPTIONS("Index", pfw_options_of_index),
     {.flags = flags},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = upstream_flags, .upstream_only = true},
     {0},
 };
 
@@ -205,12 +156,6 @@ static const cli_example examples[] = {
     {"Index a run, or bring its index up to date", "pfw index traces"},
     {"Keep the index of a read-only run elsewhere", "pfw index traces --index-dir cache"},
     {"Remove the index", "pfw index traces --drop"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"Index a run", "dftracer_index -d traces"},
-    {"Index it again from scratch", "dftracer_index -d traces --force"},
     {0},
 };
 
@@ -227,10 +172,6 @@ const cli_command cli_index = {
         "be indexed.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_index",
-                 .differences = "It reads the working directory if given no input, and prints that "
-                                "command's result lines.",
-                 .examples = upstream_examples},
     .args_size = sizeof(index_args),
     .run = run,
 };

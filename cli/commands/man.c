@@ -63,16 +63,16 @@ static void print_command(const cli_command *command)
     print_examples(command->examples);
 }
 
-static void print_upstream(const cli_command *command)
+static void print_alias(const cli_alias *alias)
 {
-    print_between(".SS ", command->upstream.name, "\n");
-    print_between("Runs \\fBpfw ", command->name, "\\fR, with all of its options.\n");
-    print_between("", command->upstream.differences, "\n");
-    cli_call call = {.command = command, .upstream = true};
+    print_between(".SS ", alias->name, "\n");
+    print_between("Runs \\fBpfw ", alias->command->name, "\\fR, with all of its options.\n");
+    print_between("", alias->differences, "\n");
+    cli_call call = {.command = alias->command, .alias = alias};
     for (cli_walk at = {.call = &call}; cli_walk_next(&at);)
-        if (at.group->upstream_only)
+        if (at.in_alias)
             print_flag(at.flag);
-    print_examples(command->upstream.examples);
+    print_examples(alias->examples);
 }
 
 static int run(const cli_call *call, void *args)
@@ -91,9 +91,8 @@ static int run(const cli_call *call, void *args)
     for (const cli_command *const *command = cli_commands; *command; command++)
         print_command(*command);
     cli_print(".SH \"NAMES FROM DFTRACER\\-UTILS\"\n");
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        if ((*command)->upstream.name)
-            print_upstream(*command);
+    for (const cli_alias *alias = cli_aliases; alias->name; alias++)
+        print_alias(alias);
 
     cli_print(".SH \"EXIT STATUS\"\n");
     for (int code = 0; cli_exit_meanings[code]; code++) {

@@ -2,13 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "output.h"
-#include "writing.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_writing writing;
-    const char *output, *format;
+    cli_args common;
     bool compress, gzip_only, sort;
 } merge_args;
 
@@ -21,13 +18,13 @@ static const pfw_option flags[] = {
      .letter = 'o',
      .value = "FILE",
      .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
+     .offset = CLI_AT(output),
      .names = PFW_NAMES_FILE,
      .help = "the file, gzipped if the name ends in .gz (default: combined.pfw, or combined.json)"},
     {.name = "format",
      .value = "FORMAT",
      .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
+     .offset = CLI_AT(format),
      .choices = formats,
      .fallback = "pfw",
      .help = "chrome is the JSON that Perfetto opens"},
@@ -38,7 +35,7 @@ static const pfw_option flags[] = {
     {.name = "memory-budget",
      .value = "SIZE",
      .type = PFW_OPTION_SIZE,
-     .offset = FIELD(input.memory_budget),
+     .offset = CLI_AT(input.memory_budget),
      .min = 1,
      .help = "what --sort holds before it uses a file beside the output (default: 64MiB)"},
     {.name = "compress",
@@ -54,48 +51,34 @@ static const pfw_option flags[] = {
     {0},
 };
 
-static const pfw_option upstream_flags[] = {
-    {.name = "channel-capacity",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "batch-size",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {0},
-};
-
 static int run(const cli_call *call, void *untyped)
 {
     merge_args *args = untyped;
-    cli_writing *writing = &args->writing;
-    bool as_chrome = strcmp(args->format, "chrome") == 0;
+    cli_writing *writing = &args->common.writing;
+    bool as_chrome = strcmp(args->common.format, "chrome") == 0;
     pfw_merge_options options = PFW_INIT(pfw_merge_options);
     options.format = as_chrome ? PFW_FORMAT_CHROME : PFW_FORMAT_TRACE;
     options.sort = args->sort;
     options.gzip_only = args->gzip_only;
-    if (!args->output)
-        args->output = as_chrome ? "combined.json" : "combined.pfw";
-    if (strcmp(args->output, "-") == 0)
+    if (!args->common.output)
+        args->common.output = as_chrome ? "combined.json" : "combined.pfw";
+    if (strcmp(args->common.output, "-") == 0)
         return cli_usage_error(call, "a merge goes to a file; `pfw view` prints records");
-    if (args->input.memory_budget && !args->sort)
+    if (args->common.input.memory_budget && !args->sort)
         return cli_usage_error(call, "--memory-budget needs --sort");
     cli_path path;
-    int code = cli_path_ending(args->output, args->compress ? ".gz" : "", &path);
+    int code = cli_path_ending(args->common.output, args->compress ? ".gz" : "", &path);
     if (code == CLI_DONE)
         code = cli_writing_prepare(call, writing);
     if (code == CLI_DONE)
-        code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+        code = cli_input_open(call, &args->common.input);
     if (code != CLI_DONE)
         return code;
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
-    pfw_status status = pfw_merge(args->input.trace, path.text, &options, &writing->how, s, &err);
+    pfw_status status =
+        pfw_merge(args->common.input.trace, path.text, &options, &writing->how, s, &err);
     if (cli_writing_has_result(writing, status)) {
-        cli_result_begin(call, "Merge Results");
         cli_result_line(call, "Processed: %" PRIu64 "/%" PRIu64 " files", s->files_read,
                         s->files_read + s->files_failed);
         if (s->files_written || writing->verify_only)
@@ -103,29 +86,20 @@ static int run(const cli_call *call, void *untyped)
         cli_result_line(call, "Total events in output: %" PRIu64, s->events);
         cli_writing_end_result(call, writing, status);
     }
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
 static const cli_group groups[] = {
-    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
+    CLI_READING_GROUPS(cli_thread_flags),
     {.title = "Output", .flags = flags},
-    {.flags = cli_level_flags, .offset = FIELD(writing)},
-    {.flags = cli_writing_flags, .offset = FIELD(writing)},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = upstream_flags, .upstream_only = true},
-    {.flags = cli_watchdog_flags, .upstream_only = true},
+    CLI_WRITING(cli_level_flags),
+    CLI_WRITING(cli_writing_flags),
     {0},
 };
 
 static const cli_example examples[] = {
     {"One file, in the order of time", "pfw merge traces --sort -o run.pfw.gz"},
     {"One file for Perfetto", "pfw merge traces --format chrome -o run.json.gz"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"One compressed file", "dftracer_merge -d traces -o all.pfw --compress"},
     {0},
 };
 
@@ -137,9 +111,6 @@ const cli_command cli_merge = {
                    "that is needed for hashes, hosts, ranks and time units to mean what they did.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_merge",
-                 .differences = "It reads the working directory if given no input.",
-                 .examples = upstream_examples},
     .args_size = sizeof(merge_args),
     .run = run,
 };

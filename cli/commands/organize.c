@@ -3,14 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "output.h"
-#include "writing.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_writing writing;
+    cli_args common;
     pfw_list groups;
-    const char *output;
     double chunk_size;
 } organize_args;
 
@@ -21,7 +18,7 @@ static const pfw_option flags[] = {
      .letter = 'o',
      .value = "DIR",
      .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
+     .offset = CLI_AT(output),
      .names = PFW_NAMES_DIRECTORY,
      .help = "where the groups' folders go"},
     {.name = "groups",
@@ -37,31 +34,6 @@ static const pfw_option flags[] = {
      .type = PFW_OPTION_REAL,
      .offset = FIELD(chunk_size),
      .help = "the text in one piece (default: 0, which is 256)"},
-    {0},
-};
-
-static const pfw_option upstream_flags[] = {
-    {.name = "with-aggregation",
-     .type = PFW_OPTION_SWITCH,
-     .hint = true,
-     .help = "a hint to cache aggregates; no effect on results, since they are computed from the "
-             "index"},
-    {.name = "time-interval-ms",
-     .value = "MS",
-     .type = PFW_OPTION_REAL,
-     .min = 1,
-     .hint = true,
-     .help = "a hint for that cache; no effect on results"},
-    {.name = "memory-budget-mb",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "estimated-file-bytes-mb",
-     .value = "N",
-     .type = PFW_OPTION_NUMBER,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
     {0},
 };
 
@@ -82,12 +54,12 @@ static int read_groups(const cli_call *call, pfw_list groups, const char **texts
 
 static int organize(const cli_call *call, organize_args *args, const char **texts)
 {
-    cli_writing *writing = &args->writing;
+    cli_writing *writing = &args->common.writing;
     int code = read_groups(call, args->groups, texts);
     if (code == CLI_DONE)
         code = cli_writing_prepare(call, writing);
     if (code == CLI_DONE)
-        code = cli_input_open(call, &args->input, NULL);
+        code = cli_input_open(call, &args->common.input);
     if (code != CLI_DONE)
         return code;
     pfw_organize_options options = PFW_INIT(pfw_organize_options);
@@ -97,22 +69,20 @@ static int organize(const cli_call *call, organize_args *args, const char **text
     options.chunk_bytes = cli_bytes_of(args->chunk_size);
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
-    pfw_status status =
-        pfw_organize(args->input.trace, args->output, &options, &writing->how, s, &err);
+    pfw_status status = pfw_organize(args->common.input.trace, args->common.output, &options,
+                                     &writing->how, s, &err);
     if (cli_writing_has_result(writing, status)) {
-        cli_result_begin(call, "Organize Results");
         cli_result_line(call, "Input: %" PRIu64 " files", s->files_read + s->files_failed);
         cli_writing_count_output(call, writing);
         cli_writing_end_result(call, writing, status);
     }
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
 static int run(const cli_call *call, void *untyped)
 {
     organize_args *args = untyped;
-    if (!args->output || (!args->groups.count && !args->writing.verify_only))
+    if (!args->common.output || (!args->groups.count && !args->common.writing.verify_only))
         return cli_usage_error(call, "both --output and --groups are needed");
     const char **texts = calloc(2 * args->groups.count + 1, sizeof *texts);
     if (!texts)
@@ -125,25 +95,14 @@ static int run(const cli_call *call, void *untyped)
 }
 
 static const cli_group groups[] = {
-    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
-    {.title = "Output", .flags = flags},
-    {.flags = cli_no_compress_flags, .offset = FIELD(writing)},
-    {.flags = cli_level_flags, .offset = FIELD(writing)},
-    {.flags = cli_writing_flags, .offset = FIELD(writing)},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = upstream_flags, .upstream_only = true},
-    {0},
+    CLI_READING_GROUPS(cli_thread_flags), {.title = "Output", .flags = flags},
+    CLI_WRITING(cli_no_compress_flags),   CLI_WRITING(cli_level_flags),
+    CLI_WRITING(cli_writing_flags),       {0},
 };
 
 static const cli_example examples[] = {
     {"Slow calls, other I/O and the rest",
      "pfw organize traces -o by-kind -g 'slow:dur > 100ms' 'io:exists(io_kind)'"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"POSIX calls apart",
-     "dftracer_organize -d traces -o by-cat --groups 'posix:cat == \"POSIX\"'"},
     {0},
 };
 
@@ -156,9 +115,6 @@ const cli_command cli_organize = {
         "The files beside them let 'pfw reconstruct' make the originals again, byte for byte.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_organize",
-                 .differences = "It is the same under this name.",
-                 .examples = upstream_examples},
     .args_size = sizeof(organize_args),
     .run = run,
 };

@@ -5,11 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "input.h"
-#include "output.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
+    cli_args common;
     const char *path, *mode, *start, *end;
     bool rebuild, check;
 } read_args;
@@ -28,7 +27,7 @@ static const pfw_option input_flags[] = {
      .letter = 'i',
      .value = "DIR",
      .type = PFW_OPTION_TEXT,
-     .offset = FIELD(input.index_dir),
+     .offset = CLI_AT(input.index_dir),
      .names = PFW_NAMES_DIRECTORY,
      .help = "the same as --index-dir"},
     {.name = "force-rebuild",
@@ -63,21 +62,6 @@ static const pfw_option flags[] = {
      .type = PFW_OPTION_SWITCH,
      .offset = FIELD(check),
      .help = "print nothing; exit with 0 if the file's index is fresh, else with 1"},
-    {0},
-};
-
-static const pfw_option upstream_flags[] = {
-    {.name = "checkpoint-size",
-     .letter = 'c',
-     .value = "SIZE",
-     .type = PFW_OPTION_SIZE,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
-    {.name = "read-buffer-size",
-     .value = "SIZE",
-     .type = PFW_OPTION_SIZE,
-     .hint = true,
-     .help = "a tuning hint; no effect on results"},
     {0},
 };
 
@@ -136,8 +120,8 @@ static int print(read_args *args, const pfw_filter *filter)
     pfw_reader *reader;
     pfw_piece *piece;
     pfw_error err;
-    pfw_status status = pfw_reader_open(args->input.trace, filter, &options, &reader, &err);
-    args->input.trace = NULL;
+    pfw_status status = pfw_reader_open(args->common.input.trace, filter, &options, &reader, &err);
+    args->common.input.trace = NULL;
     int failure = 0;
     while (status == PFW_OK && !failure &&
            (status = pfw_reader_next(reader, -1, &piece, &err)) == PFW_OK && piece) {
@@ -161,28 +145,30 @@ static int run(const cli_call *call, void *untyped)
     if (args->check && (args->start || args->end))
         return cli_usage_error(call, "--check reads nothing, so it takes no range");
     int code = read_range(call, args, &filter);
+    cli_input input = args->common.input;
+    input.paths = (pfw_list){&args->path, args->path != NULL};
     if (code == CLI_DONE)
-        code = cli_input_open(call, &args->input, args->path);
+        code = cli_input_open(call, &input);
+    input.paths = (pfw_list){0};
+    args->common.input = input;
     pfw_error err;
     if (code == CLI_DONE && args->rebuild)
         code = cli_exit_code(
-            pfw_index_build(args->input.trace,
+            pfw_index_build(args->common.input.trace,
                             &(pfw_index_options){sizeof(pfw_index_options), .rebuild = 1}, NULL,
                             &err),
             &err);
     if (code == CLI_DONE)
-        code = args->check ? check(args->input.trace) : print(args, &filter);
-    cli_input_close(&args->input);
+        code = args->check ? check(args->common.input.trace) : print(args, &filter);
     return code;
 }
 
 static const cli_group groups[] = {
     {.title = "Input", .flags = input_flags},
-    {.flags = cli_thread_flags, .offset = FIELD(input)},
-    {.flags = cli_input_flags, .offset = FIELD(input)},
-    {.flags = cli_index_use_flags, .offset = FIELD(input)},
+    CLI_INPUT(cli_thread_flags),
+    CLI_INPUT(cli_input_flags),
+    CLI_INPUT(cli_index_use_flags),
     {.title = "Reading", .flags = flags},
-    {.title = "From dftracer-utils", .flags = upstream_flags, .upstream_only = true},
     {0},
 };
 
@@ -190,11 +176,6 @@ static const cli_example examples[] = {
     {"The first ten lines", "pfw read traces/trace-0-of-4.pfw.gz --mode lines --end 10"},
     {"The lines that begin in the second megabyte",
      "pfw read traces/trace-0-of-4.pfw.gz --mode line_bytes -s 1MB -e 2MB"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"The first kilobyte", "dftracer_reader traces/trace-0-of-4.pfw.gz --start 0 --end 1000"},
     {0},
 };
 
@@ -206,9 +187,6 @@ const cli_command cli_read = {
                    "Adjacent ranges give each byte, or each line, exactly once.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_reader",
-                 .differences = "It takes two more hints.",
-                 .examples = upstream_examples},
     .args_size = sizeof(read_args),
     .run = run,
 };

@@ -1,13 +1,11 @@
 /* reconstruct.c - pfw reconstruct: undoes pfw organize. */
 #include <inttypes.h>
 
-#include "output.h"
-#include "writing.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_writing writing;
-    const char *organized, *output;
+    cli_args common;
+    const char *organized;
     bool original_names;
 } reconstruct_args;
 
@@ -34,7 +32,7 @@ static const pfw_option flags[] = {
      .letter = 'o',
      .value = "DIR",
      .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
+     .offset = CLI_AT(output),
      .names = PFW_NAMES_DIRECTORY,
      .help = "where the traces go, each as STEM_chunk0.pfw.gz"},
     {.name = "original-names",
@@ -44,63 +42,43 @@ static const pfw_option flags[] = {
     {0},
 };
 
-static const pfw_option upstream_flags[] = {
-    {.name = "index-dir",
-     .value = "DIR",
-     .type = PFW_OPTION_TEXT,
-     .hint = true,
-     .names = PFW_NAMES_DIRECTORY,
-     .help = "a hint; no effect on results, since the provenance is in ordinary files"},
-    {0},
-};
-
 static int run(const cli_call *call, void *untyped)
 {
     reconstruct_args *args = untyped;
-    cli_writing *writing = &args->writing;
-    if (!args->organized || (!args->output && !writing->verify_only))
+    cli_writing *writing = &args->common.writing;
+    if (!args->organized || (!args->common.output && !writing->verify_only))
         return cli_usage_error(call, "both the organized folder and --output are needed");
     int code = cli_writing_prepare(call, writing);
     if (code != CLI_DONE)
         return code;
     pfw_reconstruct_options options = PFW_INIT(pfw_reconstruct_options);
     options.original_names = args->original_names;
-    pfw_options run_options = cli_input_begin(&args->input);
+    pfw_options run_options = cli_input_begin(&args->common.input);
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
-    pfw_status status = pfw_reconstruct(args->organized, args->output, &run_options, &options,
-                                        &writing->how, s, &err);
+    pfw_status status = pfw_reconstruct(args->organized, args->common.output, &run_options,
+                                        &options, &writing->how, s, &err);
     if (cli_writing_has_result(writing, status)) {
-        cli_result_begin(call, "Reconstruct Results");
         cli_result_line(call, "Input: %" PRIu64 " pieces", s->files_read);
         cli_writing_count_output(call, writing);
         cli_writing_end_result(call, writing, status);
     }
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
 static const cli_group groups[] = {
     {.title = "Input", .flags = input_flags},
-    {.flags = cli_thread_flags, .offset = FIELD(input)},
+    CLI_INPUT(cli_thread_flags),
     {.title = "Output", .flags = flags},
-    {.flags = cli_no_compress_flags, .offset = FIELD(writing)},
-    {.flags = cli_level_flags, .offset = FIELD(writing)},
-    {.flags = cli_writing_flags, .offset = FIELD(writing)},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = upstream_flags, .upstream_only = true},
+    CLI_WRITING(cli_no_compress_flags),
+    CLI_WRITING(cli_level_flags),
+    CLI_WRITING(cli_writing_flags),
     {0},
 };
 
 static const cli_example examples[] = {
     {"There", "pfw organize traces -o there -g 'slow:dur > 1ms'"},
     {"And back", "pfw reconstruct there -o back --original-names"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"There", "dftracer_organize -d traces -o pieces --groups all:"},
-    {"And back", "dftracer_reconstruct -d pieces -o whole"},
     {0},
 };
 
@@ -112,9 +90,6 @@ const cli_command cli_reconstruct = {
                    "them. It needs every piece, unaltered, but no index.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_reconstruct",
-                 .differences = "It takes some more hints.",
-                 .examples = upstream_examples},
     .args_size = sizeof(reconstruct_args),
     .run = run,
 };

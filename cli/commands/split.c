@@ -1,13 +1,11 @@
 /* split.c - pfw split: chunks that can each be read alone. */
 #include <inttypes.h>
 
-#include "output.h"
-#include "writing.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_writing writing;
-    const char *app_name, *output;
+    cli_args common;
+    const char *app_name;
     double chunk_size;
     bool compress;
 } split_args;
@@ -19,7 +17,7 @@ static const pfw_option flags[] = {
      .letter = 'o',
      .value = "DIR",
      .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
+     .offset = CLI_AT(output),
      .fallback = "./split",
      .names = PFW_NAMES_DIRECTORY,
      .help = "where the chunks go"},
@@ -49,12 +47,12 @@ static const pfw_option flags[] = {
 static int run(const cli_call *call, void *untyped)
 {
     split_args *args = untyped;
-    cli_writing *writing = &args->writing;
+    cli_writing *writing = &args->common.writing;
     if (args->compress && writing->no_compress)
         return cli_usage_error(call, "--compress conflicts with --no-compress");
     int code = cli_writing_prepare(call, writing);
     if (code == CLI_DONE)
-        code = cli_input_open(call, &args->input, call->upstream ? "." : NULL);
+        code = cli_input_open(call, &args->common.input);
     if (code != CLI_DONE)
         return code;
     pfw_split_options options = PFW_INIT(pfw_split_options);
@@ -63,9 +61,8 @@ static int run(const cli_call *call, void *untyped)
     pfw_error err;
     pfw_reshape_summary *s = &writing->summary;
     pfw_status status =
-        pfw_split(args->input.trace, args->output, &options, &writing->how, s, &err);
+        pfw_split(args->common.input.trace, args->common.output, &options, &writing->how, s, &err);
     if (cli_writing_has_result(writing, status)) {
-        cli_result_begin(call, "Split Results");
         cli_result_line(call, "Input: %" PRIu64 " files", s->files_read + s->files_failed);
         if (writing->verify_only)
             cli_writing_count_output(call, writing);
@@ -74,28 +71,17 @@ static int run(const cli_call *call, void *untyped)
                             s->files_written, s->files_written, s->events);
         cli_writing_end_result(call, writing, status);
     }
-    cli_input_close(&args->input);
     return cli_exit_code(status, &err);
 }
 
 static const cli_group groups[] = {
-    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
-    {.title = "Output", .flags = flags},
-    {.flags = cli_no_compress_flags, .offset = FIELD(writing)},
-    {.flags = cli_level_flags, .offset = FIELD(writing)},
-    {.flags = cli_writing_flags, .offset = FIELD(writing)},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
-    {.flags = cli_watchdog_flags, .upstream_only = true},
-    {0},
+    CLI_READING_GROUPS(cli_thread_flags), {.title = "Output", .flags = flags},
+    CLI_WRITING(cli_no_compress_flags),   CLI_WRITING(cli_level_flags),
+    CLI_WRITING(cli_writing_flags),       {0},
 };
 
 static const cli_example examples[] = {
     {"Chunks of 1 MiB, checked", "pfw split traces -o chunks -s 1 --verify"},
-    {0},
-};
-
-static const cli_example upstream_examples[] = {
-    {"Chunks of a run", "dftracer_split -d traces --output run_split --app-name run --compress"},
     {0},
 };
 
@@ -108,9 +94,6 @@ const cli_command cli_split = {
                    "needs split traces.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_split",
-                 .differences = "It reads the working directory if given no input.",
-                 .examples = upstream_examples},
     .args_size = sizeof(split_args),
     .run = run,
 };

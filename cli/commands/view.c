@@ -4,15 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "filter.h"
-#include "input.h"
-#include "output.h"
+#include "args.h"
 
 typedef struct {
-    cli_input input;
-    cli_filter filter;
-    pfw_view_options options;
-    const char *output, *format, *save_recipe;
+    cli_args common;
+    const char *save_recipe;
 } view_args;
 
 #define FIELD(member) offsetof(view_args, member)
@@ -20,24 +16,9 @@ typedef struct {
 static const char *const formats[] = {"ndjson", "table", "csv", "chrome", "arrow", NULL};
 
 static const pfw_option flags[] = {
-    {.name = "output",
-     .letter = 'o',
-     .value = "FILE",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(output),
-     .names = PFW_NAMES_FILE,
-     .help = "write here, gzipped if the name ends in .gz"},
-    {.name = "format",
-     .value = "FORMAT",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .choices = formats,
-     .help = "how to write events; ndjson unless the output is named *.csv or *.arrow"},
-    {.name = "json",
-     .type = PFW_OPTION_TEXT,
-     .offset = FIELD(format),
-     .implies = "ndjson",
-     .help = "the same as --format ndjson"},
+    CLI_FORMAT_FLAG(formats,
+                    "how to write events; ndjson unless the output is named *.csv or *.arrow"),
+    CLI_JSON_FLAG("ndjson"),
     {.name = "save-recipe",
      .value = "FILE",
      .type = PFW_OPTION_TEXT,
@@ -60,10 +41,10 @@ static bool may_be_input(const cli_input *input, const char *path)
 /* The library guards the traces against --output, but sees recipes in a separate call. */
 static int check_recipe_paths(const cli_call *call, const view_args *args)
 {
-    if (cli_is_same_file(args->output, args->save_recipe) ||
-        cli_is_same_file(args->output, args->filter.parts.recipe))
-        return cli_usage_error(call, "--output would overwrite the recipe %s", args->output);
-    if (args->save_recipe && may_be_input(&args->input, args->save_recipe))
+    if (cli_is_same_file(args->common.output, args->save_recipe) ||
+        cli_is_same_file(args->common.output, args->common.filter.parts.recipe))
+        return cli_usage_error(call, "--output would overwrite the recipe %s", args->common.output);
+    if (args->save_recipe && may_be_input(&args->common.input, args->save_recipe))
         return cli_usage_error(call,
                                "--save-recipe names a trace, %s; use a name such as "
                                "recipe.json",
@@ -73,72 +54,57 @@ static int check_recipe_paths(const cli_call *call, const view_args *args)
 
 static int save_recipe(const view_args *args)
 {
-    const pfw_view_options *options = &args->options;
+    const pfw_view_options *options = &args->common.options.view;
     pfw_error err;
-    pfw_status status =
-        pfw_recipe_save(&args->filter.parts, (int)options->no_metadata, args->save_recipe, &err);
+    pfw_status status = pfw_recipe_save(&args->common.filter.parts, (int)options->no_metadata,
+                                        args->save_recipe, &err);
     if (status != PFW_OK)
         return cli_exit_code(status, &err);
     cli_summary("View recipe saved to: %s", args->save_recipe);
     if (options->fields || options->sort || options->limit || options->unordered ||
-        options->stream || (args->format && strcmp(args->format, "ndjson") != 0))
+        options->stream || (args->common.format && strcmp(args->common.format, "ndjson") != 0))
         cli_note("a recipe holds the filter and --no-metadata, but no other output option");
     return CLI_DONE;
 }
 
-static void print_summary(const cli_call *call, const pfw_summary *summary)
-{
-    uint64_t matched = summary->events_matched + (call->upstream ? summary->metadata_written : 0);
-    cli_summary("View: %s | Files: %" PRIu64 " | Chunks: scanned=%" PRIu64 " skipped=%" PRIu64
-                " | Events: matched=%" PRIu64 " scanned=%" PRIu64,
-                summary->name, summary->files, summary->chunks_scanned, summary->chunks_skipped,
-                matched, summary->events_scanned);
-}
-
 static int view(const cli_call *call, view_args *args)
 {
-    int code = cli_input_open(call, &args->input, NULL);
+    int code = cli_input_open(call, &args->common.input);
     if (code != CLI_DONE)
         return code;
 
-    args->options.struct_size = sizeof args->options;
-    pfw_output output = cli_output(args->output, args->format, args->input.force);
+    pfw_output output =
+        cli_output(args->common.output, args->common.format, args->common.input.force);
     pfw_summary summary = PFW_INIT(pfw_summary);
     pfw_error err;
-    pfw_status status =
-        pfw_view(args->input.trace, &args->filter.parts, &args->options, &output, &summary, &err);
-    if (cli_input_has_result(&args->input, status))
-        print_summary(call, &summary);
-    cli_input_close(&args->input);
+    pfw_status status = pfw_view(args->common.input.trace, &args->common.filter.parts,
+                                 &args->common.options.view, &output, &summary, &err);
+    if (cli_input_has_result(&args->common.input, status) && call->alias)
+        call->alias->print_summary(call, &summary);
+    else if (cli_input_has_result(&args->common.input, status))
+        cli_print_view_summary(&summary);
     return cli_exit_code(status, &err);
 }
 
 static int run(const cli_call *call, void *untyped)
 {
     view_args *args = untyped;
-    if (call->upstream && !cli_filter_given(&args->filter))
-        return cli_usage_error(call, "no filter given: use --query, --preset, --recipe, "
-                                     "--time-range or a duration, or 'pfw view' for every event");
-    bool only_saves = args->save_recipe && args->input.paths.count == 0 && !args->output;
+    bool only_saves =
+        args->save_recipe && args->common.input.paths.count == 0 && !args->common.output;
 
     int code = check_recipe_paths(call, args);
-    if (code == CLI_DONE)
-        code = cli_filter_prepare(call, &args->filter);
     if (code == CLI_DONE && args->save_recipe)
         code = save_recipe(args);
     if (code == CLI_DONE && !only_saves)
         code = view(call, args);
-    cli_filter_release(&args->filter);
     return code;
 }
 
 static const cli_group groups[] = {
-    CLI_READING_GROUPS(FIELD(input), cli_thread_flags),
-    {.title = "Filters", .flags = cli_filter_flags, .offset = FIELD(filter)},
-    {.title = "Output", .flags = pfw_options_of_view, .offset = FIELD(options)},
-    {.flags = flags},
-    {.flags = cli_force_flags, .offset = FIELD(input)},
-    CLI_UPSTREAM_GROUP(FIELD(input)),
+    CLI_READING_GROUPS(cli_thread_flags),
+    CLI_FILTERS(cli_filter_flags),
+    CLI_OPTIONS("Events", pfw_options_of_view),
+    CLI_OUTPUT_GROUPS(flags),
     {0},
 };
 
@@ -156,14 +122,6 @@ static const cli_example examples[] = {
     {0},
 };
 
-static const cli_example upstream_examples[] = {
-    {"POSIX calls, without metadata",
-     "dftracer_view -d traces --query 'cat == \"POSIX\"' --no-metadata"},
-    {"Slow I/O, into a file",
-     "dftracer_view -d traces --preset io --min-duration 10000 -o slow.ndjson"},
-    {0},
-};
-
 const cli_command cli_view = {
     .name = "view",
     .operands = "[OPTION]... PATH...",
@@ -177,10 +135,6 @@ const cli_command cli_view = {
         "Numbers may have a unit, as in 10ms or 4KiB.",
     .groups = groups,
     .examples = examples,
-    .upstream = {.name = "dftracer_view",
-                 .differences =
-                     "It needs a filter, and counts the metadata that it prints as matched.",
-                 .examples = upstream_examples},
     .args_size = sizeof(view_args),
     .run = run,
 };

@@ -75,6 +75,6 @@ void cli_print_bash(void)
     cli_print(" flags='--help --version' ;;\n");
     cli_each_call(print_call);
     cli_print("%scomplete -F _pfw pfw", tail);
-    cli_print_upstream_names();
+    cli_print_alias_names();
     cli_print("\n");
 }

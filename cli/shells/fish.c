@@ -12,8 +12,8 @@ static void print_description(const char *text)
 
 static void begin_rule(const cli_call *call)
 {
-    if (call->upstream)
-        cli_print("complete -c %s", call->command->upstream.name);
+    if (call->alias)
+        cli_print("complete -c %s", call->alias->name);
     else
         cli_print("complete -c pfw -n '__pfw_runs %s'", call->command->name);
 }
@@ -54,7 +54,7 @@ void cli_print_fish(void)
               "    test \"$words[2]\" = \"$argv[1]\"\n"
               "end\n"
               "for name in pfw");
-    cli_print_upstream_names();
+    cli_print_alias_names();
     cli_print("\n"
               "    complete -c $name -e\n"
               "    complete -c $name -l help -s h -d 'print help'\n"

@@ -5,18 +5,16 @@
 
 void cli_each_call(void (*visit)(const cli_call *call))
 {
-    for (const cli_command *const *command = cli_commands; *command; command++) {
+    for (const cli_command *const *command = cli_commands; *command; command++)
         visit(&(cli_call){.command = *command});
-        if ((*command)->upstream.name)
-            visit(&(cli_call){.command = *command, .upstream = true});
-    }
+    for (const cli_alias *alias = cli_aliases; alias->name; alias++)
+        visit(&(cli_call){.command = alias->command, .alias = alias});
 }
 
-void cli_print_upstream_names(void)
+void cli_print_alias_names(void)
 {
-    for (const cli_command *const *command = cli_commands; *command; command++)
-        if ((*command)->upstream.name)
-            cli_print(" %s", (*command)->upstream.name);
+    for (const cli_alias *alias = cli_aliases; alias->name; alias++)
+        cli_print(" %s", alias->name);
 }
 
 bool cli_has_words(const pfw_option *flag)

@@ -12,7 +12,7 @@ void cli_print_fish(void);
 void cli_each_call(void (*visit)(const cli_call *call));
 
 /* Prints the dftracer_* names, each after a space. */
-void cli_print_upstream_names(void);
+void cli_print_alias_names(void);
 
 /* Prints the words that a flag's value can be, between spaces. */
 bool cli_has_words(const pfw_option *flag);

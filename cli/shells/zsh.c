@@ -60,7 +60,7 @@ static void print_call(const cli_call *call)
 void cli_print_zsh(void)
 {
     cli_print("#compdef pfw");
-    cli_print_upstream_names();
+    cli_print_alias_names();
     cli_print("\n# Written by 'pfw completion zsh'.\n"
               "_pfw() {\n"
               "    local call=${words[1]:t}\n"
@@ -90,6 +90,6 @@ void cli_print_zsh(void)
               "    _pfw \"$@\"\n"
               "else\n"
               "    compdef _pfw pfw");
-    cli_print_upstream_names();
+    cli_print_alias_names();
     cli_print("\nfi\n");
 }

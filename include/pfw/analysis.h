@@ -33,12 +33,13 @@ typedef struct {
     /* "summary" (the default), "categories", "names", "pid_tids", "time_range", "duration",
      * "top-names", "top-categories" or "detailed" (the default with group_by) */
     const char *report;
-    const char *group_by; /* for "detailed"; default "name" */
-    const char *sort;     /* "duration" (the default), "count", "bytes" or "name" */
-    uint64_t top;         /* the most rows in a list; default: all */
-    uint64_t top_threads; /* the same for the threads in the text; default: `top` */
-    uint32_t counts_only; /* lists in the text have a name and a count, and no header */
-    uint32_t unicode;     /* draw histograms with block characters */
+    const char *group_by;    /* for "detailed"; default "name" */
+    const char *sort;        /* "duration" (the default), "count", "bytes" or "name" */
+    uint64_t top;            /* the most rows in a list; default: all */
+    uint64_t top_threads;    /* the same for the threads in the text; default: `top` */
+    uint32_t counts_only;    /* lists in the text have a name and a count, and no header */
+    uint32_t unicode;        /* draw histograms with block characters */
+    pfw_table_options table; /* "names", "categories", "threads", "groups" or "traces" */
 } pfw_stats_options;
 
 /* Writes a report, as text or JSON. */
@@ -135,6 +136,7 @@ typedef struct {
     const double *threshold; /* in percent; default 0 */
 
     uint32_t color, unicode; /* for the text */
+    pfw_table_options table; /* "changes" */
 } pfw_compare_options;
 
 typedef struct {

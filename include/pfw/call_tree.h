@@ -108,7 +108,9 @@ typedef enum {
     PFW_TREE_TEXT = 3,       /* every node */
     PFW_TREE_CHROME = 4,
     PFW_TREE_BINARY = 5, /* .calltree */
-    PFW_TREE_ARROW = 6
+    PFW_TREE_ARROW = 6,  /* every node, or else the table that is asked for */
+    PFW_TREE_CSV = 7,    /* a table */
+    PFW_TREE_NDJSON = 8
 } pfw_tree_layout;
 
 typedef struct {
@@ -116,6 +118,7 @@ typedef struct {
     uint32_t layout;    /* a pfw_tree_layout */
     uint32_t max_depth; /* the levels to write; default: all. Not for statistics or a saved tree */
     uint32_t reserved;
+    pfw_table_options table; /* "paths" or "levels" */
 } pfw_tree_write_options;
 
 /* The output's format is the default, or PFW_FORMAT_JSON for the first two layouts. */

@@ -24,6 +24,7 @@ typedef struct {
     const char *scope;    /* whose files are judged; default: "application" if that has calls */
 
     uint32_t color, unicode; /* for the text */
+    pfw_table_options table; /* for pfw_analyze: a list of its JSON, such as "by_file" */
 } pfw_diagnosis_options;
 
 /* Writes the job's figures, as text or JSON. */

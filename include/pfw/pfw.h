@@ -163,6 +163,16 @@ typedef struct {
     uint32_t reserved;
 } pfw_output;
 
+/* Asks an operation for one of its tables in place of its report. So does a format of rows: CSV,
+ * NDJSON or Arrow. JSON is then an array of rows. The layout is frozen. */
+typedef struct {
+    const char *name;    /* default: the operation's main table */
+    const char *having;  /* a query over the table's columns, which keeps rows */
+    const char *columns; /* to keep beside the key, with commas between; default: all */
+    const char *sort;    /* a column, largest first; "COLUMN:asc" for the opposite */
+    uint64_t limit;      /* the most rows; default: all */
+} pfw_table_options;
+
 /* ---- Filters ---- */
 
 /* All the parts that are set must hold. A number may carry a unit: "10ms". */

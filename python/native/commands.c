@@ -6,8 +6,6 @@
  */
 #include "native.h"
 
-enum { MOST_OUTPUTS = 4 };
-
 typedef struct {
     unsigned long long skip_lines, room, lines, bytes; /* `bytes` leaves out what was skipped */
     FILE *kept;
@@ -16,165 +14,24 @@ typedef struct {
 } window;
 
 typedef struct {
-    const pfw_options *trace_options;
+    pfw_request run;
     pfw_filter filter;
-    operation_options options[MOST_OUTPUTS]; /* only a call tree has some for each output */
+    operation_options options[PFW_MOST_OUTPUTS];
     path_list baselines, variants;
-    pfw_table *table;
-
-    size_t count;
-    pfw_output outputs[MOST_OUTPUTS];
-    window windows[MOST_OUTPUTS];
-
-    struct {
-        const char *name;
-        uint64_t value;
-    } figures[8];
-    size_t figure_count;
+    window windows[PFW_MOST_OUTPUTS];
 } request;
-
-static void add_figure(request *r, const char *name, uint64_t value)
-{
-    r->figures[r->figure_count].name = name;
-    r->figures[r->figure_count++].value = value;
-}
-
-/* ---- The operations ---- */
-
-static pfw_status do_view(request *r, pfw_trace *trace, pfw_error *err)
-{
-    pfw_summary s = PFW_INIT(pfw_summary);
-    pfw_status status = pfw_view(trace, &r->filter, &r->options->as.view, r->outputs, &s, err);
-    add_figure(r, "matched", s.events_matched);
-    add_figure(r, "scanned", s.events_scanned);
-    add_figure(r, "files", s.files);
-    add_figure(r, "chunks_scanned", s.chunks_scanned);
-    add_figure(r, "chunks_skipped", s.chunks_skipped);
-    return status;
-}
-
-static pfw_status do_validate(request *r, pfw_trace *trace, pfw_error *err)
-{
-    uint64_t damaged = 0;
-    pfw_status status = pfw_validate(trace, r->outputs, &damaged, err);
-    add_figure(r, "damaged_files", damaged);
-    return status;
-}
-
-static pfw_status do_index(request *r, pfw_trace *trace, pfw_error *err)
-{
-    pfw_index_summary s = PFW_INIT(pfw_index_summary);
-    pfw_status status = pfw_index_build(trace, &r->options->as.index, &s, err);
-    add_figure(r, "files_indexed", s.files_indexed);
-    add_figure(r, "files_fresh", s.files_fresh);
-    add_figure(r, "files_failed", s.files_failed);
-    add_figure(r, "entries_dropped", s.entries_dropped);
-    add_figure(r, "events_indexed", s.events_indexed);
-    add_figure(r, "trace_bytes", s.trace_bytes);
-    add_figure(r, "index_bytes", s.index_bytes);
-    return status;
-}
-
-static pfw_status do_count(request *r, pfw_trace *trace, pfw_error *err)
-{
-    if (r->options->as.count.by)
-        return pfw_count_by(trace, &r->filter, r->options->as.count.by, r->outputs, err);
-    uint64_t count = 0;
-    pfw_status status = pfw_count(trace, &r->filter, &count, err);
-    add_figure(r, "count", count);
-    return status;
-}
-
-static pfw_status do_info(request *r, pfw_trace *trace, pfw_error *err)
-{
-    return pfw_info(trace, &r->options->as.info, r->outputs, err);
-}
-
-static pfw_status do_stats(request *r, pfw_trace *trace, pfw_error *err)
-{
-    return pfw_stats(trace, &r->filter, &r->options->as.stats, r->outputs, err);
-}
-
-static pfw_status do_aggregate(request *r, pfw_trace *trace, pfw_error *err)
-{
-    const pfw_aggregate_options *options = &r->options->as.aggregate;
-    if (!r->count)
-        return pfw_aggregate_table(trace, &r->filter, options, &r->table, err);
-    uint64_t rows = 0;
-    pfw_status status = pfw_aggregate(trace, &r->filter, options, r->outputs, &rows, err);
-    add_figure(r, "row_count", rows);
-    return status;
-}
-
-static pfw_status do_compare(request *r, pfw_trace *Py_UNUSED(trace), pfw_error *err)
-{
-    pfw_compare_options *options = &r->options->as.compare;
-    options->baselines = r->baselines.items;
-    options->baseline_count = r->baselines.count;
-    options->variants = r->variants.items;
-    options->variant_count = r->variants.count;
-    if (!r->count)
-        return pfw_compare_table(r->trace_options, &r->filter, options, &r->table, err);
-    pfw_compare_summary s = PFW_INIT(pfw_compare_summary);
-    pfw_status status = pfw_compare(r->trace_options, &r->filter, options, r->outputs, &s, err);
-    add_figure(r, "compared", s.compared);
-    add_figure(r, "regressions", s.regressions);
-    return status;
-}
-
-static pfw_status do_analyze(request *r, pfw_trace *trace, pfw_error *err)
-{
-    return pfw_analyze(trace, &r->filter, &r->options->as.diagnosis, r->outputs, err);
-}
-
-static pfw_status do_diagnose(request *r, pfw_trace *trace, pfw_error *err)
-{
-    pfw_trace *baseline = NULL;
-    pfw_status status = r->baselines.count ? pfw_trace_open(r->baselines.items, r->baselines.count,
-                                                            r->trace_options, &baseline, err)
-                                           : PFW_OK;
-    if (status == PFW_OK)
-        status =
-            pfw_diagnose(trace, baseline, &r->filter, &r->options->as.diagnosis, r->outputs, err);
-    pfw_trace_close(baseline);
-    return status;
-}
-
-static pfw_status do_chains(request *r, pfw_trace *trace, pfw_error *err)
-{
-    uint64_t count = 0;
-    pfw_status status =
-        pfw_chains(trace, &r->filter, &r->options->as.chains, r->outputs, &count, err);
-    add_figure(r, "count", count);
-    return status;
-}
-
-static pfw_status do_call_tree(request *r, pfw_trace *trace, pfw_error *err)
-{
-    pfw_tree_target targets[MOST_OUTPUTS];
-    for (size_t i = 0; i < MOST_OUTPUTS; i++)
-        targets[i] = (pfw_tree_target){&r->options[i].as.tree, &r->outputs[i]};
-    return pfw_call_tree(trace, &r->filter, targets, r->count, err);
-}
 
 static pfw_status do_operation(call *c, pfw_trace **trace, void *user, pfw_error *err)
 {
-    static const struct {
-        const char *name;
-        pfw_status (*run)(request *r, pfw_trace *trace, pfw_error *err);
-    } runners[] = {
-        {"view", do_view},           {"validate", do_validate}, {"index", do_index},
-        {"count", do_count},         {"info", do_info},         {"stats", do_stats},
-        {"aggregate", do_aggregate}, {"compare", do_compare},   {"analyze", do_analyze},
-        {"diagnose", do_diagnose},   {"chains", do_chains},     {"call-tree", do_call_tree},
-    };
     request *r = user;
-    r->trace_options = call_options(c);
-    for (size_t i = 0; i < sizeof runners / sizeof *runners; i++)
-        if (strcmp(runners[i].name, r->options->operation->name) == 0)
-            return runners[i].run(r, *trace, err);
-    *err = (pfw_error){PFW_EINVAL, 0, "the package cannot run that operation"};
-    return err->code;
+    r->run.trace = *trace;
+    r->run.trace_options = call_options(c);
+    r->run.filter = &r->filter;
+    r->run.baselines = (pfw_list){r->baselines.items, r->baselines.count};
+    r->run.variants = (pfw_list){r->variants.items, r->variants.count};
+    for (size_t i = 0; i < PFW_MOST_OUTPUTS; i++)
+        r->run.options[i] = &r->options[i].as;
+    return r->options->operation->run(&r->run, err);
 }
 
 /* ---- Outputs ---- */
@@ -197,13 +54,13 @@ static int write_to_window(void *user, const char *data, size_t size)
 /* Each item is a format, a path or else b"", the lines to skip and the bytes to keep. */
 static int open_outputs(PyObject *tuple, request *r)
 {
-    r->count = (size_t)PyTuple_Size(tuple);
-    if (r->count < 1 || r->count > MOST_OUTPUTS) {
-        PyErr_Format(PyExc_ValueError, "a command has 1 to %d outputs", MOST_OUTPUTS);
+    r->run.output_count = (size_t)PyTuple_Size(tuple);
+    if (r->run.output_count < 1 || r->run.output_count > PFW_MOST_OUTPUTS) {
+        PyErr_Format(PyExc_ValueError, "a command has 1 to %d outputs", PFW_MOST_OUTPUTS);
         return 0;
     }
-    for (size_t i = 0; i < r->count; i++) {
-        pfw_output *output = &r->outputs[i];
+    for (size_t i = 0; i < r->run.output_count; i++) {
+        pfw_output *output = &r->run.outputs[i];
         window *w = &r->windows[i];
         *output = PFW_INIT(pfw_output);
         if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, (Py_ssize_t)i), "IyKKI", &output->format,
@@ -222,14 +79,14 @@ static int open_outputs(PyObject *tuple, request *r)
 
 static PyObject *make_result(request *r)
 {
-    PyObject *figures = PyDict_New(), *windows = PyList_New((Py_ssize_t)r->count);
+    PyObject *figures = PyDict_New(), *windows = PyList_New((Py_ssize_t)r->run.output_count);
     bool ok = figures && windows;
-    for (size_t i = 0; ok && i < r->figure_count; i++) {
-        PyObject *value = PyLong_FromUnsignedLongLong(r->figures[i].value);
-        ok = value && PyDict_SetItemString(figures, r->figures[i].name, value) == 0;
+    for (size_t i = 0; ok && i < r->run.figure_count; i++) {
+        PyObject *value = PyLong_FromUnsignedLongLong(r->run.figures[i].value);
+        ok = value && PyDict_SetItemString(figures, r->run.figures[i].name, value) == 0;
         Py_XDECREF(value);
     }
-    for (size_t i = 0; ok && i < r->count; i++) {
+    for (size_t i = 0; ok && i < r->run.output_count; i++) {
         window *w = &r->windows[i];
         PyObject *item =
             fflush(w->kept) == 0 && w->text
@@ -253,7 +110,7 @@ static bool read_runs(PyObject *pair, request *r)
 
 static void free_request(request *r)
 {
-    for (size_t i = 0; i < MOST_OUTPUTS; i++) {
+    for (size_t i = 0; i < PFW_MOST_OUTPUTS; i++) {
         options_free(&r->options[i]);
         if (r->windows[i].kept)
             (void)fclose(r->windows[i].kept);
@@ -270,7 +127,7 @@ static PyObject *run_operation(PyObject *Py_UNUSED(module), PyObject *args)
     bool is_ready = PyArg_ParseTuple(args, "OO&O!O!O", &source, to_filter, &r.filter, &PyTuple_Type,
                                      &options, &PyTuple_Type, &outputs, &runs) &&
                     open_outputs(outputs, &r) && read_runs(runs, &r);
-    for (size_t i = 0; is_ready && i < r.count; i++) {
+    for (size_t i = 0; is_ready && i < r.run.output_count; i++) {
         PyObject *item = PyTuple_GetItem(options, (Py_ssize_t)i);
         is_ready = item && read_options(item, &r.options[i]);
     }
@@ -287,7 +144,7 @@ static PyObject *run_for_rows(PyObject *Py_UNUSED(module), PyObject *args)
     request r = {0};
     if (PyArg_ParseTuple(args, "OO&OO", &source, to_filter, &r.filter, &options, &runs) &&
         read_options(options, r.options) && read_runs(runs, &r))
-        result = run_for_table(source, do_operation, &r, &r.table);
+        result = run_for_table(source, do_operation, &r, &r.run.table);
     free_request(&r);
     return result;
 }

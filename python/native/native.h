@@ -89,19 +89,7 @@ extern PyMethodDef option_functions[];
 
 typedef struct {
     const pfw_operation *operation;
-    union {
-        uint32_t struct_size;
-        pfw_view_options view;
-        pfw_count_options count;
-        pfw_stats_options stats;
-        pfw_aggregate_options aggregate;
-        pfw_compare_options compare;
-        pfw_diagnosis_options diagnosis;
-        pfw_tree_write_options tree;
-        pfw_chains_options chains;
-        pfw_info_options info;
-        pfw_index_options index;
-    } as;
+    pfw_any_options as;
 } operation_options;
 
 /* Fills zeroed options from an _options.Encoded, whose strings they borrow. False with an

@@ -1,15 +1,6 @@
 /* options.c - the options that the library declares: their descriptions, and their values. */
 #include "native.h"
 
-static const pfw_operation *find_operation(const char *name)
-{
-    for (const pfw_operation *operation = pfw_operations; operation->name; operation++)
-        if (strcmp(operation->name, name) == 0)
-            return operation;
-    PyErr_Format(PyExc_ValueError, "no operation is named %s", name);
-    return NULL;
-}
-
 /* An item is the place of an option in its table, its keyword and its value. */
 static bool set_option(operation_options *options, PyObject *item)
 {
@@ -32,10 +23,13 @@ bool read_options(PyObject *tuple, operation_options *options)
 {
     const char *name;
     PyObject *items;
-    if (!PyArg_ParseTuple(tuple, "sO!", &name, &PyTuple_Type, &items) ||
-        !(options->operation = find_operation(name)))
+    if (!PyArg_ParseTuple(tuple, "sO!", &name, &PyTuple_Type, &items))
         return false;
-    options->as.struct_size = options->operation->struct_size;
+    if (!(options->operation = pfw_find_operation(name))) {
+        PyErr_Format(PyExc_ValueError, "no operation is named %s", name);
+        return false;
+    }
+    options->as.struct_size = sizeof options->as;
     for (Py_ssize_t i = 0; i < PyTuple_Size(items); i++)
         if (!set_option(options, PyTuple_GetItem(items, i)))
             return false;

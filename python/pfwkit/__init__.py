@@ -7,7 +7,7 @@
 
 from pfwkit import _native
 from pfwkit._native import JsonDictValue
-from pfwkit.analysis import aggregate, compare, count, stats
+from pfwkit.analysis import aggregate, compare, count, stats, validate
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
 from pfwkit.call_tree import CallTree
 from pfwkit.diagnosis import analyze, diagnose
@@ -76,5 +76,6 @@ __all__ = [
     "set_default_runtime",
     "split",
     "stats",
+    "validate",
     "write_arrow",
 ]

@@ -142,3 +142,7 @@ def documented(operation: str, *, without: Iterable[str] = ()) -> Callable[[_Fun
         return function
 
     return decorate
+
+
+def asks_for_table(options: Mapping[str, Any]) -> bool:
+    return any(options.get(key) is not None for key in ("table", "having", "columns", "limit"))

@@ -12,7 +12,7 @@ from pfwkit._source import Filter, IndexMode, Paths, Source
 from pfwkit.arrow import ArrowTable, table_of
 from pfwkit.errors import TraceValueError
 
-__all__ = ["aggregate", "compare", "count", "stats"]
+__all__ = ["aggregate", "compare", "count", "stats", "validate"]
 
 _COMMON = "query preset recipe time_range min_duration max_duration index_dir runtime"
 
@@ -44,12 +44,27 @@ def count(paths: Paths, **options: Any) -> Any:
 
 
 @_options.documented("stats", without=["merge", "top_n_pid_tid"])
-def stats(paths: Paths, **options: Any) -> dict[str, Any]:
-    """Counts, times and percentiles of all the files together, as `pfw stats --json --merge`."""
+def stats(paths: Paths, **options: Any) -> Any:
+    """Counts, times and percentiles of all the files together, as `pfw stats --json --merge`.
+
+    With table, having, columns or limit it is one table, as a list with a dict for each row.
+    """
     source, selection = _take_common(paths, options)
     chosen = _options.combined({"merge": True}, options)
-    report: dict[str, Any] = json.loads(_commands.report("stats", source, chosen, selection))[0]
-    return report
+    found = json.loads(_commands.report("stats", source, chosen, selection))
+    return found if _options.asks_for_table(options) else found[0]
+
+
+@_options.documented("validate")
+def validate(paths: Paths, **options: Any) -> list[dict[str, Any]]:
+    """A dict for each trace, as the rows of `pfw validate --table files`. It takes no filter."""
+    source, selection = _take_common(paths, options)
+    if selection != Filter():
+        raise TraceValueError("validate checks whole files, so it takes no filter")
+    rows: list[dict[str, Any]] = json.loads(
+        _commands.report("validate", source, {"table": "files"} | options)
+    )
+    return rows
 
 
 @_options.documented("aggregate", without=["event_format", "no_track_process_parents"])

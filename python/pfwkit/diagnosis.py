@@ -1,7 +1,7 @@
 """How a job spent its time on I/O, and what a fix could save. Results are the commands' JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict, Unpack
 
 from pfwkit import _commands, _options, _source
@@ -24,11 +24,18 @@ class Keywords(TypedDict, total=False):
     scope: Literal["application", "temporary", "shared_memory", "system"] | None
     preset: Literal["posix", "dlio"]
     top: int
-    sort: Literal["time", "bytes"]
+    sort: str
     buckets: int
     heatmap: bool
     index_dir: StrPath
     runtime: Runtime | None
+
+
+class TableKeywords(Keywords, total=False):
+    table: str
+    having: Query
+    columns: str | Iterable[str]
+    limit: int
 
 
 def _options_of(given: Keywords) -> dict[str, Any]:
@@ -49,25 +56,25 @@ def examine(
     baseline: Paths | None = None,
 ) -> str:
     """What `pfw analyze` or `pfw diagnose` prints."""
-    _source.check_keywords(keywords, frozenset([*_INPUT, *_options.DECLARED["diagnose"]]))
+    name = "diagnose" if with_findings else "analyze"
+    _source.check_keywords(keywords, frozenset([*_INPUT, *_options.DECLARED[name]]) - {"view"})
     options = _options_of(keywords) | ({} if with_findings else {"view": view})
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
     earlier = () if baseline is None else _source.source_of(baseline, "", None).paths
     if not source.paths or (baseline is not None and not earlier):
         raise TraceValueError("the list of paths is empty")
     selection = _source.Filter(_source.query_text(keywords.get("query")))
-    name, form = (
-        "diagnose" if with_findings else "analyze",
-        Format.JSON if as_json else Format.TABLE,
-    )
+    form = Format.JSON if as_json else Format.TABLE
     return _commands.report(name, source, options, selection, form, runs=(earlier, ())).decode()
 
 
 @_options.documented("analyze", without=["view"])
-def analyze(paths: Paths, **keywords: Unpack[Keywords]) -> dict[str, Any]:
-    """A run's totals, its figures for each scope, and tables such as by_file and by_time."""
-    result: dict[str, Any] = json.loads(examine(paths, keywords, with_findings=False))
-    return result
+def analyze(paths: Paths, **keywords: Unpack[TableKeywords]) -> Any:
+    """A dict of a run's totals, its figures for each scope, and tables such as by_file and by_time.
+
+    With table, having, columns or limit it is one table, as a list with a dict for each row.
+    """
+    return json.loads(examine(paths, keywords, with_findings=False))
 
 
 @_options.documented("diagnose")

@@ -32,6 +32,11 @@ static inline uint64_t pfw_unzigzag(uint64_t value)
     return value >> 1 ^ (0 - (value & 1));
 }
 
+static inline void pfw_put_signed(pfw_buf *out, int64_t value)
+{
+    pfw_put_varint(out, pfw_zigzag((uint64_t)value));
+}
+
 /* A read that does not fit sets `bad`, and it and all later ones yield nothing. */
 typedef struct {
     const char *p, *end;
@@ -65,6 +70,11 @@ static inline uint64_t pfw_get_varint(pfw_cursor *in)
     }
     pfw_cursor_fail(in);
     return 0;
+}
+
+static inline int64_t pfw_get_signed(pfw_cursor *in)
+{
+    return (int64_t)pfw_unzigzag(pfw_get_varint(in));
 }
 
 static inline uint64_t pfw_get_at_most(pfw_cursor *in, uint64_t most)

@@ -130,7 +130,7 @@ static void render_range(pfw_chunk *chunk, uint32_t row, size_t from, size_t to,
             p += pfw_format_fixed(cell, slot.scale, p);
             continue;
         }
-        pfw_text text = pfw_cell_text(chunk->texts[slot.column], cell);
+        pfw_text text = pfw_slot_text(chunk->texts[slot.column], cell);
         out->size = (size_t)(p - out->data);
         if (!(p = pfw_buf_room(out, text.size + room)))
             return;

@@ -100,7 +100,7 @@ static inline int64_t pfw_text_cell(size_t offset, size_t size, bool escaped)
     return (int64_t)((uint64_t)offset | (uint64_t)size << 32 | (uint64_t)escaped << 63);
 }
 
-static inline pfw_text pfw_cell_text(const char *base, int64_t cell)
+static inline pfw_text pfw_slot_text(const char *base, int64_t cell)
 {
     return (pfw_text){base + (uint32_t)cell, (size_t)((uint64_t)cell >> 32 & INT32_MAX)};
 }

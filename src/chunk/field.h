@@ -78,7 +78,7 @@ static inline pfw_value pfw_binding_get(const pfw_binding *binding, pfw_chunk *c
     if (binding->type == PFW_BOUND_NUMBERS) {
         value.number = binding->cells[row];
     } else if (binding->type == PFW_BOUND_TEXTS) {
-        pfw_text text = pfw_cell_text(binding->texts, binding->cells[row]);
+        pfw_text text = pfw_slot_text(binding->texts, binding->cells[row]);
         value = binding->cells[row] < 0 ? pfw_chunk_unescape(chunk, text)
                                         : pfw_text_value(value.kind, text);
     } else if (binding->type == PFW_BOUND_COMPUTED) {

@@ -24,28 +24,6 @@ static pfw_text bytes_of(pfw_partial partial)
     return partial.data ? (pfw_text){partial.data, partial.size} : pfw_text_of("");
 }
 
-static pfw_status fail_damaged(pfw_error *err)
-{
-    return pfw_fail(err, PFW_EINVAL, "a partial result is damaged, or of another kind");
-}
-
-/* Writes the bytes if the status allows, and frees them in any case. */
-static pfw_status deliver(pfw_buf *bytes, const pfw_output *output, pfw_status st, pfw_error *err)
-{
-    pfw_writer writer = {0};
-    if (st == PFW_OK)
-        st = pfw_writer_init(&writer, output, (pfw_format[]){PFW_FORMAT_TRACE, 0}, err);
-    if (st == PFW_OK)
-        st = pfw_writer_open(&writer, NULL, err);
-    if (st == PFW_OK) {
-        pfw_write_buf(&writer, bytes);
-        st = pfw_writer_commit(&writer, st, err);
-    }
-    pfw_writer_close(&writer);
-    pfw_buf_free(bytes);
-    return st;
-}
-
 static const char *path_of(const pfw_output *output)
 {
     pfw_output whole;
@@ -84,7 +62,7 @@ static pfw_status deliver_names(pfw_context *set, const pfw_output *output, pfw_
     if (st == PFW_OK)
         pfw_context_put(set, &bytes);
     pfw_context_free(set);
-    return deliver(&bytes, output, st, err);
+    return pfw_write_partial(&bytes, output, st, err);
 }
 
 pfw_status pfw_names_part(pfw_trace *trace, int with_records, uint32_t part, uint32_t parts,
@@ -109,7 +87,7 @@ pfw_status pfw_names_merge(const pfw_partial *partials, size_t count, const pfw_
     return deliver_names(set, output, st, err);
 }
 
-/* ---- The schema. A partial is the outcome of its scan, its query probe, and its columns. ---- */
+/* ---- The schema ---- */
 
 typedef struct {
     pfw_field_list fields;
@@ -119,10 +97,13 @@ typedef struct {
     pfw_schema *schema;
 } inference;
 
-/* Sets up a zeroed inference whose plan is made. */
-static pfw_status start_inference(inference *s, const pfw_read_options *given, pfw_error *err)
+/* Fills a zeroed inference, which the caller frees in any case. */
+static pfw_status infer(inference *s, pfw_trace *trace, const pfw_filter *filter,
+                        const pfw_read_options *given, const pfw_output *output,
+                        const pfw_parts *parts, pfw_error *err)
 {
     pfw_read_options options;
+    PFW_TRY(pfw_prepare(trace, filter, path_of(output), &s->plan, err));
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     s->choice = (pfw_column_choice){options.flatten, options.normalize,
                                     options.columns ? &s->fields : NULL};
@@ -130,7 +111,8 @@ static pfw_status start_inference(inference *s, const pfw_read_options *given, p
         return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
     if (options.columns)
         PFW_TRY(pfw_field_list_parse(&s->fields, pfw_text_of(options.columns), err));
-    return pfw_query_probe_start(&s->probe, &s->plan.query, !options.as_view, err);
+    PFW_TRY(pfw_query_probe_start(&s->probe, &s->plan.query, !options.as_view, err));
+    return pfw_schema_infer_parts(trace, &s->choice, &s->probe, parts, &s->schema, err);
 }
 
 static void free_inference(inference *s)
@@ -146,48 +128,11 @@ pfw_status pfw_inference_part(pfw_trace *trace, const pfw_filter *filter,
                               const pfw_output *output, pfw_error *err)
 {
     inference s = {0};
-    uint8_t *uses = NULL;
-    pfw_buf outcome = {0}, bytes = {0};
-    pfw_status st = pfw_prepare(trace, filter, path_of(output), &s.plan, err);
-    if (st == PFW_OK)
-        st = start_inference(&s, options, err);
-    if (st == PFW_OK)
-        st = pfw_choose_part(trace, part, parts, &uses, err);
-    if (st == PFW_OK)
-        st = pfw_schema_infer_part(trace, &s.choice, &s.probe,
-                                   &(pfw_share){.uses = uses, .outcome = &outcome}, &s.schema, err);
-    if (st == PFW_OK) {
-        pfw_put_text(&bytes, pfw_buf_view(&outcome));
-        pfw_query_probe_put(&s.probe, &bytes);
-        pfw_schema_save(s.schema, &bytes);
-    }
-    pfw_buf_free(&outcome);
-    free(uses);
+    pfw_buf bytes = {0};
+    pfw_status st = infer(&s, trace, filter, options, output,
+                          &(pfw_parts){.part = part, .parts = parts, .out = &bytes}, err);
     free_inference(&s);
-    return deliver(&bytes, output, st, err);
-}
-
-static pfw_status conclude_inference(inference *s, pfw_trace *trace, const pfw_partial *partials,
-                                     size_t count, pfw_error *err)
-{
-    pfw_buf outcomes = {0}, columns = {0};
-    bool damaged = false;
-    for (size_t i = 0; i < count; i++) {
-        pfw_cursor in = pfw_cursor_on(bytes_of(partials[i]));
-        pfw_buf_text(&outcomes, pfw_get_text(&in));
-        pfw_query_probe_take(&s->probe, &in);
-        pfw_buf_add(&columns, in.p, pfw_cursor_left(&in));
-        damaged |= in.bad;
-    }
-    pfw_status st = outcomes.failed || columns.failed ? pfw_fail_memory(err)
-                    : damaged ? fail_damaged(err)
-                              : pfw_schema_load(pfw_buf_view(&columns), &s->schema, err);
-    pfw_consumer consumer = {.share = &(pfw_share){.outcomes = pfw_buf_view(&outcomes)}};
-    if (st == PFW_OK)
-        st = pfw_scan(trace, &consumer, NULL, err);
-    pfw_buf_free(&outcomes);
-    pfw_buf_free(&columns);
-    return st;
+    return pfw_write_partial(&bytes, output, st, err);
 }
 
 pfw_status pfw_inference_finish(pfw_trace *trace, const pfw_filter *filter,
@@ -196,11 +141,8 @@ pfw_status pfw_inference_finish(pfw_trace *trace, const pfw_filter *filter,
 {
     inference s = {0};
     pfw_buf bytes = {0};
-    pfw_status st = pfw_prepare(trace, filter, path_of(output), &s.plan, err);
-    if (st == PFW_OK)
-        st = start_inference(&s, options, err);
-    if (st == PFW_OK)
-        st = conclude_inference(&s, trace, partials, count, err);
+    pfw_status st = infer(&s, trace, filter, options, output,
+                          &(pfw_parts){.partials = partials, .count = count}, err);
     pfw_status written = st;
     if (s.schema && pfw_scan_completed(st)) {
         pfw_schema_warn_of_empty_fields(s.schema, &s.choice, trace);
@@ -208,7 +150,7 @@ pfw_status pfw_inference_finish(pfw_trace *trace, const pfw_filter *filter,
         written = pfw_query_probe_report(&s.probe, trace, err);
     }
     free_inference(&s);
-    PFW_TRY(deliver(&bytes, output, written, err));
+    PFW_TRY(pfw_write_partial(&bytes, output, written, err));
     return st;
 }
 
@@ -277,7 +219,7 @@ pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t p
     if (st == PFW_OK)
         st = uncommitted.failed ? pfw_fail_memory(err) : check_written(trace, &result, err);
     pfw_buf_text(&copy, pfw_buf_view(&uncommitted));
-    if ((st = deliver(&copy, output, st, err)) != PFW_OK)
+    if ((st = pfw_write_partial(&copy, output, st, err)) != PFW_OK)
         pfw_stores_discard(pfw_buf_view(&uncommitted));
     pfw_buf_free(&uncommitted);
     if (files)

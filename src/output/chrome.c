@@ -37,18 +37,16 @@ typedef struct {
 
 struct pfw_chrome_edits {
     pfw_events *events;
-    bool aggregates_as_counters;
     shape_edits shapes[];
 };
 
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool aggregates_as_counters)
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events)
 {
     size_t size = sizeof(pfw_chrome_edits) + events->chunk->shape_count * sizeof(shape_edits);
     pfw_chrome_edits *edits = pfw_chunk_alloc(events->chunk, size);
     if (edits) {
         memset(edits, 0, size);
         edits->events = events;
-        edits->aggregates_as_counters = aggregates_as_counters;
     }
     return edits;
 }
@@ -111,7 +109,7 @@ static pfw_value new_value(const pfw_chrome_edits *edits, uint32_t row, const ed
                    ? pfw_text_value(PFW_STRING, pfw_text_of("US"))
                    : PFW_NO_VALUE;
     if (e->type == TO_PHASE)
-        return edits->aggregates_as_counters ? viewer_phase(value) : value;
+        return viewer_phase(value);
     return pfw_value_as_number(value);
 }
 

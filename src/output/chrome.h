@@ -11,7 +11,7 @@
 
 /* The changes that each shape of a chunk needs; NULL after a failure. */
 typedef struct pfw_chrome_edits pfw_chrome_edits;
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool aggregates_as_counters);
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events);
 
 /* Appends a record. If args is not NULL, that JSON replaces its args. */
 void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *args, pfw_buf *out);

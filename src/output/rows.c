@@ -141,7 +141,9 @@ static void begin_table(pfw_rows *rows)
             pfw_text cell = next_cell(&p);
             size_t width = PFW_MIN(pfw_text_width(cell), WIDEST_PADDED);
             column->width = PFW_MAX(column->width, width);
-            column->has_text |= !is_header && !pfw_is_number(cell) && !pfw_text_is(cell, "-");
+            bool is_quantity = rows->is_quantity && rows->is_quantity[i];
+            column->has_text |=
+                !is_header && !is_quantity && !pfw_is_number(cell) && !pfw_text_is(cell, "-");
         }
     }
     write_padded(rows, pfw_buf_view(&rows->held));

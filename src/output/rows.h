@@ -13,6 +13,7 @@ typedef struct {
     pfw_writer *writer; /* its format decides */
     const pfw_text *names;
     size_t count;
+    const bool *is_quantity; /* by column: text that a table aligns like numbers; may be NULL */
 
     bool begun;
     /* A table sizes its columns by its first lines, and holds those until then. */

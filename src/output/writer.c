@@ -225,3 +225,20 @@ void pfw_writer_close(pfw_writer *writer)
     free(writer->deflater);
     writer->deflater = NULL;
 }
+
+pfw_status pfw_write_partial(pfw_buf *bytes, const pfw_output *output, pfw_status st,
+                             pfw_error *err)
+{
+    pfw_writer writer = {0};
+    if (st == PFW_OK)
+        st = pfw_writer_init(&writer, output, (pfw_format[]){PFW_FORMAT_TRACE, 0}, err);
+    if (st == PFW_OK)
+        st = pfw_writer_open(&writer, NULL, err);
+    if (st == PFW_OK) {
+        pfw_write_buf(&writer, bytes);
+        st = pfw_writer_commit(&writer, st, err);
+    }
+    pfw_writer_close(&writer);
+    pfw_buf_free(bytes);
+    return st;
+}

@@ -91,6 +91,10 @@ size_t pfw_end_trace(pfw_writer *writer, const pfw_losses *losses, const char *b
 pfw_status pfw_writer_commit(pfw_writer *writer, pfw_status status, pfw_error *err);
 void pfw_writer_close(pfw_writer *writer);
 
+/* Writes the bytes of a partial result if the status is PFW_OK, and frees them in any case. */
+pfw_status pfw_write_partial(pfw_buf *bytes, const pfw_output *output, pfw_status st,
+                             pfw_error *err);
+
 /* Refuses a name that promises a format which nothing here writes. */
 pfw_status pfw_check_output_name(const char *path, pfw_error *err);
 

@@ -53,7 +53,8 @@ pfw_context *pfw_dataset_find_context(pfw_dataset *dataset, pfw_context_key key)
     if (!dataset->keeps || !fingerprint_of(key, &hash))
         return NULL;
     pthread_mutex_lock(&dataset->lock);
-    const pfw_entry *entry = pfw_map_find(&dataset->contexts, (pfw_text){(char *)&hash, sizeof hash});
+    const pfw_entry *entry =
+        pfw_map_find(&dataset->contexts, (pfw_text){(char *)&hash, sizeof hash});
     pfw_context *context = entry ? *PFW_VALUE(entry, pfw_context *) : NULL;
     pthread_mutex_unlock(&dataset->lock);
     return context;

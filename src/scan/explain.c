@@ -29,7 +29,8 @@ static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
     pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " chunk%s read, %" PRIu64 " pruned",
             totals->chunks_scanned, pfw_plural(totals->chunks_scanned), totals->chunks_skipped);
     if (engine->outcome.prune_log.counts.count) /* which threads and ranks meet in any order */
-        qsort(engine->outcome.prune_log.counts.entries, engine->outcome.prune_log.counts.count, sizeof(pfw_entry *), by_reason);
+        qsort(engine->outcome.prune_log.counts.entries, engine->outcome.prune_log.counts.count,
+              sizeof(pfw_entry *), by_reason);
     for (size_t i = 0; i < engine->outcome.prune_log.counts.count; i++) {
         const pfw_entry *entry = engine->outcome.prune_log.counts.entries[i];
         pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " pruned: %s", *PFW_VALUE(entry, uint64_t),

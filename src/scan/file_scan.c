@@ -47,7 +47,8 @@ pfw_status pfw_job_fetch(pfw_job *job, pfw_error *err)
         return pfw_fail_canceled(err);
     if (job->sequence == 0 && pass->stores) {
         pfw_stores_look_up(pass->stores, scan->input->file, &scan->index);
-        scan->stored.active = scan->index.state == PFW_ENTRY_FRESH && !pass->consumer->index.rebuild;
+        scan->stored.active =
+            scan->index.state == PFW_ENTRY_FRESH && !pass->consumer->index.rebuild;
     }
     if (pass->consumer->reads == PFW_READS_OUTLINES && !scan->stored.active) {
         job->is_last = true;

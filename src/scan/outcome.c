@@ -32,7 +32,8 @@ void pfw_outcome_put(void *state, pfw_buf *out)
     put_suspects(out, engine->outcome.failed);
     put_suspects(out, engine->outcome.colliding);
     put_suspects(out, engine->outcome.nameless);
-    pfw_put_words(out, &engine->pass.trace->losses, engine->pass.consumer->quiet ? 0 : sizeof(pfw_losses));
+    pfw_put_words(out, &engine->pass.trace->losses,
+                  engine->pass.consumer->quiet ? 0 : sizeof(pfw_losses));
     if (engine->outcome.hints)
         pfw_hints_put(engine->outcome.hints, out);
     pfw_put_varint(out, engine->outcome.prune_log.counts.count);
@@ -66,7 +67,8 @@ bool pfw_outcome_take(void *state, pfw_cursor *in)
     if (engine->outcome.hints)
         pfw_hints_take(engine->outcome.hints, in);
     for (size_t left = pfw_get_count(in); left; left--) {
-        pfw_entry *entry = pfw_map_put(&engine->outcome.prune_log.counts, pfw_get_text(in), sizeof(uint64_t));
+        pfw_entry *entry =
+            pfw_map_put(&engine->outcome.prune_log.counts, pfw_get_text(in), sizeof(uint64_t));
         if (!entry)
             return false;
         *PFW_VALUE(entry, uint64_t) += pfw_get_varint(in);
@@ -91,7 +93,8 @@ static int by_input(const void *a, const void *b)
 pfw_status pfw_say_held_messages(pfw_engine *engine, pfw_error *err)
 {
     pfw_buf list = {.failed = engine->outcome.messages.failed};
-    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&engine->outcome.messages)); pfw_cursor_left(&in);) {
+    for (pfw_cursor in = pfw_cursor_on(pfw_buf_view(&engine->outcome.messages));
+         pfw_cursor_left(&in);) {
         message m = {.input = pfw_get_varint(&in)};
         m.severity = pfw_get_at_most(&in, PFW_ERROR);
         m.text = pfw_get_text(&in);

@@ -12,8 +12,9 @@ typedef struct {
 
 static pfw_status add_times(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
+    (void)state;
     (void)err;
-    origin_part part = ((origin_part *)state)[selected->worker];
+    origin_part part = *(origin_part *)selected->local;
     const pfw_field *ts = pfw_events_field(selected->events, pfw_text_of("ts"));
     for (uint32_t i = 0; ts && i < selected->matched.count; i++) {
         pfw_value time = pfw_value_as_number(pfw_field_get(ts, selected->matched.rows[i]));
@@ -28,16 +29,18 @@ static pfw_status add_times(void *state, const pfw_selected_chunk *selected, pfw
         else if (part.dated++ == 0 || ns < part.first_ns)
             part.first_ns = ns;
     }
-    ((origin_part *)state)[selected->worker] = part;
+    *(origin_part *)selected->local = part;
     return PFW_OK;
 }
 
-static void merge_origin(origin_part *all, const origin_part *part)
+static bool merge_origin(void *state, void *local)
 {
+    origin_part *all = state, *part = local;
     all->dated += part->dated;
     all->undated += part->undated;
     if (part->dated)
         all->first_ns = PFW_MIN(all->first_ns, part->first_ns);
+    return true;
 }
 
 static void put_origin(void *all, pfw_buf *out)
@@ -49,39 +52,34 @@ static bool take_origin(void *all, pfw_cursor *in)
 {
     origin_part part;
     pfw_get_words(in, &part, sizeof part);
-    merge_origin(all, &part);
-    return true;
-}
-
-static bool adopt_origin(void *all, pfw_cursor *in)
-{
-    pfw_get_words(in, all, sizeof(origin_part));
-    return true;
+    return merge_origin(all, &part);
 }
 
 /* Sets *origin to the first event's time if most events have dates. */
 static pfw_status find_origin(pfw_trace *trace, pfw_value *origin, pfw_error *err)
 {
-    unsigned threads = trace->options.threads;
-    origin_part *parts = calloc(threads, sizeof *parts), all = {.first_ns = INT64_MAX};
-    if (!parts)
-        return pfw_fail_memory(err);
+    static const pfw_reducer reducer = {.local_size = sizeof(origin_part),
+                                        .merge = merge_origin,
+                                        .save = put_origin,
+                                        .load = take_origin};
+    origin_part all = {.first_ns = INT64_MAX};
     pfw_consumer consumer = {.needs = PFW_NEED_TIMES,
                              .quiet = true,
                              .keep_input = true,
                              .add = add_times,
-                             .state = parts};
-    pfw_status st = pfw_scan(trace, &consumer, NULL, err);
-    for (unsigned i = 0; i < threads; i++)
-        merge_origin(&all, &parts[i]);
-    free(parts);
-    if (st == PFW_OK)
-        st = pfw_team_reduce(trace, put_origin, take_origin, &all, err);
-    if (st == PFW_OK)
-        st = pfw_team_spread(trace, put_origin, adopt_origin, &all, err);
-    if (all.dated > all.undated)
-        *origin = pfw_fixed_value(all.first_ns, 3);
-    return st;
+                             .state = &all};
+    PFW_TRY(pfw_reduce(trace, &consumer, &reducer, NULL, err));
+    uint64_t first_ns = all.dated > all.undated ? (uint64_t)all.first_ns : 0;
+    PFW_TRY(pfw_agree(trace, &first_ns, err));
+    if (first_ns)
+        *origin = pfw_fixed_value((int64_t)first_ns, 3);
+    return PFW_OK;
+}
+
+uint64_t pfw_plan_fingerprint(const pfw_plan *plan, uint64_t seed)
+{
+    uint64_t hash = pfw_hash(pfw_buf_view(&plan->text), seed);
+    return pfw_hash((pfw_text){(const char *)&plan->part, sizeof plan->part}, hash);
 }
 
 pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *output_path,

@@ -3,7 +3,7 @@
 #define PFW_SCAN_PREPARE_H
 
 #include "query/filter.h"
-#include "scan/scan.h"
+#include "scan/reduce.h"
 
 /* Begins the call (see pfw_trace_begin), and fills a zeroed plan whose query is
  * the whole filter. That may take a pass to find the first event. The caller
@@ -14,6 +14,9 @@ pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *o
 /* The same, for a call that a team can make together. */
 pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
                                 pfw_plan *plan, pfw_error *err);
+
+/* Differs between plans that select different records. */
+uint64_t pfw_plan_fingerprint(const pfw_plan *plan, uint64_t seed);
 
 /* Fills in a whole summary, counting the events that matched as written. */
 void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_totals *totals,

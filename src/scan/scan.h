@@ -72,7 +72,8 @@ typedef struct {
 typedef enum {
     PFW_READS_EVENTS,   /* `add` gets the events that the query selects */
     PFW_READS_TEXT,     /* `add` gets every chunk that the range touches, and no selection */
-    PFW_READS_OUTLINES, /* nothing is decoded: marks get a pfw_chunk_outline for each stored chunk */
+    PFW_READS_OUTLINES, /* nothing is decoded: marks get a pfw_chunk_outline for each stored chunk
+                         */
     PFW_READS_CONTEXTS  /* there is no `add`, and end_file gets each file's context */
 } pfw_reading;
 

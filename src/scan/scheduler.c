@@ -132,7 +132,8 @@ static bool begins_root(const scheduler *s, size_t input)
 {
     if (!s->engine->pass.stores || input == 0)
         return false;
-    const pfw_file *file = s->engine->inputs[input].file, *before = s->engine->inputs[input - 1].file;
+    const pfw_file *file = s->engine->inputs[input].file,
+                   *before = s->engine->inputs[input - 1].file;
     return !pfw_text_equal((pfw_text){file->path, file->root_size},
                            (pfw_text){before->path, before->root_size});
 }
@@ -214,8 +215,9 @@ static job_result *take_job(scheduler *s, size_t last_input)
     pfw_output_buffer buffer = result->output.buffer;
     buffer.text.size = buffer.marks.size = buffer.held_bytes = 0;
     buffer.stop_row = UINT64_MAX;
-    *result = (job_result){
-        .file = file, .sequence = file->issued++, .output = {.buffer = buffer, .nameless_row = UINT64_MAX}};
+    *result = (job_result){.file = file,
+                           .sequence = file->issued++,
+                           .output = {.buffer = buffer, .nameless_row = UINT64_MAX}};
     file->fetching = true;
     return result;
 }
@@ -226,11 +228,11 @@ static void enqueue(scheduler *s, job_result *result)
 {
     open_file *file = result->file;
     result->charged = sizeof *result + result->output.buffer.text.capacity +
-                        result->output.buffer.marks.capacity + result->output.buffer.held_bytes;
+                      result->output.buffer.marks.capacity + result->output.buffer.held_bytes;
     s->charged += result->charged;
     if (file->drained && result->sequence + 1 == file->issued) {
-        file->charged =
-            sizeof *file + file->scan.report.context.bytes + file->scan.report.damage.places.capacity;
+        file->charged = sizeof *file + file->scan.report.context.bytes +
+                        file->scan.report.damage.places.capacity;
         s->charged += file->charged;
     }
 
@@ -456,4 +458,3 @@ pfw_status pfw_schedule(pfw_engine *engine, pfw_error *err)
     pthread_mutex_destroy(&s.lock);
     return s.failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &s.failure);
 }
-

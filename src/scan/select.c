@@ -37,16 +37,19 @@ static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
     };
 }
 
-/* Looks in all of the chunk's events for values that explain the query, and for undefined hashes. */
-static void gather_warnings(pfw_engine *engine, const pfw_file_scan *scan, const pfw_selected_chunk *selected,
-                             bool is_stored, pfw_job_output *output)
+/* Looks in all of the chunk's events for values that explain the query, and for undefined hashes.
+ */
+static void gather_warnings(pfw_engine *engine, const pfw_file_scan *scan,
+                            const pfw_selected_chunk *selected, bool is_stored,
+                            pfw_job_output *output)
 {
     pfw_events *events = selected->events;
     if (engine->outcome.hints && selected->matched.count)
         pfw_hints_matched(engine->outcome.hints);
     if (engine->outcome.hints)
         pfw_hints_add(engine->outcome.hints, events);
-    if (!(engine->pass.needs & PFW_NEED_NAMES) || (is_stored && scan->index.entry.defines_its_names))
+    if (!(engine->pass.needs & PFW_NEED_NAMES) ||
+        (is_stored && scan->index.entry.defines_its_names))
         return;
     uint32_t row = pfw_first_nameless_row(events, engine->pass.needs);
     if (row < events->chunk->rows)
@@ -65,13 +68,14 @@ pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linke
                          .first_row = linked->start.rows,
                          .facts = facts_for(&who, linked),
                          .key = &job->worker->key};
-    pfw_selected_chunk selected = {.events = &events,
-                                   .start = linked->start,
-                                   .input = pfw_shown_number(engine, scan->input),
-                                   .is_visit = scan->is_visit,
-                                   .worker = worker,
-.local = consumer->locals ? consumer->locals + worker * consumer->local_size : NULL,
-                                   .buffer = &output->buffer};
+    pfw_selected_chunk selected = {
+        .events = &events,
+        .start = linked->start,
+        .input = pfw_shown_number(engine, scan->input),
+        .is_visit = scan->is_visit,
+        .worker = worker,
+        .local = consumer->locals ? consumer->locals + worker * consumer->local_size : NULL,
+        .buffer = &output->buffer};
     pfw_text_range range = consumer->range;
     if (!linked->is_stored)
         range.start_byte = PFW_MAX(range.start_byte, scan->text.first_byte);

@@ -27,8 +27,8 @@ static inline pfw_status pfw_fail_share(pfw_status status, pfw_error *err)
     return status == PFW_ECORRUPT ? PFW_EIO : status;
 }
 
-/* Cuts a list into `parts` consecutive pieces, so that the heaviest is as light as can be. Sets the part of
- * each item. */
+/* Cuts a list into `parts` consecutive pieces, so that the heaviest is as light as can be. Sets the
+ * part of each item. */
 void pfw_balance(const uint64_t *weights, size_t count, uint32_t parts, uint32_t *part_of);
 
 /* Refuses inputs that only one process could read. */

@@ -48,7 +48,8 @@ static pfw_status decode(const pfw_file_scan *scan, pfw_decoder **decoder, const
     return linked->roles ? PFW_OK : pfw_fail_memory(err);
 }
 
-static pfw_status make_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out, pfw_error *err)
+static pfw_status make_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
+                               pfw_error *err)
 {
     pfw_context *context = pfw_context_new(scan->pass->needs, scan->index.entry.report.lines);
     pfw_status st = context ? PFW_OK : pfw_fail_memory(err);

@@ -85,7 +85,7 @@ pfw_status pfw_text_fetch(pfw_job *j, pfw_error *err)
     pfw_text_state *t = &j->scan->text;
     j->sequence -= t->first_sequence;
     j->is_last = fill_block(j, &j->fault) != PFW_OK ||
-              (pfw_source_ended(t->source) && t->ahead_used == t->ahead.size);
+                 (pfw_source_ended(t->source) && t->ahead_used == t->ahead.size);
     uint64_t before = t->progress;
     if (t->source)
         t->progress = PFW_MAX(before, pfw_source_progress(t->source));

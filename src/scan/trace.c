@@ -39,8 +39,7 @@ static pfw_status read_options(pfw_trace *trace, const pfw_options *given, pfw_e
     if (options->index_dir && !*options->index_dir)
         options->index_dir = NULL;
     if (options->index_dir &&
-        !(options->index_dir =
-              pfw_arena_copy(&trace->arena, pfw_text_of(options->index_dir)).data))
+        !(options->index_dir = pfw_arena_copy(&trace->arena, pfw_text_of(options->index_dir)).data))
         return pfw_fail_memory(err);
     trace->stop.flag = options->cancel;
     trace->block_bytes = block_bytes();
@@ -178,7 +177,8 @@ pfw_status pfw_trace_open_together(const char *const *paths, size_t path_count,
     if (st == PFW_OK && pfw_leads(trace))
         st = find_files(trace, paths, path_count, err);
     if (st == PFW_OK)
-        st = pfw_team_spread(trace, pfw_file_list_put, pfw_file_list_take, &trace->dataset->list, err);
+        st = pfw_team_spread(trace, pfw_file_list_put, pfw_file_list_take, &trace->dataset->list,
+                             err);
     return end_opening(trace, st, out, err);
 }
 
@@ -375,7 +375,8 @@ pfw_stores_options pfw_stores_options_for(pfw_trace *trace, bool insists)
     bool uses_cache = !insists && !given->index_dir && given->index_mode != PFW_INDEX_CREATE;
     pfw_stores_options options = {.index_dir = given->index_dir,
                                   .cache = uses_cache ? &trace->cache : NULL,
-                                  .readers = trace->dataset->keeps ? &trace->dataset->readers : NULL,
+                                  .readers =
+                                      trace->dataset->keeps ? &trace->dataset->readers : NULL,
                                   .waiting = {&trace->stop, note_waiting, trace},
                                   .writes = writes_index(trace),
                                   .insists = insists};

@@ -17,7 +17,7 @@ struct pfw_trace {
     volatile int abandoned; /* the team's check said to stop */
     size_t block_bytes;
     pfw_cache cache;
-    pfw_input *all;    /* with its own copy of each of the dataset's files, as last seen */
+    pfw_input *all; /* with its own copy of each of the dataset's files, as last seen */
     size_t file_count;
     pfw_input *inputs; /* those that the current call reads */
     size_t input_count;

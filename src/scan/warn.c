@@ -15,7 +15,8 @@ static size_t set_size(const pfw_engine *engine)
     return engine->pass.consumer->share ? engine->pass.trace->input_count : engine->input_count;
 }
 
-void pfw_warn_of_file(pfw_engine *engine, pfw_file_scan *scan, uint64_t nameless_row, uint64_t stop_row)
+void pfw_warn_of_file(pfw_engine *engine, pfw_file_scan *scan, uint64_t nameless_row,
+                      uint64_t stop_row)
 {
     pfw_report *report = &scan->report;
     const char *path = scan->input->file->path;
@@ -91,8 +92,8 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
 static const char *hint_prefix(const pfw_engine *engine)
 {
     const pfw_text_range *r = &engine->pass.consumer->range;
-    bool is_part = engine->pass.trace->only_path || r->first_line > 1 || r->last_line || r->start_byte ||
-                   r->end_byte;
+    bool is_part = engine->pass.trace->only_path || r->first_line > 1 || r->last_line ||
+                   r->start_byte || r->end_byte;
     if (engine->outcome.totals.events_matched)
         return is_part ? "in this part: " : "";
     return is_part ? "nothing matched in this part: " : "nothing matched: ";
@@ -121,8 +122,8 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
     if (failed == 1 && set_size(engine) == 1)
         return pfw_fail_as(err, &engine->outcome.first_file_error);
     if (failed == set_size(engine))
-        return pfw_fail(err, engine->outcome.first_file_error.code, "none of the %zu files could be read",
-                        failed);
+        return pfw_fail(err, engine->outcome.first_file_error.code,
+                        "none of the %zu files could be read", failed);
 
     warn_of_suspects(trace, engine->outcome.colliding,
                      "hashes collide, so one stands for several names; the latest definition "

@@ -150,3 +150,24 @@ void pfw_tally_figure(const pfw_tally *tally, pfw_figure figure, pfw_datum *out)
     else
         pfw_datum_set_real(out, sqrt(pfw_tally_variance(tally, 1)));
 }
+
+void pfw_tally_put(const pfw_tally *tally, pfw_buf *out)
+{
+    pfw_put_varint(out, tally->count);
+    pfw_put_varint(out, tally->scale);
+    pfw_put_words(out, tally->sum, sizeof tally->sum);
+    pfw_put_words(out, tally->squares, sizeof tally->squares);
+    pfw_put_words(out, &tally->min, sizeof tally->min);
+    pfw_put_words(out, &tally->max, sizeof tally->max);
+}
+
+pfw_tally pfw_tally_get(pfw_cursor *in)
+{
+    pfw_tally tally = {.count = pfw_get_varint(in)};
+    tally.scale = (unsigned)pfw_get_at_most(in, PFW_MAX_SCALE);
+    pfw_get_words(in, tally.sum, sizeof tally.sum);
+    pfw_get_words(in, tally.squares, sizeof tally.squares);
+    pfw_get_words(in, &tally.min, sizeof tally.min);
+    pfw_get_words(in, &tally.max, sizeof tally.max);
+    return tally;
+}

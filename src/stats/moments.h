@@ -8,6 +8,7 @@
 #ifndef PFW_STATS_MOMENTS_H
 #define PFW_STATS_MOMENTS_H
 
+#include "base/bytes.h"
 #include "chunk/datum.h"
 #include "event/measures.h"
 
@@ -58,6 +59,10 @@ pfw_tally pfw_tally_of(const pfw_moments *moments, unsigned scale);
 /* The numbers have a scale of PFW_MAX_SCALE. calls > 0. */
 void pfw_tally_add(pfw_tally *tally, __int128 total, __int128 min, __int128 max, int64_t calls);
 void pfw_tally_merge(pfw_tally *into, const pfw_tally *from);
+
+/* As bytes, for another process. */
+void pfw_tally_put(const pfw_tally *tally, pfw_buf *out);
+pfw_tally pfw_tally_get(pfw_cursor *in);
 
 double pfw_tally_total(const pfw_tally *tally);
 double pfw_tally_mean(const pfw_tally *tally); /* NaN if it is empty */

@@ -68,55 +68,17 @@ static pfw_status make_schema(pfw_table *table, pfw_error *err)
     return PFW_OK;
 }
 
-static bool allocate_columns(pfw_piece *piece)
+/* NULL if out of memory. */
+static pfw_piece *make_batch(pfw_table *table, uint32_t rows)
 {
-    for (size_t i = 0; i < piece->schema->columns.count; i++) {
-        size_t bits = pfw_values_size(PFW_ARROW_BOOL, piece->rows);
-        size_t size = pfw_values_size(pfw_schema_type(piece->schema, i), piece->rows);
-        piece->size += bits + size;
-        if (!(piece->columns[i].validity = calloc(1, bits + 1)) ||
-            !(piece->columns[i].values = calloc(1, size + 1)))
-            return false;
-    }
-    return true;
-}
-
-static bool put_cell(pfw_piece_column *column, pfw_arrow_type type, pfw_datum *cell, uint32_t place,
-                     pfw_buf *text)
-{
-    bool exists = cell->is_real || pfw_value_exists(cell->value);
-    if (exists) {
-        pfw_set_bit(column->validity, place);
-        column->present++;
-    }
-    if (type == PFW_ARROW_TEXT) {
-        char room[PFW_NUMBER_TEXT];
-        if (exists)
-            pfw_buf_text(text, pfw_value_text(pfw_datum_value(cell, PFW_ALL_DECIMALS), room));
-        ((int32_t *)column->values)[place + 1] = (int32_t)text->size;
-        return !text->failed && text->size <= INT32_MAX;
-    }
-    if (cell->is_real)
-        ((double *)column->values)[place] = cell->real;
-    return !exists || cell->is_real || pfw_put_value(type, cell->value, column->values, place);
-}
-
-static bool fill_piece(pfw_table *table, pfw_piece *piece)
-{
-    pfw_buf *texts = calloc(table->columns, sizeof *texts);
-    bool ok = texts && allocate_columns(piece);
-    for (uint32_t place = 0; ok && place < piece->rows; place++) {
+    pfw_cell_writer writer;
+    bool ok = pfw_begin_cells(&writer, table->schema, rows);
+    for (uint32_t place = 0; ok && place < rows; place++) {
         table->fill(table->state, table->next_row + place, table->cells);
         for (size_t i = 0; ok && i < table->columns; i++)
-            ok = put_cell(&piece->columns[i], column_type(table, i)->type, &table->cells[i], place,
-                          &texts[i]);
+            ok = pfw_write_cell(&writer, i, place, &table->cells[i]);
     }
-    for (size_t i = 0; texts && i < table->columns; i++) {
-        piece->columns[i].text = texts[i].data;
-        piece->size += texts[i].size;
-    }
-    free(texts);
-    return ok && pfw_piece_seal(piece);
+    return pfw_end_cells(&writer, ok);
 }
 
 pfw_status pfw_table_next(pfw_table *table, uint32_t most_rows, pfw_piece **batch, pfw_error *err)
@@ -136,11 +98,9 @@ pfw_status pfw_table_next(pfw_table *table, uint32_t most_rows, pfw_piece **batc
         rows < most_rows && table->next_row + rows < table->rows &&
         !(rows && table->begins_batch && table->begins_batch(table->state, table->next_row + rows)))
         rows++;
-    pfw_piece *piece = pfw_piece_of_rows(table->schema, rows);
-    if (!piece || !fill_piece(table, piece)) {
-        pfw_piece_free(piece);
+    pfw_piece *piece = make_batch(table, rows);
+    if (!piece)
         return pfw_fail(err, PFW_ENOMEM, "out of memory; try smaller batches");
-    }
     table->next_row += rows;
     table->any_batch = true;
     *batch = piece;
@@ -177,5 +137,5 @@ void pfw_table_free(pfw_table *table)
     if (!table)
         return;
     pfw_table_clear(table);
-    table->free_state(table->state);
+    table->free_owner(table->owner);
 }

@@ -105,7 +105,7 @@ def complete(request, pfw, tmp_path, monkeypatch):
         ("pfw view --no-m", {"--no-metadata"}),
         ("pfw view --format c", {"csv", "chrome"}),
         ("pfw view --format=c", {"csv", "chrome"}),
-        ("pfw count --format ", {"table", "csv", "ndjson", "json"}),
+        ("pfw count --format ", {"table", "csv", "ndjson", "json", "arrow"}),
         ("pfw count some", {"some-dir", "some-file"}),
         ("pfw count --strict some", {"some-dir", "some-file"}),
         ("pfw count -d some", {"some-dir"}),

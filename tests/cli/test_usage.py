@@ -33,7 +33,7 @@ from support.command import Command
             "csv, chrome or arrow, not 'tabel'; did you mean 'table'?",
         ),
         ("view . --preset IO", "did you mean 'io'?"),
-        ("count . --format chrome", "table, csv, ndjson or json, not 'chrome'"),
+        ("count . --format chrome", "table, json, csv, ndjson or arrow, not 'chrome'"),
         ("view . --query", "--query needs a value"),
         ("view . -o --json", "--output needs a value"),
         ("view --files -n 1", "--files needs a value"),

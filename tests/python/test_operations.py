@@ -1,8 +1,12 @@
 """Every front has each operation and option that the library declares."""
 
+import csv
 import inspect
+import json
 import re
+import runpy
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support.package import job, put, records_of
@@ -15,7 +19,7 @@ from pfwkit.utilities import AggregatorUtility, ComparatorUtility
 
 FUNCTIONS = {
     name: getattr(pfwkit, name)
-    for name in ("count", "stats", "aggregate", "compare", "analyze", "diagnose")
+    for name in ("count", "stats", "aggregate", "compare", "analyze", "diagnose", "validate")
 }
 NOT_IN_PYTHON = {
     "view": "TraceReader gives the events themselves, not a printout",
@@ -23,7 +27,6 @@ NOT_IN_PYTHON = {
     "chains": "pfwkit.chains has a function for each kind of result",
     "index": "Indexer",
     "info": "MetadataCollectorUtility",
-    "validate": "a reader warns of the same damage",
     "stats merge": "the result is always of all files",
     "stats top_n_pid_tid": "only the text lists threads",
     "aggregate event_format": "the result is a table, not trace events",
@@ -38,7 +41,6 @@ NOT_IN_MCP = {
     "compare baseline_index_dir": "index_dir serves both sides",
     "compare variant_index_dir": "the same",
     "analyze view": "view_types takes several",
-    "analyze sort": "a parameter of its own, which the tools that share its options lack",
     "diagnose sort": "the result leaves out the tables",
     "call-tree format": "the output's name decides",
     "chains no_exclusive_wildcard": "exclusive_wildcard is its opposite",
@@ -155,3 +157,54 @@ def test_one_option_under_two_names(trace):
 
 def test_help_describes_the_options():
     assert "limit: keep only the first N rows" in pfwkit.aggregate.__doc__
+
+
+def test_the_docs_have_every_option():
+    root = Path(__file__).parents[2]
+    page = runpy.run_path(root / "scripts/option_tables.py")["page"]()
+    assert (root / "docs/options.md").read_text() == page + "\n", "run scripts/option_tables.py"
+
+
+TABLES = [
+    (name, table)
+    for name, options in DECLARED.items()
+    if "table" in options
+    for table in options["table"].choices
+]
+
+
+@pytest.mark.parametrize(("operation", "table"), TABLES)
+def test_every_table_is_the_same_in_every_format(pfw, trace, tmp_path, pyarrow, operation, table):
+    words = operation, trace, *([trace] if operation == "compare" else []), "--table", table
+    rows = json.loads(pfw(*words, "--json").stdout)
+    assert rows or table == "by_phase"
+    lines = pfw(*words, "--format", "ndjson").stdout.splitlines()
+    assert [json.loads(line) for line in lines] == rows
+    pfw(*words, "-o", tmp_path / "t.arrow")
+    saved = pyarrow.ipc.open_file(tmp_path / "t.arrow").read_all()
+    assert saved.to_pylist() == [
+        {k: pytest.approx(v, rel=1e-14) if isinstance(v, float) else v for k, v in row.items()}
+        for row in rows
+    ]
+    pfw(*words, "-o", tmp_path / "t.csv")
+    header, *cells = csv.reader((tmp_path / "t.csv").read_text().splitlines())
+    assert header == saved.column_names and len(cells) == len(rows)
+    assert len(pfw(*words).stdout.splitlines()) == 1 + len(rows)
+    assert json.loads(pfw(*words, "--json", "--limit", 1).stdout) == rows[:1]
+    refused = pfw(*words, "--sort", "nonsense", check=False)
+    assert refused.returncode == 2
+    assert "has no column" in refused.stderr and header[0] in refused.stderr
+
+
+def test_a_table_is_filtered_sorted_and_cut(trace, events):
+    longest = Counter()
+    for event in events:
+        longest[event["name"]] = max(longest[event["name"]], event["dur"])
+    wanted = sorted((dur, name) for name, dur in longest.items() if name != "read")[:2]
+    rows = pfwkit.stats(
+        trace, table="names", having='name != "read"', sort="max_us:asc", limit=2, columns="max_us"
+    )
+    assert rows == [{"name": name, "max_us": dur} for dur, name in wanted]
+    assert pfwkit.validate(trace, columns="events") == [{"path": str(trace), "events": len(events)}]
+    by_size = pfwkit.analyze(trace, table="by_size", sort="calls")
+    assert [row["calls"] for row in by_size] == sorted((r["calls"] for r in by_size), reverse=True)

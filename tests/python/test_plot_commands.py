@@ -34,7 +34,8 @@ def test_help(pfw):
     for name in ("plot", "report"):
         flags = set(re.findall(r"--[a-z-]+", pfw("help", name).stdout))
         # An output's ending cannot be that of a trace, so there is nothing to force.
-        assert reading - flags == {"--view", "--heatmap", "--force"}
+        tables = {"--table", "--having", "--columns", "--limit", "--format"}
+        assert reading - flags == {"--view", "--heatmap", "--force"} | tables
         assert [flag for flag in flags if flag not in manual] == []
 
 

@@ -16,13 +16,11 @@ STORED = FIXTURES / "stored-v1"
 TRACE = STORED / "trace.pfw"
 
 
-def test_the_surface_only_grows(pfw):
+def test_what_the_docs_showed_is_still_there(pfw):
     pytest.importorskip("distributed")
     pytest.importorskip("mcp")
-    pinned = set((FIXTURES / "surface.txt").read_text().splitlines())
-    found = set(surface.items(pfw.path))
-    assert sorted(pinned - found) == [], "programs rely on these"
-    assert sorted(found - pinned) == [], "if these are meant to stay, add them to surface.txt"
+    pinned = (FIXTURES / "surface.txt").read_text().splitlines()
+    assert surface.broken(pinned, surface.items(pfw.path)) == []
 
 
 def test_a_recipe_of_version_1(pfw):

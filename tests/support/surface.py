@@ -1,4 +1,4 @@
-"""Lists what programs can rely on, an item a line. As a script it prints the list."""
+"""Lists the public names, an item a line. As a script it prints those that the user docs show."""
 
 import importlib
 import inspect
@@ -41,6 +41,7 @@ def mcp_items():
         for name, field in tool.arguments.model_fields.items():
             default = "" if field.is_required() else f"={field.default!r}"
             yield f"mcp {tool.name}: {name}{default}"
+        yield from (f"mcp {tool.name}: {name}=None" for name in tool.ignored)
 
 
 def _parameters(function):
@@ -88,5 +89,42 @@ def items(pfw):
     return list(dict.fromkeys(found))
 
 
+def documented(found):
+    """A struct or an enum counts if a function that the docs show takes it."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = " ".join(p.read_text() for p in pages if p.name not in ("architecture.md", "options.md"))
+    words = set(re.findall(r"--[\w-]+|\w+", text))
+
+    def name_of(item):
+        head = item.split("(")[0].split("=")[0]
+        return re.match(r"c (\w+)", item)[1] if "]: " in head else re.findall(r"[\w-]+", head)[-1]
+
+    for item in found:
+        if item.startswith("c ") and ".h: " in item and name_of(item) in words:
+            words |= set(re.findall(r"pfw_\w+", item))
+    return [item for item in found if name_of(item) in words]
+
+
+def _split(item):
+    head, _, parameters = item.partition("(") if item.startswith("python") else (item, "", "")
+    return head, parameters.removesuffix(")").split(", ") if len(parameters) > 1 else []
+
+
+def broken(pinned, found):
+    """The pinned items that are gone. A Python function may gain parameters that move no other."""
+    now = dict(map(_split, found))
+
+    def is_kept(head, parameters):
+        in_order = parameters[: parameters.index("*")] if "*" in parameters else parameters
+        in_order = [p for p in in_order if not p.startswith("**")]
+        return (
+            head in now
+            and now[head][: len(in_order)] == in_order
+            and set(parameters) <= set(now[head])
+        )
+
+    return [item for item in pinned if not is_kept(*_split(item))]
+
+
 if __name__ == "__main__":
-    print(*items(Path(sys.argv[1]).absolute()), sep="\n")
+    print(*documented(items(Path(sys.argv[1]).absolute())), sep="\n")

@@ -97,25 +97,111 @@ void pfw_suggest(pfw_suggestion *suggestion, const char *candidate);
 
 /* ---- Operations ---- */
 
+/* The rows for an operation whose options struct has a member `table`. */
+#define PFW_TABLE_OPTION(type_, names_)                                                            \
+    {.name = "table",                                                                              \
+     .value = "TABLE",                                                                             \
+     .type = PFW_OPTION_TEXT,                                                                      \
+     PFW_MEMBER(type_, table.name),                                                                \
+     .choices = (names_),                                                                          \
+     .help = "write this table, in any format"}
+#define PFW_SORT_OPTION(type_, member)                                                             \
+    {.name = "sort",                                                                               \
+     .value = "COLUMN[:asc]",                                                                      \
+     .type = PFW_OPTION_TEXT,                                                                      \
+     PFW_MEMBER(type_, member),                                                                    \
+     .help = "sort the rows by a column, largest first"}
+#define PFW_ROW_OPTIONS(type_, limit_letter)                                                       \
+    {.name = "having",                                                                             \
+     .value = "QUERY",                                                                             \
+     .type = PFW_OPTION_QUERY,                                                                     \
+     PFW_MEMBER(type_, table.having),                                                              \
+     .help = "keep the rows of the table whose columns match"},                                    \
+        {.name = "columns",                                                                        \
+         .value = "COLUMN,...",                                                                    \
+         .type = PFW_OPTION_WORDS,                                                                 \
+         PFW_MEMBER(type_, table.columns),                                                         \
+         .help = "keep the table's key and only these columns"},                                   \
+        {.name = "limit",                                                                          \
+         .letter = (limit_letter),                                                                 \
+         .value = "N",                                                                             \
+         .type = PFW_OPTION_NUMBER,                                                                \
+         PFW_MEMBER(type_, table.limit),                                                           \
+         .min = 1,                                                                                 \
+         .help = "keep only the first N rows of the table"}
+
 typedef struct {
     uint32_t struct_size;
-    const char *by; /* for pfw_count_by; NULL for pfw_count */
+    const char *by; /* NULL for a single count */
+    pfw_table_options table;
 } pfw_count_options;
 
-/* The tables. Analyze has one option more than diagnose, which is its first. */
+typedef struct {
+    uint32_t struct_size;
+    pfw_table_options table;
+} pfw_validate_options;
+
+/* Room for the options of any operation. All that lies beyond its own struct stays zero. */
+typedef union {
+    uint32_t struct_size;
+    pfw_view_options view;
+    pfw_count_options count;
+    pfw_stats_options stats;
+    pfw_aggregate_options aggregate;
+    pfw_compare_options compare;
+    pfw_diagnosis_options diagnosis;
+    pfw_tree_write_options tree;
+    pfw_chains_options chains;
+    pfw_info_options info;
+    pfw_validate_options validate;
+    pfw_index_options index;
+} pfw_any_options;
+
+/* pfw_count_by and pfw_validate, with all their options. */
+pfw_status pfw_count_groups(pfw_trace *trace, const pfw_filter *filter,
+                            const pfw_count_options *options, const pfw_output *output,
+                            pfw_error *err);
+pfw_status pfw_validate_files(pfw_trace *trace, const pfw_validate_options *options,
+                              const pfw_output *output, uint64_t *damaged_files, pfw_error *err);
+
+/* The tables. Diagnose has the options of analyze, but for its first five. */
 extern const pfw_option pfw_options_of_view[], pfw_options_of_count[], pfw_options_of_stats[],
     pfw_options_of_aggregate[], pfw_options_of_compare[], pfw_options_of_analyze[],
     pfw_options_of_call_tree[], pfw_options_of_chains[], pfw_options_of_info[],
-    pfw_options_of_index[];
-#define PFW_OPTIONS_OF_DIAGNOSE (pfw_options_of_analyze + 1)
+    pfw_options_of_validate[], pfw_options_of_index[];
+#define PFW_OPTIONS_OF_DIAGNOSE (pfw_options_of_analyze + 5)
+
+enum { PFW_MOST_OUTPUTS = 4, PFW_MOST_FIGURES = 8 };
+
+/* One run of any operation. */
+typedef struct {
+    pfw_trace *trace;
+    const pfw_options *trace_options; /* for the runs that it opens itself */
+    pfw_list baselines, variants;
+    const pfw_filter *filter;
+    /* Only a call tree has several outputs, each with its options. With none, an aggregation or a
+     * comparison gives `table`. */
+    const pfw_any_options *options[PFW_MOST_OUTPUTS];
+    pfw_output outputs[PFW_MOST_OUTPUTS];
+    size_t output_count;
+
+    pfw_table *table;
+    struct {
+        const char *name;
+        uint64_t value;
+    } figures[PFW_MOST_FIGURES]; /* what it counted, beside its output */
+    size_t figure_count;
+} pfw_request;
 
 typedef struct {
     const char *name; /* as the command */
     const pfw_option *options;
-    uint32_t struct_size;
+    pfw_status (*run)(pfw_request *request, pfw_error *err);
 } pfw_operation;
 
 /* Ends at one with no name. */
 extern const pfw_operation pfw_operations[];
+
+const pfw_operation *pfw_find_operation(const char *name); /* NULL if there is none */
 
 #endif

@@ -11,20 +11,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import SkipJsonSchema
 
 from pfwkit import _native, _source
-from pfwkit._commands import Format, Kept, Output
+from pfwkit._commands import Format, Kept, Output, Runs, run
 from pfwkit._mcp import commands
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Page, Reply
 from pfwkit._mcp.roots import Refusal
 from pfwkit._options import DECLARED, Option, Target, Type
+from pfwkit._upstream import mcp as upstream
 
 Count: TypeAlias = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Positive: TypeAlias = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Words: TypeAlias = str | list[str] | None
 
-# Calls that were written for dftracer's own server may pass these. They are kept out of the
-# schemas, which every conversation pays for, and docs/mcp.md lists them.
-Hint: TypeAlias = SkipJsonSchema[bool | float | str | None]
 Threads: TypeAlias = SkipJsonSchema[Annotated[int, Field(ge=0, le=1024)] | None]
 
 
@@ -111,7 +109,6 @@ class Replacing(Arguments):
 class Indexed(Arguments):
     index_dir: str | None = about("Where the index is kept")
     executor_threads: Threads = None
-    checkpoint_size: Hint = None
 
 
 class Input(Indexed):
@@ -167,6 +164,20 @@ class Paged(Arguments):
         rows = [commands.parse(line) for line in commands.lines(kept)]
         return Page("rows", rows, self.offset, kept.total_lines, advice)
 
+    def table_reply(
+        self,
+        call: Call,
+        operation: str,
+        source: _source.Source,
+        selection: _source.Filter,
+        options: Mapping[str, Any],
+        runs: Runs = ((), ()),
+    ) -> Reply:
+        """A page of the rows of the table that the options ask for."""
+        window = self.window(call, Format.NDJSON)
+        figures, (kept,) = run(operation, source, selection, options, window, runs=runs)
+        return Reply(figures, self.rows(kept, "use having, columns or limit"))
+
 
 class Parted(Paged):
     part: str | None = about("Return only this JSON pointer of the result")
@@ -219,6 +230,10 @@ class Tool:
         model: type[Arguments] = get_type_hints(self.function)["a"]
         return model
 
+    @property
+    def ignored(self) -> list[str]:
+        return upstream.ignored_by(self.name, has_index=issubclass(self.arguments, Indexed))
+
     def schema(self) -> dict[str, Any]:
         schema: dict[str, Any] = _plain(self.arguments.model_json_schema())
         del schema["additionalProperties"]  # hints are taken, though they are not listed
@@ -235,6 +250,9 @@ class Tool:
 
     def __call__(self, call: Call, given: dict[str, Any]) -> Reply:
         """A null stands for the default."""
+        if given.get("max_files") is not None and "max_files" in self.ignored:
+            call.message("max_files has no effect: every file was read", is_note=True)
+        given = upstream.without_ignored(given, self.ignored)
         try:
             arguments = self.arguments.model_validate(
                 {name: value for name, value in given.items() if value is not None}

@@ -9,10 +9,10 @@ from distributed import Client
 
 from pfwkit import _messages, _native, _options, _source
 from pfwkit._source import Paths, Query, StrPath
+from pfwkit._upstream import aggregator
 from pfwkit.arrow import table_of
 from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
 from pfwkit.errors import TraceValueError
-from pfwkit.utilities import _aggregator as aggregator
 
 _BATCH_TYPES = {"events": 0, "profiles": 1, "system": 2}
 

@@ -7,8 +7,8 @@ from distributed import Client
 
 from pfwkit import _native, _source
 from pfwkit._source import IndexMode, Paths, Source, StrPath
+from pfwkit._upstream.indexer import _index_path
 from pfwkit.dask._job import EachWarningOnce, Job, directory_and_files
-from pfwkit.indexer import _index_path
 
 
 def _index_part(

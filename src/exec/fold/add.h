@@ -7,6 +7,7 @@
 typedef struct {
     pfw_interner interner;
     pfw_groups *groups; /* by fold */
+    size_t fold_count;
     uint64_t unusable_metrics;
     pfw_buf sources; /* of pfw_metric_source, for the shape at hand */
 } pfw_fold_worker;

@@ -11,6 +11,8 @@ typedef struct {
 } doubt;
 
 typedef struct {
+    pfw_trace *trace;
+    const pfw_fold *fold;
     pfw_buf doubts;
     pfw_map names; /* of the fields that events have */
     pthread_mutex_t lock;
@@ -97,21 +99,24 @@ static pfw_status refuse(field_check *s, pfw_text path, pfw_error *err)
 }
 
 /* One list of metrics often serves several kinds of run, so some of it may be absent. */
-static pfw_status judge(field_check *s, pfw_trace *trace, const pfw_fold *fold, pfw_error *err)
+static pfw_status judge(void *state, pfw_error *err)
 {
+    field_check *s = state;
     const doubt *doubts = PFW_ITEMS(&s->doubts, doubt);
     size_t count = s->names.count ? PFW_LENGTH(&s->doubts, doubt) : 0, absent_metrics = 0;
     for (size_t i = 0; i < count; i++)
-        if (!doubts[i].exists && (!doubts[i].is_metric || ++absent_metrics == fold->metric_count))
+        if (!doubts[i].exists &&
+            (!doubts[i].is_metric || ++absent_metrics == s->fold->metric_count))
             return refuse(s, doubts[i].path, err);
     for (size_t i = 0; i < count; i++)
         if (!doubts[i].exists)
-            pfw_say(trace, PFW_WARNING, "no event has the field \"%.*s\", so its columns are empty",
+            pfw_say(s->trace, PFW_WARNING,
+                    "no event has the field \"%.*s\", so its columns are empty",
                     (int)PFW_MIN(doubts[i].path.size, 100), doubts[i].path.data);
     return PFW_OK;
 }
 
-static void put_inference(void *state, pfw_buf *out)
+static void save(void *state, pfw_buf *out)
 {
     const field_check *s = state;
     for (size_t i = 0; i < PFW_LENGTH(&s->doubts, doubt); i++)
@@ -120,7 +125,7 @@ static void put_inference(void *state, pfw_buf *out)
         pfw_put_text(out, s->names.entries[i]->key);
 }
 
-static bool take_inference(void *state, pfw_cursor *in)
+static bool load(void *state, pfw_cursor *in)
 {
     field_check *s = state;
     for (size_t i = 0; i < PFW_LENGTH(&s->doubts, doubt); i++)
@@ -131,35 +136,41 @@ static bool take_inference(void *state, pfw_cursor *in)
     return true;
 }
 
-static void put_doubts(void *state, pfw_buf *out)
+static pfw_status look_for_fields(pfw_trace *trace, const pfw_fold *fold, pfw_text doubts,
+                                  pfw_error *err)
 {
-    const field_check *s = state;
-    for (size_t i = 0; i < PFW_LENGTH(&s->doubts, doubt); i++)
-        pfw_put_text(out, PFW_ITEMS(&s->doubts, doubt)[i].path);
+    static const pfw_reducer reducer = {.save = save, .load = load, .finish = judge};
+    field_check s = {.trace = trace, .fold = fold, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (pfw_cursor in = pfw_cursor_on(doubts); pfw_cursor_left(&in);) {
+        doubt d = {.path = pfw_get_text(&in)};
+        d.is_metric = pfw_get_varint(&in);
+        pfw_buf_add(&s.doubts, &d, sizeof d);
+    }
+    pfw_consumer consumer = {.quiet = true, .keep_input = true, .add = add_batch, .state = &s};
+    pfw_status st =
+        s.doubts.failed ? pfw_fail_memory(err) : pfw_reduce(trace, &consumer, &reducer, NULL, err);
+    pfw_buf_free(&s.doubts);
+    pfw_map_free(&s.names);
+    pthread_mutex_destroy(&s.lock);
+    return st;
 }
 
-static bool take_doubts(void *state, pfw_cursor *in)
+static void put_doubt(pfw_buf *doubts, pfw_text path, bool is_metric)
 {
-    field_check *s = state;
-    for (s->doubts.size = 0; pfw_cursor_left(in);) {
-        doubt d = {.path = pfw_arena_copy(&s->names.arena, pfw_get_text(in))};
-        if (!d.path.data)
-            return false;
-        pfw_buf_add(&s->doubts, &d, sizeof d);
-    }
-    return !s->doubts.failed;
+    pfw_put_text(doubts, path);
+    pfw_put_varint(doubts, is_metric);
 }
 
 pfw_status pfw_check_fields(pfw_trace *trace, const pfw_fold *fold,
                             const pfw_dictionary *dictionary, pfw_error *err)
 {
-    field_check s = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    pfw_buf doubts = {0}; /* a path, and whether it is a metric, for each */
     for (size_t i = 0; i < fold->part_count; i++) {
         pfw_text path = fold->parts[i].path;
         if (fold->parts[i].kind != PFW_PART_FIELD || key_has_values(&fold->groups, i))
             continue;
         if (!is_always_known(path))
-            pfw_buf_add(&s.doubts, &(doubt){.path = path}, sizeof(doubt));
+            put_doubt(&doubts, path, false);
         else if (fold->groups.count && pfw_path_is_derived(path))
             pfw_say(trace, PFW_NOTE, "no selected event has the field \"%.*s\"", (int)path.size,
                     path.data);
@@ -167,18 +178,11 @@ pfw_status pfw_check_fields(pfw_trace *trace, const pfw_fold *fold,
     for (const pfw_text *path = fold->metrics; path && path < fold->metrics + fold->metric_count;
          path++)
         if (!is_always_known(*path) && !metric_has_values(&fold->groups, dictionary, *path))
-            pfw_buf_add(&s.doubts, &(doubt){.path = *path, .is_metric = true}, sizeof(doubt));
+            put_doubt(&doubts, *path, true);
 
-    pfw_consumer consumer = {.quiet = true, .keep_input = true, .add = add_batch, .state = &s};
-    pfw_status st = pfw_buf_check(&s.doubts, err);
-    if (st == PFW_OK)
-        st = pfw_team_spread(trace, put_doubts, take_doubts, &s, err);
-    if (st == PFW_OK && s.doubts.size && (st = pfw_scan(trace, &consumer, NULL, err)) == PFW_OK)
-        st = pfw_team_reduce(trace, put_inference, take_inference, &s, err);
-    if (st == PFW_OK && pfw_leads(trace))
-        st = judge(&s, trace, fold, err);
-    pfw_buf_free(&s.doubts);
-    pfw_map_free(&s.names);
-    pthread_mutex_destroy(&s.lock);
+    pfw_status st = pfw_agree_on_bytes(trace, &doubts, err);
+    if (st == PFW_OK && doubts.size)
+        st = look_for_fields(trace, fold, pfw_buf_view(&doubts), err);
+    pfw_buf_free(&doubts);
     return st;
 }

@@ -12,8 +12,8 @@
 enum { MOST_OWN_GROUPS = 1 << 13 };
 
 typedef struct {
-    pfw_fold_job *job;
-    pfw_fold_worker *workers;
+    pfw_trace *trace;
+    const pfw_fold_job *job;
     pthread_mutex_t lock; /* for the folds' own groups and oddities */
 } runner;
 
@@ -29,7 +29,7 @@ static bool hand_over(runner *r, pfw_groups *own, size_t fold)
 static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     runner *r = state;
-    pfw_fold_worker *worker = &r->workers[selected->worker];
+    pfw_fold_worker *worker = selected->local;
     for (size_t i = 0; selected->matched.count && i < r->job->count; i++) {
         pfw_groups *own = &worker->groups[i];
         pfw_oddities found = {0};
@@ -63,43 +63,55 @@ static unsigned needs_of(const pfw_fold *fold)
     return needs;
 }
 
-static bool start_workers(runner *r, unsigned threads)
+static bool begin_worker(void *state, void *local)
 {
-    for (pfw_fold *fold = r->job->folds; fold < r->job->folds + r->job->count; fold++) {
-        fold->groups.parts = fold->part_count;
-        fold->groups.has_details =
-            fold->splits_bytes || fold->accuracy > 0 || fold->metric_count || fold->all_args;
-        fold->groups.sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0;
-    }
-    r->workers = calloc(threads, sizeof *r->workers);
-    for (unsigned i = 0; r->workers && i < threads; i++) {
-        r->workers[i].interner.dictionary = r->job->dictionary;
-        if (!(r->workers[i].groups = calloc(r->job->count + 1, sizeof(pfw_groups))))
-            return false;
-        for (size_t k = 0; k < r->job->count; k++)
-            r->workers[i].groups[k] =
-                pfw_groups_like(&r->job->folds[k].groups, r->job->folds[k].part_count);
-    }
-    return r->workers;
+    const pfw_fold_job *job = ((runner *)state)->job;
+    pfw_fold_worker *worker = local;
+    worker->interner.dictionary = job->dictionary;
+    worker->groups = calloc(job->count + 1, sizeof(pfw_groups));
+    for (size_t k = 0; worker->groups && k < job->count; k++)
+        worker->groups[worker->fold_count++] =
+            pfw_groups_like(&job->folds[k].groups, job->folds[k].part_count);
+    return worker->groups;
 }
 
-/* Frees the workers, after merging what they hold if that is wanted. */
-static bool end_workers(runner *r, unsigned threads, bool merge)
+static bool merge_worker(void *state, void *local)
 {
-    for (unsigned i = 0; r->workers && i < threads; i++) {
-        pfw_fold_worker *worker = &r->workers[i];
-        for (size_t k = 0; worker->groups && k < r->job->count; k++) {
-            merge = merge && hand_over(r, &worker->groups[k], k);
-            pfw_groups_clear(&worker->groups[k]);
-        }
-        if (r->job->count)
-            r->job->folds[0].oddities.unusable_metrics += worker->unusable_metrics;
-        pfw_interner_free(&worker->interner);
-        pfw_buf_free(&worker->sources);
-        free(worker->groups);
-    }
-    free(r->workers);
-    return merge;
+    runner *r = state;
+    pfw_fold_worker *worker = local;
+    for (size_t k = 0; k < r->job->count; k++)
+        if (!hand_over(r, &worker->groups[k], k))
+            return false;
+    r->job->folds->oddities.unusable_metrics += worker->unusable_metrics;
+    return true;
+}
+
+static void release_worker(void *local)
+{
+    pfw_fold_worker *worker = local;
+    for (size_t k = 0; k < worker->fold_count; k++)
+        pfw_groups_clear(&worker->groups[k]);
+    pfw_interner_free(&worker->interner);
+    pfw_buf_free(&worker->sources);
+    free(worker->groups);
+}
+
+static void save(void *state, pfw_buf *out)
+{
+    pfw_folds_put(((runner *)state)->job, out);
+}
+
+static bool load(void *state, pfw_cursor *in)
+{
+    return pfw_folds_take(((runner *)state)->job, in);
+}
+
+static void forget(void *state)
+{
+    const pfw_fold_job *job = ((runner *)state)->job;
+    for (size_t i = 0; i < job->count; i++)
+        pfw_groups_clear(&job->folds[i].groups);
+    pfw_map_free(&job->dictionary->values);
 }
 
 /* Folds may see the same events, so their counts do not add up. */
@@ -143,12 +155,32 @@ static void report(pfw_trace *trace, const pfw_oddities *all)
                 all->aggregates, pfw_plural(all->aggregates));
 }
 
+static pfw_status finish(void *state, pfw_error *err)
+{
+    const runner *r = state;
+    if (!pfw_dictionary_rank(r->job->dictionary))
+        return pfw_fail_memory(err);
+    for (size_t i = 0; i < r->job->count; i++)
+        pfw_groups_seal(&r->job->folds[i].groups, r->job->dictionary);
+    pfw_oddities all = most_oddities(r->job);
+    report(r->trace, &all);
+    return PFW_OK;
+}
+
+static const pfw_reducer reducer = {.local_size = sizeof(pfw_fold_worker),
+                                    .begin = begin_worker,
+                                    .merge = merge_worker,
+                                    .release = release_worker,
+                                    .save = save,
+                                    .load = load,
+                                    .forget = forget,
+                                    .finish = finish};
+
 pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job, pfw_error *err)
 {
-    runner r = {.job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
+    runner r = {.trace = trace, .job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
     pfw_consumer consumer = {.query = &plan->query,
                              .range = plan->part,
-                             .share = job->share,
                              .keep_input = true, /* for pfw_check_fields */
                              .index.rebuild = job->rebuilds_index,
                              .add = add_batch,
@@ -156,34 +188,32 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
                              .state = &r};
     if (job->rebuilds_index)
         PFW_TRY(pfw_check_index_writing(trace, err));
-    for (size_t i = 0; i < job->count; i++) {
-        consumer.needs |= needs_of(&job->folds[i]);
-        consumer.tuning.ignores_starts |= (job->folds[i].omits & PFW_OMIT_STARTS) != 0;
+    uint64_t fingerprint = pfw_plan_fingerprint(plan, 0);
+    for (pfw_fold *fold = job->folds; fold < job->folds + job->count; fold++) {
+        fold->groups.parts = fold->part_count;
+        fold->groups.has_details =
+            fold->splits_bytes || fold->accuracy > 0 || fold->metric_count || fold->all_args;
+        fold->groups.sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0;
+        consumer.needs |= needs_of(fold);
+        consumer.tuning.ignores_starts |= (fold->omits & PFW_OMIT_STARTS) != 0;
+        fingerprint = pfw_fold_fingerprint(fold, fingerprint);
     }
-    unsigned threads = trace->options.threads;
-    pfw_status st =
-        start_workers(&r, threads) ? pfw_scan(trace, &consumer, NULL, err) : pfw_fail_memory(err);
-    bool merged = end_workers(&r, threads, pfw_scan_completed(st));
+    if (job->parts)
+        job->parts->fingerprint = fingerprint;
+    pfw_status st = pfw_reduce(trace, &consumer, &reducer, job->parts, err);
     pthread_mutex_destroy(&r.lock);
-    if (!pfw_scan_completed(st))
-        return st;
-    if (!merged)
-        return pfw_fail_memory(err);
-    if (job->share && job->share->outcome)
-        return st;
-    PFW_TRY(pfw_team_reduce(trace, pfw_folds_put, pfw_folds_take, job, err));
-    if (!pfw_leads(trace)) {
-        for (size_t i = 0; i < job->count; i++)
-            pfw_groups_clear(&job->folds[i].groups);
-        pfw_map_free(&job->dictionary->values);
-        return st;
-    }
-    if (!pfw_dictionary_rank(job->dictionary))
-        return pfw_fail_memory(err);
-    for (size_t i = 0; i < job->count; i++)
-        pfw_groups_seal(&job->folds[i].groups, job->dictionary);
-    pfw_oddities all = most_oddities(job);
-    report(trace, &all);
+    return st;
+}
+
+pfw_status pfw_merge_fold_partials(const pfw_partial *partials, size_t count, pfw_buf *out,
+                                   pfw_error *err)
+{
+    pfw_fold fold = {0};
+    pfw_dictionary dictionary = PFW_DICTIONARY_INIT;
+    runner r = {.job = &(pfw_fold_job){.folds = &fold, .count = 1, .dictionary = &dictionary}};
+    pfw_status st = pfw_merge_partials(partials, count, &reducer, &r, out, err);
+    pfw_groups_clear(&fold.groups);
+    pfw_dictionary_free(&dictionary);
     return st;
 }
 

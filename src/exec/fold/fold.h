@@ -37,7 +37,7 @@ typedef struct {
 /* Domains in the dictionary. Those of a key's parts are their positions. */
 enum { PFW_METRIC_DOMAIN = PFW_MOST_KEY_PARTS, PFW_OTHER_DOMAIN };
 
-/* What the user should hear of. */
+/* Counts of skipped and doubtful records, for the warnings. */
 typedef struct {
     uint64_t implausible, unusable_metrics;
     uint64_t aggregates, lossy, undecided;
@@ -93,17 +93,19 @@ typedef struct {
     size_t count;
     pfw_dictionary *dictionary;
     bool rebuilds_index;
-    const pfw_share *share; /* may be NULL */
+    pfw_parts *parts; /* may be NULL; the fingerprint is set for the caller */
     /* May be NULL. See pfw_consumer. */
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
     void *state;
 } pfw_fold_job;
 
-/* Scans a prepared trace into the folds, which may hold what pfw_folds_take gave them. If
- * pfw_scan_completed holds for the result, the dictionary is ranked and the groups are sealed,
- * unless another share is to conclude. In a team rank 0 gets all, and the others are left with
- * no groups and an empty dictionary. The caller clears them in any case. */
+/* Reduces a prepared trace into the folds. Where pfw_holds_result, the dictionary is ranked and the
+ * groups are sealed; elsewhere both are empty. The caller clears them in any case. */
 pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job, pfw_error *err);
+
+/* pfw_merge_partials, for those of a job with one fold. */
+pfw_status pfw_merge_fold_partials(const pfw_partial *partials, size_t count, pfw_buf *out,
+                                   pfw_error *err);
 
 /* Reads a positive interval in milliseconds, or with a unit. NULL is five seconds. */
 pfw_status pfw_parse_interval(const char *text, int64_t *ns, pfw_error *err);
@@ -111,11 +113,11 @@ pfw_status pfw_parse_interval(const char *text, int64_t *ns, pfw_error *err);
 /* state.c */
 
 /* Writes all that a pfw_fold_job holds before it is sealed. */
-void pfw_folds_put(void *job, pfw_buf *out);
+void pfw_folds_put(const pfw_fold_job *job, pfw_buf *out);
 
 /* Adds that to a job with as many folds. One with no groups yet takes the shape of the other's.
  * False if out of memory. */
-bool pfw_folds_take(void *job, pfw_cursor *in);
+bool pfw_folds_take(const pfw_fold_job *job, pfw_cursor *in);
 
 /* Differs between folds that measure different things. */
 uint64_t pfw_fold_fingerprint(const pfw_fold *fold, uint64_t seed);

@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "exec/fold/fold.h"
 
-enum { TALLY_WORDS = offsetof(pfw_tally, scale), LARGEST_SHIFT = 52 };
+enum { LARGEST_SHIFT = 52 };
 
 static void put_details(const pfw_details *details, pfw_buf *out)
 {
@@ -14,8 +14,7 @@ static void put_details(const pfw_details *details, pfw_buf *out)
     for (uint32_t i = 0; i < details->metric_count; i++) {
         const pfw_metric *metric = &details->metrics[i];
         pfw_put_varint(out, metric->name);
-        pfw_put_words(out, &metric->tally, TALLY_WORDS);
-        pfw_put_varint(out, metric->tally.scale);
+        pfw_tally_put(&metric->tally, out);
         pfw_sketch_put(&metric->sketch, out);
     }
 }
@@ -36,9 +35,7 @@ static bool take_details(pfw_group *group, unsigned shift, const pfw_buf *ids, p
         return false;
     for (size_t left = pfw_get_count(in); left && !in->bad; left--) {
         pfw_metric *metric = pfw_group_put_metric(group, pfw_get_id(in, ids));
-        pfw_tally tally;
-        pfw_get_words(in, &tally, TALLY_WORDS);
-        tally.scale = (unsigned)pfw_get_at_most(in, PFW_MAX_SCALE);
+        pfw_tally tally = pfw_tally_get(in);
         if (!metric || !pfw_sketch_take(&metric->sketch, shift, in))
             return false;
         pfw_tally_merge(&metric->tally, &tally);
@@ -58,7 +55,11 @@ static void put_groups(const pfw_groups *groups, pfw_buf *out)
             continue;
         for (size_t k = 0; k < groups->parts; k++)
             pfw_put_varint(out, group->key[k]);
-        pfw_put_words(out, group, offsetof(pfw_group, details));
+        pfw_put_varint(out, group->calls);
+        pfw_put_signed(out, group->first);
+        pfw_put_signed(out, group->last);
+        pfw_put_words(out, &group->time, sizeof group->time);
+        pfw_put_words(out, &group->size, sizeof group->size);
         if (groups->has_details)
             put_details(group->details, out);
     }
@@ -87,7 +88,11 @@ static bool take_groups(pfw_groups *groups, const pfw_buf *ids, pfw_cursor *in)
         for (size_t k = 0; k < groups->parts; k++)
             key[k] = pfw_get_id(in, ids);
         pfw_group part, *group = pfw_groups_put(groups, key);
-        pfw_get_words(in, &part, offsetof(pfw_group, details));
+        part.calls = pfw_get_varint(in);
+        part.first = pfw_get_signed(in);
+        part.last = pfw_get_signed(in);
+        pfw_get_words(in, &part.time, sizeof part.time);
+        pfw_get_words(in, &part.size, sizeof part.size);
         if (!group || (groups->has_details && !take_details(group, groups->sketch_shift, ids, in)))
             return false;
         pfw_group_add(group, &part);
@@ -95,9 +100,8 @@ static bool take_groups(pfw_groups *groups, const pfw_buf *ids, pfw_cursor *in)
     return true;
 }
 
-void pfw_folds_put(void *job, pfw_buf *out)
+void pfw_folds_put(const pfw_fold_job *j, pfw_buf *out)
 {
-    const pfw_fold_job *j = job;
     pfw_dictionary_put(j->dictionary, out);
     for (const pfw_fold *fold = j->folds; fold < j->folds + j->count; fold++) {
         pfw_put_words(out, &fold->oddities, sizeof fold->oddities);
@@ -105,9 +109,8 @@ void pfw_folds_put(void *job, pfw_buf *out)
     }
 }
 
-bool pfw_folds_take(void *job, pfw_cursor *in)
+bool pfw_folds_take(const pfw_fold_job *j, pfw_cursor *in)
 {
-    const pfw_fold_job *j = job;
     pfw_buf ids = {0};
     bool ok = pfw_dictionary_take(j->dictionary, in, &ids);
     for (pfw_fold *fold = j->folds; ok && fold < j->folds + j->count; fold++) {

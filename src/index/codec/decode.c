@@ -176,7 +176,7 @@ static bool numbers_are_valid(pfw_decoder *d, unsigned column, size_t count, con
         int64_t cell = cells[d->row_list.rows[i]];
         if (!d->shape_flags[d->chunk.shape_of[d->row_list.rows[i]]] || cell == checked)
             continue;
-        if (cell < 0 || !pfw_is_number(pfw_cell_text(d->chunk.texts[column], cell)))
+        if (cell < 0 || !pfw_is_number(pfw_slot_text(d->chunk.texts[column], cell)))
             return false;
         checked = cell;
     }

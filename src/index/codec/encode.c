@@ -247,7 +247,7 @@ static inline bool same_text(const char *base, int64_t a, int64_t b)
 {
     if ((uint64_t)(a ^ b) >> 32)
         return false;
-    pfw_text x = pfw_cell_text(base, a), y = pfw_cell_text(base, b);
+    pfw_text x = pfw_slot_text(base, a), y = pfw_slot_text(base, b);
     if (x.size < 8)
         return pfw_text_equal(x, y);
     /* Word by word, the last one overlapping: most texts are too short for a call to pay. */
@@ -274,7 +274,7 @@ static size_t intern(pfw_encoder *e, const column *c, const char *base)
         if (i && same_text(base, cell, previous))
             continue;
         previous = cell;
-        size_t at = pfw_hash(pfw_cell_text(base, cell), 0) & mask;
+        size_t at = pfw_hash(pfw_slot_text(base, cell), 0) & mask;
         while (e->table[at] && !same_text(base, cell, c->cells[e->table[at] - 1]))
             at = (at + 1) & mask;
         e->residuals[i] = e->table[at] ? PFW_CODE_FIRST_ENTRY + e->table[at] - 1U : PFW_CODE_NEW;
@@ -294,11 +294,11 @@ static void put_texts(pfw_encoder *e, const column *c, pfw_buf *out)
     put_planes(e, c->count, out);
     pfw_put_varint(out, entries);
     for (size_t i = 0; i < entries; i++)
-        e->residuals[i] = pfw_cell_text(base, c->cells[i]).size * 2 + (c->cells[i] < 0);
+        e->residuals[i] = pfw_slot_text(base, c->cells[i]).size * 2 + (c->cells[i] < 0);
     put_planes(e, entries, out);
     e->raw.size = 0;
     for (size_t i = 0; i < entries; i++)
-        pfw_buf_text(&e->raw, pfw_cell_text(base, c->cells[i]));
+        pfw_buf_text(&e->raw, pfw_slot_text(base, c->cells[i]));
     put_packed(e, pfw_buf_view(&e->raw), out);
 }
 

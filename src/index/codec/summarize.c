@@ -98,7 +98,7 @@ static void add_column(summarizer *s, field *f, const pfw_slot *slot)
         add_value(s, f, (pfw_value){.kind = PFW_NESTED});
     } else if (pfw_slot_is_text(slot->type)) {
         for (size_t i = 0; i < column->count; i++) {
-            pfw_text text = pfw_cell_text(chunk->texts[slot->column], column->cells[i]);
+            pfw_text text = pfw_slot_text(chunk->texts[slot->column], column->cells[i]);
             if (slot->type == PFW_SLOT_STRING)
                 add_value(s, f,
                           column->cells[i] < 0 ? pfw_chunk_unescape(chunk, text)

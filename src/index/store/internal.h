@@ -14,7 +14,7 @@ struct pfw_store {
     size_t holders;
     bool is_open;
     atomic_bool is_used;
-    pfw_db *reader; /* NULL if there is no store yet */
+    pfw_db *reader;   /* NULL if there is no store yet */
     pfw_stamp opened; /* the reader's folder, just before it was opened */
     bool is_reusable; /* that stamp is old enough to show any later change */
     atomic_bool suspect;

@@ -272,7 +272,8 @@ void pfw_store_close(pfw_store *store, bool commit)
     if (store->reader && store->suspect &&
         (!pfw_store_exists(folder, &info) || info.st_ino != store->opened.inode))
         store->suspect = false;
-    pfw_reader_pool_put(is_reusable ? store->owner->options.readers : NULL, &store->opened, store->reader);
+    pfw_reader_pool_put(is_reusable ? store->owner->options.readers : NULL, &store->opened,
+                        store->reader);
     store->reader = NULL;
     store->is_open = false;
     if (commit)

@@ -17,9 +17,9 @@ typedef struct pfw_stores pfw_stores;
 typedef struct pfw_store pfw_store;
 
 typedef struct {
-    const char *index_dir;  /* may be NULL */
-    const pfw_cache *cache; /* NULL to use .dftindex alone, and create it if it is missing */
-    uint64_t estimate;      /* of the index of all the call's files; see pfw_cache_estimate */
+    const char *index_dir;    /* may be NULL */
+    const pfw_cache *cache;   /* NULL to use .dftindex alone, and create it if it is missing */
+    uint64_t estimate;        /* of the index of all the call's files; see pfw_cache_estimate */
     pfw_reader_pool *readers; /* may be NULL */
     pfw_waiting waiting;
     bool writes;

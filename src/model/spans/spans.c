@@ -428,10 +428,8 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
         add_totals(&consumer->totals, &g.workers[i].totals);
         pfw_interner_free(&g.workers[i].interner);
     }
-    if (pfw_scan_completed(st)) {
-        pfw_status joined = pfw_team_reduce(trace, put_totals, take_totals, &consumer->totals, err);
-        st = joined == PFW_OK ? st : joined;
-    }
+    st = pfw_reduce_state(trace, &(pfw_reducer){.save = put_totals, .load = take_totals},
+                          &consumer->totals, st, err);
 
     for (size_t i = 0; i < g.lanes.count; i++)
         free_lane(PFW_VALUE(g.lanes.entries[i], lane));

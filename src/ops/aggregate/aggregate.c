@@ -41,11 +41,7 @@ const pfw_option pfw_options_of_aggregate[] = {
      .type = PFW_OPTION_QUERY,
      MEMBER(having),
      .help = "keep the rows whose columns match, as in 'count > 100'"},
-    {.name = "sort",
-     .value = "COLUMN[:asc]",
-     .type = PFW_OPTION_TEXT,
-     MEMBER(sort),
-     .help = "sort the rows by a column, largest first"},
+    PFW_SORT_OPTION(pfw_aggregate_options, sort),
     {.name = "limit",
      .value = "N",
      .type = PFW_OPTION_NUMBER,
@@ -111,8 +107,7 @@ static void free_aggregation(void *state)
     pfw_field_list_free(&a->by);
     pfw_field_list_free(&a->group_keys);
     pfw_field_list_free(&a->metric_fields);
-    pfw_query_free(&a->having);
-    pfw_projection_free(&a->projection);
+    pfw_select_free(&a->select);
     pfw_buf_free(&a->boundaries);
     pfw_buf_free(&a->metrics);
     pfw_buf_free(&a->headings);
@@ -120,7 +115,6 @@ static void free_aggregation(void *state)
     pfw_dictionary_free(&a->dictionary);
     pfw_lineage_free(a->lineage);
     pfw_arena_free(&a->arena);
-    free(a->rows);
     free(a);
 }
 
@@ -193,6 +187,30 @@ static pfw_status read_metrics(pfw_aggregation *a, const pfw_aggregate_options *
     return PFW_OK;
 }
 
+static void note_use(pfw_fold *fold, pfw_text column)
+{
+    if (pfw_text_starts(column, "size_") || pfw_text_starts(column, "bytes_"))
+        fold->omits &= ~(unsigned)PFW_OMIT_BYTES;
+    if (pfw_text_among(column, "ts te"))
+        fold->omits &= ~(unsigned)PFW_OMIT_STARTS;
+}
+
+/* Tells the fold what no chosen column needs. */
+static void find_omissions(pfw_aggregation *a)
+{
+    const pfw_table_select *select = &a->select;
+    pfw_fold *fold = &a->fold;
+    bool has_metrics = fold->metric_count || fold->all_args;
+    bool has_buckets = pfw_place_in_key(a, "time_bucket") >= 0;
+    fold->omits = (has_metrics ? 0 : PFW_OMIT_BYTES) | (has_buckets ? 0 : PFW_OMIT_STARTS);
+    for (size_t i = 0; i < select->columns.count; i++)
+        note_use(fold, select->columns.paths[i]);
+    for (size_t i = 0; i < select->having.fields.count; i++)
+        note_use(fold, select->having.fields.entries[i]->key);
+    if (select->sort.count)
+        note_use(fold, *select->sort.paths);
+}
+
 static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *options,
                                bool for_trace, pfw_error *err)
 {
@@ -220,13 +238,15 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
                         "key; add fields to it with group keys instead");
     if (options->boundaries)
         PFW_TRY(pfw_parse_boundaries(a, options->boundaries, err));
-    if (options->having)
-        PFW_TRY(pfw_query_add(&a->having, pfw_text_of(options->having), true, err));
     if (for_trace && (options->columns || options->sort || options->limit))
         return pfw_fail(err, PFW_EINVAL,
                         "trace events cannot be sorted or cut down; choose a format of rows, such "
                         "as table, csv, or rows for a JSON array");
-    PFW_TRY(pfw_projection_read(a, options, err));
+    pfw_table_options table = {NULL, options->having, options->columns, options->sort,
+                               options->limit};
+    PFW_TRY(pfw_select_read(&a->select, &table, err));
+    if (options->columns)
+        find_omissions(a);
     /* Finds a mistake in the columns before the scan, where they are known by then. */
     return options->all_args ? PFW_OK : pfw_aggregation_lay_out(a, err);
 }
@@ -240,22 +260,18 @@ static bool compares_text(const pfw_query *query)
 }
 
 static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *plan,
-                          pfw_fold_job *job, const pfw_aggregate_options *options, bool for_trace,
-                          pfw_error *err)
+                          pfw_fold_job *job, bool for_trace, pfw_error *err)
 {
-    pfw_status st =
-        options->partial_count
-            ? pfw_finish_partials(trace, plan, job, options->partials, options->partial_count, err)
-            : pfw_run_folds(trace, plan, job, err);
-    if (!pfw_scan_completed(st))
+    pfw_status st = pfw_run_folds(trace, plan, job, err);
+    if (!pfw_scan_completed(st) || (job->parts && job->parts->out))
         return st;
     PFW_TRY(pfw_check_fields(trace, &a->fold, &a->dictionary, err));
     PFW_TRY(pfw_settle_collisions(a, trace, err));
     PFW_TRY(pfw_find_lineage(a, trace, for_trace, err));
-    if (!pfw_leads(trace))
+    if (!pfw_holds_result(trace, st))
         return st;
     PFW_TRY(pfw_aggregation_lay_out(a, err));
-    if (a->fold.groups.count && !a->table.rows && compares_text(&a->having))
+    if (a->fold.groups.count && !a->select.table.rows && compares_text(&a->select.having))
         pfw_say(trace, PFW_NOTE,
                 "nothing matched: the query on rows keeps none of the %zu; text is compared with "
                 "its case",
@@ -263,26 +279,22 @@ static pfw_status compute(pfw_aggregation *a, pfw_trace *trace, const pfw_plan *
     return st;
 }
 
-typedef struct {
-    uint32_t part, parts;
-} part_wanted;
-
 /* writer and part may be NULL. Sets *out, which the caller frees, unless memory is out. */
 static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
-                            const pfw_aggregate_options *given, pfw_writer *writer,
-                            const part_wanted *part, pfw_aggregation **out, pfw_error *err)
+                            const pfw_aggregate_options *given, pfw_writer *writer, pfw_parts *part,
+                            pfw_aggregation **out, pfw_error *err)
 {
     pfw_aggregate_options options;
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     if (part && options.partial_count)
         return pfw_fail(err, PFW_EINVAL, "a part is made from traces, not from partial results");
-    if (!writer || part || options.partial_count)
+    if (!writer)
         PFW_TRY(pfw_refuse_team(trace, err));
     pfw_aggregation *a = *out = calloc(1, sizeof *a);
     if (!a)
         return pfw_fail_memory(err);
     a->dictionary = PFW_DICTIONARY_INIT;
-    a->table = (pfw_table){.free_state = free_aggregation, .state = a};
+    a->select.table = (pfw_table){.free_owner = free_aggregation, .owner = a};
     bool for_trace = writer && writer->output.format == PFW_FORMAT_TRACE;
     PFW_TRY(read_options(a, &options, for_trace, err));
     if (!trace && !writer) {
@@ -295,13 +307,14 @@ static pfw_status aggregate(pfw_trace *trace, const pfw_filter *filter,
     if (st == PFW_OK && writer)
         st = pfw_writer_open_for(writer, trace, err);
     a->is_filtered = pfw_plan_filters(&plan) || options.having;
-    pfw_fold_job job = {.folds = &a->fold,
+    pfw_parts partials = {.partials = options.partials, .count = options.partial_count};
+    pfw_fold_job job = {.parts = partials.count ? &partials : part,
+                        .folds = &a->fold,
                         .count = 1,
                         .dictionary = &a->dictionary,
                         .rebuilds_index = options.rebuild};
     if (st == PFW_OK)
-        st = part ? pfw_write_partial(trace, &plan, &job, part->part, part->parts, writer, err)
-                  : compute(a, trace, &plan, &job, &options, for_trace, err);
+        st = compute(a, trace, &plan, &job, for_trace, err);
     pfw_plan_free(&plan);
     return st;
 }
@@ -315,16 +328,16 @@ pfw_status pfw_aggregate(pfw_trace *trace, const pfw_filter *filter,
     pfw_status st = pfw_writer_init(&writer, output, formats, err);
     if (st == PFW_OK)
         st = aggregate(trace, filter, options, &writer, NULL, &a, err);
-    if (a && pfw_scan_completed(st) && pfw_leads(trace)) {
+    if (a && pfw_holds_result(trace, st)) {
         if (writer.output.format == PFW_FORMAT_TRACE)
             pfw_write_as_trace(a, trace, &writer);
         else
-            pfw_write_table(&writer, &a->table, &trace->stop);
+            pfw_write_table(&writer, &a->select.table, &trace->stop);
         st = pfw_writer_commit(&writer, st, err);
     }
     if (rows)
-        *rows = a ? a->table.rows : 0;
-    pfw_table_free(a ? &a->table : NULL);
+        *rows = a ? a->select.table.rows : 0;
+    pfw_table_free(a ? &a->select.table : NULL);
     pfw_writer_close(&writer);
     return st;
 }
@@ -336,11 +349,26 @@ pfw_status pfw_aggregate_part(pfw_trace *trace, const pfw_filter *filter,
     pfw_writer writer = {0};
     pfw_aggregation *a = NULL;
     pfw_status st = pfw_writer_init(&writer, output, formats, err);
+    pfw_buf bytes = {0};
     if (st == PFW_OK)
-        st = aggregate(trace, filter, options, &writer, &(part_wanted){part, parts}, &a, err);
-    pfw_table_free(a ? &a->table : NULL);
+        st = aggregate(trace, filter, options, &writer,
+                       &(pfw_parts){.part = part, .parts = parts, .out = &bytes}, &a, err);
+    if (st == PFW_OK) {
+        pfw_write_buf(&writer, &bytes);
+        st = pfw_writer_commit(&writer, st, err);
+    }
+    pfw_buf_free(&bytes);
+    pfw_table_free(a ? &a->select.table : NULL);
     pfw_writer_close(&writer);
     return st;
+}
+
+pfw_status pfw_aggregate_merge(const pfw_partial *partials, size_t count, const pfw_output *output,
+                               pfw_error *err)
+{
+    pfw_buf bytes = {0};
+    return pfw_write_partial(&bytes, output, pfw_merge_fold_partials(partials, count, &bytes, err),
+                             err);
 }
 
 pfw_status pfw_aggregate_table(pfw_trace *trace, const pfw_filter *filter,
@@ -351,8 +379,8 @@ pfw_status pfw_aggregate_table(pfw_trace *trace, const pfw_filter *filter,
         return pfw_fail(err, PFW_EINVAL, "no place for the table");
     pfw_aggregation *a = NULL;
     pfw_status st = aggregate(trace, filter, options, NULL, NULL, &a, err);
-    *table = a && pfw_scan_completed(st) ? &a->table : NULL;
+    *table = a && pfw_scan_completed(st) ? &a->select.table : NULL;
     if (a && !*table)
-        pfw_table_free(&a->table);
+        pfw_table_free(&a->select.table);
     return st;
 }

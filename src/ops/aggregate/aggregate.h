@@ -6,7 +6,7 @@
 
 #include "exec/fold/fold.h"
 #include "output/writer.h"
-#include "table/table.h"
+#include "table/select.h"
 
 /* The places of the default key's parts. Group keys follow them. */
 enum {
@@ -36,20 +36,8 @@ typedef struct {
     pfw_text event, field, label;
 } pfw_boundary;
 
-/* The rows and columns that the user chose. */
 typedef struct {
-    pfw_field_list columns, sort; /* each is empty if not given */
-    bool descending;
-    uint64_t limit;
-
-    pfw_table whole;          /* that the columns are taken from */
-    pfw_buf places, headings; /* of size_t, in the whole, and of pfw_heading */
-    pfw_datum *cells;         /* for a row of the whole */
-} pfw_projection;
-
-typedef struct {
-    pfw_table table;
-    pfw_projection projection;
+    pfw_table_select select; /* has the result */
     pfw_event_format event_format;
     bool has_default_key, tracks_parents, is_filtered;
     size_t first_group_key; /* among the key's parts */
@@ -58,12 +46,10 @@ typedef struct {
     bool is_text[PFW_MOST_KEY_PARTS];
     pfw_percentiles percentiles;
     pfw_field_list by, group_keys, metric_fields;
-    pfw_query having;
     pfw_buf boundaries; /* of pfw_boundary */
 
     pfw_dictionary dictionary;
     pfw_fold fold;
-    pfw_group **rows; /* table.rows of them: those that `having` keeps */
     pfw_buf metrics;  /* of pfw_metric_name, sorted by name */
     pfw_buf headings; /* of pfw_heading */
     struct pfw_lineage *lineage;
@@ -85,12 +71,10 @@ static inline pfw_value pfw_key_value(const pfw_aggregation *a, const pfw_group 
     return a->has_many_hosts ? value : PFW_NO_VALUE;
 }
 
-/* For going through the rows in order, though they lie scattered in memory. */
-static inline const pfw_group *pfw_aggregation_row(const pfw_aggregation *a, size_t row)
+/* The group of a row of the result. */
+static inline const pfw_group *pfw_result_group(const pfw_aggregation *a, size_t row)
 {
-    for (size_t at = 0; row + 4 < a->table.rows && at <= sizeof(pfw_group) + 32; at += 64)
-        __builtin_prefetch((const char *)a->rows[row + 4] + at);
-    return a->rows[row];
+    return a->fold.groups.rows[a->select.rows[row]];
 }
 
 /* The place of a field in the key, or -1. */
@@ -119,28 +103,10 @@ static inline pfw_id pfw_name_in_key(const pfw_aggregation *a, const pfw_group *
 /* Where one hash of a default key stands for several names, puts the names in its place. */
 pfw_status pfw_settle_collisions(pfw_aggregation *a, pfw_trace *trace, pfw_error *err);
 
-/* partial.c. Each runs a job of one fold, in place of pfw_run_folds. */
-
-pfw_status pfw_write_partial(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job,
-                             uint32_t part, uint32_t parts, pfw_writer *writer, pfw_error *err);
-pfw_status pfw_finish_partials(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job,
-                               const pfw_partial *partials, size_t count, pfw_error *err);
-
 /* columns.c */
 
-/* Sets up the table for the groups that the fold holds now, and drops those that `having` rules
- * out. */
+/* Makes the result from the groups that the fold holds now. */
 pfw_status pfw_aggregation_lay_out(pfw_aggregation *a, pfw_error *err);
-
-/* projection.c */
-
-/* Also tells the fold what it need not measure, so the other options come first. */
-pfw_status pfw_projection_read(pfw_aggregation *a, const pfw_aggregate_options *options,
-                               pfw_error *err);
-
-/* Narrows a table that has just been laid out. */
-pfw_status pfw_projection_apply(pfw_aggregation *a, pfw_error *err);
-void pfw_projection_free(pfw_projection *projection);
 
 /* lineage.c: what events outside the filter say of the rows' processes and hashes. */
 

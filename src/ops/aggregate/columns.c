@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "ops/aggregate/aggregate.h"
-#include "table/row_filter.h"
 
 static const char *const figure_names[PFW_FIGURES] = {"total", "min", "max", "mean", "std"};
 
@@ -37,6 +36,7 @@ static void add_key_heading(pfw_aggregation *a, size_t part)
     pfw_text path = a->fold.parts[part].path;
     bool is_bucket = a->fold.parts[part].kind == PFW_PART_BUCKET;
     pfw_heading heading = {.type = PFW_ARROW_INT, .is_time = is_bucket, .is_key = true};
+    heading.empty_is_missing = a->has_default_key && part < a->first_group_key;
     a->is_text[part] = is_text_part(a, part);
     if (a->is_text[part])
         heading.type = PFW_ARROW_TEXT;
@@ -177,14 +177,18 @@ static void fill_group(const pfw_aggregation *a, const pfw_group *group, pfw_dat
 static void fill_row(void *state, size_t row, pfw_datum *cells)
 {
     const pfw_aggregation *a = state;
-    fill_group(a, pfw_aggregation_row(a, row), cells);
+    const pfw_groups *groups = &a->fold.groups;
+    /* The groups lie scattered in memory. */
+    for (size_t at = 0; row + 4 < groups->count && at <= sizeof(pfw_group) + 32; at += 64)
+        __builtin_prefetch((const char *)groups->rows[row + 4] + at);
+    fill_group(a, groups->rows[row], cells);
 }
 
 static bool begins_batch(void *state, size_t row)
 {
     const pfw_aggregation *a = state;
-    return a->has_default_key &&
-           a->rows[row]->key[PFW_AT_TYPE] != a->rows[row - 1]->key[PFW_AT_TYPE];
+    pfw_group *const *rows = a->fold.groups.rows;
+    return a->has_default_key && rows[row]->key[PFW_AT_TYPE] != rows[row - 1]->key[PFW_AT_TYPE];
 }
 
 static int by_name(const void *a, const void *b)
@@ -226,26 +230,17 @@ static bool list_metrics(pfw_aggregation *a)
 pfw_status pfw_aggregation_lay_out(pfw_aggregation *a, pfw_error *err)
 {
     const pfw_groups *groups = &a->fold.groups;
-    free(a->rows);
-    if (!(a->rows = calloc(groups->count + 1, sizeof(pfw_group *))) || !list_metrics(a))
+    if (!list_metrics(a))
         return pfw_fail_memory(err);
     for (size_t i = 1; a->has_default_key && i < groups->count && !a->has_many_hosts; i++)
         a->has_many_hosts = groups->rows[i]->key[PFW_AT_HOST] != groups->rows[0]->key[PFW_AT_HOST];
     list_headings(a);
     PFW_TRY(pfw_buf_check(&a->headings, err));
-    pfw_table *table = &a->table;
-    table->headings = PFW_ITEMS(&a->headings, pfw_heading);
-    table->columns = PFW_LENGTH(&a->headings, pfw_heading);
-    table->fill = fill_row;
-    table->begins_batch = begins_batch;
-    table->rows = 0;
-
-    pfw_row_filter filter;
-    pfw_status st = pfw_row_filter_start(&filter, table, &a->having, err);
-    for (size_t i = 0; st == PFW_OK && i < groups->count; i++) {
-        a->rows[table->rows] = groups->rows[i];
-        table->rows += pfw_row_filter_keeps(&filter, table->rows);
-    }
-    pfw_row_filter_free(&filter);
-    return st == PFW_OK ? pfw_projection_apply(a, err) : st;
+    pfw_table table = {.headings = PFW_ITEMS(&a->headings, pfw_heading),
+                       .columns = PFW_LENGTH(&a->headings, pfw_heading),
+                       .rows = groups->count,
+                       .fill = fill_row,
+                       .begins_batch = begins_batch,
+                       .state = a};
+    return pfw_select_apply(&a->select, &table, err);
 }

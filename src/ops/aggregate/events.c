@@ -49,9 +49,9 @@ static void put_trace_metadata(event_writer *w)
 {
     const pfw_aggregation *a = w->a;
     int64_t first = INT64_MAX, last = INT64_MIN;
-    for (size_t i = 0; i < a->table.rows; i++) {
-        first = PFW_MIN(first, a->rows[i]->first);
-        last = PFW_MAX(last, a->rows[i]->last);
+    for (size_t i = 0; i < a->select.table.rows; i++) {
+        first = PFW_MIN(first, pfw_result_group(a, i)->first);
+        last = PFW_MAX(last, pfw_result_group(a, i)->last);
     }
     pfw_datum duration;
     pfw_datum_set_wide(&duration, first <= last ? (__int128)last - first : 0, 3);
@@ -273,7 +273,7 @@ static void put_args(event_writer *w, const pfw_group *group)
 
 static void put_event(event_writer *w, size_t row, char phase)
 {
-    const pfw_group *group = w->a->rows[row];
+    const pfw_group *group = pfw_result_group(w->a, row);
     pfw_buf *line = &w->line;
     pfw_value anything = pfw_text_value(PFW_STRING, pfw_text_of("aggregate"));
     pfw_value nothing = pfw_text_value(PFW_STRING, pfw_text_of(""));
@@ -320,12 +320,12 @@ void pfw_write_as_trace(const pfw_aggregation *a, pfw_trace *trace, pfw_writer *
                     &w.line);
     if (a->lineage && pfw_boundary_count(a))
         put_trace_metadata(&w);
-    for (size_t i = 0; a->tracks_parents && i < a->table.rows; i++)
-        put_root(&w, pfw_aggregation_row(a, i));
-    for (size_t i = 0; i < a->table.rows && pfw_writer_goes_on(writer, &trace->stop); i++) {
-        put_definition(&w, pfw_aggregation_row(a, i), PFW_FACT_HOST);
-        put_definition(&w, a->rows[i], PFW_FACT_FILE);
-        put_rank(&w, a->rows[i]);
+    for (size_t i = 0; a->tracks_parents && i < a->select.table.rows; i++)
+        put_root(&w, pfw_result_group(a, i));
+    for (size_t i = 0; i < a->select.table.rows && pfw_writer_goes_on(writer, &trace->stop); i++) {
+        put_definition(&w, pfw_result_group(a, i), PFW_FACT_HOST);
+        put_definition(&w, pfw_result_group(a, i), PFW_FACT_FILE);
+        put_rank(&w, pfw_result_group(a, i));
         put_event(&w, i, "CXb"[a->event_format]);
         if (a->event_format == PFW_AS_ASYNC)
             put_event(&w, i, 'e');

@@ -309,8 +309,9 @@ static pfw_status check_boundary(const lineage *l, uint32_t index, pfw_error *er
                     event_size, boundary->event.data);
 }
 
-static pfw_status settle_spans(lineage *l, pfw_error *err)
+static pfw_status settle_spans(void *state, pfw_error *err)
 {
+    lineage *l = state;
     for (uint32_t k = 0; k < pfw_boundary_count(l->a); k++)
         PFW_TRY(check_boundary(l, k, err));
     span *spans = PFW_ITEMS(&l->spans, span);
@@ -335,7 +336,7 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
         for_trace && !a->has_default_key &&
         (pfw_place_of_hashes(a, PFW_FACT_HOST) >= 0 || pfw_place_of_hashes(a, PFW_FACT_FILE) >= 0);
     uint64_t rows = a->fold.groups.count;
-    PFW_TRY(pfw_team_tell(trace, &rows, err));
+    PFW_TRY(pfw_agree(trace, &rows, err));
     if (!rows || (!wants_names && !a->tracks_parents && !pfw_boundary_count(a)))
         return PFW_OK;
     lineage *l = a->lineage = calloc(1, sizeof *l);
@@ -344,6 +345,8 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
     *l =
         (lineage){.a = a, .lock = PTHREAD_MUTEX_INITIALIZER, .interner.dictionary = &a->dictionary};
 
+    static const pfw_reducer reducer = {
+        .save = put_lineage, .load = take_lineage, .finish = settle_spans};
     pfw_query query = {0};
     pfw_consumer consumer = {.query = &query,
                              .needs = PFW_NEED_TIMES | PFW_NEED_FACTS,
@@ -363,12 +366,10 @@ pfw_status pfw_find_lineage(pfw_aggregation *a, pfw_trace *trace, bool for_trace
     pfw_status st =
         text.failed ? pfw_fail_memory(err) : pfw_query_add(&query, pfw_buf_view(&text), false, err);
     if (st == PFW_OK)
-        st = pfw_scan(trace, &consumer, NULL, err);
+        st = pfw_reduce(trace, &consumer, &reducer, NULL, err);
     pfw_query_free(&query);
     pfw_buf_free(&text);
-    if (st == PFW_OK)
-        st = pfw_team_reduce(trace, put_lineage, take_lineage, l, err);
-    return st == PFW_OK && pfw_leads(trace) ? settle_spans(l, err) : st;
+    return st;
 }
 
 void pfw_lineage_free(lineage *l)

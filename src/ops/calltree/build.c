@@ -8,8 +8,9 @@
 #define MEMBER(name) PFW_MEMBER(pfw_tree_write_options, name)
 
 /* In the order of pfw_tree_layout. */
-static const char *const layouts[] = {"merged", "stats",  "folded", "text",
-                                      "chrome", "binary", "arrow",  NULL};
+static const char *const layouts[] = {"merged", "stats", "folded", "text",   "chrome",
+                                      "binary", "arrow", "csv",    "ndjson", NULL};
+static const char *const table_choices[] = {"paths", "levels", NULL};
 
 const pfw_option pfw_options_of_call_tree[] = {
     {.name = "format",
@@ -17,13 +18,17 @@ const pfw_option pfw_options_of_call_tree[] = {
      .type = PFW_OPTION_CHOICE,
      MEMBER(layout),
      .choices = layouts,
-     .help = "default: merged, or by the output's name: *.calltree, *.arrow, *.txt, *.folded, else "
+     .help = "default: merged, or by the output's name: *.calltree, *.arrow, *.txt, *.folded, "
+             "*.csv, *.ndjson, else "
              "chrome"},
     {.name = "max-depth",
      .value = "N",
      .type = PFW_OPTION_NUMBER,
      MEMBER(max_depth),
      .help = "the levels to show (default: 0 for all)"},
+    PFW_TABLE_OPTION(pfw_tree_write_options, table_choices),
+    PFW_SORT_OPTION(pfw_tree_write_options, table.sort),
+    PFW_ROW_OPTIONS(pfw_tree_write_options, 'n'),
     {0},
 };
 
@@ -31,6 +36,8 @@ typedef struct {
     pfw_tree_write_options options;
     pfw_writer writer;
     pfw_call_paths paths;
+    pfw_table_choice table;
+    const pfw_tree *tree; /* while it is written */
 } target;
 
 typedef struct {
@@ -98,7 +105,7 @@ static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, 
         return st;
     if (pfw_has_team(trace))
         PFW_TRY(join(b, trace, err));
-    if (!pfw_leads(trace))
+    if (!pfw_holds_result(trace, st))
         return st;
     b->tree->figures.left_out = consumer.totals;
     b->tree->losses = trace->losses;
@@ -131,21 +138,57 @@ pfw_status pfw_tree_build(pfw_trace *trace, const pfw_filter *filter, const pfw_
     return st;
 }
 
+static void build_paths(void *state, pfw_table_builder *table)
+{
+    const target *t = state;
+    pfw_tabulate_paths(&t->paths, t->tree ? &t->tree->dictionary : NULL, table);
+}
+
+static void build_levels(void *state, pfw_table_builder *table)
+{
+    const target *t = state;
+    pfw_tabulate_levels(t->tree ? &t->tree->figures : &(pfw_tree_figures){0}, table);
+}
+
+/* If the target is a table, gives it the layout that has the table's figures. */
+static pfw_status choose_table(target *t, pfw_error *err)
+{
+    static const pfw_table_kind tables[] = {{"paths", build_paths}, {"levels", build_levels}, {0}};
+    uint32_t *layout = &t->options.layout, *format = &t->writer.output.format;
+    bool is_merged_json = *layout == PFW_TREE_MERGED && *format == PFW_FORMAT_JSON;
+    if (*layout < PFW_TREE_CSV && !is_merged_json &&
+        !pfw_wants_table(&t->options.table, &t->writer))
+        return PFW_OK;
+    if (*layout > PFW_TREE_STATISTICS && *layout < PFW_TREE_ARROW)
+        return pfw_fail(err, PFW_EINVAL,
+                        "a table cannot be written as %s; choose csv, ndjson, arrow or JSON",
+                        layouts[*layout]);
+    if (*layout >= PFW_TREE_ARROW)
+        *format = (pfw_format[]){PFW_FORMAT_ARROW, PFW_FORMAT_CSV,
+                                 PFW_FORMAT_NDJSON}[*layout - PFW_TREE_ARROW];
+    PFW_TRY(pfw_choose_table(&t->table, tables, *layout == PFW_TREE_STATISTICS ? "levels" : "paths",
+                             &t->options.table, t, err));
+    *layout = t->table.kind == tables ? PFW_TREE_MERGED : PFW_TREE_STATISTICS;
+    return PFW_OK;
+}
+
 static pfw_status set_up(target *t, const pfw_tree_write_options *given, const pfw_output *output,
                          pfw_error *err)
 {
     PFW_TRY(pfw_options_read(&t->options, sizeof t->options, given, err));
+    if (t->options.layout > PFW_TREE_NDJSON)
+        return pfw_fail(err, PFW_EINVAL, "unknown layout %u", t->options.layout);
+    bool has_formats = t->options.layout <= PFW_TREE_STATISTICS;
+    PFW_TRY(pfw_writer_init(&t->writer, output,
+                            has_formats ? pfw_table_formats : (pfw_format[]){PFW_FORMAT_TABLE, 0},
+                            err));
+    PFW_TRY(choose_table(t, err));
     uint32_t layout = t->options.layout;
-    if (layout > PFW_TREE_ARROW)
-        return pfw_fail(err, PFW_EINVAL, "unknown layout %u", layout);
     if (t->options.max_depth && (layout == PFW_TREE_STATISTICS || layout >= PFW_TREE_BINARY))
         return pfw_fail(
             err, PFW_EINVAL,
             "statistics and saved trees cover every level, so they take no maximum depth");
     t->paths.max_depth = t->options.max_depth;
-    pfw_format formats[] = {PFW_FORMAT_TABLE, layout <= PFW_TREE_STATISTICS ? PFW_FORMAT_JSON : 0,
-                            0};
-    PFW_TRY(pfw_writer_init(&t->writer, output, formats, err));
     const char *path = t->writer.output.path;
     if (layout >= PFW_TREE_BINARY && path && pfw_text_ends_nocase(pfw_text_of(path), ".gz"))
         return pfw_fail(err, PFW_EINVAL,
@@ -155,7 +198,12 @@ static pfw_status set_up(target *t, const pfw_tree_write_options *given, const p
 
 static void write_tree(target *t, const pfw_tree *tree, const pfw_stop *stop)
 {
-    switch ((pfw_tree_layout)t->options.layout) {
+    t->tree = tree;
+    if (t->table.kind) {
+        pfw_write_chosen(&t->table, t, &t->writer, stop);
+        return;
+    }
+    switch (t->options.layout) {
     case PFW_TREE_MERGED:
     case PFW_TREE_FOLDED:
         pfw_write_call_paths(&t->paths, &tree->dictionary, t->options.layout == PFW_TREE_FOLDED,
@@ -173,7 +221,7 @@ static void write_tree(target *t, const pfw_tree *tree, const pfw_stop *stop)
     case PFW_TREE_BINARY:
         pfw_write_tree_binary(tree, &t->writer, stop);
         break;
-    case PFW_TREE_ARROW:
+    default:
         pfw_write_tree_arrow(tree, &t->writer, stop);
         break;
     }
@@ -182,6 +230,7 @@ static void write_tree(target *t, const pfw_tree *tree, const pfw_stop *stop)
 static void free_target(target *t)
 {
     pfw_call_paths_free(&t->paths);
+    pfw_table_choice_free(&t->table);
     pfw_writer_close(&t->writer);
 }
 
@@ -241,7 +290,7 @@ pfw_status pfw_call_tree(pfw_trace *trace, const pfw_filter *filter, const pfw_t
     }
     if (st == PFW_OK)
         st = build(&b, trace, filter, err);
-    if (b.tree && pfw_scan_completed(st) && pfw_leads(trace))
+    if (b.tree && pfw_holds_result(trace, st))
         st = write_targets(&b, trace, st, err);
     for (size_t i = 0; i < count; i++)
         free_target(&b.targets[i]);

@@ -72,6 +72,18 @@ static void put_text(const pfw_tree_figures *f, const pfw_level *levels, size_t 
     pfw_grid_render(&grid, 2, out);
 }
 
+void pfw_tabulate_levels(const pfw_tree_figures *f, pfw_table_builder *table)
+{
+    pfw_add_columns(table, (pfw_heading[]){PFW_ID_KEY("level"), PFW_COUNTS("nodes"),
+                                           PFW_MICROSECONDS("mean_us"), PFW_NO_HEADING});
+    for (size_t i = 0; i < PFW_LENGTH(&f->levels, pfw_level); i++) {
+        const pfw_level *level = &PFW_ITEMS(&f->levels, pfw_level)[i];
+        pfw_cell_count(table, i);
+        pfw_cell_count(table, level->calls);
+        pfw_cell_real(table, pfw_level_mean(level));
+    }
+}
+
 void pfw_write_tree_figures(const pfw_tree_figures *f, pfw_writer *writer)
 {
     pfw_buf out = {0};

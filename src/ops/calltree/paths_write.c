@@ -1,4 +1,5 @@
-/* paths_write.c - a tree merged by call path: as a table, as JSON, or folded for flame graphs. */
+/* paths_write.c - a tree merged by call path: as a table, as indented text, or folded for flame
+ * graphs. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -6,7 +7,6 @@
 #include "ops/calltree/tree.h"
 #include "output/grid.h"
 #include "stats/moments.h"
-#include "json/writer.h"
 
 /* Each line of the folded form has its whole path. */
 enum { DEEPEST_FOLDED = 4096 };
@@ -14,7 +14,8 @@ enum { DEEPEST_FOLDED = 4096 };
 typedef struct {
     const pfw_call_paths *paths;
     const pfw_dictionary *dictionary;
-    pfw_writer *writer;
+    pfw_writer *writer; /* NULL for a table */
+    pfw_table_builder *table;
     pfw_buf line, frames; /* frames: the folded path so far */
     pfw_grid grid;
     double all_time;
@@ -38,36 +39,23 @@ static int by_parent_then_weight(const void *a, const void *b, void *state)
                                     pfw_dictionary_text(p->dictionary, y->key.cat));
 }
 
-static void put_sum(pfw_buf *out, const char *key, const uint64_t sum[2], unsigned scale)
-{
-    pfw_datum datum;
-    pfw_datum_set_wide(&datum, (__int128)pfw_limbs_get(sum), scale);
-    if (key)
-        pfw_json_key(out, key);
-    pfw_value_write_json(datum.value, out);
-}
-
-static void print_json(printer *p, uint32_t index)
+static void add_table_row(printer *p, uint32_t index)
 {
     const pfw_call_path *it = pfw_call_path_at(p->paths, index);
-    pfw_buf *out = &p->line;
+    pfw_table_builder *table = p->table;
     p->marks[index] = ++p->written;
-    pfw_buf_string(out, p->written > 1 ? ",\n{" : "\n{");
-    pfw_json_put_count(out, "id", p->written);
-    pfw_json_put_count(out, "parent_id", it->depth ? p->marks[it->key.parent - 1] : 0);
-    pfw_json_put_count(out, "level", it->depth);
-    pfw_json_put_value(
-        out, "name", pfw_text_value(PFW_STRING, pfw_dictionary_text(p->dictionary, it->key.name)));
-    pfw_json_put_value(out, "category",
-                       pfw_text_value(PFW_STRING, pfw_dictionary_text(p->dictionary, it->key.cat)));
-    pfw_json_put_count(out, "calls", it->calls);
-    put_sum(out, "total_us", it->total, 3);
-    put_sum(out, "self_us", it->self, 3);
+    pfw_cell_count(table, p->written);
+    pfw_cell_count(table, it->depth ? p->marks[it->key.parent - 1] : 0);
+    pfw_cell_count(table, it->depth);
+    pfw_cell_text(table, pfw_dictionary_text(p->dictionary, it->key.name));
+    pfw_cell_text(table, pfw_dictionary_text(p->dictionary, it->key.cat));
+    pfw_cell_count(table, it->calls);
+    pfw_cell_wide(table, (__int128)pfw_limbs_get(it->total), 3);
+    pfw_cell_wide(table, (__int128)pfw_limbs_get(it->self), 3);
     if (it->has_bytes)
-        put_sum(out, "bytes", it->bytes, 0);
+        pfw_cell_count(table, (__int128)pfw_limbs_get(it->bytes));
     else
-        pfw_json_put_string(out, "bytes", NULL);
-    pfw_buf_char(out, '}');
+        pfw_cell(table, PFW_NO_VALUE);
 }
 
 static void print_folded(printer *p, uint32_t index)
@@ -87,7 +75,9 @@ static void print_folded(printer *p, uint32_t index)
         return;
     pfw_buf_text(&p->line, pfw_buf_view(&p->frames));
     pfw_buf_char(&p->line, ' ');
-    put_sum(&p->line, NULL, it->self, 3);
+    pfw_datum self;
+    pfw_datum_set_wide(&self, (__int128)pfw_limbs_get(it->self), 3);
+    pfw_value_write_json(self.value, &p->line);
     pfw_buf_char(&p->line, '\n');
 }
 
@@ -125,12 +115,13 @@ static void walk(printer *p, const uint32_t *sorted, uint32_t *next,
         next[it->key.parent] = (uint32_t)i;
         p->all_time += it->depth ? 0 : (double)pfw_limbs_get(it->total);
     }
-    for (uint32_t parent = 0; count && p->writer->failure.code == PFW_OK;) {
+    for (uint32_t parent = 0; count && (!p->writer || p->writer->failure.code == PFW_OK);) {
         uint32_t place = next[parent];
         if (place < count && pfw_call_path_at(p->paths, sorted[place])->key.parent == parent) {
             next[parent]++;
             print(p, sorted[place]);
-            pfw_write_buf(p->writer, &p->line);
+            if (p->writer)
+                pfw_write_buf(p->writer, &p->line);
             parent = sorted[place] + 1;
         } else if (parent) {
             parent = pfw_call_path_at(p->paths, parent - 1)->key.parent;
@@ -138,6 +129,42 @@ static void walk(printer *p, const uint32_t *sorted, uint32_t *next,
             break;
         }
     }
+}
+
+/* Visits the paths depth first, the heaviest of siblings first. False if out of memory. */
+static bool print_all(printer *p, void (*print)(printer *, uint32_t))
+{
+    size_t count = p->paths->paths.count;
+    uint32_t *sorted = calloc(2 * count + 1, sizeof *sorted);
+    p->marks = calloc(count + 1, sizeof(size_t));
+    bool ok = sorted && p->marks;
+    if (ok) {
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = (uint32_t)i;
+        qsort_r(sorted, count, sizeof *sorted, by_parent_then_weight, p);
+        walk(p, sorted, sorted + count, print);
+    }
+    free(p->marks);
+    free(sorted);
+    return ok;
+}
+
+void pfw_tabulate_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
+                        pfw_table_builder *table)
+{
+    static const pfw_heading headings[] = {PFW_ID_KEY("id"),
+                                           PFW_COUNTS("parent_id"),
+                                           PFW_COUNTS("level"),
+                                           PFW_TEXT_KEY("name"),
+                                           PFW_TEXTS("category"),
+                                           PFW_COUNTS("calls"),
+                                           PFW_MICROSECONDS("total_us"),
+                                           PFW_MICROSECONDS("self_us"),
+                                           PFW_SIZES("bytes"),
+                                           PFW_NO_HEADING};
+    pfw_add_columns(table, headings);
+    printer p = {.paths = paths, .dictionary = dictionary, .table = table};
+    table->cells.failed |= !print_all(&p, add_table_row);
 }
 
 void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
@@ -152,29 +179,15 @@ void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dic
             return;
         }
     }
-    bool as_json = writer->output.format == PFW_FORMAT_JSON;
-    uint32_t *sorted = calloc(2 * count + 1, sizeof *sorted);
     printer p = {.paths = paths,
                  .dictionary = dictionary,
                  .writer = writer,
-                 .grid = {.alignment = "rrrrrl"},
-                 .marks = calloc(count + 1, sizeof(size_t))};
-    p.line.failed = !sorted || !p.marks;
-    if (as_json)
-        pfw_buf_char(&p.line, '[');
-    else if (!folded)
+                 .grid = {.alignment = "rrrrrl"}};
+    if (!folded)
         pfw_grid_header(&p.grid, "total|share|self|calls|bytes|call");
-    if (sorted && p.marks) {
-        for (size_t i = 0; i < count; i++)
-            sorted[i] = (uint32_t)i;
-        qsort_r(sorted, count, sizeof *sorted, by_parent_then_weight, &p);
-        walk(&p, sorted, sorted + count, as_json ? print_json : folded ? print_folded : print_row);
-    }
-    pfw_buf_string(&p.line, as_json ? "\n]\n" : "");
+    p.line.failed |= !print_all(&p, folded ? print_folded : print_row);
     pfw_grid_render(&p.grid, 0, &p.line);
     pfw_write_buf(writer, &p.line);
     pfw_buf_free(&p.line);
     pfw_buf_free(&p.frames);
-    free(p.marks);
-    free(sorted);
 }

@@ -21,7 +21,10 @@ static void put_forest(void *state, pfw_buf *out)
     const forest *f = state;
     const pfw_tree_figures *figures = &f->tree->figures;
     pfw_dictionary_put(&f->tree->dictionary, out);
-    pfw_put_words(out, figures, offsetof(pfw_tree_figures, left_out));
+    pfw_put_varint(out, figures->leaves);
+    pfw_put_varint(out, figures->nodes);
+    pfw_put_varint(out, figures->processes);
+    pfw_put_varint(out, figures->threads);
     pfw_put_varint(out, PFW_LENGTH(&figures->levels, pfw_level));
     pfw_put_words(out, figures->levels.data, figures->levels.size);
     for (size_t i = 0; i < f->path_count; i++)
@@ -38,14 +41,11 @@ static void put_forest(void *state, pfw_buf *out)
 
 static bool take_figures(pfw_tree_figures *figures, bool keeps_lanes, pfw_cursor *in)
 {
-    pfw_tree_figures other;
-    pfw_get_words(in, &other, offsetof(pfw_tree_figures, left_out));
-    figures->leaves += other.leaves;
-    if (!keeps_lanes) { /* else pfw_tree_complete counts these */
-        figures->nodes += other.nodes;
-        figures->processes += other.processes;
-        figures->threads += other.threads;
-    }
+    figures->leaves += pfw_get_varint(in);
+    /* Of lanes that are kept, pfw_tree_complete counts these. */
+    figures->nodes += pfw_get_varint(in) * !keeps_lanes;
+    figures->processes += pfw_get_varint(in) * !keeps_lanes;
+    figures->threads += pfw_get_varint(in) * !keeps_lanes;
     size_t size = pfw_get_count(in) * sizeof(pfw_level);
     if (figures->levels.size < size)
         pfw_buf_repeat(&figures->levels, 0, size - figures->levels.size);
@@ -90,7 +90,8 @@ pfw_status pfw_join_trees(pfw_trace *trace, pfw_tree *tree, pfw_call_paths *cons
             return pfw_fail_memory(err);
     }
     forest f = {tree, paths, path_count, keeps_lanes};
-    return pfw_team_reduce(trace, put_forest, take_forest, &f, err);
+    return pfw_reduce_state(trace, &(pfw_reducer){.save = put_forest, .load = take_forest}, &f,
+                            PFW_OK, err);
 }
 
 /* ---- Serving. A request is 1 + the place of a lane, or 0 for the end. ---- */

@@ -10,8 +10,8 @@
 #include <pfw/call_tree.h>
 
 #include "base/map.h"
+#include "exec/tables.h"
 #include "model/spans/spans.h"
-#include "output/writer.h"
 
 #define PFW_NO_PARENT UINT32_MAX
 
@@ -129,6 +129,7 @@ bool pfw_visit_args(const char *json, pfw_buf work[2], pfw_arg_visitor visit, vo
 bool pfw_figures_add_lane(pfw_tree_figures *figures,
                           const pfw_lane *lane); /* false if out of memory */
 double pfw_level_mean(const pfw_level *level);   /* in microseconds */
+void pfw_tabulate_levels(const pfw_tree_figures *figures, pfw_table_builder *table);
 void pfw_write_tree_figures(const pfw_tree_figures *figures, pfw_writer *writer);
 
 /* paths.c: the tree merged by call path. Starts zeroed, with max_depth set. */
@@ -166,6 +167,8 @@ void pfw_call_paths_put(const pfw_call_paths *paths, pfw_buf *out);
 bool pfw_call_paths_take(pfw_call_paths *paths, const pfw_buf *ids, pfw_cursor *in);
 
 /* paths_write.c */
+void pfw_tabulate_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
+                        pfw_table_builder *table);
 void pfw_write_call_paths(const pfw_call_paths *paths, const pfw_dictionary *dictionary,
                           bool folded, pfw_writer *writer);
 

@@ -6,11 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/options.h"
-#include "output/table_file.h"
 
 #define MEMBER(name) PFW_MEMBER(pfw_compare_options, name)
 
-static const char *const sort_choices[] = {"regression", "duration", "count", "name", NULL};
+static const char *const table_choices[] = {"changes", NULL};
 
 const pfw_option pfw_options_of_compare[] = {
     {.name = "config",
@@ -52,8 +51,10 @@ const pfw_option pfw_options_of_compare[] = {
      .value = "ORDER",
      .type = PFW_OPTION_TEXT,
      MEMBER(sort),
-     .choices = sort_choices,
-     .help = "the order of operations (default: the worst regression first)"},
+     .help = "the order of operations: regression (the default), duration, count or name; in the "
+             "table also any COLUMN[:asc]"},
+    PFW_TABLE_OPTION(pfw_compare_options, table_choices),
+    PFW_ROW_OPTIONS(pfw_compare_options, 'n'),
     {.name = "baseline-index-dir",
      .value = "DIR",
      .type = PFW_OPTION_TEXT,
@@ -106,7 +107,7 @@ static void free_comparison(void *state)
     }
     pfw_buf_free(&c->sections);
     pfw_buf_free(&c->outcomes);
-    pfw_buf_free(&c->rows);
+    pfw_table_choice_free(&c->table);
     pfw_dictionary_free(&c->dictionary);
     pfw_arena_free(&c->arena);
     free(c);
@@ -318,7 +319,7 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     if (!c)
         return pfw_fail_memory(err);
     c->dictionary = PFW_DICTIONARY_INIT;
-    c->table = (pfw_table){.free_state = free_comparison, .state = c};
+    c->table.select.table = (pfw_table){.free_owner = free_comparison, .owner = c};
     pfw_filter filter;
     scanner s = {
         .filter = &filter, .writer = writer, .output_path = writer ? writer->output.path : NULL};
@@ -331,6 +332,11 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
         return pfw_fail(err, PFW_EINVAL,
                         "%s is both the config and the output; write to another file",
                         s.output_path);
+    const pfw_writer *target = writer ? writer : &(pfw_writer){.output.format = PFW_FORMAT_ARROW};
+    pfw_take_sort(&c->options.sort, "regression duration count name", &c->options.table, target);
+    if (pfw_wants_table(&c->options.table, target))
+        PFW_TRY(pfw_choose_table(&c->table, pfw_comparison_tables, "changes", &c->options.table, c,
+                                 err));
     PFW_TRY(pfw_read_comparison(c, &s.overridden, err));
     PFW_TRY(settle_filter(c, &filter, &s.has_default_filter, err));
     PFW_TRY(plan_folds(c, err));
@@ -339,8 +345,10 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     pfw_status st = read_runs(c, &s, err);
     if (writer && pfw_scan_completed(st))
         PFW_TRY(pfw_writer_open(writer, NULL, err));
-    if (pfw_scan_completed(st) && !(pfw_grow_outcomes(c) && pfw_lay_out_changes(c)))
+    if (pfw_scan_completed(st) && !pfw_grow_outcomes(c))
         return pfw_fail_memory(err);
+    if (pfw_scan_completed(st) && c->table.kind)
+        PFW_TRY(pfw_build_chosen(&c->table, c, err));
     c->elapsed_ms = pfw_now_ms() - started;
     return st;
 }
@@ -349,21 +357,19 @@ pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filte
                        const pfw_compare_options *options, const pfw_output *output,
                        pfw_compare_summary *summary, pfw_error *err)
 {
-    static const pfw_format formats[] = {PFW_FORMAT_TABLE,  PFW_FORMAT_JSON,  PFW_FORMAT_CSV,
-                                         PFW_FORMAT_NDJSON, PFW_FORMAT_ARROW, 0};
     pfw_writer writer = {0};
     pfw_comparison *c = NULL;
     pfw_buf text = {0};
-    pfw_status st = pfw_writer_init(&writer, output, formats, err);
+    pfw_status st = pfw_writer_init(&writer, output, pfw_table_formats, err);
     if (st == PFW_OK)
         st = compare(trace_options, filter, options, &writer, &c, err);
     if (c && pfw_scan_completed(st)) {
-        if (writer.output.format == PFW_FORMAT_TABLE)
-            pfw_comparison_text(c, &text);
+        if (c->table.kind)
+            pfw_write_table(&writer, &c->table.select.table, NULL);
         else if (writer.output.format == PFW_FORMAT_JSON)
             pfw_comparison_json(c, &text);
         else
-            pfw_write_table(&writer, &c->table, NULL);
+            pfw_comparison_text(c, &text);
         pfw_write_buf(&writer, &text);
         st = pfw_writer_commit(&writer, st, err);
     }
@@ -371,7 +377,7 @@ pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filte
                                  .compared = c && c->has_judged && !c->has_empty_run,
                                  .regressions = c ? c->regressions : 0};
     pfw_result_write(summary, &found, sizeof found);
-    pfw_table_free(c ? &c->table : NULL);
+    pfw_table_free(c ? &c->table.select.table : NULL);
     pfw_buf_free(&text);
     pfw_writer_close(&writer);
     return st;
@@ -384,8 +390,8 @@ pfw_status pfw_compare_table(const pfw_options *trace_options, const pfw_filter 
         return pfw_fail(err, PFW_EINVAL, "no place for the table");
     pfw_comparison *c = NULL;
     pfw_status st = compare(trace_options, filter, options, NULL, &c, err);
-    *table = c && pfw_scan_completed(st) ? &c->table : NULL;
+    *table = c && pfw_scan_completed(st) ? &c->table.select.table : NULL;
     if (c && !*table)
-        pfw_table_free(&c->table);
+        free_comparison(c);
     return st;
 }

@@ -5,8 +5,7 @@
 #include <pfw/analysis.h>
 
 #include "exec/fold/fold.h"
-#include "output/writer.h"
-#include "table/table.h"
+#include "exec/tables.h"
 
 enum { PFW_BASELINE, PFW_VARIANT, PFW_SIDES };
 
@@ -83,7 +82,7 @@ typedef struct {
 } pfw_compare_node;
 
 typedef struct {
-    pfw_table table;
+    pfw_table_choice table;
     pfw_compare_options options; /* valid only during the call */
     pfw_buf sections;            /* of pfw_section * */
     bool has_nodes;              /* from a config file */
@@ -95,17 +94,11 @@ typedef struct {
     pfw_dictionary dictionary;
     pfw_fold *folds;  /* three for each section */
     pfw_buf outcomes; /* of pfw_compare_node */
-    pfw_buf rows;     /* of pfw_change_row */
     uint64_t regressions;
     bool has_judged, has_empty_run;
     int64_t elapsed_ms;
     pfw_arena arena;
 } pfw_comparison;
-
-typedef struct {
-    pfw_text path;
-    const pfw_change *change;
-} pfw_change_row;
 
 enum { PFW_FOLDS_PER_SECTION = 3, PFW_RUN_LEVEL_CHANGES = 6 };
 
@@ -142,7 +135,7 @@ bool pfw_grow_outcomes(pfw_comparison *c);
 
 /* present.c and text.c */
 
-bool pfw_lay_out_changes(pfw_comparison *c);
+extern const pfw_table_kind pfw_comparison_tables[];
 void pfw_comparison_json(const pfw_comparison *c, pfw_buf *out);
 void pfw_comparison_text(const pfw_comparison *c, pfw_buf *out);
 

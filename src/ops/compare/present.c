@@ -7,12 +7,6 @@
 static const char *const significances[] = {"NEGLIGIBLE", "SMALL", "MEDIUM", "LARGE"};
 static const char *const side_names[PFW_SIDES] = {"baseline", "variant"};
 
-static pfw_datum *put_text(pfw_datum *cell, pfw_text text)
-{
-    pfw_datum_set(cell, pfw_text_value(PFW_STRING, text));
-    return cell + 1;
-}
-
 /* Each is null where Cohen's d does not apply. */
 static double effect_of(const pfw_change *change)
 {
@@ -25,10 +19,8 @@ static pfw_value significance_of(const pfw_change *change)
     return change->has_effect ? pfw_text_value(PFW_STRING, word) : PFW_NO_VALUE;
 }
 
-static void fill_row(void *state, size_t index, pfw_datum *cell)
+static void add_row(pfw_table_builder *table, pfw_text path, const pfw_change *change)
 {
-    const pfw_change_row *row = &PFW_ITEMS(&((pfw_comparison *)state)->rows, pfw_change_row)[index];
-    const pfw_change *change = row->change;
     const double reals[] = {change->value[PFW_BASELINE],
                             change->value[PFW_VARIANT],
                             change->deviation[PFW_BASELINE],
@@ -36,47 +28,49 @@ static void fill_row(void *state, size_t index, pfw_datum *cell)
                             change->delta,
                             change->percent,
                             effect_of(change)};
-    cell = put_text(cell, row->path);
-    cell = put_text(cell, pfw_text_of(change->group));
-    cell = put_text(cell, pfw_text_of(change->name));
+    pfw_cell_text(table, path);
+    pfw_cell_string(table, change->group);
+    pfw_cell_string(table, change->name);
     for (size_t i = 0; i < PFW_COUNT(reals); i++)
-        pfw_datum_set_real(cell++, reals[i]);
-    pfw_datum_set(cell++, significance_of(change));
-    pfw_datum_set(cell, (pfw_value){.kind = PFW_BOOL, .number = change->is_regression});
+        pfw_cell_real(table, reals[i]);
+    pfw_cell(table, significance_of(change));
+    pfw_cell_bool(table, change->is_regression);
 }
 
-#define HEADING(text, kind) {.name = {text, sizeof(text) - 1}, .type = PFW_ARROW_##kind}
-
-bool pfw_lay_out_changes(pfw_comparison *c)
+static void build_changes(void *state, pfw_table_builder *table)
 {
-    static const pfw_heading headings[] = {
-        HEADING("node_path", TEXT),       HEADING("metric_group", TEXT),
-        HEADING("metric_name", TEXT),     HEADING("baseline", DOUBLE),
-        HEADING("variant", DOUBLE),       HEADING("baseline_stdev", DOUBLE),
-        HEADING("variant_stdev", DOUBLE), HEADING("delta", DOUBLE),
-        HEADING("pct_change", DOUBLE),    HEADING("cohens_d", DOUBLE),
-        HEADING("significance", TEXT),    HEADING("is_regression", BOOL)};
+    static const pfw_heading headings[] = {PFW_TEXT_KEY("node_path"),
+                                           PFW_TEXT_KEY("metric_group"),
+                                           PFW_TEXT_KEY("metric_name"),
+                                           PFW_REALS("baseline"),
+                                           PFW_REALS("variant"),
+                                           PFW_REALS("baseline_stdev"),
+                                           PFW_REALS("variant_stdev"),
+                                           PFW_REALS("delta"),
+                                           PFW_REALS("pct_change"),
+                                           PFW_REALS("cohens_d"),
+                                           PFW_TEXTS("significance"),
+                                           PFW_FLAGS("is_regression"),
+                                           PFW_NO_HEADING};
+    const pfw_comparison *c = state;
+    pfw_buf path = {0};
+    pfw_add_columns(table, headings);
     for (size_t i = 0; i < PFW_LENGTH(&c->outcomes, pfw_compare_node); i++) {
         const pfw_compare_node *outcome = &PFW_ITEMS(&c->outcomes, pfw_compare_node)[i];
         if (!outcome->present[PFW_BASELINE] && !outcome->present[PFW_VARIANT])
             continue;
-        char *path = pfw_arena_alloc(&c->arena, outcome->path.size + sizeof "/SUMMARY");
-        if (!path)
-            return false;
-        char *end = stpcpy(mempcpy(path, outcome->path.data, outcome->path.size),
-                           outcome->kind == PFW_NODE_OPERATION ? "" : "/SUMMARY");
+        path.size = 0;
+        pfw_buf_text(&path, outcome->path);
+        pfw_buf_string(&path, outcome->kind == PFW_NODE_OPERATION ? "" : "/SUMMARY");
         for (size_t k = 0; k < outcome->change_count; k++)
             if (!pfw_change_is_blank(&outcome->changes[k]))
-                pfw_buf_add(&c->rows,
-                            &(pfw_change_row){pfw_text_between(path, end), &outcome->changes[k]},
-                            sizeof(pfw_change_row));
+                add_row(table, pfw_buf_view(&path), &outcome->changes[k]);
     }
-    c->table.headings = headings;
-    c->table.columns = PFW_COUNT(headings);
-    c->table.rows = PFW_LENGTH(&c->rows, pfw_change_row);
-    c->table.fill = fill_row;
-    return !c->rows.failed;
+    table->cells.failed |= path.failed;
+    pfw_buf_free(&path);
 }
+
+const pfw_table_kind pfw_comparison_tables[] = {{"changes", build_changes}, {0}};
 
 static void put_metrics(const pfw_compare_node *outcome, pfw_buf *out)
 {

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "event/key.h"
-#include "output/rows.h"
-#include "scan/prepare.h"
+#include "exec/steps.h"
 
 #define MEMBER(name) PFW_MEMBER(pfw_count_options, name)
 
@@ -14,6 +13,8 @@ const pfw_option pfw_options_of_count[] = {
      .type = PFW_OPTION_FIELDS,
      MEMBER(by),
      .help = "count per value of these fields, largest count first"},
+    PFW_SORT_OPTION(pfw_count_options, table.sort),
+    PFW_ROW_OPTIONS(pfw_count_options, 'n'),
     {0},
 };
 
@@ -25,9 +26,10 @@ pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count
     pfw_totals totals = {0};
     pfw_status st = pfw_prepare_together(trace, filter, NULL, &plan, err);
     if (st == PFW_OK)
-        st = pfw_scan(trace,
-                      &(pfw_consumer){.query = &plan.query, .range = plan.part, .tuning.small_blocks = true},
-                      &totals, err);
+        st = pfw_scan(
+            trace,
+            &(pfw_consumer){.query = &plan.query, .range = plan.part, .tuning.small_blocks = true},
+            &totals, err);
     *count = totals.events_matched;
     pfw_plan_free(&plan);
     return st;
@@ -41,9 +43,11 @@ typedef struct {
 enum { MOST_FIELDS = 64 };
 
 typedef struct {
+    pfw_trace *trace;
+    const char *by;
     pfw_field_list fields;
     pfw_field_watch watch;
-    pfw_map *groups; /* by worker */
+    pfw_map groups; /* of group, by pfw_key_add; each worker has such a map too */
 } counter;
 
 static group *find_group(const counter *c, pfw_map *groups, const pfw_value *values, pfw_buf *key)
@@ -76,7 +80,7 @@ static bool count_shape(const counter *c, const pfw_selected_chunk *selected,
             changed = changed || !pfw_value_same(value, values[i]);
             values[i] = value;
         }
-        if (changed && !(last = find_group(c, &c->groups[selected->worker], values, key)))
+        if (changed && !(last = find_group(c, selected->local, values, key)))
             return false;
         last->count += step;
     }
@@ -114,14 +118,22 @@ static bool merge_group(pfw_map *into, pfw_text key, const group *part)
     return true;
 }
 
-static bool merge_groups(pfw_map *into, pfw_map *from)
+static bool merge_groups(void *state, void *local)
 {
-    for (size_t i = 0; i < from->count; i++) {
+    pfw_map *into = &((counter *)state)->groups, *from = local;
+    if (!into->count) {
+        *into = *from;
+        *from = (pfw_map){0};
+    }
+    for (size_t i = 0; i < from->count; i++)
         if (!merge_group(into, from->entries[i]->key, PFW_VALUE(from->entries[i], group)))
             return false;
-    }
-    pfw_map_free(from);
     return true;
+}
+
+static void free_groups(void *groups)
+{
+    pfw_map_free(groups);
 }
 
 static void put_counts(void *state, pfw_buf *out)
@@ -129,9 +141,9 @@ static void put_counts(void *state, pfw_buf *out)
     const counter *c = state;
     for (size_t i = 0; i < c->fields.count; i++)
         pfw_put_varint(out, c->watch.seen[i]);
-    for (size_t i = 0; i < c->groups->count; i++) {
-        pfw_put_text(out, c->groups->entries[i]->key);
-        pfw_put_words(out, PFW_VALUE(c->groups->entries[i], group), sizeof(group));
+    for (size_t i = 0; i < c->groups.count; i++) {
+        pfw_put_text(out, c->groups.entries[i]->key);
+        pfw_put_words(out, PFW_VALUE(c->groups.entries[i], group), sizeof(group));
     }
 }
 
@@ -144,7 +156,7 @@ static bool take_counts(void *state, pfw_cursor *in)
         pfw_text key = pfw_get_text(in);
         group part;
         pfw_get_words(in, &part, sizeof part);
-        if (!merge_group(c->groups, key, &part))
+        if (!merge_group(&c->groups, key, &part))
             return false;
     }
     return true;
@@ -164,94 +176,83 @@ static int by_count_then_key(const void *a, const void *b)
     return pfw_text_compare(x->key, y->key);
 }
 
-static void write_groups(const counter *c, pfw_map *groups, pfw_writer *writer)
+static pfw_status finish(void *state, pfw_error *err)
 {
-    size_t count = c->fields.count;
-    pfw_text names[MOST_FIELDS + 1];
-    pfw_value values[MOST_FIELDS + 1];
-    names[count] = pfw_text_of("count");
-    for (size_t i = 0; i < count; i++) {
-        bool clashes = pfw_text_is(c->fields.paths[i], "count");
-        names[i] = clashes ? pfw_text_of("args.count") : c->fields.paths[i];
+    (void)err;
+    counter *c = state;
+    if (c->groups.count) {
+        qsort(c->groups.entries, c->groups.count, sizeof(pfw_entry *), by_count_then_key);
+        pfw_watch_report(&c->watch, c->trace);
     }
-    if (groups->count)
-        qsort(groups->entries, groups->count, sizeof(pfw_entry *), by_count_then_key);
-
-    pfw_rows rows = {.writer = writer, .names = names, .count = count + 1};
-    pfw_buf line = {0};
-    for (size_t k = 0; k < groups->count && writer->failure.code == PFW_OK; k++) {
-        const group *g = PFW_VALUE(groups->entries[k], group);
-        const char *p = groups->entries[k]->key.data;
-        for (size_t i = 0; i < count; i++)
-            values[i] = pfw_key_next(&p, g->unquoted >> i & 1);
-        values[count] = pfw_fixed_value((int64_t)g->count, 0);
-        line.size = 0;
-        pfw_rows_format(&rows, values, &line);
-        if (line.failed)
-            pfw_write_buf(writer, &line);
-        else
-            pfw_rows_write(&rows, pfw_buf_view(&line));
-    }
-    pfw_rows_end(&rows);
-    pfw_rows_free(&rows);
-    pfw_buf_free(&line);
+    return PFW_OK;
 }
 
-static pfw_status count_groups(counter *c, pfw_trace *trace, const pfw_plan *plan,
-                               pfw_writer *writer, pfw_error *err)
+static void build_table(void *state, pfw_table_builder *table)
 {
-    pfw_consumer consumer = {.query = &plan->query,
-                             .range = plan->part,
-                             .needs = c->fields.needs,
-                             .add = add_batch,
-                             .state = c};
-    pfw_totals totals;
-    PFW_TRY(pfw_writer_open_for(writer, trace, err));
-    pfw_status st = pfw_scan(trace, &consumer, &totals, err);
-    if (!pfw_scan_completed(st))
-        return st;
-    for (unsigned i = 1; i < trace->options.threads; i++)
-        if (!merge_groups(&c->groups[0], &c->groups[i]))
-            return pfw_fail_memory(err);
-    PFW_TRY(pfw_team_reduce(trace, put_counts, take_counts, c, err));
-    if (!pfw_leads(trace))
-        return st;
-    write_groups(c, &c->groups[0], writer);
-    if (totals.events_matched)
-        pfw_watch_report(&c->watch, trace);
-    return pfw_writer_commit(writer, st, err);
+    const counter *c = state;
+    for (size_t i = 0; i < c->fields.count; i++) {
+        pfw_text path = c->fields.paths[i];
+        pfw_add_column(
+            table,
+            (pfw_heading){.name = pfw_text_is(path, "count") ? pfw_text_of("args.count") : path,
+                          .type = pfw_path_is_hash(path) ? PFW_ARROW_TEXT : PFW_ARROW_INT,
+                          .is_key = true});
+    }
+    pfw_add_column(table, (pfw_heading)PFW_COUNTS("count"));
+    for (size_t k = 0; k < pfw_rows_wanted(table, c->groups.count); k++) {
+        const group *g = PFW_VALUE(c->groups.entries[k], group);
+        const char *p = c->groups.entries[k]->key.data;
+        for (size_t i = 0; i < c->fields.count; i++)
+            pfw_cell_borrowed(table, pfw_key_next(&p, g->unquoted >> i & 1));
+        pfw_cell_count(table, g->count);
+    }
 }
 
-static pfw_status read_fields(counter *c, const char *fields, pfw_error *err)
+static pfw_status begin(void *state, pfw_op_call *call, pfw_error *err)
 {
-    PFW_TRY(pfw_field_list_parse(&c->fields, pfw_text_of(fields ? fields : ""), err));
+    counter *c = state;
+    const pfw_table_options *table = &call->table;
+    if (!c->by && (table->having || table->columns || table->sort || table->limit))
+        return pfw_fail(err, PFW_EINVAL,
+                        "a single count has no rows to choose from; count by some fields");
+    PFW_TRY(pfw_field_list_parse(&c->fields, pfw_text_of(c->by ? c->by : ""), err));
     if (c->fields.count > MOST_FIELDS)
         return pfw_fail(err, PFW_EINVAL, "more than the limit of %d fields", MOST_FIELDS);
     return pfw_watch_start(&c->watch, &c->fields, err);
 }
 
+static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
+{
+    static const pfw_reducer reducer = {.local_size = sizeof(pfw_map),
+                                        .merge = merge_groups,
+                                        .release = free_groups,
+                                        .save = put_counts,
+                                        .load = take_counts,
+                                        .finish = finish};
+    pfw_consumer consumer = {.query = &call->plan.query,
+                             .range = call->plan.part,
+                             .needs = ((counter *)state)->fields.needs,
+                             .add = add_batch,
+                             .state = state};
+    return pfw_reduce(call->trace, &consumer, &reducer, NULL, err);
+}
+
+pfw_status pfw_count_groups(pfw_trace *trace, const pfw_filter *filter,
+                            const pfw_count_options *options, const pfw_output *output,
+                            pfw_error *err)
+{
+    static const pfw_table_kind tables[] = {{"counts", build_table}, {0}};
+    counter c = {.trace = trace, .by = options->by};
+    pfw_op_call call = {.trace = trace, .filter = filter, .table = options->table};
+    pfw_status st = pfw_run_steps(&(pfw_steps){.tables = tables, .begin = begin, .scan = scan}, &c,
+                                  &call, output, err);
+    pfw_map_free(&c.groups);
+    pfw_field_list_free(&c.fields);
+    return st;
+}
+
 pfw_status pfw_count_by(pfw_trace *trace, const pfw_filter *filter, const char *fields,
                         const pfw_output *output, pfw_error *err)
 {
-    static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_CSV, PFW_FORMAT_NDJSON,
-                                         PFW_FORMAT_JSON, 0};
-    counter c = {0};
-    pfw_plan plan = {0};
-    pfw_writer writer = {0};
-    pfw_status st = pfw_writer_init(&writer, output, formats, err);
-    if (st == PFW_OK)
-        st = read_fields(&c, fields, err);
-    if (st == PFW_OK)
-        st = pfw_prepare_together(trace, filter, writer.output.path, &plan, err);
-    if (st == PFW_OK) {
-        c.groups = calloc(trace->options.threads, sizeof *c.groups);
-        st = c.groups ? count_groups(&c, trace, &plan, &writer, err) : pfw_fail_memory(err);
-    }
-    for (unsigned i = 0; c.groups && i < trace->options.threads; i++)
-        pfw_map_free(&c.groups[i]);
-    free(c.groups);
-    pfw_field_list_free(&c.fields);
-    pfw_plan_free(&plan);
-    pfw_writer_close(&writer);
-    return st;
+    return pfw_count_groups(trace, filter, &(pfw_count_options){.by = fields}, output, err);
 }

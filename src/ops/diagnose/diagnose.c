@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "exec/tables.h"
 #include "ops/diagnose/rules/findings.h"
-#include "output/writer.h"
 #include "json/writer.h"
 
 #define MEMBER(name) PFW_MEMBER(pfw_diagnosis_options, name)
@@ -13,7 +13,9 @@ static const char *const view_choices[] = {"file", "process", "time", NULL};
 static const char *const scope_choices[] = {"application", "temporary", "shared_memory", "system",
                                             NULL};
 static const char *const preset_choices[] = {"posix", "dlio", NULL};
-static const char *const sort_choices[] = {"time", "bytes", NULL};
+static const char *const table_choices[] = {"by_file", "by_process", "by_time",  "by_pattern",
+                                            "by_host", "by_layer",   "by_phase", "by_size",
+                                            "by_call", NULL};
 
 const pfw_option pfw_options_of_analyze[] = {
     {.name = "view",
@@ -22,6 +24,8 @@ const pfw_option pfw_options_of_analyze[] = {
      MEMBER(view),
      .choices = view_choices,
      .help = "print one table instead of the summary"},
+    PFW_TABLE_OPTION(pfw_diagnosis_options, table_choices),
+    PFW_ROW_OPTIONS(pfw_diagnosis_options, 'n'),
     {.name = "config",
      .value = "FILE",
      .type = PFW_OPTION_TEXT,
@@ -61,8 +65,7 @@ const pfw_option pfw_options_of_analyze[] = {
      .value = "ORDER",
      .type = PFW_OPTION_TEXT,
      MEMBER(sort),
-     .choices = sort_choices,
-     .help = "what ranks them (default: time)"},
+     .help = "what ranks them: time (the default) or bytes; in a table also any COLUMN[:asc]"},
     {.name = "buckets",
      .value = "N",
      .type = PFW_OPTION_NUMBER,
@@ -82,7 +85,9 @@ typedef struct {
     pfw_writer writer;
     pfw_diagnosis run, baseline;
     pfw_run_comparison comparison;
+    pfw_table_choice table;
     pfw_buf text;
+    bool has_result;
 } request;
 
 /* Frees a diagnosis, and returns whether any of its buffers had failed. */
@@ -112,9 +117,14 @@ static pfw_status set_up(request *r, const pfw_diagnosis_options *options, const
 {
     if (!r)
         return pfw_fail_memory(err);
-    PFW_TRY(pfw_settings_read(&r->settings, options, err));
-    PFW_TRY(pfw_writer_init(&r->writer, output,
-                            (pfw_format[]){PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0}, err));
+    pfw_diagnosis_options own;
+    PFW_TRY(pfw_options_read(&own, sizeof own, options, err));
+    own.struct_size = sizeof own;
+    PFW_TRY(pfw_writer_init(&r->writer, output, pfw_table_formats, err));
+    pfw_take_sort(&own.sort, "time bytes", &own.table, &r->writer);
+    if (pfw_wants_table(&own.table, &r->writer) && !own.table.limit)
+        own.table.limit = own.top;
+    PFW_TRY(pfw_settings_read(&r->settings, &own, err));
     if (r->settings.options.heatmap && r->writer.output.format != PFW_FORMAT_JSON)
         return pfw_fail(err, PFW_EINVAL, "only JSON has the heat map");
     if (pfw_is_same_file(r->settings.options.config, r->writer.output.path))
@@ -128,11 +138,11 @@ static pfw_status examine(request *r, pfw_diagnosis *d, pfw_trace *trace, const 
 {
     if (!trace)
         return pfw_fail(err, PFW_EINVAL, "no trace given");
-    if (pfw_leads(trace))
+    if (pfw_holds_result(trace, PFW_OK))
         PFW_TRY(pfw_writer_check_path(&r->writer, err));
     pfw_status st =
         pfw_profile_make(&d->profile, trace, filter, &r->settings, r->writer.output.path, err);
-    if (!pfw_scan_completed(st) || !pfw_leads(trace))
+    if (!pfw_holds_result(trace, st))
         return st;
     pfw_writer_restrict(&r->writer, pfw_sources_of(trace));
     d->work.profile = &d->profile;
@@ -146,14 +156,19 @@ static pfw_status finish(request *r, pfw_status status, pfw_error *err)
 {
     if (!r)
         return status;
+    bool has_table = r->has_result && r->table.kind;
+    if (r->has_result)
+        (void)pfw_writer_open(&r->writer, NULL, &r->writer.failure);
+    if (has_table)
+        pfw_write_chosen(&r->table, &r->run, &r->writer, NULL);
     r->text.failed |= r->comparison.warnings.failed;
     r->text.failed |= release(&r->run);
     r->text.failed |= release(&r->baseline);
-    if (r->text.size || r->text.failed) {
-        (void)pfw_writer_open(&r->writer, NULL, &r->writer.failure);
+    if (r->has_result) {
         pfw_write_buf(&r->writer, &r->text);
         status = pfw_writer_commit(&r->writer, status, err);
     }
+    pfw_table_choice_free(&r->table);
     pfw_buf_free(&r->comparison.warnings);
     pfw_buf_free(&r->text);
     pfw_writer_close(&r->writer);
@@ -167,10 +182,23 @@ static pfw_status analyze(request *r, pfw_trace *trace, const pfw_filter *filter
     unsigned view = PFW_VIEW_ALL;
     if (r->settings.options.view)
         PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time", &view, err));
+    const pfw_table_options *table = &r->settings.options.table;
+    r->run.profile.settings = &r->settings;
+    r->run.profile.dictionary = PFW_DICTIONARY_INIT;
+    r->run.work.profile = &r->run.profile;
+    if (view != PFW_VIEW_ALL && table->name)
+        return pfw_fail(err, PFW_EINVAL, "ask for a view or for a table, not for both");
+    if (pfw_wants_table(table, &r->writer))
+        PFW_TRY(pfw_choose_table(&r->table, pfw_analysis_tables,
+                                 pfw_analysis_tables[view == PFW_VIEW_ALL ? 0 : view].name, table,
+                                 &r->run, err));
     pfw_status st = examine(r, &r->run, trace, filter, err);
-    if (!pfw_scan_completed(st) || !pfw_leads(trace))
+    if (!(r->has_result = pfw_holds_result(trace, st)))
         return st;
-    if (r->writer.output.format == PFW_FORMAT_JSON) {
+    if (r->table.kind) {
+        for (size_t i = 0; i < r->run.caveat_count; i++)
+            pfw_say(trace, PFW_NOTE, "%s", pfw_buf_terminate(&r->run.caveats[i].text));
+    } else if (r->writer.output.format == PFW_FORMAT_JSON) {
         pfw_analysis_json(&r->run, view, &r->text);
         pfw_buf_char(&r->text, '\n');
     } else {
@@ -210,8 +238,9 @@ static void write_diagnosis(request *r)
 static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_filter *filter,
                            pfw_error *err)
 {
-    if (r->settings.options.view)
-        return pfw_fail(err, PFW_EINVAL, "a diagnosis has no view");
+    if (r->settings.options.view || pfw_wants_table(&r->settings.options.table, &r->writer))
+        return pfw_fail(err, PFW_EINVAL,
+                        "a diagnosis is text or JSON; analyze has the views and tables");
     if (traces[1] && pfw_has_team(traces[0]) != pfw_has_team(traces[1]))
         return pfw_fail(err, PFW_EINVAL, "a run and its baseline need the same team");
     pfw_status result = PFW_OK;
@@ -221,12 +250,12 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
         if (!pfw_scan_completed(st))
             return st;
         result = st != PFW_OK ? st : result;
-        if (!pfw_leads(traces[i]))
+        if (!pfw_holds_result(traces[i], st))
             continue;
         pfw_apply_rules(d);
         pfw_reach_verdict(d);
     }
-    if (!pfw_leads(traces[0]))
+    if (!(r->has_result = pfw_holds_result(traces[0], result)))
         return result;
     if (traces[1]) {
         r->comparison = (pfw_run_comparison){.before = &r->baseline, .after = &r->run};

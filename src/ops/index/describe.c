@@ -86,7 +86,8 @@ pfw_status pfw_index_describe(pfw_trace *trace, const pfw_filter *filter, int no
                              .range = plan.part,
                              .ordered = true,
                              .quiet = true,
-                             .metadata = !no_metadata && !plan.no_metadata ? PFW_METADATA_KEPT : PFW_METADATA_IGNORED,
+                             .metadata = !no_metadata && !plan.no_metadata ? PFW_METADATA_KEPT
+                                                                           : PFW_METADATA_IGNORED,
                              .reads = PFW_READS_OUTLINES,
                              .index.need = PFW_INDEX_READ_ONLY,
                              .emit = add_outlines,
@@ -120,8 +121,10 @@ static pfw_status write_tables(pfw_trace *trace, pfw_context *set, pfw_writer *w
     static const char *const names[PFW_HASH_KINDS] = {"host", "file", "string"};
     PFW_TRY(pfw_trace_begin(trace, writer->output.path, err));
     PFW_TRY(pfw_writer_open(writer, trace, err));
-    pfw_consumer consumer = {
-        .needs = PFW_NEED_FACTS, .reads = PFW_READS_CONTEXTS, .end_file = pfw_absorb_file, .state = set};
+    pfw_consumer consumer = {.needs = PFW_NEED_FACTS,
+                             .reads = PFW_READS_CONTEXTS,
+                             .end_file = pfw_absorb_file,
+                             .state = set};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);
     if (!pfw_scan_completed(st))
         return st;

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/options.h"
-#include "scan/scan.h"
+#include "scan/reduce.h"
 
 #define MEMBER(name) PFW_MEMBER(pfw_index_options, name)
 
@@ -103,9 +103,9 @@ pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *given,
         PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
         t.summary.entries_dropped += result.dropped_entries;
     }
-    if (pfw_scan_completed(st))
-        PFW_TRY(pfw_team_reduce(trace, put_summary, take_summary, &t.summary, err));
-    if (!pfw_leads(trace))
+    st = pfw_reduce_state(trace, &(pfw_reducer){.save = put_summary, .load = take_summary},
+                          &t.summary, st, err);
+    if (!pfw_holds_result(trace, st))
         return st;
     uint64_t usable = trace->input_count - t.summary.files_failed;
     t.summary.files_indexed = PFW_MIN(t.summary.files_indexed, usable);
@@ -113,7 +113,7 @@ pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *given,
     t.summary.index_bytes = result.bytes;
     pfw_result_write(summary, &t.summary, sizeof t.summary);
 
-    if (pfw_scan_completed(st) && result.write_error.code != PFW_OK) {
+    if (result.write_error.code != PFW_OK) {
         pfw_error_within(err, &result.write_error,
                          "cannot write the index; --index-dir can name a writable place");
         return result.write_error.code;

@@ -3,7 +3,7 @@
 #define PFW_OPS_READ_READ_H
 
 #include "scan/prepare.h"
-#include "table/arrow/convert.h"
+#include "table/arrow/packed_rows.h"
 
 typedef struct {
     pfw_trace *trace;

@@ -85,13 +85,13 @@ static pfw_status read_all(pfw_reader *r, pfw_summary *summary, pfw_error *err)
 {
     if (r->options.as_view) {
         pfw_view_options view = {.struct_size = sizeof view, .no_metadata = r->options.no_metadata};
-        pfw_converter converter = {.schema = r->schema ? pfw_schema_hold(r->schema) : NULL,
-                                   .batch_rows = r->options.batch_rows,
-                                   .sink = enqueue,
-                                   .sink_state = r};
+        pfw_batcher batcher = {.schema = r->schema ? pfw_schema_hold(r->schema) : NULL,
+                               .batch_rows = r->options.batch_rows,
+                               .sink = enqueue,
+                               .sink_state = r};
         pfw_status st =
-            pfw_view_as_batches(r->trace, &r->filter, &view, NULL, &converter, summary, err);
-        pfw_converter_free(&converter);
+            pfw_view_as_batches(r->trace, &r->filter, &view, NULL, &batcher, summary, err);
+        pfw_batcher_free(&batcher);
         return st;
     }
     pfw_plan plan = {0};

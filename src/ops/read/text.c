@@ -174,14 +174,16 @@ pfw_status pfw_read_text(pfw_read *read, bool whole_lines, pfw_error *err)
                   .start_byte = c.range.start_byte - (c.range.start_byte > 0)},
         .ordered = true,
         .reads = PFW_READS_TEXT,
-        .index.need = c.range.last_line || c.range.end_byte ? PFW_INDEX_READ_ONLY : PFW_INDEX_AS_BY_PRODUCT,
+        .index.need =
+            c.range.last_line || c.range.end_byte ? PFW_INDEX_READ_ONLY : PFW_INDEX_AS_BY_PRODUCT,
         .add = add_text,
         .emit = emit_text,
         .end_file = end_file,
         .state = &c,
     };
-    pfw_status st = consumer.index.need == PFW_INDEX_READ_ONLY ? scan_each_file(&c, &consumer, err)
-                                      : pfw_scan(read->trace, &consumer, &read->totals, err);
+    pfw_status st = consumer.index.need == PFW_INDEX_READ_ONLY
+                        ? scan_each_file(&c, &consumer, err)
+                        : pfw_scan(read->trace, &consumer, &read->totals, err);
     pfw_buf_free(&c.unfinished);
     return st;
 }

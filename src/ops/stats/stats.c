@@ -11,7 +11,9 @@
 static const char *const report_choices[] = {
     "summary",  "categories", "names",          "pid_tids", "time_range",
     "duration", "top-names",  "top-categories", "detailed", NULL};
-static const char *const sort_choices[] = {"duration", "count", "bytes", "name", NULL};
+static const char *const table_choices[] = {"names",  "categories", "threads",
+                                            "groups", "traces",     NULL};
+#define ORDERS "duration count bytes name"
 
 const pfw_option pfw_options_of_stats[] = {
     {.name = "report",
@@ -32,8 +34,8 @@ const pfw_option pfw_options_of_stats[] = {
      .value = "ORDER",
      .type = PFW_OPTION_TEXT,
      MEMBER(sort),
-     .choices = sort_choices,
-     .help = "what ranks a list (default: total duration)"},
+     .help = "what ranks a list: duration (the default), count, bytes or name; in a table also any "
+             "COLUMN[:asc]"},
     {.name = "top-n",
      .value = "N",
      .type = PFW_OPTION_NUMBER,
@@ -51,6 +53,8 @@ const pfw_option pfw_options_of_stats[] = {
      .type = PFW_OPTION_SWITCH,
      MEMBER(merge),
      .help = "in JSON, write one object for all files, as the text always is"},
+    PFW_TABLE_OPTION(pfw_stats_options, table_choices),
+    PFW_ROW_OPTIONS(pfw_stats_options, 0),
     {0},
 };
 
@@ -131,54 +135,70 @@ const pfw_metric *pfw_stats_metric(const pfw_statistics *s, const pfw_group *gro
     return NULL;
 }
 
-static pfw_status read_options(pfw_statistics *s, const pfw_stats_options *given, pfw_error *err)
+/* A table stands for the report that has its rows, and a report for its main table. */
+static pfw_status choose_table(pfw_statistics *s, pfw_op_call *call, pfw_error *err)
+{
+    static const char *const tables[] = {
+        [PFW_REPORT_SUMMARY] = "names",   [PFW_REPORT_CATEGORIES] = "categories",
+        [PFW_REPORT_NAMES] = "names",     [PFW_REPORT_THREADS] = "threads",
+        [PFW_REPORT_TOP_NAMES] = "names", [PFW_REPORT_TOP_CATEGORIES] = "categories",
+        [PFW_REPORT_DETAILED] = "groups"};
+    const char *own = tables[s->report], *name = call->table.name;
+    if (!own || (name && s->report != PFW_REPORT_SUMMARY && strcmp(own, name) != 0))
+        return pfw_fail(err, PFW_EINVAL,
+                        "that report does not have the table; ask for one of the two");
+    call->main_table = own;
+    s->report = name && strcmp(name, "groups") == 0 ? PFW_REPORT_DETAILED : s->report;
+    if (s->options.top && !call->table.limit)
+        call->table.limit = s->options.top;
+    return PFW_OK;
+}
+
+static pfw_status read_options(pfw_statistics *s, pfw_op_call *call, pfw_error *err)
 {
     pfw_stats_options *options = &s->options;
     unsigned report, ranking;
-    PFW_TRY(pfw_options_read(options, sizeof *options, given, err));
+    pfw_take_sort(&options->sort, ORDERS, &call->table, &call->writer);
     PFW_TRY(pfw_choose("report",
                        !options->report && options->group_by ? "detailed" : options->report,
                        "summary categories names pid_tids time_range duration top-names "
                        "top-categories detailed",
                        &report, err));
-    PFW_TRY(pfw_choose("order", options->sort, "duration count bytes name", &ranking, err));
+    PFW_TRY(pfw_choose("order", options->sort, ORDERS, &ranking, err));
     s->report = (pfw_report_kind)report;
     s->ranking = (pfw_stats_order)ranking;
     if (options->group_by && s->report != PFW_REPORT_DETAILED)
         return pfw_fail(err, PFW_EINVAL, "only the detailed report can be grouped by fields");
     if (options->top && (s->report == PFW_REPORT_TIME_RANGE || s->report == PFW_REPORT_DURATION))
         return pfw_fail(err, PFW_EINVAL, "the %s report has no list to shorten", options->report);
+    if (pfw_wants_table(&call->table, &call->writer))
+        return choose_table(s, call, err);
+    s->per_file = call->writer.output.format == PFW_FORMAT_JSON && !options->merge;
     return PFW_OK;
 }
 
-typedef struct {
-    pfw_field_list fields;
-    pfw_query has_size;
-    pfw_plan plan;
-    pfw_writer writer;
-} resources;
-
-/* Returns the number of folds through *count. */
-static pfw_status plan_folds(pfw_statistics *s, resources *r, size_t *count, pfw_error *err)
+static pfw_status begin(void *state, pfw_op_call *call, pfw_error *err)
 {
+    pfw_statistics *s = state;
+    PFW_TRY(read_options(s, call, err));
     static const pfw_text offset = {"offset", sizeof "offset" - 1};
     pfw_fold *first = &s->folds[0], *second = &s->folds[1];
     pfw_fold_key(first, s->per_file ? PFW_PART_INPUT : PFW_PART_NOTHING, "");
     *second = *first;
     first->accuracy = PFW_DEFAULT_ACCURACY;
-    *count = 2;
+    s->fold_count = 2;
     if (s->report == PFW_REPORT_DETAILED) {
         const char *fields = s->options.group_by ? s->options.group_by : "name";
-        PFW_TRY(pfw_field_list_parse(&r->fields, pfw_text_of(fields), err));
-        PFW_TRY(pfw_fold_key_by_names(first, &r->fields, err));
+        PFW_TRY(pfw_field_list_parse(&s->fields, pfw_text_of(fields), err));
+        PFW_TRY(pfw_fold_key_by_names(first, &s->fields, err));
         *second = *first;
-        second->query = &r->has_size;
+        second->query = &s->has_size;
         second->metrics = &offset;
         second->metric_count = 1;
         second->bandwidths = true;
         s->groups = &first->groups;
         s->transfers = &second->groups;
-        return pfw_query_add(&r->has_size, pfw_text_of("exists(io_kind) and exists(bytes)"), false,
+        return pfw_query_add(&s->has_size, pfw_text_of("exists(io_kind) and exists(bytes)"), false,
                              err);
     }
     pfw_fold_key(first, PFW_PART_FIELD, "cat");
@@ -187,7 +207,7 @@ static pfw_status plan_folds(pfw_statistics *s, resources *r, size_t *count, pfw
     pfw_fold_key(second, PFW_PART_FIELD, "tid");
     pfw_fold_key(second, PFW_PART_PROCESS_HOST, "");
     s->threads = &second->groups;
-    *count = s->report == PFW_REPORT_SUMMARY || s->report == PFW_REPORT_THREADS ? 2 : 1;
+    s->fold_count = s->report == PFW_REPORT_SUMMARY || s->report == PFW_REPORT_THREADS ? 2 : 1;
     return PFW_OK;
 }
 
@@ -231,60 +251,55 @@ static bool take_files(void *state, pfw_cursor *in)
     return true;
 }
 
-static bool roll_up(pfw_statistics *s)
+static pfw_status roll_up(void *state, pfw_error *err)
 {
+    pfw_statistics *s = state;
     const pfw_groups *from = &s->folds[0].groups;
-    return pfw_groups_roll_up(&s->all, from, NULL, 1, &s->dictionary) &&
-           (s->groups ||
-            (pfw_groups_roll_up(&s->categories, from, NULL, 2, &s->dictionary) &&
-             pfw_groups_roll_up(&s->names, from, (size_t[]){0, 2}, 2, &s->dictionary)));
+    bool ok =
+        pfw_groups_roll_up(&s->all, from, NULL, 1, &s->dictionary) &&
+        (s->groups || (pfw_groups_roll_up(&s->categories, from, NULL, 2, &s->dictionary) &&
+                       pfw_groups_roll_up(&s->names, from, (size_t[]){0, 2}, 2, &s->dictionary)));
+    return ok ? PFW_OK : pfw_fail_memory(err);
 }
 
-static pfw_status run(pfw_statistics *s, resources *r, const pfw_filter *filter, pfw_error *err)
+static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
 {
-    bool as_json = r->writer.output.format == PFW_FORMAT_JSON;
-    s->per_file = as_json && !s->options.merge;
-    pfw_fold_job job = {
-        .folds = s->folds, .dictionary = &s->dictionary, .end_file = end_file, .state = s};
-    PFW_TRY(plan_folds(s, r, &job.count, err));
-    PFW_TRY(pfw_prepare_together(s->trace, filter, r->writer.output.path, &r->plan, err));
-    PFW_TRY(pfw_writer_open_for(&r->writer, s->trace, err));
+    static const pfw_reducer files = {.save = put_files, .load = take_files, .finish = roll_up};
+    pfw_statistics *s = state;
+    pfw_fold_job job = {.folds = s->folds,
+                        .count = s->fold_count,
+                        .dictionary = &s->dictionary,
+                        .end_file = end_file,
+                        .state = s};
     if (!(s->files = pfw_arena_zero(&s->arena, s->trace->input_count * sizeof *s->files)))
         return pfw_fail_memory(err);
-    pfw_status st = pfw_run_folds(s->trace, &r->plan, &job, err);
-    if (!pfw_scan_completed(st))
-        return st;
+    pfw_status st = pfw_run_folds(s->trace, &call->plan, &job, err);
+    if (pfw_scan_completed(st))
+        PFW_TRY(pfw_check_fields(s->trace, &s->folds[0], &s->dictionary, err));
+    return pfw_reduce_state(s->trace, &files, s, st, err);
+}
 
-    PFW_TRY(pfw_check_fields(s->trace, &s->folds[0], &s->dictionary, err));
-    PFW_TRY(pfw_team_reduce(s->trace, put_files, take_files, s, err));
-    if (!pfw_leads(s->trace))
-        return st;
-    if (!roll_up(s))
-        return pfw_fail_memory(err);
-    (as_json ? pfw_stats_write_json : pfw_stats_write_text)(s, &r->writer);
-    return pfw_writer_commit(&r->writer, st, err);
+static void report(void *state, pfw_writer *writer)
+{
+    bool as_json = writer->output.format == PFW_FORMAT_JSON;
+    (as_json ? pfw_stats_write_json : pfw_stats_write_text)(state, writer);
 }
 
 pfw_status pfw_stats(pfw_trace *trace, const pfw_filter *filter, const pfw_stats_options *options,
                      const pfw_output *output, pfw_error *err)
 {
-    static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0};
+    static const pfw_steps steps = {pfw_stats_tables, begin, scan, report};
     pfw_statistics s = {.trace = trace, .dictionary = PFW_DICTIONARY_INIT};
-    resources r = {0};
-    pfw_status st = read_options(&s, options, err);
-    if (st == PFW_OK)
-        st = pfw_writer_init(&r.writer, output, formats, err);
-    if (st == PFW_OK)
-        st = run(&s, &r, filter, err);
+    PFW_TRY(pfw_options_read(&s.options, sizeof s.options, options, err));
+    pfw_op_call call = {.trace = trace, .filter = filter, .table = s.options.table};
+    pfw_status st = pfw_run_steps(&steps, &s, &call, output, err);
     pfw_groups *groups[] = {&s.folds[0].groups, &s.folds[1].groups, &s.all, &s.categories,
                             &s.names};
     for (size_t i = 0; i < PFW_COUNT(groups); i++)
         pfw_groups_clear(groups[i]);
     pfw_dictionary_free(&s.dictionary);
     pfw_arena_free(&s.arena);
-    pfw_field_list_free(&r.fields);
-    pfw_query_free(&r.has_size);
-    pfw_plan_free(&r.plan);
-    pfw_writer_close(&r.writer);
+    pfw_field_list_free(&s.fields);
+    pfw_query_free(&s.has_size);
     return st;
 }

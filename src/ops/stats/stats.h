@@ -1,11 +1,11 @@
-/* stats.h - what pfw_stats has found, for its two presentations. Private to this folder. */
+/* stats.h - what pfw_stats has found, for its reports and tables. Private to this folder. */
 #ifndef PFW_OPS_STATS_STATS_H
 #define PFW_OPS_STATS_STATS_H
 
 #include <pfw/analysis.h>
 
 #include "exec/fold/fold.h"
-#include "output/writer.h"
+#include "exec/steps.h"
 
 /* In the order of their names in pfw_stats_options. */
 typedef enum {
@@ -41,7 +41,10 @@ typedef struct {
     pfw_dictionary dictionary;
     pfw_arena arena;
 
+    pfw_field_list fields;
+    pfw_query has_size;
     pfw_fold folds[2];
+    size_t fold_count;
     const pfw_groups *threads;   /* by pid, tid and host */
     const pfw_groups *groups;    /* by the user's fields */
     const pfw_groups *transfers; /* the same, of the calls that have a size */
@@ -63,6 +66,8 @@ const pfw_group *pfw_stats_transfers(const pfw_statistics *s, const pfw_group *g
 /* A transfer's metric by its name, or NULL. */
 const pfw_metric *pfw_stats_metric(const pfw_statistics *s, const pfw_group *group,
                                    const char *name);
+
+extern const pfw_table_kind pfw_stats_tables[]; /* tables.c */
 
 /* text.c and json.c. Failures go to the writer. */
 void pfw_stats_write_text(const pfw_statistics *s, pfw_writer *writer);

@@ -3,6 +3,7 @@
 #define PFW_OPS_VALIDATE_HEALTH_H
 
 #include "scan/scan.h"
+#include "table/builder.h"
 
 /* Traits that any record of a file has shown. */
 enum {
@@ -43,6 +44,8 @@ void pfw_inspect(const pfw_selected_chunk *selected, pfw_inspection *tally, pfw_
 /* present.c */
 bool pfw_health_is_damaged(const pfw_health *health);
 void pfw_health_json(const pfw_health *health, pfw_buf *out);
+void pfw_health_columns(pfw_table_builder *table);
+void pfw_health_row(const pfw_health *health, pfw_table_builder *table);
 void pfw_health_text(const pfw_health *health, pfw_buf *out);
 
 #endif

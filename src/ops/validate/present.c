@@ -1,8 +1,9 @@
-/* present.c - a file's health as text or JSON. */
+/* present.c - a file's health as text, JSON or a row of a table. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "ops/validate/health.h"
+#include "output/table_file.h"
 #include "json/writer.h"
 
 static uint64_t lost_records(const pfw_damage *damage)
@@ -89,33 +90,67 @@ static void add_problems(const pfw_damage *damage, pfw_buf *out)
     pfw_buf_free(&sorted);
 }
 
-void pfw_health_json(const pfw_health *health, pfw_buf *out)
+void pfw_health_columns(pfw_table_builder *table)
+{
+    static const pfw_heading headings[] = {PFW_TEXT_KEY("path"),
+                                           PFW_TEXTS("error"),
+                                           PFW_TEXTS("dialect"),
+                                           PFW_COUNTS("events"),
+                                           PFW_COUNTS("metadata"),
+                                           PFW_COUNTS("repaired"),
+                                           PFW_COUNTS("lost"),
+                                           PFW_FLAGS("truncated"),
+                                           PFW_FLAGS("missing_end"),
+                                           PFW_COUNTS("undefined_hashes"),
+                                           PFW_COUNTS("colliding_hashes"),
+                                           PFW_COUNTS("implausible_times"),
+                                           PFW_COUNTS("inexact_aggregates"),
+                                           PFW_FLAGS("time_unit_ignored"),
+                                           PFW_FLAGS("args_recorded"),
+                                           PFW_NO_HEADING};
+    pfw_add_columns(table, headings);
+}
+
+void pfw_health_row(const pfw_health *health, pfw_table_builder *table)
 {
     const pfw_report *report = health->report;
     const pfw_damage *damage = &report->damage;
-    pfw_buf_char(out, '{');
-    pfw_json_put_string(out, "path", health->path);
-    pfw_json_put_string(out, "error", health->error ? health->error->message : NULL);
-    pfw_json_key(out, "dialect");
-    pfw_buf_char(out, '"');
-    describe_dialect(health, out);
-    pfw_buf_char(out, '"');
-    pfw_json_put_count(out, "events", report->events);
-    pfw_json_put_count(out, "metadata", report->metadata);
-    pfw_json_put_count(out, "repaired", damage->counts[PFW_DAMAGE_REPAIRED]);
-    pfw_json_put_count(out, "lost", lost_records(damage));
-    add_problems(damage, out);
-    pfw_json_put_bool(out, "truncated", damage->counts[PFW_DAMAGE_TRUNCATED]);
-    pfw_json_put_bool(out, "missing_end", misses_end(health));
-    pfw_json_put_count(out, "undefined_hashes", health->undefined_hashes);
-    pfw_json_put_count(out, "colliding_hashes", report->context.colliding_hashes);
-    pfw_json_put_count(out, "implausible_times", health->tally.implausible_times);
-    pfw_json_put_count(out, "inexact_aggregates", health->tally.inexact_aggregates);
-    pfw_json_put_bool(out, "time_unit_ignored", report->context.unit_overruled);
+    pfw_buf dialect = {0};
+    describe_dialect(health, &dialect);
+    pfw_cell_string(table, health->path);
+    pfw_cell_string(table, health->error ? health->error->message : NULL);
+    pfw_cell_text(table, pfw_buf_view(&dialect));
+    pfw_cell_count(table, report->events);
+    pfw_cell_count(table, report->metadata);
+    pfw_cell_count(table, damage->counts[PFW_DAMAGE_REPAIRED]);
+    pfw_cell_count(table, lost_records(damage));
+    pfw_cell_bool(table, damage->counts[PFW_DAMAGE_TRUNCATED]);
+    pfw_cell_bool(table, misses_end(health));
+    pfw_cell_count(table, health->undefined_hashes);
+    pfw_cell_count(table, report->context.colliding_hashes);
+    pfw_cell_count(table, health->tally.implausible_times);
+    pfw_cell_count(table, health->tally.inexact_aggregates);
+    pfw_cell_bool(table, report->context.unit_overruled);
     if (health->tally.seen & PFW_SEEN_CALLS)
-        pfw_json_put_bool(out, "args_recorded", health->tally.seen & PFW_SEEN_CALL_ARGS);
+        pfw_cell_bool(table, health->tally.seen & PFW_SEEN_CALL_ARGS);
     else
-        pfw_json_put_string(out, "args_recorded", NULL);
+        pfw_cell(table, PFW_NO_VALUE);
+    table->cells.failed |= dialect.failed;
+    pfw_buf_free(&dialect);
+}
+
+static void build_one(void *health, pfw_table_builder *table)
+{
+    pfw_health_columns(table);
+    pfw_health_row(health, table);
+}
+
+/* The row's object, with a list of problems as its last member. */
+void pfw_health_json(const pfw_health *health, pfw_buf *out)
+{
+    pfw_json_put_rows(out, &(pfw_table_kind){.build = build_one}, (void *)health, 0, "");
+    out->size -= !out->failed;
+    add_problems(&health->report->damage, out);
     pfw_buf_char(out, '}');
 }
 

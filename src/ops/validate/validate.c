@@ -1,13 +1,22 @@
 /* validate.c - pfw_validate: a scan that reports on each file instead of warning. */
 #include <inttypes.h>
 
+#include "exec/steps.h"
 #include "ops/validate/health.h"
-#include "output/writer.h"
+
+static const char *const table_choices[] = {"files", NULL};
+
+const pfw_option pfw_options_of_validate[] = {
+    PFW_TABLE_OPTION(pfw_validate_options, table_choices),
+    PFW_SORT_OPTION(pfw_validate_options, table.sort),
+    PFW_ROW_OPTIONS(pfw_validate_options, 'n'),
+    {0},
+};
 
 typedef struct {
-    pfw_trace *trace;
-    pfw_writer writer;
+    pfw_op_call call;
     pfw_buf text;
+    pfw_table_builder files; /* the rows, if a table is asked for */
     uint64_t events, damaged, repaired;
     /* Of the file whose output buffers are arriving. */
     pfw_inspection tally;
@@ -56,7 +65,7 @@ static pfw_status sum_buffer(void *state, pfw_output_buffer *buffer, pfw_error *
 
 static bool as_json(const validator *v)
 {
-    return v->writer.output.format == PFW_FORMAT_JSON;
+    return v->call.writer.output.format == PFW_FORMAT_JSON;
 }
 
 static pfw_status report_file(void *state, const pfw_file_end *end, pfw_error *err)
@@ -67,63 +76,86 @@ static pfw_status report_file(void *state, const pfw_file_end *end, pfw_error *e
         v->tally.seen &= ~(unsigned)PFW_SEEN_HASH_64;
     if (v->tally.seen & (PFW_SEEN_HASH_64 | PFW_SEEN_HASH_128))
         v->tally.seen &= ~(unsigned)PFW_SEEN_HASH_16;
-    pfw_health health = {v->trace->inputs[end->input].file->path, end->error, end->report, v->tally,
-                         v->undefined.count};
+    pfw_health health = {v->call.trace->inputs[end->input].file->path, end->error, end->report,
+                         v->tally, v->undefined.count};
     v->events += end->report->events;
     v->damaged += pfw_health_is_damaged(&health);
     v->repaired += pfw_damage_any(&end->report->damage);
-    if (as_json(v)) {
+    if (v->call.writes_table) {
+        pfw_health_row(&health, &v->files);
+    } else if (as_json(v)) {
         pfw_buf_string(&v->text, end->input ? ",\n" : "{\"files\":[\n");
         pfw_health_json(&health, &v->text);
     } else {
         pfw_health_text(&health, &v->text);
     }
-    pfw_write_buf(&v->writer, &v->text);
+    pfw_write_buf(&v->call.writer, &v->text);
     v->tally = (pfw_inspection){0};
     pfw_map_free(&v->undefined);
-    return pfw_writer_check(&v->writer, err);
+    return pfw_writer_check(&v->call.writer, err);
 }
 
-static pfw_status run_validator(validator *v, const pfw_output *output, pfw_error *err)
+static void build_files(void *state, pfw_table_builder *table)
 {
-    static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0};
+    validator *v = state;
+    *table = v->files;
+    v->files = (pfw_table_builder){0};
+    pfw_health_columns(table);
+}
+
+static pfw_status begin(void *state, pfw_op_call *call, pfw_error *err)
+{
+    (void)state;
+    return pfw_refuse_team(call->trace, err);
+}
+
+static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
+{
     pfw_consumer consumer = {.needs = PFW_NEED_FACTS | PFW_NEED_TIMES,
                              .ordered = true,
                              .quiet = true,
                              .add = add_batch,
                              .emit = sum_buffer,
                              .end_file = report_file,
-                             .state = v};
-    PFW_TRY(pfw_writer_init(&v->writer, output, formats, err));
-    PFW_TRY(pfw_trace_begin(v->trace, v->writer.output.path, err));
-    PFW_TRY(pfw_writer_open(&v->writer, v->trace, err));
-    PFW_TRY(pfw_scan(v->trace, &consumer, NULL, err));
+                             .state = state};
+    return pfw_scan(call->trace, &consumer, NULL, err);
+}
 
-    size_t files = v->trace->input_count;
+/* Each file's part of the report was written as it ended. */
+static void end_report(void *state, pfw_writer *writer)
+{
+    validator *v = state;
+    size_t files = v->call.trace->input_count;
     if (as_json(v))
         pfw_buf_printf(&v->text, "\n],\"events\":%" PRIu64 ",\"damaged_files\":%" PRIu64 "}\n",
                        v->events, v->damaged);
     else
         pfw_buf_printf(&v->text, "%zu file%s, %" PRIu64 " event%s, %" PRIu64 " damaged\n", files,
                        pfw_plural(files), v->events, pfw_plural(v->events), v->damaged);
-    pfw_write_buf(&v->writer, &v->text);
-    PFW_TRY(pfw_writer_commit(&v->writer, PFW_OK, err));
-    if (v->trace->options.strict && v->repaired)
+    pfw_write_buf(writer, &v->text);
+}
+
+pfw_status pfw_validate_files(pfw_trace *trace, const pfw_validate_options *options,
+                              const pfw_output *output, uint64_t *damaged_files, pfw_error *err)
+{
+    static const pfw_table_kind tables[] = {{"files", build_files}, {0}};
+    validator v = {.call = {.trace = trace, .table = options->table}};
+    pfw_status st =
+        pfw_run_steps(&(pfw_steps){tables, begin, scan, end_report}, &v, &v.call, output, err);
+    if (damaged_files)
+        *damaged_files = v.damaged;
+    pfw_table_builder_free(&v.files);
+    pfw_buf_free(&v.text);
+    pfw_map_free(&v.undefined);
+    if (st == PFW_OK && trace->options.strict && v.repaired)
         return pfw_fail(err, PFW_ECORRUPT,
                         "damage in %" PRIu64 " file%s, which strict mode does not allow",
-                        v->repaired, pfw_plural(v->repaired));
-    return PFW_OK;
+                        v.repaired, pfw_plural(v.repaired));
+    return st;
 }
 
 pfw_status pfw_validate(pfw_trace *trace, const pfw_output *output, uint64_t *damaged_files,
                         pfw_error *err)
 {
-    validator v = {.trace = trace};
-    pfw_status st = run_validator(&v, output, err);
-    if (damaged_files)
-        *damaged_files = v.damaged;
-    pfw_writer_close(&v.writer);
-    pfw_buf_free(&v.text);
-    pfw_map_free(&v.undefined);
-    return st;
+    return pfw_validate_files(trace, &(pfw_validate_options){0}, output, damaged_files, err);
 }

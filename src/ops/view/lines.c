@@ -11,6 +11,7 @@ typedef struct {
     pfw_value *values;
     const pfw_field *sort_key;
     pfw_chrome_edits *chrome;
+    pfw_row_packer packer;
     pfw_hash_uses *uses;
     const pfw_fact *marked[PFW_HASH_KINDS]; /* the last of each kind; no need to repeat it */
     pfw_hash_memo host_memo;
@@ -71,6 +72,10 @@ static void mark_definition(liner *l, uint32_t row, pfw_fact_kind kind)
 
 static void add_record(liner *l, uint32_t row, const pfw_text *args)
 {
+    if (l->viewer->batcher) {
+        pfw_pack_row(&l->packer, row, &l->buffer->text);
+        return;
+    }
     if (l->chrome)
         pfw_chrome_record(l->chrome, row, args, &l->buffer->text);
     else
@@ -113,7 +118,9 @@ static void add_event(liner *l, uint32_t row)
     if (viewer->with_metadata)
         mark_needs(l, row);
     read_fields(l, row);
-    if (!viewer->whole_records) {
+    if (viewer->batcher) {
+        add_record(l, row, NULL);
+    } else if (!viewer->whole_records) {
         pfw_rows_format(&viewer->rows, l->values, &l->buffer->text);
     } else if (viewer->fields.count) {
         l->scratch.size = 0;
@@ -149,7 +156,7 @@ static bool bind_chunk(liner *l, const pfw_selected_chunk *selected)
     l->fields = pfw_watch_bind(&viewer->field_watch, selected);
     l->values = pfw_chunk_alloc(l->events->chunk, viewer->fields.count * sizeof *l->values);
     if (pfw_viewer_retypes(viewer))
-        l->chrome = pfw_chrome_plan(l->events, !viewer->converter);
+        l->chrome = pfw_chrome_plan(l->events);
     if (viewer->with_metadata)
         l->uses = pfw_events_hash_uses(l->events);
     return l->events->chunk->failure.code == PFW_OK;
@@ -176,6 +183,10 @@ pfw_status pfw_view_add(void *state, const pfw_selected_chunk *selected, pfw_err
 {
     pfw_viewer *viewer = state;
     liner l = {.viewer = viewer, .events = selected->events, .buffer = selected->buffer};
+    pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
+    if (viewer->batcher)
+        l.packer = (pfw_row_packer){
+            viewer->batcher->schema, {.choice = &choice, .events = l.events}, NULL};
     pfw_selection chosen = pfw_view_choose(viewer, selected, &l.sort_key);
     bool interleave = has_metadata_to_write(&l);
     pfw_selected_chunk narrowed = *selected;
@@ -194,5 +205,6 @@ pfw_status pfw_view_add(void *state, const pfw_selected_chunk *selected, pfw_err
     }
     pfw_status st = pfw_buf_check(&l.scratch, err);
     pfw_buf_free(&l.scratch);
+    pfw_buf_free(&l.packer.resolver.sources);
     return st;
 }

@@ -64,11 +64,13 @@ static bool define(pfw_viewer *viewer, pfw_text key, pfw_text name)
 static void write_definition(pfw_viewer *viewer, pfw_text record)
 {
     viewer->line.size = 0;
-    if (pfw_viewer_retypes(viewer))
+    if (viewer->batcher)
+        pfw_pack_definition(viewer->batcher, record, &viewer->line);
+    else if (pfw_viewer_retypes(viewer))
         pfw_chrome_metadata(record, true, &viewer->members, &viewer->line);
     else
         pfw_buf_text(&viewer->line, record);
-    pfw_buf_char(&viewer->line, '\n');
+    pfw_buf_add(&viewer->line, "\n", !viewer->batcher);
     if (!viewer->line.failed)
         pfw_rows_write(&viewer->rows, pfw_buf_view(&viewer->line));
     viewer->metadata_written++;
@@ -259,7 +261,7 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .range = viewer->plan.part,
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
-                 (pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
+                 (viewer->batcher || pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
         .tuning.small_blocks = true,
         .ordered = !options->unordered,
         .tuning.low_latency = options->stream,
@@ -304,13 +306,13 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
 }
 
 /* The schema is that of the whole set, so it takes a pass of its own. */
-static pfw_status start_converter(pfw_viewer *viewer, pfw_trace *trace, pfw_writer *file,
-                                  pfw_error *err)
+static pfw_status start_batcher(pfw_viewer *viewer, pfw_trace *trace, pfw_writer *file,
+                                pfw_error *err)
 {
     pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
     if (file)
         PFW_TRY(pfw_writer_open(file, trace, err));
-    pfw_schema **schema = &viewer->converter->schema;
+    pfw_schema **schema = &viewer->batcher->schema;
     return *schema ? PFW_OK : pfw_schema_infer(trace, &choice, schema, err);
 }
 
@@ -319,8 +321,8 @@ static pfw_status view(pfw_viewer *viewer, pfw_trace *trace, const pfw_filter *f
 {
     PFW_TRY(pfw_prepare(trace, filter, (file ? file : &viewer->writer)->output.path, &viewer->plan,
                         err));
-    if (viewer->converter)
-        PFW_TRY(start_converter(viewer, trace, file, err));
+    if (viewer->batcher)
+        PFW_TRY(start_batcher(viewer, trace, file, err));
     pfw_totals totals = {0};
     pfw_status st = run_view(viewer, trace, &totals, err);
     pfw_summary whole;
@@ -349,11 +351,10 @@ static void free_viewer(pfw_viewer *viewer)
 
 pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
                                const pfw_view_options *options, pfw_writer *file,
-                               pfw_converter *converter, pfw_summary *summary, pfw_error *err)
+                               pfw_batcher *batcher, pfw_summary *summary, pfw_error *err)
 {
-    pfw_viewer viewer = {.sorter.lock = PTHREAD_MUTEX_INITIALIZER, .converter = converter};
-    pfw_output lines = {
-        .struct_size = sizeof lines, .write = pfw_converter_write, .user = converter};
+    pfw_viewer viewer = {.sorter.lock = PTHREAD_MUTEX_INITIALIZER, .batcher = batcher};
+    pfw_output lines = {.struct_size = sizeof lines, .write = pfw_batcher_write, .user = batcher};
     pfw_status st = set_up(&viewer, options, &lines, err);
     if (st == PFW_OK && viewer.options.stream)
         st =
@@ -361,10 +362,10 @@ pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
     if (st == PFW_OK)
         st = view(&viewer, trace, filter, file, summary, err);
     free_viewer(&viewer);
-    if (converter->failure.code != PFW_OK)
-        return pfw_fail_as(err, &converter->failure);
+    if (batcher->failure.code != PFW_OK)
+        return pfw_fail_as(err, &batcher->failure);
     if (pfw_scan_completed(st))
-        PFW_TRY(pfw_converter_finish(converter, err));
+        PFW_TRY(pfw_batcher_finish(batcher, err));
     return st;
 }
 
@@ -380,11 +381,10 @@ static pfw_status view_as_arrow(pfw_trace *trace, const pfw_filter *filter,
                                 pfw_summary *summary, pfw_error *err)
 {
     pfw_ipc_file file = {.compression = PFW_IPC_ZSTD};
-    pfw_converter converter = {
-        .batch_rows = PFW_CHUNK_ROWS, .sink = add_to_file, .sink_state = &file};
+    pfw_batcher batcher = {.batch_rows = PFW_CHUNK_ROWS, .sink = add_to_file, .sink_state = &file};
     PFW_TRY(pfw_writer_init(&file.writer, output, (pfw_format[]){PFW_FORMAT_ARROW, 0}, err));
     pfw_status st =
-        pfw_view_as_batches(trace, filter, options, &file.writer, &converter, summary, err);
+        pfw_view_as_batches(trace, filter, options, &file.writer, &batcher, summary, err);
     char losses[PFW_LOSSES_TEXT];
     pfw_status noted =
         pfw_scan_completed(st)
@@ -393,7 +393,7 @@ static pfw_status view_as_arrow(pfw_trace *trace, const pfw_filter *filter,
     st = noted != PFW_OK ? noted : st;
     if (pfw_scan_completed(st))
         st = pfw_ipc_finish(&file, st, err);
-    pfw_converter_free(&converter);
+    pfw_batcher_free(&batcher);
     pfw_ipc_file_clear(&file);
     return st;
 }

@@ -11,7 +11,7 @@
 #include "output/rows.h"
 #include "output/written_metadata.h"
 #include "scan/prepare.h"
-#include "table/arrow/convert.h"
+#include "table/arrow/packed_rows.h"
 
 typedef enum {
     PFW_MARK_NEEDS,    /* the next line uses the hash that .fact defines */
@@ -63,9 +63,9 @@ typedef struct {
     pfw_field_watch field_watch, sort_watch;
     bool whole_records; /* else only fields */
     bool with_metadata;
-    bool unfiltered;          /* then definitions stay where they are, used or not */
-    bool states_losses;       /* at the end of a file, in place of the inputs' own records */
-    pfw_converter *converter; /* takes the lines instead, unless NULL */
+    bool unfiltered;      /* then definitions stay where they are, used or not */
+    bool states_losses;   /* at the end of a file, in place of the inputs' own records */
+    pfw_batcher *batcher; /* unless it is NULL, the lines are packed rows for it */
     pfw_sorter sorter;
 
     /* Of the emitting thread. */
@@ -91,14 +91,14 @@ static inline bool pfw_viewer_sorts(const pfw_viewer *viewer)
 /* Whether records are rewritten with letters for phases and numbers in microseconds. */
 static inline bool pfw_viewer_retypes(const pfw_viewer *viewer)
 {
-    return viewer->converter || viewer->writer.output.format == PFW_FORMAT_CHROME;
+    return viewer->writer.output.format == PFW_FORMAT_CHROME;
 }
 
-/* pfw_view into a converter, whose schema it sets unless it has one. If file is not NULL, it is
+/* pfw_view into a batcher, whose schema it sets unless it has one. If file is not NULL, it is
  * opened first and its path is kept out of the inputs. */
 pfw_status pfw_view_as_batches(pfw_trace *trace, const pfw_filter *filter,
                                const pfw_view_options *options, pfw_writer *file,
-                               pfw_converter *converter, pfw_summary *summary, pfw_error *err);
+                               pfw_batcher *batcher, pfw_summary *summary, pfw_error *err);
 
 /* Writes the whole of a trace whose call has begun, and then lets `append` add rows. */
 pfw_status pfw_view_and_append(pfw_trace *trace, const pfw_output *output, pfw_appender append,

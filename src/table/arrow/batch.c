@@ -116,7 +116,7 @@ static void measure_cells(const builder *b, const transfer *t, int32_t *restrict
     uint32_t count = t->places.count;
     for (uint32_t i = 0; i < count; i++) {
         int64_t cell = cells[rows[places[i]]];
-        texts[i] = pfw_cell_text(base, cell);
+        texts[i] = pfw_slot_text(base, cell);
         if (cell < 0)
             texts[i] = lasting_text(b->chunk, pfw_chunk_unescape(b->chunk, texts[i]));
     }

@@ -2,6 +2,7 @@
 #ifndef PFW_TABLE_ARROW_PIECE_H
 #define PFW_TABLE_ARROW_PIECE_H
 
+#include "chunk/datum.h"
 #include "table/arrow/schema.h"
 #include "table/arrow/slab.h"
 
@@ -53,6 +54,22 @@ static inline void pfw_set_bit(uint8_t *bits, size_t place)
 
 /* cell.c: false if the value does not fit the type, which is not text. */
 bool pfw_put_value(pfw_arrow_type type, pfw_value value, void *values, size_t place);
+
+/* Fills a batch value by value, each column in the order of its rows. The rest are nulls. */
+typedef struct {
+    pfw_piece *piece;
+    pfw_buf *texts; /* by column */
+    bool is_out_of_memory;
+} pfw_cell_writer;
+
+/* False if out of memory. Call pfw_end_cells in any case. */
+bool pfw_begin_cells(pfw_cell_writer *writer, pfw_schema *schema, uint32_t rows);
+
+/* False if out of memory, or if the value does not fit the column's type. */
+bool pfw_write_cell(pfw_cell_writer *writer, size_t column, uint32_t place, pfw_datum *cell);
+
+/* The batch; or NULL, if it is not wanted or memory is out. */
+pfw_piece *pfw_end_cells(pfw_cell_writer *writer, bool is_wanted);
 
 /* batch.c */
 

@@ -17,7 +17,7 @@ void pfw_query_probe_free(pfw_query_probe *r)
     pfw_hints_free(r->hints);
 }
 
-void pfw_rehearse(pfw_query_probe *r, const pfw_selected_chunk *selected)
+void pfw_query_probe_add(pfw_query_probe *r, const pfw_selected_chunk *selected)
 {
     if (!r->hints || (r->has_matches && r->has_events && !(r->query->needs & PFW_NEED_ANY_FACTS)))
         return;

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "query/hints.h"
-#include "scan/scan.h"
+#include "scan/reduce.h"
 
 typedef struct {
     const pfw_query *query;
@@ -26,7 +26,7 @@ pfw_status pfw_query_probe_start(pfw_query_probe *r, const pfw_query *query, boo
 void pfw_query_probe_free(pfw_query_probe *r);
 
 /* Threads may share it. */
-void pfw_rehearse(pfw_query_probe *r, const pfw_selected_chunk *selected);
+void pfw_query_probe_add(pfw_query_probe *r, const pfw_selected_chunk *selected);
 
 /* Writes what was seen, and adds what another query probe of the query has seen. */
 void pfw_query_probe_put(const pfw_query_probe *r, pfw_buf *out);

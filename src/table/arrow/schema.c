@@ -167,7 +167,7 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
     }
     pfw_buf_free(&resolver.sources);
     if (s->probe)
-        pfw_rehearse(s->probe, selected);
+        pfw_query_probe_add(s->probe, selected);
     return PFW_OK;
 }
 
@@ -287,16 +287,32 @@ pfw_status pfw_schema_infer(pfw_trace *trace, const pfw_column_choice *choice, p
     return PFW_OK;
 }
 
-pfw_status pfw_schema_infer_part(pfw_trace *trace, const pfw_column_choice *choice,
-                                 pfw_query_probe *probe, const pfw_share *share, pfw_schema **out,
-                                 pfw_error *err)
+static void save_inference(void *state, pfw_buf *out)
 {
+    const inference *s = state;
+    pfw_query_probe_put(s->probe, out);
+    pfw_schema_save(s->schema, out);
+}
+
+static bool load_inference(void *state, pfw_cursor *in)
+{
+    const inference *s = state;
+    pfw_query_probe_take(s->probe, in);
+    pfw_text columns = {in->p, pfw_cursor_left(in)};
+    in->p = in->end;
+    return add_columns(s->schema, columns, NULL) == PFW_OK;
+}
+
+pfw_status pfw_schema_infer_parts(pfw_trace *trace, const pfw_column_choice *choice,
+                                  pfw_query_probe *probe, const pfw_parts *parts, pfw_schema **out,
+                                  pfw_error *err)
+{
+    static const pfw_reducer reducer = {.save = save_inference, .load = load_inference};
     inference s = {.choice = choice, .thorough = true, .probe = probe};
     pfw_consumer consumer;
     PFW_TRY(start_inference(&s, &consumer, out, err));
-    consumer.share = share;
     consumer.needs |= probe->query->needs;
-    pfw_status st = pfw_scan(trace, &consumer, NULL, err);
+    pfw_status st = pfw_reduce(trace, &consumer, &reducer, parts, err);
     settle_types(s.schema);
     return st;
 }

@@ -46,9 +46,9 @@ pfw_status pfw_schema_infer(pfw_trace *trace, const pfw_column_choice *choice, p
 
 /* The same for a share, with the outcome of a read. It also probes a query.
  * Its traits are exact, since only the other shares tell which of them matter. */
-pfw_status pfw_schema_infer_part(pfw_trace *trace, const pfw_column_choice *choice,
-                                 pfw_query_probe *probe, const pfw_share *share, pfw_schema **out,
-                                 pfw_error *err);
+pfw_status pfw_schema_infer_parts(pfw_trace *trace, const pfw_column_choice *choice,
+                                  pfw_query_probe *probe, const pfw_parts *parts, pfw_schema **out,
+                                  pfw_error *err);
 
 /* Schemas that are saved one after another load as that of all their records. */
 void pfw_schema_save(const pfw_schema *schema, pfw_buf *out);

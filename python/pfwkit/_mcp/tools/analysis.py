@@ -15,7 +15,6 @@ from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
     Effect,
     Filtered,
-    Hint,
     Indexed,
     Input,
     Paged,
@@ -27,6 +26,7 @@ from pfwkit._mcp.tool import (
     path_list,
     with_options,
 )
+from pfwkit._options import asks_for_table
 from pfwkit._source import Filter
 
 _USUAL_ACCURACY = 0.01  # the library refuses any that is named without percentiles
@@ -55,7 +55,6 @@ class Comparator(Parted, Filtered, Indexed):
     output_format: Literal["table", "json"] = "table"
     time_interval_ms: Milliseconds | None = about("Buckets for deviations. Default: 5000")
     recursive: bool = True
-    no_color: Hint = None
 
 
 def _configured_runs(call: Call, config: Path) -> list[str]:
@@ -85,14 +84,18 @@ def comparator(call: Call, a: Comparator) -> Reply:
     variants = call.traces(_runs(a.variant), a.recursive)
     others = call.traces(_configured_runs(call, config), a.recursive) if config else []
     source = call.source(baselines + variants + others, a.index_dir, a.executor_threads)
+    source = source._replace(paths=(), no_recursion=not a.recursive)
+    runs = runs_of(baselines, variants)
+    if asks_for_table(options):
+        return a.table_reply(call, "compare", source, selection, options, runs)
     as_json = a.output_format == "json"
     figures, (kept,) = run(
         "compare",
-        source._replace(paths=(), no_recursion=not a.recursive),
+        source,
         selection,
         options,
         commands.AS_JSON if as_json else a.window(call, Format.TABLE),
-        runs=runs_of(baselines, variants),
+        runs=runs,
     )
     data = {"compared": bool(figures["compared"]), "regressions": figures["regressions"]}
     if as_json:
@@ -113,9 +116,6 @@ class Aggregator(Replacing, Paged, Filtered, Input):
     event_format: Literal["counter", "regular", "async"] = "counter"
     compress: bool = False
     force: bool = about("Rebuild the index, and replace a file that pfw did not write", False)
-    compression_level: Hint = None
-    chunk_size_mb: Hint = None
-    read_batch_size_mb: Hint = None
 
 
 def gzipped(name: str, compress: bool) -> str:
@@ -169,7 +169,6 @@ class CallTree(Replacing, Paged, Filtered, Input):
     save_json: SkipJsonSchema[bool] = False
     no_save: SkipJsonSchema[bool] = False
     fix_c_app_names: SkipJsonSchema[Literal[False]] = False
-    verbose: Hint = None
 
     def paths(self) -> list[str]:
         return super().paths() + path_list(self.inputs)
@@ -185,6 +184,10 @@ def call_tree(call: Call, a: CallTree) -> Reply:
     if a.stats_only and (a.offset or (max_depth and not a.text_export)):
         raise Refusal("offset and max_depth apply to the tree, which stats_only leaves out")
     selection, source = a.selection(call), a.source(call, a.pattern or "")
+    if asks_for_table(options) or "sort" in options:
+        if saved or a.text_export or a.analyze or a.stats_only:
+            raise Refusal("a table comes alone; ask for files and statistics in another call")
+        return a.table_reply(call, "call-tree", source, selection, options)
     wanted: dict[str, tuple[Layout, int, Output]] = {}
     data: dict[str, Any] = {}
     if not a.stats_only:

@@ -14,7 +14,6 @@ from pfwkit._mcp.results import Page, Reply
 from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
     Effect,
-    Hint,
     Indexed,
     Parted,
     Replacing,
@@ -24,6 +23,7 @@ from pfwkit._mcp.tool import (
     about,
     with_options,
 )
+from pfwkit._options import asks_for_table
 from pfwkit.diagnosis import Keywords, examine
 
 _VIEWS = {"file_name": "by_file", "proc_name": "by_process", "time_range": "by_time"}
@@ -33,11 +33,15 @@ def listed(given: Words) -> list[str]:
     return [given] if isinstance(given, str) else given or []
 
 
-@with_options(
-    "diagnose",
-    {"preset": "analyzer_preset", "config": "config_path", "top": "top_n", "buckets": "n_buckets"},
-    without=["settings", "sort", "heatmap"],
-)
+_RENAMED = {
+    "preset": "analyzer_preset",
+    "config": "config_path",
+    "top": "top_n",
+    "buckets": "n_buckets",
+}
+
+
+@with_options("diagnose", _RENAMED, without=["settings", "sort", "heatmap"])
 class Examining(Indexed):
     """Only the keywords that were given are passed on, since a chart warns of useless ones."""
 
@@ -63,6 +67,7 @@ def reading(
     return {"index_dir": call.index_dir(traces, index_dir), "runtime": runtime}
 
 
+@with_options("analyze", _RENAMED, without=["settings", "view", "heatmap"])
 class Analyze(Parted, Examining):
     view_types: (
         list[
@@ -80,27 +85,21 @@ class Analyze(Parted, Examining):
         ]
         | None
     ) = about("The tables to give. Default: the first three")
-    sort: Literal["time", "bytes"] = "time"
+    sort: str = about("time or bytes; in a table also a column", "time")
     output_format: Literal["json", "console"] = about("console is a summary as text", "json")
     analyzer: SkipJsonSchema[Literal["dftracer"]] = "dftracer"
     cluster_type: SkipJsonSchema[Literal["local"]] = "local"
     cluster_n_workers: Threads = None
-    cluster_memory_limit: Hint = None
-    cluster_processes: Hint = None
-    cluster_cores: Hint = None
-    cluster_memory: Hint = None
-    analyzer_checkpoint: Hint = None
-    analyzer_checkpoint_dir: Hint = None
-    analyzer_time_approximate: Hint = None
-    debug: Hint = None
-    verbose: Hint = None
 
 
 def analyze(call: Call, a: Analyze) -> Reply:
     """A run's I/O in figures: job time, bytes, bandwidth, and tables by file, process and time."""
     a.executor_threads = a.executor_threads or a.cluster_n_workers
     traces = a.traces(call)
-    keywords = a.keywords(call, traces) | Keywords(sort=a.sort)
+    keywords = a.keywords(call, traces)
+    if asks_for_table(keywords):
+        rows = pfwkit.analyze(traces, **keywords)
+        return a.reply({}, Page("rows", rows[a.offset :], a.offset, len(rows), "set limit"))
     if a.output_format == "console":
         views = {"file_name": "file", "proc_name": "process", "time_range": "time"}
         if others := set(a.view_types or ()) - views.keys():

@@ -9,7 +9,7 @@ from pfwkit import plots
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal, real
-from pfwkit._mcp.tool import Effect, Hint, Replacing, Tool, Words, about
+from pfwkit._mcp.tool import Effect, Replacing, Tool, Words, about
 from pfwkit._mcp.tools.diagnosis import Examining, listed
 from pfwkit.diagnosis import Keywords
 
@@ -57,7 +57,6 @@ class Plot(Drawing):
     output_format: Literal["png", "svg", "html", "pdf"] | None = about(
         "Default: by output_path, or png"
     )
-    max_files: Hint = None
 
 
 def plot(call: Call, a: Plot) -> Reply:
@@ -65,8 +64,6 @@ def plot(call: Call, a: Plot) -> Reply:
     if a.query and a.filter_expr:
         raise Refusal("filter_expr is another name for query; pass one of them")
     a.query = a.query or a.filter_expr
-    if a.max_files is not None:
-        call.message("max_files has no effect: every file was read", is_note=True)
     kind = _KINDS.get(a.plot_type, a.plot_type)
     traces = a.traces(call)
     keywords = a.settings(a.keywords(call, traces))

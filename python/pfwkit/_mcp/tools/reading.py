@@ -14,7 +14,6 @@ from pfwkit._mcp.tool import (
     Count,
     Effect,
     Filtered,
-    Hint,
     Input,
     Paged,
     Parted,
@@ -24,6 +23,7 @@ from pfwkit._mcp.tool import (
     about,
     with_options,
 )
+from pfwkit._options import asks_for_table
 from pfwkit._source import Filter, IndexMode, Source
 
 _TOP = 10
@@ -47,7 +47,6 @@ class View(Replacing, Paged, Querying):
         "Of output_file. Default: by its ending"
     )
     save_recipe: str | None = about("Save the filter in this file")
-    stream: Hint = None
 
 
 def _count_matches(
@@ -142,7 +141,6 @@ def view(call: Call, a: View) -> Reply:
 @with_options("count")
 class EventCount(Paged, Querying):
     by: Words = about('Count for each value of these fields, e.g. "name" or "rank,io_kind"', "cat")
-    force: Hint = None
 
 
 def event_count(call: Call, a: EventCount) -> Reply:
@@ -151,7 +149,7 @@ def event_count(call: Call, a: EventCount) -> Reply:
     if a.offset and "by" not in options:
         raise Refusal("offset needs by: a lone count has no rows")
     selection, source = a.selection(call), a.source(call)
-    figures, _ = run("count", source, selection, options | {"by": None})
+    figures, _ = run("count", source, selection, {} if "by" in options else options)
     if "by" not in options:
         return Reply(figures)
     window = a.window(call, Format.NDJSON)
@@ -177,6 +175,7 @@ def info(call: Call, a: Info) -> Reply:
     return a.reply(describe(a.source(call), **a.options(call) | {"detailed": detailed}))
 
 
+@with_options("validate")
 class Validate(Parted, Input):
     pass
 
@@ -186,6 +185,10 @@ def validate(call: Call, a: Validate) -> Reply:
 
     Files that lost something come first.
     """
+    if options := a.options(call):
+        reply = a.table_reply(call, "validate", a.source(call), Filter(), options)
+        call.incomplete = None
+        return reply
     figures, (kept,) = run("validate", a.source(call), Filter(), {}, commands.AS_JSON)
     call.incomplete = None  # here a file that cannot be read is a finding
     report = commands.document(kept)
@@ -196,7 +199,7 @@ def validate(call: Call, a: Validate) -> Reply:
 @with_options("stats", {"group_by": "group_by_dims"}, without=["merge"])
 class Stats(Parted, Querying):
     group_by_dims: Words = about('The groups of detailed, e.g. "fname" or "name rank"')
-    sort: Literal["duration", "count", "bytes", "name"] = "duration"
+    sort: str = about("duration, count, bytes or name; in a table also a column", "duration")
     top_n: Count = about("The most rows in a list; 0 is all", _TOP)
     top_n_pid_tid: Count = about("The same for the threads in the text of summary", _TOP)
     json_output: bool = False
@@ -211,6 +214,9 @@ def stats(call: Call, a: Stats) -> Reply:
     if isinstance(a.group_by_dims, str):
         dimensions = re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^\s,])+', a.group_by_dims)
         options["group_by"] = ",".join(dimensions) or None
+    if asks_for_table(options):
+        options = {key: value for key, value in options.items() if not key.startswith("top_n")}
+        return a.table_reply(call, "stats", a.source(call), a.selection(call), options)
     # The library refuses what a report cannot use, so a default goes only where it applies.
     report = options.get("report", "detailed" if options.get("group_by") else "summary")
     has_list = report not in ("time_range", "duration")

@@ -13,7 +13,7 @@ from pfwkit._mcp import coverage, proposals
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal, real
-from pfwkit._mcp.tool import Arguments, Effect, Hint, Parted, Positive, Replacing, Tool, about
+from pfwkit._mcp.tool import Arguments, Effect, Parted, Positive, Replacing, Tool, about
 from pfwkit._mcp.tools.analysis import compare_runs
 from pfwkit._mcp.tools.diagnosis import bottlenecks, reading
 from pfwkit._mcp.tools.reading import describe
@@ -65,8 +65,6 @@ class Iteration(Replacing, Session):
     optimization_applied: str = about("What was changed for this run", "")
     app_name: str = about("The start of the chunks' names", "app")
     command: SkipJsonSchema[str | None] = None
-    max_search_attempts: Hint = None
-    papers_per_query: Hint = None
 
 
 def _split_run(call: Call, workspace: Workspace, run: Path, a: Iteration) -> Path:

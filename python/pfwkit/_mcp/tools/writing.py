@@ -11,7 +11,7 @@ from pfwkit._commands import run
 from pfwkit._mcp.call import Call
 from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import TRACE_ENDINGS, real
-from pfwkit._mcp.tool import Effect, Hint, Input, Replacing, Tool, about, with_options
+from pfwkit._mcp.tool import Effect, Input, Replacing, Tool, about, with_options
 from pfwkit._mcp.tools.analysis import gzipped
 from pfwkit._source import Filter, IndexMode, Source, path_bytes
 
@@ -19,7 +19,6 @@ from pfwkit._source import Filter, IndexMode, Source, path_bytes
 class Reshaping(Replacing, Input):
     force: bool = about("Replace earlier output", False)
     verify: bool = about("Read the output back first", False)
-    verbose: Hint = None
 
     def source(self, call: Call, pattern: str = "") -> Source:
         return super().source(call, pattern)._replace(index_mode=IndexMode.USE_ONLY)
@@ -87,13 +86,6 @@ def merge(call: Call, a: Merge) -> Reply:
 @with_options("index")
 class Index(Input):
     creates_index: ClassVar[bool] = True
-
-    dimensions: Hint = None
-    expected_entries: Hint = None
-    false_positive_rate: Hint = None
-    read_batch_size_mb: Hint = None
-    manifest: Hint = None
-    rebuild_summaries: Hint = None
 
 
 def index(call: Call, a: Index) -> Reply:

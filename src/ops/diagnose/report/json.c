@@ -6,6 +6,7 @@
 #include "event/times.h"
 #include "ops/diagnose/report/json.h"
 #include "ops/diagnose/rules/findings.h"
+#include "output/table_file.h"
 
 enum {
     MOST_PHASES = 500,
@@ -29,13 +30,6 @@ static void put_typical(pfw_buf *out, const char *key, pfw_typical typical)
     pfw_json_put_real(out, "median", typical.median / 1e9);
     pfw_json_put_real(out, "max", typical.most / 1e9);
     pfw_buf_char(out, '}');
-}
-
-static void put_usage(pfw_buf *out, const pfw_usage *usage)
-{
-    pfw_json_put_count(out, "calls", usage->calls);
-    pfw_json_put_wide(out, "bytes", usage->bytes, 0);
-    pfw_json_put_seconds(out, "time_s", usage->time);
 }
 
 /* Null if there were calls, and none of them had a size. */
@@ -86,211 +80,12 @@ static void put_scope(pfw_diagnosis *d, unsigned number, pfw_buf *out)
     pfw_buf_char(out, '}');
 }
 
-static void put_since_start(const pfw_profile *p, pfw_interval interval, pfw_buf *out)
-{
-    bool is_known = interval.start <= interval.end;
-    pfw_json_put_real(out, "start_s",
-                      is_known ? (double)((pfw_wide)interval.start - p->job.start) / 1e9 : NAN);
-    pfw_json_put_real(out, "end_s",
-                      is_known ? (double)((pfw_wide)interval.end - p->job.start) / 1e9 : NAN);
-}
-
 void pfw_json_put_process(pfw_buf *out, const pfw_process_figures *process)
 {
     pfw_json_put_value(out, "rank",
                        process->rank >= 0 ? pfw_fixed_value(process->rank, 0) : PFW_NO_VALUE);
     pfw_json_put_value(out, "host", pfw_host_name(process->thread.host));
     pfw_json_put_value(out, "pid", process->thread.pid);
-}
-
-static void put_file_usage(const pfw_file_usage *usage, uint32_t processes, pfw_buf *out)
-{
-    pfw_json_put_count(out, "processes", processes);
-    pfw_json_put_count(out, "calls", (uint64_t)usage->calls);
-    pfw_json_put_count(out, "opens", (uint64_t)usage->opens);
-    pfw_json_put_count(out, "bytes_read", (uint64_t)usage->read);
-    pfw_json_put_count(out, "bytes_written", (uint64_t)usage->written);
-    pfw_json_put_seconds(out, "time_s", usage->time);
-    pfw_json_put_seconds(out, "metadata_time_s", usage->metadata_time);
-    pfw_buf_char(out, '}');
-}
-
-static size_t at_most_top(const pfw_diagnosis *d, size_t count)
-{
-    return PFW_MIN(count, d->profile.settings->options.top);
-}
-
-static void list_files(pfw_diagnosis *d, pfw_buf *out)
-{
-    for (size_t i = 0, count = at_most_top(d, pfw_rank_files(&d->work, PFW_SETS)); i < count; i++) {
-        const pfw_file_figures *file = &PFW_FILES(&d->profile)[pfw_ranking_at(&d->work, i).index];
-        pfw_json_next_object(out);
-        pfw_json_put_text(out, "file", file->name);
-        put_file_usage(&file->usage, file->processes, out);
-    }
-}
-
-static void list_patterns(pfw_diagnosis *d, pfw_buf *out)
-{
-    for (size_t i = 0, count = at_most_top(d, pfw_rank_patterns(&d->work, PFW_SETS)); i < count;
-         i++) {
-        uint32_t index = pfw_ranking_at(&d->work, i).index;
-        const pfw_pattern_figures *pattern = pfw_pattern_at(&d->profile, index);
-        pfw_json_next_object(out);
-        pfw_json_put_text(out, "pattern", pfw_pattern_text(&d->profile, index));
-        pfw_json_put_count(out, "files", pattern->files);
-        put_file_usage(&pattern->usage, pattern->processes, out);
-    }
-}
-
-/* Parts of a process's life that do not overlap. I/O of all scopes counts, unless compute hides it.
- */
-static void put_breakdown(const pfw_process_figures *process, pfw_buf *out)
-{
-    int64_t reads = process->exposed_reads.length, data = process->exposed_data.length;
-    int64_t io = process->exposed[PFW_ALL_SCOPES].length;
-    pfw_json_open(out, "breakdown_s", '{');
-    pfw_json_put_seconds(out, "compute", process->compute);
-    pfw_json_put_seconds(out, "read", reads);
-    pfw_json_put_seconds(out, "write", data - reads);
-    pfw_json_put_seconds(out, "metadata", io - data);
-    pfw_json_put_seconds(
-        out, "other",
-        PFW_MAX((pfw_wide)pfw_interval_length(process->life) - process->compute - io, 0));
-    pfw_buf_char(out, '}');
-}
-
-static void list_processes(pfw_diagnosis *d, pfw_buf *out)
-{
-    const pfw_profile *p = &d->profile;
-    for (size_t i = 0, count = at_most_top(d, pfw_rank_processes(&d->work, PFW_SETS)); i < count;
-         i++) {
-        const pfw_process_figures *process = &PFW_PROCESSES(p)[pfw_ranking_at(&d->work, i).index];
-        bool knows_overlap = process->has_compute && !p->scopes[p->focus].aggregates;
-        pfw_json_next_object(out);
-        pfw_json_put_process(out, process);
-        put_since_start(p, process->life, out);
-        pfw_json_put_count(out, "calls", pfw_usage_total(process->usage).calls);
-        pfw_json_put_wide(out, "bytes_read", process->usage[PFW_DOES_READ].bytes, 0);
-        pfw_json_put_wide(out, "bytes_written", process->usage[PFW_DOES_WRITE].bytes, 0);
-        pfw_json_put_seconds(out, "io_time_s", process->busy[p->focus].length);
-        pfw_json_put_real(out, "unoverlapped_time_s",
-                          knows_overlap ? (double)process->exposed[p->focus].length / 1e9 : NAN);
-        put_breakdown(process, out);
-        pfw_buf_char(out, '}');
-    }
-}
-
-static void list_buckets(pfw_diagnosis *d, pfw_buf *out)
-{
-    const pfw_profile *p = &d->profile;
-    for (size_t i = 0; i < p->axis.count; i++) {
-        pfw_json_next_object(out);
-        pfw_json_put_seconds(out, "start_s", (pfw_wide)p->axis.width * i);
-        pfw_json_put_count(out, "calls", (uint64_t)p->series[PFW_SERIES_CALLS][i]);
-        pfw_json_put_count(out, "bytes_read", (uint64_t)p->series[PFW_SERIES_READ][i]);
-        pfw_json_put_count(out, "bytes_written", (uint64_t)p->series[PFW_SERIES_WRITTEN][i]);
-        pfw_json_put_real(
-            out, "busy_time_s",
-            p->scopes[p->focus].aggregates ? NAN : (double)p->series[PFW_SERIES_BUSY][i] / 1e9);
-        pfw_buf_char(out, '}');
-    }
-}
-
-static void list_hosts(pfw_diagnosis *d, pfw_buf *out)
-{
-    const pfw_profile *p = &d->profile;
-    for (size_t i = 0; i < PFW_MIN(PFW_LENGTH(&p->hosts, pfw_host_figures), MOST_HOSTS); i++) {
-        const pfw_host_figures *host = &PFW_ITEMS(&p->hosts, pfw_host_figures)[i];
-        pfw_json_next_object(out);
-        pfw_json_put_value(out, "host", pfw_host_name(host->name));
-        pfw_json_put_count(out, "processes", host->processes);
-        put_since_start(p, host->life, out);
-        pfw_buf_char(out, '}');
-    }
-}
-
-static void list_layers(pfw_diagnosis *d, pfw_buf *out)
-{
-    pfw_buf name = {0};
-    for (size_t i = 0, count = pfw_rank_layers(&d->work); i < PFW_MIN(count, MOST_LAYERS); i++) {
-        const pfw_layer *layer = pfw_layer_at(&d->profile, pfw_ranking_at(&d->work, i).index);
-        name.size = 0;
-        pfw_put_layer_name(&d->profile, layer, &name);
-        pfw_json_next_object(out);
-        pfw_json_put_text(out, "layer", pfw_buf_view(&name));
-        pfw_json_put_string(out, "kind",
-                            layer->kind < PFW_IO_KINDS         ? pfw_io_kind_names[layer->kind]
-                            : layer->kind == PFW_LAYER_COMPUTE ? "compute"
-                                                               : "other");
-        put_usage(out, &layer->usage);
-        pfw_buf_char(out, '}');
-    }
-    out->failed |= name.failed;
-    pfw_buf_free(&name);
-}
-
-static void list_phases(pfw_diagnosis *d, pfw_buf *out)
-{
-    for (size_t i = 0; i < PFW_MIN(PFW_PHASE_COUNT(&d->profile), MOST_PHASES); i++) {
-        const pfw_phase *phase = &PFW_PHASES(&d->profile)[i];
-        pfw_json_next_object(out);
-        pfw_json_put_count(out, "phase", i + 1);
-        put_since_start(&d->profile, phase->extent, out);
-        pfw_json_put_seconds(out, "duration_s", phase->duration);
-        pfw_json_put_seconds(out, "stake_s", phase->exposed);
-        put_usage(out, &phase->usage);
-        pfw_buf_char(out, '}');
-    }
-}
-
-static void put_size_class(unsigned size_class, pfw_buf *out)
-{
-    pfw_interval bounds = pfw_size_class_bounds(size_class);
-    pfw_json_put_value(out, "min_bytes",
-                       size_class ? pfw_fixed_value(bounds.start, 0) : PFW_NO_VALUE);
-    pfw_json_put_value(out, "max_bytes",
-                       size_class ? pfw_fixed_value(bounds.end, 0) : PFW_NO_VALUE);
-}
-
-static void list_sizes(pfw_diagnosis *d, pfw_buf *out)
-{
-    const pfw_profile *p = &d->profile;
-    pfw_usage usage[PFW_ANY_KIND][PFW_SIZE_CLASSES] = {0};
-    for (const pfw_call_group *group = PFW_GROUPS(p); group < PFW_GROUPS(p) + PFW_GROUP_COUNT(p);
-         group++)
-        if (group->scope == p->focus && group->kind < PFW_ANY_KIND)
-            pfw_usage_merge(&usage[group->kind][group->size_class], &group->usage);
-    for (unsigned kind = 0; kind < PFW_ANY_KIND; kind++) {
-        for (unsigned size_class = 0; size_class < PFW_SIZE_CLASSES; size_class++) {
-            if (!usage[kind][size_class].calls)
-                continue;
-            pfw_json_next_object(out);
-            pfw_json_put_string(out, "kind", pfw_io_kind_names[kind]);
-            put_size_class(size_class, out);
-            put_usage(out, &usage[kind][size_class]);
-            pfw_buf_char(out, '}');
-        }
-    }
-}
-
-static void list_groups(pfw_diagnosis *d, pfw_buf *out)
-{
-    static const char *const keys[] = {"min_s", "p50_s", "p90_s", "p99_s", "max_s"};
-    static const double fractions[] = {0, 0.5, 0.9, 0.99, 1};
-    for (size_t i = 0, count = pfw_rank_groups(&d->work); i < PFW_MIN(count, MOST_GROUPS); i++) {
-        const pfw_call_group *group = &PFW_GROUPS(&d->profile)[pfw_ranking_at(&d->work, i).index];
-        pfw_json_next_object(out);
-        pfw_json_put_text(out, "name", pfw_dictionary_text(&d->profile.dictionary, group->name));
-        pfw_json_put_string(out, "kind", pfw_io_kind_names[group->kind]);
-        put_size_class(group->size_class, out);
-        put_usage(out, &group->usage);
-        for (size_t k = 0; k < PFW_COUNT(keys); k++)
-            pfw_json_put_real(out, keys[k],
-                              pfw_sketch_quantile(&group->latency, fractions[k]) / 1e9);
-        pfw_json_put_real(out, "std_over_mean", pfw_relative_deviation(&group->times));
-        pfw_buf_char(out, '}');
-    }
 }
 
 static void put_cells(const pfw_profile *p, const char *key, const int64_t *cells, int64_t unit,
@@ -361,18 +156,10 @@ static void put_headline(const pfw_profile *p, pfw_buf *out)
 
 void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
 {
-    static const struct {
-        const char *key;
-        void (*list)(pfw_diagnosis *d, pfw_buf *out);
-    } tables[] = {[PFW_VIEW_FILE] = {"by_file", list_files},
-                  [PFW_VIEW_PROCESS] = {"by_process", list_processes},
-                  [PFW_VIEW_TIME] = {"by_time", list_buckets},
-                  {"by_pattern", list_patterns},
-                  {"by_host", list_hosts},
-                  {"by_layer", list_layers},
-                  {"by_phase", list_phases},
-                  {"by_size", list_sizes},
-                  {"by_call", list_groups}};
+    uint64_t top = d->profile.settings->options.top;
+    /* In the order of pfw_analysis_tables. */
+    const uint64_t most_rows[] = {top,         top,         0, top,        MOST_HOSTS,
+                                  MOST_LAYERS, MOST_PHASES, 0, MOST_GROUPS};
     pfw_buf_char(out, '{');
     put_headline(&d->profile, out);
     pfw_json_open(out, "health", '[');
@@ -382,13 +169,9 @@ void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
     for (unsigned scope = 0; scope <= PFW_ALL_SCOPES; scope++)
         put_scope(d, scope, out);
     pfw_buf_char(out, '}');
-    for (size_t i = 0; i < PFW_COUNT(tables); i++) {
-        if (view != PFW_VIEW_ALL && view != i)
-            continue;
-        pfw_json_open(out, tables[i].key, '[');
-        tables[i].list(d, out);
-        pfw_buf_char(out, ']');
-    }
+    for (size_t i = 0; i < PFW_COUNT(most_rows); i++)
+        if (view == PFW_VIEW_ALL || view == i)
+            pfw_json_put_table(out, &pfw_analysis_tables[i], d, most_rows[i]);
     if (d->profile.settings->options.heatmap)
         put_heatmap(&d->profile, out);
     pfw_buf_char(out, '}');

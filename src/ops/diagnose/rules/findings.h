@@ -3,6 +3,7 @@
 #define PFW_OPS_DIAGNOSE_RULES_FINDINGS_H
 
 #include "ops/diagnose/rules/figures.h"
+#include "table/builder.h"
 
 typedef enum { PFW_PASSES, PFW_TRIPS, PFW_NOT_EVALUATED } pfw_outcome;
 typedef enum { PFW_HIGH, PFW_MEDIUM, PFW_ONLY_A_NOTE } pfw_urgency;
@@ -153,6 +154,7 @@ void pfw_compare_runs(pfw_run_comparison *comparison);
 
 typedef enum { PFW_VIEW_FILE, PFW_VIEW_PROCESS, PFW_VIEW_TIME, PFW_VIEW_ALL } pfw_analysis_view;
 
+extern const pfw_table_kind pfw_analysis_tables[]; /* the first are those of the views */
 void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out);
 void pfw_analysis_text(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out);
 

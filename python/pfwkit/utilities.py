@@ -1,9 +1,9 @@
 """Statistics, aggregation, comparison and planning. Calling a utility calls its main method."""
 
-from pfwkit.utilities._aggregator import AggregatorUtility
-from pfwkit.utilities._comparator import ComparatorUtility
-from pfwkit.utilities._planners import ReconstructionPlannerUtility, ReorganizationPlannerUtility
-from pfwkit.utilities._statistics import (
+from pfwkit._upstream.aggregator import AggregatorUtility
+from pfwkit._upstream.comparator import ComparatorUtility
+from pfwkit._upstream.planners import ReconstructionPlannerUtility, ReorganizationPlannerUtility
+from pfwkit._upstream.statistics import (
     MetadataCollectorUtility,
     StatisticsAggregatorUtility,
     StatisticsQueryUtility,

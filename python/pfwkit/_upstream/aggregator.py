@@ -7,10 +7,10 @@ from typing import Any
 from pfwkit import _native, _options, _source
 from pfwkit._messages import warn
 from pfwkit._source import Query, StrPath
+from pfwkit._upstream.base import Utility, field_list, interval_text
 from pfwkit.arrow import ArrowBatch, ArrowTable, batches_of
 from pfwkit.errors import TraceNotFoundError
 from pfwkit.query import Expr, Field
-from pfwkit.utilities._base import Utility, field_list, interval_text
 
 _PERCENTILES = (0.25, 0.5, 0.75, 0.9, 0.95, 0.99)
 

@@ -7,9 +7,9 @@ from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
 from pfwkit import _commands, _native, _options, _source
 from pfwkit._commands import Format, report
 from pfwkit._source import Query, StrPath
+from pfwkit._upstream.base import Utility, field_list, interval_text
 from pfwkit.arrow import ArrowTable, table_of
 from pfwkit.errors import TraceValueError
-from pfwkit.utilities._base import Utility, field_list, interval_text
 
 Runs: TypeAlias = StrPath | Iterable[StrPath]
 

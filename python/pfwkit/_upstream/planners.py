@@ -9,9 +9,9 @@ from typing import Any
 
 from pfwkit import _native, _source
 from pfwkit._source import StrPath
+from pfwkit._upstream.base import Utility
 from pfwkit.errors import TraceFormatError, TraceNotFoundError, TraceWarning
 from pfwkit.reshape import Groups, group_texts
-from pfwkit.utilities._base import Utility
 
 _PROVENANCE_VERSION = 1
 _SIGNS_OF_DAMAGE = (

@@ -6,8 +6,8 @@ from typing import Any
 
 from pfwkit import _commands, _source
 from pfwkit._source import StrPath
+from pfwkit._upstream.base import Utility
 from pfwkit.errors import TraceFormatError, TraceIOError, TraceValueError
-from pfwkit.utilities._base import Utility
 
 CHECKPOINT_SIZE = 33554432
 
