@@ -183,7 +183,7 @@ def test_every_table_is_the_same_in_every_format(pfw, trace, tmp_path, pyarrow, 
     pfw(*words, "-o", tmp_path / "t.arrow")
     saved = pyarrow.ipc.open_file(tmp_path / "t.arrow").read_all()
     assert saved.to_pylist() == [
-        {k: pytest.approx(v, rel=1e-14) if isinstance(v, float) else v for k, v in row.items()}
+        {k: pytest.approx(v, rel=1e-14) if type(v) in (int, float) else v for k, v in row.items()}
         for row in rows
     ]
     pfw(*words, "-o", tmp_path / "t.csv")
