@@ -12,7 +12,7 @@ const pfw_team *cli_team;
 
 const cli_command *const cli_commands[] = {
     &cli_view,        &cli_count,
-    &cli_analyze,     &cli_diagnose,
+    &cli_analyze,     &cli_diagnose, &cli_processes, &cli_files,
     &cli_stats,       &cli_aggregate,
     &cli_compare,     &cli_call_tree,
     &cli_chains,      &cli_index,

@@ -47,6 +47,20 @@ PFW_API pfw_status pfw_stats(pfw_trace *trace, const pfw_filter *filter,
                              const pfw_stats_options *options, const pfw_output *output,
                              pfw_error *err);
 
+/* ---- Processes and files ---- */
+
+typedef struct {
+    uint32_t struct_size;
+    uint32_t reserved;
+    pfw_table_options table;
+} pfw_listing_options;
+
+/* Each writes a table, in any format of rows: the tree of processes with their commands, roles,
+ * times and I/O; or the files by their I/O time, with who wrote and who read each. The filter
+ * selects the I/O calls that are summed. */
+PFW_API pfw_status pfw_list_processes(pfw_trace *trace, const pfw_filter *filter, const pfw_listing_options *options, const pfw_output *output, pfw_error *err);
+PFW_API pfw_status pfw_list_files(pfw_trace *trace, const pfw_filter *filter, const pfw_listing_options *options, const pfw_output *output, pfw_error *err);
+
 /* ---- Aggregation ---- */
 
 /* The bytes of a partial aggregation; see pfw_aggregate_part. The layout is frozen. */

@@ -194,6 +194,13 @@ typedef struct {
     /* The values of `cat` and `name` to keep. A count of 0 keeps all. */
     const char *const *categories, *const *names;
     size_t category_count, name_count;
+
+    /* What overlaps a time, or "FROM,TO", counted from the job's start. A recipe cannot hold these
+     * or `run`. */
+    const char *at, *during;
+    /* Where the traces are of several runs: a number from 1, "latest" or "all". The default is
+     * "latest" for analysis, diagnosis and comparison, and else "all". */
+    const char *run;
 } pfw_filter;
 
 /* Checks a filter without reading any trace. */

@@ -17,6 +17,7 @@ enum {
     PFW_NEED_FILE_NAMES = 4, /* the result depends on the names behind fhash */
     PFW_NEED_HOST_NAMES = 8, /* or behind hhash */
     PFW_NEED_RECORDS = 16,   /* the text of each hash's definition */
+    PFW_NEED_JOB = 256,      /* the model of the job, which no context holds; see job.h */
     PFW_NEED_NAMES = PFW_NEED_FILE_NAMES | PFW_NEED_HOST_NAMES,
     PFW_NEED_ANY_FACTS = PFW_NEED_FACTS | PFW_NEED_NAMES | PFW_NEED_RECORDS
 };

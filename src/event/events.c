@@ -2,6 +2,7 @@
 
 #include "event/calls.h"
 #include "event/names.h"
+#include "event/paths.h"
 #include "event/times.h"
 
 static const struct {
@@ -12,6 +13,18 @@ static const struct {
     {"fname", pfw_bind_file_name, PFW_NEED_FILE_NAMES},
     {"hostname", pfw_bind_host_name, PFW_NEED_HOST_NAMES},
     {"rank", pfw_bind_rank, PFW_NEED_FACTS},
+    {"command", pfw_bind_command, PFW_NEEDS_OF_JOB},
+    {"ppid", pfw_bind_parent_pid, PFW_NEEDS_OF_JOB},
+    {"process_name", pfw_bind_process_name, PFW_NEEDS_OF_JOB},
+    {"thread_name", pfw_bind_thread_name, PFW_NEEDS_OF_JOB},
+    {"run", pfw_bind_run, PFW_NEEDS_OF_JOB},
+    {PFW_PROCESS_FIELD, pfw_bind_process_number, PFW_NEEDS_OF_JOB},
+    {"path", pfw_bind_file_path, PFW_NEEDS_OF_PATH},
+    {"dir", pfw_bind_directory, PFW_NEEDS_OF_PATH},
+    {"mount", pfw_bind_mount, PFW_NEEDS_OF_PATH},
+    {"scope", pfw_bind_scope, PFW_NEEDS_OF_PATH},
+    {"t", pfw_bind_relative_start, PFW_NEEDS_OF_JOB},
+    {"t_end", pfw_bind_relative_end, PFW_NEEDS_OF_JOB},
     {"te", pfw_bind_end_time, PFW_NEED_TIMES},
     {"bytes", pfw_bind_bytes, 0},
     {"io_kind", pfw_bind_io_kind, 0},

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/options.h"
 #include "output/writer.h"
-#include "scan/prepare.h"
+#include "model/prepare.h"
 #include "table/arrow/piece.h"
 
 uint64_t pfw_trace_fingerprint(const pfw_trace *trace)

@@ -5,7 +5,7 @@
 #include <pfw/internal/operations.h>
 
 #include "exec/tables.h"
-#include "scan/prepare.h"
+#include "model/prepare.h"
 
 /* The caller sets the first three members, and zeroes the rest. */
 typedef struct {

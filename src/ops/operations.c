@@ -126,6 +126,16 @@ static pfw_status run_call_tree(pfw_request *r, pfw_error *err)
     return pfw_call_tree(r->trace, r->filter, targets, r->output_count, err);
 }
 
+static pfw_status run_processes(pfw_request *r, pfw_error *err)
+{
+    return pfw_list_processes(r->trace, r->filter, &r->options[0]->listing, r->outputs, err);
+}
+
+static pfw_status run_files(pfw_request *r, pfw_error *err)
+{
+    return pfw_list_files(r->trace, r->filter, &r->options[0]->listing, r->outputs, err);
+}
+
 const pfw_operation pfw_operations[] = {
     {"view", pfw_options_of_view, run_view},
     {"count", pfw_options_of_count, run_count},
@@ -136,6 +146,8 @@ const pfw_operation pfw_operations[] = {
     {"diagnose", PFW_OPTIONS_OF_DIAGNOSE, run_diagnose},
     {"call-tree", pfw_options_of_call_tree, run_call_tree},
     {"chains", pfw_options_of_chains, run_chains},
+    {"processes", pfw_options_of_processes, run_processes},
+    {"files", pfw_options_of_files, run_files},
     {"info", pfw_options_of_info, run_info},
     {"validate", pfw_options_of_validate, run_validate},
     {"index", pfw_options_of_index, run_index},

@@ -61,7 +61,7 @@ static pfw_status read_time(pfw_plan *plan, pfw_text text, const char *what, pfw
     return time->data ? PFW_OK : pfw_fail_memory(err);
 }
 
-static pfw_status add_range(pfw_plan *plan, pfw_text text, pfw_error *err)
+static pfw_status read_range(pfw_plan *plan, pfw_text text, pfw_time_range *range, pfw_error *err)
 {
     const char *comma = memchr(text.data, ',', text.size);
     pfw_text min = pfw_text_trim(pfw_text_between(text.data, comma ? comma : text.data));
@@ -69,7 +69,6 @@ static pfw_status add_range(pfw_plan *plan, pfw_text text, pfw_error *err)
     if (!min.size && !max.size)
         return pfw_fail(err, PFW_EINVAL, "bad time range '%.*s': expected MIN,MAX, such as 0,500ms",
                         (int)PFW_MIN(text.size, 100), text.data);
-    pfw_time_range *range = &plan->ranges[plan->range_count++];
     if (min.size)
         PFW_TRY(read_time(plan, min, "time range start", &range->min, err));
     if (max.size)
@@ -77,6 +76,28 @@ static pfw_status add_range(pfw_plan *plan, pfw_text text, pfw_error *err)
     if (min.size && max.size && pfw_compare_numbers(range->min, range->max) > 0)
         return pfw_fail(err, PFW_EINVAL, "bad time range '%.*s': it ends before it starts",
                         (int)PFW_MIN(text.size, 100), text.data);
+    return PFW_OK;
+}
+
+static pfw_status add_range(pfw_plan *plan, pfw_text text, pfw_error *err)
+{
+    return read_range(plan, text, &plan->ranges[plan->range_count++], err);
+}
+
+static pfw_status read_job_parts(pfw_plan *plan, const pfw_filter *filter, pfw_error *err)
+{
+    if (filter->at) {
+        pfw_time_range *range = &plan->overlaps[plan->overlap_count++];
+        PFW_TRY(read_time(plan, pfw_text_trim(pfw_text_of(filter->at)), "time", &range->min, err));
+        range->max = range->min;
+    }
+    if (filter->during)
+        PFW_TRY(read_range(plan, pfw_text_of(filter->during), &plan->overlaps[plan->overlap_count++], err));
+    pfw_text run = pfw_text_of(filter->run ? filter->run : "");
+    if (pfw_text_among(run, "all latest"))
+        plan->run = *run.data == 'a' ? PFW_ALL_RUNS : PFW_LATEST_RUN;
+    else if (filter->run && (!pfw_value_as_integer(pfw_text_value(PFW_STRING, run), &plan->run) || plan->run < 1))
+        return pfw_fail(err, PFW_EINVAL, "bad run '%.100s': expected a number from 1, latest or all; `pfw info` lists the runs", filter->run);
     return PFW_OK;
 }
 
@@ -170,6 +191,7 @@ pfw_status pfw_plan_make(pfw_plan *plan, const pfw_filter *given, pfw_error *err
         PFW_TRY(add_recipe(plan, filter.recipe, err));
     if (filter.preset)
         PFW_TRY(add_preset(plan, filter.preset, err));
+    PFW_TRY(read_job_parts(plan, &filter, err));
     PFW_TRY(add_durations(plan, &filter, err));
     PFW_TRY(add_list(plan, "cat", filter.categories, filter.category_count, err));
     PFW_TRY(add_list(plan, "name", filter.names, filter.name_count, err));
@@ -213,4 +235,19 @@ pfw_status pfw_plan_add_ranges(pfw_plan *plan, pfw_value origin, pfw_error *err)
         PFW_TRY(add_bound(plan, "ts <= ", range->max, from, err));
     }
     return PFW_OK;
+}
+
+pfw_status pfw_plan_add_overlaps(pfw_plan *plan, pfw_value origin, pfw_error *err)
+{
+    for (size_t i = 0; i < plan->overlap_count; i++) {
+        PFW_TRY(add_bound(plan, "te >= ", plan->overlaps[i].min, origin, err));
+        PFW_TRY(add_bound(plan, "ts <= ", plan->overlaps[i].max, origin, err));
+    }
+    return PFW_OK;
+}
+
+pfw_status pfw_plan_add_run(pfw_plan *plan, int64_t start_ns, int64_t end_ns, pfw_error *err)
+{
+    PFW_TRY(add_bound(plan, "ts >= ", pfw_text_of("0"), pfw_time_value(start_ns), err));
+    return add_bound(plan, "ts <= ", pfw_text_of("0"), pfw_time_value(end_ns), err);
 }

@@ -10,10 +10,17 @@ typedef struct {
     pfw_text min, max;
 } pfw_time_range;
 
+enum { PFW_ALL_RUNS = -1, PFW_LATEST_RUN = -2 };
+
 typedef struct {
     pfw_query query; /* without the time ranges, which may depend on the trace */
     pfw_time_range ranges[2];
     size_t range_count;
+    pfw_time_range overlaps[2]; /* from the job's start */
+    size_t overlap_count;
+    int64_t run; /* a number from 1, PFW_ALL_RUNS, PFW_LATEST_RUN, or 0 for the default */
+    bool is_one_of_many;  /* the query selects that run, which is then a number */
+    bool selects_in_run;  /* and something else may leave events out */
     pfw_text_range part;
     pfw_text name;
     pfw_text description;
@@ -45,5 +52,11 @@ bool pfw_range_may_be_relative(const pfw_time_range *range);
 
 /* Adds the time ranges to the query. origin is the first event's date, or missing. */
 pfw_status pfw_plan_add_ranges(pfw_plan *plan, pfw_value origin, pfw_error *err);
+
+/* Adds the overlaps to the query, given the job's start. */
+pfw_status pfw_plan_add_overlaps(pfw_plan *plan, pfw_value origin, pfw_error *err);
+
+/* Adds that events start within these times. */
+pfw_status pfw_plan_add_run(pfw_plan *plan, int64_t start_ns, int64_t end_ns, pfw_error *err);
 
 #endif

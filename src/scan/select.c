@@ -29,6 +29,7 @@ static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
         .so_far = is_stored ? NULL : scan->context,
         .in_microseconds = is_stored && !scan->index.entry.report.context.has_other_units,
         .starts_are_plausible = linked->starts_are_plausible,
+        .job = scan->pass->trace->job,
         .path = scan->input->file->path,
         .rank_in_name = pfw_rank_in_name(scan->input->file->path),
         .whole_file = ask_for_file,

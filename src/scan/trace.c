@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/file.h"
 #include "base/options.h"
+#include "event/job.h"
 #include "input/copies.h"
 #include "input/provenance.h"
 #include "scan/share.h"
@@ -211,6 +212,7 @@ void pfw_trace_close(pfw_trace *trace)
         return;
     for (size_t i = 0; i < trace->file_count; i++)
         pfw_pipe_free(trace->all[i].pipe);
+    pfw_job_free(trace->job);
     pfw_dataset_release(trace->dataset);
     pfw_arena_free(&trace->arena);
     pthread_mutex_destroy(&trace->callback_lock);
@@ -324,6 +326,8 @@ static pfw_status begin(pfw_trace *trace, const char *output_path, bool with_cop
             trace->inputs[trace->input_count++] = trace->all[i];
     }
     PFW_TRY(pfw_trace_add_output(trace, output_path, err));
+    pfw_job_free(trace->job);
+    trace->job = NULL;
     trace->calls++;
     trace->index_noted = trace->wait_noted = false;
     trace->next_progress_ms = pfw_now_ms() + 500;

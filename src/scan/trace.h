@@ -31,6 +31,8 @@ struct pfw_trace {
     pfw_buf *held;             /* if not NULL, messages wait here, each with held_input */
     size_t held_input;
     uint64_t calls;
+    struct pfw_job_model *job; /* of the current call, once something has needed it */
+    pfw_status (*load_job)(pfw_trace *trace, pfw_error *err); /* src/model sets this */
     pfw_losses losses; /* that the last scan warned of, so far */
     bool copies_noted;
     bool index_noted; /* this call has said what is wrong with the index */

@@ -8,7 +8,7 @@
 #define PFW_EXEC_FOLD_FOLD_H
 
 #include "exec/fold/groups.h"
-#include "scan/prepare.h"
+#include "model/prepare.h"
 #include "stats/percentiles.h"
 
 typedef enum {

@@ -10,7 +10,7 @@
 
 #include "event/dictionary.h"
 #include "event/measures.h"
-#include "scan/prepare.h"
+#include "model/prepare.h"
 
 /* In the order in which equal intervals nest, outermost first. */
 typedef enum {

@@ -22,29 +22,11 @@
 
 enum { MOST_BUCKETS = 10000 };
 
-const char *const pfw_scope_names[PFW_SCOPES] = {"application", "temporary", "shared_memory",
-                                                 "system"};
-
-/* In the order in which they are tried. A directory stands for all that is under it too.
- * Sites keep users' data under /usr and /opt, so only parts of those are listed. */
-static const struct {
-    pfw_scope scope;
-    const char *directories, *patterns;
-} built_in[] = {
-    {PFW_SHARED_MEMORY, "/dev/shm /run/shm", ""},
-    {PFW_TEMPORARY, "/tmp /var/tmp", ""},
-    {PFW_SYSTEM,
-     "/proc /sys /dev /etc /run /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 "
-     "/usr/libexec /usr/include /usr/share /usr/local /usr/tce /var/run /opt/cray /opt/intel "
-     "/opt/nvidia",
-     "/ /var /usr /opt/rocm* *.so *.so.* *.pyc */lib/python* */lib64/python* */site-packages/*"},
-};
-
 static pfw_status add_rule(pfw_settings *s, pfw_scope scope, pfw_text pattern, const char *ending,
                            pfw_error *err)
 {
     pfw_buf text = {0};
-    pfw_buf_string(&text, "fname like \"");
+    pfw_buf_string(&text, "path like \"");
     pfw_json_escape(&text, pattern);
     pfw_buf_printf(&text, "%s\"", ending);
     pfw_scope_rule rule = {scope, text.failed ? (pfw_text){0}
@@ -233,10 +215,10 @@ pfw_status pfw_settings_read(pfw_settings *s, const pfw_diagnosis_options *optio
         s->compute_text = pfw_text_of(s->options.compute);
     if (s->limits.medium_share > s->limits.high_share)
         return pfw_fail(err, PFW_EINVAL, "the threshold medium_share is above high_share");
-    for (size_t i = 0; i < PFW_COUNT(built_in); i++) {
-        PFW_TRY(add_words(s, built_in[i].scope, built_in[i].directories, "/*", err));
-        PFW_TRY(add_words(s, built_in[i].scope, built_in[i].directories, "", err));
-        PFW_TRY(add_words(s, built_in[i].scope, built_in[i].patterns, "", err));
+    for (size_t i = 0; i < PFW_SCOPE_RULES; i++) {
+        PFW_TRY(add_words(s, pfw_scope_rules[i].scope, pfw_scope_rules[i].directories, "/*", err));
+        PFW_TRY(add_words(s, pfw_scope_rules[i].scope, pfw_scope_rules[i].directories, "", err));
+        PFW_TRY(add_words(s, pfw_scope_rules[i].scope, pfw_scope_rules[i].patterns, "", err));
     }
     s->has_own_compute = !pfw_text_is(s->compute_text, COMPUTE);
     PFW_TRY(pfw_query_add(&s->libraries, pfw_text_of(LIBRARIES), false, err));

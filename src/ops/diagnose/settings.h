@@ -5,18 +5,8 @@
 
 #include <pfw/diagnosis.h>
 
+#include "event/paths.h"
 #include "query/query.h"
-
-/* Whose a file is. */
-typedef enum {
-    PFW_APPLICATION,
-    PFW_TEMPORARY,
-    PFW_SHARED_MEMORY,
-    PFW_SYSTEM,
-    PFW_SCOPES
-} pfw_scope;
-
-extern const char *const pfw_scope_names[PFW_SCOPES];
 
 /* docs/diagnosis.md says what each means. */
 /* clang-format off */
@@ -64,7 +54,7 @@ typedef struct {
 /* The first one that matches a path gives its scope. */
 typedef struct {
     pfw_scope scope;
-    pfw_text condition; /* fname like "..." */
+    pfw_text condition; /* path like "..." */
 } pfw_scope_rule;
 
 typedef struct {

@@ -2,7 +2,7 @@
 #include <pfw/reader.h>
 
 #include "output/writer.h"
-#include "scan/prepare.h"
+#include "model/prepare.h"
 #include "json/writer.h"
 
 static const pfw_format only_json[] = {PFW_FORMAT_JSON, 0};

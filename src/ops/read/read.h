@@ -2,7 +2,7 @@
 #ifndef PFW_OPS_READ_READ_H
 #define PFW_OPS_READ_READ_H
 
-#include "scan/prepare.h"
+#include "model/prepare.h"
 #include "table/arrow/packed_rows.h"
 
 typedef struct {

@@ -10,7 +10,7 @@
 
 #include "output/rows.h"
 #include "output/written_metadata.h"
-#include "scan/prepare.h"
+#include "model/prepare.h"
 #include "table/arrow/packed_rows.h"
 
 typedef enum {

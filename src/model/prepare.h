@@ -1,9 +1,9 @@
 /* prepare.h - the first step of every public call that filters events. */
-#ifndef PFW_SCAN_PREPARE_H
-#define PFW_SCAN_PREPARE_H
+#ifndef PFW_MODEL_PREPARE_H
+#define PFW_MODEL_PREPARE_H
 
+#include "model/job/job.h"
 #include "query/filter.h"
-#include "scan/reduce.h"
 
 /* Begins the call (see pfw_trace_begin), and fills a zeroed plan whose query is
  * the whole filter. That may take a pass to find the first event. The caller
@@ -14,6 +14,17 @@ pfw_status pfw_prepare(pfw_trace *trace, const pfw_filter *filter, const char *o
 /* The same, for a call that a team can make together. */
 pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
                                 pfw_plan *plan, pfw_error *err);
+
+/* The same, for an operation that judges one run: it takes the latest unless the filter says
+ * otherwise, and has trace->job. */
+pfw_status pfw_prepare_for_run(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                               pfw_plan *plan, pfw_error *err);
+
+/* Whether a process of trace->job is of the runs that a plan reads. */
+static inline bool pfw_plan_has_process(const pfw_plan *plan, const pfw_job_process *process)
+{
+    return !plan->is_one_of_many || process->role == PFW_IS_MONITOR || process->run + 1 == plan->run;
+}
 
 /* Differs between plans that select different records. */
 uint64_t pfw_plan_fingerprint(const pfw_plan *plan, uint64_t seed);

@@ -1,8 +1,9 @@
-#include "scan/prepare.h"
+#include "model/prepare.h"
 
-#include <stdlib.h>
+#include <inttypes.h>
 
 #include "base/hash.h"
+#include "event/times.h"
 
 /* One worker's share of the search for the first event. */
 typedef struct {
@@ -97,22 +98,59 @@ static pfw_status check_same_query(pfw_trace *trace, const pfw_plan *plan, pfw_e
     return own == first ? PFW_OK : pfw_fail(err, PFW_EINVAL, "rank 0 has another filter");
 }
 
-pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
-                                pfw_plan *plan, pfw_error *err)
+/* The run and the times that count from its start. */
+static pfw_status add_job_parts(pfw_trace *trace, pfw_plan *plan, pfw_error *err)
+{
+    PFW_TRY(pfw_load_job(trace, err));
+    pfw_job_model *job = trace->job;
+    int64_t count = (int64_t)PFW_JOB_RUN_COUNT(job);
+    if (plan->run > PFW_MAX(count, 1))
+        return pfw_fail(err, PFW_EINVAL, "there is no run %" PRId64 ": the traces hold %" PRId64 "; `pfw info` lists them", plan->run, count);
+    plan->selects_in_run = pfw_plan_filters(plan) || plan->range_count || plan->overlap_count;
+    plan->run = plan->run == PFW_LATEST_RUN ? count : plan->run;
+    if (plan->run > 0 && count > 1) {
+        const pfw_job_run *run = &PFW_JOB_RUNS(job)[plan->run - 1];
+        plan->is_one_of_many = true;
+        job->origin = run->start;
+        PFW_TRY(pfw_plan_add_run(plan, run->start, run->end, err));
+    }
+    return pfw_plan_add_overlaps(plan, pfw_time_value(job->origin), err);
+}
+
+static pfw_status prepare(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                                bool judges_run, pfw_plan *plan, pfw_error *err)
 {
     PFW_TRY(pfw_plan_make(plan, filter, err));
     PFW_TRY(pfw_trace_begin_together(trace, output_path, err));
     if (plan->ignored_keys.size)
         pfw_say(trace, PFW_WARNING, "the recipe has keys that mean nothing to pfwkit: %s",
                 pfw_buf_terminate(&plan->ignored_keys));
+    trace->load_job = pfw_load_job;
+    plan->run = judges_run && !plan->run ? PFW_LATEST_RUN : plan->run;
+    if (judges_run || plan->overlap_count || (plan->run && plan->run != PFW_ALL_RUNS))
+        PFW_TRY(add_job_parts(trace, plan, err));
     bool relative = false;
     for (size_t i = 0; i < plan->range_count; i++)
         relative |= pfw_range_may_be_relative(&plan->ranges[i]);
     pfw_value origin = PFW_NO_VALUE;
-    if (relative)
+    if (plan->is_one_of_many && trace->job->origin >= PFW_EPOCH_THRESHOLD * 1000)
+        origin = pfw_time_value(trace->job->origin);
+    else if (relative)
         PFW_TRY(find_origin(trace, &origin, err));
     PFW_TRY(pfw_plan_add_ranges(plan, origin, err));
     return check_same_query(trace, plan, err);
+}
+
+pfw_status pfw_prepare_together(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                                pfw_plan *plan, pfw_error *err)
+{
+    return prepare(trace, filter, output_path, false, plan, err);
+}
+
+pfw_status pfw_prepare_for_run(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
+                               pfw_plan *plan, pfw_error *err)
+{
+    return prepare(trace, filter, output_path, true, plan, err);
 }
 
 void pfw_summarize_scan(const pfw_trace *trace, const pfw_plan *plan, const pfw_totals *totals,

@@ -1,0 +1,101 @@
+#include "event/job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "event/key.h"
+
+const char *const pfw_process_role_names[] = {"rank", "worker", "stage", "monitor"};
+
+static void free_lists(pfw_map *map)
+{
+    for (size_t i = 0; i < map->count; i++)
+        pfw_buf_free(PFW_VALUE(map->entries[i], pfw_buf));
+    pfw_map_free(map);
+}
+
+void pfw_job_free(pfw_job_model *job)
+{
+    if (!job)
+        return;
+    pfw_buf_free(&job->processes);
+    pfw_buf_free(&job->runs);
+    pfw_buf_free(&job->folders);
+    pfw_map_free(&job->by_id);
+    pfw_map_free(&job->thread_names);
+    pfw_map_free(&job->mounts);
+    free_lists(&job->renames);
+    free_lists(&job->opens);
+    pfw_arena_free(&job->arena);
+    free(job);
+}
+
+void pfw_process_id_key(pfw_buf *key, pfw_value host, pfw_value pid)
+{
+    key->size = 0;
+    pfw_key_add(key, host, PFW_KEY_HASH);
+    pfw_key_add(key, pid, PFW_KEY_NUMERIC);
+}
+
+const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int64_t rank, int64_t time)
+{
+    const pfw_entry *entry = pfw_map_find(&job->by_id, key);
+    if (!entry)
+        return NULL;
+    const pfw_job_process *all = PFW_JOB_PROCESSES(job), *first = &all[*PFW_VALUE(entry, uint32_t)];
+    const pfw_job_process *best = NULL, *latest = first;
+    for (const pfw_job_process *p = first; p < all + PFW_JOB_PROCESS_COUNT(job) &&
+         pfw_value_same(p->host, first->host) && pfw_value_same(p->pid, first->pid); p++) {
+        if (p->recorded_rank == rank && (!best || p->start <= time))
+            best = p;
+        latest = p->start <= time ? p : latest;
+    }
+    return best ? best : latest;
+}
+
+int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end)
+{
+    int64_t idle = 0;
+    for (size_t i = 1; i < PFW_JOB_RUN_COUNT(job); i++) {
+        int64_t from = PFW_MAX(start, PFW_JOB_RUNS(job)[i - 1].end), length;
+        int64_t to = PFW_MIN(end, PFW_JOB_RUNS(job)[i].start);
+        if (to > from && (__builtin_sub_overflow(to, from, &length) || __builtin_add_overflow(idle, length, &idle)))
+            return INT64_MAX;
+    }
+    return idle;
+}
+
+void pfw_put_short_command(pfw_text command, pfw_buf *out)
+{
+    enum { LONGEST = 40 };
+    size_t start = out->size;
+    for (const char *p = command.data, *end = p + command.size; p < end; p++) {
+        const char *word = p;
+        for (; p < end && *p != ' '; p++)
+            word = *p == '/' && p + 1 < end && p[1] != ' ' ? p + 1 : word;
+        pfw_text text = pfw_text_between(word, p);
+        bool is_first = out->size == start;
+        if (is_first && p + 1 < end && p[1] != '-' && pfw_text_starts(text, "python"))
+            continue;
+        if (!is_first && out->size - start + text.size >= LONGEST) {
+            pfw_buf_string(out, " ...");
+            return;
+        }
+        pfw_buf_add(out, " ", !is_first);
+        pfw_buf_add(out, text.data, PFW_MIN(text.size, (size_t)2 * LONGEST));
+    }
+}
+
+void pfw_describe_process(const pfw_job_model *job, const pfw_job_process *process, pfw_buf *out)
+{
+    const pfw_job_process *owner = &PFW_JOB_PROCESSES(job)[process->owner];
+    pfw_buf_string(out, owner != process ? "worker of " : "");
+    if (owner->rank >= 0)
+        pfw_buf_printf(out, "rank %" PRId64, owner->rank);
+    else if (owner->command.size)
+        pfw_put_short_command(owner->command, out);
+    else if (owner->name.size)
+        pfw_buf_text(out, owner->name);
+    else
+        pfw_buf_string(out, owner->role == PFW_IS_MONITOR ? "monitor" : owner != process ? "a rank" : "");
+}

@@ -1,0 +1,63 @@
+/*
+ * log.h - the few facts from which the job's model is built. Private to this folder.
+ *
+ * Workers and ranks each write a log, and these are joined in any order. The model is built from
+ * the sorted entries, so it does not depend on how the files were cut.
+ */
+#ifndef PFW_MODEL_JOB_LOG_H
+#define PFW_MODEL_JOB_LOG_H
+
+#include "model/job/job.h"
+
+/* In the order in which those of one time are applied. */
+typedef enum {
+    PFW_LOG_START,    /* texts: command, cwd, executable; numbers[0]: ppid */
+    PFW_LOG_EVENTS,   /* from numbers[0] to `time`; numbers[1]: the input; numbers[2]: PFW_HAS_* */
+    PFW_LOG_FORK,     /* numbers[0]: the child's pid */
+    PFW_LOG_CHDIR,    /* texts[0] */
+    PFW_LOG_RENAME,   /* texts: old, new */
+    PFW_LOG_OPEN,     /* texts[0] */
+    PFW_LOG_END,
+    PFW_LOG_NAME,     /* texts[0]; for a thread texts[1] is the key of its tid */
+    PFW_LOG_MOUNT,    /* texts[0] */
+    PFW_LOG_USAGE,    /* numbers: the start, CPU time, bytes read and written */
+    PFW_LOG_WORLD     /* numbers[0]: how many ranks there should be; numbers[1]: the input */
+} pfw_log_kind;
+
+enum { PFW_HAS_CALLS = 1 }; /* any event that is no counter */
+
+/* Activity that is closer than this is never of two processes with one pid, unless one ended. */
+#define PFW_LONGEST_PAUSE INT64_C(10000000000)
+
+typedef struct {
+    pfw_log_kind kind;
+    pfw_text process; /* see pfw_process_id_key */
+    int64_t rank, time;
+    int64_t numbers[4];
+    pfw_text texts[3];
+} pfw_log_entry;
+
+/* log.c */
+
+void pfw_log_put(pfw_buf *log, const pfw_log_entry *entry);
+pfw_log_entry pfw_log_get(pfw_cursor *in);
+
+/* collect.c: each appends to a log, and gives all ranks the whole. */
+
+pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err);
+
+/* The opens of names whose meaning may change while they are open. It needs trace->job. */
+pfw_status pfw_log_opens(pfw_trace *trace, pfw_buf *log, pfw_error *err);
+
+/* roles.c and runs.c. False if out of memory. */
+bool pfw_assign_roles(pfw_job_model *job);
+bool pfw_find_runs(pfw_job_model *job);
+
+/* Orders commands, an unknown one first. */
+static inline int pfw_command_order(const pfw_job_process *a, const pfw_job_process *b)
+{
+    return a->command.size && b->command.size ? pfw_text_compare(a->command, b->command)
+                                              : (a->command.size > 0) - (b->command.size > 0);
+}
+
+#endif

@@ -1,0 +1,133 @@
+/*
+ * runs.c - tells apart the runs that have piled up in one folder.
+ *
+ * Processes whose lives overlap form a burst. A burst begins a new run if it repeats a rank or a
+ * command of the run so far, or comes after a long pause. But one with further ranks is the same
+ * run on a skewed clock, and one with other commands is a further stage of a workflow.
+ */
+#include <stdlib.h>
+
+#include "event/key.h"
+#include "model/job/log.h"
+
+/* Longer than clocks are skewed, and than a script waits between stages. */
+#define LONGEST_GAP (600 * 1e9)
+
+typedef struct {
+    pfw_job_model *job;
+    pfw_map seen; /* in the current run: each rank, each rank's command, and each host's commands */
+    bool has_ranks;
+    pfw_buf key;
+} finder;
+
+typedef enum { RANK, PROGRAM } seen_kind;
+
+static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
+{
+    f->key.size = 0;
+    pfw_buf_char(&f->key, (char)kind);
+    pfw_put_signed(&f->key, p->rank);
+    if (kind == PROGRAM && p->rank < 0)
+        pfw_key_add(&f->key, p->host, PFW_KEY_HASH);
+    if (kind == PROGRAM && p->command.size)
+        pfw_buf_text(&f->key, p->command);
+    return pfw_buf_view(&f->key);
+}
+
+static bool is_main(const pfw_job_process *p)
+{
+    return p->role == PFW_IS_RANK || p->role == PFW_IS_STAGE;
+}
+
+static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, double gap)
+{
+    bool has_ranks = false, repeats_rank = false, repeats_program = false, has_root = false;
+    for (size_t i = 0; i < count; i++) {
+        const pfw_job_process *p = burst[i];
+        if (!is_main(p) || p->parent != PFW_NO_PROCESS)
+            continue;
+        has_root = true;
+        has_ranks |= p->rank >= 0;
+        repeats_rank |= p->rank >= 0 && pfw_map_find(&f->seen, key_of(f, p, RANK));
+        repeats_program |= (p->rank >= 0 || p->command.size) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
+    }
+    if (!has_root || (has_ranks && f->has_ranks && !repeats_rank))
+        return false;
+    return repeats_program || gap > LONGEST_GAP;
+}
+
+static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, int64_t end)
+{
+    pfw_job_model *job = f->job;
+    size_t runs = PFW_JOB_RUN_COUNT(job);
+    if (!runs || begins_run(f, burst, count, (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end)) {
+        pfw_buf_add(&job->runs, &(pfw_job_run){.start = (*burst)->start}, sizeof(pfw_job_run));
+        pfw_map_free(&f->seen);
+        f->has_ranks = false;
+        runs++;
+    }
+    if (job->runs.failed)
+        return false;
+    pfw_job_run *run = &PFW_JOB_RUNS(job)[runs - 1];
+    run->end = end;
+    for (size_t i = 0; i < count; i++) {
+        pfw_job_process *p = burst[i];
+        size_t before = f->seen.count;
+        p->run = (uint32_t)runs - 1;
+        run->processes++;
+        if (p->rank >= 0 && !pfw_map_put(&f->seen, key_of(f, p, RANK), 0))
+            return false;
+        run->ranks += f->seen.count > before;
+        f->has_ranks |= p->rank >= 0;
+        if (is_main(p) && !pfw_map_put(&f->seen, key_of(f, p, PROGRAM), 0))
+            return false;
+    }
+    return !f->key.failed;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    const pfw_job_process *x = *(pfw_job_process *const *)a, *y = *(pfw_job_process *const *)b;
+    return (x->start > y->start) - (x->start < y->start);
+}
+
+/* A run's only main process is its one rank, not a stage. */
+static void name_lone_ranks(pfw_job_process *const *order, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        pfw_job_process *only = NULL;
+        size_t mains = 0;
+        for (; end < count && order[end]->run == order[first]->run; end++)
+            only = is_main(order[end]) && mains++ == 0 ? order[end] : only;
+        if (only && mains == 1)
+            only->role = PFW_IS_RANK;
+    }
+}
+
+bool pfw_find_runs(pfw_job_model *job)
+{
+    pfw_job_process **order = calloc(PFW_JOB_PROCESS_COUNT(job) + 1, sizeof(pfw_job_process *));
+    size_t count = 0;
+    for (size_t i = 0; order && i < PFW_JOB_PROCESS_COUNT(job); i++) {
+        pfw_job_process *p = &PFW_JOB_PROCESSES(job)[i];
+        if (p->role != PFW_IS_MONITOR && p->start <= p->end)
+            order[count++] = p;
+    }
+    bool ok = order;
+    if (ok)
+        qsort((void *)order, count, sizeof(pfw_job_process *), by_start);
+    finder f = {.job = job};
+    for (size_t first = 0, next = 0; ok && first < count; first = next) {
+        int64_t end = order[first]->end;
+        for (; next < count && order[next]->start <= end; next++)
+            end = PFW_MAX(end, order[next]->end);
+        ok = add_burst(&f, order + first, next - first, end);
+    }
+    if (ok)
+        name_lone_ranks(order, count);
+    job->origin = ok && count ? PFW_JOB_RUNS(job)->start : 0;
+    pfw_map_free(&f.seen);
+    pfw_buf_free(&f.key);
+    free((void *)order);
+    return ok;
+}
