@@ -1,53 +1,94 @@
 #include "event/calls.h"
 
+#include "event/activity.h"
+#include "event/words.h"
+
 /* Where a call's byte count comes from. */
-typedef enum { NO_BYTES, FROM_RET, FROM_ITEMS, FROM_RET_LEN, FROM_STR_LEN, ONE_BYTE } measure;
+typedef enum {
+    NO_BYTES,
+    FROM_RET,
+    FROM_ITEMS,
+    FROM_RET_LEN,
+    FROM_STR_LEN,
+    FROM_LINE, /* s_len, and a newline */
+    ONE_BYTE,
+    ONE_WORD
+} measure;
+
+enum { WORD_BYTES = 4 };
 
 typedef struct {
-    const char *kind;
+    pfw_call_action action;
     measure measure;
     const char *names;
 } call_family;
 
+const char *const pfw_io_kind_names[] = {"read", "write", "sync", "other", "metadata"};
+
+/* A copy is a read or a write by the file that the tracer names: the source of copy_file_range,
+ * and the target of sendfile. */
 static const call_family families[] = {
-    {"read", FROM_RET, "read pread readv preadv preadv2 preadvv2 recv recvfrom recvmsg"},
-    {"read", FROM_ITEMS, "fread"},
-    {"read", FROM_RET_LEN, "fgets"},
-    {"read", ONE_BYTE, "fgetc getc"},
-    {"write", FROM_RET,
-     "write pwrite writev pwritev pwritev2 pwritevv2 sendfile copy_file_range splice "
-     "send sendto sendmsg"},
-    {"write", FROM_ITEMS, "fwrite"},
-    {"write", FROM_STR_LEN, "fputs"},
-    {"write", ONE_BYTE, "fputc putc"},
-    {"sync", NO_BYTES, "fsync fdatasync msync sync syncfs sync_file_range fflush"},
-    {"metadata", NO_BYTES,
-     "open openat creat fopen fdopen freopen tmpfile mkstemp close fclose close_range "
+    {PFW_DOES_READ, FROM_RET,
+     "read pread readv preadv preadv2 preadvv2 recv recvfrom recvmsg copy_file_range "
+     "getline getdelim"},
+    {PFW_DOES_WRITE, FROM_RET,
+     "write pwrite writev pwritev pwritev2 pwritevv2 sendfile splice send sendto sendmsg "
+     "fprintf vfprintf printf vprintf dprintf vdprintf"},
+    {PFW_DOES_OPEN, NO_BYTES, "open openat creat fopen freopen tmpfile mkstemp"},
+    {PFW_DOES_CLOSE, NO_BYTES, "close fclose"},
+    {PFW_DOES_SEEK, NO_BYTES, "lseek"},
+    {PFW_DOES_READ, FROM_ITEMS, "fread"},
+    {PFW_DOES_READ, FROM_RET_LEN, "fgets"},
+    {PFW_DOES_READ, ONE_BYTE, "fgetc getc getchar"},
+    {PFW_DOES_READ, ONE_WORD, "getw"},
+    {PFW_DOES_READ, NO_BYTES, "fscanf vfscanf scanf vscanf"},
+    {PFW_DOES_WRITE, FROM_ITEMS, "fwrite"},
+    {PFW_DOES_WRITE, FROM_STR_LEN, "fputs"},
+    {PFW_DOES_WRITE, FROM_LINE, "puts"},
+    {PFW_DOES_WRITE, ONE_BYTE, "fputc putc putchar"},
+    {PFW_DOES_WRITE, ONE_WORD, "putw"},
+    {PFW_DOES_WRITE, NO_BYTES, "perror"},
+    {PFW_DOES_SYNC, NO_BYTES, "fsync fdatasync msync sync syncfs sync_file_range fflush"},
+    {PFW_DOES_STREAM_SEEK, NO_BYTES, "fseek fseeko fsetpos"},
+    {PFW_DOES_REWIND, NO_BYTES, "rewind"},
+    {PFW_DOES_MAP, NO_BYTES, "mmap"},
+    {PFW_DOES_METADATA, NO_BYTES,
+     "fdopen close_range tmpnam dirfd getdents lockf "
      "stat lstat fstat fstatat newfstatat statx xstat lxstat fxstat fxstatat "
      "statfs fstatfs statvfs fstatvfs access faccessat realpath "
-     "lseek fseek fseeko ftell ftello rewind fgetpos fsetpos "
+     "ftell ftello fgetpos "
      "link linkat symlink symlinkat readlink readlinkat unlink unlinkat remove rename renameat "
      "mkdir mkdirat rmdir opendir fdopendir readdir closedir rewinddir chdir fchdir "
      "mknod xmknod mkfifo chmod fchmod fchmodat chown fchown lchown fchownat umask "
      "utime utimes utimensat futimens truncate ftruncate fallocate posix_fallocate posix_fadvise "
-     "fcntl flock dup dup2 dup3 mmap munmap"},
+     "fcntl flock dup dup2 dup3 munmap"},
+    {PFW_DOES_OTHER_IO, NO_BYTES, "aio_suspend io_submit io_getevents io_uring_enter"},
+    {PFW_DOES_NO_IO, NO_BYTES,
+     PFW_CHILD_WAITS
+     " fork vfork clone clone3 posix_spawn posix_spawnp popen pthread_create "
+     "exec execl execle execlp execv execve execvp execvpe fexecve exit _exit _Exit exit_group "
+     "abort kill raise signal sigaction getpid getppid sleep usleep nanosleep clock_nanosleep "
+     "pause sched_yield futex pipe pipe2 malloc calloc realloc free brk sbrk "
+     "msgctl msgget msgrcv msgsnd semctl semget semop shmat shmctl shmdt shmget"},
 };
 
 enum { LONGEST_NAME = 32 };
 
 /* A name without its decoration: __pread64_chk is pread. Empty if it can be no call's. */
-static pfw_text plain_name(pfw_value name, char room[LONGEST_NAME])
+static pfw_text plain_name(pfw_text name, char room[LONGEST_NAME])
 {
     static const char *const suffixes[] = {"_chk", "_unlocked", "_2"};
     pfw_text text = {room, 0};
-    if (name.kind != PFW_STRING || name.size > LONGEST_NAME)
+    if (name.size > LONGEST_NAME)
         return text;
-    bool prefixed = pfw_text_starts((pfw_text){name.text, name.size}, "__");
-    for (uint32_t i = prefixed ? 2 : 0; i < name.size; i++) {
-        if (name.text[i] == '6' && i + 1 < name.size && name.text[i + 1] == '4')
+    size_t prefix = pfw_text_starts(name, "__") ? 2 : 0;
+    if (pfw_text_starts(name, "__isoc")) /* and the year of a standard */
+        prefix = strlen("__isoc99_");
+    for (size_t i = prefix; i < name.size; i++) {
+        if (name.data[i] == '6' && i + 1 < name.size && name.data[i + 1] == '4')
             i++;
         else
-            room[text.size++] = name.text[i];
+            room[text.size++] = name.data[i];
     }
     for (size_t i = 0; i < PFW_COUNT(suffixes); i++)
         if (pfw_text_ends(text, suffixes[i]))
@@ -55,7 +96,7 @@ static pfw_text plain_name(pfw_value name, char room[LONGEST_NAME])
     return text;
 }
 
-static const call_family *family_of(pfw_value name)
+static const call_family *family_named(pfw_text name)
 {
     char room[LONGEST_NAME];
     pfw_text text = plain_name(name, room);
@@ -65,27 +106,70 @@ static const call_family *family_of(pfw_value name)
     return NULL;
 }
 
-pfw_call_action pfw_call_action_of(pfw_value name)
+static const call_family *family_of(pfw_value name)
 {
-    static const char *const names[] = {[PFW_DOES_OPEN] =
-                                            "open openat creat fopen freopen tmpfile mkstemp",
-                                        [PFW_DOES_SEEK] = "lseek",
-                                        [PFW_DOES_STREAM_SEEK] = "fseek fseeko fsetpos",
-                                        [PFW_DOES_REWIND] = "rewind",
-                                        [PFW_DOES_MAP] = "mmap"};
-    const call_family *family = family_of(name);
-    if (!family)
-        return PFW_DOES_NO_IO;
-    if (strcmp(family->kind, "metadata") != 0)
-        return *family->kind == 'r'   ? PFW_DOES_READ
-               : *family->kind == 'w' ? PFW_DOES_WRITE
-                                      : PFW_DOES_SYNC;
+    return name.kind == PFW_STRING ? family_named((pfw_text){name.text, name.size}) : NULL;
+}
+
+/* HDF5 runs its prefix into the verb: H5Dwrite, H5FDread_vector, H5Dopen2. */
+static pfw_text without_hdf5_prefix(pfw_text name)
+{
+    size_t at = pfw_text_starts(name, "H5") ? 2 : 0;
+    while (at && at < name.size && name.data[at] >= 'A' && name.data[at] <= 'Z')
+        at++;
+    return at ? (pfw_text){name.data + at, name.size - at} : name;
+}
+
+static pfw_call_action library_action(pfw_text name)
+{
+    /* Property lists, dataspaces, types, errors, ids and filters live in memory. */
+    if (pfw_text_starts(name, "H5") && name.size > 2 && !strchr("ADFGLOR", name.data[2]))
+        return PFW_DOES_OTHER_IO;
+    pfw_words words;
+    pfw_split_words(without_hdf5_prefix(name), &words);
+    bool is_netcdf = pfw_words_have(&words, "nc ncmpi");
+    if (pfw_words_have(&words, is_netcdf ? "get iget" : "read iread") &&
+        !pfw_words_have(&words, "info"))
+        return PFW_DOES_READ;
+    if (pfw_words_have(&words, "write iwrite put iput") && !pfw_words_have(&words, "start"))
+        return PFW_DOES_WRITE;
+    if (pfw_words_have(&words, "flush sync"))
+        return PFW_DOES_SYNC;
+    bool is_on_file = pfw_text_starts(name, "H5") || pfw_text_starts(name, "MPI_File_") ||
+                      pfw_words_have(&words, "open create close");
+    return is_on_file ? PFW_DOES_METADATA : PFW_DOES_OTHER_IO;
+}
+
+pfw_call_action pfw_call_action_of(pfw_text cat, pfw_text name)
+{
+    pfw_layer_kind layer = pfw_layer_of(cat, name);
+    if (layer == PFW_IN_POSIX || layer == PFW_IN_STDIO) {
+        const call_family *family = family_named(name);
+        if (family)
+            return family->action;
+        /* "sys" has system calls of every sort, and a node monitor's counters. */
+        return pfw_text_is(cat, "sys") ? PFW_DOES_NO_IO : PFW_DOES_OTHER_IO;
+    }
+    bool is_library = layer == PFW_IN_HDF5 || layer == PFW_IN_MPIIO ||
+                      pfw_text_among(cat, "NETCDF PNETCDF ADIOS2");
+    return is_library ? library_action(name) : PFW_DOES_NO_IO;
+}
+
+bool pfw_fails_if_negative(pfw_text name)
+{
     char room[LONGEST_NAME];
-    pfw_text text = plain_name(name, room);
-    for (pfw_call_action operation = PFW_DOES_OPEN; operation < PFW_COUNT(names); operation++)
-        if (pfw_text_among(text, names[operation]))
-            return operation;
-    return PFW_DOES_METADATA;
+    return !pfw_text_among(plain_name(name, room), "fgetc getc getchar getw ungetc getline "
+                                                   "getdelim fscanf vfscanf scanf vscanf");
+}
+
+static const char *kind_name(pfw_call_action action)
+{
+    return action == PFW_DOES_NO_IO ? NULL : pfw_io_kind_names[PFW_MIN(action, PFW_DOES_METADATA)];
+}
+
+static pfw_value word_value(const char *word)
+{
+    return word ? pfw_text_value(PFW_STRING, pfw_text_of(word)) : PFW_NO_VALUE;
 }
 
 static bool has_category(const pfw_shape *shape, const char *category)
@@ -102,7 +186,8 @@ bool pfw_shape_is_call(const pfw_shape *shape)
 pfw_value pfw_io_kind_of(pfw_value name)
 {
     const call_family *family = family_of(name);
-    return family ? pfw_text_value(PFW_STRING, pfw_text_of(family->kind)) : PFW_NO_VALUE;
+    return word_value(family && family->action != PFW_DOES_OTHER_IO ? kind_name(family->action)
+                                                                    : NULL);
 }
 
 bool pfw_returns_bytes(pfw_value name)
@@ -113,23 +198,36 @@ bool pfw_returns_bytes(pfw_value name)
 
 typedef struct {
     pfw_chunk *chunk;
-    pfw_binding name;
-} kind_state;
+    pfw_binding cat, name;
+    pfw_labeller label;
+} label_state;
 
-static pfw_value compute_kind(void *state, uint32_t row)
+static pfw_value compute_label(void *state, uint32_t row)
 {
-    const kind_state *s = state;
-    return pfw_io_kind_of(pfw_binding_get(&s->name, s->chunk, row));
+    const label_state *s = state;
+    char cat_room[PFW_NUMBER_TEXT], name_room[PFW_NUMBER_TEXT];
+    return word_value(
+        s->label(pfw_value_text(pfw_binding_get(&s->cat, s->chunk, row), cat_room),
+                 pfw_value_text(pfw_binding_get(&s->name, s->chunk, row), name_room)));
+}
+
+pfw_binding pfw_bind_label(pfw_chunk *chunk, const pfw_shape *shape, pfw_labeller label)
+{
+    label_state s = {chunk, pfw_bind_path(chunk, shape, "cat"), pfw_bind_path(chunk, shape, "name"),
+                     label};
+    if (s.cat.type == PFW_BOUND_CONSTANT && s.name.type == PFW_BOUND_CONSTANT)
+        return pfw_bind_constant(compute_label(&s, 0));
+    return pfw_bind_function(chunk, compute_label, &s, sizeof s);
+}
+
+static const char *kind_of_call(pfw_text cat, pfw_text name)
+{
+    return kind_name(pfw_call_action_of(cat, name));
 }
 
 pfw_binding pfw_bind_io_kind(pfw_events *events, const pfw_shape *shape)
 {
-    if (!pfw_shape_is_call(shape))
-        return pfw_bind_constant(PFW_NO_VALUE);
-    kind_state state = {events->chunk, pfw_bind_path(events->chunk, shape, "name")};
-    if (state.name.type == PFW_BOUND_CONSTANT)
-        return pfw_bind_constant(pfw_io_kind_of(state.name.value));
-    return pfw_bind_function(events->chunk, compute_kind, &state, sizeof state);
+    return pfw_bind_label(events->chunk, shape, kind_of_call);
 }
 
 /* An argument of one call, or its total over an aggregate's calls. */
@@ -143,7 +241,7 @@ typedef struct {
     pfw_binding name;
     const call_family *family; /* if the name is a constant */
     pfw_binding calls;         /* that an aggregate stands for */
-    amount ret, ret_len, str_len;
+    amount ret, ret_len, str_len, s_len;
     pfw_binding size, size_max;
 } bytes_state;
 
@@ -166,9 +264,9 @@ static bool total_of(const bytes_state *s, const amount *a, uint32_t row, int64_
 
 static bool count_bytes(const bytes_state *s, measure from, uint32_t row, int64_t *bytes)
 {
-    int64_t ret = 0, size, size_max;
+    int64_t ret = 0, size, size_max, calls;
     bool has_ret = from != NO_BYTES && total_of(s, &s->ret, row, &ret);
-    if (has_ret && ret < 0) {
+    if (has_ret && (from == ONE_WORD ? ret == -1 : ret < 0)) { /* getw returns any int */
         *bytes = 0;
         return true;
     }
@@ -184,6 +282,12 @@ static bool count_bytes(const bytes_state *s, measure from, uint32_t row, int64_
         return total_of(s, &s->ret_len, row, bytes);
     case FROM_STR_LEN:
         return total_of(s, &s->str_len, row, bytes);
+    case FROM_LINE:
+        return total_of(s, &s->s_len, row, &size) && integer_at(s, &s->calls, row, &calls) &&
+               !__builtin_add_overflow(size, calls, bytes);
+    case ONE_WORD:
+        return integer_at(s, &s->calls, row, &calls) &&
+               !__builtin_mul_overflow(calls, WORD_BYTES, bytes);
     case ONE_BYTE:
         return integer_at(s, &s->calls, row, bytes);
     default:
@@ -260,6 +364,9 @@ pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const 
     if (pfw_binding_is_missing(&s.ret.value) && has_category(shape, "sys")) /* DataCrumbs */
         s.ret = (amount){pfw_bind_member(chunk, shape, find_arg(shape, "size", suffix)), true};
     s.ret_len = bind_amount(chunk, shape, "ret_len", suffix);
+    if (!calls && pfw_binding_is_missing(&s.ret_len.value) && find_arg(shape, "num", ""))
+        s.ret_len.value = pfw_bind_constant(pfw_fixed_value(0, 0)); /* fgets at the end */
+    s.s_len = bind_amount(chunk, shape, "s_len", suffix);
     s.str_len = bind_amount(chunk, shape, "str_len", suffix);
     s.size = bind_amount(chunk, shape, "size", "_min").value;
     s.size_max = bind_amount(chunk, shape, "size", "_max").value;
@@ -283,7 +390,8 @@ uint64_t pfw_count_lossy_aggregates(pfw_events *events, pfw_selection rows)
     pfw_field *least = NULL, *kind = NULL, *bytes = NULL;
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
         const pfw_shape *shape = chunk->shapes[i];
-        if (!pfw_role_is_event(events->roles[i]) || !find_arg(shape, "ret", "_min"))
+        if (!pfw_role_is_event(events->roles[i]) || !pfw_shape_is_call(shape) ||
+            !find_arg(shape, "ret", "_min"))
             continue;
         if (!bytes && !((least = pfw_field_new(chunk)) && (kind = pfw_field_new(chunk)) &&
                         (bytes = pfw_field_new(chunk))))

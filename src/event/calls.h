@@ -7,24 +7,39 @@
 /* Whether a shape's category is one whose events are libc or system calls. */
 bool pfw_shape_is_call(const pfw_shape *shape);
 
-/* "read", "write", "sync", "metadata" or missing, for a call's name. */
+/* The libc calls that wait for another process or thread. */
+#define PFW_CHILD_WAITS "wait wait3 wait4 waitid waitpid system pclose pthread_join"
+
+/* "read", "write", "sync" or "metadata" for the name of a libc call; missing for any other. */
 pfw_value pfw_io_kind_of(pfw_value name);
 
-/* The same in more detail. The first four are the kinds; those from OPEN to MAP are metadata. */
+/* The first five are the kinds; those from OPEN to CLOSE are metadata in more detail. */
 typedef enum {
     PFW_DOES_READ,
     PFW_DOES_WRITE,
     PFW_DOES_SYNC,
+    PFW_DOES_OTHER_IO,
     PFW_DOES_METADATA,
     PFW_DOES_OPEN,
     PFW_DOES_SEEK, /* returns the new position */
     PFW_DOES_STREAM_SEEK,
     PFW_DOES_REWIND,
     PFW_DOES_MAP,
+    PFW_DOES_CLOSE,
     PFW_DOES_NO_IO
 } pfw_call_action;
 
-pfw_call_action pfw_call_action_of(pfw_value name);
+extern const char *const pfw_io_kind_names[PFW_DOES_METADATA + 1];
+
+/* For a call of any layer. Only those of libc have more detail than their kind. */
+pfw_call_action pfw_call_action_of(pfw_text cat, pfw_text name);
+
+/* Whether a negative `ret` of a libc call is a failure, and not the end of the file. */
+bool pfw_fails_if_negative(pfw_text name);
+
+/* Binds a word that follows from cat and name, or is missing for NULL. */
+typedef const char *(*pfw_labeller)(pfw_text cat, pfw_text name);
+pfw_binding pfw_bind_label(pfw_chunk *chunk, const pfw_shape *shape, pfw_labeller label);
 
 /* Whether the `ret` of a call of this name is its bytes. */
 bool pfw_returns_bytes(pfw_value name);

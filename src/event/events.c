@@ -1,5 +1,6 @@
 #include "event/events.h"
 
+#include "event/activity.h"
 #include "event/calls.h"
 #include "event/names.h"
 #include "event/times.h"
@@ -15,6 +16,8 @@ static const struct {
     {"te", pfw_bind_end_time, PFW_NEED_TIMES},
     {"bytes", pfw_bind_bytes, 0},
     {"io_kind", pfw_bind_io_kind, 0},
+    {"layer", pfw_bind_layer, 0},
+    {"activity", pfw_bind_activity, 0},
 };
 
 static int derived_index(pfw_text path)
@@ -28,6 +31,15 @@ static int derived_index(pfw_text path)
 bool pfw_path_is_derived(pfw_text path)
 {
     return derived_index(path) >= 0;
+}
+
+void pfw_list_derived(pfw_buf *out)
+{
+    for (size_t i = 0; i < PFW_COUNT(derived); i++) {
+        if (i)
+            pfw_buf_string(out, i + 1 < PFW_COUNT(derived) ? ", " : " and ");
+        pfw_buf_string(out, derived[i].name);
+    }
 }
 
 bool pfw_path_is_time(pfw_text path)

@@ -54,6 +54,9 @@ pfw_binding pfw_events_bind_any(pfw_events *events, const pfw_shape *shape, pfw_
 /* What pfw_events_field will ask of the context: PFW_NEED_* flags. */
 unsigned pfw_path_needs(pfw_text path);
 
+/* Appends the names of the derived fields, as in a sentence. */
+void pfw_list_derived(pfw_buf *out);
+
 bool pfw_path_is_derived(pfw_text path);
 bool pfw_path_is_time(pfw_text path);
 bool pfw_path_is_hash(pfw_text path);

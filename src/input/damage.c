@@ -92,7 +92,16 @@ bool pfw_damage_loses(pfw_damage_kind kind)
     return kinds[kind].loses;
 }
 
-void pfw_damage_describe(const pfw_damage *damage, pfw_damage_kind kind, pfw_buf *out)
+bool pfw_damage_ends_early(const pfw_damage *damage)
+{
+    for (pfw_damage_kind kind = 0; kind < PFW_DAMAGE_KINDS; kind++)
+        if (pfw_damage_is_early_end(kind) && damage->counts[kind] > damage->inherited[kind])
+            return true;
+    return false;
+}
+
+void pfw_damage_describe(const pfw_damage *damage, pfw_damage_kind kind, bool is_recent,
+                         pfw_buf *out)
 {
     enum { LINES_SHOWN = 5 };
     uint64_t count = damage->counts[kind], shown = 0;
@@ -112,6 +121,8 @@ void pfw_damage_describe(const pfw_damage *damage, pfw_damage_kind kind, pfw_buf
     if (shown)
         pfw_buf_string(out, shown < count ? ", ...)" : ")");
     pfw_buf_printf(out, ": %s", kinds[kind].cause);
+    if (is_recent && pfw_damage_is_early_end(kind) && count > damage->inherited[kind])
+        pfw_buf_string(out, ". It was " PFW_MAY_BE_RUNNING);
 }
 
 /* A repaired record is sound in a copy. */

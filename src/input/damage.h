@@ -51,6 +51,19 @@ const char *pfw_damage_cause(pfw_damage_kind kind);
 /* Whether this kind means that records are missing or may be wrong. */
 bool pfw_damage_loses(pfw_damage_kind kind);
 
+/* Whether a file that is still being written can look like this. */
+static inline bool pfw_damage_is_early_end(pfw_damage_kind kind)
+{
+    return kind == PFW_DAMAGE_EMPTY || kind == PFW_DAMAGE_TRUNCATED ||
+           kind == PFW_DAMAGE_UNFINISHED;
+}
+
+/* Whether the file itself has damage of such a kind. */
+bool pfw_damage_ends_early(const pfw_damage *damage);
+
+/* What is said of such a file if pfw_file_is_recent. */
+#define PFW_MAY_BE_RUNNING "modified in the last few minutes, so the job may still be running"
+
 /* Whether it lies in the gzip data, so that the text alone does not show it. */
 static inline bool pfw_damage_is_in_gzip(pfw_damage_kind kind)
 {
@@ -59,7 +72,8 @@ static inline bool pfw_damage_is_in_gzip(pfw_damage_kind kind)
 }
 
 /* Appends one sentence on a kind: how often, on which lines, and the cause. */
-void pfw_damage_describe(const pfw_damage *damage, pfw_damage_kind kind, pfw_buf *out);
+void pfw_damage_describe(const pfw_damage *damage, pfw_damage_kind kind, bool is_recent,
+                         pfw_buf *out);
 
 /* The damage that a copy inherits, by kind. A zeroed one is none. */
 typedef struct {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -35,6 +36,20 @@ pfw_stamp pfw_stamp_of(const struct stat *info)
         .changed_ns =
             (int64_t)((uint64_t)info->st_ctim.tv_sec * giga + (uint64_t)info->st_ctim.tv_nsec),
     };
+}
+
+bool pfw_file_is_recent(const pfw_file *file)
+{
+    enum { RECENT_SECONDS = 300 };
+    int64_t age = time(NULL) - file->stamp.modified_ns / 1000000000;
+    /* A file server's clock may be ahead. */
+    return !file->is_pipe && !file->is_stdin && age < RECENT_SECONDS && age > -RECENT_SECONDS;
+}
+
+bool pfw_file_is_of_fork(const pfw_file *file)
+{
+    pfw_text path = pfw_text_of(file->path);
+    return pfw_text_ends(path, "-fork.pfw") || pfw_text_ends(path, "-fork.pfw.gz");
 }
 
 bool pfw_stamp_equal(const pfw_stamp *a, const pfw_stamp *b)

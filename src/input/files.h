@@ -34,6 +34,12 @@ typedef struct {
     _Atomic int quiet_errno; /* with which a scan that does not could not read it */
 } pfw_file;
 
+/* Whether it was modified in the last five minutes. */
+bool pfw_file_is_recent(const pfw_file *file);
+
+/* Whether the tracer opened it for a forked child. One that goes on to exec leaves it empty. */
+bool pfw_file_is_of_fork(const pfw_file *file);
+
 /* Records that the main pass read a file (os_errno 0), or that a quiet one could not. A quiet pass
  * leaves an unreadable file for the main one to report. If that one does read it, this fails,
  * since the result would lack the quiet pass's part without a word. */

@@ -46,6 +46,18 @@ static size_t non_finite_length(const char *p, const char *end)
     return 0;
 }
 
+/* The length of a number such as 0x262ca50 at p, or 0. */
+static size_t hex_length(const char *p, const char *end)
+{
+    if (!next_is(p, end, '0') || !(next_is(p + 1, end, 'x') || next_is(p + 1, end, 'X')))
+        return 0;
+    const char *digit = p + 2;
+    while (digit < end &&
+           (pfw_is_digit(*digit) || ((*digit | 0x20) >= 'a' && (*digit | 0x20) <= 'f')))
+        digit++;
+    return digit > p + 2 ? (size_t)(digit - p) : 0;
+}
+
 static size_t literal_length(const char *p, const char *end)
 {
     pfw_text rest = pfw_text_between(p, end);
@@ -151,8 +163,12 @@ static bool mend_value(mender *m)
         return mend_container(m, '}');
     if (copy_char(m, '['))
         return mend_container(m, ']');
-    size_t size = literal_length(m->p, m->end);
-    if (size) {
+    size_t size = hex_length(m->p, m->end);
+    if (size) { /* as a string, which is how Chrome writes ids and addresses */
+        pfw_buf_char(m->out, '"');
+        pfw_buf_add(m->out, m->p, size);
+        pfw_buf_char(m->out, '"');
+    } else if ((size = literal_length(m->p, m->end))) {
         pfw_buf_add(m->out, m->p, size);
         size += pfw_is_digit(m->p[size - 1]) && next_is(m->p + size, m->end, 'q');
     } else {

@@ -247,7 +247,7 @@ static bool asks_for_no_kind(const pfw_condition *c)
 {
     for (size_t i = 0; pfw_text_is(c->path, "io_kind") && i < c->strings.count; i++)
         if (!pfw_text_among((pfw_text){c->strings.items[i].text, c->strings.items[i].size},
-                            "read write sync metadata"))
+                            "read write sync metadata other"))
             return c->op == PFW_OP_IN;
     return false;
 }
@@ -298,7 +298,8 @@ void pfw_hints_describe(pfw_hints *hints, size_t condition, pfw_buf *out)
         add_number(out, s->latest);
         pfw_buf_string(out, " microseconds");
     } else if (!s->value_seen && asks_for_no_kind(c)) {
-        pfw_buf_string(out, "io_kind is one of \"read\", \"write\", \"sync\" and \"metadata\"");
+        pfw_buf_string(
+            out, "io_kind is one of \"read\", \"write\", \"sync\", \"metadata\" and \"other\"");
     } else if (!s->value_seen && has_wildcard(c)) {
         pfw_buf_string(out, "== takes * as itself; for a pattern, use like");
     } else if (!s->value_seen && has_comma(c)) {

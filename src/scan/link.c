@@ -116,7 +116,8 @@ pfw_status pfw_link_end(pfw_file_scan *scan, pfw_error *err)
     const pfw_damage_place *pending = PFW_ITEMS(&text->gzip_damage, pfw_damage_place);
     for (size_t i = 0; i < PFW_LENGTH(&text->gzip_damage, pfw_damage_place); i++)
         add_damage(scan, pending[i], report->extent, nothing);
-    if (report->extent.bytes == 0 && !pfw_damage_any(&report->damage))
+    if (report->extent.bytes == 0 && !pfw_damage_any(&report->damage) &&
+        !pfw_file_is_of_fork(scan->input->file))
         add_damage(scan, of_kind(PFW_DAMAGE_EMPTY), report->extent, nothing);
     if (text->state.place == PFW_IN_EVENTS || text->state.place == PFW_IN_WRAPPER)
         add_damage(scan, of_kind(PFW_DAMAGE_UNFINISHED), report->extent, nothing);

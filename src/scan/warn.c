@@ -30,7 +30,7 @@ void pfw_warn_of_file(pfw_engine *engine, pfw_file_scan *scan, uint64_t nameless
         if (!report->damage.counts[kind])
             continue;
         pfw_buf text = {0};
-        pfw_damage_describe(&report->damage, kind, &text);
+        pfw_damage_describe(&report->damage, kind, pfw_file_is_recent(scan->input->file), &text);
         pfw_say(engine->pass.trace, PFW_WARNING, "%s: %s", path,
                 text.failed ? pfw_damage_name(kind) : pfw_buf_terminate(&text));
         pfw_buf_free(&text);

@@ -12,6 +12,9 @@ from support.records import EPOCH, event, lines
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "tracer"
 READ, STEP = event("read", 1, 5, fname="in", ret=1), event("step", 6, SECOND, cat="compute")
+LIBRARY_TOTAL = event(
+    "H5Dwrite", EPOCH, None, cat="h5d", ph="C", pid=100, hostname="node", dft_cnt=9, dur_sum=SECOND
+)
 SCOPES = {
     "application": ["in.h5", "/usr/workspace/me/out", "/scratch/dev/etc/x"],
     "temporary": ["/tmp/spool"],
@@ -184,8 +187,7 @@ def with_records(*records):
         (lines(*trainer(MS).records), {"unfinished"}),
         (trainer(MS).finish() + '{"name":"read","cat":"PO', {"damaged"}),
         (lines(event("step", 6, SECOND, cat="compute")), set()),
-        (with_span("MPI_File_write_all", SECOND, "MPI"), {"io_libraries"}),
-        (with_span("aio_suspend", SECOND, "POSIX"), {"io_libraries"}),
+        (with_records(LIBRARY_TOTAL), {"io_libraries", "aggregated"}),
         (with_workers(), {"short_lived_processes"}),
         (with_records(event("mark", 0, 0, cat="app", hostname="node")), {"stray_times"}),
         (lines(event("read", 1, None, fname="in", ret=1), STEP), {"no_durations"}),

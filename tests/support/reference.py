@@ -35,13 +35,14 @@ MICROSECOND_DATES = (10**15, 4 * 10**15)  # 2001 to 2096
 DEFINITIONS = ("FH", "HH", "SH")
 
 CALLS = {
-    "read": "read pread readv preadv preadv2 fread fgets fgetc getc",
-    "write": "write pwrite writev pwritev pwritev2 sendfile copy_file_range splice "
-    "fwrite fputs fputc putc",
+    "read": "read pread readv preadv preadv2 fread fgets fgetc getc copy_file_range getline",
+    "write": "write pwrite writev pwritev pwritev2 sendfile splice "
+    "fwrite fputs fputc putc fprintf",
     "sync": "fsync fdatasync msync sync syncfs sync_file_range fflush",
     "metadata": "open openat creat fopen close fclose stat lstat fstat lseek fseek link unlink "
     "symlink readlink mkdir rmdir opendir chmod access truncate ftruncate mmap",
 }
+NO_IO = ("fork", "execv", "execvp", "wait", "waitpid", "exit")
 IO_KINDS = {call: kind for kind, calls in CALLS.items() for call in calls.split()}
 
 
@@ -165,10 +166,14 @@ class Record:
         return re.sub(r"^__([lf]?)x", r"\1", name)
 
     def io_kind(self):
+        if self.name == "MPI_File_write":
+            return "write"
+        if self.data.get("cat") in ("POSIX", "STDIO") and self.name not in NO_IO:
+            return IO_KINDS.get(self.call(), "other")
         return IO_KINDS.get(self.call())
 
     def bytes(self):
-        if self.io_kind() not in ("read", "write"):
+        if IO_KINDS.get(self.call()) not in ("read", "write"):
             return None
         call, ret = self.call(), number(self.arg("ret"))
         if ret is not None and ret < 0:

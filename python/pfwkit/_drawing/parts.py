@@ -21,6 +21,7 @@ COLORS = {
     "write": ORANGE,
     "metadata": PURPLE,
     "sync": "#d55e00",
+    "other_io": GREY,
     "compute": GREEN,
     "other": SILVER,
     "before": SILVER,

@@ -89,11 +89,12 @@ static pfw_status refuse(field_check *s, pfw_text path, pfw_error *err)
     qsort(s->names.entries, s->names.count, sizeof(pfw_entry *), by_name);
     for (size_t i = 0; i < PFW_MIN(s->names.count, MOST_LISTED) && list.size < 600; i++)
         pfw_buf_printf(&list, "%.40s, ", s->names.entries[i]->key.data);
-    pfw_error_set(err, PFW_EINVAL, 0,
-                  "no event has the field \"%.*s\"; the fields are %s%sand the derived fname, "
-                  "hostname, rank, te, bytes and io_kind",
-                  (int)PFW_MIN(path.size, 100), path.data, pfw_buf_terminate(&list),
-                  s->names.count > MOST_LISTED || list.size >= 600 ? "..., " : "");
+    if (s->names.count > MOST_LISTED || list.size >= 600)
+        pfw_buf_string(&list, "..., ");
+    pfw_buf_string(&list, "and the derived ");
+    pfw_list_derived(&list);
+    pfw_error_set(err, PFW_EINVAL, 0, "no event has the field \"%.*s\"; the fields are %s",
+                  (int)PFW_MIN(path.size, 100), path.data, pfw_buf_terminate(&list));
     pfw_buf_free(&list);
     return PFW_EINVAL;
 }

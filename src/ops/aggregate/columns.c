@@ -28,7 +28,8 @@ static bool is_text_part(const pfw_aggregation *a, size_t part)
 {
     pfw_text path = a->fold.parts[part].path;
     return (part >= a->first_group_key && a->fold.parts[part].kind == PFW_PART_FIELD) ||
-           pfw_path_is_hash(path) || pfw_text_among(path, "cat name ph fname hostname io_kind");
+           pfw_path_is_hash(path) ||
+           pfw_text_among(path, "cat name ph fname hostname io_kind activity");
 }
 
 static void add_key_heading(pfw_aggregation *a, size_t part)

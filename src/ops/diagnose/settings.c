@@ -9,16 +9,9 @@
 
 /* Narrow on purpose: a span that wraps a whole run would hide all of its I/O. */
 #define COMPUTE                                                                                    \
-    "cat in [\"compute\", \"comm\", \"device\"] or (cat == \"ai_framework\" and name like "        \
-    "\"*compute\") or args.comp in [\"cpu\", \"gpu\", \"comm\"]"
+    "activity == \"compute\" or (cat in [\"compute\", \"comm\", \"device\"] and name not like "    \
+    "\"MPI_*\") or args.comp in [\"cpu\", \"gpu\", \"comm\"]"
 #define PHASES "name in [\"epoch\", \"epoch.block\"] or name like \"*._train\""
-
-/* I/O whose files and bytes are not understood here. */
-#define LIBRARIES                                                                                  \
-    "cat in [\"MPIIO\", \"MPI-IO\", \"MPI_IO\", \"HDF5\", \"NETCDF\", \"PNETCDF\", \"ADIOS2\"] "   \
-    "or "                                                                                          \
-    "name like \"MPI_File_*\" or name in [\"aio_suspend\", \"io_getevents\", \"io_uring_enter\", " \
-    "\"lockf\", \"getdents64\"]"
 
 enum { MOST_BUCKETS = 10000 };
 
@@ -239,7 +232,6 @@ pfw_status pfw_settings_read(pfw_settings *s, const pfw_diagnosis_options *optio
         PFW_TRY(add_words(s, built_in[i].scope, built_in[i].patterns, "", err));
     }
     s->has_own_compute = !pfw_text_is(s->compute_text, COMPUTE);
-    PFW_TRY(pfw_query_add(&s->libraries, pfw_text_of(LIBRARIES), false, err));
     PFW_TRY(parse_query(&s->compute, s->compute_text, "compute", err));
     return parse_query(&s->phases, s->phases_text, "phases", err);
 }
@@ -248,7 +240,6 @@ void pfw_settings_free(pfw_settings *s)
 {
     pfw_query_free(&s->compute);
     pfw_query_free(&s->phases);
-    pfw_query_free(&s->libraries);
     pfw_query_free(&s->scope_query);
     pfw_buf_free(&s->scope_rules);
     pfw_arena_free(&s->arena);

@@ -73,7 +73,7 @@ typedef struct {
     pfw_scope scope; /* PFW_SCOPES unless the user chose */
     pfw_thresholds limits;
     pfw_text compute_text, phases_text;
-    pfw_query compute, phases, libraries;
+    pfw_query compute, phases;
     bool has_own_compute;
     pfw_buf scope_rules;   /* of pfw_scope_rule */
     pfw_query scope_query; /* has a condition for each of them */

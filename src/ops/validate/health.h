@@ -35,6 +35,7 @@ typedef struct {
     const pfw_report *report;
     pfw_inspection tally;
     uint64_t undefined_hashes;
+    bool is_recent;
 } pfw_health;
 
 /* inspect.c: adds a chunk to a tally, and each hash that has no definition to

@@ -164,7 +164,10 @@ static void add_count(pfw_buf *out, uint64_t count, const char *one, const char 
 static void add_remarks(const pfw_health *health, pfw_buf *out)
 {
     const pfw_inspection *tally = &health->tally;
-    if (misses_end(health))
+    if (misses_end(health) && health->is_recent)
+        pfw_buf_string(out, "  missing `end` record: the file was " PFW_MAY_BE_RUNNING
+                            "; if not, its last events may never have been written\n");
+    else if (misses_end(health))
         pfw_buf_string(out, "  missing `end` record: the process did not exit cleanly, so its "
                             "last events may never have been written\n");
     add_count(out, health->undefined_hashes, "undefined hash", "undefined hashes",
@@ -205,7 +208,7 @@ void pfw_health_text(const pfw_health *health, pfw_buf *out)
         if (!report->damage.counts[kind])
             continue;
         pfw_buf_string(out, "  ");
-        pfw_damage_describe(&report->damage, kind, out);
+        pfw_damage_describe(&report->damage, kind, health->is_recent, out);
         pfw_buf_char(out, '\n');
     }
     add_remarks(health, out);

@@ -76,8 +76,9 @@ static pfw_status report_file(void *state, const pfw_file_end *end, pfw_error *e
         v->tally.seen &= ~(unsigned)PFW_SEEN_HASH_64;
     if (v->tally.seen & (PFW_SEEN_HASH_64 | PFW_SEEN_HASH_128))
         v->tally.seen &= ~(unsigned)PFW_SEEN_HASH_16;
-    pfw_health health = {v->call.trace->inputs[end->input].file->path, end->error, end->report,
-                         v->tally, v->undefined.count};
+    const pfw_file *file = v->call.trace->inputs[end->input].file;
+    pfw_health health = {file->path, end->error,         end->report,
+                         v->tally,   v->undefined.count, pfw_file_is_recent(file)};
     v->events += end->report->events;
     v->damaged += pfw_health_is_damaged(&health);
     v->repaired += pfw_damage_any(&end->report->damage);

@@ -88,7 +88,8 @@ def view(call: Call, a: View) -> Reply:
     units: 10ms, 2s, 4KiB.
 
     Fields: name, cat, pid, tid, ph, ts and dur (µs); any arg, as args.ret or ret; and the derived
-    fname, hostname, rank, te, bytes and io_kind ("read", "write", "sync" or "metadata").
+    fname, hostname, rank, te, bytes, io_kind ("read", "write", "sync", "metadata" or "other"),
+    layer and activity.
 
     Example: cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms
 

@@ -96,9 +96,12 @@ bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, 
     return !groups->failed;
 }
 
-/* Most calls record no offset, so a thread's position in each file is followed from its open. */
+/* Most calls record no offset, so a thread's position in each file is followed from its open.
+ * None records a descriptor either, so with two opens alive the position is unknown. */
 static void follow_position(pfw_gatherer *g, pfw_visit *visit, pfw_gathered_call *c)
 {
+    if (visit->thread != g->threads)
+        visit->live_opens = 0;
     if (visit->thread != g->threads || c->call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED)) {
         visit->thread = g->threads;
         visit->position = visit->last_end = -1;
@@ -107,8 +110,10 @@ static void follow_position(pfw_gatherer *g, pfw_visit *visit, pfw_gathered_call
     c->offset = -1;
     if (!c->call.file || c->call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED | PFW_CALL_FAILED))
         return;
+    visit->live_opens += c->operation == PFW_DOES_OPEN;
+    visit->live_opens -= c->operation == PFW_DOES_CLOSE && visit->live_opens;
     if (c->operation >= PFW_DOES_OPEN && c->operation <= PFW_DOES_REWIND)
-        visit->position = given;
+        visit->position = visit->live_opens > 1 ? -1 : given;
     if (c->operation == PFW_DOES_OPEN)
         visit->last_end = -1;
     if (c->operation > PFW_DOES_WRITE)
@@ -162,6 +167,26 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
                            pfw_size_class_of(each), &c->call.group);
 }
 
+void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, pfw_id file,
+                     bool in_compute)
+{
+    int64_t length = pfw_interval_length(part);
+    pfw_gathered_call c = {
+        .call = {.start = part.start,
+                 .duration = length,
+                 .extent = length,
+                 .flags = PFW_CALL_TIME_ONLY | (in_compute ? PFW_CALL_IN_COMPUTE : 0)},
+        .offset = -1,
+        .order = (uint32_t)PFW_LENGTH(&g->calls, pfw_gathered_call),
+        .operation = PFW_MIN(span->tag & PFW_TAG_OPERATION, PFW_DOES_METADATA)};
+    g->failed |=
+        !visit_file(g, file, &c.call) ||
+        !pfw_place_group(g, span->name, c.operation,
+                         (uint8_t)PFW_FILES(g->profile)[c.call.file].scope, 0, &c.call.group);
+    pfw_buf_add(&g->calls, &c, sizeof c);
+    g->failed |= g->calls.failed;
+}
+
 static void add_other(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
 {
     pfw_stretch stretch = {.span = {span->start, span->end}};
@@ -180,6 +205,7 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
     pfw_gatherer *g = state;
     int64_t computes_until = INT64_MIN;
     g->threads++;
+    g->stream_call = NULL;
     g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid};
     for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
          span++) {
@@ -190,8 +216,9 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
             pfw_interval_widen(&g->process.life,
                                (pfw_interval){span->start, span->end + note.extent});
         if ((span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
-            g->failed = !add_call(g, span, &note,
-                                  span->start < computes_until && span->end <= computes_until);
+            bool in_compute = span->start < computes_until && span->end <= computes_until;
+            if (pfw_counts_as_call(g, thread, span, &note, in_compute))
+                g->failed = !add_call(g, span, &note, in_compute);
             continue;
         }
         add_other(g, span, &note);
@@ -213,6 +240,7 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
     for (pfw_damage_kind kind = 0; end->report && kind < PFW_DAMAGE_KINDS; kind++)
         has_lost |= end->report->damage.counts[kind] && pfw_damage_loses(kind);
     input->files++;
+    input->cut_short += end->report && pfw_damage_ends_early(&end->report->damage);
     input->unreadable += end->error != NULL;
     input->damaged += has_lost;
     input->unknown_units += end->report && end->report->context.unit_overruled;

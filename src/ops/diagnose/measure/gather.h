@@ -18,8 +18,9 @@ typedef struct {
     int64_t opens, data_time, write_time, written;
     bool moves_data, was_opened;
 
-    uint64_t thread;            /* for which the next two hold */
+    uint64_t thread;            /* for which the next three hold */
     int64_t position, last_end; /* -1 if unknown */
+    int64_t live_opens;
 } pfw_visit;
 
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
     pfw_buf compute, phases; /* of pfw_stretch */
     pfw_range_pool ranges;
     pfw_buf open_spans;
+    const pfw_span *stream_call; /* the thread's last that stands for the calls inside it */
 } pfw_gatherer;
 
 #define PFW_NEW_PROCESS ((pfw_process_figures){.rank = -1, .life = PFW_NO_INTERVAL})
@@ -54,6 +56,14 @@ void pfw_gatherer_free(pfw_gatherer *g);
 bool pfw_place_file(pfw_gatherer *g, pfw_id name, uint32_t *place);
 bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, uint8_t size_class,
                      uint32_t *place);
+
+/* Adds a part of a call's time that is no call of its own. */
+void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, pfw_id file,
+                     bool in_compute);
+
+/* nesting.c: false for a call that others stand for; any time that they leave is then added. */
+bool pfw_counts_as_call(pfw_gatherer *g, const pfw_thread *thread, const pfw_span *span,
+                        const pfw_note *note, bool in_compute);
 
 /* layers.c: finds or adds a layer. NULL if out of memory. */
 pfw_layer *pfw_put_layer(pfw_profile *profile, pfw_id category, uint32_t kind);

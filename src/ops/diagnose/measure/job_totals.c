@@ -27,7 +27,14 @@ static void total_scopes(pfw_profile *p)
     }
     /* A job that keeps all of its data in /tmp is still worth a look. */
     p->focus = p->settings->scope;
-    for (pfw_scope scope = 0; p->focus == PFW_SCOPES && scope < PFW_SYSTEM; scope++)
+    /* Nor do a library's brief calls, which name no file, make it another job. */
+    const pfw_scope_figures *own = &p->scopes[PFW_APPLICATION];
+    bool is_elsewhere =
+        !own->files && pfw_usage_total(own->usage).time <
+                           pfw_usage_total(p->scopes[PFW_TEMPORARY].usage).time +
+                               pfw_usage_total(p->scopes[PFW_SHARED_MEMORY].usage).time;
+    for (pfw_scope scope = is_elsewhere ? PFW_TEMPORARY : PFW_APPLICATION;
+         p->focus == PFW_SCOPES && scope < PFW_SYSTEM; scope++)
         p->focus = pfw_usage_total(p->scopes[scope].usage).calls ? scope : PFW_SCOPES;
     p->focus = p->focus == PFW_SCOPES ? PFW_APPLICATION : p->focus;
 }

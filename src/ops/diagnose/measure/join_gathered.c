@@ -72,6 +72,7 @@ static void take_totals(pfw_profile *p, pfw_cursor *in)
     pfw_get_words(in, &input, offsetof(pfw_input_figures, is_in_part));
     p->input.files += input.files;
     p->input.unreadable += input.unreadable;
+    p->input.cut_short += input.cut_short;
     p->input.damaged += input.damaged;
     p->input.unknown_units += input.unknown_units;
     p->input.colliding += input.colliding;

@@ -81,7 +81,8 @@ static void read_call(playing *block)
     call->file ^= (uint32_t)pfw_get_varint(&in);
     call->group = (uint32_t)pfw_get_varint(&in);
     call->phase ^= (uint32_t)pfw_get_varint(&in);
-    call->count = call->flags & PFW_CALL_AGGREGATE ? (int64_t)pfw_get_varint(&in) : 1;
+    call->count = call->flags & PFW_CALL_AGGREGATE ? (int64_t)pfw_get_varint(&in)
+                                                   : !(call->flags & PFW_CALL_TIME_ONLY);
     call->extent = call->flags & PFW_CALL_AGGREGATE ? (int64_t)pfw_get_varint(&in) : call->duration;
     block->in = in;
 }

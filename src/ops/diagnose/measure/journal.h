@@ -19,7 +19,8 @@ enum {
     PFW_CALL_FAILED = 1 << 6,
     PFW_CALL_IN_COMPUTE = 1 << 7, /* inside a compute span of its own thread */
     PFW_CALL_AGGREGATE = 1 << 8,
-    PFW_CALL_UNTIMED = 1 << 9
+    PFW_CALL_UNTIMED = 1 << 9,
+    PFW_CALL_TIME_ONLY = 1 << 10 /* a library's time between the calls inside it; its count is 0 */
 };
 
 /* Times are nanoseconds. */

@@ -4,7 +4,6 @@
 typedef struct {
     int64_t end;
     pfw_layer *layer;
-    bool is_library;
 } open_span;
 
 enum { REMEMBERED = 64 };
@@ -46,7 +45,6 @@ static void advance(pfw_gatherer *g, int64_t *now, int64_t until)
         int64_t to = PFW_MIN(top->end, until);
         if (to > *now) {
             top->layer->usage.time += to - *now;
-            pfw_add_to(&g->process.in_libraries, top->is_library ? to - *now : 0);
             *now = to;
         }
         if (top->end > until)
@@ -67,15 +65,13 @@ void pfw_gather_layers(pfw_gatherer *g, const pfw_thread *thread)
         pfw_layer *layer = layer_of(g->profile, span, recent);
         if ((g->failed |= !layer))
             return;
-        pfw_note note = !is_call || span->kind > PFW_SPAN_COMPLETE ? pfw_read_note(thread, span)
-                                                                   : (pfw_note){.count = -1};
+        pfw_note note =
+            span->kind > PFW_SPAN_COMPLETE ? pfw_read_note(thread, span) : (pfw_note){.count = -1};
         pfw_usage_merge(&layer->usage, &(pfw_usage){PFW_MAX(span->bytes, 0), note.time,
                                                     note.count < 0 ? 1 : (uint64_t)note.count});
         if (span->end > span->start) {
             advance(g, &now, span->start);
-            pfw_buf_add(&g->open_spans,
-                        &(open_span){span->end, layer, !is_call && note.library > 0},
-                        sizeof(open_span));
+            pfw_buf_add(&g->open_spans, &(open_span){span->end, layer}, sizeof(open_span));
         }
     }
     advance(g, &now, INT64_MAX);

@@ -1,5 +1,6 @@
 #include "ops/diagnose/measure/notes.h"
 
+#include "event/activity.h"
 #include "event/names.h"
 
 /* One of the settings' queries, for one shape. An empty one selects nothing. */
@@ -12,14 +13,15 @@ typedef struct {
 } span_test;
 
 typedef struct {
-    bool is_call, tests_are_bound;
+    bool call_is_bound, tests_are_bound;
+    bool is_classified, fails_if_negative;
     uint8_t call_tag;
-    pfw_id name;
-    pfw_call_action operation; /* of that name */
-    pfw_binding name_field, ret, offset, whence, file, rank;
+    pfw_id cat, name;
+    pfw_call_action operation; /* of that category and name */
+    pfw_binding cat_field, name_field, ret, offset, whence, file, rank;
     pfw_value last_file;
     pfw_id file_id;
-    span_test compute, phase, library;
+    span_test compute, phase;
 } shape_memo;
 
 static bool condition_holds(const pfw_condition *condition, const void *state)
@@ -55,19 +57,42 @@ static shape_memo *bind_shape(pfw_events *events, const pfw_shape *shape)
     shape_memo *memo = pfw_chunk_alloc(chunk, sizeof *memo);
     if (!memo)
         return NULL;
-    *memo = (shape_memo){.is_call = pfw_shape_is_call(shape),
-                         .operation = PFW_DOES_NO_IO,
+    *memo = (shape_memo){.cat_field = pfw_bind_path(chunk, shape, "cat"),
+                         .name_field = pfw_bind_path(chunk, shape, "name"),
                          .rank = pfw_events_bind_any(events, shape, pfw_text_of("rank"))};
-    if (!memo->is_call)
-        return memo;
-    memo->call_tag =
-        pfw_member_says(&shape->record, pfw_shape_find(shape, "cat"), "STDIO") ? PFW_TAG_STDIO : 0;
-    memo->name_field = pfw_bind_path(chunk, shape, "name");
+    return memo;
+}
+
+static void bind_call(shape_memo *memo, pfw_events *events, const pfw_shape *shape)
+{
+    pfw_chunk *chunk = events->chunk;
+    memo->call_is_bound = true;
     memo->ret = pfw_bind_path(chunk, shape, "args.ret");
     memo->offset = pfw_bind_path(chunk, shape, "args.offset");
     memo->whence = pfw_bind_path(chunk, shape, "args.whence");
     memo->file = pfw_events_bind_any(events, shape, pfw_text_of("fname"));
-    return memo;
+}
+
+static void classify(shape_memo *memo, const pfw_span_source *source, const pfw_span *span)
+{
+    pfw_chunk *chunk = source->events->chunk;
+    char cat_room[PFW_NUMBER_TEXT], name_room[PFW_NUMBER_TEXT];
+    pfw_text cat = pfw_value_text(pfw_binding_get(&memo->cat_field, chunk, source->row), cat_room),
+             name =
+                 pfw_value_text(pfw_binding_get(&memo->name_field, chunk, source->row), name_room);
+    memo->is_classified = true;
+    memo->cat = span->cat;
+    memo->name = span->name;
+    memo->operation = pfw_call_action_of(cat, name);
+    if (memo->operation == PFW_DOES_NO_IO)
+        return;
+    pfw_layer_kind layer = pfw_layer_of(cat, name);
+    memo->call_tag = layer == PFW_IN_POSIX   ? 0
+                     : layer == PFW_IN_STDIO ? PFW_TAG_STDIO
+                                             : PFW_TAG_LIBRARY;
+    memo->fails_if_negative = pfw_fails_if_negative(name);
+    if (!memo->call_is_bound)
+        bind_call(memo, source->events, pfw_row_shape(chunk, source->row));
 }
 
 static inline int64_t integer_or(const pfw_binding *binding, const pfw_span_source *source,
@@ -82,6 +107,8 @@ static inline int64_t integer_or(const pfw_binding *binding, const pfw_span_sour
 
 static int64_t offset_of(const shape_memo *memo, const pfw_span_source *source)
 {
+    if (memo->call_tag == PFW_TAG_LIBRARY) /* MPI-IO's offsets count items of a view */
+        return -1;
     if (memo->operation <= PFW_DOES_WRITE)
         return integer_or(&memo->offset, source, -1);
     if (memo->operation == PFW_DOES_OPEN || memo->operation == PFW_DOES_REWIND)
@@ -103,7 +130,8 @@ static void describe_call(shape_memo *memo, const pfw_span_source *source, pfw_s
     }
     note->text = memo->file_id;
     note->offset = offset_of(memo, source);
-    span->tag |= memo->call_tag | (integer_or(&memo->ret, source, 0) < 0 ? PFW_TAG_FAILED : 0);
+    bool has_failed = memo->fails_if_negative && integer_or(&memo->ret, source, 0) < 0;
+    span->tag |= memo->call_tag | (has_failed ? PFW_TAG_FAILED : 0);
 }
 
 static pfw_id command_of(const pfw_span_source *source, const pfw_shape *shape)
@@ -127,14 +155,12 @@ static void describe_other(const pfw_settings *settings, shape_memo *memo,
         memo->tests_are_bound = true;
         memo->compute = bind_test(&settings->compute, source->events, shape);
         memo->phase = bind_test(&settings->phases, source->events, shape);
-        memo->library = bind_test(&settings->libraries, source->events, shape);
     }
     pfw_role role = pfw_row_role(source->events, source->row);
     span->tag |= (passes(&memo->compute, source->row) ? PFW_TAG_COMPUTE : 0) |
                  (passes(&memo->phase, source->row) ? PFW_TAG_PHASE : 0) |
                  (role == PFW_ROLE_START ? PFW_TAG_START : 0) |
                  (role == PFW_ROLE_END ? PFW_TAG_END : 0);
-    note->library = span->kind != PFW_SPAN_END && passes(&memo->library, source->row) ? 1 : -1;
     if (role == PFW_ROLE_START)
         note->text = command_of(source, shape);
 }
@@ -150,11 +176,8 @@ void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source,
         out->failed = true;
         return;
     }
-    if (memo->is_call && span->name != memo->name) {
-        memo->name = span->name;
-        memo->operation =
-            pfw_call_action_of(pfw_binding_get(&memo->name_field, chunk, source->row));
-    }
+    if (!memo->is_classified || span->name != memo->name || span->cat != memo->cat)
+        classify(memo, source, span);
     const pfw_sample *sample = source->sample;
     int64_t rank = integer_or(&memo->rank, source, -1);
     pfw_note note = {.offset = -1,

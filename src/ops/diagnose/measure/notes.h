@@ -4,13 +4,13 @@
 
 #include "ops/diagnose/measure/profile.h"
 
-/* In a span's tag, above its pfw_call_action. The first two are of I/O calls, and the rest of
- * others.
- */
+/* In a span's tag, above its pfw_call_action. The first three are of I/O calls, and the rest of
+ * others. */
 enum {
     PFW_TAG_OPERATION = 0x0f,
     PFW_TAG_STDIO = 0x10,
     PFW_TAG_FAILED = 0x20,
+    PFW_TAG_LIBRARY = 0x40, /* above libc, as HDF5 and MPI-IO are */
     PFW_TAG_COMPUTE = 0x10,
     PFW_TAG_PHASE = 0x20,
     PFW_TAG_START = 0x40,
@@ -19,12 +19,9 @@ enum {
 
 /* Only an aggregate has the last three. */
 typedef struct {
-    union {
-        int64_t offset;  /* of a read or write, or where a seek leads; -1 if unknown */
-        int64_t library; /* of a span that is no call: 1 if it is I/O all the same, else -1 */
-    };
-    pfw_id text;  /* the file of a call, or the command of a start event */
-    int32_t rank; /* -1 if unknown */
+    int64_t offset; /* of a read or write, or where a seek leads; -1 if unknown */
+    pfw_id text;    /* the file of a call, or the command of a start event */
+    int32_t rank;   /* -1 if unknown */
     int64_t count, time, extent;
 } pfw_note;
 

@@ -152,7 +152,7 @@ static void add_to_group(pfw_gatherer *g, const pfw_io_call *call, unsigned shif
     scope->placed += (call->flags & PFW_CALL_PLACED) != 0;
     if (!(call->flags & PFW_CALL_UNTIMED))
         scope->first_start = PFW_MIN(scope->first_start, call->start);
-    if (call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED))
+    if (call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED | PFW_CALL_TIME_ONLY))
         return;
     double time = (double)call->duration;
     pfw_moments_add(&group->times,

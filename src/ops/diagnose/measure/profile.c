@@ -5,8 +5,6 @@
 #include "base/hash.h"
 #include "ops/diagnose/measure/team.h"
 
-const char *const pfw_io_kind_names[PFW_IO_KINDS] = {"read", "write", "sync", "metadata"};
-
 /* Each rank reads the config file for itself. */
 static pfw_status check_same_settings(pfw_trace *trace, const pfw_settings *s, pfw_error *err)
 {
@@ -29,6 +27,8 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
     PFW_TRY(pfw_prepare_together(trace, filter, output_path, &p->plan, err));
     if (pfw_has_team(trace))
         PFW_TRY(check_same_settings(trace, settings, err));
+    for (size_t i = 0; i < trace->input_count; i++)
+        p->input.is_recent |= pfw_file_is_recent(trace->inputs[i].file);
     p->input.is_extract = trace->dataset->list.is_partial;
     p->input.earlier_runs = trace->dataset->list.remarks[PFW_EARLIER_RUN].count;
     p->input.differing_twins = trace->dataset->list.remarks[PFW_DIFFERING_TWIN].count;

@@ -21,8 +21,6 @@ enum { PFW_IO_KINDS = PFW_DOES_METADATA + 1 };
 enum { PFW_ANY_KIND = PFW_DOES_WRITE + 1 }; /* follows read and write, as an index */
 enum { PFW_ALL_SCOPES = PFW_SCOPES };
 
-extern const char *const pfw_io_kind_names[PFW_IO_KINDS];
-
 /* Both are not negative. A sum stops at the largest number instead of wrapping. */
 static inline void pfw_add_to(int64_t *sum, int64_t amount)
 {
@@ -115,7 +113,7 @@ typedef struct {
     pfw_id command;
     uint64_t starts, ends;  /* the tracer's own events */
     uint64_t instant_calls; /* recorded with no duration */
-    int64_t in_libraries;   /* self time in I/O that is no call of ours, such as MPI-IO */
+    int64_t in_libraries;   /* summed time in aggregates of MPI-IO, HDF5 and the like */
 
     /* Ranks exchange what is above as it lies in memory. */
     uint32_t member;               /* see pfw_member_figures */
@@ -243,8 +241,10 @@ enum { PFW_SERIES_READ, PFW_SERIES_WRITTEN, PFW_SERIES_CALLS, PFW_SERIES_BUSY, P
 
 typedef struct {
     uint64_t files, unreadable, damaged, colliding, unknown_units;
-    bool is_in_part; /* a range of lines or bytes is read */
-    bool is_extract; /* copies are read that lack events of their originals */
+    uint64_t cut_short; /* empty, or ending in the midst of its data */
+    bool is_in_part;    /* a range of lines or bytes is read */
+    bool is_extract;    /* copies are read that lack events of their originals */
+    bool is_recent;     /* some file may still be growing */
     uint64_t earlier_runs, differing_twins;
     pfw_span_totals left_out;
 } pfw_input_figures;

@@ -34,11 +34,11 @@ static uint32_t sets_of(const pfw_profile *p, uint32_t process, const pfw_call_g
     uint32_t sets = SET(ALL, true) | SET(FAILED, call->flags & PFW_CALL_FAILED) |
                     SET(SYNC, group->kind == PFW_DOES_SYNC) |
                     SET(TAIL, group->tail_from >= 0 && call->duration > group->tail_from &&
-                                  !(call->flags & PFW_CALL_AGGREGATE));
+                                  !(call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_TIME_ONLY)));
     if (group->kind == PFW_DOES_METADATA)
         return sets | SET(METADATA, true) | SET(SMALL_FILES, file->is_small) |
                SET(REOPENED, call->flags & PFW_CALL_REOPENED);
-    if (group->kind == PFW_DOES_SYNC)
+    if (group->kind > PFW_DOES_WRITE)
         return sets;
     bool is_small = call->bytes >= 0 &&
                     (double)call->bytes < p->settings->limits.small_bytes * (double)call->count;

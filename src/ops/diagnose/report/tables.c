@@ -165,7 +165,8 @@ static void build_layers(void *state, pfw_table_builder *table)
         name.size = 0;
         pfw_put_layer_name(&d->profile, layer, &name);
         pfw_cell_text(table, pfw_buf_view(&name));
-        pfw_cell_string(table, layer->kind < PFW_IO_KINDS         ? pfw_io_kind_names[layer->kind]
+        pfw_cell_string(table, layer->kind == PFW_DOES_OTHER_IO   ? "other_io"
+                               : layer->kind < PFW_IO_KINDS       ? pfw_io_kind_names[layer->kind]
                                : layer->kind == PFW_LAYER_COMPUTE ? "compute"
                                                                   : "other");
         add_usage(table, &layer->usage);

@@ -18,13 +18,14 @@ static void check_files(pfw_diagnosis *d)
         started += process->starts > 0;
         unfinished += process->starts > process->ends;
     }
+    const char *running = in->is_recent ? " The traces were " PFW_MAY_BE_RUNNING "." : "";
     if (in->unreadable)
         pfw_buf_printf(add(d, "unreadable", true), "%s of %s traces could not be read.",
                        PFW_FIGURE(in->unreadable), PFW_FIGURE(in->files));
     if (in->damaged)
-        pfw_buf_printf(add(d, "damaged", true),
-                       "%s of %s traces lost records; `pfw validate` says where.",
-                       PFW_FIGURE(in->damaged), PFW_FIGURE(in->files));
+        pfw_buf_printf(
+            add(d, "damaged", true), "%s of %s traces lost records; `pfw validate` says where.%s",
+            PFW_FIGURE(in->damaged), PFW_FIGURE(in->files), in->cut_short ? running : "");
     if (!pfw_query_is_empty(&d->profile.plan.query) || d->profile.input.is_in_part)
         pfw_buf_string(add(d, "filtered", true),
                        "Only the events that pass the filter are counted, also as compute and for "
@@ -35,8 +36,8 @@ static void check_files(pfw_diagnosis *d)
                        "missing, also as compute and for the job's time.");
     else if (unfinished)
         pfw_buf_printf(add(d, "unfinished", true),
-                       "%s of %s processes have no end event, so their traces may be cut short.",
-                       PFW_FIGURE(unfinished), PFW_FIGURE(started));
+                       "%s of %s processes have no end event, so their traces may be cut short.%s",
+                       PFW_FIGURE(unfinished), PFW_FIGURE(started), running);
     if (in->left_out.repeats)
         pfw_buf_printf(add(d, "copies", true),
                        "Events that occur twice, in different files: %s. A copy or an extract is "
@@ -150,8 +151,8 @@ static void check_times(pfw_diagnosis *d)
                        PFW_FIGURE(timeless));
     if (in_libraries && pfw_urgency_of(d, in_libraries) != PFW_ONLY_A_NOTE)
         pfw_buf_printf(add(d, "io_libraries", true),
-                       "A process spends %s in MPI-IO, HDF5 or the like, outside any POSIX or "
-                       "STDIO call. No rule looks at that; `pfw stats` does.",
+                       "A process spends %s in aggregates of MPI-IO, HDF5 or the like. They are "
+                       "left out, since they may hold other calls; `pfw stats` counts them.",
                        PFW_TIME(in_libraries));
     if (p->yardstick > LONGEST_JOB)
         pfw_buf_printf(add(d, "stray_times", true),

@@ -1,0 +1,80 @@
+/*
+ * nesting.c - counts I/O once where one layer calls the next on the same thread.
+ *
+ * A library's call gives way to the calls inside it, which know their files and bytes. What they
+ * leave of its time is I/O time all the same. A stream's call stands for the calls inside it
+ * instead, since those move the bytes of earlier calls that were only buffered.
+ */
+#include "ops/diagnose/measure/gather.h"
+
+static bool is_timed_call(const pfw_span *span)
+{
+    return (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO && span->kind <= PFW_SPAN_COMPLETE;
+}
+
+/* A call of no length at the very edge may as well have come before, or after. */
+static bool is_inside(const pfw_span *inner, const pfw_span *outer)
+{
+    return is_timed_call(inner) && inner->end <= outer->end && inner->end > outer->start &&
+           inner->start < outer->end &&
+           (outer->tag & PFW_TAG_LIBRARY || !(inner->tag & (PFW_TAG_STDIO | PFW_TAG_LIBRARY)));
+}
+
+/* The first call inside `outer` that follows `after`, or NULL. */
+static const pfw_span *next_inside(const pfw_thread *thread, const pfw_span *outer,
+                                   const pfw_span *after)
+{
+    for (const pfw_span *span = after + 1;
+         span < thread->spans + thread->count && span->start < outer->end; span++)
+        if (is_inside(span, outer))
+            return span;
+    return NULL;
+}
+
+static pfw_id file_inside(const pfw_thread *thread, const pfw_span *outer, const pfw_span *first)
+{
+    pfw_id file = 0;
+    for (; first && !file; first = next_inside(thread, outer, first))
+        file = pfw_read_note(thread, first).text;
+    return file;
+}
+
+/* Each stretch between inner calls goes to the file of the call that ends it, else of the last. */
+static void add_own_time(pfw_gatherer *g, const pfw_thread *thread, const pfw_span *outer,
+                         const pfw_span *first, pfw_id file, bool in_compute)
+{
+    int64_t reached = outer->start;
+    for (const pfw_span *inner = first; inner; inner = next_inside(thread, outer, inner)) {
+        pfw_id named = pfw_read_note(thread, inner).text;
+        file = named ? named : file;
+        if (inner->start > reached)
+            pfw_gather_time(g, outer, (pfw_interval){reached, inner->start}, file, in_compute);
+        reached = PFW_MAX(reached, inner->end);
+    }
+    if (outer->end > reached)
+        pfw_gather_time(g, outer, (pfw_interval){reached, outer->end}, file, in_compute);
+}
+
+bool pfw_counts_as_call(pfw_gatherer *g, const pfw_thread *thread, const pfw_span *span,
+                        const pfw_note *note, bool in_compute)
+{
+    if (g->stream_call && is_inside(span, g->stream_call))
+        return false;
+    if (span->tag & PFW_TAG_LIBRARY && note->count >= 0) { /* what lies inside is unknown */
+        pfw_add_to(&g->process.in_libraries, PFW_MAX(note->time, 0));
+        return false;
+    }
+    const pfw_span *first = span->tag & (PFW_TAG_STDIO | PFW_TAG_LIBRARY) && is_timed_call(span)
+                                ? next_inside(thread, span, span)
+                                : NULL;
+    if (!first)
+        return true;
+    pfw_id file = file_inside(thread, span, first);
+    bool lacks_size = (span->tag & PFW_TAG_OPERATION) <= PFW_DOES_WRITE && span->bytes < 0;
+    if (span->tag & PFW_TAG_STDIO && !lacks_size && (!file || file == note->text)) {
+        g->stream_call = span;
+        return true;
+    }
+    add_own_time(g, thread, span, first, file ? file : note->text, in_compute);
+    return false;
+}
