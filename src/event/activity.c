@@ -126,8 +126,9 @@ static bool communicates(const span_words *w)
 /* A bare "step" or "train" is none: such a span often holds the wait for its input too. */
 static bool computes(const span_words *w)
 {
-    return either_has(w, "compute computation forward backward backprop") ||
-           pfw_words_are(&w->cat, "cpu_op operator") ||
+    bool passes_on = pfw_words_have(&w->name, "event message request packet"); /* as a verb */
+    return either_has(w, "compute computation backward backprop") ||
+           (either_has(w, "forward") && !passes_on) || pfw_words_are(&w->cat, "cpu_op operator") ||
            (either_has(w, "optimizer optim") && pfw_words_have(&w->name, "step zero_grad"));
 }
 

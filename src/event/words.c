@@ -40,11 +40,18 @@ void pfw_split_words(pfw_text name, pfw_words *words)
 
 bool pfw_words_have(const pfw_words *words, const char *choices)
 {
-    for (size_t size; (size = strcspn(choices, " ")); choices += size + (choices[size] == ' '))
-        for (size_t at = 1; at + size < words->size; at++)
+    uint32_t initials = 0; /* rules out most choices at once */
+    for (size_t at = 1; at < words->size; at++)
+        initials |= (uint32_t)(words->text[at - 1] == '_') << (words->text[at] & 31);
+    for (const char *end; *choices; choices = end + (*end == ' ')) {
+        for (end = choices; *end && *end != ' ';)
+            end++;
+        size_t size = (size_t)(end - choices);
+        for (size_t at = 1; initials >> (*choices & 31) & 1 && at + size < words->size; at++)
             if (words->text[at - 1] == '_' && words->text[at + size] == '_' &&
                 memcmp(words->text + at, choices, size) == 0)
                 return true;
+    }
     return false;
 }
 

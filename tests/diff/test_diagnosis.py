@@ -73,7 +73,7 @@ def test_figures_equal_a_naive_model(examine, folder, seed):
 
     for scope, paths in (SCOPES | {"all": [p for g in SCOPES.values() for p in g]}).items():
         found = figures["scopes"][scope]
-        own = [[call for call in rank.calls if call.path in paths] for rank in job]
+        own = [[call for call in rank.counted() if call.path in paths] for rank in job]
         calls = [call for group in own for call in group]
         assert (found["files"], found["calls"]) == (len(paths), len(calls))
         assert found["failed_calls"] == sum(call.args["ret"] < 0 for call in calls)
@@ -98,7 +98,7 @@ def test_figures_equal_a_naive_model(examine, folder, seed):
         covered(
             (call.args["offset"], call.args["offset"] + call.bytes)
             for rank in job
-            for call in rank.calls
+            for call in rank.counted()
             if call.name == "pread" and call.path == path
         )
         for path in SCOPES["application"]

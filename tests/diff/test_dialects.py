@@ -135,12 +135,12 @@ def test_an_aggregate_is_one_event_with_all_its_bytes(reader, write, name, ph, a
 
 
 CALLS = [
-    ("read pread pread64 readv preadv preadv64 preadv2", "read", 5),
+    ("read pread pread64 readv preadv preadv64 preadv2 copy_file_range getline", "read", 5),
     ("fread fread_unlocked", "read", 40),
     ("fgets fgets_unlocked", "read", 11),
     ("fgetc getc getc_unlocked", "read", 1),
     ("write pwrite pwrite64 writev pwritev pwritev64 pwritev2", "write", 5),
-    ("sendfile sendfile64 copy_file_range splice", "write", 5),
+    ("sendfile sendfile64 vfprintf splice", "write", 5),
     ("fwrite fwrite_unlocked", "write", 40),
     ("fputs", "write", 13),
     ("fputc putc", "write", 1),
@@ -149,13 +149,15 @@ CALLS = [
     ("stat fstat lstat stat64 __xstat __lxstat __fxstat __xstat64 __fxstat64", "metadata", None),
     ("lseek lseek64 fseek ftell link unlink symlink readlink rename", "metadata", None),
     ("mkdir rmdir opendir chmod chown access truncate ftruncate mmap mmap64", "metadata", None),
-    ("fork execvp READ reader thread write_checkpoint 64", None, None),
+    ("fork execvp", None, None),
 ]
 
 
 @pytest.mark.parametrize("cat", ["POSIX", "STDIO", "sys"])
 def test_call_kinds_and_bytes(reader, write, cat):
     expected = [(name, kind, moved) for names, kind, moved in CALLS for name in names.split()]
+    unknown = ["READ", "reader", "thread", "write_checkpoint", "64"]
+    expected += [(name, None if cat == "sys" else "other", None) for name in unknown]
     args = {"ret": 5, "size": 8, "count": 99, "length": 77, "ret_len": 11, "str_len": 13}
     path = write(lines(*(event(name, cat=cat, **args) for name, _, _ in expected)))
     assert reader.rows("name,io_kind,bytes", path) == expected

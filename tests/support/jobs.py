@@ -16,6 +16,7 @@ class Call:
     start: int
     dur: int
     args: dict
+    tid: int = 1
 
     @property
     def kind(self):
@@ -24,6 +25,11 @@ class Call:
     @property
     def span(self):
         return self.start, self.start + self.dur
+
+    def is_inside(self, other):
+        (start, end), (first, last) = self.span, other.span
+        is_alike = (self.tid, self.path) == (other.tid, other.path)
+        return is_alike and first <= start < last and first < end <= last
 
     @property
     def bytes(self):
@@ -67,7 +73,16 @@ class Rank:
         cat = "STDIO" if name in ("fread", "fwrite") else "POSIX"
         for _ in range(times):
             start = self.span(name, dur, cat, at=at, tid=tid, fhash=self._hash(path), **args)
-            self.calls.append(Call(name, path, start, dur, args))
+            self.calls.append(Call(name, path, start, dur, args, tid))
+
+    def counted(self):
+        """Its calls, but for those that an fwrite makes on its own file."""
+        streams = [call for call in self.calls if call.name == "fwrite"]
+        return [
+            call
+            for call in self.calls
+            if call.name == "fwrite" or not any(call.is_inside(stream) for stream in streams)
+        ]
 
     def _hash(self, path):
         if path not in self.hashes:

@@ -36,8 +36,7 @@ DEFINITIONS = ("FH", "HH", "SH")
 
 CALLS = {
     "read": "read pread readv preadv preadv2 fread fgets fgetc getc copy_file_range getline",
-    "write": "write pwrite writev pwritev pwritev2 sendfile splice "
-    "fwrite fputs fputc putc fprintf",
+    "write": "write pwrite writev pwritev pwritev2 sendfile splice fwrite fputs fputc putc fprintf",
     "sync": "fsync fdatasync msync sync syncfs sync_file_range fflush",
     "metadata": "open openat creat fopen close fclose stat lstat fstat lseek fseek link unlink "
     "symlink readlink mkdir rmdir opendir chmod access truncate ftruncate mmap",

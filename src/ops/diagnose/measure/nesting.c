@@ -12,12 +12,20 @@ static bool is_timed_call(const pfw_span *span)
     return (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO && span->kind <= PFW_SPAN_COMPLETE;
 }
 
-/* A call of no length at the very edge may as well have come before, or after. */
-static bool is_inside(const pfw_span *inner, const pfw_span *outer)
+/* A stream works on its own file alone. */
+static bool is_under_stream(const pfw_thread *thread, const pfw_span *inner, const pfw_span *stream)
 {
-    return is_timed_call(inner) && inner->end <= outer->end && inner->end > outer->start &&
-           inner->start < outer->end &&
-           (outer->tag & PFW_TAG_LIBRARY || !(inner->tag & (PFW_TAG_STDIO | PFW_TAG_LIBRARY)));
+    pfw_id file = pfw_read_note(thread, inner).text;
+    return !(inner->tag & (PFW_TAG_STDIO | PFW_TAG_LIBRARY)) &&
+           (!file || file == pfw_read_note(thread, stream).text);
+}
+
+/* A call of no length at the very edge may as well have come before, or after. */
+static bool is_inside(const pfw_thread *thread, const pfw_span *inner, const pfw_span *outer)
+{
+    return inner->start < outer->end && inner->end <= outer->end && inner->end > outer->start &&
+           is_timed_call(inner) &&
+           (outer->tag & PFW_TAG_LIBRARY || is_under_stream(thread, inner, outer));
 }
 
 /* The first call inside `outer` that follows `after`, or NULL. */
@@ -26,7 +34,7 @@ static const pfw_span *next_inside(const pfw_thread *thread, const pfw_span *out
 {
     for (const pfw_span *span = after + 1;
          span < thread->spans + thread->count && span->start < outer->end; span++)
-        if (is_inside(span, outer))
+        if (is_inside(thread, span, outer))
             return span;
     return NULL;
 }
@@ -58,7 +66,7 @@ static void add_own_time(pfw_gatherer *g, const pfw_thread *thread, const pfw_sp
 bool pfw_counts_as_call(pfw_gatherer *g, const pfw_thread *thread, const pfw_span *span,
                         const pfw_note *note, bool in_compute)
 {
-    if (g->stream_call && is_inside(span, g->stream_call))
+    if (g->stream_call && is_inside(thread, span, g->stream_call))
         return false;
     if (span->tag & PFW_TAG_LIBRARY && note->count >= 0) { /* what lies inside is unknown */
         pfw_add_to(&g->process.in_libraries, PFW_MAX(note->time, 0));
@@ -69,12 +77,12 @@ bool pfw_counts_as_call(pfw_gatherer *g, const pfw_thread *thread, const pfw_spa
                                 : NULL;
     if (!first)
         return true;
-    pfw_id file = file_inside(thread, span, first);
     bool lacks_size = (span->tag & PFW_TAG_OPERATION) <= PFW_DOES_WRITE && span->bytes < 0;
-    if (span->tag & PFW_TAG_STDIO && !lacks_size && (!file || file == note->text)) {
+    if (span->tag & PFW_TAG_STDIO && !lacks_size) {
         g->stream_call = span;
         return true;
     }
+    pfw_id file = file_inside(thread, span, first);
     add_own_time(g, thread, span, first, file ? file : note->text, in_compute);
     return false;
 }
