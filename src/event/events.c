@@ -1,6 +1,7 @@
 #include "event/events.h"
 
 #include "event/calls.h"
+#include "event/halves.h"
 #include "event/names.h"
 #include "event/times.h"
 
@@ -91,7 +92,10 @@ static const pfw_member *find_member(const pfw_shape *shape, pfw_text path)
 
 pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text path)
 {
-    pfw_binding binding = pfw_bind_member(events->chunk, shape, find_member(shape, path));
+    pfw_binding binding;
+    if (events->reads_marks && pfw_bind_mark(events, shape, path, &binding))
+        return binding;
+    binding = pfw_bind_member(events->chunk, shape, find_member(shape, path));
     if (pfw_binding_is_missing(&binding))
         return binding;
     if (binding.type == PFW_BOUND_CONSTANT && pfw_text_is(path, "ph"))

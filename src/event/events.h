@@ -30,6 +30,7 @@ typedef struct {
     uint64_t first_row;   /* in the file */
     pfw_fact_source facts;
     pfw_buf *key; /* working memory */
+    bool reads_marks; /* as events; see pfw_bind_mark */
 } pfw_events;
 
 static inline pfw_role pfw_row_role(const pfw_events *events, uint32_t row)

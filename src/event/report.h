@@ -10,6 +10,7 @@ typedef struct {
     uint64_t events, metadata;
     bool is_gzip, lines, wrapped; /* `wrapped`: its records are in traceEvents */
     bool ends_mid_line;
+    bool has_halves; /* see halves.h */
     pfw_context_state context;
     pfw_damage damage;
 } pfw_report;

@@ -1,6 +1,7 @@
 /* link.c - the ordered step after parsing: positions, totals, damage and context. */
 #include <stdlib.h>
 
+#include "event/halves.h"
 #include "scan/file_scan.h"
 
 pfw_status pfw_fail_file(pfw_file_scan *scan, const pfw_error *cause, pfw_error *err)
@@ -94,6 +95,7 @@ pfw_status pfw_link_chunk(pfw_file_scan *scan, pfw_chunk *chunk, pfw_linked *lin
     }
     if (damaged)
         locate_damage(scan, chunk, roles);
+    report->has_halves = report->has_halves || pfw_chunk_has_halves(chunk, roles);
     bool has_facts = pfw_context_add(scan->context, chunk, roles, report->extent.rows);
     if (scan->build.active)
         pfw_build_link(scan, linked, has_facts);

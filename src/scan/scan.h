@@ -19,6 +19,7 @@ typedef struct {
     uint64_t chunks_scanned, chunks_skipped;
     uint64_t events_scanned, events_matched;
     uint64_t undecided; /* see pfw_query_select */
+    uint64_t files_with_halves;
 } pfw_totals;
 
 static inline void pfw_totals_add(pfw_totals *into, const pfw_totals *from)
@@ -28,6 +29,7 @@ static inline void pfw_totals_add(pfw_totals *into, const pfw_totals *from)
     into->events_scanned += from->events_scanned;
     into->events_matched += from->events_matched;
     into->undecided += from->undecided;
+    into->files_with_halves += from->files_with_halves;
 }
 
 /* The output for one block of a file. It may point to that file's facts. */
@@ -116,6 +118,7 @@ typedef struct {
     bool ordered;    /* output buffers come in the order of files and lines */
     bool quiet;      /* no warnings, and unreadable files are no failure */
     bool keep_input; /* another scan of the same trace follows */
+    bool times_pairs; /* the query also applies to pairs, which the scan does not see */
 
     /* Each may be NULL. end_file comes in the order of the files, after their output buffers. */
     pfw_status (*add)(void *state, const pfw_selected_chunk *selected, pfw_error *err);

@@ -22,6 +22,7 @@ void pfw_warn_of_file(pfw_engine *engine, pfw_file_scan *scan, uint64_t nameless
     const char *path = scan->input->file->path;
     if (engine->pass.consumer->quiet || scan->is_visit)
         return;
+    engine->outcome.totals.files_with_halves += report->has_halves;
     bool whole = stop_row == UINT64_MAX;
     if (!whole)
         pfw_damage_cut(&report->damage, stop_row);
@@ -88,22 +89,31 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
                 count, pfw_plural(count));
 }
 
+/* Whether the query may yet match a pair, which has a dur and a te that neither half has. */
+static bool awaits_pairs(const pfw_engine *engine)
+{
+    return engine->pass.consumer->times_pairs && engine->outcome.totals.files_with_halves;
+}
+
 /* Python turns the note on a whole set into a warning. A part may well lack what the set has. */
 static const char *hint_prefix(const pfw_engine *engine)
 {
     const pfw_text_range *r = &engine->pass.consumer->range;
     bool is_part = engine->pass.trace->only_path || r->first_line > 1 || r->last_line ||
                    r->start_byte || r->end_byte;
-    if (engine->outcome.totals.events_matched)
+    if (engine->outcome.totals.events_matched || awaits_pairs(engine))
         return is_part ? "in this part: " : "";
     return is_part ? "nothing matched in this part: " : "nothing matched: ";
 }
 
 static void give_hints(pfw_engine *engine)
 {
-    size_t count = PFW_LENGTH(&engine->pass.consumer->query->conditions, const pfw_condition *);
+    const pfw_buf *conditions = &engine->pass.consumer->query->conditions;
     pfw_buf reason = {0};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < PFW_LENGTH(conditions, const pfw_condition *); i++) {
+        if (awaits_pairs(engine) &&
+            pfw_text_among(PFW_ITEMS(conditions, const pfw_condition *)[i]->path, "dur te"))
+            continue;
         reason.size = 0;
         pfw_hints_describe(engine->outcome.hints, i, &reason);
         if (reason.size)

@@ -14,10 +14,17 @@ class Span:
     start: Decimal
     end: Decimal
     order: int
-    kind: str = "X"  # "pair" for a B and its E; "B", "E" or "i" for a record alone
+    kind: str = "X"  # "pair" for a B and its E; "E" or "i" for a record alone
     level: int = 0
     size: int | None = None
+    unfinished: bool = False
     children: list = field(default_factory=list)
+
+    def holds(self, later):
+        """Among whole microseconds, a child may end one late."""
+        is_whole = all(t % 1 == 0 for t in (self.start, self.end, later.start, later.end))
+        is_late = is_whole and later.start < self.end == later.end - 1
+        return later.end <= self.end or is_late
 
     @property
     def moved(self):
@@ -26,7 +33,8 @@ class Span:
 
     @property
     def self_time(self):
-        cuts = sorted({self.start, self.end, *(t for c in self.children for t in (c.start, c.end))})
+        inner = (min(t, self.end) for c in self.children for t in (c.start, c.end))
+        cuts = sorted({self.start, self.end, *inner})
         pieces = pairwise(cuts)
         return sum(b - a for a, b in pieces if not any(c.start <= a < c.end for c in self.children))
 
@@ -87,6 +95,9 @@ def _pair_up(records):
         size = r.get("ret") if r["ph"] == "X" and r["name"] == "read" else None
         spans.append(Span(r["name"], r["ts"], end, order, r["ph"], r["level"], size))
         open_begins += spans[-1:] if r["ph"] == "B" else []
+    last_time = max(span.end for span in spans)
+    for span in open_begins:
+        span.kind, span.end, span.unfinished = "pair", last_time, True
     return spans
 
 
@@ -106,15 +117,14 @@ def threads_of(records):
 
 
 def nodes_of(records, keep=lambda span: True):
-    """(thread, span, level, parent id) of each node. The parent is the last span to hold it."""
+    """(thread, span, level, parent id) of each node. The parent is the innermost to hold it."""
     nodes = []
     for thread, everything in threads_of(records).items():
         first = len(nodes)
         for span in (s for s in everything if s.kind in ("X", "pair") and keep(s)):
-            holders = (
-                i for i in range(len(nodes) - 1, first - 1, -1) if nodes[i][1].end >= span.end
-            )
-            parent = next(holders, -1)
+            parent = len(nodes) - 1 if len(nodes) > first else -1
+            while parent >= 0 and not nodes[parent][1].holds(span):
+                parent = nodes[parent][3] - 1
             if parent >= 0:
                 nodes[parent][1].children.append(span)
             nodes.append((thread, span, nodes[parent][2] + 1 if parent >= 0 else 0, parent + 1))
@@ -134,7 +144,7 @@ def steps_of(spans):
         end_those(lambda other, new=span: other.end <= new.start and other.end < new.end)
         sign = {"E": "-", "i": "!"}.get(span.kind, "+")
         steps.append((span.start, span.name + sign, span.size or 0))
-        waiting += [span] if span.kind in ("X", "pair") else []
+        waiting += [span] if span.kind in ("X", "pair") and not span.unfinished else []
     end_those(lambda other: True)
     return steps
 

@@ -2,6 +2,7 @@
 #include "exec/fold/add.h"
 
 #include "event/calls.h"
+#include "event/halves.h"
 #include "event/names.h"
 #include "query/select.h"
 
@@ -58,9 +59,9 @@ static pfw_binding bind_host_name(pfw_events *events, const pfw_shape *shape)
     return is_constant ? pfw_bind_constant(pfw_binding_get(&name, events->chunk, 0)) : name;
 }
 
-static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw_shape *shape)
+pfw_binding pfw_bind_key_part(const pfw_selected_chunk *selected, const pfw_measures *measures, const pfw_key_part *part, const pfw_shape *shape)
 {
-    pfw_events *events = a->selected->events;
+    pfw_events *events = selected->events;
     switch (part->kind) {
     case PFW_PART_FIELD:
         return pfw_events_bind_any(events, shape, part->path);
@@ -83,9 +84,9 @@ static pfw_binding bind_part(const adder *a, const pfw_key_part *part, const pfw
     case PFW_PART_PROCESS_HOST:
         return pfw_bind_process_host(events, shape);
     case PFW_PART_TYPE:
-        return pfw_bind_constant(pfw_fixed_value(type_of(&a->measures, shape), 0));
+        return pfw_bind_constant(pfw_fixed_value(type_of(measures, shape), 0));
     case PFW_PART_INPUT:
-        return pfw_bind_constant(pfw_fixed_value((int64_t)a->selected->input, 0));
+        return pfw_bind_constant(pfw_fixed_value((int64_t)selected->input, 0));
     default:
         return pfw_bind_constant(PFW_NO_VALUE);
     }
@@ -98,7 +99,7 @@ static void bind_key(adder *a, const pfw_shape *shape)
         const pfw_key_part *part = &a->fold->parts[i];
         if (part->kind == PFW_PART_BUCKET)
             continue;
-        pfw_binding binding = bind_part(a, part, shape);
+        pfw_binding binding = pfw_bind_key_part(a->selected, &a->measures, part, shape);
         pfw_key_style style = pfw_key_style_of(part->path);
         a->key[i] = 0;
         if (binding.type == PFW_BOUND_CONSTANT)
@@ -156,15 +157,10 @@ static bool add_bandwidth(adder *a, const pfw_sample *s, pfw_group *group)
            sketch_mean(&metric->sketch, a->groups->sketch_shift, (double)total / 1e18, s->calls);
 }
 
-static bool is_write(pfw_value io_kind)
-{
-    return io_kind.kind == PFW_STRING && *io_kind.text == 'w';
-}
-
 static void split_bytes(const adder *a, uint32_t row, const pfw_sample *s, pfw_details *details)
 {
     pfw_chunk *chunk = a->measures.chunk;
-    int64_t written = is_write(pfw_binding_get(&a->io_kind, chunk, row)) ? s->size.total : 0;
+    int64_t written = pfw_is_write(pfw_binding_get(&a->io_kind, chunk, row)) ? s->size.total : 0;
     int64_t time = s->time.known ? s->time.total : 0, stated;
     if (a->measures.is_aggregate) {
         if (pfw_value_as_integer(pfw_binding_get(&a->stated_written, chunk, row), &stated))
@@ -303,10 +299,49 @@ static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *gro
     if (has_size)
         merge_plain(&group->size, r.size, count, 1);
     if (has_size && a->fold->splits_bytes) {
-        pfw_limbs_add(group->details->written, is_write(a->io_kind.value) ? r.size.sum : 0);
+        pfw_limbs_add(group->details->written, pfw_is_write(a->io_kind.value) ? r.size.sum : 0);
         pfw_limbs_add(group->details->transfer_time, (unsigned __int128)r.time.sum * 1000);
     }
     return count;
+}
+
+static inline __attribute__((always_inline)) bool add_sample(adder *a, uint32_t row, const pfw_sample *s, pfw_group *group)
+{
+    group->calls += (uint64_t)s->calls;
+    if (s->has_time) {
+        group->first = PFW_MIN(group->first, s->start);
+        group->last = PFW_MAX(group->last, s->end);
+    }
+    if (s->time.known)
+        pfw_moments_add(&group->time, &s->time, s->calls);
+    if (s->size.known)
+        pfw_moments_add(&group->size, &s->size, s->sized_calls);
+    bool has_more = a->groups->sketch_shift || s->size.known || a->worker->sources.size;
+    return !group->details || !has_more || add_details(a, row, *s, group);
+}
+
+static int bucket_part_of(const pfw_fold *fold)
+{
+    for (size_t i = 0; i < fold->part_count; i++)
+        if (fold->parts[i].kind == PFW_PART_BUCKET)
+            return (int)i;
+    return -1;
+}
+
+pfw_group *pfw_fold_add_call(pfw_fold *fold, pfw_fold_worker *worker, const pfw_id *key,
+                             const pfw_sample *sample, bool writes)
+{
+    pfw_value io_kind = writes ? pfw_text_value(PFW_STRING, pfw_text_of("write")) : PFW_NO_VALUE;
+    adder a = {.fold = fold,
+               .groups = &fold->groups,
+               .worker = worker,
+               .io_kind = pfw_bind_constant(io_kind),
+               .bucket_part = bucket_part_of(fold)};
+    memcpy(a.key, key, fold->part_count * sizeof *key);
+    if (a.bucket_part >= 0)
+        enter_bucket(&a, true, sample->start + (sample->end - sample->start) / 2);
+    pfw_group *group = pfw_groups_put(a.groups, a.key);
+    return group && add_sample(&a, 0, sample, group) ? group : NULL;
 }
 
 static bool add_rows(adder *a, pfw_selection rows)
@@ -331,17 +366,7 @@ static bool add_rows(adder *a, pfw_selection rows)
         if (!group && !(group = pfw_groups_put(a->groups, a->key)))
             return false;
 
-        group->calls += (uint64_t)s.calls;
-        if (s.has_time) {
-            group->first = PFW_MIN(group->first, s.start);
-            group->last = PFW_MAX(group->last, s.end);
-        }
-        if (s.time.known)
-            pfw_moments_add(&group->time, &s.time, s.calls);
-        if (s.size.known)
-            pfw_moments_add(&group->size, &s.size, s.sized_calls);
-        bool has_more = a->groups->sketch_shift || s.size.known || a->worker->sources.size;
-        if (group->details && has_more && !add_details(a, rows.rows[i], s, group))
+        if (!add_sample(a, rows.rows[i], &s, group))
             return false;
         if (plain)
             i += add_plain_run(a, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
@@ -352,13 +377,13 @@ static bool add_rows(adder *a, pfw_selection rows)
 static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
 {
     pfw_events *events = a->selected->events;
+    if (pfw_half_of_shape(events->chunk, shape))
+        return true;
     pfw_measures_bind(&a->measures, events, shape, a->fold->omits);
     if (a->fold->skips_counters && a->measures.is_counter && !a->measures.is_aggregate)
         return true;
     a->oddities->aggregates += a->measures.is_aggregate ? rows.count : 0;
     a->oddities->has_extents |= !pfw_binding_is_missing(&a->measures.last_end);
-    char phase = pfw_shape_phase(events->chunk, shape);
-    a->oddities->halves += phase == 'B' || phase == 'E' ? rows.count : 0;
     if (a->measures.is_aggregate) {
         a->stated_written = pfw_bind_path(events->chunk, shape, "args." PFW_STATED_WRITTEN);
         a->stated_duration = pfw_bind_path(events->chunk, shape, "args." PFW_STATED_DURATION);
@@ -386,10 +411,7 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
                .worker = worker,
                .selected = selected,
                .oddities = oddities,
-               .bucket_part = -1};
-    for (size_t i = 0; i < fold->part_count; i++)
-        if (fold->parts[i].kind == PFW_PART_BUCKET)
-            a.bucket_part = (int)i;
+               .bucket_part = bucket_part_of(fold)};
     const pfw_selection *by_shape = pfw_group_by_shape(chunk, selection, false);
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
         if (by_shape[i].count && !add_shape(&a, chunk->shapes[i], by_shape[i]))

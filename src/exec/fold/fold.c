@@ -45,7 +45,11 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
 
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
-    const pfw_fold_job *job = ((runner *)state)->job;
+    runner *r = state;
+    const pfw_fold_job *job = r->job;
+    pthread_mutex_lock(&r->lock);
+    job->folds->oddities.has_halves |= end->report && end->report->has_halves;
+    pthread_mutex_unlock(&r->lock);
     return job->end_file ? job->end_file(job->state, end, err) : PFW_OK;
 }
 
@@ -125,7 +129,6 @@ static pfw_oddities most_oddities(const pfw_fold_job *job)
         all.aggregates = PFW_MAX(all.aggregates, own->aggregates);
         all.lossy = PFW_MAX(all.lossy, own->lossy);
         all.undecided = PFW_MAX(all.undecided, own->undecided);
-        all.halves = PFW_MAX(all.halves, own->halves);
     }
     return all;
 }
@@ -141,11 +144,6 @@ static void report(pfw_trace *trace, const pfw_oddities *all)
         pfw_say(trace, PFW_WARNING,
                 "the metrics leave out %" PRIu64 " value%s: only numbers below 1e20 are summed",
                 all->unusable_metrics, pfw_plural(all->unusable_metrics));
-    if (all->halves)
-        pfw_say(trace, PFW_WARNING,
-                "%" PRIu64 " event%s of B/E pairs: counted one by one, and not timed; "
-                "`pfw call-tree` pairs them",
-                all->halves, pfw_plural(all->halves));
     pfw_warn_of_undecided_aggregates(trace, all->undecided);
     pfw_warn_of_lossy_aggregates(trace, all->lossy);
     if (all->aggregates)
@@ -173,15 +171,33 @@ static const pfw_reducer reducer = {.local_size = sizeof(pfw_fold_worker),
                                     .release = release_worker,
                                     .save = save,
                                     .load = load,
-                                    .forget = forget,
-                                    .finish = finish};
+                                    .forget = forget};
+
+/* Follows a reduction with this status, and finishes it. */
+static pfw_status add_pairs(runner *r, const pfw_plan *plan, unsigned needs, pfw_status status,
+                            pfw_error *err)
+{
+    const pfw_fold_job *job = r->job;
+    uint64_t has_halves = job->folds->oddities.has_halves;
+    PFW_TRY(pfw_agree(r->trace, &has_halves, err));
+    if (has_halves) {
+        for (size_t i = 0; !pfw_leads(r->trace) && i < job->count; i++)
+            job->folds[i].oddities = (pfw_oddities){0}; /* they were passed on */
+        PFW_TRY(pfw_fold_pairs(r->trace, plan, job, needs, err));
+        PFW_TRY(pfw_reduce_state(r->trace, &reducer, r, PFW_OK, err));
+    }
+    if (pfw_leads(r->trace))
+        PFW_TRY(finish(r, err));
+    return status;
+}
 
 pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *job, pfw_error *err)
 {
     runner r = {.trace = trace, .job = job, .lock = PTHREAD_MUTEX_INITIALIZER};
     pfw_consumer consumer = {.query = &plan->query,
                              .range = plan->part,
-                             .keep_input = true, /* for pfw_check_fields */
+                             .keep_input = true, /* for pairs and pfw_check_fields */
+ .times_pairs = true,
                              .index.rebuild = job->rebuilds_index,
                              .add = add_batch,
                              .end_file = end_file,
@@ -201,6 +217,8 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
     if (job->parts)
         job->parts->fingerprint = fingerprint;
     pfw_status st = pfw_reduce(trace, &consumer, &reducer, job->parts, err);
+    if (pfw_scan_completed(st) && !(job->parts && job->parts->out))
+        st = add_pairs(&r, plan, consumer.needs, st, err);
     pthread_mutex_destroy(&r.lock);
     return st;
 }

@@ -2,7 +2,7 @@
  * fold.h - groups events by a key, and sums up their calls, times, sizes and metrics.
  *
  * Statistics, aggregation and comparison are all views of such folds. One scan
- * feeds any number of them.
+ * feeds any number of them. Where a file has halves, a second one adds each pair as one call.
  */
 #ifndef PFW_EXEC_FOLD_FOLD_H
 #define PFW_EXEC_FOLD_FOLD_H
@@ -41,7 +41,7 @@ enum { PFW_METRIC_DOMAIN = PFW_MOST_KEY_PARTS, PFW_OTHER_DOMAIN };
 typedef struct {
     uint64_t implausible, unusable_metrics;
     uint64_t aggregates, lossy, undecided;
-    uint64_t halves;      /* of B/E pairs */
+    uint64_t has_halves; /* some file has, as the first fold notes */
     uint64_t has_extents; /* some aggregates said when their calls began and ended */
 } pfw_oddities;
 
@@ -52,7 +52,7 @@ static inline void pfw_oddities_add(pfw_oddities *sum, const pfw_oddities *found
     sum->aggregates += found->aggregates;
     sum->lossy += found->lossy;
     sum->undecided += found->undecided;
-    sum->halves += found->halves;
+    sum->has_halves |= found->has_halves;
     sum->has_extents |= found->has_extents;
 }
 

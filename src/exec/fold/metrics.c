@@ -109,10 +109,23 @@ void pfw_bind_metrics(const pfw_fold *fold, pfw_fold_worker *worker, pfw_events 
         add_all_args(&b, fold);
 }
 
-static bool to_wide(pfw_value value, __int128 *wide)
+bool pfw_metric_number(pfw_value value, __int128 *wide)
 {
     value = pfw_value_as_number(value);
     return pfw_value_exists(value) && pfw_value_to_wide(value, wide);
+}
+
+bool pfw_add_metric(pfw_group *group, pfw_id name, pfw_metric_values values, int64_t calls,
+                    unsigned sketch_shift)
+{
+    pfw_metric *metric = pfw_group_put_metric(group, name);
+    if (!metric)
+        return false;
+    pfw_tally_add(&metric->tally, values.total, values.min, values.max, calls);
+    if (!sketch_shift)
+        return true;
+    double mean = (double)((long double)(calls == 1 ? values.total : values.total / calls) / 1e18L);
+    return pfw_sketch_add(&metric->sketch, sketch_shift, (pfw_bin){(uint64_t)calls, mean, mean});
 }
 
 bool pfw_add_metrics(pfw_fold_worker *worker, pfw_chunk *chunk, uint32_t row, int64_t calls,
@@ -124,25 +137,18 @@ bool pfw_add_metrics(pfw_fold_worker *worker, pfw_chunk *chunk, uint32_t row, in
         bool is_total = pfw_value_exists(given);
         given = is_total ? given : pfw_binding_get(&source->each, chunk, row);
         __int128 total, min, max;
-        if (!to_wide(given, &total) ||
+        if (!pfw_metric_number(given, &total) ||
             (calls > 1 && !is_total && __builtin_mul_overflow(total, calls, &total))) {
             worker->unusable_metrics +=
-                pfw_value_exists(source->requested ? given : pfw_value_as_number(given));
+                pfw_metric_is_missed(source, given);
             continue;
         }
         __int128 mean = calls == 1 ? total : total / calls;
-        if (!is_total || !to_wide(pfw_binding_get(&source->min, chunk, row), &min))
+        if (!is_total || !pfw_metric_number(pfw_binding_get(&source->min, chunk, row), &min))
             min = mean;
-        if (!is_total || !to_wide(pfw_binding_get(&source->max, chunk, row), &max))
+        if (!is_total || !pfw_metric_number(pfw_binding_get(&source->max, chunk, row), &max))
             max = mean;
-        pfw_metric *metric = pfw_group_put_metric(group, source->name);
-        if (!metric)
-            return false;
-        pfw_tally_add(&metric->tally, total, min, max, calls);
-        if (!sketch_shift)
-            continue;
-        double real = (double)((long double)mean / 1e18L);
-        if (!pfw_sketch_add(&metric->sketch, sketch_shift, (pfw_bin){(uint64_t)calls, real, real}))
+        if (!pfw_add_metric(group, source->name, (pfw_metric_values){total, min, max}, calls, sketch_shift))
             return false;
     }
     return true;

@@ -54,6 +54,7 @@ static void transfer_report(transfer *t, pfw_report *report)
     flag(t, &report->lines);
     flag(t, &report->wrapped);
     flag(t, &report->ends_mid_line);
+    flag(t, &report->has_halves);
     flag(t, &report->context.has_other_units);
     flag(t, &report->context.unit_overruled);
     number(t, &report->context.colliding_hashes);

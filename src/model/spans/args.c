@@ -25,7 +25,7 @@ static void add_arg(pfw_chunk *chunk, arg_list *list, pfw_text name, pfw_binding
     list->args[list->count++] = (arg){{kept.text, kept.size}, value};
 }
 
-static arg_list *list_args(pfw_events *events, const pfw_shape *shape, bool with_id)
+static arg_list *list_args(pfw_events *events, const pfw_shape *shape, bool with_id, bool is_mark)
 {
     pfw_chunk *chunk = events->chunk;
     const pfw_object *record = &shape->record;
@@ -37,6 +37,8 @@ static arg_list *list_args(pfw_events *events, const pfw_shape *shape, bool with
     list->count = 0;
     for (uint32_t i = first; i < end; i = record->members[i].next) {
         pfw_value key = pfw_chunk_unescape(chunk, pfw_member_key(record, &record->members[i]));
+        if (is_mark && pfw_text_among((pfw_text){key.text, key.size}, "name value"))
+            continue;
         add_arg(chunk, list, (pfw_text){key.text, key.size},
                 pfw_bind_member(chunk, shape, &record->members[i]));
     }
@@ -55,7 +57,7 @@ void pfw_annotate_args(void *state, const pfw_span_source *source, pfw_span *spa
     uint32_t row = source->row;
     if (!*source->memo)
         *source->memo =
-            list_args(source->events, pfw_row_shape(chunk, row), span->kind != PFW_SPAN_END);
+            list_args(source->events, pfw_row_shape(chunk, row), span->kind != PFW_SPAN_END, span->is_mark);
     const arg_list *list = *source->memo;
     for (size_t i = 0; list && i < list->count; i++) {
         pfw_value value = pfw_binding_get(&list->args[i].value, chunk, row);

@@ -1,4 +1,4 @@
-/* ids.c - a thread's host, pid and tid: their order, and their bytes for another rank. */
+/* ids.c - a thread's host, pid, rank and tid: their order, and their bytes for another rank. */
 #include "model/spans/spans.h"
 
 static int id_order(pfw_value a, pfw_value b)
@@ -12,7 +12,8 @@ static int id_order(pfw_value a, pfw_value b)
 int pfw_process_order(const pfw_thread *a, const pfw_thread *b)
 {
     int order = id_order(a->host, b->host);
-    return order ? order : id_order(a->pid, b->pid);
+    order = order ? order : id_order(a->pid, b->pid);
+    return order ? order : id_order(a->rank, b->rank);
 }
 
 int pfw_thread_order(const pfw_thread *a, const pfw_thread *b)
@@ -48,11 +49,15 @@ void pfw_put_thread_ids(pfw_buf *out, const pfw_thread *thread)
     put_id(out, thread->host);
     put_id(out, thread->pid);
     put_id(out, thread->tid);
+    put_id(out, thread->rank);
+    pfw_put_varint(out, thread->is_async);
 }
 
 bool pfw_get_thread_ids(pfw_cursor *in, pfw_arena *arena, pfw_thread *thread)
 {
     *thread = (pfw_thread){0};
-    return get_id(in, arena, &thread->host) && get_id(in, arena, &thread->pid) &&
-           get_id(in, arena, &thread->tid);
+    bool ok = get_id(in, arena, &thread->host) && get_id(in, arena, &thread->pid) &&
+              get_id(in, arena, &thread->tid) && get_id(in, arena, &thread->rank);
+    thread->is_async = pfw_get_varint(in);
+    return ok;
 }

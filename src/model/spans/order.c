@@ -1,4 +1,6 @@
-/* order.c - pairs a thread's B and E records, and sorts its spans for nesting. */
+/* order.c - pairs a thread's halves, and sorts its spans for nesting. */
+#include <stdlib.h>
+
 #include "event/times.h"
 #include "model/spans/gather.h"
 
@@ -55,35 +57,16 @@ static void sort(pfw_span *spans, size_t count, pfw_span *spare, bool by_record)
 
 /* ---- Pairing ---- */
 
-enum { GONE = UINT8_MAX }; /* a kind, for spans that are to be dropped */
+/* Only halves of one scope close each other. A thread has two: its events, and its marks. */
+typedef struct {
+    pfw_id scope;
+    uint32_t span;
+} half;
 
-/* A B that may still be open. Links are 1 + a place in the stack, or 0. */
+/* A begin that may still be open. Links are 1 + a place in the stack, or 0. */
 typedef struct {
     uint32_t span, outer_namesake;
 } open_begin;
-
-typedef struct {
-    pfw_span_sorter *sorter;
-    const pfw_query *query;
-    pfw_span *spans;
-    pfw_buf *notes;
-    uint64_t untimed;
-} pairer;
-
-typedef struct {
-    uint64_t met;
-    const pfw_span *pair; /* NULL for a record alone */
-} verdict;
-
-static bool condition_holds(const pfw_condition *condition, const void *state)
-{
-    const verdict *v = state;
-    if (v->pair && pfw_text_is(condition->path, "dur"))
-        return pfw_condition_holds(condition, pfw_time_value(v->pair->end - v->pair->start));
-    if (v->pair && pfw_text_is(condition->path, "te"))
-        return pfw_condition_holds(condition, pfw_time_value(v->pair->end));
-    return v->met >> condition->index & 1;
-}
 
 static void join_notes(pfw_buf *notes, pfw_span *begin, const pfw_span *end)
 {
@@ -101,7 +84,7 @@ static void join_notes(pfw_buf *notes, pfw_span *begin, const pfw_span *end)
     notes->size += sizeof size + size;
 }
 
-/* The link to the innermost open B of a name; NULL if out of memory. */
+/* The link to the innermost open begin of a name; NULL if out of memory. */
 static uint32_t *innermost_of(pfw_span_sorter *sorter, pfw_id name)
 {
     size_t wanted = ((size_t)name + 1) * sizeof(uint32_t);
@@ -110,41 +93,55 @@ static uint32_t *innermost_of(pfw_span_sorter *sorter, pfw_id name)
     return sorter->innermost.failed ? NULL : &PFW_ITEMS(&sorter->innermost, uint32_t)[name];
 }
 
-/* An E ends the innermost open B of its name, or of any name if it has none. */
-static void close_pair(pairer *p, pfw_span *end, uint32_t link)
+/* Makes a begin a pair, which the query may then drop. */
+static void end_at(const pfw_pairing *p, pfw_span *begin, int64_t end)
 {
+    uint64_t met = (uint64_t)begin->end;
+    int64_t length;
+    bool plausible =
+        !__builtin_sub_overflow(end, begin->start, &length) && pfw_duration_is_plausible(length);
+    begin->end = end;
+    begin->kind =
+        plausible && pfw_pair_matches(p->query, met, begin) ? PFW_SPAN_PAIR : PFW_SPAN_GONE;
+    p->consumer->totals.untimed += !plausible;
+}
+
+static bool is_nameless(const pfw_pairing *p, const pfw_span *span)
+{
+    if (!span->name)
+        return true;
+    pfw_value name = pfw_dictionary_look_up(p->consumer->dictionary, span->name);
+    return name.kind == PFW_STRING && name.size == 0;
+}
+
+/* An end closes the innermost open begin of its name, or of any name if it has none. */
+static void close_pair(const pfw_pairing *p, pfw_span *end, uint32_t link)
+{
+    pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
     pfw_buf *stack = &p->sorter->open;
     open_begin *open = PFW_ITEMS(stack, open_begin);
-    link = end->name ? link : (uint32_t)PFW_LENGTH(stack, open_begin);
+    link = is_nameless(p, end) ? (uint32_t)PFW_LENGTH(stack, open_begin) : link;
     if (!link)
         return;
-    pfw_span *begin = &p->spans[open[link - 1].span];
+    pfw_span *begin = &spans[open[link - 1].span];
     PFW_ITEMS(&p->sorter->innermost, uint32_t)[begin->name] = open[link - 1].outer_namesake;
-    verdict v = {(uint64_t)begin->end, begin};
-    int64_t length;
-    bool plausible = !__builtin_sub_overflow(end->start, begin->start, &length) &&
-                     length <= PFW_LONGEST_DURATION * 1000;
-    begin->end = end->start;
     begin->bytes = PFW_MAX(begin->bytes, end->bytes);
     begin->tag |= end->name == begin->name && end->cat == begin->cat ? end->tag : 0;
-    begin->kind =
-        plausible && pfw_query_decide(p->query, condition_holds, &v) ? PFW_SPAN_PAIR : GONE;
-    p->untimed += !plausible;
-    end->kind = GONE;
-    if (p->notes->size && begin->kind != GONE)
+    end_at(p, begin, end->start);
+    end->kind = PFW_SPAN_GONE;
+    if (p->notes->size && begin->kind != PFW_SPAN_GONE)
         join_notes(p->notes, begin, end);
     while (stack->size &&
-           p->spans[open[PFW_LENGTH(stack, open_begin) - 1].span].kind != PFW_SPAN_BEGIN)
+           spans[open[PFW_LENGTH(stack, open_begin) - 1].span].kind != PFW_SPAN_BEGIN)
         stack->size -= sizeof *open;
 }
 
-static bool pair_up(pairer *p, size_t count)
+static bool pair_scope(pfw_pairing *p, const half *halves, size_t count)
 {
+    pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
     pfw_buf *stack = &p->sorter->open;
     for (size_t i = 0; i < count; i++) {
-        pfw_span *span = &p->spans[i];
-        if (span->kind != PFW_SPAN_BEGIN && span->kind != PFW_SPAN_END)
-            continue;
+        pfw_span *span = &spans[halves[i].span];
         uint32_t *innermost = innermost_of(p->sorter, span->name);
         if (!innermost || stack->failed)
             return false;
@@ -152,65 +149,128 @@ static bool pair_up(pairer *p, size_t count)
             close_pair(p, span, *innermost);
             continue;
         }
-        pfw_buf_add(stack, &(open_begin){(uint32_t)i, *innermost}, sizeof(open_begin));
+        pfw_buf_add(stack, &(open_begin){halves[i].span, *innermost}, sizeof(open_begin));
         *innermost = (uint32_t)PFW_LENGTH(stack, open_begin);
     }
+    uint32_t *innermost = PFW_ITEMS(&p->sorter->innermost, uint32_t);
     for (size_t i = 0; i < PFW_LENGTH(stack, open_begin); i++)
-        PFW_ITEMS(&p->sorter->innermost, uint32_t)
-    [p->spans[PFW_ITEMS(stack, open_begin)[i].span].name] = 0;
+        innermost[spans[PFW_ITEMS(stack, open_begin)[i].span].name] = 0;
+    p->has_unfinished |= stack->size > 0;
     stack->size = 0;
     return !stack->failed && !p->notes->failed;
 }
 
-/* Returns how many spans are left. */
-static size_t drop_leftovers(const pairer *p, size_t count, pfw_span_consumer *consumer)
+static bool is_half(const pfw_span *span)
 {
+    return span->kind == PFW_SPAN_BEGIN || span->kind == PFW_SPAN_END;
+}
+
+static int by_scope(const void *a, const void *b)
+{
+    const half *x = a, *y = b;
+    if (x->scope != y->scope)
+        return x->scope < y->scope ? -1 : 1;
+    return (x->span > y->span) - (x->span < y->span);
+}
+
+/* Lists the halves of spans that are in the order of time, scope by scope. */
+static bool list_halves(const pfw_pairing *p)
+{
+    const pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
+    const pfw_id *scopes = PFW_ITEMS(&p->sorter->scopes, pfw_id);
+    pfw_buf *list = &p->sorter->halves;
+    bool is_sorted = true;
+    list->size = 0;
+    for (uint32_t i = 0; i < PFW_LENGTH(p->spans, pfw_span); i++) {
+        if (!is_half(&spans[i]))
+            continue;
+        half found = {p->is_async ? scopes[spans[i].order] : spans[i].is_mark, i};
+        is_sorted &= !found.scope;
+        pfw_buf_add(list, &found, sizeof found);
+    }
+    if (!is_sorted && !list->failed)
+        qsort(list->data, PFW_LENGTH(list, half), sizeof(half), by_scope);
+    return !list->failed;
+}
+
+static bool read_scopes(const pfw_pairing *p)
+{
+    pfw_buf *scopes = &p->sorter->scopes;
+    pfw_thread noted = {.notes = pfw_buf_view(p->notes)};
+    scopes->size = 0;
+    for (size_t i = 0; i < PFW_LENGTH(p->spans, pfw_span); i++) {
+        pfw_text note = pfw_span_note(&noted, &PFW_ITEMS(p->spans, pfw_span)[i]);
+        pfw_buf_add(scopes, note.data + note.size, sizeof(pfw_id));
+    }
+    return !scopes->failed;
+}
+
+static bool sort_all(const pfw_pairing *p, bool by_record)
+{
+    size_t count = PFW_LENGTH(p->spans, pfw_span);
+    pfw_span *spare = (void *)pfw_buf_room(&p->sorter->spare, (count / 2 + 1) * sizeof *spare);
+    if (spare)
+        sort(PFW_ITEMS(p->spans, pfw_span), count, spare, by_record);
+    return spare;
+}
+
+bool pfw_pair_halves(pfw_pairing *p)
+{
+    pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
+    bool has_halves = false;
+    for (size_t i = 0, count = PFW_LENGTH(p->spans, pfw_span); i < count; i++) {
+        spans[i].order = (uint32_t)i;
+        has_halves |= is_half(&spans[i]);
+    }
+    if (!(p->has_halves = has_halves))
+        return true;
+    if ((p->is_async && !read_scopes(p)) || !sort_all(p, true) || !list_halves(p))
+        return false;
+    const half *halves = PFW_ITEMS(&p->sorter->halves, half);
+    size_t count = PFW_LENGTH(&p->sorter->halves, half);
+    for (size_t first = 0, end = 1; first < count; first = end++) {
+        while (end < count && halves[end].scope == halves[first].scope)
+            end++;
+        if (!pair_scope(p, halves + first, end - first))
+            return false;
+    }
+    return true;
+}
+
+static void settle_leftovers(const pfw_pairing *p, int64_t last_time)
+{
+    pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        pfw_span span = p->spans[i];
-        if (span.kind == PFW_SPAN_BEGIN || span.kind == PFW_SPAN_END) {
-            consumer->totals.unmatched_begins += span.kind == PFW_SPAN_BEGIN;
-            consumer->totals.unmatched_ends += span.kind == PFW_SPAN_END;
-            if (!consumer->wants_all ||
-                !pfw_query_decide(p->query, condition_holds, &(verdict){(uint64_t)span.end, NULL}))
+    for (size_t i = 0; i < PFW_LENGTH(p->spans, pfw_span); i++) {
+        pfw_span span = spans[i];
+        if (span.kind == PFW_SPAN_BEGIN) {
+            p->consumer->totals.unmatched_begins++;
+            span.is_unfinished = true;
+            end_at(p, &span, PFW_MAX(last_time, span.start));
+        } else if (span.kind == PFW_SPAN_END) {
+            p->consumer->totals.unmatched_ends++;
+            if (!p->consumer->wants_all || !pfw_pair_matches(p->query, (uint64_t)span.end, NULL))
                 continue;
             span.end = span.start;
         }
-        if (span.kind != GONE)
-            p->spans[kept++] = span;
+        if (span.kind != PFW_SPAN_GONE)
+            spans[kept++] = span;
     }
-    consumer->totals.untimed += p->untimed;
-    return kept;
+    p->spans->size = kept * sizeof *spans;
 }
 
-bool pfw_order_spans(pfw_span_sorter *sorter, pfw_span_consumer *consumer, const pfw_query *query,
-                     pfw_buf *buffer, pfw_buf *notes)
+bool pfw_order_spans(pfw_pairing *p, int64_t last_time)
 {
-    pfw_span *spans = PFW_ITEMS(buffer, pfw_span);
-    size_t count = PFW_LENGTH(buffer, pfw_span);
-    pfw_span *spare = (void *)pfw_buf_room(&sorter->spare, (count / 2 + 1) * sizeof *spans);
-    if (!spare)
-        return false;
-    bool has_halves = false;
-    for (size_t i = 0; i < count; i++) {
-        spans[i].order = (uint32_t)i;
-        has_halves |= spans[i].kind == PFW_SPAN_BEGIN || spans[i].kind == PFW_SPAN_END;
-    }
-    if (has_halves) {
-        pairer p = {.sorter = sorter, .query = query, .spans = spans, .notes = notes};
-        sort(spans, count, spare, true);
-        if (!pair_up(&p, count))
-            return false;
-        count = drop_leftovers(&p, count, consumer);
-        buffer->size = count * sizeof *spans;
-    }
-    sort(spans, count, spare, false);
-    return true;
+    if (p->has_halves)
+        settle_leftovers(p, last_time);
+    return sort_all(p, false);
 }
 
 void pfw_span_sorter_free(pfw_span_sorter *sorter)
 {
     pfw_buf_free(&sorter->spare);
+    pfw_buf_free(&sorter->halves);
+    pfw_buf_free(&sorter->scopes);
     pfw_buf_free(&sorter->open);
     pfw_buf_free(&sorter->innermost);
 }

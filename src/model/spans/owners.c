@@ -143,10 +143,13 @@ static bool list_places(const census *c, pfw_map *places, file *files)
 
 bool pfw_note_place(pfw_map *places, const pfw_thread_key *key)
 {
+    size_t known = places->count;
     pfw_entry *entry = pfw_map_put(places, pfw_process_id(key), sizeof(pfw_process_place));
     pfw_process_place *place = entry ? PFW_VALUE(entry, pfw_process_place) : NULL;
-    if (place)
+    if (place) {
+        place->is_in_several |= places->count == known && place->last_input != key->tid;
         place->last_input = PFW_MAX(place->last_input, key->tid);
+    }
     return place;
 }
 

@@ -1,10 +1,12 @@
 /* spans.c - the ordered half of the scan by process: gathers threads, and hands them over. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "event/halves.h"
 #include "model/spans/gather.h"
 
 /* Some of a thread's spans and then their notes, in the temporary file. */
@@ -13,6 +15,7 @@ typedef struct {
 } stored_part;
 
 typedef struct lane {
+    pfw_thread_key key;
     pfw_thread thread;
     pfw_buf spans, notes, parts;
     uint64_t stored_note_bytes;
@@ -38,6 +41,14 @@ typedef struct {
     uint64_t file_size;
     pfw_buf ready; /* of lane * */
     pfw_span_sorter sorter;
+    pfw_interner interner; /* for the tids of tracks */
+
+    /* An unfinished span lasts until its thread's last time, whatever the query selects. Where
+     * there are halves, an unfiltered second pass finds those times, or else a pass of their own. */
+    pfw_map last_times; /* of int64_t, by pfw_thread_key; the async tid has the process's */
+    bool has_halves, finds_last_times, has_last_times;
+    bool waits; /* the only file has ended, and its threads wait for the scan to end too */
+
     /* For the next thread: fresh pages cost more than filling them. */
     pfw_buf spare_spans, spare_notes;
 } gatherer;
@@ -62,20 +73,79 @@ static pfw_status note_processes(void *state, pfw_output_buffer *buffer, pfw_err
     return PFW_OK;
 }
 
-/* ---- The second ---- */
+static pfw_status note_halves(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    (void)err;
+    ((gatherer *)state)->has_halves |= end->report && end->report->has_halves;
+    return PFW_OK;
+}
+
+/* ---- Last times ---- */
+
+static pfw_text key_text(const pfw_thread_key *key)
+{
+    return (pfw_text){(const char *)key, sizeof *key};
+}
+
+static pfw_status list_last_times(void *state, const pfw_selected_chunk *selected, pfw_error *err)
+{
+    gatherer *g = state;
+    return pfw_extract_last_times(g->consumer, &g->workers[selected->worker], selected, err);
+}
+
+static bool note_last_time(gatherer *g, const pfw_thread_key *key, int64_t time)
+{
+    size_t known = g->last_times.count;
+    pfw_entry *entry = pfw_map_put(&g->last_times, key_text(key), sizeof time);
+    if (entry && (g->last_times.count > known || time > *PFW_VALUE(entry, int64_t)))
+        *PFW_VALUE(entry, int64_t) = time;
+    return entry;
+}
+
+/* Takes them off the end of the buffer. */
+static pfw_status take_last_times(void *state, pfw_output_buffer *buffer, pfw_error *err)
+{
+    for (pfw_buf *marks = &buffer->marks; marks->size; marks->size -= sizeof(pfw_keyed_span)) {
+        pfw_keyed_span last =
+            PFW_ITEMS(marks, pfw_keyed_span)[PFW_LENGTH(marks, pfw_keyed_span) - 1];
+        if (last.span.kind != PFW_SPAN_LAST_TIME)
+            break;
+        bool ok = note_last_time(state, &last.thread, last.span.end);
+        last.thread.tid = PFW_ASYNC_TID;
+        if (!ok || !note_last_time(state, &last.thread, last.span.end))
+            return pfw_fail_memory(err);
+    }
+    return PFW_OK;
+}
+
+static pfw_status scan_last_times(gatherer *g, const pfw_share *share, pfw_error *err)
+{
+    pfw_consumer consumer = {.range = g->plan->part,
+                             .share = share,
+                             .needs = PFW_NEED_FACTS | PFW_NEED_TIMES,
+                             .quiet = true,
+                             .keep_input = true,
+                             .add = list_last_times,
+                             .emit = take_last_times,
+                             .state = g};
+    g->has_last_times = true;
+    return pfw_scan(g->trace, &consumer, NULL, err);
+}
+
+/* ---- The second pass ---- */
 
 static pfw_status list_spans(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     gatherer *g = state;
-    return pfw_extract_spans(g->consumer, &g->plan->query, &g->workers[selected->worker], selected,
-                             err);
+    PFW_TRY(pfw_extract_spans(g->consumer, &g->plan->query, &g->workers[selected->worker], selected, err));
+    return g->finds_last_times ? list_last_times(g, selected, err) : PFW_OK;
 }
 
 static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, pfw_error *err)
 {
     size_t before = g->lanes.count;
     pfw_entry *entry =
-        pfw_map_put(&g->lanes, (pfw_text){(const char *)key, sizeof *key}, sizeof(lane));
+        pfw_map_put(&g->lanes, key_text(key), sizeof(lane));
     if (!entry)
         return pfw_fail_memory(err);
     lane *l = *out = PFW_VALUE(entry, lane);
@@ -84,9 +154,12 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
         size_t last =
             known ? PFW_VALUE(known, pfw_process_place)->last_input : g->trace->input_count - 1;
         pfw_dictionary *dictionary = g->consumer->dictionary;
+        bool is_async = key->tid == PFW_ASYNC_TID;
+        l->key = *key;
         l->thread = (pfw_thread){.host = pfw_dictionary_look_up(dictionary, key->host),
                                  .pid = pfw_dictionary_look_up(dictionary, key->pid),
-                                 .tid = pfw_dictionary_look_up(dictionary, key->tid)};
+                                 .tid = pfw_dictionary_look_up(dictionary, is_async ? 0 : key->tid),
+ .rank = pfw_dictionary_look_up(dictionary, key->rank), .is_async = is_async};
         l->spans = g->spare_spans;
         l->notes = g->spare_notes;
         g->spare_spans = g->spare_notes = (pfw_buf){0};
@@ -159,6 +232,7 @@ static pfw_status add_to_lane(lane *l, const pfw_keyed_span *items, size_t count
 static pfw_status gather_spans(void *state, pfw_output_buffer *buffer, pfw_error *err)
 {
     gatherer *g = state;
+    PFW_TRY(take_last_times(g, buffer, err));
     const pfw_keyed_span *items = PFW_ITEMS(&buffer->marks, pfw_keyed_span);
     pfw_text notes = pfw_buf_view(&buffer->text);
     size_t count = PFW_LENGTH(&buffer->marks, pfw_keyed_span);
@@ -247,6 +321,47 @@ static uint64_t count_repeats(const lane *l)
     return repeats;
 }
 
+static pfw_status make_spans(gatherer *g, lane *l, pfw_error *err)
+{
+    pfw_pairing pairing = {.sorter = &g->sorter,
+                           .consumer = g->consumer,
+                           .query = &g->plan->query,
+                           .spans = &l->spans,
+                           .notes = &l->notes,
+                           .is_async = l->thread.is_async};
+    if (!pfw_pair_halves(&pairing))
+        return pfw_fail_memory(err);
+    if (pairing.has_unfinished && g->waits && !g->has_last_times)
+        PFW_TRY(scan_last_times(g, NULL, err));
+    const pfw_entry *last = pfw_map_find(&g->last_times, key_text(&l->key));
+    return pfw_order_spans(&pairing, last ? *PFW_VALUE(last, int64_t) : INT64_MIN)
+               ? PFW_OK
+               : pfw_fail_memory(err);
+}
+
+/* With no span, one empty track still ends the process. */
+static pfw_status hand_over_tracks(gatherer *g, lane *l, pfw_error *err)
+{
+    pfw_buf ends = {0};
+    pfw_status st = pfw_lay_out_tracks(&g->sorter, &l->spans, &ends) ? PFW_OK : pfw_fail_memory(err);
+    size_t tracks = PFW_LENGTH(&ends, size_t);
+    pfw_thread track = l->thread;
+    for (size_t i = 0, first = 0; st == PFW_OK && i < PFW_MAX(tracks, 1); i++) {
+        char name[sizeof "async " + PFW_NUMBER_TEXT];
+        snprintf(name, sizeof name, "async %zu", i + 1);
+        pfw_id tid = pfw_intern(&g->interner, PFW_ID_DOMAIN,
+                                pfw_text_value(PFW_STRING, pfw_text_of(name)), PFW_KEY_NUMERIC);
+        track.tid = pfw_dictionary_look_up(g->consumer->dictionary, tid);
+        track.spans = l->thread.spans + first;
+        track.count = tracks ? PFW_ITEMS(&ends, size_t)[i] - first : 0;
+        track.ends_process = i + 1 >= tracks;
+        first += track.count;
+        st = tid ? g->consumer->take_thread(g->consumer->state, &track, err) : pfw_fail_memory(err);
+    }
+    pfw_buf_free(&ends);
+    return st;
+}
+
 static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
 {
     g->held_bytes -= l->spans.size + l->notes.size;
@@ -258,13 +373,12 @@ static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
     if (PFW_LENGTH(&l->spans, pfw_span) >= UINT32_MAX)
         return pfw_fail(err, PFW_EINVAL,
                         "a thread has more than 2^32 events; select a range of time");
-    if (!pfw_order_spans(&g->sorter, g->consumer, &g->plan->query, &l->spans, &l->notes))
-        return pfw_fail_memory(err);
+    PFW_TRY(make_spans(g, l, err));
     l->thread.spans = PFW_ITEMS(&l->spans, pfw_span);
     l->thread.count = PFW_LENGTH(&l->spans, pfw_span);
-    l->thread.notes = pfw_buf_view(&l->notes);
+    l->thread.notes = g->consumer->annotate ? pfw_buf_view(&l->notes) : pfw_text_of("");
     g->consumer->totals.repeats += count_repeats(l);
-    pfw_status st = g->consumer->take_thread(g->consumer->state, &l->thread, err);
+    pfw_status st = l->thread.is_async ? hand_over_tracks(g, l, err) : g->consumer->take_thread(g->consumer->state, &l->thread, err);
     keep_larger(&g->spare_spans, &l->spans);
     keep_larger(&g->spare_notes, &l->notes);
     free_lane(l);
@@ -273,15 +387,16 @@ static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
 
 static int by_thread(const void *a, const void *b)
 {
-    return pfw_thread_order(&(*(lane *const *)a)->thread, &(*(lane *const *)b)->thread);
+    const pfw_thread *x = &(*(lane *const *)a)->thread, *y = &(*(lane *const *)b)->thread;
+    int order = pfw_process_order(x, y);
+    order = order ? order : x->is_async - y->is_async;
+    return order ? order : pfw_thread_order(x, y);
 }
 
-static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+static pfw_status hand_over_due(gatherer *g, size_t input, pfw_error *err)
 {
-    gatherer *g = state;
-    g->ended_inputs = end->input + 1;
     g->ready.size = 0;
-    for (lane *l = g->due[end->input]; l; l = l->next_due)
+    for (lane *l = g->due[input]; l; l = l->next_due)
         pfw_buf_add(&g->ready, (void *)&l, sizeof(lane *));
     PFW_TRY(pfw_buf_check(&g->ready, err));
     lane **ready = PFW_ITEMS(&g->ready, lane *);
@@ -293,6 +408,21 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
             i + 1 == count || pfw_process_order(&ready[i]->thread, &ready[i + 1]->thread) != 0;
         PFW_TRY(hand_over(g, ready[i], err));
     }
+    return PFW_OK;
+}
+
+static bool has_first_pass(const gatherer *g)
+{
+    return g->trace->input_count > 1 || pfw_has_team(g->trace);
+}
+
+static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    gatherer *g = state;
+    g->ended_inputs = end->input + 1;
+    g->waits = !has_first_pass(g) && end->report && end->report->has_halves;
+    if (!g->waits)
+        PFW_TRY(hand_over_due(g, end->input, err));
     return g->consumer->end_file && !end->is_visit
                ? g->consumer->end_file(g->consumer->state, end, err)
                : PFW_OK;
@@ -300,7 +430,7 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 
 /* ---- Running ---- */
 
-/* The user's query, widened to every B and E. */
+/* The user's query, widened to every half. */
 static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *err)
 {
     if (pfw_query_is_empty(&plan->query))
@@ -308,7 +438,7 @@ static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *
     pfw_buf text = {0};
     pfw_buf_char(&text, '(');
     pfw_buf_text(&text, pfw_buf_view(&plan->text));
-    pfw_buf_string(&text, ") or ph in [\"B\", \"E\"]");
+    pfw_buf_string(&text, ") or " PFW_HALVES_QUERY);
     pfw_status st =
         text.failed ? pfw_fail_memory(err) : pfw_query_add(wide, pfw_buf_view(&text), false, err);
     pfw_buf_free(&text);
@@ -320,46 +450,70 @@ static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *
     return st;
 }
 
-static pfw_status scan_own_processes(gatherer *g, pfw_consumer consumer, pfw_error *err)
+static pfw_status find_places(gatherer *g, const pfw_query *query, pfw_error *err)
+{
+    pfw_consumer consumer = {.query = g->has_halves ? NULL : query,
+                             .range = g->plan->part,
+                             .needs = PFW_NEED_FACTS,
+                             .metadata = PFW_METADATA_KEPT,
+                             .quiet = true,
+                             .keep_input = true,
+                             .add = list_processes,
+                             .emit = note_processes,
+                             .end_file = note_halves,
+                             .state = g};
+    PFW_TRY(pfw_scan(g->trace, &consumer, NULL, err));
+    PFW_TRY(pfw_team_any(g->trace, &g->has_halves, err));
+    if (!g->has_halves || pfw_query_is_empty(consumer.query))
+        return PFW_OK;
+    consumer.query = NULL; /* any file of a process may have its last time */
+    return pfw_scan(g->trace, &consumer, NULL, err);
+}
+
+static pfw_status gather(gatherer *g, const pfw_query *query, const pfw_share *share, pfw_error *err)
+{
+    bool only_pairs = g->consumer->only_pairs;
+    pfw_consumer consumer = {.query = only_pairs ? NULL : query,
+                             .range = g->plan->part,
+                             .share = share,
+                             .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | query->needs | g->consumer->needs,
+                             .metadata = PFW_METADATA_KEPT,
+                             .ordered = true,
+                             .quiet = only_pairs,
+                             .keep_input = true,
+                             .times_pairs = true,
+                             .add = list_spans,
+                             .emit = gather_spans,
+                             .end_file = end_file,
+                             .state = g};
+    for (unsigned i = 0; i < g->trace->options.threads; i++)
+        g->workers[i].places = &g->places;
+    g->has_last_times = g->finds_last_times = g->has_halves && pfw_query_is_empty(consumer.query);
+    if (g->has_halves && !g->has_last_times)
+        PFW_TRY(scan_last_times(g, share, err));
+    pfw_status st = pfw_scan(g->trace, &consumer, NULL, err);
+    if (pfw_scan_completed(st) && g->waits)
+        PFW_TRY(pfw_fail_share(hand_over_due(g, 0, err), err));
+    return st;
+}
+
+static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
 {
     pfw_trace *trace = g->trace;
+    if (has_first_pass(g))
+        PFW_TRY(find_places(g, query, err));
+    if (!pfw_has_team(trace))
+        return gather(g, query, NULL, err);
     uint8_t *uses = pfw_uses_by_size(trace, trace->team.rank, trace->team.size);
     if (!uses)
         return pfw_fail_memory(err);
     pfw_status st =
         pfw_deal_processes(trace, g->consumer->dictionary, &g->found, &g->places, uses, err);
     pfw_map_free(&g->found);
-    for (unsigned i = 0; i < trace->options.threads; i++)
-        g->workers[i].places = &g->places;
-    consumer.share = &(pfw_share){.uses = uses};
     if (st == PFW_OK)
-        st = pfw_scan(trace, &consumer, NULL, err);
+        st = gather(g, query, &(pfw_share){.uses = uses}, err);
     free(uses);
     return st;
-}
-
-static pfw_status run(gatherer *g, const pfw_query *query, pfw_error *err)
-{
-    pfw_consumer first = {.query = query,
-                          .range = g->plan->part,
-                          .needs = PFW_NEED_FACTS,
-                          .quiet = true,
-                          .keep_input = true,
-                          .add = list_processes,
-                          .emit = note_processes,
-                          .state = g};
-    pfw_consumer second = {.query = query,
-                           .range = g->plan->part,
-                           .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | g->consumer->needs,
-                           .ordered = true,
-                           .add = list_spans,
-                           .emit = gather_spans,
-                           .end_file = end_file,
-                           .state = g};
-    if (g->trace->input_count > 1 || pfw_has_team(g->trace))
-        PFW_TRY(pfw_scan(g->trace, &first, NULL, err));
-    return pfw_has_team(g->trace) ? scan_own_processes(g, second, err)
-                                  : pfw_scan(g->trace, &second, NULL, err);
 }
 
 static void add_totals(pfw_span_totals *into, const pfw_span_totals *from)
@@ -389,7 +543,8 @@ void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *t)
     if (t->unmatched_begins || t->unmatched_ends)
         pfw_say(trace, PFW_WARNING,
                 "unmatched events: %" PRIu64 " B with no E and %" PRIu64
-                " E with no B; they make no span",
+                " E with no B, or the like; such a B is an unfinished span, up to its thread's last "
+                "time, and such an E makes no span",
                 t->unmatched_begins, t->unmatched_ends);
     if (t->repeats)
         pfw_say(trace, PFW_WARNING,
@@ -418,7 +573,9 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
                   .consumer = consumer,
                   .workers = calloc(threads, sizeof(pfw_span_worker)),
                   .due = calloc(trace->input_count + 1, sizeof(lane *)),
-                  .file = -1};
+                  .interner.dictionary = consumer->dictionary,
+ .has_halves = consumer->only_pairs,
+ .file = -1};
     for (unsigned i = 0; g.workers && i < threads; i++)
         g.workers[i].interner.dictionary = consumer->dictionary;
     pfw_status st = g.workers && g.due ? widen_query(plan, &query, err) : pfw_fail_memory(err);
@@ -427,6 +584,7 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
     for (unsigned i = 0; g.workers && i < threads; i++) {
         add_totals(&consumer->totals, &g.workers[i].totals);
         pfw_interner_free(&g.workers[i].interner);
+        pfw_buf_free(&g.workers[i].scope);
     }
     st = pfw_reduce_state(trace, &(pfw_reducer){.save = put_totals, .load = take_totals},
                           &consumer->totals, st, err);
@@ -435,6 +593,8 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
         free_lane(PFW_VALUE(g.lanes.entries[i], lane));
     if (g.file >= 0)
         close(g.file);
+    pfw_interner_free(&g.interner);
+    pfw_map_free(&g.last_times);
     pfw_map_free(&g.lanes);
     pfw_map_free(&g.places);
     pfw_map_free(&g.found);

@@ -116,7 +116,7 @@ static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, 
     PFW_TRY(pfw_tree_complete(b->tree, err));
     if (b->tree->figures.nodes == 0)
         pfw_say(trace, PFW_NOTE,
-                "the tree is empty: no selected event is an X event or a B/E pair");
+                "the tree is empty: no selected event is an X event or a pair such as B and E");
     return st;
 }
 

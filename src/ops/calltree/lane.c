@@ -4,27 +4,31 @@
 #include "base/hash.h"
 #include "ops/calltree/tree.h"
 
-static void add_args(pfw_lane *lane, pfw_call *call, pfw_text members)
+static void add_args(pfw_lane *lane, pfw_call *call, pfw_text members, bool is_unfinished)
 {
     call->args = lane->args.size;
-    pfw_buf_char(&lane->args, '{');
+    pfw_buf_string(&lane->args, is_unfinished ? PFW_UNFINISHED_ARGS : "{");
+    size_t comma = !is_unfinished;
     if (members.size)
-        pfw_buf_add(&lane->args, members.data + 1, members.size - 1);
+        pfw_buf_add(&lane->args, members.data + comma, members.size - comma);
     pfw_buf_add(&lane->args, "}", sizeof "}");
 }
 
 pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err)
 {
-    *lane = (pfw_lane){.thread = {.host = thread->host, .pid = thread->pid, .tid = thread->tid},
+    *lane = (pfw_lane){.thread = pfw_thread_ids(thread),
                        .calls = malloc((thread->count + 1) * sizeof(pfw_call)),
                        .count = (uint32_t)thread->count};
     if (!lane->calls)
         return pfw_fail_memory(err);
+    bool has_args = thread->notes.size;
+    for (size_t i = 0; !has_args && i < thread->count; i++)
+        has_args = thread->spans[i].is_unfinished;
     /* The last span and its ancestors are all that can hold the next. */
     uint32_t parent = PFW_NO_PARENT;
     for (uint32_t i = 0; i < lane->count; parent = i++) {
         const pfw_span *span = &thread->spans[i];
-        while (parent != PFW_NO_PARENT && span->end > thread->spans[parent].end)
+        while (parent != PFW_NO_PARENT && !pfw_span_holds(&thread->spans[parent], span))
             parent = lane->calls[parent].parent;
         lane->calls[i] = (pfw_call){.start = span->start,
                                     .duration = span->end - span->start,
@@ -32,14 +36,14 @@ pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_err
                                     .name = span->name,
                                     .cat = span->cat,
                                     .parent = parent};
-        if (thread->notes.size)
-            add_args(lane, &lane->calls[i], pfw_span_note(thread, span));
+        if (has_args)
+            add_args(lane, &lane->calls[i], thread->notes.size ? pfw_span_note(thread, span) : pfw_text_of(""), span->is_unfinished);
     }
     pfw_lane_complete(lane);
     return pfw_buf_check(&lane->args, err);
 }
 
-/* Children may overlap one another, and in a tree from another tool their parent's ends too. */
+/* Children may overlap one another, and their parent's ends too. */
 static int64_t self_time(const pfw_call *parent)
 {
     int64_t reached = parent->start, end = parent->start + parent->duration,

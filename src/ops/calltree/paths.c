@@ -54,6 +54,7 @@ bool pfw_call_paths_add_lane(pfw_call_paths *paths, const pfw_lane *lane)
         if (!p)
             return false;
         p->calls++;
+        p->unfinished += pfw_call_is_unfinished(lane, call);
         pfw_limbs_add(p->total, (uint64_t)call->duration);
         /* The last level shown takes in all that is below it. */
         pfw_limbs_add(
@@ -91,6 +92,7 @@ bool pfw_call_paths_take(pfw_call_paths *paths, const pfw_buf *ids, pfw_cursor *
         if (!p)
             return false;
         p->calls += other.calls;
+        p->unfinished += other.unfinished;
         pfw_limbs_add(p->total, pfw_limbs_get(other.total));
         pfw_limbs_add(p->self, pfw_limbs_get(other.self));
         pfw_limbs_add(p->bytes, pfw_limbs_get(other.bytes));

@@ -56,6 +56,7 @@ static void add_table_row(printer *p, uint32_t index)
         pfw_cell_count(table, (__int128)pfw_limbs_get(it->bytes));
     else
         pfw_cell(table, PFW_NO_VALUE);
+    pfw_cell_count(table, it->unfinished);
 }
 
 static void print_folded(printer *p, uint32_t index)
@@ -101,6 +102,8 @@ static void print_row(printer *p, uint32_t index)
     pfw_buf_string(&grid->cell, cat.size ? " [" : "");
     pfw_buf_printable(&grid->cell, cat);
     pfw_buf_string(&grid->cell, cat.size ? "]" : "");
+    if (it->unfinished)
+        pfw_buf_printf(&grid->cell, " (%" PRIu64 " unfinished)", it->unfinished);
     pfw_grid_end_cell(grid);
     pfw_grid_end_row(grid, 0);
 }
@@ -160,7 +163,7 @@ void pfw_tabulate_paths(const pfw_call_paths *paths, const pfw_dictionary *dicti
                                            PFW_COUNTS("calls"),
                                            PFW_MICROSECONDS("total_us"),
                                            PFW_MICROSECONDS("self_us"),
-                                           PFW_SIZES("bytes"),
+                                           PFW_SIZES("bytes"),PFW_COUNTS("unfinished"),
                                            PFW_NO_HEADING};
     pfw_add_columns(table, headings);
     printer p = {.paths = paths, .dictionary = dictionary, .table = table};

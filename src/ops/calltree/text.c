@@ -51,7 +51,7 @@ void pfw_write_tree_text(const pfw_tree *tree, uint32_t max_depth, pfw_writer *w
             put_milliseconds(&out, " dur=", call->duration);
             pfw_buf_printf(&out, " children=%" PRIu32, call->children);
             put_milliseconds(&out, " self=", call->self);
-            pfw_buf_char(&out, '\n');
+            pfw_buf_string(&out, pfw_call_is_unfinished(lane, call) ? " unfinished\n" : "\n");
             pfw_write_buf(writer, &out);
         }
     }

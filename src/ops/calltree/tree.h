@@ -25,7 +25,7 @@ typedef struct {
 } pfw_call;
 
 typedef struct {
-    pfw_thread thread; /* only its host, pid and tid */
+    pfw_thread thread; /* only its ids */
     pfw_call *calls;   /* NULL if another rank has them; see pfw_lane_load */
     uint32_t count, roots;
     int64_t start;
@@ -80,6 +80,15 @@ static inline const pfw_lane *pfw_lane_at(const pfw_tree *tree, size_t index)
 static inline const char *pfw_call_args(const pfw_lane *lane, const pfw_call *call)
 {
     return lane->args.size ? lane->args.data + call->args : "{}";
+}
+
+/* How the args of an unfinished call begin, so that every format keeps the mark. */
+#define PFW_UNFINISHED_ARGS "{\"unfinished\":true"
+
+static inline bool pfw_call_is_unfinished(const pfw_lane *lane, const pfw_call *call)
+{
+    return lane->args.size && strncmp(pfw_call_args(lane, call), PFW_UNFINISHED_ARGS,
+                                      strlen(PFW_UNFINISHED_ARGS)) == 0;
 }
 
 static inline uint64_t pfw_parent_id(const pfw_lane *lane, const pfw_call *call)
@@ -148,7 +157,7 @@ typedef struct {
 typedef struct {
     pfw_path_key key;
     uint32_t depth;
-    uint64_t calls, total[2], self[2], bytes[2];
+    uint64_t calls, unfinished, total[2], self[2], bytes[2];
     bool has_bytes;
 } pfw_call_path;
 

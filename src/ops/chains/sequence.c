@@ -98,16 +98,15 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
 {
     static const pfw_sign signs[] = {[PFW_SPAN_END] = PFW_ENDS, [PFW_SPAN_OTHER] = PFW_HAPPENS};
     pfw_sequencer *s = state;
-    pfw_buf_add(&s->threads,
-                &(pfw_thread){.host = thread->host, .pid = thread->pid, .tid = thread->tid},
-                sizeof *thread);
+    pfw_thread ids = pfw_thread_ids(thread);
+    pfw_buf_add(&s->threads, &ids, sizeof ids);
     PFW_TRY(pfw_buf_check(&s->threads, err));
     for (size_t i = 0; i < thread->count; i++) {
         const pfw_span *span = &thread->spans[i];
         while (has_end_before(&s->ends, span))
             add_step(s, thread, pop_end(&s->ends), PFW_ENDS);
         add_step(s, thread, span, signs[span->kind]);
-        if (span->kind <= PFW_SPAN_COMPLETE)
+        if (span->kind <= PFW_SPAN_COMPLETE && !span->is_unfinished)
             push_end(&s->ends, span);
     }
     while (s->ends.size)

@@ -76,6 +76,8 @@ const pfw_option pfw_options_of_compare[] = {
     {0},
 };
 
+#define IO_CALLS "cat == \"POSIX\" OR cat == \"STDIO\""
+
 enum { BY_KEY, BY_BUCKET, BY_THREAD }; /* a section's folds */
 
 static size_t level_count(const pfw_comparison *c, size_t section)
@@ -164,10 +166,11 @@ static bool keep_section(pfw_comparison *c, size_t section, pfw_section_result *
 
 typedef struct {
     pfw_options options;
-    const pfw_filter *filter;
+    pfw_filter *filter;
     const char *output_path;
     pfw_writer *writer; /* or NULL */
     bool overridden, has_default_filter;
+    pfw_buf traces; /* of pfw_trace *, one for each run; NULL once it has been read */
     size_t runs_read;
     /* A field that only some runs have is no mistake. */
     size_t runs_lacking_a_field;
@@ -226,21 +229,102 @@ static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_
     return st;
 }
 
-static pfw_status read_run(pfw_comparison *c, scanner *s, int side, pfw_run_result *run,
+static pfw_status open_runs(pfw_comparison *c, scanner *s, pfw_error *err)
+{
+    for (int side = 0; side < PFW_SIDES; side++) {
+        const char *index_dir =
+            side == PFW_BASELINE ? c->options.baseline_index_dir : c->options.variant_index_dir;
+        pfw_options options = s->options;
+        options.index_dir = index_dir ? index_dir : options.index_dir;
+        for (size_t i = 0; i < pfw_run_count(c, side); i++) {
+            pfw_trace **trace = (pfw_trace **)pfw_buf_room(&s->traces, sizeof(pfw_trace *));
+            if (!trace)
+                return pfw_fail_memory(err);
+            PFW_TRY(pfw_trace_open(&pfw_run_at(c, side, i)->path, 1, &options, trace, err));
+            s->traces.size += sizeof(pfw_trace *);
+        }
+    }
+    return PFW_OK;
+}
+
+typedef struct {
+    bool has_events, has_calls;
+} io_search;
+
+static pfw_status mark_calls(void *state, const pfw_selected_chunk *selected, pfw_error *err)
+{
+    (void)state, (void)err;
+    if (selected->matched.count)
+        pfw_buf_char(&selected->buffer->marks, 1);
+    return PFW_OK;
+}
+
+static pfw_status stop_at_a_call(void *state, pfw_output_buffer *buffer, pfw_error *err)
+{
+    (void)err;
+    if (buffer->marks.size) {
+        ((io_search *)state)->has_calls = true;
+        buffer->stop_row = 0;
+    }
+    return PFW_OK;
+}
+
+static pfw_status note_events(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    (void)err;
+    ((io_search *)state)->has_events |= end->report && end->report->events;
+    return PFW_OK;
+}
+
+/* Reads a run up to its first I/O call. */
+static pfw_status search_io(const scanner *s, pfw_trace *trace, io_search *search, pfw_error *err)
+{
+    pfw_query query = {0};
+    pfw_consumer consumer = {.query = &query,
+                             .index.need = PFW_INDEX_READ_ONLY,
+                             .tuning = {.small_blocks = true, .slow_emit = true},
+                             .quiet = true,
+                             .keep_input = true,
+                             .add = mark_calls,
+                             .emit = stop_at_a_call,
+                             .end_file = note_events,
+                             .state = search};
+    pfw_status st = pfw_query_add(&query, pfw_text_of(IO_CALLS), false, err);
+    if (st == PFW_OK && (st = pfw_trace_begin(trace, s->output_path, err)) == PFW_OK)
+        st = pfw_scan(trace, &consumer, NULL, err);
+    pfw_query_free(&query);
+    return pfw_fail_share(st, err);
+}
+
+/* Drops the default filter if some run has events, and no I/O call among them. */
+static pfw_status widen_default(pfw_comparison *c, scanner *s, pfw_error *err)
+{
+    for (size_t i = 0; s->has_default_filter && i < PFW_LENGTH(&s->traces, pfw_trace *); i++) {
+        pfw_trace *trace = PFW_ITEMS(&s->traces, pfw_trace *)[i];
+        io_search search = {0};
+        PFW_TRY(search_io(s, trace, &search, err));
+        if (search.has_calls || !search.has_events)
+            continue;
+        size_t baselines = pfw_run_count(c, PFW_BASELINE);
+        const pfw_run_result *run = i < baselines ? pfw_run_at(c, PFW_BASELINE, i) : pfw_run_at(c, PFW_VARIANT, i - baselines);
+        pfw_say(trace, PFW_NOTE, "%s has no POSIX or STDIO call, so all events are compared", run->path);
+        s->has_default_filter = false;
+        s->filter->query = NULL;
+        c->filter_text = pfw_text_of("");
+    }
+    return PFW_OK;
+}
+
+static pfw_status read_run(pfw_comparison *c, scanner *s, pfw_trace **trace, pfw_run_result *run,
                            pfw_error *err)
 {
-    const char *index_dir =
-        side == PFW_BASELINE ? c->options.baseline_index_dir : c->options.variant_index_dir;
-    pfw_options options = s->options;
-    options.index_dir = index_dir ? index_dir : options.index_dir;
-    pfw_trace *trace;
     pfw_plan plan = {0};
-    PFW_TRY(pfw_trace_open(&run->path, 1, &options, &trace, err));
-    pfw_status st = fold_run(c, s, trace, &plan, run, err);
+    pfw_status st = fold_run(c, s, *trace, &plan, run, err);
     for (size_t i = 0; i < pfw_section_count(c) * PFW_FOLDS_PER_SECTION; i++)
         pfw_groups_clear(&c->folds[i].groups);
     pfw_plan_free(&plan);
-    pfw_trace_close(trace);
+    pfw_trace_close(*trace);
+    *trace = NULL;
     return st;
 }
 
@@ -257,10 +341,13 @@ static void sort_again(const pfw_comparison *c, pfw_run_result *run)
 
 static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
 {
+    PFW_TRY(open_runs(c, s, err));
+    PFW_TRY(widen_default(c, s, err));
+    pfw_trace **trace = PFW_ITEMS(&s->traces, pfw_trace *);
     pfw_status result = PFW_OK;
     for (int side = 0; side < PFW_SIDES; side++) {
         for (size_t i = 0; i < pfw_run_count(c, side); i++) {
-            pfw_status st = read_run(c, s, side, pfw_run_at(c, side, i), err);
+            pfw_status st = read_run(c, s, trace++, pfw_run_at(c, side, i), err);
             if (!pfw_scan_completed(st))
                 return st;
             result = st == PFW_OK ? result : st;
@@ -298,7 +385,7 @@ static pfw_status settle_filter(pfw_comparison *c, pfw_filter *filter, bool *is_
     pfw_text text = pfw_buf_view(&plan.text);
     *is_default = st == PFW_OK && !text.size && !c->has_nodes;
     if (*is_default) {
-        filter->query = "cat == \"POSIX\" OR cat == \"STDIO\"";
+        filter->query = IO_CALLS;
         text = pfw_text_of(filter->query);
     }
     if (st == PFW_OK && !(c->filter_text = pfw_arena_copy(&c->arena, text)).data)
@@ -343,6 +430,9 @@ static pfw_status compare(const pfw_options *trace_options, const pfw_filter *gi
     if (writer)
         PFW_TRY(pfw_writer_check_path(writer, err));
     pfw_status st = read_runs(c, &s, err);
+    for (size_t i = 0; i < PFW_LENGTH(&s.traces, pfw_trace *); i++)
+        pfw_trace_close(PFW_ITEMS(&s.traces, pfw_trace *)[i]);
+    pfw_buf_free(&s.traces);
     if (writer && pfw_scan_completed(st))
         PFW_TRY(pfw_writer_open(writer, NULL, err));
     if (pfw_scan_completed(st) && !pfw_grow_outcomes(c))

@@ -179,18 +179,23 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
 {
     pfw_gatherer *g = state;
     int64_t computes_until = INT64_MIN;
-    g->threads++;
-    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid};
+    g->threads += !thread->is_async;
+    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
     for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
          span++) {
         pfw_note note = pfw_read_note(thread, span);
-        g->profile->events += 1 + (span->kind == PFW_SPAN_PAIR);
+        g->profile->events += span->is_mark ? 0 : 1 + (span->kind == PFW_SPAN_PAIR && !span->is_unfinished);
         g->process.rank = PFW_MAX(g->process.rank, note.rank);
         if (span->kind != PFW_SPAN_UNTIMED)
             pfw_interval_widen(&g->process.life,
                                (pfw_interval){span->start, span->end + note.extent});
         if ((span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
-            g->failed = !add_call(g, span, &note,
+            pfw_span issued; /* an async call blocks no thread, so it has bytes and no time */
+            if (thread->is_async) {
+                issued = *span;
+                issued.end = issued.start;
+            }
+            g->failed = !add_call(g, thread->is_async ? &issued : span, &note,
                                   span->start < computes_until && span->end <= computes_until);
             continue;
         }
@@ -198,7 +203,8 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
         if (span->tag & PFW_TAG_COMPUTE)
             computes_until = PFW_MAX(computes_until, span->end);
     }
-    pfw_gather_layers(g, thread);
+    if (!thread->is_async)
+        pfw_gather_layers(g, thread);
     g->has_events |= thread->count > 0;
     if (g->failed || g->compute.failed || g->phases.failed)
         return pfw_fail_memory(err);
@@ -254,6 +260,7 @@ pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
                                   .wants_all = true,
                                   .wants_untimed = true,
                                   .wants_bytes = true,
+.wants_ranks = true,
                                   .annotate = annotate,
                                   .take_thread = take_thread,
                                   .end_file = end_file,
