@@ -134,8 +134,9 @@ const cli_command cli_compare = {
     .operands = "[OPTION]... BASELINE VARIANT",
     .summary = "say what changed between runs",
     .description =
-        "Compares POSIX and STDIO calls, or the events that the filters or a config "
-        "file's nodes select.\nA regression is a rise (for bandwidth, a fall) by more than the "
+        "Compares POSIX and STDIO calls (all events, if a run has none), or the events that the "
+        "filters or a config file's nodes select.\nA regression is a rise (for bandwidth, a fall) "
+        "by more than the "
         "threshold, which Cohen's d does not call negligible. With one run a side, d is "
         "taken across the events, and only for means. With more, values are means across runs, and "
         "d is taken across runs for every metric.",

@@ -147,7 +147,8 @@ typedef struct {
 
 /* Opens the runs with trace_options, and writes the comparison as a tree of text, as JSON,
  * or as rows of CSV, NDJSON or Arrow. Unless the filter has more than ranges, or a config file has
- * nodes, it compares POSIX and STDIO events. summary may be NULL. */
+ * nodes, it compares POSIX and STDIO events, or all if a run has none of those. summary may be
+ * NULL. */
 PFW_API pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filter,
                                const pfw_compare_options *options, const pfw_output *output,
                                pfw_compare_summary *summary, pfw_error *err);

@@ -1,7 +1,7 @@
 /*
  * call_tree.h - which calls lie inside which, on each thread.
  *
- * Nodes are X events and B/E pairs, nested by time. Their ids count from 1 in
+ * Nodes are X events and pairs (B/E, async), nested by time. Their ids count from 1 in
  * depth-first order, thread after thread, and threads are sorted by host, pid
  * and tid. So going from 1 to total_nodes is the depth-first traversal.
  */
@@ -39,7 +39,7 @@ typedef struct {
     uint32_t struct_size;
     uint32_t num_levels; /* 0 for an empty tree */
     uint64_t total_nodes, num_leaf_nodes, num_processes, num_threads;
-    uint64_t unmatched_begins, unmatched_ends; /* which are no nodes */
+    uint64_t unmatched_begins, unmatched_ends; /* unfinished nodes, and no nodes */
     const uint64_t *nodes_per_level;
     const double *avg_time_per_level_us;
 } pfw_tree_statistics;

@@ -29,7 +29,7 @@ typedef struct {
     const uint8_t *roles; /* by shape */
     uint64_t first_row;   /* in the file */
     pfw_fact_source facts;
-    pfw_buf *key; /* working memory */
+    pfw_buf *key;     /* working memory */
     bool reads_marks; /* as events; see pfw_bind_mark */
 } pfw_events;
 

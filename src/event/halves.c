@@ -22,7 +22,8 @@ static pfw_half split_key(pfw_value *key)
     static const char *const endings[] = {".start", ".end", ".stop"};
     for (size_t i = 0; key->kind == PFW_STRING && i < PFW_COUNT(endings); i++) {
         if (pfw_text_ends((pfw_text){key->text, key->size}, endings[i])) {
-            *key = pfw_text_value(PFW_STRING, (pfw_text){key->text, key->size - strlen(endings[i])});
+            *key =
+                pfw_text_value(PFW_STRING, (pfw_text){key->text, key->size - strlen(endings[i])});
             return i == 0 ? PFW_OPENS : PFW_CLOSES;
         }
     }

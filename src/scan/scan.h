@@ -115,9 +115,9 @@ typedef struct {
     pfw_metadata_use metadata;
     pfw_index_use index;
     pfw_tuning tuning;
-    bool ordered;    /* output buffers come in the order of files and lines */
-    bool quiet;      /* no warnings, and unreadable files are no failure */
-    bool keep_input; /* another scan of the same trace follows */
+    bool ordered;     /* output buffers come in the order of files and lines */
+    bool quiet;       /* no warnings, and unreadable files are no failure */
+    bool keep_input;  /* another scan of the same trace follows */
     bool times_pairs; /* the query also applies to pairs, which the scan does not see */
 
     /* Each may be NULL. end_file comes in the order of the files, after their output buffers. */

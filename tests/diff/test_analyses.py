@@ -89,11 +89,11 @@ def test_lossy_aggregates_give_a_warning_whatever_the_columns(reader):
 
 
 @pytest.mark.parametrize("command", ["stats", "aggregate", "compare"])
-def test_begin_and_end_events_give_a_warning(reader, write, command):
-    path = write(lines(event("read", 1, None, ph="B"), event("read", 9, None, ph="E")))
-    (warning,) = set(warnings(analyse(reader, command, path)))
-    assert "2 events of B/E pairs" in warning
-    assert "pfw call-tree" in warning
+def test_only_a_half_without_a_partner_gives_a_warning(reader, write, command):
+    pair = event("read", 1, None, ph="B"), event("read", 9, None, ph="E")
+    assert not warnings(analyse(reader, command, write(lines(*pair))))
+    (warning,) = set(warnings(analyse(reader, command, write(lines(*pair, pair[0]), "open.pfw"))))
+    assert "1 B with no E and 0 E with no B" in warning
 
 
 def test_a_failed_call_has_size_0_everywhere(default_reader, write):

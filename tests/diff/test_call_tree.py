@@ -36,7 +36,11 @@ def test_random_trees_equal_the_model(reader, write, seed):
     budget = ["--memory-budget", 300] if seed % 2 else []
     result = reader.run("call-tree", folder, "--format", "chrome", *budget)
     assert chrome_nodes(result.stdout) == expected_nodes(nodes_of(records))
-    alone = Counter(span.kind for spans in threads_of(records).values() for span in spans)
+    alone = Counter(
+        "B" if span.unfinished else span.kind
+        for spans in threads_of(records).values()
+        for span in spans
+    )
     assert f"{alone['B']} B with no E and {alone['E']} E with no B" in result.stderr
 
 

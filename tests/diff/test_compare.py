@@ -262,7 +262,6 @@ def test_a_check_that_compared_nothing_fails(default_reader, write):
     kernels = write(lines(event("gemm", cat="kernel")), "kernels.pfw")
     for *args, warning in (
         (calls, write("[\n]\n", "empty.pfw"), "only POSIX and STDIO"),
-        (kernels, kernels, "only POSIX and STDIO"),
         (calls, calls, "-q", 'name == "opne"', "has no event to compare"),
         (calls, calls, "--metrics", "bandwidth", ""),
     ):
@@ -270,6 +269,15 @@ def test_a_check_that_compared_nothing_fails(default_reader, write):
         assert (result.returncode, "nothing was compared" in result.stderr) == (1, True)
         assert warning in default_reader.run("compare", *args).stderr
     default_reader.run("compare", kernels, kernels, "-q", "exists(dur)", "--fail-on-regression")
+
+
+def test_all_events_are_compared_if_a_run_has_no_io(default_reader, write):
+    kernel = event("gemm", cat="kernel")
+    mixed, kernels = write(lines(kernel, event("open")), "mixed.pfw"), write(lines(kernel))
+    for *runs, takes_all in (mixed, kernels, True), (kernels, mixed, True), (mixed, mixed, False):
+        result = default_reader.run("compare", *runs, "--json")
+        assert ("gemm" in result.stdout) == takes_all
+        assert ("all events are compared" in result.stderr) == takes_all
 
 
 def test_a_threshold_of_0_wins_over_the_config(default_reader, write):

@@ -14,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 
 import pytest
-from support import jobs, spans
+from support import jobs, pairs, spans
 from support.framings import FRAMINGS
 from support.random_traces import random_set
 from support.records import EPOCH, event, lines, metadata
@@ -249,3 +249,15 @@ def test_ranks_skip_copies_and_leave_nothing(pfw, ranks, job, tmp_path):
     before = sorted(run.rglob("*"))
     assert ranks.agree(3, "aggregate", run, "--by", "name").stdout == wanted
     assert sorted(run.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "count", "seed"),
+    in_turns(["stats --json", "aggregate", "call-tree --json -q dur>9"]),
+)
+def test_pairs_that_are_cut_across_files(ranks, pfw, tmp_path, command, count, seed):
+    raw = pairs.save(tmp_path / "raw", pairs.random_records(random.Random(seed), 1000))
+    pfw("split", raw, "-o", tmp_path / "split", "--no-compress", "-s", "0.02")
+    result = ranks.agree(count, *command.split(), tmp_path / "split", "--no-index")
+    assert result.returncode == 0
+    assert result.stderr.count("unfinished") == 1

@@ -5,6 +5,7 @@ processes is the main cost.
 """
 
 import os
+import random
 import shutil
 import signal
 import warnings
@@ -14,6 +15,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from support import pairs
 from support.package import job, put, records_of, run_python
 from support.records import EPOCH, Num, dumps, event, lines, metadata
 
@@ -329,6 +331,14 @@ def test_an_aggregation_is_that_of_one_process(many, run, tmp_path, options):
     for number in range(20):  # more parts than one step merges
         put(run / f"more-{number}.pfw.gz", job(9, pid=10 + number))
     assert check_aggregate(many, run, [3, 40], tmp_path / "index", **options).num_rows
+
+
+def test_pairs_are_joined_across_parts(many, pfw, tmp_path):
+    records = pairs.random_records(random.Random(0))
+    raw = pairs.save(tmp_path / "raw", records)
+    pfw("split", raw, "-o", tmp_path / "run", "--no-compress", "-s", "0.01")
+    table = check_aggregate(many, tmp_path / "run", [2, 5], tmp_path / "index")
+    assert sum(table["dur_total"].to_pylist()) == sum(s["dur"] for s in pairs.spans_of(records))
 
 
 def test_inline_names_and_colliding_hashes_stay_apart(many, tmp_path):

@@ -59,7 +59,8 @@ static pfw_binding bind_host_name(pfw_events *events, const pfw_shape *shape)
     return is_constant ? pfw_bind_constant(pfw_binding_get(&name, events->chunk, 0)) : name;
 }
 
-pfw_binding pfw_bind_key_part(const pfw_selected_chunk *selected, const pfw_measures *measures, const pfw_key_part *part, const pfw_shape *shape)
+pfw_binding pfw_bind_key_part(const pfw_selected_chunk *selected, const pfw_measures *measures,
+                              const pfw_key_part *part, const pfw_shape *shape)
 {
     pfw_events *events = selected->events;
     switch (part->kind) {
@@ -305,7 +306,8 @@ static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *gro
     return count;
 }
 
-static inline __attribute__((always_inline)) bool add_sample(adder *a, uint32_t row, const pfw_sample *s, pfw_group *group)
+static inline __attribute__((always_inline)) bool add_sample(adder *a, uint32_t row,
+                                                             const pfw_sample *s, pfw_group *group)
 {
     group->calls += (uint64_t)s->calls;
     if (s->has_time) {

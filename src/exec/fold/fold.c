@@ -197,7 +197,7 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
     pfw_consumer consumer = {.query = &plan->query,
                              .range = plan->part,
                              .keep_input = true, /* for pairs and pfw_check_fields */
- .times_pairs = true,
+                             .times_pairs = true,
                              .index.rebuild = job->rebuilds_index,
                              .add = add_batch,
                              .end_file = end_file,

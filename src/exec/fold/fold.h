@@ -41,7 +41,7 @@ enum { PFW_METRIC_DOMAIN = PFW_MOST_KEY_PARTS, PFW_OTHER_DOMAIN };
 typedef struct {
     uint64_t implausible, unusable_metrics;
     uint64_t aggregates, lossy, undecided;
-    uint64_t has_halves; /* some file has, as the first fold notes */
+    uint64_t has_halves;  /* some file has, as the first fold notes */
     uint64_t has_extents; /* some aggregates said when their calls began and ended */
 } pfw_oddities;
 

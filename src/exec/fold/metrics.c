@@ -139,8 +139,7 @@ bool pfw_add_metrics(pfw_fold_worker *worker, pfw_chunk *chunk, uint32_t row, in
         __int128 total, min, max;
         if (!pfw_metric_number(given, &total) ||
             (calls > 1 && !is_total && __builtin_mul_overflow(total, calls, &total))) {
-            worker->unusable_metrics +=
-                pfw_metric_is_missed(source, given);
+            worker->unusable_metrics += pfw_metric_is_missed(source, given);
             continue;
         }
         __int128 mean = calls == 1 ? total : total / calls;
@@ -148,7 +147,8 @@ bool pfw_add_metrics(pfw_fold_worker *worker, pfw_chunk *chunk, uint32_t row, in
             min = mean;
         if (!is_total || !pfw_metric_number(pfw_binding_get(&source->max, chunk, row), &max))
             max = mean;
-        if (!pfw_add_metric(group, source->name, (pfw_metric_values){total, min, max}, calls, sketch_shift))
+        if (!pfw_add_metric(group, source->name, (pfw_metric_values){total, min, max}, calls,
+                            sketch_shift))
             return false;
     }
     return true;

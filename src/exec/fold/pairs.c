@@ -35,12 +35,12 @@ static bool bind_fold(const pfw_fold *fold, pfw_fold_worker *worker, const pfw_s
     pfw_measures measures;
     pfw_measures_bind(&measures, events, shape, fold->omits);
     pfw_bind_metrics(fold, worker, events, shape, &measures);
-    *memo = (fold_memo){
-        .fields = pfw_bind_query(fold->query, events, shape),
-        .io_kind = pfw_bind_io_kind(events, shape),
-        .parts = pfw_chunk_alloc(events->chunk, fold->part_count * sizeof *memo->parts),
-        .sources = pfw_chunk_alloc(events->chunk, worker->sources.size),
-        .source_count = PFW_LENGTH(&worker->sources, pfw_metric_source)};
+    *memo =
+        (fold_memo){.fields = pfw_bind_query(fold->query, events, shape),
+                    .io_kind = pfw_bind_io_kind(events, shape),
+                    .parts = pfw_chunk_alloc(events->chunk, fold->part_count * sizeof *memo->parts),
+                    .sources = pfw_chunk_alloc(events->chunk, worker->sources.size),
+                    .source_count = PFW_LENGTH(&worker->sources, pfw_metric_source)};
     if (!memo->fields || !memo->parts || !memo->sources || worker->sources.failed)
         return false;
     if (memo->source_count)
@@ -140,7 +140,8 @@ static bool add_own_metrics(pair_folder *f, const pfw_fold *fold, pfw_group *gro
         __int128 number;
         if (pfw_pair_field(pair, fold->metrics[i], &value) && pfw_metric_number(value, &number) &&
             !add_once(f, fold, group,
-                      pfw_intern(&f->own->interner, PFW_METRIC_DOMAIN, name, PFW_KEY_PLAIN), number))
+                      pfw_intern(&f->own->interner, PFW_METRIC_DOMAIN, name, PFW_KEY_PLAIN),
+                      number))
             return false;
     }
     return true;

@@ -56,8 +56,8 @@ void pfw_annotate_args(void *state, const pfw_span_source *source, pfw_span *spa
     pfw_chunk *chunk = source->events->chunk;
     uint32_t row = source->row;
     if (!*source->memo)
-        *source->memo =
-            list_args(source->events, pfw_row_shape(chunk, row), span->kind != PFW_SPAN_END, span->is_mark);
+        *source->memo = list_args(source->events, pfw_row_shape(chunk, row),
+                                  span->kind != PFW_SPAN_END, span->is_mark);
     const arg_list *list = *source->memo;
     for (size_t i = 0; list && i < list->count; i++) {
         pfw_value value = pfw_binding_get(&list->args[i].value, chunk, row);

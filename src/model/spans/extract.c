@@ -179,8 +179,8 @@ static void add_scope(const extractor *x, const shape_memo *memo, uint32_t row, 
     pfw_buf_char(text, memo->is_legacy ? 'S' : 'b');
     for (size_t i = 0; i < PFW_COUNT(values); i++) {
         char room[PFW_NUMBER_TEXT];
-        pfw_put_text(text,
-                     pfw_value_exists(values[i]) ? pfw_value_text(values[i], room) : pfw_text_of(""));
+        pfw_put_text(text, pfw_value_exists(values[i]) ? pfw_value_text(values[i], room)
+                                                       : pfw_text_of(""));
     }
     pfw_id scope = pfw_intern(&x->worker->interner, PFW_SCOPE_DOMAIN,
                               pfw_text_value(PFW_STRING, pfw_buf_view(text)), PFW_KEY_PLAIN);
@@ -211,7 +211,8 @@ static int16_t level_at(const shape_memo *memo, uint32_t row)
 }
 
 /* Returns whether the row makes a span, or half of one. */
-static inline bool make_span(const extractor *x, shape_memo *memo, uint32_t row, pfw_keyed_span *out)
+static inline bool make_span(const extractor *x, shape_memo *memo, uint32_t row,
+                             pfw_keyed_span *out)
 {
     const pfw_span_consumer *consumer = x->consumer;
     pfw_span_worker *worker = x->worker;
@@ -243,6 +244,7 @@ static inline bool make_span(const extractor *x, shape_memo *memo, uint32_t row,
                                      .note = notes->size,
                                      .name = memo->ids[NAME].id,
                                      .cat = memo->ids[CAT].id,
+                                     .order = (uint32_t)x->selected->input,
                                      .level = level_at(memo, row),
                                      .kind = (uint8_t)kind,
                                      .is_mark = memo->is_mark}};

@@ -19,7 +19,7 @@ enum {
 };
 
 /* In an output buffer's marks. Until a half is paired, its `end` has a bit for each condition
- * of the query that its record meets. */
+ * of the query that its record meets. Until a thread is sorted, each `order` is an input. */
 typedef struct {
     pfw_thread_key thread;
     pfw_span span;

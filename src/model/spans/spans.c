@@ -44,7 +44,8 @@ typedef struct {
     pfw_interner interner; /* for the tids of tracks */
 
     /* An unfinished span lasts until its thread's last time, whatever the query selects. Where
-     * there are halves, an unfiltered second pass finds those times, or else a pass of their own. */
+     * there are halves, an unfiltered second pass finds those times, or else a pass of their own.
+     */
     pfw_map last_times; /* of int64_t, by pfw_thread_key; the async tid has the process's */
     bool has_halves, finds_last_times, has_last_times;
     bool waits; /* the only file has ended, and its threads wait for the scan to end too */
@@ -137,15 +138,15 @@ static pfw_status scan_last_times(gatherer *g, const pfw_share *share, pfw_error
 static pfw_status list_spans(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     gatherer *g = state;
-    PFW_TRY(pfw_extract_spans(g->consumer, &g->plan->query, &g->workers[selected->worker], selected, err));
+    PFW_TRY(pfw_extract_spans(g->consumer, &g->plan->query, &g->workers[selected->worker], selected,
+                              err));
     return g->finds_last_times ? list_last_times(g, selected, err) : PFW_OK;
 }
 
 static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, pfw_error *err)
 {
     size_t before = g->lanes.count;
-    pfw_entry *entry =
-        pfw_map_put(&g->lanes, key_text(key), sizeof(lane));
+    pfw_entry *entry = pfw_map_put(&g->lanes, key_text(key), sizeof(lane));
     if (!entry)
         return pfw_fail_memory(err);
     lane *l = *out = PFW_VALUE(entry, lane);
@@ -159,7 +160,8 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
         l->thread = (pfw_thread){.host = pfw_dictionary_look_up(dictionary, key->host),
                                  .pid = pfw_dictionary_look_up(dictionary, key->pid),
                                  .tid = pfw_dictionary_look_up(dictionary, is_async ? 0 : key->tid),
- .rank = pfw_dictionary_look_up(dictionary, key->rank), .is_async = is_async};
+                                 .rank = pfw_dictionary_look_up(dictionary, key->rank),
+                                 .is_async = is_async};
         l->spans = g->spare_spans;
         l->notes = g->spare_notes;
         g->spare_spans = g->spare_notes = (pfw_buf){0};
@@ -321,6 +323,50 @@ static uint64_t count_repeats(const lane *l)
     return repeats;
 }
 
+/* The records that one file gave to a thread. */
+typedef struct {
+    const char *path;
+    size_t first, count;
+} stretch;
+
+static int by_numbers_in_path(const void *a, const void *b)
+{
+    const stretch *x = a, *y = b;
+    int order = strverscmp(x->path, y->path);
+    return order ? order : (x->first > y->first) - (x->first < y->first);
+}
+
+/* Records of equal times keep the order in which they were written, but the tenth chunk of a split
+ * trace is read before the second. False if out of memory. */
+static bool order_files(const gatherer *g, lane *l)
+{
+    size_t *starts = PFW_ITEMS(&l->file_starts, size_t);
+    size_t count = PFW_LENGTH(&l->file_starts, size_t) + 1;
+    const pfw_span *spans = PFW_ITEMS(&l->spans, pfw_span);
+    stretch *all = calloc(count, sizeof *all);
+    if (!all)
+        return false;
+    bool is_sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        size_t first = i ? starts[i - 1] : 0, end = i + 1 < count ? starts[i] : l->count;
+        all[i] = (stretch){g->trace->inputs[spans[first].order].file->path, first, end - first};
+        is_sorted &= i == 0 || by_numbers_in_path(&all[i - 1], &all[i]) < 0;
+    }
+    if (!is_sorted) {
+        qsort(all, count, sizeof *all, by_numbers_in_path);
+        pfw_buf moved = {0};
+        for (size_t i = 0; i < count; i++) {
+            if (i)
+                starts[i - 1] = PFW_LENGTH(&moved, pfw_span);
+            pfw_buf_add(&moved, spans + all[i].first, all[i].count * sizeof *spans);
+        }
+        pfw_buf_free(&l->spans);
+        l->spans = moved;
+    }
+    free(all);
+    return !l->spans.failed;
+}
+
 static pfw_status make_spans(gatherer *g, lane *l, pfw_error *err)
 {
     pfw_pairing pairing = {.sorter = &g->sorter,
@@ -329,7 +375,7 @@ static pfw_status make_spans(gatherer *g, lane *l, pfw_error *err)
                            .spans = &l->spans,
                            .notes = &l->notes,
                            .is_async = l->thread.is_async};
-    if (!pfw_pair_halves(&pairing))
+    if ((l->file_starts.size && !order_files(g, l)) || !pfw_pair_halves(&pairing))
         return pfw_fail_memory(err);
     if (pairing.has_unfinished && g->waits && !g->has_last_times)
         PFW_TRY(scan_last_times(g, NULL, err));
@@ -343,7 +389,8 @@ static pfw_status make_spans(gatherer *g, lane *l, pfw_error *err)
 static pfw_status hand_over_tracks(gatherer *g, lane *l, pfw_error *err)
 {
     pfw_buf ends = {0};
-    pfw_status st = pfw_lay_out_tracks(&g->sorter, &l->spans, &ends) ? PFW_OK : pfw_fail_memory(err);
+    pfw_status st =
+        pfw_lay_out_tracks(&g->sorter, &l->spans, &ends) ? PFW_OK : pfw_fail_memory(err);
     size_t tracks = PFW_LENGTH(&ends, size_t);
     pfw_thread track = l->thread;
     for (size_t i = 0, first = 0; st == PFW_OK && i < PFW_MAX(tracks, 1); i++) {
@@ -378,7 +425,9 @@ static pfw_status hand_over(gatherer *g, lane *l, pfw_error *err)
     l->thread.count = PFW_LENGTH(&l->spans, pfw_span);
     l->thread.notes = g->consumer->annotate ? pfw_buf_view(&l->notes) : pfw_text_of("");
     g->consumer->totals.repeats += count_repeats(l);
-    pfw_status st = l->thread.is_async ? hand_over_tracks(g, l, err) : g->consumer->take_thread(g->consumer->state, &l->thread, err);
+    pfw_status st = l->thread.is_async
+                        ? hand_over_tracks(g, l, err)
+                        : g->consumer->take_thread(g->consumer->state, &l->thread, err);
     keep_larger(&g->spare_spans, &l->spans);
     keep_larger(&g->spare_notes, &l->notes);
     free_lane(l);
@@ -470,13 +519,15 @@ static pfw_status find_places(gatherer *g, const pfw_query *query, pfw_error *er
     return pfw_scan(g->trace, &consumer, NULL, err);
 }
 
-static pfw_status gather(gatherer *g, const pfw_query *query, const pfw_share *share, pfw_error *err)
+static pfw_status gather(gatherer *g, const pfw_query *query, const pfw_share *share,
+                         pfw_error *err)
 {
     bool only_pairs = g->consumer->only_pairs;
     pfw_consumer consumer = {.query = only_pairs ? NULL : query,
                              .range = g->plan->part,
                              .share = share,
-                             .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | query->needs | g->consumer->needs,
+                             .needs = PFW_NEED_FACTS | PFW_NEED_TIMES | query->needs |
+                                      g->consumer->needs,
                              .metadata = PFW_METADATA_KEPT,
                              .ordered = true,
                              .quiet = only_pairs,
@@ -541,11 +592,12 @@ static bool take_totals(void *totals, pfw_cursor *in)
 void pfw_report_spans(pfw_trace *trace, const pfw_span_totals *t)
 {
     if (t->unmatched_begins || t->unmatched_ends)
-        pfw_say(trace, PFW_WARNING,
-                "unmatched events: %" PRIu64 " B with no E and %" PRIu64
-                " E with no B, or the like; such a B is an unfinished span, up to its thread's last "
-                "time, and such an E makes no span",
-                t->unmatched_begins, t->unmatched_ends);
+        pfw_say(
+            trace, PFW_WARNING,
+            "unmatched events: %" PRIu64 " B with no E and %" PRIu64
+            " E with no B, or the like; such a B is an unfinished span, up to its thread's last "
+            "time, and such an E makes no span",
+            t->unmatched_begins, t->unmatched_ends);
     if (t->repeats)
         pfw_say(trace, PFW_WARNING,
                 "%" PRIu64 " event%s twice, in different files; if one is a copy or an extract of "
@@ -574,8 +626,8 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
                   .workers = calloc(threads, sizeof(pfw_span_worker)),
                   .due = calloc(trace->input_count + 1, sizeof(lane *)),
                   .interner.dictionary = consumer->dictionary,
- .has_halves = consumer->only_pairs,
- .file = -1};
+                  .has_halves = consumer->only_pairs,
+                  .file = -1};
     for (unsigned i = 0; g.workers && i < threads; i++)
         g.workers[i].interner.dictionary = consumer->dictionary;
     pfw_status st = g.workers && g.due ? widen_query(plan, &query, err) : pfw_fail_memory(err);

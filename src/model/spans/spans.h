@@ -17,9 +17,9 @@ typedef enum {
     PFW_SPAN_PAIR,     /* two halves; see halves.h */
     PFW_SPAN_COMPLETE, /* X */
     PFW_SPAN_BEGIN,    /* only `annotate` sees one; these and the rest have no length */
-    PFW_SPAN_END, /* a closing half with no partner */
-    PFW_SPAN_OTHER,  /* an instant, a counter, an aggregate... */
-    PFW_SPAN_UNTIMED /* any record with no usable time; its start is 0 */
+    PFW_SPAN_END,      /* a closing half with no partner */
+    PFW_SPAN_OTHER,    /* an instant, a counter, an aggregate... */
+    PFW_SPAN_UNTIMED   /* any record with no usable time; its start is 0 */
 } pfw_span_kind;
 
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
     uint8_t kind : 4;
     bool is_unfinished : 1; /* a pair that nothing closed; it ends at its thread's last time */
     bool is_mark : 1;       /* made of metadata records */
-    uint8_t tag; /* the consumer's */
+    uint8_t tag;            /* the consumer's */
 } pfw_span;
 
 /* Whether a span holds one that comes after it. A tracer rounds starts and durations apart, so a
@@ -78,7 +78,7 @@ static inline pfw_text pfw_span_note(const pfw_thread *thread, const pfw_span *s
 
 typedef struct {
     uint64_t unmatched_begins, unmatched_ends; /* the first are the unfinished spans */
-    uint64_t untimed;    /* left out for a missing or implausible time */
+    uint64_t untimed;                          /* left out for a missing or implausible time */
     uint64_t aggregates; /* records that stand for many calls, and so are no spans */
     uint64_t repeats;    /* spans that another file has too */
 } pfw_span_totals;
@@ -108,11 +108,12 @@ typedef struct {
     bool only_pairs;
 
     /* On the workers, unless NULL: appends a record's note, and may set the span's tag. A pair's
-     * note is that of its opening and then of its closing half; if they have one name and category, its tag has
-     * the bits of both. */
+     * note is that of its opening and then of its closing half; if they have one name and category,
+     * its tag has the bits of both. */
     void (*annotate)(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note);
-    /* One at a time. The threads of a process come together, in the order of their ids and then its async tracks; processes
-     * come in the order of their last files. Use pfw_dictionary_look_up here. */
+    /* One at a time. The threads of a process come together, in the order of their ids and then its
+     * async tracks; processes come in the order of their last files. Use pfw_dictionary_look_up
+     * here. */
     pfw_status (*take_thread)(void *state, const pfw_thread *thread, pfw_error *err);
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err); /* may be NULL */
     void *state;
@@ -121,8 +122,8 @@ typedef struct {
 } pfw_span_consumer;
 
 /* Reads a prepared trace. The plan's query applies to a pair as to one event with the fields
- * of its opening half, and a `dur`. In a team each rank gets a run of the processes and ends some of the
- * files, and rank 0 gets the totals of all. */
+ * of its opening half, and a `dur`. In a team each rank gets a run of the processes and ends some
+ * of the files, and rank 0 gets the totals of all. */
 pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consumer *consumer,
                           pfw_error *err);
 

@@ -37,7 +37,9 @@ pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_err
                                     .cat = span->cat,
                                     .parent = parent};
         if (has_args)
-            add_args(lane, &lane->calls[i], thread->notes.size ? pfw_span_note(thread, span) : pfw_text_of(""), span->is_unfinished);
+            add_args(lane, &lane->calls[i],
+                     thread->notes.size ? pfw_span_note(thread, span) : pfw_text_of(""),
+                     span->is_unfinished);
     }
     pfw_lane_complete(lane);
     return pfw_buf_check(&lane->args, err);

@@ -163,7 +163,8 @@ void pfw_tabulate_paths(const pfw_call_paths *paths, const pfw_dictionary *dicti
                                            PFW_COUNTS("calls"),
                                            PFW_MICROSECONDS("total_us"),
                                            PFW_MICROSECONDS("self_us"),
-                                           PFW_SIZES("bytes"),PFW_COUNTS("unfinished"),
+                                           PFW_SIZES("bytes"),
+                                           PFW_COUNTS("unfinished"),
                                            PFW_NO_HEADING};
     pfw_add_columns(table, headings);
     printer p = {.paths = paths, .dictionary = dictionary, .table = table};

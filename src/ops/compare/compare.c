@@ -306,8 +306,10 @@ static pfw_status widen_default(pfw_comparison *c, scanner *s, pfw_error *err)
         if (search.has_calls || !search.has_events)
             continue;
         size_t baselines = pfw_run_count(c, PFW_BASELINE);
-        const pfw_run_result *run = i < baselines ? pfw_run_at(c, PFW_BASELINE, i) : pfw_run_at(c, PFW_VARIANT, i - baselines);
-        pfw_say(trace, PFW_NOTE, "%s has no POSIX or STDIO call, so all events are compared", run->path);
+        const pfw_run_result *run = i < baselines ? pfw_run_at(c, PFW_BASELINE, i)
+                                                  : pfw_run_at(c, PFW_VARIANT, i - baselines);
+        pfw_say(trace, PFW_NOTE, "%s has no POSIX or STDIO call, so all events are compared",
+                run->path);
         s->has_default_filter = false;
         s->filter->query = NULL;
         c->filter_text = pfw_text_of("");

@@ -180,11 +180,13 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
     pfw_gatherer *g = state;
     int64_t computes_until = INT64_MIN;
     g->threads += !thread->is_async;
-    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
+    g->process.thread =
+        (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
     for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
          span++) {
         pfw_note note = pfw_read_note(thread, span);
-        g->profile->events += span->is_mark ? 0 : 1 + (span->kind == PFW_SPAN_PAIR && !span->is_unfinished);
+        g->profile->events +=
+            span->is_mark ? 0 : 1 + (span->kind == PFW_SPAN_PAIR && !span->is_unfinished);
         g->process.rank = PFW_MAX(g->process.rank, note.rank);
         if (span->kind != PFW_SPAN_UNTIMED)
             pfw_interval_widen(&g->process.life,
@@ -260,7 +262,7 @@ pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
                                   .wants_all = true,
                                   .wants_untimed = true,
                                   .wants_bytes = true,
-.wants_ranks = true,
+                                  .wants_ranks = true,
                                   .annotate = annotate,
                                   .take_thread = take_thread,
                                   .end_file = end_file,

@@ -64,7 +64,8 @@ static void check_files(pfw_diagnosis *d)
                        PFW_FIGURE(in->left_out.untimed));
     if (in->left_out.unmatched_begins || in->left_out.unmatched_ends)
         pfw_buf_printf(
-            add(d, "unmatched", true), "%s B and %s E events have no partner. Such a B lasts until its thread's last time.",
+            add(d, "unmatched", true),
+            "%s B and %s E events have no partner. Such a B lasts until its thread's last time.",
             PFW_FIGURE(in->left_out.unmatched_begins), PFW_FIGURE(in->left_out.unmatched_ends));
     if (in->colliding)
         pfw_buf_printf(
