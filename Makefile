@@ -23,7 +23,8 @@ PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest $(2) -n $(TEST_JOBS) --dist loadgroup $
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
-	test-threads test-faults fuzz bench lint format test-tools extras mpi plots browser lint-tools clean
+	test-threads test-faults fuzz bench lint format test-tools extras mpi plots browser perfetto \
+	lint-tools clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -64,7 +65,7 @@ test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go
 	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD),tests)
 
-test-full: extras browser test test-install test-sanitize test-threads ## Run every test, with all extras
+test-full: extras browser perfetto test test-install test-sanitize test-threads ## Run every test, with all extras
 
 test-install: all wheel ## Install the wheel and the library elsewhere, and use them
 	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
@@ -117,6 +118,10 @@ extras: mpi
 browser:
 	@scripts/install-python-tools.sh browser
 	@scripts/install-deps.sh browser || echo "Without Chromium, the browser tests are skipped." >&2
+
+perfetto:
+	@scripts/install-python-tools.sh perfetto
+	@scripts/install-deps.sh node || echo "Without Node.js, the Perfetto tests are skipped." >&2
 
 lint-tools:
 	@scripts/install-python-tools.sh test lint

@@ -3,7 +3,7 @@
 #
 #   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
 #                               browser (to test the report), shells (to test completion),
-#                               mpi (for pfw-mpi) or peers (to measure)
+#                               node (to run Perfetto's importer), mpi (for pfw-mpi) or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
@@ -80,6 +80,7 @@ all_present() {
         c++) need g++ cxx-compiler has_cxx ;;
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
         browser) need chromium-headless-shell "" has_chromium ;; # conda-forge has none
+        node) need nodejs nodejs has node ;;
         mpi)
             need "openmpi-bin libopenmpi-dev" openmpi has_mpi
             need iproute2 iproute2 has_ip # for scripts/mpirun-here.sh
