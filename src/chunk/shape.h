@@ -44,11 +44,13 @@ static inline bool pfw_slot_is_text(pfw_slot_type type)
 typedef enum {
     PFW_ROW_RECORD = 0,
     PFW_ROW_REPAIRED = 1, /* a record whose valid JSON is kept beside its text */
-    PFW_ROW_FRAMING = 2,  /* brackets, and what surrounds traceEvents */
+    PFW_ROW_FRAMING = 2,  /* brackets and white space */
     PFW_ROW_LOST = 3,
     PFW_ROW_TOO_LONG = 4, /* its start; the rest follows as framing */
     PFW_ROW_TOO_DEEP = 5,
-    PFW_ROW_KINDS = 6
+    PFW_ROW_WRAPPER_START = 6, /* framing too: the first row of the object around traceEvents */
+    PFW_ROW_WRAPPER = 7,       /* and any other */
+    PFW_ROW_KINDS = 8
 } pfw_row_kind;
 
 enum { PFW_SHAPE_PADDING = 32 }; /* readable bytes after a shape's text */
@@ -69,6 +71,11 @@ typedef struct {
 static inline bool pfw_shape_is_record(const pfw_shape *shape)
 {
     return shape->kind <= PFW_ROW_REPAIRED;
+}
+
+static inline bool pfw_shape_is_wrapper(const pfw_shape *shape)
+{
+    return shape->kind >= PFW_ROW_WRAPPER_START;
 }
 
 typedef struct {

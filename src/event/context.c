@@ -25,6 +25,8 @@ struct pfw_context {
     bool lines, time_seen;
     pfw_context_state state;
     pfw_map histories;
+    pfw_buf wrappers; /* of pfw_wrapper, by row */
+    pfw_wrapper_reader wrapper_reader;
     pfw_text first_host;
     bool many_hosts;
     bool changed;        /* by the chunk being added */
@@ -48,6 +50,7 @@ void pfw_context_free(pfw_context *context)
         return;
     pthread_mutex_destroy(&context->lock);
     pfw_map_free(&context->histories);
+    pfw_buf_free(&context->wrappers);
     pfw_buf_free(&context->key);
     pfw_buf_free(&context->record);
     free(context);
@@ -279,6 +282,14 @@ static bool add_setting(const fact_row *at, pfw_text name)
     pfw_text value = pfw_value_text(get(at, &at->fields->value), room);
     if (pfw_text_is(name, PFW_SOURCE_SETTING))
         begin_copy(at);
+    pfw_context_state *state = &at->context->state;
+    uint64_t number;
+    if (pfw_text_is(name, PFW_BASE_SETTING) && pfw_parse_unsigned(value, &number)) {
+        state->has_base |= number != 0;
+        return add_process_fact(at, PFW_FACT_BASE, value, 0);
+    }
+    if (pfw_text_is(name, PFW_WORLD_SETTING) && pfw_parse_unsigned(value, &number))
+        state->world_size = PFW_MAX(state->world_size, number);
     if (!pfw_text_among(name, PFW_HOST_SETTING " " PFW_FILE_SETTING))
         return true;
     pfw_buf *origin = &at->context->record;
@@ -295,6 +306,11 @@ static bool add_row(const fact_row *at, pfw_role role)
         return add_hash(at, pfw_fact_kind_of(role));
     if (role == PFW_ROLE_END)
         return add_unit(at, PFW_FACT_FINAL_UNIT);
+    if (role == PFW_ROLE_START) {
+        pfw_value hash = get(at, &at->fields->value);
+        return !pfw_value_exists(hash) ||
+               add_process_fact(at, PFW_FACT_PROGRAM, pfw_value_text(hash, room), 0);
+    }
     pfw_text name = pfw_value_text(get(at, &at->fields->name), room);
     if (role == PFW_ROLE_SETTING)
         return add_setting(at, name);
@@ -310,9 +326,12 @@ static bool add_row(const fact_row *at, pfw_role role)
 static const fact_fields *bind_facts(const pfw_context *context, pfw_chunk *chunk,
                                      const pfw_shape *shape, pfw_role role)
 {
-    const char *value = role == PFW_ROLE_END ? "args.cfg.time_metric" : "args.value";
+    const char *value = role == PFW_ROLE_END     ? "args.cfg.time_metric"
+                        : role == PFW_ROLE_START ? "args.exec_hash"
+                                                 : "args.value";
     bool always = role == PFW_ROLE_END || role == PFW_ROLE_SETTING;
-    if (!always && (role < PFW_ROLE_PROCESS || !(context->needs & PFW_NEED_ANY_FACTS)))
+    bool has_facts = role == PFW_ROLE_START || role >= PFW_ROLE_PROCESS;
+    if (!always && !(has_facts && context->needs & PFW_NEED_ANY_FACTS))
         return NULL;
     fact_fields *fields = pfw_chunk_alloc(chunk, sizeof *fields);
     if (fields)
@@ -380,6 +399,66 @@ static void settle_unit(pfw_context *context, pfw_chunk *chunk, const uint8_t *r
     }
 }
 
+static bool add_wrapper_row(pfw_context *context, const pfw_shape *shape, uint64_t row)
+{
+    pfw_buf *wrappers = &context->wrappers;
+    if (shape->kind == PFW_ROW_WRAPPER_START || !wrappers->size) {
+        pfw_buf_add(wrappers, &(pfw_wrapper){.first_row = row, .end_row = UINT64_MAX},
+                    sizeof(pfw_wrapper));
+        context->wrapper_reader = (pfw_wrapper_reader){0};
+    }
+    if (wrappers->failed)
+        return false;
+    pfw_wrapper *last = &PFW_ITEMS(wrappers, pfw_wrapper)[PFW_LENGTH(wrappers, pfw_wrapper) - 1];
+    pfw_wrapper_read(&context->wrapper_reader, shape->text, row, last);
+    pfw_context_state *state = &context->state;
+    state->has_wrapper = true;
+    state->has_base |= last->base_ns != 0;
+    state->awaits_base |= last->has_events && !last->has_base;
+    state->world_size = PFW_MAX(state->world_size, (uint64_t)last->world_size);
+    context->changed = true;
+    return true;
+}
+
+static bool add_wrapper_rows(pfw_context *context, const pfw_chunk *chunk, uint64_t first_row)
+{
+    uint32_t left = 0;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        left += pfw_shape_is_wrapper(chunk->shapes[i]) ? chunk->shape_rows[i] : 0;
+    for (uint32_t row = 0; left && row < chunk->rows; row++) {
+        const pfw_shape *shape = pfw_row_shape(chunk, row);
+        if (!pfw_shape_is_wrapper(shape))
+            continue;
+        left--;
+        if (!add_wrapper_row(context, shape, first_row + row))
+            return false;
+    }
+    return true;
+}
+
+pfw_wrapper pfw_context_wrapper(pfw_context *context, uint64_t row)
+{
+    pfw_wrapper found = {.first_row = row, .end_row = row + PFW_CHUNK_ROWS};
+    if (context->lines)
+        return found;
+    pthread_mutex_lock(&context->lock);
+    const pfw_wrapper *all = PFW_ITEMS(&context->wrappers, pfw_wrapper);
+    size_t count = PFW_LENGTH(&context->wrappers, pfw_wrapper), low = 0, high = count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all[middle].first_row <= row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low && row < all[low - 1].end_row)
+        found = all[low - 1];
+    if (low < count)
+        found.end_row = PFW_MIN(found.end_row, all[low].first_row);
+    pthread_mutex_unlock(&context->lock);
+    return found;
+}
+
 bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
                      uint64_t first_row)
 {
@@ -387,7 +466,8 @@ bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *role
     context->changed = false;
     if (context->lines)
         settle_unit(context, chunk, roles);
-    bool ok = add_rows(context, chunk, roles, first_row);
+    bool ok = add_rows(context, chunk, roles, first_row) &&
+              (context->lines || add_wrapper_rows(context, chunk, first_row));
     if (ok && context->needs & PFW_NEED_ANY_FACTS && !context->many_hosts)
         ok = add_inline_hosts(context, chunk);
     pthread_mutex_unlock(&context->lock);

@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "event/role.h"
+#include "event/wrapper.h"
 
 /* What a reader of events will ask of the context. Units are always collected. */
 enum {
@@ -28,8 +29,9 @@ typedef enum {
     PFW_FACT_RANK, /* the rest are by host and pid */
     PFW_FACT_UNIT,
     PFW_FACT_FINAL_UNIT, /* from an `end` record */
-    PFW_FACT_ORIGIN /* in a copy, for records that name no host: 'h' and a host, or 'f' and a file
-                     */
+    PFW_FACT_ORIGIN,     /* in a copy, if records name no host: 'h' and a host, or 'f' and a file */
+    PFW_FACT_BASE,       /* in a copy: the nanoseconds from which ts counts */
+    PFW_FACT_PROGRAM     /* the exec_hash of a `start` record */
 } pfw_fact_kind;
 
 enum { PFW_HASH_KINDS = 3 };
@@ -37,6 +39,8 @@ enum { PFW_HASH_KINDS = 3 };
 /* The names of the CM records that copies have, besides PFW_SOURCE_SETTING. */
 #define PFW_HOST_SETTING "pfwkit_host"
 #define PFW_FILE_SETTING "pfwkit_file"
+#define PFW_BASE_SETTING "pfwkit_base_ns"
+#define PFW_WORLD_SETTING "pfwkit_world_size"
 
 static inline pfw_fact_kind pfw_fact_kind_of(pfw_role role)
 {
@@ -65,6 +69,10 @@ typedef struct {
     bool has_other_units; /* one that is not microseconds */
     bool unit_settled;    /* declarations do not reach back to earlier rows */
     bool unit_overruled;  /* and so an `end` record's was ignored */
+    bool has_wrapper;     /* around traceEvents */
+    bool has_base;        /* some ts counts from another time than 0 */
+    bool awaits_base;     /* some events came before their wrapper had given that time */
+    uint64_t world_size;  /* the largest that a wrapper gave; 0 if unknown */
     /* 1 + the row from which it is a copy of other traces, and so states every fact before
      * its use; 0 if there is none. */
     uint64_t copy_row;
@@ -104,6 +112,10 @@ pfw_neighbours pfw_context_find(pfw_context *context, pfw_text key, uint64_t row
 /* The same, for a process: facts that name no host serve every host. key is working memory. */
 pfw_neighbours pfw_context_find_process(pfw_context *context, pfw_fact_kind kind, pfw_value host,
                                         pfw_value pid, uint64_t row, pfw_buf *key);
+
+/* The wrapper around a row, so far. If there is none, one that says nothing; its rows then are
+ * right within the row's chunk. */
+pfw_wrapper pfw_context_wrapper(pfw_context *context, uint64_t row);
 
 /* The name of the one host in a complete context, or missing. */
 pfw_value pfw_context_only_host(pfw_context *context);

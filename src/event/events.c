@@ -96,6 +96,8 @@ pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text
         return binding;
     if (binding.type == PFW_BOUND_CONSTANT && pfw_text_is(path, "ph"))
         return pfw_bind_constant(pfw_phase_letter(binding.value));
+    if (pfw_text_is(path, "ts"))
+        return pfw_bind_start_time(events, shape, binding);
     return pfw_path_is_time(path) ? pfw_bind_microseconds(events, shape, binding) : binding;
 }
 

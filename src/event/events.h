@@ -14,6 +14,7 @@
 typedef struct {
     pfw_context *so_far;       /* has this chunk and all before it; may be NULL */
     bool in_microseconds;      /* known without a context */
+    bool counts_from_zero;     /* every ts does; likewise */
     bool starts_are_plausible; /* in this chunk, and known without reading them */
     const char *path;
     int64_t rank_in_name; /* -1 if the file's name has none */

@@ -195,6 +195,7 @@ int64_t pfw_rank_in_name(const char *path)
 typedef struct {
     pfw_process process;
     pfw_binding host_name;
+    bool asks_set;
     pfw_value rank;
 } rank_state;
 
@@ -216,6 +217,9 @@ static pfw_value find_rank(rank_state *s, uint32_t row)
     pfw_process *process = &s->process;
     pfw_events *events = process->events;
     pfw_neighbours found = pfw_process_find(process, PFW_FACT_RANK, false);
+    int64_t wrapped = found.earlier ? -1 : pfw_process_ask_wrapper(process, PFW_WRAPPER_RANK);
+    if (wrapped >= 0)
+        return pfw_fixed_value(wrapped, 0);
     if (!found.earlier && is_in_a_copy(process))
         return PFW_NO_VALUE;
     if (!found.earlier && !found.later)
@@ -225,7 +229,7 @@ static pfw_value find_rank(rank_state *s, uint32_t row)
         return pfw_fixed_value(events->facts.rank_in_name, 0);
 
     /* Across files, a pid alone could be another node's. */
-    for (int by_name = 1; !fact && by_name >= 0; by_name--) {
+    for (int by_name = 1; s->asks_set && !fact && by_name >= 0; by_name--) {
         char room[PFW_NUMBER_TEXT];
         pfw_value host =
             by_name ? pfw_binding_get(&s->host_name, events->chunk, row) : process->host;
@@ -246,13 +250,86 @@ static pfw_value compute_rank(void *state, uint32_t row)
     return s->rank;
 }
 
+pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape)
+{
+    rank_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+}
+
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
 {
     rank_state state = {.process = pfw_process_of(events, shape),
+                        .asks_set = true,
                         .host_name = pfw_bind_path(events->chunk, shape, "args.hostname")};
     if (pfw_binding_is_missing(&state.host_name))
         state.host_name = pfw_bind_host_name(events, shape);
     return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+}
+
+typedef struct {
+    pfw_process process;
+    pfw_value value;
+} process_state;
+
+static pfw_value compute_world_size(void *state, uint32_t row)
+{
+    process_state *s = state;
+    if (pfw_process_move(&s->process, row)) {
+        int64_t size = pfw_process_ask_wrapper(&s->process, PFW_WRAPPER_WORLD_SIZE);
+        s->value = size > 0 ? pfw_fixed_value(size, 0) : PFW_NO_VALUE;
+    }
+    return s->value;
+}
+
+pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_context *context = pfw_events_context(events, false);
+    if (!context || !pfw_context_describe(context).has_wrapper)
+        return pfw_bind_constant(PFW_NO_VALUE);
+    process_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_world_size, &state, sizeof state);
+}
+
+static pfw_value compute_program(void *state, uint32_t row)
+{
+    process_state *s = state;
+    if (pfw_process_move(&s->process, row)) {
+        const pfw_fact *fact = pfw_process_find(&s->process, PFW_FACT_PROGRAM, false).earlier;
+        if (fact)
+            fact =
+                pfw_resolve_hash(s->process.events, PFW_FACT_STRING,
+                                 pfw_text_value(PFW_STRING, fact->value), row, &(pfw_hash_memo){0});
+        s->value = fact ? pfw_text_value(PFW_STRING, fact->value) : PFW_NO_VALUE;
+    }
+    return s->value;
+}
+
+pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape)
+{
+    process_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_program, &state, sizeof state);
+}
+
+typedef struct {
+    pfw_chunk *chunk;
+    pfw_binding name, value;
+} given_name_state;
+
+static pfw_value compute_given_name(void *state, uint32_t row)
+{
+    char room[PFW_NUMBER_TEXT];
+    const given_name_state *s = state;
+    pfw_value name = pfw_binding_get(&s->name, s->chunk, row);
+    pfw_value value = pfw_binding_get(&s->value, s->chunk, row);
+    bool is_key = pfw_text_among(pfw_value_text(name, room), "process_name thread_name");
+    return is_key && pfw_value_exists(value) ? value : name;
+}
+
+pfw_binding pfw_bind_given_name(pfw_chunk *chunk, const pfw_shape *shape)
+{
+    given_name_state state = {chunk, pfw_bind_path(chunk, shape, "args.name"),
+                              pfw_bind_path(chunk, shape, "args.value")};
+    return pfw_bind_function(chunk, compute_given_name, &state, sizeof state);
 }
 
 pfw_binding pfw_bind_process_host(pfw_events *events, const pfw_shape *shape)

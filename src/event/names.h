@@ -47,6 +47,16 @@ int64_t pfw_rank_in_name(const char *path);
 pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
+/* The same as far as the row's own file tells, which spares a pass over the others. */
+pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape);
+/* The number of ranks, if the wrapper around the row gives it. */
+pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape);
+/* The executable of the row's process, from its `start` on. Needs PFW_NEED_FACTS. */
+pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape);
+
+/* The name that a process_name or thread_name record gives. DFTracer's have it in args.name or in
+ * args.value, and the record's own name in the other. */
+pfw_binding pfw_bind_given_name(pfw_chunk *chunk, const pfw_shape *shape);
 
 /* What tells a process's host from others: its name, else its hash, else the path
  * of the file, marked by the kind PFW_NESTED. Needs PFW_NEED_FACTS. */

@@ -39,3 +39,20 @@ pfw_neighbours pfw_process_find(pfw_process *process, pfw_fact_kind kind, bool c
         process->until = PFW_MIN(process->until, found.later->row);
     return found;
 }
+
+int64_t pfw_process_ask_wrapper(pfw_process *process, pfw_wrapper_key key)
+{
+    for (int complete = 0;; complete++) {
+        pfw_context *context = pfw_events_context(process->events, complete);
+        if (!context)
+            return -1;
+        pfw_wrapper w = pfw_context_wrapper(context, process->row);
+        int64_t values[] = {w.has_base ? w.base_ns : -1, w.has_rank ? w.rank : -1,
+                            w.has_world_size ? w.world_size : -1};
+        if (values[key] >= 0 || complete || w.end_row != UINT64_MAX) {
+            process->from = PFW_MAX(process->from, w.first_row);
+            process->until = PFW_MIN(process->until, w.end_row);
+            return values[key];
+        }
+    }
+}

@@ -151,20 +151,89 @@ static bool add_fixed(pfw_value a, pfw_value b, pfw_value *sum)
     return true;
 }
 
+/* Missing unless both are numbers. */
+static pfw_value sum_of(pfw_chunk *chunk, pfw_value a, pfw_value b)
+{
+    pfw_value sum;
+    if (add_fixed(a, b, &sum))
+        return sum;
+    pfw_buf text = {0};
+    if (!pfw_value_exists(a) || !pfw_value_exists(b) || !pfw_add_times(a, b, &text))
+        return PFW_NO_VALUE;
+    return pfw_chunk_keep(chunk, PFW_NUMBER, &text);
+}
+
+bool pfw_events_count_from_zero(pfw_events *events)
+{
+    if (events->facts.counts_from_zero)
+        return true;
+    pfw_context *context = pfw_events_context(events, false);
+    pfw_context_state state = context ? pfw_context_describe(context) : (pfw_context_state){0};
+    if (state.awaits_base && !state.has_base && (context = pfw_events_context(events, true)))
+        state = pfw_context_describe(context);
+    return events->facts.counts_from_zero = !state.has_base;
+}
+
+typedef struct {
+    pfw_process process;
+    pfw_binding time;
+    int64_t base_ns;
+    pfw_value base; /* in microseconds */
+} base_state;
+
+static pfw_value compute_base(void *state, uint32_t row)
+{
+    base_state *s = state;
+    if (pfw_process_move(&s->process, row)) {
+        const pfw_fact *stated = pfw_process_find(&s->process, PFW_FACT_BASE, false).earlier;
+        if (!stated || !pfw_value_as_integer(pfw_number_value(stated->value), &s->base_ns))
+            s->base_ns = pfw_process_ask_wrapper(&s->process, PFW_WRAPPER_BASE);
+        s->base_ns = PFW_MAX(s->base_ns, 0);
+        s->base = pfw_time_value(s->base_ns);
+    }
+    return pfw_fixed_value(s->base_ns, 0);
+}
+
+static pfw_value compute_start(void *state, uint32_t row)
+{
+    base_state *s = state;
+    pfw_chunk *chunk = s->process.events->chunk;
+    pfw_value time = pfw_binding_get(&s->time, chunk, row);
+    pfw_value number = pfw_value_as_number(time);
+    if (!compute_base(s, row).number || !pfw_value_exists(number))
+        return time;
+    pfw_value sum = sum_of(chunk, number, s->base);
+    int64_t ns; /* of a time with too many decimals to add */
+    if (!pfw_value_exists(sum) && pfw_to_nanoseconds(number, &ns))
+        sum = sum_of(chunk, pfw_time_value(ns), s->base);
+    return pfw_value_exists(sum) ? sum : time;
+}
+
+pfw_binding pfw_bind_base_time(pfw_events *events, const pfw_shape *shape)
+{
+    if (pfw_events_count_from_zero(events))
+        return pfw_bind_constant(pfw_fixed_value(0, 0));
+    base_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_base, &state, sizeof state);
+}
+
+pfw_binding pfw_bind_start_time(pfw_events *events, const pfw_shape *shape, pfw_binding raw)
+{
+    pfw_binding time = pfw_bind_microseconds(events, shape, raw);
+    if (pfw_events_count_from_zero(events))
+        return time;
+    base_state state = {.process = pfw_process_of(events, shape), .time = time};
+    return pfw_bind_function(events->chunk, compute_start, &state, sizeof state);
+}
+
 static pfw_value compute_end(void *state, uint32_t row)
 {
     const end_state *s = state;
     pfw_value ts = pfw_value_as_number(pfw_binding_get(&s->ts, s->chunk, row));
-    pfw_value dur = pfw_binding_get(&s->dur, s->chunk, row), sum;
+    pfw_value dur = pfw_binding_get(&s->dur, s->chunk, row);
     if (!pfw_value_exists(ts) || !pfw_value_exists(dur))
         return ts;
-    dur = pfw_value_as_number(dur);
-    if (add_fixed(ts, dur, &sum))
-        return sum;
-    pfw_buf text = {0};
-    if (!pfw_value_exists(dur) || !pfw_add_times(ts, dur, &text))
-        return PFW_NO_VALUE;
-    return pfw_chunk_keep(s->chunk, PFW_NUMBER, &text);
+    return sum_of(s->chunk, ts, pfw_value_as_number(dur));
 }
 
 pfw_binding pfw_bind_end_time(pfw_events *events, const pfw_shape *shape)

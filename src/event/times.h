@@ -10,6 +10,13 @@ bool pfw_events_in_microseconds(pfw_events *events);
 pfw_binding pfw_bind_microseconds(pfw_events *events, const pfw_shape *shape, pfw_binding raw);
 /* A row's unit, as the power of ten that turns it into microseconds. */
 pfw_binding pfw_bind_unit(pfw_events *events, const pfw_shape *shape);
+
+/* Whether no ts in the chunk counts from a base time. Asking may cost a pass over a Chrome file. */
+bool pfw_events_count_from_zero(pfw_events *events);
+/* A row's base time, in nanoseconds. */
+pfw_binding pfw_bind_base_time(pfw_events *events, const pfw_shape *shape);
+/* A raw ts in microseconds, with its base time added. */
+pfw_binding pfw_bind_start_time(pfw_events *events, const pfw_shape *shape, pfw_binding raw);
 pfw_binding pfw_bind_end_time(pfw_events *events, const pfw_shape *shape);
 
 /* Appends the exact sum of two numbers. False if either has more than 20 digits

@@ -9,10 +9,12 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "input/chrome_files.h"
 
 typedef struct {
     pfw_file_list *list;
     bool recursive;
+    pfw_stop stop;
     const char *pattern;      /* or NULL */
     pfw_map seen_files;       /* by device and inode */
     pfw_map seen_directories; /* the same, for the path being searched */
@@ -21,6 +23,8 @@ typedef struct {
     pfw_buf links;            /* the same, reached through a symbolic link */
     size_t root_size;
     bool passed_json, passed_directory; /* hints for when nothing is found */
+    bool passed_trace;                  /* which the pattern left out */
+    bool wants_chrome;                  /* in the second search of a path */
 } search;
 
 pfw_stamp pfw_stamp_of(const struct stat *info)
@@ -75,6 +79,11 @@ bool pfw_has_trace_name(pfw_text name)
     return pfw_text_ends_nocase(name, ".pfw") || pfw_text_ends_nocase(name, ".pfw.gz");
 }
 
+bool pfw_has_json_name(pfw_text name)
+{
+    return pfw_text_ends_nocase(name, ".json") || pfw_text_ends_nocase(name, ".json.gz");
+}
+
 bool pfw_is_numbered_name(pfw_text name, const char *prefix, const char *suffix)
 {
     name.size -= pfw_text_ends(name, ".gz") ? strlen(".gz") : 0;
@@ -98,14 +107,18 @@ bool pfw_is_part_name(pfw_text name)
 
 static bool is_wanted(search *s, pfw_text name)
 {
-    bool is_json = pfw_text_ends_nocase(name, ".json") || pfw_text_ends_nocase(name, ".json.gz");
-    bool is_trace = pfw_has_trace_name(name);
-    s->passed_json |= is_json;
-    if (!s->pattern)
-        return is_trace;
-    return (is_trace || (is_json && strstr(s->pattern, "json"))) &&
-           (strpbrk(s->pattern, "*?[") ? fnmatch(s->pattern, name.data, 0) == 0
-                                       : strstr(name.data, s->pattern) != NULL);
+    bool is_json = pfw_has_json_name(name), is_trace = pfw_has_trace_name(name);
+    if (!is_json && !is_trace)
+        return false;
+    bool matches =
+        !s->pattern || (strpbrk(s->pattern, "*?[") ? fnmatch(s->pattern, name.data, 0) == 0
+                                                   : strstr(name.data, s->pattern) != NULL);
+    if (s->wants_chrome)
+        return is_json && matches;
+    bool is_taken = matches && (is_trace || (s->pattern && strstr(s->pattern, "json")));
+    s->passed_json |= is_json && matches && !is_taken;
+    s->passed_trace |= is_trace && !matches;
+    return is_taken;
 }
 
 static pfw_status visit_entry(search *s, int fd, const char *directory, const struct dirent *entry,
@@ -124,7 +137,7 @@ static pfw_status visit_entry(search *s, int fd, const char *directory, const st
         if (name.data[0] == '.' || !s->recursive)
             return PFW_OK;
     } else if (!is_trace && failure && entry->d_type == DT_LNK && !strchr(name.data, '.')) {
-        if (s->recursive && s->list->broken_links++ == 0 &&
+        if (s->recursive && !s->wants_chrome && s->list->broken_links++ == 0 &&
             !(s->list->first_broken_link = join(&s->list->arena, directory, name.data)))
             return pfw_fail_memory(err);
         return PFW_OK;
@@ -173,7 +186,8 @@ static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
     }
     if (stream)
         closedir(stream);
-    if (failure) { /* it may hide traces, so it is reported like an unreadable one */
+    if (failure &&
+        !s->wants_chrome) { /* it may hide traces, so it is reported like an unreadable one */
         pfw_file file = {.path = path, .root_size = s->root_size, .os_errno = failure};
         pfw_buf_add(&s->found, &file, sizeof file);
     }
@@ -225,17 +239,52 @@ static pfw_status add_file(search *s, const pfw_file *file, pfw_error *err)
     return pfw_buf_check(files, err);
 }
 
+/* Adds the Chrome traces under a path to what was found there. */
+static pfw_status search_for_chrome(search *s, const char *path, pfw_error *err)
+{
+    size_t kept = PFW_LENGTH(&s->found, pfw_file);
+    s->wants_chrome = true;
+    PFW_TRY(walk(s, path, err));
+    s->wants_chrome = false;
+    pfw_file *found = PFW_ITEMS(&s->found, pfw_file);
+    size_t count = PFW_LENGTH(&s->found, pfw_file);
+    if (count > kept)
+        qsort(found + kept, count - kept, sizeof *found, by_path);
+    for (size_t i = kept; i < count; i++) {
+        bool is_trace;
+        PFW_TRY(pfw_is_chrome_file(&found[i], &s->stop, &is_trace, err));
+        found[i].is_fallback = true;
+        if (is_trace)
+            found[kept++] = found[i];
+        else if (s->list->other_json++ == 0)
+            s->list->first_other_json = found[i].path;
+    }
+    s->found.size = kept * sizeof *found;
+    return PFW_OK;
+}
+
 static pfw_status add_directory(search *s, const char *path, pfw_error *err)
 {
     s->root_size = strlen(path);
     s->found.size = 0;
+    s->passed_json = s->passed_trace = false;
     PFW_TRY(walk(s, path, err));
+    bool is_chrome = s->passed_json && !s->passed_trace;
+    if (is_chrome)
+        PFW_TRY(pfw_are_made_from_chrome(PFW_ITEMS(&s->found, pfw_file),
+                                         PFW_LENGTH(&s->found, pfw_file), &s->stop, &is_chrome,
+                                         err));
+    if (is_chrome)
+        PFW_TRY(search_for_chrome(s, path, err));
     pfw_file *found = PFW_ITEMS(&s->found, pfw_file);
     size_t count = PFW_LENGTH(&s->found, pfw_file);
     if (count == 0)
         return pfw_fail(err, PFW_ENOTFOUND, "no .pfw or .pfw.gz files in %s%s%s%s%s", path,
                         s->pattern ? " match " : "", s->pattern ? s->pattern : "",
-                        s->passed_json ? "; to read a .json trace, name the file" : "",
+                        is_chrome ? ", and none of its JSON files is a Chrome trace; to read other "
+                                    "JSON as a trace, name the file"
+                        : s->passed_json ? "; to read a .json trace, name the file"
+                                         : "",
                         s->passed_directory && !s->recursive ? "; subdirectories are not searched"
                                                              : "");
     qsort(found, count, sizeof *found, by_path);
@@ -275,6 +324,7 @@ pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw
 {
     search s = {.list = list,
                 .recursive = !options->no_recursion,
+                .stop.flag = options->cancel,
                 .pattern = options->pattern && *options->pattern ? options->pattern : NULL};
     pfw_status st = PFW_OK;
     for (size_t i = 0; i < path_count && st == PFW_OK; i++)

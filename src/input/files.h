@@ -24,6 +24,7 @@ typedef struct {
     pfw_stamp stamp;
     int os_errno;      /* nonzero if it was found but cannot be read, like a dangling link */
     bool named;        /* given by its own path, not found by a search */
+    bool is_fallback;  /* Chrome JSON that a search took for want of .pfw files */
     bool is_stdin;     /* then path is only a name for messages */
     bool is_pipe;      /* or anything else that can be read only once */
     bool is_skipped;   /* another file has its events */
@@ -65,11 +66,16 @@ typedef struct {
     bool is_partial;     /* some files that are read are an extract, or a part of a copy */
     size_t broken_links; /* that may have led to directories */
     const char *first_broken_link;
+    size_t other_json; /* files that a search for Chrome traces passed over */
+    const char *first_other_json;
     pfw_arena arena;
 } pfw_file_list;
 
 /* Whether a search takes a file of this name for a trace. */
 bool pfw_has_trace_name(pfw_text name);
+
+/* Whether a search for Chrome traces looks into it. */
+bool pfw_has_json_name(pfw_text name);
 
 /* Files named PREFIX + a number + SUFFIX + .pfw or .pfw.gz. A NULL prefix is any that ends in '-'.
  */

@@ -1,8 +1,11 @@
 #include "output/chrome.h"
 
+#include "event/names.h"
 #include "event/times.h"
+#include "output/chrome_counters.h"
+#include "output/chrome_processes.h"
 
-typedef enum { TO_NUMBER, TO_PHASE, TO_US, TO_ARGS } edit_type;
+typedef enum { TO_NUMBER, TO_PHASE, TO_US, TO_ARGS, TO_NAME } edit_type;
 
 typedef struct {
     const pfw_member *member;
@@ -25,30 +28,46 @@ static const struct {
     {"args.dur_sum", TO_NUMBER},
     {"args.dur_min", TO_NUMBER},
     {"args.dur_max", TO_NUMBER},
+    {"args.name", TO_NAME},
     {"args.value", TO_US},
     {"args.cfg.time_metric", TO_US},
 };
 
 typedef struct {
-    bool planned, has_args;
+    bool planned, has_args, is_counter;
+    pfw_tag_kind tag_kind; /* 0 if its records are of no process */
+    pfw_binding host, pid, rank, program, key, file_name;
     size_t count;
     edit *edits; /* in the order of the text */
 } shape_edits;
 
 struct pfw_chrome_edits {
     pfw_events *events;
+    bool is_copy;
     shape_edits shapes[];
 };
 
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events)
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy)
 {
     size_t size = sizeof(pfw_chrome_edits) + events->chunk->shape_count * sizeof(shape_edits);
     pfw_chrome_edits *edits = pfw_chunk_alloc(events->chunk, size);
     if (edits) {
         memset(edits, 0, size);
         edits->events = events;
+        edits->is_copy = is_copy;
     }
     return edits;
+}
+
+static bool is_named(const pfw_shape *shape, const char *name)
+{
+    return pfw_member_says(&shape->record, pfw_shape_find(shape, "name"), name);
+}
+
+static bool is_among(pfw_value value, const char *words)
+{
+    char room[PFW_NUMBER_TEXT];
+    return pfw_text_among(pfw_value_text(value, room), words);
 }
 
 /* Binds the value that an edit depends on. False if the shape needs no such edit. */
@@ -65,11 +84,18 @@ static bool bind_edit(pfw_events *events, const pfw_shape *shape, pfw_role role,
     }
     if (e->type == TO_ARGS)
         return true;
+    if (e->type == TO_NAME) {
+        if (role != PFW_ROLE_METADATA || !pfw_shape_find(shape, "args.value"))
+            return false;
+        e->value = pfw_bind_given_name(events->chunk, shape);
+        return is_named(shape, "process_name") || is_named(shape, "thread_name");
+    }
     e->value = pfw_events_bind(events, shape, name);
     if (e->type == TO_PHASE)
         return e->member->type == PFW_JSON_NUMBER;
     return (e->member->type == PFW_JSON_STRING && pfw_path_is_numeric(name)) ||
-           (pfw_path_is_time(name) && !pfw_events_in_microseconds(events));
+           (pfw_path_is_time(name) && !pfw_events_in_microseconds(events)) ||
+           (pfw_text_is(name, "ts") && !pfw_events_count_from_zero(events));
 }
 
 static void plan_shape(pfw_events *events, uint32_t row, shape_edits *plan)
@@ -108,17 +134,80 @@ static pfw_value new_value(const pfw_chrome_edits *edits, uint32_t row, const ed
         return pfw_text_is(pfw_value_text(value, room), "time_metric")
                    ? pfw_text_value(PFW_STRING, pfw_text_of("US"))
                    : PFW_NO_VALUE;
+    if (e->type == TO_NAME)
+        return value;
     if (e->type == TO_PHASE)
         return viewer_phase(value);
     return pfw_value_as_number(value);
+}
+
+static void plan_tag(const pfw_chrome_edits *edits, uint32_t row, shape_edits *plan)
+{
+    pfw_events *events = edits->events;
+    pfw_chunk *chunk = events->chunk;
+    const pfw_shape *shape = pfw_row_shape(chunk, row);
+    pfw_role role = pfw_row_role(events, row);
+    if (pfw_role_is_event(role)) {
+        char phase = pfw_shape_phase(chunk, shape);
+        pfw_binding host = pfw_bind_host_key(chunk, shape);
+        bool has_host = host.type != PFW_BOUND_CONSTANT || pfw_value_exists(host.value);
+        plan->is_counter = phase == 'C' || phase == 'A';
+        plan->tag_kind = has_host && !plan->is_counter ? PFW_TAG_EVENT : PFW_TAG_HOSTLESS_EVENT;
+        plan->program = pfw_bind_program(events, shape);
+        if (plan->is_counter)
+            plan->file_name = pfw_bind_file_name(events, shape);
+    } else if (role == PFW_ROLE_METADATA || role == PFW_ROLE_PROCESS || role == PFW_ROLE_SETTING) {
+        plan->tag_kind = is_named(shape, "process_name") ? PFW_TAG_PROCESS_NAME : PFW_TAG_METADATA;
+        if (role != PFW_ROLE_METADATA)
+            plan->key = pfw_bind_path(chunk, shape, "args.name");
+    } else {
+        return;
+    }
+    plan->host = pfw_bind_process_host(events, shape);
+    plan->pid = pfw_bind_path(chunk, shape, "pid");
+    plan->rank = (edits->is_copy ? pfw_bind_rank : pfw_bind_rank_in_file)(events, shape);
+}
+
+static void put_tag(const pfw_chrome_edits *edits, const shape_edits *plan, uint32_t row,
+                    pfw_buf *out)
+{
+    pfw_chunk *chunk = edits->events->chunk;
+    pfw_value key = pfw_binding_get(&plan->key, chunk, row);
+    if (!plan->tag_kind || (pfw_value_exists(key) &&
+                            is_among(key, "time_metric " PFW_SOURCE_SETTING " " PFW_WORLD_SETTING)))
+        return;
+    bool is_rank = pfw_row_role(edits->events, row) == PFW_ROLE_PROCESS && is_among(key, "rank");
+    pfw_process_tag tag = {
+        pfw_binding_get(&plan->host, chunk, row), pfw_binding_get(&plan->pid, chunk, row),
+        pfw_binding_get(&plan->rank, chunk, row), pfw_binding_get(&plan->program, chunk, row)};
+    pfw_put_tag(is_rank ? PFW_TAG_RANK : plan->tag_kind, &tag, out);
+}
+
+bool pfw_chrome_omits(pfw_events *events, uint32_t row)
+{
+    pfw_role role = pfw_row_role(events, row);
+    if (role != PFW_ROLE_SETTING && role != PFW_ROLE_PROCESS)
+        return false;
+    pfw_chunk *chunk = events->chunk;
+    pfw_binding name = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "args.name");
+    pfw_binding value = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "args.value");
+    pfw_value key = pfw_binding_get(&name, chunk, row);
+    if (role == PFW_ROLE_SETTING)
+        return is_among(key, PFW_HOST_SETTING " " PFW_FILE_SETTING " " PFW_BASE_SETTING);
+    return is_among(key, "rank") &&
+           !pfw_value_exists(pfw_value_as_number(pfw_binding_get(&value, chunk, row)));
 }
 
 void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *args, pfw_buf *out)
 {
     pfw_chunk *chunk = edits->events->chunk;
     shape_edits *plan = &edits->shapes[chunk->shape_of[row]];
-    if (!plan->planned)
+    if (!plan->planned) {
         plan_shape(edits->events, row, plan);
+        plan_tag(edits, row, plan);
+    }
+    put_tag(edits, plan, row, out);
+    size_t start = out->size;
     size_t done = 0;
     for (size_t i = 0; i < plan->count; i++) {
         const pfw_member *member = plan->edits[i].member;
@@ -137,6 +226,9 @@ void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *ar
         pfw_buf_text(out, *args);
         pfw_buf_char(out, '}');
     }
+    if (plan->is_counter &&
+        !pfw_rewrite_counter(out, start, pfw_binding_get(&plan->file_name, chunk, row)))
+        out->failed = true;
 }
 
 void pfw_chrome_metadata(pfw_text record, bool unquotes_ids, pfw_buf *members, pfw_buf *out)

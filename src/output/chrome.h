@@ -2,18 +2,24 @@
  * chrome.h - records as Perfetto and chrome://tracing expect them.
  *
  * Phases become letters, times become microseconds, and quoted ids and times
- * become numbers. All else stays as it was written.
+ * become numbers. chrome_counters.h and chrome_processes.h tell the other changes.
  */
 #ifndef PFW_OUTPUT_CHROME_H
 #define PFW_OUTPUT_CHROME_H
 
 #include "event/events.h"
 
-/* The changes that each shape of a chunk needs; NULL after a failure. */
+/* The changes that each shape of a chunk needs; NULL after a failure. A copy also gets the ranks
+ * that only other files give. */
 typedef struct pfw_chrome_edits pfw_chrome_edits;
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events);
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy);
 
-/* Appends a record. If args is not NULL, that JSON replaces its args. */
+enum { PFW_CHROME_NEEDS = PFW_NEED_FACTS | PFW_NEED_TIMES };
+
+/* Whether a metadata record would be wrong under new pids and times, and so is left out. */
+bool pfw_chrome_omits(pfw_events *events, uint32_t row);
+
+/* Appends a record, after its tag. If args is not NULL, that JSON replaces its args. */
 void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *args, pfw_buf *out);
 
 /* Appends a metadata record that was rendered earlier, with its phase as "M". members is working

@@ -8,14 +8,15 @@
 #include "event/names.h"
 #include "event/times.h"
 #include "output/chrome.h"
+#include "output/chrome_processes.h"
 #include "json/writer.h"
 
 /* What a process's statements are made from. */
-enum { HOST_KEY, PID, ORIGIN, UNIT, RANK, PROCESS_VALUES };
+enum { HOST_KEY, PID, ORIGIN, UNIT, RANK, BASE, WORLD_SIZE, PROCESS_VALUES };
 
 /* Each shape remembers its last row's statements. */
 typedef struct {
-    bool bound;
+    bool bound, has_process;
     pfw_binding fields[PROCESS_VALUES], ts;
     pfw_value values[PROCESS_VALUES];
     const pfw_fact **facts; /* by hash use */
@@ -95,8 +96,6 @@ static void begin_record(loader *l, const char *name, pfw_value pid)
 {
     l->record.size = 0;
     pfw_buf_printf(&l->record, "{\"name\":\"%s\",\"cat\":\"dftracer\"", name);
-    if (l->style->as_chrome && pfw_value_exists(pfw_value_as_number(pid)))
-        pid = pfw_value_as_number(pid);
     if (pid.kind != PFW_MISSING) {
         pfw_json_put_value(&l->record, "pid", pid);
         pfw_json_put_value(&l->record, "tid", pid);
@@ -156,7 +155,28 @@ static pfw_text origin_text(loader *l, bool is_host, pfw_value value)
     return l->value.failed ? pfw_text_of("f") : pfw_buf_view(&l->value);
 }
 
-static void need_process(loader *l, const pfw_shape *shape, const pfw_value *values)
+/* It is true of the whole job, so it is said once. */
+static void need_world_size(loader *l, pfw_value size)
+{
+    char room[PFW_NUMBER_TEXT];
+    if (!pfw_value_exists(size))
+        return;
+    l->key.size = 0;
+    pfw_buf_char(&l->key, '\xfb');
+    pfw_buf_text(&l->key, pfw_value_text(size, room));
+    pfw_statement *statement = find_statement(l, nothing);
+    if (statement && !statement->record.data) {
+        begin_record(l, "CM", pfw_fixed_value(0, 0));
+        pfw_json_put_string(&l->record, "name", PFW_WORLD_SETTING);
+        pfw_json_put_value(&l->record, "value", size);
+        pfw_buf_string(&l->record, "}}");
+        keep_record(l, statement);
+    }
+    need(l, statement);
+}
+
+/* Not for Chrome JSON, whose writer states these under the pids that it gives. */
+static void need_process(loader *l, const pfw_shape *shape, const pfw_value *values, bool is_event)
 {
     static const char *const units[] = {"NS", "US", "MS", "SEC"};
     char room[PFW_NUMBER_TEXT];
@@ -167,11 +187,16 @@ static void need_process(loader *l, const pfw_shape *shape, const pfw_value *val
                                          is_host ? PFW_HOST_SETTING : PFW_FILE_SETTING,
                                          origin_text(l, is_host, values[ORIGIN]), false});
     }
-    if (!l->style->as_chrome) /* which has only microseconds */
+    if (is_event) {
         need_process_fact(l, shape, values,
                           (process_fact){PFW_FACT_UNIT, "CM", "time_metric",
                                          pfw_text_of(units[values[UNIT].number / 3 + 1]),
                                          values[UNIT].number == 0});
+        need_process_fact(l, shape, values,
+                          (process_fact){PFW_FACT_BASE, "CM", PFW_BASE_SETTING,
+                                         pfw_value_text(values[BASE], room),
+                                         values[BASE].number == 0});
+    }
     need_process_fact(l, shape, values,
                       (process_fact){PFW_FACT_RANK, "PR", "rank",
                                      pfw_value_text(values[RANK], room),
@@ -185,13 +210,23 @@ static void bind_shape(loader *l, shape_memo *memo, uint32_t row)
     memo->bound = true;
     memo->facts = pfw_chunk_alloc(chunk, l->uses[chunk->shape_of[row]].count * sizeof(pfw_fact *));
     l->failed |= !memo->facts;
-    if (!pfw_role_is_event(pfw_row_role(l->events, row)))
+    pfw_role role = pfw_row_role(l->events, row);
+    pfw_binding host_key = pfw_bind_host_key(chunk, shape);
+    /* A thread's name, say, must stay with its process, though other files have that pid too. */
+    memo->has_process = pfw_role_is_event(role) ||
+                        (role == PFW_ROLE_METADATA && pfw_binding_is_missing(&host_key) &&
+                         pfw_shape_find(shape, "pid"));
+    if (!memo->has_process)
         return;
-    memo->fields[HOST_KEY] = pfw_bind_host_key(chunk, shape);
+    memo->fields[HOST_KEY] = host_key;
     memo->fields[PID] = pfw_bind_path(chunk, shape, "pid");
     memo->fields[ORIGIN] = pfw_bind_process_host(l->events, shape);
-    memo->fields[UNIT] = pfw_bind_unit(l->events, shape);
     memo->fields[RANK] = pfw_bind_rank(l->events, shape);
+    if (!pfw_role_is_event(role))
+        return;
+    memo->fields[UNIT] = pfw_bind_unit(l->events, shape);
+    memo->fields[BASE] = pfw_bind_base_time(l->events, shape);
+    memo->fields[WORLD_SIZE] = pfw_bind_world_size(l->events, shape);
     if (l->style->with_times && pfw_shape_find(shape, "ts"))
         memo->ts = pfw_events_bind(l->events, shape, pfw_text_of("ts"));
 }
@@ -214,6 +249,15 @@ static bool follow_row(loader *l, shape_memo *memo, uint32_t row)
     return changed;
 }
 
+static void digest_chrome_process(shape_memo *memo, char phase)
+{
+    char room[PFW_NUMBER_TEXT];
+    if (phase == 'C' || phase == 'A') /* a counter's hashes leave its args */
+        memo->digest = 0;
+    memo->digest = pfw_hash(pfw_value_text(memo->values[ORIGIN], room), memo->digest);
+    memo->digest = pfw_hash(pfw_value_text(memo->values[RANK], room), memo->digest);
+}
+
 static void list_needs(loader *l, shape_memo *memo, uint32_t row)
 {
     pfw_chunk *chunk = l->events->chunk;
@@ -231,9 +275,13 @@ static void list_needs(loader *l, shape_memo *memo, uint32_t row)
             memo->digest = pfw_hash(memo->facts[i]->value, memo->digest);
         }
     }
+    need_world_size(l, memo->values[WORLD_SIZE]);
+    const pfw_shape *shape = pfw_row_shape(chunk, row);
     size_t before = PFW_LENGTH(&l->needs, pfw_statement *);
-    if (pfw_role_is_event(pfw_row_role(l->events, row)))
-        need_process(l, pfw_row_shape(chunk, row), memo->values);
+    if (l->style->as_chrome)
+        digest_chrome_process(memo, pfw_shape_phase(chunk, shape));
+    else if (memo->has_process)
+        need_process(l, shape, memo->values, pfw_role_is_event(pfw_row_role(l->events, row)));
     memo->need_count = (uint32_t)PFW_LENGTH(&l->needs, pfw_statement *);
     memo->needs =
         (void *)pfw_arena_copy(&l->line_batch->statements.arena, pfw_buf_view(&l->needs)).data;
@@ -261,6 +309,8 @@ static pfw_statement *statement_in(loader *l, uint32_t row, pfw_role role)
         pfw_hash_key(&l->key, pfw_fact_kind_of(role), value);
         return pfw_value_exists(name) && pfw_value_exists(value) ? find_statement(l, key) : NULL;
     }
+    if (l->style->as_chrome)
+        return NULL;
     pfw_fact_kind kind = PFW_FACT_UNIT;
     if (role == PFW_ROLE_PROCESS && pfw_text_is(key, "rank")) {
         kind = PFW_FACT_RANK;
@@ -271,6 +321,8 @@ static pfw_statement *statement_in(loader *l, uint32_t row, pfw_role role)
                pfw_text_among(key, PFW_HOST_SETTING " " PFW_FILE_SETTING)) {
         kind = PFW_FACT_ORIGIN;
         text = origin_text(l, pfw_text_is(key, PFW_HOST_SETTING), value);
+    } else if (role == PFW_ROLE_SETTING && pfw_text_is(key, PFW_BASE_SETTING)) {
+        kind = PFW_FACT_BASE;
     } else if (role != PFW_ROLE_SETTING || !pfw_text_is(key, "time_metric")) {
         return NULL;
     }
@@ -293,11 +345,24 @@ static void state_source(loader *l, const pfw_file *file)
     keep_record(l, l->source);
 }
 
+/* A pid of Chrome JSON may change as it is written, so it has no part in a digest. */
+static pfw_text digested_text(loader *l, pfw_text line)
+{
+    if (!l->style->as_chrome)
+        return line;
+    l->record.size = 0;
+    pfw_put_with_pid(pfw_without_tag(line), pfw_text_of("0"), &l->members, &l->record);
+    l->failed |= l->record.failed;
+    return pfw_buf_view(&l->record);
+}
+
 static void add_line(loader *l, shape_memo *memo, uint32_t row, pfw_chrome_edits *chrome,
                      pfw_buf *text)
 {
     pfw_chunk *chunk = l->events->chunk;
     pfw_role role = pfw_row_role(l->events, row);
+    if (chrome && pfw_chrome_omits(l->events, row))
+        return;
     if (!memo->bound)
         bind_shape(l, memo, row);
     if (!l->failed && follow_row(l, memo, row))
@@ -320,7 +385,7 @@ static void add_line(loader *l, shape_memo *memo, uint32_t row, pfw_chrome_edits
     l->line_batch->digest.events += line.is_event;
     if (line.is_event && l->style->with_digest && !text->failed)
         l->line_batch->digest.sum +=
-            pfw_hash((pfw_text){text->data + start, line.size}, memo->digest);
+            pfw_hash(digested_text(l, (pfw_text){text->data + start, line.size}), memo->digest);
 }
 
 pfw_line_batch *pfw_line_batch_of(const pfw_output_buffer *buffer)
@@ -346,7 +411,7 @@ pfw_line_batch *pfw_add_chosen_lines(const pfw_line_style *style,
                 .line_batch = pfw_line_batch_of(buffer),
                 .uses = pfw_events_hash_uses(selected->events)};
     shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
-    pfw_chrome_edits *chrome = style->as_chrome ? pfw_chrome_plan(selected->events) : NULL;
+    pfw_chrome_edits *chrome = style->as_chrome ? pfw_chrome_plan(selected->events, true) : NULL;
     if (!l.line_batch || !l.uses || !memos || (style->as_chrome && !chrome))
         return NULL;
     state_source(&l, style->trace->inputs[selected->input].file);

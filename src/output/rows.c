@@ -163,19 +163,34 @@ static void write_table(pfw_rows *rows, pfw_text lines)
         write_padded(rows, pfw_text_between(p, end));
 }
 
+static void write_element(void *state, pfw_text element)
+{
+    pfw_rows *rows = state;
+    pfw_write(rows->writer, pfw_text_of(rows->held_lines++ ? ",\n" : "\n"));
+    pfw_write(rows->writer, element);
+}
+
+static void check_processes(pfw_rows *rows)
+{
+    if (rows->processes.failed && rows->writer->failure.code == PFW_OK)
+        (void)pfw_fail_memory(&rows->writer->failure);
+}
+
 static void write_elements(pfw_rows *rows, pfw_text lines)
 {
-    for (const char *p = lines.data, *end = p + lines.size; p < end; rows->held_lines++) {
+    for (const char *p = lines.data, *end = p + lines.size; p < end;) {
         const char *stop = memchr(p, '\n', (size_t)(end - p));
-        pfw_write(rows->writer, pfw_text_of(rows->held_lines ? ",\n" : "\n"));
-        pfw_write(rows->writer, pfw_text_between(p, stop));
+        pfw_chrome_write(&rows->processes, pfw_text_between(p, stop));
         p = stop + 1;
     }
+    check_processes(rows);
 }
 
 static void begin(pfw_rows *rows)
 {
     rows->begun = true;
+    rows->processes.write = write_element;
+    rows->processes.state = rows;
     if (has_header(rows))
         format_header(rows, &rows->held);
     if (format_of(rows) == PFW_FORMAT_CSV)
@@ -212,10 +227,17 @@ void pfw_rows_flush(pfw_rows *rows)
     pfw_writer_flush(rows->writer);
 }
 
-void pfw_rows_end_trace(pfw_rows *rows, const pfw_losses *losses)
+static void end_records(pfw_rows *rows)
 {
     if (!rows->begun)
         begin(rows);
+    pfw_chrome_write_names(&rows->processes);
+    check_processes(rows);
+}
+
+void pfw_rows_end_trace(pfw_rows *rows, const pfw_losses *losses)
+{
+    end_records(rows);
     /* Without the first record of pfw_begin_trace, there is at most one. */
     rows->held_lines +=
         is_array(rows) ? pfw_end_trace(rows->writer, losses, rows->held_lines ? ",\n" : "\n", "")
@@ -224,8 +246,7 @@ void pfw_rows_end_trace(pfw_rows *rows, const pfw_losses *losses)
 
 void pfw_rows_end(pfw_rows *rows)
 {
-    if (!rows->begun)
-        begin(rows);
+    end_records(rows);
     if (is_array(rows)) {
         pfw_write(rows->writer, pfw_text_of(rows->held_lines ? "\n]" : "]"));
         pfw_write(rows->writer, pfw_text_of(format_of(rows) == PFW_FORMAT_CHROME ? "}\n" : "\n"));
@@ -237,6 +258,7 @@ void pfw_rows_free(pfw_rows *rows)
 {
     pfw_buf_free(&rows->held);
     pfw_buf_free(&rows->line);
+    pfw_chrome_processes_free(&rows->processes);
     free(rows->columns);
     rows->columns = NULL;
 }

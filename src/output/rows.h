@@ -7,6 +7,7 @@
 #define PFW_OUTPUT_ROWS_H
 
 #include "chunk/value.h"
+#include "output/chrome_processes.h"
 #include "output/writer.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
     const pfw_text *names;
     size_t count;
     const bool *is_quantity; /* by column: text that a table aligns like numbers; may be NULL */
+
+    pfw_chrome_processes processes; /* of Chrome JSON; the caller may set its additions */
 
     bool begun;
     /* A table sizes its columns by its first lines, and holds those until then. */

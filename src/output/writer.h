@@ -14,6 +14,7 @@ typedef struct {
     struct pfw_deflater *deflater;
     pfw_buf pending;
     uint64_t bytes; /* of text, without what is pending */
+    bool is_chrome; /* whatever the output's format says */
     pfw_audience audience;
     pfw_ancestry ancestry; /* zeroed, unless the file is marked as a copy */
     pfw_error failure;
@@ -69,7 +70,9 @@ static inline bool pfw_writer_goes_on(pfw_writer *writer, const pfw_stop *stop)
 /* Whether a search of its directory would find the file. */
 static inline bool pfw_writer_has_trace_name(const pfw_writer *writer)
 {
-    return writer->output.path && pfw_has_trace_name(pfw_text_of(writer->output.path));
+    pfw_text path = pfw_text_of(writer->output.path ? writer->output.path : "");
+    bool is_chrome = writer->is_chrome || writer->output.format == PFW_FORMAT_CHROME;
+    return pfw_has_trace_name(path) || (is_chrome && pfw_has_json_name(path));
 }
 
 /* For an output of trace records. If a search would find it, this reads what pfw_end_trace will say

@@ -190,6 +190,7 @@ static const char *take_wrapper(pfw_parser *ps, const char *row)
 {
     pfw_parse_state *state = ps->state;
     const char *p = row;
+    pfw_row_kind kind = state->skipper.depth ? PFW_ROW_WRAPPER : PFW_ROW_WRAPPER_START;
     pfw_skip_result result;
     do {
         result = pfw_skip(&state->skipper, &p, ps->end);
@@ -204,7 +205,7 @@ static const char *take_wrapper(pfw_parser *ps, const char *row)
         if (!state->wrapper_has_events && p > row)
             return add_row(ps, PFW_ROW_TOO_LONG, row, p - 1, p);
     }
-    return add_framing(ps, row, p);
+    return add_row(ps, kind, row, row, p);
 }
 
 static const char *take_bracket(pfw_parser *ps, const char *row, const char *p)
@@ -213,9 +214,10 @@ static const char *take_bracket(pfw_parser *ps, const char *row, const char *p)
     if (state->place == PFW_IN_EVENTS && *p == ']') {
         state->place = PFW_IN_WRAPPER;
         state->skipper = (pfw_skipper){.depth = 1, .last = ']'};
-    } else if (state->place != PFW_IN_EVENTS && !state->lines) {
-        state->place = *p == '[' ? PFW_IN_ARRAY : PFW_AT_TOP;
+        return add_row(ps, PFW_ROW_WRAPPER, row, row, row_end(ps, p + 1));
     }
+    if (state->place != PFW_IN_EVENTS && !state->lines)
+        state->place = *p == '[' ? PFW_IN_ARRAY : PFW_AT_TOP;
     return add_framing(ps, row, row_end(ps, p + 1));
 }
 

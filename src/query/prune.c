@@ -142,6 +142,8 @@ static outlook outlook_of_condition(const pfw_pruner *pruner, const pfw_conditio
 {
     if (pfw_path_needs(c->path) & PFW_NEED_TIMES && !pruner->in_microseconds)
         return anything;
+    if (pruner->has_base && pfw_text_among(c->path, "ts te"))
+        return anything;
     if (pfw_compares_duration(c) &&
         (!summary->complete || pfw_summary_find(summary, "args.", pfw_text_of("dur_sum"))))
         return anything;

@@ -16,6 +16,7 @@ typedef struct {
 /* What is known of one file. A zeroed one knows nothing. */
 typedef struct {
     bool in_microseconds;
+    bool has_base;              /* from which ts counts; summaries know nothing of it */
     pfw_candidates *candidates; /* by condition, or NULL */
     pfw_arena arena;
 } pfw_pruner;

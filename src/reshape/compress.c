@@ -258,9 +258,15 @@ static pfw_status compress_file(compressor *c, const pfw_file *file, pfw_error *
     return st;
 }
 
+/* Other programs own the JSON files in a folder, and look for them by name. */
+static bool is_unasked(const pfw_file *file)
+{
+    return file->is_fallback && !file->named;
+}
+
 static bool is_wanted(const pfw_file *file)
 {
-    return !pfw_text_ends_nocase(pfw_text_of(file->path), ".gz");
+    return !is_unasked(file) && !pfw_text_ends_nocase(pfw_text_of(file->path), ".gz");
 }
 
 static pfw_status compress_all(compressor *c, pfw_error *err)
@@ -274,11 +280,18 @@ static pfw_status compress_all(compressor *c, pfw_error *err)
     c->options.member_bytes = c->options.member_bytes ? c->options.member_bytes : 4 << 20;
     c->outputs.audience.readers = PFW_OWNER_ONLY; /* until each copy is whole */
     PFW_TRY(pfw_trace_begin_with_copies(trace, err));
+    size_t fallbacks = 0;
     for (size_t i = 0; i < trace->input_count; i++) {
+        fallbacks += is_unasked(trace->inputs[i].file);
         c->progress.files_total += is_wanted(trace->inputs[i].file);
         c->progress.bytes_total +=
             is_wanted(trace->inputs[i].file) * trace->inputs[i].file->stamp.size;
     }
+    if (fallbacks && fallbacks == trace->input_count)
+        return pfw_fail(
+            err, PFW_ENOTFOUND,
+            "no .pfw or .pfw.gz files found; to compress a Chrome trace such as %s, name it",
+            trace->inputs[0].file->path);
     for (size_t i = 0; i < trace->input_count; i++) {
         pfw_error cause;
         if (!is_wanted(trace->inputs[i].file))

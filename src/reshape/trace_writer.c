@@ -22,12 +22,17 @@ static void add_record(void *state, pfw_text record)
     writer->lines++;
 }
 
+static void add_chrome_record(void *state, pfw_text record)
+{
+    pfw_chrome_write(&((pfw_trace_writer *)state)->processes, record);
+}
+
 static pfw_status submit(pfw_trace_writer *writer, bool is_last, pfw_error *err)
 {
     pfw_destination to = pfw_destination_of(writer->file, writer->gzip, is_last);
     XXH3_64bits_update(writer->hasher, writer->pending.data, writer->pending.size);
     writer->bytes += writer->pending.size;
-    writer->pending.failed |= writer->stated.failed;
+    writer->pending.failed |= writer->stated.failed || writer->processes.failed;
     return pfw_packer_submit(writer->set->outputs->packer, &to, &writer->pending, err);
 }
 
@@ -39,6 +44,9 @@ pfw_status pfw_trace_writer_open(pfw_trace_writer *writer, const char *name, pfw
     XXH3_64bits_reset(writer->hasher);
     writer->stated.stamps = &set->outputs->stamps;
     pfw_stated_reset(&writer->stated);
+    pfw_chrome_processes_free(&writer->processes);
+    writer->processes =
+        (pfw_chrome_processes){.write = add_record, .state = writer, .additions = PFW_ADD_ORIGINS};
     writer->part = ++set->parts;
     writer->events = writer->bytes = writer->inputs.size = 0;
     pfw_buf_string(&writer->pending, writer->as_chrome ? "{\"traceEvents\":[\n" : "[\n");
@@ -55,7 +63,8 @@ pfw_status pfw_trace_writer_write(pfw_trace_writer *writer, const pfw_line *line
     size_t known = PFW_LENGTH(&writer->inputs, uint64_t);
     if (!known || PFW_ITEMS(&writer->inputs, uint64_t)[known - 1] != input)
         pfw_buf_add(&writer->inputs, &input, sizeof input);
-    pfw_write_line(&writer->stated, line, text, add_record, writer);
+    pfw_write_line(&writer->stated, line, text, writer->as_chrome ? add_chrome_record : add_record,
+                   writer);
     writer->events += line->is_event;
     return writer->pending.size >= MEMBER_BYTES || writer->pending.failed
                ? submit(writer, false, err)
@@ -67,6 +76,7 @@ pfw_status pfw_trace_writer_close(pfw_trace_writer *writer, bool is_last, pfw_er
     pfw_writer_set *set = writer->set;
     if (!writer->file)
         return PFW_OK;
+    pfw_chrome_write_names(&writer->processes);
     /* The last records get a gzip member of their own, so that a reader can start there. */
     if (writer->pending.size)
         PFW_TRY(submit(writer, false, err));
@@ -92,5 +102,6 @@ void pfw_trace_writer_free(pfw_trace_writer *writer)
     XXH3_freeState(writer->hasher);
     pfw_buf_free(&writer->pending);
     pfw_buf_free(&writer->inputs);
+    pfw_chrome_processes_free(&writer->processes);
     pfw_stated_free(&writer->stated);
 }

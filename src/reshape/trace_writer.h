@@ -3,6 +3,7 @@
 #define PFW_RESHAPE_TRACE_WRITER_H
 
 #include "base/hash.h"
+#include "output/chrome_processes.h"
 #include "output/written_metadata.h"
 #include "reshape/output_set.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     pfw_buf pending;
     pfw_buf inputs; /* of uint64_t: those that the file has lines of */
     pfw_stated stated;
+    pfw_chrome_processes processes;
     pfw_losses told; /* in this trace writer's earlier files */
 } pfw_trace_writer;
 

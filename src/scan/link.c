@@ -102,7 +102,10 @@ pfw_status pfw_link_chunk(pfw_file_scan *scan, pfw_chunk *chunk, pfw_linked *lin
     pfw_position_add(&report->extent, pfw_chunk_extent(chunk));
 
     const pfw_pass *pass = scan->pass;
-    if (scan->input->pipe && report->context.unit_settled && !pass->consumer->keep_input &&
+    bool times_settled =
+        report->context.unit_settled && (report->lines || !(pass->needs & PFW_NEED_TIMES) ||
+                                         (report->events && !report->context.awaits_base));
+    if (scan->input->pipe && times_settled && !pass->consumer->keep_input &&
         !(pass->needs & PFW_NEED_ANY_FACTS))
         pfw_pipe_forget(scan->input->pipe);
     return chunk->failure.code == PFW_OK ? PFW_OK : pfw_fail_as(err, &chunk->failure);

@@ -28,6 +28,7 @@ static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
     return (pfw_fact_source){
         .so_far = is_stored ? NULL : scan->context,
         .in_microseconds = is_stored && !scan->index.entry.report.context.has_other_units,
+        .counts_from_zero = is_stored && !scan->index.entry.report.context.has_base,
         .starts_are_plausible = linked->starts_are_plausible,
         .path = scan->input->file->path,
         .rank_in_name = pfw_rank_in_name(scan->input->file->path),

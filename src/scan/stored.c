@@ -109,7 +109,8 @@ static bool load_summary(pfw_file_scan *scan, const pfw_stored_chunk *chunk)
 /* Whether every ts is a number to which any plausible duration can be added. */
 static bool has_plausible_starts(pfw_file_scan *scan, const pfw_stored_chunk *chunk)
 {
-    if (scan->index.entry.report.context.has_other_units || !load_summary(scan, chunk))
+    const pfw_context_state *context = &scan->index.entry.report.context;
+    if (context->has_other_units || context->has_base || !load_summary(scan, chunk))
         return false;
     const pfw_field_summary *ts = pfw_summary_find(&scan->stored.summary, "", pfw_text_of("ts"));
     return ts && !(ts->flags & PFW_HAS_OTHERS) && ts->min >= 0 &&
@@ -124,6 +125,7 @@ static pfw_status prune(pfw_file_scan *scan, pfw_worker *worker, const pfw_store
     if (!load_summary(scan, chunk))
         return PFW_OK;
     s->pruner.in_microseconds = !scan->index.entry.report.context.has_other_units;
+    s->pruner.has_base = scan->index.entry.report.context.has_base;
     *verdict = pfw_prune(&s->pruner, query, &s->summary);
     /* Names cost the file's context, so they wait until the rest has not sufficed. */
     if (verdict->why || s->knows_names || !pfw_prunes_by_name(query) || chunk_count(scan) == 1)

@@ -106,6 +106,9 @@ static pfw_status tell_of_copies(pfw_trace *trace, pfw_error *err)
     tell_remark(trace, PFW_DIFFERING_TWIN, PFW_WARNING,
                 "it differs from the .gz of the same name, so both are read; if they are of one "
                 "run, its events count twice, so name only one");
+    if (list->other_json)
+        pfw_say(trace, PFW_NOTE, "passed over %zu JSON file%s with no Chrome trace, such as %s",
+                list->other_json, pfw_plural(list->other_json), list->first_other_json);
     if (list->broken_links)
         pfw_say(trace, PFW_WARNING,
                 "cannot follow %zu link%s, such as %s; any traces behind them are missing",

@@ -44,7 +44,7 @@ static void read_chunk(pfw_chunk *chunk, pfw_buf *rendered, parse_result *result
     for (uint32_t row = 0; row < chunk->rows; row++) {
         const pfw_shape *shape = pfw_row_shape(chunk, row);
         pfw_buf *findings = &result->findings;
-        if (shape->kind != PFW_ROW_FRAMING)
+        if (shape->kind != PFW_ROW_FRAMING && !pfw_shape_is_wrapper(shape))
             pfw_buf_printf(findings, "%d at %zu ", shape->kind, rendered->size + shape->start);
         pfw_render_row(chunk, row, rendered);
         result->rows_with_slots += shape->slot_count > 0;
@@ -53,7 +53,7 @@ static void read_chunk(pfw_chunk *chunk, pfw_buf *rendered, parse_result *result
             pfw_render_record(chunk, row, findings);
             check_values(chunk, row, (pfw_text){findings->data + before, findings->size - before});
         }
-        if (shape->kind != PFW_ROW_FRAMING)
+        if (shape->kind != PFW_ROW_FRAMING && !pfw_shape_is_wrapper(shape))
             pfw_buf_char(findings, '\n');
     }
     pfw_position extent = pfw_chunk_extent(chunk);

@@ -51,19 +51,15 @@ class TraceEvent:
     def _extra_keys(self) -> dict[str, Any]:
         return {}
 
-    def _to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
-        """The event in the Trace Event Format, with its time in the given unit."""
+    @property
+    def tef(self) -> dict[str, Any]:
+        """The event in the Trace Event Format, whose times are microseconds."""
         found = {
             key: getattr(self, key) for key in ("name", "ts", "pid", "tid") if hasattr(self, key)
         }
         if "ts" in found:
-            found["ts"] *= per_millisecond
+            found["ts"] *= 1e3
         return found | {"args": dict(self.args)} | self._extra_keys() | {"ph": self._phase}
-
-    @property
-    def tef(self) -> dict[str, Any]:
-        """The same, in microseconds."""
-        return self._to_tef()
 
     def __repr__(self) -> str:
         time = f"[{self.ts} ms]: " if hasattr(self, "ts") else ""
@@ -94,8 +90,10 @@ class TraceEventInstant(TraceEvent):
 
     _phase, _short_name = "i", "I"
 
-    def _to_tef(self, per_millisecond: float = 1e3) -> dict[str, Any]:
-        return super()._to_tef(per_millisecond) | {"s": "g"}
+    @property
+    def tef(self) -> dict[str, Any]:
+        """The event in the Trace Event Format, whose times are microseconds."""
+        return super().tef | {"s": "g"}
 
 
 class TraceEventCounter(TraceEvent):
@@ -208,8 +206,10 @@ class Trace:
     def add_flow(self, name: str, src: TraceEvent, dest: TraceEvent) -> None:
         """Add an arrow. Its head lies just before dest, so that viewers bind it to that span."""
         flow_id = self.flow_ids.setdefault(name, len(self.flow_ids))
-        self.add_event(TraceEventFlowStart(name, src.ts, src.pid, src.tid, flow_id))
-        self.add_event(TraceEventFlowEnd(name, dest.ts - 1e-9, dest.pid, dest.tid, flow_id))
+        tail = TraceEventFlowStart(name, src.ts, src.pid, src.tid, flow_id)
+        head = TraceEventFlowEnd(name, dest.ts - 1e-9, dest.pid, dest.tid, flow_id)
+        tail.host, head.host = src.host, dest.host
+        self.add_events([tail, head])
 
     def to_tef_json(self, file_like: IO[str] | None = None) -> dict[str, Any] | None:
         """Return the trace in the Trace Event Format, or write it to file_like."""

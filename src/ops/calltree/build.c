@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "ops/calltree/labels.h"
 #include "ops/calltree/tree.h"
 
 #define MEMBER(name) PFW_MEMBER(pfw_tree_write_options, name)
@@ -44,7 +45,7 @@ typedef struct {
     pfw_tree *tree;
     target *targets;
     size_t count;
-    bool keeps_lanes, with_args, with_bytes;
+    bool keeps_lanes, with_args, with_bytes, with_labels;
 } builder;
 
 static bool merges(const target *t)
@@ -98,6 +99,8 @@ static pfw_status build(builder *b, pfw_trace *trace, const pfw_filter *filter, 
         st = pfw_trace_add_output(trace, b->targets[i].writer.output.path, err);
     for (size_t i = 0; st == PFW_OK && i < b->count; i++)
         st = pfw_writer_open_for(&b->targets[i].writer, trace, err);
+    if (st == PFW_OK && b->with_labels)
+        st = pfw_read_labels(trace, &b->tree->labels, err);
     if (st == PFW_OK)
         st = pfw_scan_spans(trace, &plan, &consumer, err);
     pfw_plan_free(&plan);
@@ -285,6 +288,7 @@ pfw_status pfw_call_tree(pfw_trace *trace, const pfw_filter *filter, const pfw_t
         st = set_up(t, targets[i].options, targets[i].output, err);
         b.keeps_lanes |= t->options.layout >= PFW_TREE_TEXT;
         b.with_args |= t->options.layout >= PFW_TREE_CHROME;
+        b.with_labels |= t->options.layout == PFW_TREE_CHROME;
         b.with_bytes |=
             t->options.layout == PFW_TREE_MERGED || t->options.layout >= PFW_TREE_BINARY;
     }

@@ -5,7 +5,9 @@
 
 #include "chunk/datum.h"
 #include "event/times.h"
+#include "ops/calltree/labels.h"
 #include "ops/calltree/tree.h"
+#include "output/chrome_processes.h"
 #include "output/grid.h"
 #include "json/writer.h"
 
@@ -84,17 +86,25 @@ static void copy_arg(void *state, const pfw_tree_arg *arg)
         pfw_text_value(arg->type == PFW_ARG_STRING ? PFW_STRING : PFW_NESTED, text), copier->out);
 }
 
+static pfw_value or_zero(pfw_value id)
+{
+    return pfw_value_exists(id) ? id : pfw_fixed_value(0, 0);
+}
+
+static void put_ids(const pfw_thread *thread, pfw_buf *out)
+{
+    pfw_json_put_value(out, "pid", or_zero(thread->pid));
+    pfw_json_put_value(out, "tid", or_zero(thread->tid));
+}
+
 static void put_event(const pfw_tree *tree, const pfw_lane *lane, const pfw_call *call,
                       pfw_buf work[2], pfw_buf *out)
 {
-    pfw_buf_string(out, ",\n{");
+    pfw_buf_char(out, '{');
     pfw_json_put_count(out, "id", lane->first_id + (uint64_t)(call - lane->calls));
     pfw_json_put_value(out, "name", pfw_text_value(PFW_STRING, pfw_tree_name(tree, call->name)));
     pfw_json_put_value(out, "cat", pfw_text_value(PFW_STRING, pfw_tree_name(tree, call->cat)));
-    pfw_json_put_value(
-        out, "pid", pfw_value_exists(lane->thread.pid) ? lane->thread.pid : pfw_fixed_value(0, 0));
-    pfw_json_put_value(
-        out, "tid", pfw_value_exists(lane->thread.tid) ? lane->thread.tid : pfw_fixed_value(0, 0));
+    put_ids(&lane->thread, out);
     pfw_json_put_value(out, "ts", pfw_time_value(call->start));
     pfw_json_put_value(out, "dur", pfw_time_value(call->duration));
     pfw_buf_string(out, ",\"ph\":\"X\",\"args\":{");
@@ -126,27 +136,94 @@ static void put_header(const pfw_tree *tree, pfw_buf *out)
                    record, date, record);
 }
 
+typedef struct {
+    const pfw_tree *tree;
+    pfw_chrome_processes processes;
+    pfw_buf line, key, work[2];
+} chrome_tree;
+
+static void write_record(void *writer, pfw_text record)
+{
+    pfw_write(writer, pfw_text_of(",\n"));
+    pfw_write(writer, record);
+}
+
+static pfw_value label_of(chrome_tree *c, pfw_label_kind kind, const pfw_thread *thread)
+{
+    return pfw_find_label(&c->tree->labels, kind, thread, &c->key);
+}
+
+/* Begins the line anew. */
+static void put_tag(chrome_tree *c, pfw_tag_kind kind, const pfw_thread *thread)
+{
+    pfw_process_tag tag = {thread->host, or_zero(thread->pid), label_of(c, PFW_LABEL_RANK, thread),
+                           label_of(c, PFW_LABEL_PROGRAM, thread)};
+    c->line.size = 0;
+    pfw_put_tag(kind, &tag, &c->line);
+}
+
+static void write_line(chrome_tree *c, pfw_writer *writer)
+{
+    if (!c->line.failed)
+        pfw_chrome_write(&c->processes, pfw_buf_view(&c->line));
+    if ((c->line.failed || c->key.failed || c->processes.failed) && writer->failure.code == PFW_OK)
+        (void)pfw_fail_memory(&writer->failure);
+}
+
+static void write_name(chrome_tree *c, pfw_label_kind kind, const pfw_thread *thread,
+                       pfw_writer *writer)
+{
+    pfw_value name = label_of(c, kind, thread);
+    if (!pfw_value_exists(name))
+        return;
+    bool is_thread = kind == PFW_LABEL_THREAD;
+    put_tag(c, is_thread ? PFW_TAG_METADATA : PFW_TAG_PROCESS_NAME, thread);
+    pfw_buf_printf(&c->line, "{\"name\":\"%s_name\"", is_thread ? "thread" : "process");
+    put_ids(thread, &c->line);
+    pfw_buf_string(&c->line, ",\"ph\":\"M\",\"args\":{");
+    pfw_json_put_value(&c->line, "name", name);
+    pfw_buf_string(&c->line, "}}");
+    write_line(c, writer);
+}
+
 void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer *writer,
                            const pfw_stop *stop)
 {
-    pfw_buf out = {0}, work[2] = {{0}};
+    chrome_tree c = {
+        .tree = tree,
+        .processes = {.write = write_record, .state = writer, .additions = PFW_ADD_NAMES}};
     pfw_copy_kind kind = {.command = "call-tree", .options = max_depth, .is_filtered = true};
+    writer->is_chrome = true;
     if (!tree->was_loaded) /* its own first record stands for the mark of a copy */
         (void)pfw_writer_read_ancestry(writer, tree->sources, kind);
-    put_header(tree, &out);
+    put_header(tree, &c.line);
+    pfw_write_buf(writer, &c.line);
     for (size_t i = 0; i < pfw_lane_count(tree); i++) {
         const pfw_lane *lane = pfw_lane_load(tree, i, writer);
+        put_tag(&c, PFW_TAG_EVENT, &lane->thread);
+        size_t tag_size = c.line.size;
         for (uint32_t k = 0; k < lane->count && pfw_writer_goes_on(writer, stop); k++) {
-            if (is_shown(&lane->calls[k], max_depth))
-                put_event(tree, lane, &lane->calls[k], work, &out);
-            pfw_write_buf(writer, &out);
+            if (!is_shown(&lane->calls[k], max_depth))
+                continue;
+            c.line.size = tag_size;
+            put_event(tree, lane, &lane->calls[k], c.work, &c.line);
+            write_line(&c, writer);
         }
     }
-    pfw_write_buf(writer, &out);
+    for (size_t i = 0; i < pfw_lane_count(tree); i++) {
+        const pfw_thread *thread = &pfw_lane_at(tree, i)->thread;
+        if (i == 0 || pfw_process_order(&pfw_lane_at(tree, i - 1)->thread, thread) != 0)
+            write_name(&c, PFW_LABEL_PROCESS, thread, writer);
+        write_name(&c, PFW_LABEL_THREAD, thread, writer);
+    }
+    pfw_chrome_write_names(&c.processes);
+    c.line.size = 0;
+    c.line.failed |= c.processes.failed || c.key.failed;
     pfw_end_trace(writer, &tree->losses, ",\n", "");
-    pfw_buf_string(&out, "\n]\n");
-    pfw_write_buf(writer, &out);
-    pfw_buf_free(&out);
-    pfw_buf_free(&work[0]);
-    pfw_buf_free(&work[1]);
+    pfw_buf_string(&c.line, "\n]\n");
+    pfw_write_buf(writer, &c.line);
+    pfw_chrome_processes_free(&c.processes);
+    pfw_buf *working[] = {&c.line, &c.key, &c.work[0], &c.work[1]};
+    for (size_t i = 0; i < PFW_COUNT(working); i++)
+        pfw_buf_free(working[i]);
 }

@@ -29,6 +29,7 @@ void pfw_tree_free(pfw_tree *tree)
     }
     pfw_buf_free(&tree->lanes);
     pfw_buf_free(&tree->figures.levels);
+    pfw_map_free(&tree->labels);
     pfw_dictionary_free(&tree->dictionary);
     pfw_arena_free(&tree->arena);
     free(tree);

@@ -58,6 +58,7 @@ struct pfw_tree {
     double *time_per_level;
     pfw_arena arena;
     pfw_sources sources; /* the traces, or the saved tree that it was loaded from */
+    pfw_map labels;      /* see labels.h; empty unless it was built to be written as Chrome JSON */
     bool was_loaded;
     pfw_losses losses;
     char losses_text[PFW_LOSSES_TEXT];

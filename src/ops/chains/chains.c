@@ -110,19 +110,59 @@ static void describe(const finder *f, const pfw_chain *chain, pfw_value values[C
     values[BYTES] = cells[1].value;
 }
 
-/* Each sequence gets a lane of its own, since the chains of two may overlap. */
+/* Leaves the record open. */
+static void begin_chrome(finder *f, pfw_value name, char phase)
+{
+    pfw_buf_char(&f->line, '{');
+    pfw_json_put_value(&f->line, "name", name);
+    pfw_buf_printf(&f->line, ",\"cat\":\"%s\",\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRIu64,
+                   phase == 'M' ? "__metadata" : "chain", phase, f->options.chain_pid,
+                   f->lanes - 1);
+}
+
+/* The process is named after the chains, and a lane after its first chain's thread. */
+static void name_lane(finder *f, const pfw_value values[COLUMNS])
+{
+    pfw_buf *out = &f->line;
+    if (f->lanes == 1) {
+        begin_chrome(f, pfw_text_value(PFW_STRING, pfw_text_of("process_name")), 'M');
+        pfw_json_key(out, "args");
+        pfw_write_object(columns, values, 1, out);
+        pfw_buf_string(out, "}\n");
+    }
+    if (f->options.scope == PFW_CHAIN_ALL)
+        return;
+    begin_chrome(f, pfw_text_value(PFW_STRING, pfw_text_of("thread_name")), 'M');
+    pfw_buf_string(out, ",\"args\":{\"name\":\"");
+    const char *separator = "";
+    for (size_t i = HOST; i <= (f->options.scope == PFW_CHAIN_THREAD ? TID : PID); i++) {
+        char room[PFW_NUMBER_TEXT];
+        if (!pfw_value_exists(values[i]))
+            continue;
+        pfw_buf_printf(out, "%s%s ", separator, columns[i].data);
+        pfw_json_escape(out, pfw_value_text(values[i], room));
+        separator = ", ";
+    }
+    pfw_buf_string(out, "\"}}\n");
+}
+
+/* Each sequence gets a lane of its own, since the chains of two may overlap. Perfetto puts an E
+ * before a B of the same time, so a chain of no length is an X. */
 static void put_chrome(finder *f, const pfw_chain *chain, const pfw_value values[COLUMNS])
 {
     pfw_buf *out = &f->line;
-    f->lanes += !f->lane_is_named;
+    if (!f->lane_is_named) {
+        f->lanes++;
+        name_lane(f, values);
+    }
     f->lane_is_named = true;
-    for (int is_end = 0; is_end <= 1; is_end++) {
-        pfw_buf_char(out, '{');
-        pfw_json_put_value(out, "name", values[NAME]);
-        pfw_buf_printf(out, ",\"cat\":\"chain\",\"ph\":\"%c\",\"pid\":%" PRId64 ",\"tid\":%" PRIu64,
-                       "BE"[is_end], f->options.chain_pid, f->lanes - 1);
+    for (const char *phase = duration_of(chain) ? "BE" : "X"; *phase; phase++) {
+        bool is_end = *phase == 'E';
+        begin_chrome(f, values[NAME], *phase);
         pfw_json_put_value(out, "ts",
                            pfw_time_value(is_end ? chain->last.time : chain->first.time));
+        if (*phase == 'X')
+            pfw_json_put_count(out, "dur", 0);
         pfw_json_key(out, "args");
         pfw_write_object(columns + HOST, values + HOST, is_end ? 0 : COLUMNS - HOST, out);
         pfw_buf_string(out, "}\n");

@@ -92,6 +92,8 @@ static bool is_written(const pfw_viewer *viewer, pfw_role role)
 static void add_metadata(liner *l, uint32_t row, pfw_role role)
 {
     bool defines = pfw_role_defines_hash(role);
+    if (l->chrome && pfw_chrome_omits(l->events, row))
+        return;
     if (role != PFW_ROLE_HOST)
         mark_needs(l, row);
     if (defines)
@@ -156,7 +158,7 @@ static bool bind_chunk(liner *l, const pfw_selected_chunk *selected)
     l->fields = pfw_watch_bind(&viewer->field_watch, selected);
     l->values = pfw_chunk_alloc(l->events->chunk, viewer->fields.count * sizeof *l->values);
     if (pfw_viewer_retypes(viewer))
-        l->chrome = pfw_chrome_plan(l->events);
+        l->chrome = pfw_chrome_plan(l->events, false);
     if (viewer->with_metadata)
         l->uses = pfw_events_hash_uses(l->events);
     return l->events->chunk->failure.code == PFW_OK;

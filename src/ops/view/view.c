@@ -261,7 +261,8 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .range = viewer->plan.part,
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
-                 (viewer->batcher || pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
+                 (viewer->batcher ? PFW_NEED_TIMES : 0) |
+                 (pfw_viewer_retypes(viewer) ? PFW_CHROME_NEEDS : 0),
         .tuning.small_blocks = true,
         .ordered = !options->unordered,
         .tuning.low_latency = options->stream,
@@ -274,6 +275,8 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
     };
     PFW_TRY(pfw_writer_open(&viewer->writer, trace, err));
     PFW_TRY(begin_file(viewer, trace, err));
+    if (viewer->with_metadata)
+        viewer->rows.processes.additions = viewer->style.trace ? PFW_ADD_ORIGINS : PFW_ADD_FACTS;
     if (viewer->style.trace) {
         consumer.needs |= PFW_LINE_NEEDS;
         consumer.add = pfw_view_add_lines;

@@ -40,7 +40,9 @@ static void add_member(pfw_column_resolver *l, const pfw_shape *shape, const pfw
             nested ? l->choice->normalize && !pfw_path_is_hash(name) : pfw_path_is_numeric(name),
         .is_time = pfw_path_is_time(name),
     };
-    if (source.is_time)
+    if (pfw_text_is(name, "ts"))
+        source.value = pfw_bind_start_time(l->events, shape, source.value);
+    else if (source.is_time)
         source.value = pfw_bind_microseconds(l->events, shape, source.value);
     else if (source.value.type == PFW_BOUND_CONSTANT && pfw_text_is(name, "ph"))
         source.value.value = pfw_phase_letter(source.value.value);

@@ -88,8 +88,9 @@ static pfw_status pack_definition(pfw_batcher *b, pfw_text record, pfw_buf *out,
                       (pfw_text){b->record.data + PFW_TEXT_PADDING, record.size + 1}, true, &parsed,
                       err));
     pfw_chunk *chunk = parsed.chunks;
-    pfw_events events = {
-        .chunk = chunk, .roles = pfw_chunk_roles(chunk), .facts.in_microseconds = true};
+    pfw_events events = {.chunk = chunk,
+                         .roles = pfw_chunk_roles(chunk),
+                         .facts = {.in_microseconds = true, .counts_from_zero = true}};
     pfw_row_packer packer = {
         b->schema, {.choice = &(pfw_column_choice){0}, .events = &events}, NULL};
     if (events.roles && *events.roles == PFW_ROLE_NONE)
