@@ -478,7 +478,14 @@ bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *role
 
 void pfw_context_complete(pfw_context *context)
 {
+    pthread_mutex_lock(&context->lock);
+    uint64_t *least = &context->state.least_base;
+    for (size_t i = 0; i < PFW_LENGTH(&context->wrappers, pfw_wrapper); i++) {
+        uint64_t base = (uint64_t)PFW_ITEMS(&context->wrappers, pfw_wrapper)[i].base_ns;
+        *least = i ? PFW_MIN(*least, base) : base;
+    }
     context->complete = true;
+    pthread_mutex_unlock(&context->lock);
 }
 
 /* Files may give one host in different ways, so a rank is also filed under its name. */

@@ -72,6 +72,7 @@ typedef struct {
     bool has_wrapper;     /* around traceEvents */
     bool has_base;        /* some ts counts from another time than 0 */
     bool awaits_base;     /* some events came before their wrapper had given that time */
+    uint64_t least_base;  /* of its wrappers, in nanoseconds, once it is complete */
     uint64_t world_size;  /* the largest that a wrapper gave; 0 if unknown */
     /* 1 + the row from which it is a copy of other traces, and so states every fact before
      * its use; 0 if there is none. */

@@ -163,6 +163,13 @@ static pfw_value sum_of(pfw_chunk *chunk, pfw_value a, pfw_value b)
     return pfw_chunk_keep(chunk, PFW_NUMBER, &text);
 }
 
+pfw_value pfw_time_since(pfw_chunk *chunk, pfw_value time, int64_t base_ns)
+{
+    pfw_value since =
+        base_ns ? sum_of(chunk, pfw_value_as_number(time), pfw_time_value(-base_ns)) : time;
+    return pfw_value_exists(since) ? since : time;
+}
+
 bool pfw_events_count_from_zero(pfw_events *events)
 {
     if (events->facts.counts_from_zero)

@@ -23,6 +23,9 @@ pfw_binding pfw_bind_end_time(pfw_events *events, const pfw_shape *shape);
  * before the point or 18 after it. */
 bool pfw_add_times(pfw_value a, pfw_value b, pfw_buf *sum);
 
+/* A time in microseconds, counted from a base. What is no number stays as it is. */
+pfw_value pfw_time_since(pfw_chunk *chunk, pfw_value time, int64_t base_ns);
+
 /* Ten years, in microseconds. A longer `dur` is a fault of the clock. */
 #define PFW_LONGEST_DURATION 315576000000000
 

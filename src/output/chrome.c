@@ -1,11 +1,45 @@
 #include "output/chrome.h"
 
+#include <inttypes.h>
+
 #include "event/names.h"
 #include "event/times.h"
 #include "output/chrome_counters.h"
 #include "output/chrome_processes.h"
 
-typedef enum { TO_NUMBER, TO_PHASE, TO_US, TO_ARGS, TO_NAME } edit_type;
+static pfw_status lower_base(void *state, const pfw_file_end *end, pfw_error *err)
+{
+    (void)err;
+    uint64_t *least = state;
+    if (end->report->events)
+        *least = PFW_MIN(*least, end->report->context.least_base);
+    return PFW_OK;
+}
+
+pfw_status pfw_choose_chrome_base(pfw_trace *trace, int64_t *base_ns, pfw_error *err)
+{
+    *base_ns = 0;
+    for (size_t i = 0; i < trace->input_count; i++)
+        if (pfw_has_trace_name(pfw_text_of(trace->inputs[i].file->path)) ||
+            trace->inputs[i].file->is_pipe)
+            return PFW_OK;
+    uint64_t least = UINT64_MAX;
+    pfw_consumer consumer = {
+        .quiet = true, .keep_input = true, .end_file = lower_base, .state = &least};
+    PFW_TRY(pfw_scan(trace, &consumer, NULL, err));
+    *base_ns = least <= INT64_MAX ? (int64_t)least : 0;
+    return PFW_OK;
+}
+
+void pfw_begin_chrome(int64_t base_ns, pfw_buf *out)
+{
+    pfw_buf_char(out, '{');
+    if (base_ns)
+        pfw_buf_printf(out, "\"baseTimeNanoseconds\":%" PRId64 ",", base_ns);
+    pfw_buf_string(out, "\"traceEvents\":[");
+}
+
+typedef enum { TO_NUMBER, TO_START, TO_FLOW_ID, TO_PHASE, TO_US, TO_ARGS, TO_NAME } edit_type;
 
 typedef struct {
     const pfw_member *member;
@@ -21,7 +55,8 @@ static const struct {
     {"ph", TO_PHASE},
     {"pid", TO_NUMBER},
     {"tid", TO_NUMBER},
-    {"ts", TO_NUMBER},
+    {"ts", TO_START},
+    {"id", TO_FLOW_ID},
     {"dur", TO_NUMBER},
     {"args", TO_ARGS},
     {"args.dur", TO_NUMBER},
@@ -44,10 +79,11 @@ typedef struct {
 struct pfw_chrome_edits {
     pfw_events *events;
     bool is_copy;
+    int64_t base_ns;
     shape_edits shapes[];
 };
 
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy)
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy, int64_t base_ns)
 {
     size_t size = sizeof(pfw_chrome_edits) + events->chunk->shape_count * sizeof(shape_edits);
     pfw_chrome_edits *edits = pfw_chunk_alloc(events->chunk, size);
@@ -55,6 +91,7 @@ pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy)
         memset(edits, 0, size);
         edits->events = events;
         edits->is_copy = is_copy;
+        edits->base_ns = base_ns;
     }
     return edits;
 }
@@ -70,11 +107,42 @@ static bool is_among(pfw_value value, const char *words)
     return pfw_text_among(pfw_value_text(value, room), words);
 }
 
-/* Binds the value that an edit depends on. False if the shape needs no such edit. */
-static bool bind_edit(pfw_events *events, const pfw_shape *shape, pfw_role role, const char *path,
-                      edit *e)
+typedef struct {
+    pfw_chunk *chunk;
+    pfw_binding id, cat, rank;
+} flow_state;
+
+/* Each of Kineto's ranks numbers its flows alike, and a viewer would join those of two. So the rank
+ * goes in the upper half of the id. */
+static pfw_value compute_flow_id(void *state, uint32_t row)
 {
+    const flow_state *s = state;
+    int64_t id, rank;
+    if (!is_among(pfw_binding_get(&s->cat, s->chunk, row),
+                  "ac2g fwdbwd async_gpu async_cpu_to_gpu forward_backward") ||
+        !pfw_value_as_integer(pfw_binding_get(&s->id, s->chunk, row), &id) ||
+        !pfw_value_as_integer(pfw_binding_get(&s->rank, s->chunk, row), &rank) || id < 0 ||
+        id > UINT32_MAX || rank <= 0 || rank > INT32_MAX)
+        return PFW_NO_VALUE;
+    return pfw_fixed_value(rank << 32 | id, 0);
+}
+
+/* Binds the value that an edit depends on. False if the shape needs no such edit. */
+static bool bind_edit(const pfw_chrome_edits *edits, const pfw_shape *shape, pfw_role role,
+                      const char *path, edit *e)
+{
+    pfw_events *events = edits->events;
     pfw_text name = pfw_text_of(path);
+    if (e->type == TO_FLOW_ID) {
+        char phase = pfw_shape_phase(events->chunk, shape);
+        if (phase != 's' && phase != 't' && phase != 'f')
+            return false;
+        flow_state state = {events->chunk, pfw_bind_path(events->chunk, shape, "id"),
+                            pfw_bind_path(events->chunk, shape, "cat"),
+                            pfw_bind_rank_in_file(events, shape)};
+        e->value = pfw_bind_function(events->chunk, compute_flow_id, &state, sizeof state);
+        return true;
+    }
     if (e->type == TO_US) {
         bool is_setting = pfw_text_is(name, "args.value");
         e->value = is_setting
@@ -95,17 +163,18 @@ static bool bind_edit(pfw_events *events, const pfw_shape *shape, pfw_role role,
         return e->member->type == PFW_JSON_NUMBER;
     return (e->member->type == PFW_JSON_STRING && pfw_path_is_numeric(name)) ||
            (pfw_path_is_time(name) && !pfw_events_in_microseconds(events)) ||
-           (pfw_text_is(name, "ts") && !pfw_events_count_from_zero(events));
+           (e->type == TO_START && (edits->base_ns || !pfw_events_count_from_zero(events)));
 }
 
-static void plan_shape(pfw_events *events, uint32_t row, shape_edits *plan)
+static void plan_shape(const pfw_chrome_edits *edits, uint32_t row, shape_edits *plan)
 {
+    pfw_events *events = edits->events;
     const pfw_shape *shape = pfw_row_shape(events->chunk, row);
     plan->planned = true;
     plan->edits = pfw_chunk_alloc(events->chunk, PFW_COUNT(editable) * sizeof(edit));
     for (size_t i = 0; plan->edits && i < PFW_COUNT(editable); i++) {
         edit e = {.member = pfw_shape_find(shape, editable[i].path), .type = editable[i].type};
-        if (!e.member || !bind_edit(events, shape, pfw_row_role(events, row), editable[i].path, &e))
+        if (!e.member || !bind_edit(edits, shape, pfw_row_role(events, row), editable[i].path, &e))
             continue;
         plan->has_args |= e.type == TO_ARGS;
         size_t at = plan->count++;
@@ -138,7 +207,8 @@ static pfw_value new_value(const pfw_chrome_edits *edits, uint32_t row, const ed
         return value;
     if (e->type == TO_PHASE)
         return viewer_phase(value);
-    return pfw_value_as_number(value);
+    return pfw_time_since(edits->events->chunk, pfw_value_as_number(value),
+                          e->type == TO_START ? edits->base_ns : 0);
 }
 
 static void plan_tag(const pfw_chrome_edits *edits, uint32_t row, shape_edits *plan)
@@ -203,7 +273,7 @@ void pfw_chrome_record(pfw_chrome_edits *edits, uint32_t row, const pfw_text *ar
     pfw_chunk *chunk = edits->events->chunk;
     shape_edits *plan = &edits->shapes[chunk->shape_of[row]];
     if (!plan->planned) {
-        plan_shape(edits->events, row, plan);
+        plan_shape(edits, row, plan);
         plan_tag(edits, row, plan);
     }
     put_tag(edits, plan, row, out);

@@ -7,12 +7,20 @@
 #ifndef PFW_OUTPUT_CHROME_H
 #define PFW_OUTPUT_CHROME_H
 
-#include "event/events.h"
+#include "scan/scan.h"
+
+/* Viewers read a ts as a double, which holds a date only to a quarter of a microsecond, and then
+ * drop the spans that seem to overlap. So if all inputs have a base time, the output counts from
+ * the earliest; else *base_ns is 0. This takes a pass, unless one is named like a DFTracer file. */
+pfw_status pfw_choose_chrome_base(pfw_trace *trace, int64_t *base_ns, pfw_error *err);
+
+/* Appends all that comes before the first record. */
+void pfw_begin_chrome(int64_t base_ns, pfw_buf *out);
 
 /* The changes that each shape of a chunk needs; NULL after a failure. A copy also gets the ranks
  * that only other files give. */
 typedef struct pfw_chrome_edits pfw_chrome_edits;
-pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy);
+pfw_chrome_edits *pfw_chrome_plan(pfw_events *events, bool is_copy, int64_t base_ns);
 
 enum { PFW_CHROME_NEEDS = PFW_NEED_FACTS | PFW_NEED_TIMES };
 

@@ -411,7 +411,8 @@ pfw_line_batch *pfw_add_chosen_lines(const pfw_line_style *style,
                 .line_batch = pfw_line_batch_of(buffer),
                 .uses = pfw_events_hash_uses(selected->events)};
     shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
-    pfw_chrome_edits *chrome = style->as_chrome ? pfw_chrome_plan(selected->events, true) : NULL;
+    pfw_chrome_edits *chrome =
+        style->as_chrome ? pfw_chrome_plan(selected->events, true, style->base_ns) : NULL;
     if (!l.line_batch || !l.uses || !memos || (style->as_chrome && !chrome))
         return NULL;
     state_source(&l, style->trace->inputs[selected->input].file);

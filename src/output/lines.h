@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     const pfw_trace *trace;
     bool as_chrome, with_times, with_digest;
+    int64_t base_ns; /* of Chrome JSON */
 } pfw_line_style;
 
 enum { PFW_LINE_NEEDS = PFW_NEED_RECORDS | PFW_NEED_TIMES };

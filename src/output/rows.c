@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "output/chrome.h"
 #include "json/writer.h"
 
 enum { SIZING_LINES = 1000, WIDEST_PADDED = 100 };
@@ -197,8 +198,10 @@ static void begin(pfw_rows *rows)
         pfw_write_buf(rows->writer, &rows->held);
     else if (format_of(rows) == PFW_FORMAT_JSON)
         pfw_write(rows->writer, pfw_text_of("["));
-    else if (format_of(rows) == PFW_FORMAT_CHROME)
-        pfw_write(rows->writer, pfw_text_of("{\"traceEvents\":["));
+    if (format_of(rows) == PFW_FORMAT_CHROME) {
+        pfw_begin_chrome(rows->base_ns, &rows->held);
+        pfw_write_buf(rows->writer, &rows->held);
+    }
 }
 
 static bool is_array(const pfw_rows *rows)

@@ -17,6 +17,7 @@ typedef struct {
     const bool *is_quantity; /* by column: text that a table aligns like numbers; may be NULL */
 
     pfw_chrome_processes processes; /* of Chrome JSON; the caller may set its additions */
+    int64_t base_ns;                /* and the time from which its ts counts */
 
     bool begun;
     /* A table sizes its columns by its first lines, and holds those until then. */

@@ -1,6 +1,7 @@
 /* merge.c - pfw_merge. */
 #include "base/options.h"
 #include "base/spill.h"
+#include "output/chrome.h"
 #include "output/writer.h"
 #include "reshape/copy.h"
 
@@ -114,7 +115,11 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
         return pfw_fail(err, PFW_EINVAL, "the output must be the path of a file");
     PFW_TRY(pfw_check_output_name(path, err));
     PFW_TRY(choose_inputs(m, path, err));
-    pfw_copy copy = {.style = {.as_chrome = as_chrome, .with_times = m->options.sort},
+    if (as_chrome)
+        PFW_TRY(pfw_choose_chrome_base(m->trace, &m->writer.base_ns, err));
+    pfw_copy copy = {.style = {.as_chrome = as_chrome,
+                               .base_ns = m->writer.base_ns,
+                               .with_times = m->options.sort},
                      .set = &m->set,
                      .write = m->options.sort ? spill_lines : write_lines,
                      .state = m};

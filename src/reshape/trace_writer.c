@@ -1,5 +1,7 @@
 #include "reshape/trace_writer.h"
 
+#include "output/chrome.h"
+
 enum { MEMBER_BYTES = 1 << 20 };
 
 static const char *before_record(const pfw_trace_writer *writer)
@@ -49,7 +51,9 @@ pfw_status pfw_trace_writer_open(pfw_trace_writer *writer, const char *name, pfw
         (pfw_chrome_processes){.write = add_record, .state = writer, .additions = PFW_ADD_ORIGINS};
     writer->part = ++set->parts;
     writer->events = writer->bytes = writer->inputs.size = 0;
-    pfw_buf_string(&writer->pending, writer->as_chrome ? "{\"traceEvents\":[\n" : "[\n");
+    if (writer->as_chrome)
+        pfw_begin_chrome(writer->base_ns, &writer->pending);
+    pfw_buf_string(&writer->pending, writer->as_chrome ? "\n" : "[\n");
     pfw_put_copy_mark(&set->ancestry, writer->part, &writer->pending);
     pfw_buf_string(&writer->pending, after_record(writer));
     writer->lines = 2;

@@ -17,10 +17,11 @@ typedef struct {
     bool mixes_inputs;        /* so `input` means nothing */
 } pfw_writer_set;
 
-/* Starts zeroed, with the first three members set. */
+/* Starts zeroed, with the first four members set. */
 typedef struct {
     pfw_writer_set *set;
     bool gzip, as_chrome;
+    int64_t base_ns; /* of Chrome JSON */
 
     const pfw_uncommitted *file;   /* NULL unless one is open */
     uint64_t lines, events, bytes; /* of that file, or of the last; the first line is "[" */

@@ -5,6 +5,7 @@ import random
 from collections import Counter, defaultdict
 
 import pytest
+from support.chrome import chrome_pids
 from support.reader import notes, warnings
 from support.records import Num, event, lines, loads
 from support.spans import nodes_of, random_records, spread, threads_of
@@ -18,12 +19,24 @@ def chrome_nodes(text):
             *(e["args"]["level"], e["args"].get("parent_id", 0), e["args"]["self_us"]),
         )
         for e in loads(text)[2:]
+        if e["ph"] != "M"
     ]
 
 
 def expected_nodes(nodes):
+    nodes = list(nodes)
+    pids = chrome_pids([thread[:2] for thread, *_ in nodes])
     return [
-        (thread, i + 1, s.name, s.start, s.end - s.start, level, parent, s.self_time)
+        (
+            (thread[0], pids[i], thread[2]),
+            i + 1,
+            s.name,
+            s.start,
+            s.end - s.start,
+            level,
+            parent,
+            s.self_time,
+        )
         for i, (thread, s, level, parent) in enumerate(nodes)
     ]
 
@@ -134,7 +147,7 @@ def test_the_upstream_name_writes_chrome_json(pfw, write, folder):
     tool = type(pfw)(pfw.path.with_name("dftracer_call_tree"))
     tool("run", "--gzip", cwd=folder)
     written = loads(gzip.decompress((folder / "run.pfw.gz").read_bytes()))
-    assert [record["ph"] for record in written] == [*"MM", *"X" * 6, *"MM"]
+    assert [record["ph"] for record in written] == [*"MM", *"X" * 6, *"MMMM"]
     assert "Total nodes: 6" in tool("run", "-r", "--no-save", "--analyze", cwd=folder).stdout
 
 
@@ -226,7 +239,9 @@ def test_depths_in_real_traces_equal_the_model(default_reader, corpus, name):
         (thread[2], s.name, s.start, level) for thread, s, level, _ in nodes_of(records)
     )
     result = default_reader.run("call-tree", path, "--format", "chrome")
-    found = loads(result.stdout)[2:]
+    found = [e for e in loads(result.stdout) if e["ph"] == "X"]
+    stated = {e["args"]["value"] for e in loads(result.stdout) if e["name"] == "CM"}
+    assert len(stated) == ("mi250" in path.name)  # which has a base time, and keeps it
     assert (
         Counter((str(e["tid"]), e["name"], e["ts"], e["args"]["level"]) for e in found) == expected
     )

@@ -94,7 +94,9 @@ def test_chrome_output_has_the_whole_trace_and_the_chains(default_reader, write,
         "traceEvents"
     ]
     assert events[:7] == list(map(loads, split_lines(FILES)))
-    assert [(e["ph"], e["pid"], e["ts"]) for e in events[7:]] == [
+    assert [(e["ph"], e["pid"], e.get("ts")) for e in events[7:]] == [
+        ("M", 77, None),
+        ("M", 77, None),
         ("B", 77, 10),
         ("E", 77, 21),
         ("B", 77, 30),

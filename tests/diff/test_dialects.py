@@ -247,7 +247,8 @@ def test_only_the_arrays_elements_are_records(reader, write, template, separator
     text = template.replace("#", event("decoy")).replace("~", "x" * 70_000)
     path = write(text.replace("@", separator.join([A, B, C])), "t.json")
     assert reader.view(path) == [A, B, C]
-    assert reader.column("ts", path) == [1, 2, 3]
+    base = 1_700_000_000_000_000 if "baseTimeNanoseconds" in template else 0
+    assert reader.column("ts", path) == [base + 1, base + 2, base + 3]
 
 
 @pytest.mark.parametrize("text", ["[]", "[", "[\n]", '{"traceEvents":[]}', '{"traceEvents":[{}]}'])

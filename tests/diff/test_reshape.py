@@ -92,7 +92,17 @@ def test_merge_for_perfetto(default_reader, random_case, folder):
         random_case[0]
     )
     assert not any(record.get("ph") in (1, 2, 3, 4) for record in records)
-    assert default_reader.rows(MEANING, out) == default_reader.rows(MEANING, random_case[0])
+    found, source = (default_reader.rows(MEANING, path) for path in (out, random_case[0]))
+    assert [(name, *rest) for name, _, *rest in found] == [
+        (name, *rest) for name, _, *rest in source
+    ]
+    # A pid stays or is a spare one, and stands for one process.
+    owners = {}
+    for (_, pid, *_), (_, own, _, _, _, host, rank, _) in zip(found, source, strict=True):
+        assert pid == own or pid >= 10_000_000
+        owners.setdefault(pid, set()).add((own, host, rank))
+    for processes in owners.values():
+        assert all(len(set(values) - {None}) <= 1 for values in zip(*processes, strict=True))
 
 
 def test_equal_pids_keep_their_hosts_ranks_and_units(reader, write, folder):

@@ -35,14 +35,19 @@ def test_saving_and_loading_changes_nothing(pfw, write, folder, ending, source):
 
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_stored_trees_of_version_1_open_whole(pfw, ending):
-    events = loads(pfw("call-tree", STORED / f"tree.{ending}", "--format=chrome").stdout)[2:]
+    events = loads(pfw("call-tree", STORED / f"tree.{ending}", "--format=chrome").stdout)
+    events = [e for e in events if e["ph"] == "X"]
     records = [
         r for r in map(loads, (STORED / "trace.pfw").read_text().splitlines()) if r["ph"] == "X"
     ]
     assert len(events) == len(records) == 5
     for record in records:
         (found,) = (e for e in events if e["args"]["id"] == record["id"])
-        assert all(found[key] == record[key] for key in ("name", "cat", "pid", "tid", "ts", "dur"))
+        assert all(found[key] == record[key] for key in ("name", "cat", "tid", "ts", "dur"))
+        is_moved = (
+            record["pid"] == 7 and record["args"]["hostname"] != events[0]["args"]["hostname"]
+        )
+        assert found["pid"] == (10_000_000 if is_moved else record["pid"])
         assert record["args"].items() <= found["args"].items()
 
 

@@ -109,10 +109,27 @@ def test_files(tmp_path):
     ]
     assert chains.summarize_chains(path, "open+open-")["dur"]["total"] == 500
     chains.write_chains(path, "open+open-", tmp_path / "out.json", chain_pid=5)
-    assert [e["pid"] for e in json.loads((tmp_path / "out.json").read_text())["traceEvents"]] == [
-        1,
-        1,
-        1,
-        5,
-        5,
+    written = json.loads((tmp_path / "out.json").read_text())["traceEvents"]
+    assert [e["pid"] for e in written if e["ph"] != "M"] == [1, 1, 1, 5, 5]
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_exported_times_are_microseconds_whatever_is_displayed(unit):
+    exported = chains.export.to_tef_json(trace_of(["a+", "a-"]), display_time_unit=unit)
+    assert [event["ts"] for event in exported["traceEvents"]] == [1000, 2000]
+    assert exported["displayTimeUnit"] == unit
+
+
+def test_export_keeps_files_apart_and_gives_empty_spans_an_x(tmp_path):
+    for name, dur in ("a", 0), ("b", 5):
+        span = {"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": 1000, "dur": dur}
+        (tmp_path / f"{name}.json").write_text(json.dumps([span]))
+    records = chains.Trace.from_file(tmp_path).to_tef_json()["traceEvents"]
+    assert sorted((r["name"], r["ph"]) for r in records if r["ph"] != "M") == [
+        ("a", "X"),
+        ("b", "B"),
+        ("b", "E"),
     ]
+    names = {r["pid"]: r["args"]["name"] for r in records if r["ph"] == "M"}
+    assert set(names) == {1, 10_000_000}
+    assert all(names[r["pid"]] == f"{r['name']}.json, pid 1" for r in records if r["ph"] != "M")

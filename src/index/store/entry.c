@@ -57,6 +57,7 @@ static void transfer_report(transfer *t, pfw_report *report)
     flag(t, &report->context.has_other_units);
     flag(t, &report->context.unit_overruled);
     flag(t, &report->context.has_base);
+    number(t, &report->context.least_base);
     number(t, &report->context.world_size);
     number(t, &report->context.colliding_hashes);
     for (size_t kind = 0; kind < PFW_HASH_KINDS; kind++)

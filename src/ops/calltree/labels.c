@@ -1,6 +1,7 @@
 #include "ops/calltree/labels.h"
 
 #include "event/names.h"
+#include "event/times.h"
 
 typedef struct {
     uint64_t input, row;
@@ -67,6 +68,7 @@ static void bind_shape(pfw_events *events, uint32_t row, shape_memo *memo)
     if (pfw_role_is_event(pfw_row_role(events, row))) {
         memo->texts[PFW_LABEL_RANK] = pfw_bind_rank_in_file(events, shape);
         memo->texts[PFW_LABEL_PROGRAM] = pfw_bind_program(events, shape);
+        memo->texts[PFW_LABEL_BASE] = pfw_bind_base_time(events, shape);
         return;
     }
     const pfw_member *name = pfw_shape_find(shape, "name");
@@ -157,7 +159,7 @@ static bool take_labels(void *labels, pfw_cursor *in)
 pfw_status pfw_read_labels(pfw_trace *trace, pfw_map *labels, pfw_error *err)
 {
     collector c = {labels, PTHREAD_MUTEX_INITIALIZER};
-    pfw_consumer consumer = {.needs = PFW_NEED_FACTS,
+    pfw_consumer consumer = {.needs = PFW_NEED_FACTS | PFW_NEED_TIMES,
                              .metadata = PFW_METADATA_KEPT,
                              .quiet = true,
                              .keep_input = true,

@@ -8,6 +8,7 @@
 typedef enum {
     PFW_LABEL_RANK,
     PFW_LABEL_PROGRAM,
+    PFW_LABEL_BASE,    /* the nanoseconds from which its ts counted */
     PFW_LABEL_PROCESS, /* from a process_name record */
     PFW_LABEL_THREAD
 } pfw_label_kind;

@@ -98,14 +98,14 @@ static void put_ids(const pfw_thread *thread, pfw_buf *out)
 }
 
 static void put_event(const pfw_tree *tree, const pfw_lane *lane, const pfw_call *call,
-                      pfw_buf work[2], pfw_buf *out)
+                      int64_t base_ns, pfw_buf work[2], pfw_buf *out)
 {
     pfw_buf_char(out, '{');
     pfw_json_put_count(out, "id", lane->first_id + (uint64_t)(call - lane->calls));
     pfw_json_put_value(out, "name", pfw_text_value(PFW_STRING, pfw_tree_name(tree, call->name)));
     pfw_json_put_value(out, "cat", pfw_text_value(PFW_STRING, pfw_tree_name(tree, call->cat)));
     put_ids(&lane->thread, out);
-    pfw_json_put_value(out, "ts", pfw_time_value(call->start));
+    pfw_json_put_value(out, "ts", pfw_time_value(call->start - base_ns));
     pfw_json_put_value(out, "dur", pfw_time_value(call->duration));
     pfw_buf_string(out, ",\"ph\":\"X\",\"args\":{");
     pfw_json_put_count(out, "level", call->depth);
@@ -186,6 +186,39 @@ static void write_name(chrome_tree *c, pfw_label_kind kind, const pfw_thread *th
     write_line(c, writer);
 }
 
+/* As pfw_choose_chrome_base does. It is after no lane's start. */
+static int64_t choose_base(chrome_tree *c)
+{
+    int64_t least = pfw_lane_count(c->tree) ? INT64_MAX : 0;
+    for (size_t i = 0; i < pfw_lane_count(c->tree); i++) {
+        const pfw_lane *lane = pfw_lane_at(c->tree, i);
+        int64_t base;
+        if (!pfw_value_as_integer(pfw_value_as_number(label_of(c, PFW_LABEL_BASE, &lane->thread)),
+                                  &base))
+            return 0;
+        least = PFW_MIN(least, PFW_MIN(base, lane->start));
+    }
+    return PFW_MAX(least, 0);
+}
+
+/* An array has no wrapper that could say it. */
+static void write_base(chrome_tree *c, int64_t base_ns, const pfw_thread *thread,
+                       pfw_writer *writer)
+{
+    put_tag(c, PFW_TAG_METADATA, thread);
+    pfw_buf_string(&c->line, "{\"name\":\"CM\",\"cat\":\"dftracer\"");
+    put_ids(thread, &c->line);
+    pfw_buf_printf(&c->line, ",\"ph\":\"M\",\"args\":{\"name\":\"%s\",\"value\":\"%" PRId64 "\"}}",
+                   PFW_BASE_SETTING, base_ns);
+    write_line(c, writer);
+}
+
+static bool begins_process(const pfw_tree *tree, size_t lane)
+{
+    return lane == 0 || pfw_process_order(&pfw_lane_at(tree, lane - 1)->thread,
+                                          &pfw_lane_at(tree, lane)->thread) != 0;
+}
+
 void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer *writer,
                            const pfw_stop *stop)
 {
@@ -196,23 +229,26 @@ void pfw_write_tree_chrome(const pfw_tree *tree, uint32_t max_depth, pfw_writer 
     writer->is_chrome = true;
     if (!tree->was_loaded) /* its own first record stands for the mark of a copy */
         (void)pfw_writer_read_ancestry(writer, tree->sources, kind);
+    int64_t base_ns = choose_base(&c);
     put_header(tree, &c.line);
     pfw_write_buf(writer, &c.line);
     for (size_t i = 0; i < pfw_lane_count(tree); i++) {
         const pfw_lane *lane = pfw_lane_load(tree, i, writer);
+        if (base_ns && begins_process(tree, i))
+            write_base(&c, base_ns, &lane->thread, writer);
         put_tag(&c, PFW_TAG_EVENT, &lane->thread);
         size_t tag_size = c.line.size;
         for (uint32_t k = 0; k < lane->count && pfw_writer_goes_on(writer, stop); k++) {
             if (!is_shown(&lane->calls[k], max_depth))
                 continue;
             c.line.size = tag_size;
-            put_event(tree, lane, &lane->calls[k], c.work, &c.line);
+            put_event(tree, lane, &lane->calls[k], base_ns, c.work, &c.line);
             write_line(&c, writer);
         }
     }
     for (size_t i = 0; i < pfw_lane_count(tree); i++) {
         const pfw_thread *thread = &pfw_lane_at(tree, i)->thread;
-        if (i == 0 || pfw_process_order(&pfw_lane_at(tree, i - 1)->thread, thread) != 0)
+        if (begins_process(tree, i))
             write_name(&c, PFW_LABEL_PROCESS, thread, writer);
         write_name(&c, PFW_LABEL_THREAD, thread, writer);
     }

@@ -159,8 +159,8 @@ static void put_chrome(finder *f, const pfw_chain *chain, const pfw_value values
     for (const char *phase = duration_of(chain) ? "BE" : "X"; *phase; phase++) {
         bool is_end = *phase == 'E';
         begin_chrome(f, values[NAME], *phase);
-        pfw_json_put_value(out, "ts",
-                           pfw_time_value(is_end ? chain->last.time : chain->first.time));
+        int64_t time = is_end ? chain->last.time : chain->first.time;
+        pfw_json_put_wide(out, "ts", (__int128)time - f->rows->base_ns, 3);
         if (*phase == 'X')
             pfw_json_put_count(out, "dur", 0);
         pfw_json_key(out, "args");

@@ -158,7 +158,7 @@ static bool bind_chunk(liner *l, const pfw_selected_chunk *selected)
     l->fields = pfw_watch_bind(&viewer->field_watch, selected);
     l->values = pfw_chunk_alloc(l->events->chunk, viewer->fields.count * sizeof *l->values);
     if (pfw_viewer_retypes(viewer))
-        l->chrome = pfw_chrome_plan(l->events, false);
+        l->chrome = pfw_chrome_plan(l->events, false, viewer->rows.base_ns);
     if (viewer->with_metadata)
         l->uses = pfw_events_hash_uses(l->events);
     return l->events->chunk->failure.code == PFW_OK;

@@ -234,7 +234,9 @@ static pfw_status begin_file(pfw_viewer *viewer, const pfw_trace *trace, pfw_err
     if (!viewer->states_losses)
         return PFW_OK;
     if (pfw_writer_has_trace_name(writer) && viewer->with_metadata && !viewer->fields.count)
-        viewer->style = (pfw_line_style){.trace = trace, .as_chrome = pfw_viewer_retypes(viewer)};
+        viewer->style = (pfw_line_style){.trace = trace,
+                                         .as_chrome = pfw_viewer_retypes(viewer),
+                                         .base_ns = viewer->rows.base_ns};
     viewer->stated.stamps = &viewer->stamps;
     pfw_stated_reset(&viewer->stated);
     pfw_copy_kind kind = {.command = viewer->append ? "chains" : "view",
@@ -274,6 +276,8 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .state = viewer,
     };
     PFW_TRY(pfw_writer_open(&viewer->writer, trace, err));
+    if (pfw_viewer_retypes(viewer))
+        PFW_TRY(pfw_choose_chrome_base(trace, &viewer->rows.base_ns, err));
     PFW_TRY(begin_file(viewer, trace, err));
     if (viewer->with_metadata)
         viewer->rows.processes.additions = viewer->style.trace ? PFW_ADD_ORIGINS : PFW_ADD_FACTS;
