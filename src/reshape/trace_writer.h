@@ -3,6 +3,7 @@
 #define PFW_RESHAPE_TRACE_WRITER_H
 
 #include "base/hash.h"
+#include "output/chrome_processes.h"
 #include "output/written_metadata.h"
 #include "reshape/output_set.h"
 
@@ -16,10 +17,11 @@ typedef struct {
     bool mixes_inputs;        /* so `input` means nothing */
 } pfw_writer_set;
 
-/* Starts zeroed, with the first three members set. */
+/* Starts zeroed, with the first four members set. */
 typedef struct {
     pfw_writer_set *set;
     bool gzip, as_chrome;
+    int64_t base_ns; /* of Chrome JSON */
 
     const pfw_uncommitted *file;   /* NULL unless one is open */
     uint64_t lines, events, bytes; /* of that file, or of the last; the first line is "[" */
@@ -29,6 +31,7 @@ typedef struct {
     pfw_buf pending;
     pfw_buf inputs; /* of uint64_t: those that the file has lines of */
     pfw_stated stated;
+    pfw_chrome_processes processes;
     pfw_losses told; /* in this trace writer's earlier files */
 } pfw_trace_writer;
 

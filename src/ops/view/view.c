@@ -234,7 +234,9 @@ static pfw_status begin_file(pfw_viewer *viewer, const pfw_trace *trace, pfw_err
     if (!viewer->states_losses)
         return PFW_OK;
     if (pfw_writer_has_trace_name(writer) && viewer->with_metadata && !viewer->fields.count)
-        viewer->style = (pfw_line_style){.trace = trace, .as_chrome = pfw_viewer_retypes(viewer)};
+        viewer->style = (pfw_line_style){.trace = trace,
+                                         .as_chrome = pfw_viewer_retypes(viewer),
+                                         .base_ns = viewer->rows.base_ns};
     viewer->stated.stamps = &viewer->stamps;
     pfw_stated_reset(&viewer->stated);
     pfw_copy_kind kind = {.command = viewer->append ? "chains" : "view",
@@ -261,7 +263,8 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .range = viewer->plan.part,
         .needs = viewer->fields.needs | viewer->sort_field.needs |
                  (viewer->with_metadata ? PFW_NEED_RECORDS : 0) |
-                 (viewer->batcher || pfw_viewer_retypes(viewer) ? PFW_NEED_TIMES : 0),
+                 (viewer->batcher ? PFW_NEED_TIMES : 0) |
+                 (pfw_viewer_retypes(viewer) ? PFW_CHROME_NEEDS : 0),
         .tuning.small_blocks = true,
         .ordered = !options->unordered,
         .tuning.low_latency = options->stream,
@@ -273,7 +276,11 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .state = viewer,
     };
     PFW_TRY(pfw_writer_open(&viewer->writer, trace, err));
+    if (pfw_viewer_retypes(viewer))
+        PFW_TRY(pfw_choose_chrome_base(trace, &viewer->rows.base_ns, err));
     PFW_TRY(begin_file(viewer, trace, err));
+    if (viewer->with_metadata)
+        viewer->rows.processes.additions = viewer->style.trace ? PFW_ADD_ORIGINS : PFW_ADD_FACTS;
     if (viewer->style.trace) {
         consumer.needs |= PFW_LINE_NEEDS;
         consumer.add = pfw_view_add_lines;
