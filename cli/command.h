@@ -53,6 +53,7 @@ struct cli_command {
     const char *description; /* a newline separates paragraphs */
     const cli_group *groups;
     const cli_example *examples; /* ends at one with no line */
+    bool runs_program; /* the first operand ends the options, since the rest are the program's */
 
     /* args is zeroed and then filled in. It begins with a cli_args, and args_size is 0 if that is
      * all. The filter has been checked, and the input is closed afterwards. Returns the exit code.
@@ -84,7 +85,7 @@ extern const cli_alias cli_aliases[];
 extern const cli_command cli_view, cli_count, cli_index, cli_cache, cli_info, cli_validate,
     cli_generate;
 extern const cli_command cli_stats, cli_aggregate, cli_compare, cli_call_tree, cli_chains;
-extern const cli_command cli_analyze, cli_diagnose;
+extern const cli_command cli_record, cli_analyze, cli_diagnose;
 extern const cli_command cli_split, cli_merge, cli_compress, cli_read, cli_organize,
     cli_reconstruct;
 extern const cli_command cli_help, cli_completion_script, cli_man;

@@ -172,6 +172,7 @@ static int take_words(parser *p, cli_request *request)
     int code = CLI_DONE;
     while (code == CLI_DONE && *request == CLI_RUN && *p->words) {
         const char *word = *p->words++;
+        only_operands |= p->call->command->runs_program && !is_flag(word);
         if (only_operands || !is_flag(word))
             code = take_operand(p, word);
         else if (strcmp(word, "--") == 0)
