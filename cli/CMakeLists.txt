@@ -8,6 +8,14 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(pfw_commands STATIC ${sources}) # which pfw-mpi runs too
 target_include_directories(pfw_commands PUBLIC .)
 target_link_libraries(pfw_commands PUBLIC pfw_static)
+
+# pfw record carries a Python file, as an array of bytes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS record/sitecustomize.py)
+file(READ record/sitecustomize.py bytes HEX)
+string(REGEX REPLACE ".." "0x\\0," bytes ${bytes})
+file(CONFIGURE OUTPUT embedded/sitecustomize.inc CONTENT "${bytes}\n")
+target_include_directories(pfw_commands PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 add_executable(pfw_cli main.c)
 target_link_libraries(pfw_cli PRIVATE pfw_commands)
 set_target_properties(pfw_cli PROPERTIES OUTPUT_NAME pfw STATIC_ROCKSDB "${ROCKSDB_ARCHIVE_LINKS}")

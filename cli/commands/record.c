@@ -51,8 +51,8 @@ static void report(const record_folder *folder, record_rank rank, const char *pr
         cli_warning("%s left no trace in %s: signal %d ended it before the tracer wrote its buffer",
                     program, folder->name, usage->signal);
     else if (!traces)
-        cli_warning("%s left no trace in %s: it made almost no I/O calls, is linked statically, or "
-                    "gives the tracer a log file of its own",
+        cli_warning("%s left no trace in %s: it made almost no calls that the tracer sees, or is "
+                    "linked statically",
                     program, folder->name);
     else if (rank.rank == 0)
         cli_note("recorded in %s; next, try 'pfw diagnose %s'", folder->name, folder->name);
@@ -84,10 +84,7 @@ static int run_command(char *const *argv, const record_folder *folder, record_ra
         return CLI_FAILED;
     }
     code = record_metadata_end(&metadata, start_us, usage);
-    record_contents contents = record_folder_tidy(folder);
-    if (code == CLI_DONE && contents.restarted)
-        code = record_restore_names(folder, child.pid, argv);
-    report(folder, rank, argv[0], usage, contents.traces);
+    report(folder, rank, argv[0], usage, record_folder_tidy(folder));
     return usage->exit_code ? usage->exit_code : code;
 
 abandon:
@@ -104,11 +101,16 @@ static int record(const record_args *args, char *const *argv, record_rank rank, 
         code = record_folder_open(&folder, args->directory, rank);
     if (code != CLI_DONE)
         return code;
+    record_hook hook;
     code = record_set_environment(library, &folder);
     if (code == CLI_DONE)
+        code = record_hook_install(&hook);
+    if (code == CLI_DONE) {
         code = run_command(argv, &folder, rank, usage);
-    else
+        record_hook_remove(&hook);
+    } else {
         record_folder_abandon(&folder);
+    }
     close(folder.fd);
     return code;
 }

@@ -64,7 +64,7 @@ static bool make_named(record_folder *folder, const char *name)
     return folder->created || errno == EEXIST;
 }
 
-/* Returns what follows the last `part` in a name, if that is the ending of a trace. */
+/* If a name ends in `part` and then .pfw or .pfw.gz, returns the latter. */
 static const char *trace_ending(const char *name, const char *part)
 {
     static const char *const endings[] = {".pfw", ".pfw.gz"};
@@ -134,41 +134,37 @@ void record_folder_abandon(const record_folder *folder)
         (void)rmdir(folder->path);
 }
 
-static bool is_empty(const record_folder *folder, const char *name)
+/* A Python program's initialize_log() moves the trace from NAME-preload or NAME-fork to NAME-app.
+ * The first file stays empty, and would pass for that of a killed process. */
+static void remove_superseded(const record_folder *folder, const char *name)
 {
-    struct stat info;
-    return fstatat(folder->fd, name, &info, 0) == 0 && info.st_size == 0;
-}
-
-/* A Python program's initialize_log() moves the trace from NAME-preload to NAME-app. The first file
- * stays empty, and would pass for that of a killed process. */
-static bool remove_superseded(const record_folder *folder, const char *name)
-{
+    static const char *const kinds[] = {"preload", "fork"};
     const char *ending = trace_ending(name, "-app");
-    if (!ending)
-        return false;
-    char first[NAME_MAX + sizeof "preload"];
-    snprintf(first, sizeof first, "%.*spreload%s", (int)(ending - name) - (int)strlen("app"), name,
-             ending);
-    return is_empty(folder, first) && unlinkat(folder->fd, first, 0) == 0;
+    for (size_t i = 0; ending && i < sizeof kinds / sizeof *kinds; i++) {
+        char first[NAME_MAX + sizeof "preload"];
+        int stem = (int)(ending - name) - (int)strlen("app");
+        snprintf(first, sizeof first, "%.*s%s%s", stem, name, kinds[i], ending);
+        struct stat info;
+        if (fstatat(folder->fd, first, &info, 0) == 0 && info.st_size == 0)
+            (void)unlinkat(folder->fd, first, 0);
+    }
 }
 
-record_contents record_folder_tidy(const record_folder *folder)
+size_t record_folder_tidy(const record_folder *folder)
 {
-    record_contents contents = {0};
     DIR *entries = opendir(folder->path);
     if (!entries)
-        return contents;
-    size_t size = strlen(folder->prefix);
+        return 0;
+    size_t traces = 0, size = strlen(folder->prefix);
     for (const struct dirent *entry; (entry = readdir(entries));) {
         const char *name = entry->d_name;
         struct stat info;
         if (strncmp(name, folder->prefix, size) != 0 || name[size] != '-' ||
             !trace_ending(name, "") || fstatat(folder->fd, name, &info, 0) != 0)
             continue;
-        contents.traces += info.st_size > 0;
-        contents.restarted |= remove_superseded(folder, name);
+        traces += info.st_size > 0;
+        remove_superseded(folder, name);
     }
     closedir(entries);
-    return contents;
+    return traces;
 }

@@ -23,13 +23,13 @@ static void blank_like_tracer(char *text)
             *text = ' ';
 }
 
-static int create(record_metadata *out, const char *kind, const record_folder *folder, pid_t pid)
+static int create(record_metadata *out, const record_folder *folder, pid_t pid)
 {
     *out = (record_metadata){.folder = folder, .pid = pid};
     if (gethostname(out->host, sizeof out->host - 1) != 0)
         snprintf(out->host, sizeof out->host, "unknown");
     blank_like_tracer(out->host);
-    snprintf(out->name, sizeof out->name, "%s-%s-%ld.pfw", kind, out->host, (long)pid);
+    snprintf(out->name, sizeof out->name, "recorder-%s-%ld.pfw", out->host, (long)pid);
     for (char *slash = out->name; (slash = strchr(slash, '/'));)
         *slash = '_';
     int fd = openat(folder->fd, out->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -101,7 +101,7 @@ static void add_mounts(const record_metadata *out)
 int record_metadata_begin(record_metadata *out, const record_folder *folder, pid_t pid,
                           record_rank rank, int64_t start_us)
 {
-    int code = create(out, "recorder", folder, pid);
+    int code = create(out, folder, pid);
     if (code != CLI_DONE)
         return code;
     begin_record(out, "CM", "pfwkit_recorder");
@@ -146,55 +146,4 @@ void record_metadata_discard(record_metadata *out)
 {
     fclose(out->file);
     (void)unlinkat(out->folder->fd, out->name, 0);
-}
-
-static void define(const record_metadata *out, const char *kind, const char *name)
-{
-    begin_record(out, kind, name);
-    add_text(out, ",\"value\":", record_hash_of(name).text);
-    end_record(out);
-}
-
-/* The tracer takes the first word that is no option and no interpreter, and never the last. */
-static const char *program_name(char *const *argv)
-{
-    for (; argv[0] && argv[1]; argv++) {
-        const char *slash = strrchr(*argv, '/'), *name = slash ? slash + 1 : *argv;
-        if (*name != '-' && !strstr(name, "python") && !strstr(name, "env") &&
-            !strstr(name, "multiprocessing"))
-            return name;
-    }
-    return "DEFAULT";
-}
-
-/* When Python's initialize_log() restarts the tracer, it drops its buffer, yet remembers which
- * names it has written. These are the ones that later records refer to. Each is defined by its own
- * hash, so a wrong guess defines nothing that is used. */
-int record_restore_names(const record_folder *folder, pid_t pid, char *const *argv)
-{
-    record_metadata out;
-    int code = create(&out, "names", folder, pid);
-    if (code != CLI_DONE)
-        return code;
-
-    char text[PATH_MAX];
-    size_t size = 0;
-    text[0] = '\0';
-    for (char *const *word = argv; *word && size < sizeof text; word++)
-        size += (size_t)snprintf(text + size, sizeof text - size, "%s%s", word == argv ? "" : ";",
-                                 *word);
-    blank_like_tracer(text);
-    define(&out, "SH", text);
-    snprintf(text, sizeof text, "%s", program_name(argv));
-    blank_like_tracer(text);
-    define(&out, "SH", text);
-
-    /* pydftracer opens its log just before the restart. */
-    static const char log[] = "/dft.log";
-    if (getcwd(text, sizeof text - sizeof log)) {
-        define(&out, "FH", text);
-        memcpy(text + (text[1] ? strlen(text) : 0), log, sizeof log);
-        define(&out, "FH", text);
-    }
-    return finish(&out);
 }

@@ -34,14 +34,9 @@ int record_folder_open(record_folder *folder, const char *name, record_rank rank
 /* Undoes record_folder_open, for a command that never started. */
 void record_folder_abandon(const record_folder *folder);
 
-/* This rank's files. */
-typedef struct {
-    size_t traces;  /* that are not empty */
-    bool restarted; /* a program called the tracer's own initialization */
-} record_contents;
-
-/* Counts the traces, and removes each empty file that a restart of the tracer left. */
-record_contents record_folder_tidy(const record_folder *folder);
+/* Removes each empty file that a restart of the tracer left. Returns how many of this rank's traces
+ * are not empty. */
+size_t record_folder_tidy(const record_folder *folder);
 
 /* ---- tracer.c ---- */
 
@@ -51,6 +46,15 @@ int record_find_tracer(const char *given, const char *program, char library[PATH
 
 /* Sets the tracer's variables in this process, for the command to inherit. */
 int record_set_environment(const char *library, const record_folder *folder);
+
+/* ---- python_hook.c ---- */
+
+typedef struct {
+    char directory[PATH_MAX];
+} record_hook;
+
+int record_hook_install(record_hook *hook);
+void record_hook_remove(const record_hook *hook);
 
 /* ---- child.c ---- */
 
@@ -105,17 +109,5 @@ int record_metadata_begin(record_metadata *out, const record_folder *folder, pid
 /* Adds the usage, unless it is NULL, and closes the file. */
 int record_metadata_end(record_metadata *out, int64_t start_us, const record_usage *usage);
 void record_metadata_discard(record_metadata *out);
-
-/* Creates names-HOST-PID.pfw, with the names that a restart of the tracer dropped. */
-int record_restore_names(const record_folder *folder, pid_t pid, char *const *argv);
-
-/* ---- hash.c ---- */
-
-typedef struct {
-    char text[17];
-} record_hash;
-
-/* The hash by which the tracer's records refer to a path or a string. */
-record_hash record_hash_of(const char *text);
 
 #endif
