@@ -38,9 +38,22 @@ const pfw_option cli_filter_flags[] = {
      .offset = FIELD(parts.time_range),
      .help = "keep events that start in this range; on a trace stamped with dates, 0,500ms is the "
              "job's first half second"},
-    {.name = "at", .value = "TIME", .type = PFW_OPTION_TEXT, .offset = FIELD(parts.at), .help = "keep events under way at this time after the job's start, as in 40s"},
-    {.name = "during", .value = "FROM,TO", .type = PFW_OPTION_TEXT, .offset = FIELD(parts.during), .help = "keep events that overlap this part of the job, as in 40s,41s"},
-    {.name = "run", .value = "N|latest|all", .type = PFW_OPTION_TEXT, .offset = FIELD(parts.run), .help = "where traces of several runs lie together, read this one; 'pfw info' lists them (default: latest for analyze, diagnose and compare, else all)"},
+    {.name = "at",
+     .value = "TIME",
+     .type = PFW_OPTION_TEXT,
+     .offset = FIELD(parts.at),
+     .help = "keep events under way at this time after the job's start, as in 40s"},
+    {.name = "during",
+     .value = "FROM,TO",
+     .type = PFW_OPTION_TEXT,
+     .offset = FIELD(parts.during),
+     .help = "keep events that overlap this part of the job, as in 40s,41s"},
+    {.name = "run",
+     .value = "N|latest|all",
+     .type = PFW_OPTION_TEXT,
+     .offset = FIELD(parts.run),
+     .help = "where traces of several runs lie together, read this one; 'pfw info' lists them "
+             "(default: latest for analyze, diagnose and compare, else all)"},
     {.name = "min-duration",
      .value = "TIME",
      .type = PFW_OPTION_TEXT,
@@ -70,7 +83,8 @@ bool cli_filter_given(const cli_filter *filter)
 {
     const pfw_filter *parts = &filter->parts;
     return filter->queries.count > 0 || parts->preset || parts->recipe || parts->time_range ||
-           parts->min_duration || parts->max_duration || filter->lines || filter->bytes || parts->at || parts->during || parts->run;
+           parts->min_duration || parts->max_duration || filter->lines || filter->bytes ||
+           parts->at || parts->during || parts->run;
 }
 
 static int check(const pfw_filter *filter)

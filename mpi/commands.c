@@ -6,9 +6,9 @@
 #include "commands/call_tree.h"
 #include "upstream/upstream.h"
 
-const cli_command *const shared_commands[] = {&cli_index,     &cli_count,   &cli_stats,
-                                              &cli_aggregate, &cli_analyze, &cli_diagnose, &cli_processes, &cli_files,
-                                              &cli_call_tree, NULL};
+const cli_command *const shared_commands[] = {
+    &cli_index,    &cli_count,     &cli_stats, &cli_aggregate, &cli_analyze,
+    &cli_diagnose, &cli_processes, &cli_files, &cli_call_tree, NULL};
 
 #define STAGING .help = "a hint; no effect on results, since ranks send their parts to rank 0"
 

@@ -131,7 +131,9 @@ const cli_command cli_view = {
         "summary goes to standard error.\n"
         "A query compares fields with ==, !=, <, <=, >, >=, in [...] and like \"*.h5\", tests them "
         "with exists(FIELD), and combines those with and, or, not and parentheses. A field is any "
-        "key of a record or of its args, or one of these: of a file, fname, path, dir, mount and scope; of a process, hostname, rank, command, ppid, process_name, thread_name and run; of time, te, t and t_end; of a call, bytes, io_kind, layer and activity. "
+        "key of a record or of its args, or one of these: of a file, fname, path, dir, mount and "
+        "scope; of a process, hostname, rank, command, ppid, process_name, thread_name and run; of "
+        "time, te, t and t_end; of a call, bytes, io_kind, layer and activity. "
         "Numbers may have a unit, as in 10ms or 4KiB.",
     .groups = groups,
     .examples = examples,

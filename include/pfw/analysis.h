@@ -58,8 +58,12 @@ typedef struct {
 /* Each writes a table, in any format of rows: the tree of processes with their commands, roles,
  * times and I/O; or the files by their I/O time, with who wrote and who read each. The filter
  * selects the I/O calls that are summed. */
-PFW_API pfw_status pfw_list_processes(pfw_trace *trace, const pfw_filter *filter, const pfw_listing_options *options, const pfw_output *output, pfw_error *err);
-PFW_API pfw_status pfw_list_files(pfw_trace *trace, const pfw_filter *filter, const pfw_listing_options *options, const pfw_output *output, pfw_error *err);
+PFW_API pfw_status pfw_list_processes(pfw_trace *trace, const pfw_filter *filter,
+                                      const pfw_listing_options *options, const pfw_output *output,
+                                      pfw_error *err);
+PFW_API pfw_status pfw_list_files(pfw_trace *trace, const pfw_filter *filter,
+                                  const pfw_listing_options *options, const pfw_output *output,
+                                  pfw_error *err);
 
 /* ---- Aggregation ---- */
 

@@ -155,6 +155,12 @@ pfw_call_action pfw_call_action_of(pfw_text cat, pfw_text name)
     return is_library ? library_action(name) : PFW_DOES_NO_IO;
 }
 
+pfw_call_action pfw_libc_action_of(pfw_value name)
+{
+    const call_family *family = family_of(name);
+    return family ? family->action : PFW_DOES_NO_IO;
+}
+
 bool pfw_fails_if_negative(pfw_text name)
 {
     char room[LONGEST_NAME];

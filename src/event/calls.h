@@ -33,6 +33,7 @@ extern const char *const pfw_io_kind_names[PFW_DOES_METADATA + 1];
 
 /* For a call of any layer. Only those of libc have more detail than their kind. */
 pfw_call_action pfw_call_action_of(pfw_text cat, pfw_text name);
+pfw_call_action pfw_libc_action_of(pfw_value name);
 
 /* Whether a negative `ret` of a libc call is a failure, and not the end of the file. */
 bool pfw_fails_if_negative(pfw_text name);

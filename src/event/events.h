@@ -12,10 +12,10 @@
 
 /* Where the facts for one file come from. */
 typedef struct {
-    pfw_context *so_far;       /* has this chunk and all before it; may be NULL */
-    bool in_microseconds;      /* known without a context */
-    bool counts_from_zero;     /* every ts does; likewise */
-    bool starts_are_plausible; /* in this chunk, and known without reading them */
+    pfw_context *so_far;             /* has this chunk and all before it; may be NULL */
+    bool in_microseconds;            /* known without a context */
+    bool counts_from_zero;           /* every ts does; likewise */
+    bool starts_are_plausible;       /* in this chunk, and known without reading them */
     const struct pfw_job_model *job; /* with PFW_NEED_JOB */
     const char *path;
     int64_t rank_in_name; /* -1 if the file's name has none */

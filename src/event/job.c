@@ -37,15 +37,18 @@ void pfw_process_id_key(pfw_buf *key, pfw_value host, pfw_value pid)
     pfw_key_add(key, pid, PFW_KEY_NUMERIC);
 }
 
-const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int64_t rank, int64_t time)
+const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int64_t rank,
+                                    int64_t time)
 {
     const pfw_entry *entry = pfw_map_find(&job->by_id, key);
     if (!entry)
         return NULL;
     const pfw_job_process *all = PFW_JOB_PROCESSES(job), *first = &all[*PFW_VALUE(entry, uint32_t)];
     const pfw_job_process *best = NULL, *latest = first;
-    for (const pfw_job_process *p = first; p < all + PFW_JOB_PROCESS_COUNT(job) &&
-         pfw_value_same(p->host, first->host) && pfw_value_same(p->pid, first->pid); p++) {
+    for (const pfw_job_process *p = first;
+         p < all + PFW_JOB_PROCESS_COUNT(job) && pfw_value_same(p->host, first->host) &&
+         pfw_value_same(p->pid, first->pid);
+         p++) {
         if (p->recorded_rank == rank && (!best || p->start <= time))
             best = p;
         latest = p->start <= time ? p : latest;
@@ -59,7 +62,8 @@ int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end)
     for (size_t i = 1; i < PFW_JOB_RUN_COUNT(job); i++) {
         int64_t from = PFW_MAX(start, PFW_JOB_RUNS(job)[i - 1].end), length;
         int64_t to = PFW_MIN(end, PFW_JOB_RUNS(job)[i].start);
-        if (to > from && (__builtin_sub_overflow(to, from, &length) || __builtin_add_overflow(idle, length, &idle)))
+        if (to > from && (__builtin_sub_overflow(to, from, &length) ||
+                          __builtin_add_overflow(idle, length, &idle)))
             return INT64_MAX;
     }
     return idle;
@@ -97,5 +101,7 @@ void pfw_describe_process(const pfw_job_model *job, const pfw_job_process *proce
     else if (owner->name.size)
         pfw_buf_text(out, owner->name);
     else
-        pfw_buf_string(out, owner->role == PFW_IS_MONITOR ? "monitor" : owner != process ? "a rank" : "");
+        pfw_buf_string(out, owner->role == PFW_IS_MONITOR ? "monitor"
+                            : owner != process            ? "a rank"
+                                                          : "");
 }

@@ -79,7 +79,8 @@ void pfw_process_id_key(pfw_buf *key, pfw_value host, pfw_value pid);
 
 /* The process with that key that has the rank, if any has, and lived at the time or nearest before
  * it. NULL if there is none. */
-const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int64_t rank, int64_t time);
+const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int64_t rank,
+                                    int64_t time);
 
 /* The part of an interval in which no run was under way. */
 int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end);

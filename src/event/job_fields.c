@@ -23,8 +23,10 @@ const pfw_job_process *pfw_find_process(pfw_process_finder *f, uint32_t row)
 {
     pfw_chunk *chunk = f->events->chunk;
     const pfw_job_model *job = f->events->facts.job;
-    pfw_value host = pfw_binding_get(&f->host, chunk, row), pid = pfw_binding_get(&f->pid, chunk, row);
-    if (!job || (f->is_only && pfw_value_same(host, f->last_host) && pfw_value_same(pid, f->last_pid)))
+    pfw_value host = pfw_binding_get(&f->host, chunk, row),
+              pid = pfw_binding_get(&f->pid, chunk, row);
+    if (!job ||
+        (f->is_only && pfw_value_same(host, f->last_host) && pfw_value_same(pid, f->last_pid)))
         return f->found;
     f->last_host = host;
     f->last_pid = pid;
@@ -32,7 +34,8 @@ const pfw_job_process *pfw_find_process(pfw_process_finder *f, uint32_t row)
     pfw_process_id_key(key, host, pid);
     const pfw_job_process *first = f->found = pfw_job_find(job, pfw_buf_view(key), -2, INT64_MIN);
     f->is_only = !first || first + 1 == PFW_JOB_PROCESSES(job) + PFW_JOB_PROCESS_COUNT(job) ||
-                 !pfw_value_same(first->pid, first[1].pid) || !pfw_value_same(first->host, first[1].host);
+                 !pfw_value_same(first->pid, first[1].pid) ||
+                 !pfw_value_same(first->host, first[1].host);
     if (!f->is_only) {
         int64_t rank, time = pfw_row_time(f, row);
         rank = pfw_value_as_integer(pfw_binding_get(&f->rank, chunk, row), &rank) ? rank : -1;
@@ -62,7 +65,8 @@ static pfw_value thread_name(const field_state *s, const pfw_job_process *proces
     pfw_events *events = s->finder.events;
     pfw_process_id_key(events->key, process->host, process->pid);
     pfw_key_add(events->key, pfw_binding_get(&s->tid, events->chunk, row), PFW_KEY_NUMERIC);
-    const pfw_entry *entry = pfw_map_find(&events->facts.job->thread_names, pfw_buf_view(events->key));
+    const pfw_entry *entry =
+        pfw_map_find(&events->facts.job->thread_names, pfw_buf_view(events->key));
     return entry ? text_or_missing(*PFW_VALUE(entry, pfw_text)) : PFW_NO_VALUE;
 }
 
@@ -82,7 +86,8 @@ static pfw_value compute_field(void *state, uint32_t row)
     case NAME:
         return text_or_missing(process->name);
     case RUN:
-        return process->role == PFW_IS_MONITOR ? PFW_NO_VALUE : pfw_fixed_value(process->run + 1, 0);
+        return process->role == PFW_IS_MONITOR ? PFW_NO_VALUE
+                                               : pfw_fixed_value(process->run + 1, 0);
     default:
         return thread_name(s, process, row);
     }

@@ -27,7 +27,8 @@ static size_t directory_size(pfw_text path)
 
 void pfw_normalize_path(pfw_text folder, pfw_text name, pfw_buf *out)
 {
-    bool is_absolute = pfw_text_starts(name, "/"), may_go_up = pfw_text_starts(folder, "/") && !is_absolute;
+    bool is_absolute = pfw_text_starts(name, "/"),
+         may_go_up = pfw_text_starts(folder, "/") && !is_absolute;
     out->size = 0;
     pfw_buf_text(out, is_absolute ? pfw_text_of("/") : folder);
     for (const char *p = name.data, *end = p + name.size; p < end && !out->failed; p++) {
@@ -66,8 +67,10 @@ void pfw_resolve_name(const pfw_job_model *job, const pfw_job_process *process, 
 {
     pfw_text folder = pfw_text_of("");
     if (process && process->folder_count) {
-        const pfw_timed_path *own = PFW_ITEMS(&job->folders, pfw_timed_path) + process->first_folder;
-        folder = own[PFW_MAX(count_until(own, process->folder_count, sizeof *own, time), 1) - 1].path;
+        const pfw_timed_path *own =
+            PFW_ITEMS(&job->folders, pfw_timed_path) + process->first_folder;
+        folder =
+            own[PFW_MAX(count_until(own, process->folder_count, sizeof *own, time), 1) - 1].path;
     }
     pfw_normalize_path(folder, name, out);
 }
@@ -78,12 +81,14 @@ static void follow_renames(const pfw_job_model *job, int64_t time, pfw_buf *path
     while (job->renames.count && !path->failed) {
         const pfw_timed_path *next = NULL;
         size_t replaced = 0;
-        for (pfw_text part = pfw_buf_view(path); part.size > 1 || part.size == path->size; part.size = directory_size(part)) {
+        for (pfw_text part = pfw_buf_view(path); part.size > 1 || part.size == path->size;
+             part.size = directory_size(part)) {
             const pfw_entry *entry = part.size ? pfw_map_find(&job->renames, part) : NULL;
             const pfw_buf *list = entry ? PFW_VALUE(entry, pfw_buf) : &(pfw_buf){0};
             size_t count = PFW_LENGTH(list, pfw_timed_path);
             size_t place = count_until(list->data, count, sizeof *next, time);
-            if (place < count && (!next || PFW_ITEMS(list, pfw_timed_path)[place].time < next->time)) {
+            if (place < count &&
+                (!next || PFW_ITEMS(list, pfw_timed_path)[place].time < next->time)) {
                 next = &PFW_ITEMS(list, pfw_timed_path)[place];
                 replaced = part.size;
             }
@@ -114,7 +119,8 @@ pfw_text pfw_mount_of(const pfw_job_model *job, pfw_text path)
     if (!first)
         return pfw_text_between(path.data, end);
     pfw_text top = pfw_text_between(path.data + 1, first);
-    if (top.size > 2 && !pfw_text_among(top, "mnt media net nfs lus lustre gpfs vast global usr dev"))
+    if (top.size > 2 &&
+        !pfw_text_among(top, "mnt media net nfs lus lustre gpfs vast global usr dev"))
         return pfw_text_between(path.data, first);
     const char *second = memchr(first + 1, '/', (size_t)(end - first - 1));
     return pfw_text_between(path.data, second ? second : end);
@@ -136,7 +142,8 @@ static pfw_scope scope_of(pfw_text path)
 {
     char text[PATH_MAX];
     *(char *)mempcpy(text, path.data, PFW_MIN(path.size, sizeof text - 1)) = '\0';
-    for (const pfw_built_in_scope *rule = pfw_scope_rules; rule < pfw_scope_rules + PFW_SCOPE_RULES; rule++)
+    for (const pfw_built_in_scope *rule = pfw_scope_rules; rule < pfw_scope_rules + PFW_SCOPE_RULES;
+         rule++)
         if (has_match(rule->directories, text, true) || has_match(rule->patterns, text, false))
             return rule->scope;
     return PFW_APPLICATION;
@@ -164,11 +171,11 @@ static bool is_normal(pfw_text name)
 
 static bool takes_descriptor(pfw_value call)
 {
-    pfw_call_action action = pfw_call_action_of(call);
+    pfw_call_action action = pfw_libc_action_of(call);
     if (action == PFW_DOES_OPEN || call.kind != PFW_STRING || !call.size)
         return false;
     pfw_text name = {call.text, call.size};
-    return action != PFW_DOES_METADATA || *name.data == 'f' || pfw_text_starts(name, "close") || pfw_text_starts(name, "__f");
+    return action != PFW_DOES_METADATA || *name.data == 'f' || pfw_text_starts(name, "__f");
 }
 
 /* A call on a descriptor is recorded under the name that the file had when it was opened. */
@@ -201,7 +208,8 @@ static pfw_value compute_path(void *state, uint32_t row)
     if (!job->renames.count && *text.data == '/' && (is_same || is_normal(text)))
         return is_same ? s->path : (s->name = s->path = name);
     const pfw_job_process *process = pfw_find_process(&s->finder, row);
-    if (is_same && process == s->process && !job->renames.count && (!process || process->folder_count < 2))
+    if (is_same && process == s->process && !job->renames.count &&
+        (!process || process->folder_count < 2))
         return s->path;
     s->name = name;
     s->process = process;
@@ -223,7 +231,8 @@ pfw_binding pfw_bind_file_path(pfw_events *events, const pfw_shape *shape)
     pfw_binding fname = pfw_events_bind_any(events, shape, pfw_text_of("fname"));
     if (pfw_binding_is_missing(&fname))
         return fname;
-    path_state state = {.finder = pfw_process_finder_of(events, shape), .fname = fname,
+    path_state state = {.finder = pfw_process_finder_of(events, shape),
+                        .fname = fname,
                         .call = pfw_bind_path(events->chunk, shape, "name")};
     return pfw_bind_function(events->chunk, compute_path, &state, sizeof state);
 }
@@ -247,9 +256,11 @@ static pfw_value compute_part(void *state, uint32_t row)
         return s->last;
     pfw_text text = {path.text, path.size};
     if (s->part == DIRECTORY)
-        text = directory_size(text) ? (pfw_text){text.data, directory_size(text)} : pfw_text_of(".");
+        text =
+            directory_size(text) ? (pfw_text){text.data, directory_size(text)} : pfw_text_of(".");
     else
-        text = s->part == MOUNT ? pfw_mount_of(s->events->facts.job, text) : pfw_text_of(pfw_scope_names[scope_of(text)]);
+        text = s->part == MOUNT ? pfw_mount_of(s->events->facts.job, text)
+                                : pfw_text_of(pfw_scope_names[scope_of(text)]);
     s->last_path = path;
     return s->last = text.data ? pfw_text_value(PFW_STRING, text) : PFW_NO_VALUE;
 }
@@ -257,7 +268,9 @@ static pfw_value compute_part(void *state, uint32_t row)
 static pfw_binding bind_part(pfw_events *events, const pfw_shape *shape, path_part part)
 {
     part_state state = {.events = events, .path = pfw_bind_file_path(events, shape), .part = part};
-    return pfw_binding_is_missing(&state.path) ? state.path : pfw_bind_function(events->chunk, compute_part, &state, sizeof state);
+    return pfw_binding_is_missing(&state.path)
+               ? state.path
+               : pfw_bind_function(events->chunk, compute_part, &state, sizeof state);
 }
 
 pfw_binding pfw_bind_directory(pfw_events *events, const pfw_shape *shape)

@@ -4,7 +4,13 @@
 
 #include "event/job.h"
 
-typedef enum { PFW_APPLICATION, PFW_TEMPORARY, PFW_SHARED_MEMORY, PFW_SYSTEM, PFW_SCOPES } pfw_scope;
+typedef enum {
+    PFW_APPLICATION,
+    PFW_TEMPORARY,
+    PFW_SHARED_MEMORY,
+    PFW_SYSTEM,
+    PFW_SCOPES
+} pfw_scope;
 
 extern const char *const pfw_scope_names[PFW_SCOPES];
 

@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "base/options.h"
-#include "output/writer.h"
 #include "model/prepare.h"
+#include "output/writer.h"
 #include "table/arrow/piece.h"
 
 uint64_t pfw_trace_fingerprint(const pfw_trace *trace)

@@ -105,7 +105,10 @@ static pfw_status add_job_parts(pfw_trace *trace, pfw_plan *plan, pfw_error *err
     pfw_job_model *job = trace->job;
     int64_t count = (int64_t)PFW_JOB_RUN_COUNT(job);
     if (plan->run > PFW_MAX(count, 1))
-        return pfw_fail(err, PFW_EINVAL, "there is no run %" PRId64 ": the traces hold %" PRId64 "; `pfw info` lists them", plan->run, count);
+        return pfw_fail(err, PFW_EINVAL,
+                        "there is no run %" PRId64 ": the traces hold %" PRId64
+                        "; `pfw info` lists them",
+                        plan->run, count);
     plan->selects_in_run = pfw_plan_filters(plan) || plan->range_count || plan->overlap_count;
     plan->run = plan->run == PFW_LATEST_RUN ? count : plan->run;
     if (plan->run > 0 && count > 1) {
@@ -118,7 +121,7 @@ static pfw_status add_job_parts(pfw_trace *trace, pfw_plan *plan, pfw_error *err
 }
 
 static pfw_status prepare(pfw_trace *trace, const pfw_filter *filter, const char *output_path,
-                                bool judges_run, pfw_plan *plan, pfw_error *err)
+                          bool judges_run, pfw_plan *plan, pfw_error *err)
 {
     PFW_TRY(pfw_plan_make(plan, filter, err));
     PFW_TRY(pfw_trace_begin_together(trace, output_path, err));

@@ -23,7 +23,8 @@ pfw_status pfw_prepare_for_run(pfw_trace *trace, const pfw_filter *filter, const
 /* Whether a process of trace->job is of the runs that a plan reads. */
 static inline bool pfw_plan_has_process(const pfw_plan *plan, const pfw_job_process *process)
 {
-    return !plan->is_one_of_many || process->role == PFW_IS_MONITOR || process->run + 1 == plan->run;
+    return !plan->is_one_of_many || process->role == PFW_IS_MONITOR ||
+           process->run + 1 == plan->run;
 }
 
 /* Differs between plans that select different records. */

@@ -92,12 +92,17 @@ static pfw_status read_job_parts(pfw_plan *plan, const pfw_filter *filter, pfw_e
         range->max = range->min;
     }
     if (filter->during)
-        PFW_TRY(read_range(plan, pfw_text_of(filter->during), &plan->overlaps[plan->overlap_count++], err));
+        PFW_TRY(read_range(plan, pfw_text_of(filter->during),
+                           &plan->overlaps[plan->overlap_count++], err));
     pfw_text run = pfw_text_of(filter->run ? filter->run : "");
     if (pfw_text_among(run, "all latest"))
         plan->run = *run.data == 'a' ? PFW_ALL_RUNS : PFW_LATEST_RUN;
-    else if (filter->run && (!pfw_value_as_integer(pfw_text_value(PFW_STRING, run), &plan->run) || plan->run < 1))
-        return pfw_fail(err, PFW_EINVAL, "bad run '%.100s': expected a number from 1, latest or all; `pfw info` lists the runs", filter->run);
+    else if (filter->run &&
+             (!pfw_value_as_integer(pfw_text_value(PFW_STRING, run), &plan->run) || plan->run < 1))
+        return pfw_fail(
+            err, PFW_EINVAL,
+            "bad run '%.100s': expected a number from 1, latest or all; `pfw info` lists the runs",
+            filter->run);
     return PFW_OK;
 }
 

@@ -18,9 +18,9 @@ typedef struct {
     size_t range_count;
     pfw_time_range overlaps[2]; /* from the job's start */
     size_t overlap_count;
-    int64_t run; /* a number from 1, PFW_ALL_RUNS, PFW_LATEST_RUN, or 0 for the default */
-    bool is_one_of_many;  /* the query selects that run, which is then a number */
-    bool selects_in_run;  /* and something else may leave events out */
+    int64_t run;         /* a number from 1, PFW_ALL_RUNS, PFW_LATEST_RUN, or 0 for the default */
+    bool is_one_of_many; /* the query selects that run, which is then a number */
+    bool selects_in_run; /* and something else may leave events out */
     pfw_text_range part;
     pfw_text name;
     pfw_text description;

@@ -207,7 +207,10 @@ pfw_status pfw_scan(pfw_trace *trace, const pfw_consumer *consumer, pfw_totals *
 {
     unsigned needs = consumer->needs | (consumer->query ? consumer->query->needs : 0);
     if (needs & PFW_NEED_JOB && !trace->job)
-        PFW_TRY(trace->load_job ? trace->load_job(trace, err) : pfw_fail(err, PFW_EINVAL, "this call cannot use the fields of processes and paths"));
+        PFW_TRY(trace->load_job
+                    ? trace->load_job(trace, err)
+                    : pfw_fail(err, PFW_EINVAL,
+                               "this call cannot use the fields of processes and paths"));
     if (consumer->share)
         return scan_share(trace, consumer, totals, err);
     if (pfw_has_team(trace)) {

@@ -169,7 +169,8 @@ pfw_status pfw_validate_files(pfw_trace *trace, const pfw_validate_options *opti
 extern const pfw_option pfw_options_of_view[], pfw_options_of_count[], pfw_options_of_stats[],
     pfw_options_of_aggregate[], pfw_options_of_compare[], pfw_options_of_analyze[],
     pfw_options_of_call_tree[], pfw_options_of_chains[], pfw_options_of_info[],
-    pfw_options_of_processes[], pfw_options_of_files[], pfw_options_of_validate[], pfw_options_of_index[];
+    pfw_options_of_processes[], pfw_options_of_files[], pfw_options_of_validate[],
+    pfw_options_of_index[];
 #define PFW_OPTIONS_OF_DIAGNOSE (pfw_options_of_analyze + 5)
 
 enum { PFW_MOST_OUTPUTS = 4, PFW_MOST_FIGURES = 8 };

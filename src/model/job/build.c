@@ -11,7 +11,7 @@ typedef struct {
     pfw_job_model *job;
     pfw_buf entries; /* of pfw_log_entry */
     pfw_buf key, path;
-    pfw_buf lives; /* of pfw_job_process, as they are found */
+    pfw_buf lives;       /* of pfw_job_process, as they are found */
     pfw_buf input_times; /* of int64_t, by input: when some process of it was active */
     bool has_ended, failed;
 } builder;
@@ -37,7 +37,8 @@ static void read_log(builder *b, const pfw_buf *log)
         pfw_buf_add(&b->entries, &entry, sizeof entry);
     }
     if (b->entries.size)
-        qsort(b->entries.data, PFW_LENGTH(&b->entries, pfw_log_entry), sizeof(pfw_log_entry), by_process_and_time);
+        qsort(b->entries.data, PFW_LENGTH(&b->entries, pfw_log_entry), sizeof(pfw_log_entry),
+              by_process_and_time);
 }
 
 static pfw_text keep(builder *b, pfw_text text)
@@ -51,15 +52,20 @@ static pfw_text keep(builder *b, pfw_text text)
 static pfw_value id_from_key(const char **p, bool may_be_number)
 {
     pfw_value value = pfw_key_next(p, false);
-    return may_be_number && value.kind == PFW_STRING && pfw_is_number((pfw_text){value.text, value.size})
+    return may_be_number && value.kind == PFW_STRING &&
+                   pfw_is_number((pfw_text){value.text, value.size})
                ? pfw_number_value((pfw_text){value.text, value.size})
                : value;
 }
 
 static pfw_job_process *begin_life(builder *b, const pfw_log_entry *entry)
 {
-    pfw_job_process life = {.recorded_rank = entry->rank, .rank = entry->rank, .start = INT64_MAX, .end = INT64_MIN,
-                            .role = PFW_IS_MONITOR, .parent = PFW_NO_PROCESS,
+    pfw_job_process life = {.recorded_rank = entry->rank,
+                            .rank = entry->rank,
+                            .start = INT64_MAX,
+                            .end = INT64_MIN,
+                            .role = PFW_IS_MONITOR,
+                            .parent = PFW_NO_PROCESS,
                             .first_folder = (uint32_t)PFW_LENGTH(&b->job->folders, pfw_timed_path)};
     const char *key = keep(b, entry->process).data;
     if (key) {
@@ -69,7 +75,9 @@ static pfw_job_process *begin_life(builder *b, const pfw_log_entry *entry)
     pfw_buf_add(&b->lives, &life, sizeof life);
     b->has_ended = false;
     b->failed |= b->lives.failed;
-    return b->failed ? NULL : &PFW_ITEMS(&b->lives, pfw_job_process)[PFW_LENGTH(&b->lives, pfw_job_process) - 1];
+    return b->failed
+               ? NULL
+               : &PFW_ITEMS(&b->lives, pfw_job_process)[PFW_LENGTH(&b->lives, pfw_job_process) - 1];
 }
 
 static void enter_folder(builder *b, pfw_job_process *life, pfw_text name, int64_t time)
@@ -78,7 +86,8 @@ static void enter_folder(builder *b, pfw_job_process *life, pfw_text name, int64
     if (!pfw_text_starts(pfw_buf_view(&b->path), "/")) /* unknown from here on */
         b->path.size = 0;
     pfw_text path = keep(b, pfw_buf_view(&b->path));
-    pfw_buf_add(&b->job->folders, &(pfw_timed_path){time, path.data ? path : pfw_text_of("")}, sizeof(pfw_timed_path));
+    pfw_buf_add(&b->job->folders, &(pfw_timed_path){time, path.data ? path : pfw_text_of("")},
+                sizeof(pfw_timed_path));
     life->folder_count += !b->job->folders.failed;
 }
 
@@ -133,9 +142,12 @@ static void find_lives(builder *b)
         pfw_log_entry *entry = &PFW_ITEMS(&b->entries, pfw_log_entry)[i];
         if (entry->kind > PFW_LOG_END)
             continue;
-        bool is_other = !last || entry->rank != last->rank || !pfw_text_equal(entry->process, last->process);
-        bool is_again = !is_other && entry->kind == PFW_LOG_START && life->start <= life->end &&
-                        (b->has_ended || (life->command.data && (double)entry->time - (double)life->end > (double)PFW_LONGEST_PAUSE));
+        bool is_other =
+            !last || entry->rank != last->rank || !pfw_text_equal(entry->process, last->process);
+        bool is_again =
+            !is_other && entry->kind == PFW_LOG_START && life->start <= life->end &&
+            (b->has_ended || (life->command.data &&
+                              (double)entry->time - (double)life->end > (double)PFW_LONGEST_PAUSE));
         last = entry;
         if ((is_other || is_again) && !(life = begin_life(b, entry)))
             return;
@@ -167,7 +179,8 @@ static void list_processes(builder *b)
     job->processes = b->lives;
     b->lives = (pfw_buf){0};
     if (job->processes.size)
-        qsort(job->processes.data, PFW_JOB_PROCESS_COUNT(job), sizeof(pfw_job_process), by_identity);
+        qsort(job->processes.data, PFW_JOB_PROCESS_COUNT(job), sizeof(pfw_job_process),
+              by_identity);
     for (uint32_t i = (uint32_t)PFW_JOB_PROCESS_COUNT(job); i-- > 0 && !b->failed;) {
         pfw_process_id_key(&b->key, PFW_JOB_PROCESSES(job)[i].host, PFW_JOB_PROCESSES(job)[i].pid);
         const pfw_entry *entry = pfw_map_put(&job->by_id, pfw_buf_view(&b->key), sizeof i);
@@ -201,7 +214,9 @@ static void apply_name(builder *b, const pfw_log_entry *entry)
         return;
     if (!entry->texts[1].size) {
         const pfw_job_process *end = PFW_JOB_PROCESSES(b->job) + PFW_JOB_PROCESS_COUNT(b->job);
-        for (pfw_job_process *p = process; p < end && pfw_value_same(p->pid, process->pid) && pfw_value_same(p->host, process->host); p++)
+        for (pfw_job_process *p = process; p < end && pfw_value_same(p->pid, process->pid) &&
+                                           pfw_value_same(p->host, process->host);
+             p++)
             p->name = name;
         return;
     }
@@ -220,7 +235,8 @@ static void apply_usage(builder *b, const pfw_log_entry *entry)
     b->failed |= process && !usage;
     if (!usage)
         return;
-    *usage = (pfw_kernel_usage){entry->numbers[0], entry->time, entry->numbers[1], entry->numbers[2], entry->numbers[3]};
+    *usage = (pfw_kernel_usage){entry->numbers[0], entry->time, entry->numbers[1],
+                                entry->numbers[2], entry->numbers[3]};
     process->usage = usage;
 }
 
@@ -248,7 +264,9 @@ static void expect_ranks(builder *b)
         if (entry->kind != PFW_LOG_WORLD || entry->numbers[0] <= 0)
             continue;
         size_t input = (size_t)entry->numbers[1];
-        int64_t time = input < PFW_LENGTH(&b->input_times, int64_t) ? PFW_ITEMS(&b->input_times, int64_t)[input] : entry->time;
+        int64_t time = input < PFW_LENGTH(&b->input_times, int64_t)
+                           ? PFW_ITEMS(&b->input_times, int64_t)[input]
+                           : entry->time;
         pfw_job_run *run = PFW_JOB_RUNS(b->job);
         while (run->end < time && run + 1 < PFW_JOB_RUNS(b->job) + count)
             run++;
@@ -272,7 +290,8 @@ static void sort_lists(const pfw_map *map, size_t item_size)
 
 static bool has_failed(const builder *b)
 {
-    return b->failed || b->entries.failed || b->key.failed || b->path.failed || b->input_times.failed || b->job->folders.failed;
+    return b->failed || b->entries.failed || b->key.failed || b->path.failed ||
+           b->input_times.failed || b->job->folders.failed;
 }
 
 static pfw_status add_opens(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *err)

@@ -64,9 +64,11 @@ static pfw_text text_of(pfw_value value)
 }
 
 /* The name behind a hash, or else the one that the record has inline. */
-static pfw_text name_arg(const reader *r, pfw_fact_kind kind, const char *hash, const char *inline_name)
+static pfw_text name_arg(const reader *r, pfw_fact_kind kind, const char *hash,
+                         const char *inline_name)
 {
-    const pfw_fact *fact = pfw_resolve_hash(r->selected->events, kind, arg(r, hash), r->row, &(pfw_hash_memo){0});
+    const pfw_fact *fact =
+        pfw_resolve_hash(r->selected->events, kind, arg(r, hash), r->row, &(pfw_hash_memo){0});
     return fact ? fact->value : text_of(arg(r, inline_name));
 }
 
@@ -97,16 +99,20 @@ static void end_stretch(reader *r, bool may_join)
         return;
     pfw_process_id_key(&w->key, r->host, r->pid);
     pfw_buf_add(&w->key, &r->rank, sizeof r->rank);
-    const pfw_entry *entry = w->key.failed ? NULL : pfw_map_put(&w->stretches, pfw_buf_view(&w->key), sizeof(stretch));
+    const pfw_entry *entry =
+        w->key.failed ? NULL : pfw_map_put(&w->stretches, pfw_buf_view(&w->key), sizeof(stretch));
     w->log.failed |= !entry;
     stretch *kept = entry ? PFW_VALUE(entry, stretch) : &r->own;
-    bool is_close = (double)PFW_MAX(kept->start, r->own.start) - (double)PFW_MIN(kept->end, r->own.end) < (double)PFW_LONGEST_PAUSE;
+    bool is_close =
+        (double)PFW_MAX(kept->start, r->own.start) - (double)PFW_MIN(kept->end, r->own.end) <
+        (double)PFW_LONGEST_PAUSE;
     if (entry && kept->is_open && !(is_close && kept->input == r->own.input)) {
         put_stretch(&w->log, entry);
         kept->is_open = false;
     }
     if (kept->is_open)
-        *kept = (stretch){PFW_MIN(kept->start, r->own.start), PFW_MAX(kept->end, r->own.end), kept->input, kept->flags | r->own.flags, true};
+        *kept = (stretch){PFW_MIN(kept->start, r->own.start), PFW_MAX(kept->end, r->own.end),
+                          kept->input, kept->flags | r->own.flags, true};
     else
         *kept = r->own;
     if (entry && !may_join) {
@@ -119,7 +125,8 @@ static void end_stretch(reader *r, bool may_join)
 static void follow_process(reader *r, const shape_memo *memo, bool rank_may_change)
 {
     pfw_chunk *chunk = r->selected->events->chunk;
-    pfw_value host = pfw_binding_get(&memo->host, chunk, r->row), pid = pfw_binding_get(&memo->pid, chunk, r->row);
+    pfw_value host = pfw_binding_get(&memo->host, chunk, r->row),
+              pid = pfw_binding_get(&memo->pid, chunk, r->row);
     bool is_same = r->has_process && pfw_value_same(pid, r->pid) && pfw_value_same(host, r->host);
     int64_t rank = r->rank;
     if ((!is_same || rank_may_change) &&
@@ -145,7 +152,9 @@ static void log_call(reader *r, pfw_text name, const pfw_sample *sample)
     if (pfw_value_as_integer(arg(r, "args.ret"), &ret) && ret < 0)
         return;
     pfw_log_entry entry = {.time = sample->start, .numbers = {ret}};
-    entry.kind = pfw_text_among(name, FORKS) ? PFW_LOG_FORK : pfw_text_among(name, CHDIRS) ? PFW_LOG_CHDIR : PFW_LOG_RENAME;
+    entry.kind = pfw_text_among(name, FORKS)    ? PFW_LOG_FORK
+                 : pfw_text_among(name, CHDIRS) ? PFW_LOG_CHDIR
+                                                : PFW_LOG_RENAME;
     entry.texts[0] = name_arg(r, PFW_FACT_FILE, "args.fhash", "args.fname");
     entry.texts[1] = name_arg(r, PFW_FACT_FILE, "args.newpath_hash", "args.newpath");
     /* It takes effect just after the call's start, whose own name is still the old one. */
@@ -157,7 +166,8 @@ static void log_notable(reader *r, const shape_memo *memo, pfw_role role, const 
 {
     if (role == PFW_ROLE_START) {
         end_stretch(r, false);
-        pfw_log_entry entry = {.kind = PFW_LOG_START, .time = sample->start, .numbers = {number_arg(r, "args.ppid")}};
+        pfw_log_entry entry = {
+            .kind = PFW_LOG_START, .time = sample->start, .numbers = {number_arg(r, "args.ppid")}};
         entry.texts[0] = name_arg(r, PFW_FACT_STRING, "args.cmd_hash", "args.cmd");
         entry.texts[1] = name_arg(r, PFW_FACT_FILE, "args.cwd", "args.cwd");
         entry.texts[2] = name_arg(r, PFW_FACT_STRING, "args.exec_hash", "args.exec");
@@ -165,7 +175,8 @@ static void log_notable(reader *r, const shape_memo *memo, pfw_role role, const 
     } else if (role == PFW_ROLE_END) {
         put(r, (pfw_log_entry){.kind = PFW_LOG_END, .time = sample->start});
     } else {
-        log_call(r, text_of(pfw_binding_get(&memo->name, r->selected->events->chunk, r->row)), sample);
+        log_call(r, text_of(pfw_binding_get(&memo->name, r->selected->events->chunk, r->row)),
+                 sample);
     }
 }
 
@@ -183,12 +194,18 @@ static void log_setting(reader *r)
     if (pfw_text_is(name, "pfwkit_mount")) {
         put(r, (pfw_log_entry){.kind = PFW_LOG_MOUNT, .texts = {text_of(arg(r, "args.value"))}});
     } else if (pfw_text_is(name, "pfwkit_recorder")) {
-        put(r, (pfw_log_entry){.kind = PFW_LOG_WORLD, .time = start, .numbers = {number_arg(r, "args.world_size"), -1}});
+        put(r, (pfw_log_entry){.kind = PFW_LOG_WORLD,
+                               .time = start,
+                               .numbers = {number_arg(r, "args.world_size"), -1}});
     } else if (pfw_text_is(name, "pfwkit_usage")) {
-        if (__builtin_add_overflow(microseconds_arg(r, "args.user_us"), microseconds_arg(r, "args.system_us"), &cpu) || cpu < 0)
+        if (__builtin_add_overflow(microseconds_arg(r, "args.user_us"),
+                                   microseconds_arg(r, "args.system_us"), &cpu) ||
+            cpu < 0)
             cpu = -1;
-        put(r, (pfw_log_entry){.kind = PFW_LOG_USAGE, .time = microseconds_arg(r, "args.end_us"),
-                               .numbers = {start, cpu, number_arg(r, "args.rchar"), number_arg(r, "args.wchar")}});
+        put(r, (pfw_log_entry){.kind = PFW_LOG_USAGE,
+                               .time = microseconds_arg(r, "args.end_us"),
+                               .numbers = {start, cpu, number_arg(r, "args.rchar"),
+                                           number_arg(r, "args.wchar")}});
     }
 }
 
@@ -202,7 +219,8 @@ static void log_name(reader *r)
     tid->size = 0;
     if (is_thread)
         pfw_key_add(tid, arg(r, "tid"), PFW_KEY_NUMERIC);
-    put(r, (pfw_log_entry){.kind = PFW_LOG_NAME, .texts = {text_of(arg(r, "args.name")), pfw_buf_view(tid)}});
+    put(r, (pfw_log_entry){.kind = PFW_LOG_NAME,
+                           .texts = {text_of(arg(r, "args.name")), pfw_buf_view(tid)}});
 }
 
 static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role, shape_memo *memo)
@@ -213,15 +231,18 @@ static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role
     bool may_be_any = memo->name.type != PFW_BOUND_CONSTANT;
     pfw_text name = text_of(memo->name.value);
     if (role == PFW_ROLE_EVENT)
-        memo->is_notable = pfw_shape_is_call(shape) && (may_be_any || pfw_text_among(name, FORKS " " RENAMES " " CHDIRS));
+        memo->is_notable = pfw_shape_is_call(shape) &&
+                           (may_be_any || pfw_text_among(name, FORKS " " RENAMES " " CHDIRS));
     else
         memo->is_notable = pfw_role_is_event(role) || role == PFW_ROLE_SETTING ||
-                           (role == PFW_ROLE_METADATA && !may_be_any && pfw_text_among(name, "process_name thread_name"));
+                           (role == PFW_ROLE_METADATA && !may_be_any &&
+                            pfw_text_among(name, "process_name thread_name"));
     if (!pfw_role_is_event(role) && !memo->is_notable)
         return;
     memo->host = pfw_bind_process_host(events, shape);
     memo->pid = pfw_bind_path(chunk, shape, "pid");
-    memo->rank = pfw_role_is_event(role) ? pfw_bind_rank(events, shape) : pfw_bind_constant(PFW_NO_VALUE);
+    memo->rank =
+        pfw_role_is_event(role) ? pfw_bind_rank(events, shape) : pfw_bind_constant(PFW_NO_VALUE);
     if (!pfw_role_is_event(role))
         return;
     pfw_measures_bind(&memo->measures, events, shape, PFW_OMIT_BYTES);
@@ -252,7 +273,8 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
             bind_shape(events, r.shape, role, memo);
         if (!pfw_role_is_event(role)) {
             reader own = {.worker = r.worker, .selected = selected, .shape = r.shape, .row = r.row};
-            if (memo->is_notable && (role != PFW_ROLE_SETTING || pfw_text_starts(text_of(arg(&own, "args.name")), "pfwkit_"))) {
+            if (memo->is_notable && (role != PFW_ROLE_SETTING ||
+                                     pfw_text_starts(text_of(arg(&own, "args.name")), "pfwkit_"))) {
                 follow_process(&own, memo, false);
                 (role == PFW_ROLE_SETTING ? log_setting : log_name)(&own);
             }
@@ -286,8 +308,11 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
     const collector *c = state;
     int64_t ranks = ranks_in_name(c->trace->inputs[end->input].file->path);
+    if (end->report)
+        ranks = PFW_MAX(ranks, (int64_t)PFW_MIN(end->report->context.world_size, INT32_MAX));
     if (ranks > 0)
-        pfw_log_put(c->log, &(pfw_log_entry){.kind = PFW_LOG_WORLD, .numbers = {ranks, (int64_t)end->input}});
+        pfw_log_put(c->log, &(pfw_log_entry){.kind = PFW_LOG_WORLD,
+                                             .numbers = {ranks, (int64_t)end->input}});
     return pfw_buf_check(c->log, err);
 }
 
@@ -325,7 +350,11 @@ static bool load(void *state, pfw_cursor *in)
 
 static pfw_status collect(pfw_trace *trace, pfw_consumer consumer, pfw_buf *log, pfw_error *err)
 {
-    static const pfw_reducer reducer = {.local_size = sizeof(worker), .merge = merge_worker, .release = release_worker, .save = save, .load = load};
+    static const pfw_reducer reducer = {.local_size = sizeof(worker),
+                                        .merge = merge_worker,
+                                        .release = release_worker,
+                                        .save = save,
+                                        .load = load};
     consumer.needs |= PFW_NEED_FACTS | PFW_NEED_TIMES;
     consumer.quiet = consumer.keep_input = true;
     consumer.state = &(collector){trace, log};
@@ -342,7 +371,8 @@ pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err)
 
 static bool may_have_moved(const pfw_job_model *job, pfw_text path)
 {
-    for (const char *slash; path.size && !pfw_map_find(&job->renames, path); path.size = slash ? (size_t)(slash - path.data) : 0)
+    for (const char *slash; path.size && !pfw_map_find(&job->renames, path);
+         path.size = slash ? (size_t)(slash - path.data) : 0)
         slash = memrchr(path.data, '/', path.size);
     return path.size;
 }
@@ -352,21 +382,24 @@ static void add_shape_opens(reader *r, pfw_selection rows)
     pfw_events *events = r->selected->events;
     const pfw_job_model *job = events->facts.job;
     pfw_binding call = pfw_bind_path(events->chunk, r->shape, "name");
-    if (call.type == PFW_BOUND_CONSTANT && pfw_call_action_of(call.value) != PFW_DOES_OPEN)
+    if (call.type == PFW_BOUND_CONSTANT && pfw_libc_action_of(call.value) != PFW_DOES_OPEN)
         return;
     pfw_process_finder finder = pfw_process_finder_of(events, r->shape);
     pfw_binding fname = pfw_events_bind_any(events, r->shape, pfw_text_of("fname"));
     for (uint32_t i = 0; i < rows.count; i++) {
         pfw_text name = text_of(pfw_binding_get(&fname, events->chunk, rows.rows[i]));
         const pfw_job_process *process = pfw_find_process(&finder, rows.rows[i]);
-        if (!process || !name.size || (call.type != PFW_BOUND_CONSTANT &&
-            pfw_call_action_of(pfw_binding_get(&call, events->chunk, rows.rows[i])) != PFW_DOES_OPEN))
+        if (!process || !name.size ||
+            (call.type != PFW_BOUND_CONSTANT &&
+             pfw_libc_action_of(pfw_binding_get(&call, events->chunk, rows.rows[i])) !=
+                 PFW_DOES_OPEN))
             continue;
         int64_t time = pfw_row_time(&finder, rows.rows[i]);
         pfw_resolve_name(job, process, name, time, &r->worker->path);
         r->host = process->host;
         r->pid = process->pid;
-        if ((*name.data != '/' && process->folder_count > 1) || may_have_moved(job, pfw_buf_view(&r->worker->path)))
+        if ((*name.data != '/' && process->folder_count > 1) ||
+            may_have_moved(job, pfw_buf_view(&r->worker->path)))
             put(r, (pfw_log_entry){.kind = PFW_LOG_OPEN, .time = time, .texts = {name}});
     }
 }
@@ -379,7 +412,10 @@ static pfw_status add_opens(void *state, const pfw_selected_chunk *selected, pfw
     const pfw_selection *by_shape = pfw_group_by_shape(chunk, selected->matched, false);
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)
         if (by_shape[i].count && pfw_shape_is_call(chunk->shapes[i]))
-            add_shape_opens(&(reader){.worker = selected->local, .selected = selected, .shape = chunk->shapes[i]}, by_shape[i]);
+            add_shape_opens(&(reader){.worker = selected->local,
+                                      .selected = selected,
+                                      .shape = chunk->shapes[i]},
+                            by_shape[i]);
     return PFW_OK;
 }
 

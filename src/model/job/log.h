@@ -11,17 +11,17 @@
 
 /* In the order in which those of one time are applied. */
 typedef enum {
-    PFW_LOG_START,    /* texts: command, cwd, executable; numbers[0]: ppid */
-    PFW_LOG_EVENTS,   /* from numbers[0] to `time`; numbers[1]: the input; numbers[2]: PFW_HAS_* */
-    PFW_LOG_FORK,     /* numbers[0]: the child's pid */
-    PFW_LOG_CHDIR,    /* texts[0] */
-    PFW_LOG_RENAME,   /* texts: old, new */
-    PFW_LOG_OPEN,     /* texts[0] */
+    PFW_LOG_START,  /* texts: command, cwd, executable; numbers[0]: ppid */
+    PFW_LOG_EVENTS, /* from numbers[0] to `time`; numbers[1]: the input; numbers[2]: PFW_HAS_* */
+    PFW_LOG_FORK,   /* numbers[0]: the child's pid */
+    PFW_LOG_CHDIR,  /* texts[0] */
+    PFW_LOG_RENAME, /* texts: old, new */
+    PFW_LOG_OPEN,   /* texts[0] */
     PFW_LOG_END,
-    PFW_LOG_NAME,     /* texts[0]; for a thread texts[1] is the key of its tid */
-    PFW_LOG_MOUNT,    /* texts[0] */
-    PFW_LOG_USAGE,    /* numbers: the start, CPU time, bytes read and written */
-    PFW_LOG_WORLD     /* numbers[0]: how many ranks there should be; numbers[1]: the input */
+    PFW_LOG_NAME,  /* texts[0]; for a thread texts[1] is the key of its tid */
+    PFW_LOG_MOUNT, /* texts[0] */
+    PFW_LOG_USAGE, /* numbers: the start, CPU time, bytes read and written */
+    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; numbers[1]: the input */
 } pfw_log_kind;
 
 enum { PFW_HAS_CALLS = 1 }; /* any event that is no counter */

@@ -8,10 +8,15 @@ static void link_parents(pfw_job_model *job, pfw_buf *key)
     pfw_job_process *all = PFW_JOB_PROCESSES(job);
     for (pfw_job_process *p = all; p < all + PFW_JOB_PROCESS_COUNT(job); p++) {
         pfw_process_id_key(key, p->host, p->ppid);
-        const pfw_job_process *parent = pfw_value_exists(p->ppid) ? pfw_job_find(job, pfw_buf_view(key), p->recorded_rank, p->start) : NULL;
+        const pfw_job_process *parent =
+            pfw_value_exists(p->ppid)
+                ? pfw_job_find(job, pfw_buf_view(key), p->recorded_rank, p->start)
+                : NULL;
         /* A parent starts first, which also rules out cycles. One that was killed has no end. */
-        bool is_earlier = parent && (parent->start < p->start || (parent->start == p->start && parent < p));
-        if (is_earlier && parent->role != PFW_IS_MONITOR && (double)p->start - (double)parent->end < 60 * (double)PFW_LONGEST_PAUSE)
+        bool is_earlier =
+            parent && (parent->start < p->start || (parent->start == p->start && parent < p));
+        if (is_earlier && parent->role != PFW_IS_MONITOR &&
+            (double)p->start - (double)parent->end < 60 * (double)PFW_LONGEST_PAUSE)
             p->parent = (uint32_t)(parent - all);
     }
 }
@@ -22,7 +27,8 @@ static bool works_for(const pfw_job_process *child, const pfw_job_process *paren
     if (child->recorded_rank >= 0 && child->recorded_rank != parent->rank)
         return false;
     return !child->command.size || pfw_command_order(child, parent) == 0 ||
-           memmem(child->command.data, child->command.size, "multiprocessing", strlen("multiprocessing"));
+           memmem(child->command.data, child->command.size, "multiprocessing",
+                  strlen("multiprocessing"));
 }
 
 static int by_start(const void *a, const void *b)
@@ -47,7 +53,8 @@ static void tell_ranks_from_stages(pfw_job_model *job, pfw_job_process **mains, 
     pfw_job_process *longest = NULL; /* the one of this program that ends last, so far */
     for (size_t i = 0; i < count; i++) {
         pfw_job_process *p = mains[i];
-        bool overlaps = longest && longest->rank == p->rank && pfw_command_order(longest, p) == 0 && p->start <= longest->end;
+        bool overlaps = longest && longest->rank == p->rank && pfw_command_order(longest, p) == 0 &&
+                        p->start <= longest->end;
         p->role = p->rank >= 0 || overlaps ? PFW_IS_RANK : PFW_IS_STAGE;
         if (overlaps)
             longest->role = PFW_IS_RANK;
@@ -64,7 +71,8 @@ bool pfw_assign_roles(pfw_job_model *job)
 {
     pfw_job_process *all = PFW_JOB_PROCESSES(job);
     size_t count = PFW_JOB_PROCESS_COUNT(job), mains = 0;
-    pfw_job_process **order = calloc(2 * count + 1, sizeof(pfw_job_process *)), **main_list = order + count;
+    pfw_job_process **order = calloc(2 * count + 1, sizeof(pfw_job_process *)),
+                    **main_list = order + count;
     if (!order)
         return false;
     bool has_calls = false;

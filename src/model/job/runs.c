@@ -49,7 +49,8 @@ static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, d
         has_root = true;
         has_ranks |= p->rank >= 0;
         repeats_rank |= p->rank >= 0 && pfw_map_find(&f->seen, key_of(f, p, RANK));
-        repeats_program |= (p->rank >= 0 || p->command.size) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
+        repeats_program |=
+            (p->rank >= 0 || p->command.size) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
     }
     if (!has_root || (has_ranks && f->has_ranks && !repeats_rank))
         return false;
@@ -60,7 +61,8 @@ static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, in
 {
     pfw_job_model *job = f->job;
     size_t runs = PFW_JOB_RUN_COUNT(job);
-    if (!runs || begins_run(f, burst, count, (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end)) {
+    if (!runs || begins_run(f, burst, count,
+                            (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end)) {
         pfw_buf_add(&job->runs, &(pfw_job_run){.start = (*burst)->start}, sizeof(pfw_job_run));
         pfw_map_free(&f->seen);
         f->has_ranks = false;

@@ -1,8 +1,8 @@
 /* describe.c - pfw_index_describe and pfw_hash_tables. */
 #include <pfw/reader.h>
 
-#include "output/writer.h"
 #include "model/prepare.h"
+#include "output/writer.h"
 #include "json/writer.h"
 
 static const pfw_format only_json[] = {PFW_FORMAT_JSON, 0};

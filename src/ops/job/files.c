@@ -38,7 +38,8 @@ static void add_member(party *to, const pfw_job_model *job, const pfw_job_proces
 }
 
 /* The groups are those of one path. */
-static void add_row(const pfw_io_fold *f, pfw_group *const *groups, size_t count, party parties[2], pfw_table_builder *table)
+static void add_row(const pfw_io_fold *f, pfw_group *const *groups, size_t count, party parties[2],
+                    pfw_table_builder *table)
 {
     pfw_io_sum sum = {0};
     for (int i = 0; i < 2; i++)
@@ -51,26 +52,35 @@ static void add_row(const pfw_io_fold *f, pfw_group *const *groups, size_t count
     }
     pfw_value path = pfw_dictionary_value(&f->dictionary, (*groups)->key[AT_PATH]);
     pfw_cell_borrowed(table, path);
-    pfw_cell_text(table, pfw_mount_of(f->job, pfw_dictionary_text(&f->dictionary, (*groups)->key[AT_PATH])));
+    pfw_cell_text(
+        table, pfw_mount_of(f->job, pfw_dictionary_text(&f->dictionary, (*groups)->key[AT_PATH])));
     pfw_cell_borrowed(table, pfw_dictionary_value(&f->dictionary, (*groups)->key[AT_SCOPE]));
     pfw_add_io_cells(table, &sum);
     for (int i = 0; i < 2; i++) {
         pfw_cell_count(table, parties[i].count);
-        pfw_cell_text(table, parties[i].names.size ? pfw_buf_view(&parties[i].names) : (pfw_text){0});
+        pfw_cell_text(table,
+                      parties[i].names.size ? pfw_buf_view(&parties[i].names) : (pfw_text){0});
     }
 }
 
 static void build_table(void *state, pfw_table_builder *table)
 {
-    static const pfw_heading headings[] = {
-        PFW_TEXT_KEY("path"), PFW_HEADING("mount", TEXT, .is_detail = true), PFW_HEADING("scope", TEXT, .is_detail = true), PFW_IO_COLUMNS,
-        PFW_HEADING("writers", INT, .is_detail = true), PFW_TEXTS("written_by"), PFW_HEADING("readers", INT, .is_detail = true), PFW_TEXTS("read_by"), PFW_NO_HEADING};
+    static const pfw_heading headings[] = {PFW_TEXT_KEY("path"),
+                                           PFW_HEADING("mount", TEXT, .is_detail = true),
+                                           PFW_HEADING("scope", TEXT, .is_detail = true),
+                                           PFW_IO_COLUMNS,
+                                           PFW_HEADING("writers", INT, .is_detail = true),
+                                           PFW_TEXTS("written_by"),
+                                           PFW_HEADING("readers", INT, .is_detail = true),
+                                           PFW_TEXTS("read_by"),
+                                           PFW_NO_HEADING};
     const pfw_io_fold *f = state;
     const pfw_groups *groups = &f->fold.groups;
     party parties[2] = {0};
     pfw_add_columns(table, headings);
     for (size_t first = 0, end = 0; f->job && first < groups->count; first = end) {
-        while (end < groups->count && groups->rows[end]->key[AT_PATH] == groups->rows[first]->key[AT_PATH])
+        while (end < groups->count &&
+               groups->rows[end]->key[AT_PATH] == groups->rows[first]->key[AT_PATH])
             end++;
         add_row(f, groups->rows + first, end - first, parties, table);
     }
@@ -80,12 +90,15 @@ static void build_table(void *state, pfw_table_builder *table)
     }
 }
 
-pfw_status pfw_list_files(pfw_trace *trace, const pfw_filter *filter, const pfw_listing_options *given,
-                          const pfw_output *output, pfw_error *err)
+pfw_status pfw_list_files(pfw_trace *trace, const pfw_filter *filter,
+                          const pfw_listing_options *given, const pfw_output *output,
+                          pfw_error *err)
 {
     static const pfw_table_kind tables[] = {{"files", build_table}, {0}};
     pfw_listing_options options;
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     options.table.sort = options.table.sort ? options.table.sort : "io_time_s";
-    return pfw_run_io_fold(tables, (const char *[]){"path", "scope", NULL}, (pfw_op_call){.trace = trace, .filter = filter, .table = options.table}, output, err);
+    return pfw_run_io_fold(tables, (const char *[]){"path", "scope", NULL},
+                           (pfw_op_call){.trace = trace, .filter = filter, .table = options.table},
+                           output, err);
 }

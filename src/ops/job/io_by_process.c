@@ -4,7 +4,8 @@ const pfw_job_process *pfw_process_of_group(const pfw_io_fold *f, const pfw_grou
 {
     int64_t place;
     pfw_value value = pfw_dictionary_value(&f->dictionary, group->key[f->fold.part_count - 2]);
-    bool is_known = pfw_value_as_integer(value, &place) && (uint64_t)place < PFW_JOB_PROCESS_COUNT(f->job);
+    bool is_known =
+        pfw_value_as_integer(value, &place) && (uint64_t)place < PFW_JOB_PROCESS_COUNT(f->job);
     return is_known ? &PFW_JOB_PROCESSES(f->job)[place] : NULL;
 }
 
@@ -33,7 +34,8 @@ static pfw_status begin(void *state, pfw_op_call *call, pfw_error *err)
     (void)call;
     pfw_io_fold *f = state;
     f->fold.query = &f->io.query;
-    return pfw_plan_make(&f->io, &(pfw_filter){.struct_size = sizeof(pfw_filter), .preset = "io"}, err);
+    return pfw_plan_make(&f->io, &(pfw_filter){.struct_size = sizeof(pfw_filter), .preset = "io"},
+                         err);
 }
 
 static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
@@ -45,15 +47,16 @@ static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
     return pfw_run_folds(call->trace, &call->plan, &job, err);
 }
 
-pfw_status pfw_run_io_fold(const pfw_table_kind *tables, const char *const *fields, pfw_op_call call,
-                           const pfw_output *output, pfw_error *err)
+pfw_status pfw_run_io_fold(const pfw_table_kind *tables, const char *const *fields,
+                           pfw_op_call call, const pfw_output *output, pfw_error *err)
 {
     pfw_io_fold f = {.call = call, .dictionary = PFW_DICTIONARY_INIT};
     for (; *fields; fields++)
         pfw_fold_key(&f.fold, PFW_PART_FIELD, *fields);
     pfw_fold_key(&f.fold, PFW_PART_FIELD, PFW_PROCESS_FIELD);
     pfw_fold_key(&f.fold, PFW_PART_FIELD, "io_kind");
-    pfw_status st = pfw_run_steps(&(pfw_steps){.tables = tables, .begin = begin, .scan = scan}, &f, &f.call, output, err);
+    pfw_status st = pfw_run_steps(&(pfw_steps){.tables = tables, .begin = begin, .scan = scan}, &f,
+                                  &f.call, output, err);
     pfw_groups_clear(&f.fold.groups);
     pfw_dictionary_free(&f.dictionary);
     pfw_plan_free(&f.io);

@@ -24,11 +24,13 @@ typedef struct {
 const pfw_job_process *pfw_process_of_group(const pfw_io_fold *f, const pfw_group *group);
 void pfw_io_sum_add(pfw_io_sum *sum, const pfw_io_fold *f, const pfw_group *group);
 
-#define PFW_IO_COLUMNS PFW_COUNTS("calls"), PFW_SIZES("bytes_read"), PFW_SIZES("bytes_written"), PFW_SECONDS("io_time_s")
+#define PFW_IO_COLUMNS                                                                             \
+    PFW_COUNTS("calls"), PFW_SIZES("bytes_read"), PFW_SIZES("bytes_written"),                      \
+        PFW_SECONDS("io_time_s")
 void pfw_add_io_cells(pfw_table_builder *table, const pfw_io_sum *sum);
 
 /* Runs an operation whose only table is made from such a fold. `fields` ends with NULL. */
-pfw_status pfw_run_io_fold(const pfw_table_kind *tables, const char *const *fields, pfw_op_call call,
-                           const pfw_output *output, pfw_error *err);
+pfw_status pfw_run_io_fold(const pfw_table_kind *tables, const char *const *fields,
+                           pfw_op_call call, const pfw_output *output, pfw_error *err);
 
 #endif

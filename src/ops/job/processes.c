@@ -25,11 +25,13 @@ static int by_appearance(const void *a, const void *b, void *job)
     if ((x->role == PFW_IS_MONITOR) != (y->role == PFW_IS_MONITOR))
         return x->role == PFW_IS_MONITOR ? 1 : -1;
     if (x->run != y->run || x->rank != y->rank)
-        return x->run != y->run ? (x->run > y->run) - (x->run < y->run) : (x->rank > y->rank) - (x->rank < y->rank);
+        return x->run != y->run ? (x->run > y->run) - (x->run < y->run)
+                                : (x->rank > y->rank) - (x->rank < y->rank);
     return x->start != y->start ? (x->start > y->start) - (x->start < y->start) : (x > y) - (x < y);
 }
 
-static void add_row(const pfw_io_fold *f, const pfw_job_process *p, const node *n, pfw_table_builder *table)
+static void add_row(const pfw_io_fold *f, const pfw_job_process *p, const node *n,
+                    pfw_table_builder *table)
 {
     pfw_buf text = {0};
     bool has_time = p->start <= p->end;
@@ -90,10 +92,19 @@ static void build_table(void *state, pfw_table_builder *table)
 {
     const pfw_io_fold *f = state;
     bool has_one_run = !f->job || PFW_JOB_RUN_COUNT(f->job) < 2;
-    const pfw_heading headings[] = {
-        PFW_TEXT_KEY("host"), PFW_ID_KEY("pid"), PFW_HEADING("ppid", INT, .is_detail = true), PFW_HEADING("run", INT, .is_detail = has_one_run),
-        PFW_COUNTS("rank"), PFW_TEXTS("role"), PFW_HEADING("depth", INT, .is_detail = true), PFW_SECONDS("start_s"), PFW_SECONDS("end_s"),
-        PFW_IO_COLUMNS, PFW_HEADING("name", TEXT, .is_detail = true), PFW_TEXTS("command"), PFW_NO_HEADING};
+    const pfw_heading headings[] = {PFW_TEXT_KEY("host"),
+                                    PFW_ID_KEY("pid"),
+                                    PFW_HEADING("ppid", INT, .is_detail = true),
+                                    PFW_HEADING("run", INT, .is_detail = has_one_run),
+                                    PFW_COUNTS("rank"),
+                                    PFW_TEXTS("role"),
+                                    PFW_HEADING("depth", INT, .is_detail = true),
+                                    PFW_SECONDS("start_s"),
+                                    PFW_SECONDS("end_s"),
+                                    PFW_IO_COLUMNS,
+                                    PFW_HEADING("name", TEXT, .is_detail = true),
+                                    PFW_TEXTS("command"),
+                                    PFW_NO_HEADING};
     pfw_add_columns(table, headings);
     if (!f->job)
         return;
@@ -103,7 +114,8 @@ static void build_table(void *state, pfw_table_builder *table)
     for (size_t i = 0; nodes && i < f->fold.groups.count; i++) {
         const pfw_job_process *process = pfw_process_of_group(f, f->fold.groups.rows[i]);
         if (process)
-            pfw_io_sum_add(&nodes[process - PFW_JOB_PROCESSES(f->job)].io, f, f->fold.groups.rows[i]);
+            pfw_io_sum_add(&nodes[process - PFW_JOB_PROCESSES(f->job)].io, f,
+                           f->fold.groups.rows[i]);
     }
     if (nodes && order)
         add_rows(f, nodes, order, table);
@@ -112,11 +124,14 @@ static void build_table(void *state, pfw_table_builder *table)
     free(order);
 }
 
-pfw_status pfw_list_processes(pfw_trace *trace, const pfw_filter *filter, const pfw_listing_options *given,
-                              const pfw_output *output, pfw_error *err)
+pfw_status pfw_list_processes(pfw_trace *trace, const pfw_filter *filter,
+                              const pfw_listing_options *given, const pfw_output *output,
+                              pfw_error *err)
 {
     static const pfw_table_kind tables[] = {{"processes", build_table}, {0}};
     pfw_listing_options options;
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
-    return pfw_run_io_fold(tables, (const char *[]){NULL}, (pfw_op_call){.trace = trace, .filter = filter, .table = options.table}, output, err);
+    return pfw_run_io_fold(tables, (const char *[]){NULL},
+                           (pfw_op_call){.trace = trace, .filter = filter, .table = options.table},
+                           output, err);
 }

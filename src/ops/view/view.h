@@ -8,9 +8,9 @@
 #ifndef PFW_OPS_VIEW_VIEW_H
 #define PFW_OPS_VIEW_VIEW_H
 
+#include "model/prepare.h"
 #include "output/rows.h"
 #include "output/written_metadata.h"
-#include "model/prepare.h"
 #include "table/arrow/packed_rows.h"
 
 typedef enum {

@@ -93,7 +93,8 @@ static void add_fields(pfw_column_resolver *l, uint32_t shape)
             continue;
         pfw_column_source source = {paths->paths[i], l->fields[i]->bindings[shape],
                                     paths->numeric[i],
-                                    pfw_path_needs(paths->paths[i]) == PFW_NEED_TIMES || pfw_text_among(paths->paths[i], "t t_end")};
+                                    pfw_path_needs(paths->paths[i]) == PFW_NEED_TIMES ||
+                                        pfw_text_among(paths->paths[i], "t t_end")};
         pfw_buf_add(&l->sources, &source, sizeof source);
     }
 }

@@ -206,7 +206,8 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
     int64_t computes_until = INT64_MIN;
     g->threads += !thread->is_async;
     g->stream_call = NULL;
-    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
+    g->process.thread =
+        (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
     for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
          span++) {
         pfw_note note = pfw_read_note(thread, span);
