@@ -22,7 +22,9 @@ extern const char *const pfw_process_role_names[];
 
 /* The kernel's counts for a recorded command and the children that it reaped. -1 if unknown. */
 typedef struct {
-    int64_t start, end, cpu_time, read, written;
+    int64_t start, end, user_time, system_time;
+    int64_t moved;     /* by read, write and their like, through pipes too */
+    int64_t from_disk; /* read from storage or written to it, through mappings too */
 } pfw_kernel_usage;
 
 /* A pid that is used again, as in a later run, is another process. */
@@ -34,6 +36,9 @@ typedef struct {
     int64_t start, end;        /* start > end if none of its events has a time */
     size_t last_input;
     pfw_process_role role;
+    bool runs_code; /* some span of it is a thread's time, not a GPU's or the profiler's */
+    bool uses_device;
+    bool is_track; /* a GPU or the profiler under a pid of its own; its owner is the real process */
     uint32_t parent;
     uint32_t owner; /* of a worker, the nearest ancestor that is none; else itself */
     uint32_t run;
@@ -58,6 +63,8 @@ typedef struct pfw_job_model {
     pfw_map by_id;     /* of uint32_t: the first process with each pfw_process_id_key */
     pfw_buf runs;      /* of pfw_job_run, which do not overlap, the earliest first */
     int64_t origin;    /* from which t counts: the start of the first run that is read */
+
+    bool has_tracks, has_halves;
 
     pfw_map thread_names; /* of pfw_text, by that key and the tid */
     pfw_buf folders;      /* of pfw_timed_path */
@@ -114,6 +121,7 @@ int64_t pfw_row_time(const pfw_process_finder *finder, uint32_t row);
 #define PFW_PROCESS_FIELD "pfwkit_process"
 
 pfw_binding pfw_bind_process_number(pfw_events *events, const pfw_shape *shape);
+pfw_binding pfw_bind_real_pid(pfw_events *events, const pfw_shape *shape); /* a track's owner's */
 pfw_binding pfw_bind_command(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_parent_pid(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_process_name(pfw_events *events, const pfw_shape *shape);

@@ -47,7 +47,7 @@ const pfw_job_process *pfw_find_process(pfw_process_finder *f, uint32_t row)
     return f->found;
 }
 
-typedef enum { NUMBER, COMMAND, PARENT_PID, NAME, RUN, THREAD_NAME } process_field;
+typedef enum { NUMBER, REAL_PID, COMMAND, PARENT_PID, NAME, RUN, THREAD_NAME } process_field;
 
 typedef struct {
     pfw_process_finder finder;
@@ -79,6 +79,8 @@ static pfw_value compute_field(void *state, uint32_t row)
     switch (s->field) {
     case NUMBER:
         return pfw_fixed_value(process - PFW_JOB_PROCESSES(s->finder.events->facts.job), 0);
+    case REAL_PID:
+        return process->is_track ? PFW_JOB_PROCESSES(s->finder.events->facts.job)[process->owner].pid : process->pid;
     case COMMAND:
         return text_or_missing(process->command);
     case PARENT_PID:
@@ -104,6 +106,11 @@ static pfw_binding bind_field(pfw_events *events, const pfw_shape *shape, proces
 pfw_binding pfw_bind_process_number(pfw_events *events, const pfw_shape *shape)
 {
     return bind_field(events, shape, NUMBER);
+}
+
+pfw_binding pfw_bind_real_pid(pfw_events *events, const pfw_shape *shape)
+{
+    return bind_field(events, shape, REAL_PID);
 }
 
 pfw_binding pfw_bind_command(pfw_events *events, const pfw_shape *shape)

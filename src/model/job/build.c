@@ -128,6 +128,8 @@ static void apply_events(builder *b, pfw_job_process *life, const pfw_log_entry 
     size_t input = (size_t)entry->numbers[1];
     life->start = PFW_MIN(life->start, entry->numbers[0]);
     life->end = PFW_MAX(life->end, entry->time);
+    life->runs_code |= (entry->numbers[2] & PFW_HAS_CODE) != 0;
+    life->uses_device |= (entry->numbers[2] & PFW_HAS_DEVICE) != 0;
     life->last_input = PFW_MAX(life->last_input, input);
     life->role = entry->numbers[2] & PFW_HAS_CALLS ? PFW_IS_RANK : life->role;
     if (input < PFW_LENGTH(&b->input_times, int64_t) && entry->numbers[0] <= entry->time)
@@ -236,7 +238,7 @@ static void apply_usage(builder *b, const pfw_log_entry *entry)
     if (!usage)
         return;
     *usage = (pfw_kernel_usage){entry->numbers[0], entry->time, entry->numbers[1],
-                                entry->numbers[2], entry->numbers[3]};
+                                entry->numbers[2], entry->numbers[3], entry->numbers[4]};
     process->usage = usage;
 }
 
@@ -250,6 +252,8 @@ static void apply_others(builder *b)
             apply_name(b, entry);
         else if (entry->kind == PFW_LOG_USAGE)
             apply_usage(b, entry);
+        else if (entry->kind == PFW_LOG_WORLD)
+            b->job->has_halves |= entry->numbers[2] != 0;
         else if (entry->kind == PFW_LOG_MOUNT)
             b->failed = !pfw_map_put(&b->job->mounts, entry->texts[0], 0);
     }

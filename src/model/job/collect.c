@@ -1,6 +1,7 @@
 /* collect.c - the passes that write the job's log. */
 #include <stdlib.h>
 
+#include "event/activity.h"
 #include "event/calls.h"
 #include "event/key.h"
 #include "event/measures.h"
@@ -186,11 +187,17 @@ static int64_t microseconds_arg(const reader *r, const char *path)
     return pfw_to_nanoseconds(arg(r, path), &ns) ? ns : -1;
 }
 
+static int64_t sum_of_args(const reader *r, const char *first, const char *second)
+{
+    int64_t a = number_arg(r, first), b = number_arg(r, second), sum;
+    return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? -1 : sum;
+}
+
 /* The settings that `pfw record` writes. */
 static void log_setting(reader *r)
 {
     pfw_text name = text_of(arg(r, "args.name"));
-    int64_t start = microseconds_arg(r, "args.start_us"), cpu;
+    int64_t start = microseconds_arg(r, "args.start_us");
     if (pfw_text_is(name, "pfwkit_mount")) {
         put(r, (pfw_log_entry){.kind = PFW_LOG_MOUNT, .texts = {text_of(arg(r, "args.value"))}});
     } else if (pfw_text_is(name, "pfwkit_recorder")) {
@@ -198,14 +205,10 @@ static void log_setting(reader *r)
                                .time = start,
                                .numbers = {number_arg(r, "args.world_size"), -1}});
     } else if (pfw_text_is(name, "pfwkit_usage")) {
-        if (__builtin_add_overflow(microseconds_arg(r, "args.user_us"),
-                                   microseconds_arg(r, "args.system_us"), &cpu) ||
-            cpu < 0)
-            cpu = -1;
         put(r, (pfw_log_entry){.kind = PFW_LOG_USAGE,
                                .time = microseconds_arg(r, "args.end_us"),
-                               .numbers = {start, cpu, number_arg(r, "args.rchar"),
-                                           number_arg(r, "args.wchar")}});
+                               .numbers = {start, microseconds_arg(r, "args.user_us"), microseconds_arg(r, "args.system_us"),
+                               sum_of_args(r, "args.rchar", "args.wchar"), sum_of_args(r, "args.read_bytes", "args.write_bytes")}});
     }
 }
 
@@ -221,6 +224,17 @@ static void log_name(reader *r)
         pfw_key_add(tid, arg(r, "tid"), PFW_KEY_NUMERIC);
     put(r, (pfw_log_entry){.kind = PFW_LOG_NAME,
                            .texts = {text_of(arg(r, "args.name")), pfw_buf_view(tid)}});
+}
+
+static unsigned flags_of_calls(pfw_chunk *chunk, const pfw_shape *shape)
+{
+    pfw_binding binding = pfw_bind_path(chunk, shape, "cat");
+    pfw_text cat = binding.type == PFW_BOUND_CONSTANT ? text_of(binding.value) : pfw_text_of("");
+    char phase = pfw_shape_phase(chunk, shape);
+    if (pfw_runs_on_device(cat, pfw_text_of("")))
+        return PFW_HAS_CALLS | PFW_HAS_DEVICE;
+    bool is_kinetos = pfw_text_among(cat, "cuda_sync gpu_user_annotation overhead Trace");
+    return PFW_HAS_CALLS | ((phase == 'X' || phase == 'B') && !is_kinetos ? PFW_HAS_CODE : 0);
 }
 
 static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role, shape_memo *memo)
@@ -246,7 +260,7 @@ static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role
     if (!pfw_role_is_event(role))
         return;
     pfw_measures_bind(&memo->measures, events, shape, PFW_OMIT_BYTES);
-    memo->flags = memo->measures.is_counter && !memo->measures.is_aggregate ? 0 : PFW_HAS_CALLS;
+    memo->flags = memo->measures.is_counter && !memo->measures.is_aggregate ? 0 : flags_of_calls(chunk, shape);
     memo->is_notable &= !memo->measures.is_aggregate;
 }
 
@@ -310,9 +324,10 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
     int64_t ranks = ranks_in_name(c->trace->inputs[end->input].file->path);
     if (end->report)
         ranks = PFW_MAX(ranks, (int64_t)PFW_MIN(end->report->context.world_size, INT32_MAX));
-    if (ranks > 0)
+    bool has_halves = end->report && end->report->has_halves;
+    if (ranks > 0 || has_halves)
         pfw_log_put(c->log, &(pfw_log_entry){.kind = PFW_LOG_WORLD,
-                                             .numbers = {ranks, (int64_t)end->input}});
+                                             .numbers = {ranks, (int64_t)end->input, has_halves}});
     return pfw_buf_check(c->log, err);
 }
 

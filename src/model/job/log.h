@@ -20,11 +20,15 @@ typedef enum {
     PFW_LOG_END,
     PFW_LOG_NAME,  /* texts[0]; for a thread texts[1] is the key of its tid */
     PFW_LOG_MOUNT, /* texts[0] */
-    PFW_LOG_USAGE, /* numbers: the start, CPU time, bytes read and written */
-    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; numbers[1]: the input */
+    PFW_LOG_USAGE, /* numbers: the members of pfw_kernel_usage but for the end */
+    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; [1]: the input; [2]: it has halves */
 } pfw_log_kind;
 
-enum { PFW_HAS_CALLS = 1 }; /* any event that is no counter */
+enum {
+    PFW_HAS_CALLS = 1, /* any event that is no counter */
+    PFW_HAS_CODE = 2,  /* see runs_code */
+    PFW_HAS_DEVICE = 4
+};
 
 /* Activity that is closer than this is never of two processes with one pid, unless one ended. */
 #define PFW_LONGEST_PAUSE INT64_C(10000000000)
@@ -33,7 +37,7 @@ typedef struct {
     pfw_log_kind kind;
     pfw_text process; /* see pfw_process_id_key */
     int64_t rank, time;
-    int64_t numbers[4];
+    int64_t numbers[5];
     pfw_text texts[3];
 } pfw_log_entry;
 

@@ -21,6 +21,42 @@ static void link_parents(pfw_job_model *job, pfw_buf *key)
     }
 }
 
+/* The keys under which a track looks for its process: with its file, and else without. */
+static pfw_text neighbour_key(const pfw_job_process *p, bool with_file, pfw_buf *key)
+{
+    pfw_process_id_key(key, p->host, pfw_fixed_value(p->recorded_rank, 0));
+    pfw_put_varint(key, with_file ? p->last_input + 1 : 0);
+    return pfw_buf_view(key);
+}
+
+/* Kineto gives each GPU a pid, and the profiler some more. False if out of memory. */
+static bool find_tracks(pfw_job_model *job, pfw_buf *key)
+{
+    pfw_job_process *all = PFW_JOB_PROCESSES(job);
+    uint32_t count = (uint32_t)PFW_JOB_PROCESS_COUNT(job);
+    pfw_map owners = {0};
+    bool ok = true;
+    for (uint32_t i = 2 * count; ok && i-- > 0;) {
+        if (!all[i / 2].runs_code)
+            continue;
+        const pfw_entry *entry = pfw_map_put(&owners, neighbour_key(&all[i / 2], i % 2, key), sizeof i);
+        if ((ok = entry))
+            *PFW_VALUE(entry, uint32_t) = i / 2;
+    }
+    for (pfw_job_process *p = all; ok && p < all + count; p++) {
+        if (p->runs_code || p->role == PFW_IS_MONITOR || !(p->uses_device || p->pid.kind == PFW_STRING))
+            continue;
+        const pfw_entry *entry = pfw_map_find(&owners, neighbour_key(p, true, key));
+        if (!entry && !(entry = pfw_map_find(&owners, neighbour_key(p, false, key))))
+            continue;
+        job->has_tracks = p->is_track = true;
+        p->role = PFW_IS_WORKER;
+        p->parent = p->owner = *PFW_VALUE(entry, uint32_t);
+    }
+    pfw_map_free(&owners);
+    return ok;
+}
+
 /* A fork that runs no other program, or an interpreter that multiprocessing started. */
 static bool works_for(const pfw_job_process *child, const pfw_job_process *parent)
 {
@@ -85,11 +121,14 @@ bool pfw_assign_roles(pfw_job_model *job)
     }
     pfw_buf key = {0};
     link_parents(job, &key);
+    bool ok = find_tracks(job, &key);
     qsort((void *)order, count, sizeof(pfw_job_process *), by_start);
     for (size_t i = 0; i < count; i++) {
         pfw_job_process *p = order[i];
         const pfw_job_process *parent = p->parent == PFW_NO_PROCESS ? NULL : &all[p->parent];
         p->rank = p->rank < 0 && parent ? parent->rank : p->rank;
+        if (p->is_track)
+            continue;
         if (parent && p->role != PFW_IS_MONITOR && works_for(p, parent)) {
             p->role = PFW_IS_WORKER;
             p->owner = parent->owner;
@@ -101,7 +140,7 @@ bool pfw_assign_roles(pfw_job_model *job)
     tell_ranks_from_stages(job, main_list, mains);
     for (size_t i = 0; i < count; i++) /* an owner may have become a worker itself */
         order[i]->owner = all[order[i]->owner].owner;
-    bool ok = !key.failed;
+    ok &= !key.failed;
     pfw_buf_free(&key);
     free((void *)order);
     return ok;

@@ -65,11 +65,11 @@ static void follow_ids(pfw_interner *interner, pfw_chunk *chunk, shape_memo *mem
     }
 }
 
-static void bind_process(pfw_events *events, const pfw_shape *shape, shape_memo *memo)
+static void bind_process(const pfw_span_worker *worker, pfw_events *events, const pfw_shape *shape, shape_memo *memo)
 {
     memo->bound = true;
     memo->ids[HOST].binding = pfw_bind_process_host(events, shape);
-    memo->ids[PID].binding = pfw_bind_path(events->chunk, shape, "pid");
+    memo->ids[PID].binding = worker->joins_tracks ? pfw_bind_real_pid(events, shape) : pfw_bind_path(events->chunk, shape, "pid");
 }
 
 static void find_place(const extractor *x, shape_memo *memo)
@@ -131,7 +131,7 @@ static void bind_thread(const extractor *x, uint32_t row, unsigned omits, shape_
 {
     pfw_events *events = x->selected->events;
     const pfw_shape *shape = pfw_row_shape(x->chunk, row);
-    bind_process(events, shape, memo);
+    bind_process(x->worker, events, shape, memo);
     memo->ids[TID].binding = pfw_bind_path(x->chunk, shape, "tid");
     pfw_measures_bind(&memo->measures, events, shape, omits);
     memo->is_mark = pfw_row_role(events, row) == PFW_ROLE_SETTING;
@@ -345,7 +345,7 @@ pfw_status pfw_extract_processes(pfw_span_worker *worker, const pfw_selected_chu
         if (memo->all_constant)
             continue;
         if (!memo->bound)
-            bind_process(selected->events, pfw_row_shape(chunk, row), memo);
+            bind_process(worker, selected->events, pfw_row_shape(chunk, row), memo);
         follow_ids(&worker->interner, chunk, memo, row, PID + 1);
         if (i > 0 && last.host == memo->ids[HOST].id && last.pid == memo->ids[PID].id)
             continue;

@@ -40,6 +40,7 @@ static inline pfw_text pfw_process_id(const pfw_thread_key *key)
 typedef struct {
     pfw_interner interner;
     pfw_span_totals totals;
+    bool joins_tracks;
     const pfw_map *places; /* NULL in the first pass */
     pfw_buf scope;         /* working memory */
 } pfw_span_worker;

@@ -499,11 +499,29 @@ static pfw_status widen_query(const pfw_plan *plan, pfw_query *wide, pfw_error *
     return st;
 }
 
+/* The job's model saves the first pass. */
+static pfw_status take_places(gatherer *g, const pfw_job_model *job, pfw_error *err)
+{
+    const pfw_job_process *all = PFW_JOB_PROCESSES(job);
+    for (size_t i = 0; i < PFW_JOB_PROCESS_COUNT(job); i++) {
+        pfw_value pid = all[i].is_track && g->workers->joins_tracks ? all[all[i].owner].pid : all[i].pid;
+        pfw_thread_key key = {.host = pfw_intern(&g->interner, PFW_HOST_DOMAIN, all[i].host, PFW_KEY_HASH),
+                              .pid = pfw_intern(&g->interner, PFW_ID_DOMAIN, pid, PFW_KEY_NUMERIC),
+                              .tid = (pfw_id)all[i].last_input};
+        if (!pfw_note_place(&g->places, &key))
+            return pfw_fail_memory(err);
+    }
+    return pfw_buf_check(&g->interner.key, err);
+}
+
 static pfw_status find_places(gatherer *g, const pfw_query *query, pfw_error *err)
 {
+    const pfw_job_model *job = g->trace->job;
+    if (job && !job->has_halves && g->consumer->wants_ranks && !pfw_has_team(g->trace))
+        return take_places(g, job, err);
     pfw_consumer consumer = {.query = g->has_halves ? NULL : query,
                              .range = g->plan->part,
-                             .needs = PFW_NEED_FACTS,
+                             .needs = g->workers->joins_tracks ? PFW_NEEDS_OF_JOB : PFW_NEED_FACTS,
                              .metadata = PFW_METADATA_KEPT,
                              .quiet = true,
                              .keep_input = true,
@@ -628,8 +646,10 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
                   .interner.dictionary = consumer->dictionary,
                   .has_halves = consumer->only_pairs,
                   .file = -1};
-    for (unsigned i = 0; g.workers && i < threads; i++)
+    for (unsigned i = 0; g.workers && i < threads; i++) {
         g.workers[i].interner.dictionary = consumer->dictionary;
+        g.workers[i].joins_tracks = consumer->joins_tracks && trace->job->has_tracks;
+    }
     pfw_status st = g.workers && g.due ? widen_query(plan, &query, err) : pfw_fail_memory(err);
     if (st == PFW_OK)
         st = run(&g, &query, err);

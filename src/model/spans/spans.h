@@ -104,6 +104,7 @@ typedef struct {
     bool wants_untimed;
     bool wants_bytes;
     bool wants_ranks;
+    bool joins_tracks; /* a GPU's spans go to its process; needs trace->job */
     /* For a caller whose own scan took the other events, found halves, and gave the warnings. */
     bool only_pairs;
 

@@ -9,11 +9,11 @@
 
 #define MEMBER(name) PFW_MEMBER(pfw_diagnosis_options, name)
 
-static const char *const view_choices[] = {"file", "process", "time", NULL};
+static const char *const view_choices[] = {"file", "process", "time", "step", "rank", NULL};
 static const char *const scope_choices[] = {"application", "temporary", "shared_memory", "system",
                                             NULL};
 static const char *const preset_choices[] = {"posix", "dlio", NULL};
-static const char *const table_choices[] = {"by_file", "by_process", "by_time",  "by_pattern",
+static const char *const table_choices[] = {"by_file", "by_process", "by_time", "by_step", "by_rank", "by_pattern",
                                             "by_host", "by_layer",   "by_phase", "by_size",
                                             "by_call", NULL};
 
@@ -31,7 +31,7 @@ const pfw_option pfw_options_of_analyze[] = {
      .type = PFW_OPTION_TEXT,
      MEMBER(config),
      .names = PFW_NAMES_FILE,
-     .help = "JSON with thresholds, scopes, and queries for compute and phases"},
+     .help = "JSON with thresholds, scopes, and queries for compute, waits, steps and phases"},
     {.name = "settings",
      .value = "JSON",
      .type = PFW_OPTION_TEXT,
@@ -42,13 +42,15 @@ const pfw_option pfw_options_of_analyze[] = {
      .type = PFW_OPTION_QUERY,
      MEMBER(compute),
      .may_be_empty = true,
-     .help = "the spans that can hide I/O, such as 'name == \"solve\"'"},
+     .help = "the spans that are compute, such as 'name == \"solve\"'"},
+    {.name = "waits", .value = "QUERY", .type = PFW_OPTION_QUERY, MEMBER(waits), .may_be_empty = true, .help = "the spans that wait for input"},
+    {.name = "steps", .value = "QUERY", .type = PFW_OPTION_QUERY, MEMBER(steps), .may_be_empty = true, .help = "the spans that each begin a step"},
     {.name = "scope",
      .value = "SCOPE",
      .type = PFW_OPTION_TEXT,
      MEMBER(scope),
      .choices = scope_choices,
-     .help = "whose files to look at closely (default: application, if that has calls)"},
+     .help = "whose files to look at closely (default: those where the time goes)"},
     {.name = "preset",
      .value = "NAME",
      .type = PFW_OPTION_TEXT,
@@ -77,6 +79,7 @@ const pfw_option pfw_options_of_analyze[] = {
      .type = PFW_OPTION_SWITCH,
      MEMBER(heatmap),
      .help = "add bytes and busy time by rank and time to the JSON"},
+    {.name = "all", .type = PFW_OPTION_SWITCH, MEMBER(all), .help = "leave nothing out of the text: minor notes, rules not evaluated, small layers"},
     {0},
 };
 
@@ -93,7 +96,7 @@ typedef struct {
 /* Frees a diagnosis, and returns whether any of its buffers had failed. */
 static bool release(pfw_diagnosis *d)
 {
-    bool failed = d->work.items.failed || d->summary.failed;
+    bool failed = d->work.items.failed || d->summary.failed || d->headline.failed;
     for (pfw_finding *f = d->findings; f < d->findings + PFW_RULES; f++) {
         pfw_buf *buffers[] = {&f->summary,  &f->threshold, &f->advice,
                               &f->evidence, &f->selection, &f->query};
@@ -108,6 +111,7 @@ static bool release(pfw_diagnosis *d)
     }
     pfw_buf_free(&d->work.items);
     pfw_buf_free(&d->summary);
+    pfw_buf_free(&d->headline);
     pfw_profile_free(&d->profile);
     return failed;
 }
@@ -147,6 +151,7 @@ static pfw_status examine(request *r, pfw_diagnosis *d, pfw_trace *trace, const 
     pfw_writer_restrict(&r->writer, pfw_sources_of(trace));
     d->work.profile = &d->profile;
     d->focus = pfw_summarize_scope(&d->work, d->profile.focus);
+    d->costs = pfw_costs_of(&d->profile);
     pfw_check_health(d);
     return st;
 }
@@ -161,7 +166,7 @@ static pfw_status finish(request *r, pfw_status status, pfw_error *err)
         (void)pfw_writer_open(&r->writer, NULL, &r->writer.failure);
     if (has_table)
         pfw_write_chosen(&r->table, &r->run, &r->writer, NULL);
-    r->text.failed |= r->comparison.warnings.failed;
+    r->text.failed |= r->comparison.warnings.failed || r->comparison.headline.failed;
     r->text.failed |= release(&r->run);
     r->text.failed |= release(&r->baseline);
     if (r->has_result) {
@@ -170,6 +175,7 @@ static pfw_status finish(request *r, pfw_status status, pfw_error *err)
     }
     pfw_table_choice_free(&r->table);
     pfw_buf_free(&r->comparison.warnings);
+    pfw_buf_free(&r->comparison.headline);
     pfw_buf_free(&r->text);
     pfw_writer_close(&r->writer);
     pfw_settings_free(&r->settings);
@@ -181,14 +187,15 @@ static pfw_status analyze(request *r, pfw_trace *trace, const pfw_filter *filter
 {
     unsigned view = PFW_VIEW_ALL;
     if (r->settings.options.view)
-        PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time", &view, err));
+        PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time step rank", &view, err));
     const pfw_table_options *table = &r->settings.options.table;
     r->run.profile.settings = &r->settings;
     r->run.profile.dictionary = PFW_DICTIONARY_INIT;
     r->run.work.profile = &r->run.profile;
     if (view != PFW_VIEW_ALL && table->name)
         return pfw_fail(err, PFW_EINVAL, "ask for a view or for a table, not for both");
-    if (pfw_wants_table(table, &r->writer))
+    bool is_only_table = view >= PFW_VIEW_STEP && view != PFW_VIEW_ALL && r->writer.output.format != PFW_FORMAT_JSON;
+    if (pfw_wants_table(table, &r->writer) || is_only_table)
         PFW_TRY(pfw_choose_table(&r->table, pfw_analysis_tables,
                                  pfw_analysis_tables[view == PFW_VIEW_ALL ? 0 : view].name, table,
                                  &r->run, err));
@@ -220,9 +227,9 @@ static void write_diagnosis(request *r)
 {
     pfw_buf *out = &r->text;
     if (r->writer.output.format != PFW_FORMAT_JSON) {
-        pfw_diagnosis_text(&r->run, out);
         if (r->comparison.before)
             pfw_changes_text(&r->comparison, out);
+        pfw_diagnosis_text(&r->run, out);
         return;
     }
     pfw_diagnosis_json(&r->run, out);
@@ -254,6 +261,7 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
             continue;
         pfw_apply_rules(d);
         pfw_reach_verdict(d);
+        pfw_name_bottleneck(d);
     }
     if (!(r->has_result = pfw_holds_result(traces[0], result)))
         return result;

@@ -8,9 +8,8 @@
 #define EXAMPLE "{\"thresholds\": {\"small_bytes\": 65536}}"
 
 /* Narrow on purpose: a span that wraps a whole run would hide all of its I/O. */
-#define COMPUTE                                                                                    \
-    "activity == \"compute\" or (cat in [\"compute\", \"comm\", \"device\"] and name not like "    \
-    "\"MPI_*\") or args.comp in [\"cpu\", \"gpu\", \"comm\"]"
+#define COMPUTE "activity == \"compute\" or (cat == \"device\" and not exists(activity)) or args.comp in [\"cpu\", \"gpu\"]"
+#define WAITS "activity == \"input_wait\""
 #define PHASES "name in [\"epoch\", \"epoch.block\"] or name like \"*._train\""
 
 enum { MOST_BUCKETS = 10000 };
@@ -123,7 +122,9 @@ static pfw_status read_scope(const reader *r, unsigned scope, const pfw_member *
 
 static pfw_status read_setting(const reader *r, unsigned key, const pfw_member *member)
 {
-    enum { VERSION, COMPUTE_KEY, PHASES_KEY, SCOPES, THRESHOLDS };
+    enum { VERSION, SCOPES, THRESHOLDS, QUERIES };
+    pfw_settings *s = r->settings;
+    pfw_text *queries[] = {&s->compute_text, &s->waits_text, &s->steps_text, &s->phases_text};
     pfw_text value = pfw_member_value(&r->json, member);
     if (key == SCOPES)
         return read_members(r, member, "scope", SCOPE_NAMES, read_scope);
@@ -137,9 +138,9 @@ static pfw_status read_setting(const reader *r, unsigned key, const pfw_member *
                    : pfw_fail(r->err, PFW_EINVAL, "only version 1 is known; upgrade pfwkit");
     if (member->type != PFW_JSON_STRING)
         return pfw_fail(r->err, PFW_EINVAL,
-                        "\"compute\" and \"phases\" must be queries, as strings");
+                        "compute, waits, steps and phases must be queries, as strings");
     return decode(r, value,
-                  key == COMPUTE_KEY ? &r->settings->compute_text : &r->settings->phases_text);
+                  queries[key - QUERIES]);
 }
 
 static pfw_status read_json(pfw_settings *s, const char *path, const char *given, pfw_error *err)
@@ -157,7 +158,7 @@ static pfw_status read_json(pfw_settings *s, const char *path, const char *given
              r.json.size != trimmed.size)
         st = pfw_fail(err, PFW_EINVAL, "the settings must be one JSON object, like " EXAMPLE);
     if (st == PFW_OK &&
-        (st = read_members(&r, NULL, "setting", "version compute phases scopes thresholds",
+        (st = read_members(&r, NULL, "setting", "version scopes thresholds compute waits steps phases",
                            read_setting)) != PFW_OK)
         pfw_error_within(err, &cause, path ? path : "the settings");
     pfw_buf_free(&text);
@@ -198,6 +199,7 @@ pfw_status pfw_settings_read(pfw_settings *s, const pfw_diagnosis_options *optio
     s->limits = (pfw_thresholds){PFW_THRESHOLDS(X)};
 #undef X
     s->compute_text = pfw_text_of(COMPUTE);
+    s->waits_text = pfw_text_of(WAITS);
     s->phases_text = pfw_text_of(PHASES);
     PFW_TRY(read_options(s, options, err));
     if (s->options.config)
@@ -206,6 +208,10 @@ pfw_status pfw_settings_read(pfw_settings *s, const pfw_diagnosis_options *optio
         PFW_TRY(read_json(s, NULL, s->options.settings, err));
     if (s->options.compute)
         s->compute_text = pfw_text_of(s->options.compute);
+    if (s->options.waits)
+        s->waits_text = pfw_text_of(s->options.waits);
+    if (s->options.steps)
+        s->steps_text = pfw_text_of(s->options.steps);
     if (s->limits.medium_share > s->limits.high_share)
         return pfw_fail(err, PFW_EINVAL, "the threshold medium_share is above high_share");
     for (size_t i = 0; i < PFW_SCOPE_RULES; i++) {
@@ -215,12 +221,17 @@ pfw_status pfw_settings_read(pfw_settings *s, const pfw_diagnosis_options *optio
     }
     s->has_own_compute = !pfw_text_is(s->compute_text, COMPUTE);
     PFW_TRY(parse_query(&s->compute, s->compute_text, "compute", err));
+    PFW_TRY(parse_query(&s->waits, s->waits_text, "waits", err));
+    if (s->steps_text.data)
+        PFW_TRY(parse_query(&s->steps, s->steps_text, "steps", err));
     return parse_query(&s->phases, s->phases_text, "phases", err);
 }
 
 void pfw_settings_free(pfw_settings *s)
 {
     pfw_query_free(&s->compute);
+    pfw_query_free(&s->waits);
+    pfw_query_free(&s->steps);
     pfw_query_free(&s->phases);
     pfw_query_free(&s->scope_query);
     pfw_buf_free(&s->scope_rules);

@@ -1,5 +1,4 @@
-/* settings.h - what a user may adjust: thresholds, scopes, and which spans are compute or phases.
- */
+/* settings.h - what a user may adjust: thresholds, scopes, and what spans mean. */
 #ifndef PFW_OPS_DIAGNOSE_SETTINGS_H
 #define PFW_OPS_DIAGNOSE_SETTINGS_H
 
@@ -42,7 +41,10 @@
     X(stripe_bytes, 0) \
     X(misaligned_share, 0.1) \
     X(start_up_calls, 10000) \
-    X(clock_skew_seconds, 1)
+    X(clock_skew_seconds, 1) \
+    X(slow_step_ratio, 1.5) \
+    X(late_share, 0.05) \
+    X(slow_mount_ratio, 4)
 /* clang-format on */
 
 typedef struct {
@@ -62,8 +64,9 @@ typedef struct {
     bool by_bytes, by_category;
     pfw_scope scope; /* PFW_SCOPES unless the user chose */
     pfw_thresholds limits;
-    pfw_text compute_text, phases_text;
-    pfw_query compute, phases;
+    pfw_text compute_text, waits_text, phases_text;
+    pfw_text steps_text; /* its data is NULL unless the user chose */
+    pfw_query compute, waits, steps, phases;
     bool has_own_compute;
     pfw_buf scope_rules;   /* of pfw_scope_rule */
     pfw_query scope_query; /* has a condition for each of them */

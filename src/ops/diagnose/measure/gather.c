@@ -12,24 +12,6 @@ static uint32_t *slot_of(pfw_gatherer *g, pfw_id id)
     return g->by_id.failed ? NULL : &PFW_ITEMS(&g->by_id, uint32_t)[id];
 }
 
-/* A pattern's key is the scope, and then the name with a # for each run of digits. */
-static bool find_pattern(pfw_gatherer *g, pfw_file_figures *file)
-{
-    g->pattern.size = 0;
-    pfw_buf_char(&g->pattern, (char)file->scope);
-    for (size_t i = 0; i < file->name.size; i++) {
-        if (!pfw_is_digit(file->name.data[i]))
-            pfw_buf_char(&g->pattern, file->name.data[i]);
-        else if (i == 0 || !pfw_is_digit(file->name.data[i - 1]))
-            pfw_buf_char(&g->pattern, '#');
-    }
-    const pfw_entry *entry = g->pattern.failed
-                                 ? NULL
-                                 : pfw_map_put(&g->profile->patterns, pfw_buf_view(&g->pattern),
-                                               sizeof(pfw_pattern_figures));
-    file->pattern = entry ? (uint32_t)entry->index : 0;
-    return entry;
-}
 
 static void add_file(pfw_gatherer *g, pfw_id id)
 {
@@ -44,7 +26,7 @@ static void add_file(pfw_gatherer *g, pfw_id id)
         p->used_scope_rules.data[rule] = true;
         file.scope = PFW_ITEMS(&p->settings->scope_rules, pfw_scope_rule)[rule].scope;
     }
-    p->files.failed |= !find_pattern(g, &file);
+    p->files.failed |= !pfw_place_pattern(g, &file);
     pfw_buf_add(&p->files, &file, sizeof file);
 }
 
@@ -67,7 +49,7 @@ static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
         return NULL;
     pfw_file_figures *file = &PFW_FILES(g->profile)[call->file];
     if (!file->visit) {
-        pfw_buf_add(&g->visits, &(pfw_visit){.file = call->file}, sizeof(pfw_visit));
+        pfw_buf_add(&g->visits, &(pfw_visit){.file = call->file, .first_read = INT64_MAX}, sizeof(pfw_visit));
         file->visit = (uint32_t)PFW_LENGTH(&g->visits, pfw_visit);
     }
     return g->visits.failed ? NULL : pfw_visit_of(g, call->file);
@@ -96,43 +78,8 @@ bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, 
     return !groups->failed;
 }
 
-/* Most calls record no offset, so a thread's position in each file is followed from its open.
- * None records a descriptor either, so with two opens alive the position is unknown. */
-static void follow_position(pfw_gatherer *g, pfw_visit *visit, pfw_gathered_call *c)
-{
-    if (visit->thread != g->threads)
-        visit->live_opens = 0;
-    if (visit->thread != g->threads || c->call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED)) {
-        visit->thread = g->threads;
-        visit->position = visit->last_end = -1;
-    }
-    int64_t given = c->offset, end = -1;
-    c->offset = -1;
-    if (!c->call.file || c->call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED | PFW_CALL_FAILED))
-        return;
-    visit->live_opens += c->operation == PFW_DOES_OPEN;
-    visit->live_opens -= c->operation == PFW_DOES_CLOSE && visit->live_opens;
-    if (c->operation >= PFW_DOES_OPEN && c->operation <= PFW_DOES_REWIND)
-        visit->position = visit->live_opens > 1 ? -1 : given;
-    if (c->operation == PFW_DOES_OPEN)
-        visit->last_end = -1;
-    if (c->operation > PFW_DOES_WRITE)
-        return;
-    int64_t offset = given >= 0 ? given : visit->position;
-    bool is_known =
-        offset >= 0 && c->call.bytes >= 0 && !__builtin_add_overflow(offset, c->call.bytes, &end);
-    if (given < 0)
-        visit->position = is_known ? end : -1;
-    if (is_known) {
-        int64_t stripe = (int64_t)g->profile->settings->limits.stripe_bytes;
-        c->offset = offset;
-        c->call.flags |= PFW_CALL_PLACED | (offset < visit->last_end ? PFW_CALL_BACKWARD : 0) |
-                         (stripe && offset % stripe ? PFW_CALL_MISALIGNED : 0);
-    }
-    visit->last_end = is_known ? end : -1;
-}
 
-static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note, bool in_compute)
+static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
 {
     pfw_gathered_call *c = (void *)pfw_buf_room(&g->calls, sizeof *c);
     if (!c)
@@ -146,18 +93,20 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
     c->call.extent = is_aggregate ? note->extent : span->end - span->start;
     c->call.flags = (span->tag & PFW_TAG_STDIO ? PFW_CALL_STDIO : 0) |
                     (span->tag & PFW_TAG_FAILED ? PFW_CALL_FAILED : 0) |
-                    (in_compute ? PFW_CALL_IN_COMPUTE : 0) |
                     (is_aggregate ? PFW_CALL_AGGREGATE : 0) |
                     (span->kind == PFW_SPAN_UNTIMED ? PFW_CALL_UNTIMED : 0);
     c->offset = note->offset;
-    c->order = (uint32_t)PFW_LENGTH(&g->calls, pfw_gathered_call);
+    c->thread = (uint32_t)PFW_THREAD_COUNT(g) - 1;
+    c->is_special = span->tag & PFW_TAG_SPECIAL;
     c->operation = span->tag & PFW_TAG_OPERATION;
     pfw_visit *visit = visit_file(g, note->text, &c->call);
     if (!visit)
         return false;
     g->calls.size += sizeof *c;
     g->process.instant_calls += span->kind == PFW_SPAN_OTHER && !is_aggregate;
-    follow_position(g, visit, c);
+    pfw_follow_position(g, visit, c);
+    visit->is_in_use |= c->operation > PFW_DOES_OPEN || c->operation < PFW_DOES_METADATA;
+    visit->was_duplicated |= c->is_special && c->operation == PFW_DOES_METADATA && !(span->tag & PFW_TAG_LIBRARY);
     if (c->operation == PFW_DOES_OPEN && !(c->call.flags & PFW_CALL_FAILED))
         pfw_add_to(&visit->opens, c->call.count);
     int64_t each =
@@ -167,17 +116,16 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
                            pfw_size_class_of(each), &c->call.group);
 }
 
-void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, pfw_id file,
-                     bool in_compute)
+void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, pfw_id file)
 {
     int64_t length = pfw_interval_length(part);
     pfw_gathered_call c = {
         .call = {.start = part.start,
                  .duration = length,
                  .extent = length,
-                 .flags = PFW_CALL_TIME_ONLY | (in_compute ? PFW_CALL_IN_COMPUTE : 0)},
+                 .flags = PFW_CALL_TIME_ONLY},
         .offset = -1,
-        .order = (uint32_t)PFW_LENGTH(&g->calls, pfw_gathered_call),
+        .thread = (uint32_t)PFW_THREAD_COUNT(g) - 1,
         .operation = PFW_MIN(span->tag & PFW_TAG_OPERATION, PFW_DOES_METADATA)};
     g->failed |=
         !visit_file(g, file, &c.call) ||
@@ -187,54 +135,86 @@ void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, p
     g->failed |= g->calls.failed;
 }
 
-static void add_other(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
+static void add_other(pfw_gatherer *g, const pfw_span *span)
 {
-    pfw_stretch stretch = {.span = {span->start, span->end}};
+    pfw_interval time = {span->start, span->end};
     if (span->kind <= PFW_SPAN_COMPLETE && span->tag & PFW_TAG_COMPUTE)
-        pfw_buf_add(&g->compute, &stretch, sizeof stretch);
+        pfw_note_stretch(&g->compute, time);
     if (span->kind <= PFW_SPAN_COMPLETE && span->tag & PFW_TAG_PHASE)
-        pfw_buf_add(&g->phases, &stretch, sizeof stretch);
+        pfw_note_stretch(&g->phases, time);
     g->process.starts += (span->tag & PFW_TAG_START) != 0;
     g->process.ends += (span->tag & PFW_TAG_END) != 0;
-    if (span->tag & PFW_TAG_START && !g->process.command)
-        g->process.command = note->text;
+    pfw_current_thread(g)->is_main |= (span->tag & PFW_TAG_START) != 0;
 }
 
-static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *err)
+/* Finds a process in the job's model, by one of its threads. */
+static void begin_process(pfw_gatherer *g, const pfw_thread *thread)
 {
-    pfw_gatherer *g = state;
-    int64_t computes_until = INT64_MIN;
+    const pfw_job_model *model = g->profile->model;
+    int64_t rank;
+    rank = pfw_value_as_integer(thread->rank, &rank) && rank >= 0 && rank <= INT32_MAX ? rank : -1;
+    pfw_process_id_key(&g->key, thread->host, thread->pid);
+    const pfw_job_process *found = pfw_job_find(model, pfw_buf_view(&g->key), rank, thread->spans[thread->count - 1].start);
+    g->has_events = true;
+    g->failed |= g->key.failed;
+    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
+    g->process.place = found ? (uint64_t)(found - PFW_JOB_PROCESSES(model)) : PFW_NO_PROCESS;
+    g->process.rank = found && rank < 0 && found->rank <= INT32_MAX ? found->rank : rank;
+}
+
+static void add_thread(pfw_gatherer *g, const pfw_thread *thread)
+{
+    pfw_thread_time time = {.is_main = pfw_value_order(thread->tid, thread->pid) == 0, .at_work = PFW_NO_INTERVAL};
+    pfw_buf_add(&g->thread_times, &time, sizeof time);
+    if ((g->failed |= g->thread_times.failed))
+        return;
     g->threads += !thread->is_async;
     g->stream_call = NULL;
-    g->process.thread =
-        (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
+    g->last_call_end = INT64_MIN;
+    bool has_others = false;
     for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
          span++) {
         pfw_note note = pfw_read_note(thread, span);
         g->profile->events +=
             span->is_mark ? 0 : 1 + (span->kind == PFW_SPAN_PAIR && !span->is_unfinished);
-        g->process.rank = PFW_MAX(g->process.rank, note.rank);
         if (span->kind != PFW_SPAN_UNTIMED)
             pfw_interval_widen(&g->process.life,
                                (pfw_interval){span->start, span->end + note.extent});
-        if ((span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO) {
-            bool in_compute = span->start < computes_until && span->end <= computes_until;
-            pfw_span issued = *span; /* an async call blocks no thread, so it has no time */
-            issued.end = thread->is_async ? span->start : span->end;
-            if (pfw_counts_as_call(g, thread, span, &note, in_compute))
-                g->failed = !add_call(g, &issued, &note, in_compute);
+        if ((span->tag & PFW_TAG_OPERATION) == PFW_DOES_NO_IO) {
+            add_other(g, span);
+            has_others |= span->end > span->start;
             continue;
         }
-        add_other(g, span, &note);
-        if (span->tag & PFW_TAG_COMPUTE)
-            computes_until = PFW_MAX(computes_until, span->end);
+        has_others |= note.is_collective;
+        g->process.mpi_io_calls += span->tag & PFW_TAG_LIBRARY && span->tag & PFW_TAG_SPECIAL;
+        pfw_span issued = *span; /* an async call blocks no thread, so it has no time */
+        issued.end = thread->is_async ? span->start : span->end;
+        if (pfw_counts_as_call(g, thread, span, &note))
+            g->failed |= !add_call(g, &issued, &note);
     }
-    if (!thread->is_async)
-        pfw_gather_layers(g, thread);
-    g->has_events |= thread->count > 0;
+    if (thread->is_async)
+        return;
+    pfw_gather_layers(g, thread);
+    if (has_others) {
+        pfw_gather_segments(g, thread);
+        pfw_gather_steps(g, thread);
+    }
+}
+
+static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *err)
+{
+    pfw_gatherer *g = state;
+    if (thread->count && !g->has_events)
+        begin_process(g, thread);
+    bool is_monitor = g->has_events && pfw_model_of(g->profile, &g->process)->role == PFW_IS_MONITOR;
+    if (thread->count && !is_monitor)
+        add_thread(g, thread);
     if (g->failed || g->compute.failed || g->phases.failed)
         return pfw_fail_memory(err);
-    return thread->ends_process && g->has_events ? pfw_gather_process(g, err) : PFW_OK;
+    if (!thread->ends_process || !g->has_events)
+        return PFW_OK;
+    g->has_events = false;
+    return is_monitor ? PFW_OK : pfw_gather_process(g, err);
 }
 
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
@@ -269,25 +249,43 @@ bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *p)
     return !p->files.failed && !p->used_scope_rules.failed;
 }
 
+void pfw_forget_threads(pfw_gatherer *g)
+{
+    for (size_t i = 0; i < PFW_THREAD_COUNT(g); i++) {
+        pfw_thread_time *t = &PFW_THREAD_TIMES(g)[i];
+        pfw_buf *lists[] = {&t->segments, &t->holes, &t->steps, &t->collectives};
+        for (size_t k = 0; k < PFW_COUNT(lists); k++) {
+            g->failed |= lists[k]->failed;
+            pfw_buf_free(lists[k]);
+        }
+    }
+    g->thread_times.size = 0;
+}
+
 void pfw_gatherer_free(pfw_gatherer *g)
 {
-    pfw_buf *buffers[] = {&g->by_id,  &g->group_tables, &g->pattern,
+    pfw_forget_threads(g);
+    pfw_buf *buffers[] = {&g->by_id,  &g->group_tables, &g->key, &g->children, &g->thread_times,
                           &g->calls,  &g->visits,       &g->compute,
                           &g->phases, &g->ranges.nodes, &g->open_spans};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)
         pfw_buf_free(buffers[i]);
+    for (size_t i = 0; i < PFW_GPU_LISTS; i++)
+        pfw_buf_free(&g->gpu[i]);
+    for (size_t i = 0; i < PFW_LISTS; i++)
+        pfw_buf_free(&g->process.lists[i]);
 }
 
 pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
 {
     pfw_gatherer g;
     pfw_span_consumer consumer = {.dictionary = &p->dictionary,
-                                  .needs = PFW_NEED_FILE_NAMES | p->settings->compute.needs |
-                                           p->settings->phases.needs,
+                                  .needs = PFW_NEEDS_OF_PATH | p->settings->compute.needs | p->settings->waits.needs | p->settings->steps.needs | p->settings->phases.needs,
                                   .wants_all = true,
                                   .wants_untimed = true,
                                   .wants_bytes = true,
                                   .wants_ranks = true,
+.joins_tracks = true,
                                   .annotate = annotate,
                                   .take_thread = take_thread,
                                   .end_file = end_file,

@@ -25,18 +25,25 @@ static void total_scopes(pfw_profile *p)
         all->aggregates += scope->aggregates;
         all->files += scope->files;
     }
-    /* A job that keeps all of its data in /tmp is still worth a look. */
+}
+
+/* The application's files are judged unless others take much more of the job. A library's brief
+ * calls, which name no file, do not make it the application's. */
+static void choose_focus(pfw_profile *p)
+{
     p->focus = p->settings->scope;
-    /* Nor do a library's brief calls, which name no file, make it another job. */
-    const pfw_scope_figures *own = &p->scopes[PFW_APPLICATION];
-    bool is_elsewhere =
-        !own->files && pfw_usage_total(own->usage).time <
-                           pfw_usage_total(p->scopes[PFW_TEMPORARY].usage).time +
-                               pfw_usage_total(p->scopes[PFW_SHARED_MEMORY].usage).time;
-    for (pfw_scope scope = is_elsewhere ? PFW_TEMPORARY : PFW_APPLICATION;
-         p->focus == PFW_SCOPES && scope < PFW_SYSTEM; scope++)
-        p->focus = pfw_usage_total(p->scopes[scope].usage).calls ? scope : PFW_SCOPES;
-    p->focus = p->focus == PFW_SCOPES ? PFW_APPLICATION : p->focus;
+    if (p->focus != PFW_SCOPES)
+        return;
+    p->focus = PFW_APPLICATION;
+    for (pfw_scope scope = PFW_TEMPORARY; scope < PFW_SYSTEM; scope++) {
+        pfw_usage chosen = pfw_usage_total(p->scopes[p->focus].usage), other = pfw_usage_total(p->scopes[scope].usage);
+        int64_t most = 0;
+        for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
+            most = PFW_MAX(most, PFW_PROCESSES(p)[i].exposed[scope].length);
+        bool matters = (double)most >= p->settings->limits.medium_share * (double)p->yardstick;
+        if (other.calls && (!chosen.calls || (!p->scopes[p->focus].files && other.time > chosen.time) || (matters && other.time > 2 * chosen.time)))
+            p->focus = scope;
+    }
 }
 
 static int by_identity(const void *a, const void *b, void *profile)
@@ -86,9 +93,9 @@ static void check_clocks(pfw_profile *p)
         int64_t end = pfw_interval_length((pfw_interval){first->life.end, hosts[i].life.end});
         shift = PFW_MAX(shift, PFW_MIN(start, end));
     }
-    if ((double)shift > p->settings->limits.clock_skew_seconds * 1e9 && shift > longest / 20)
+    if ((double)shift > p->settings->limits.clock_skew_seconds * 1e9 && shift > longest / 20 && pfw_job_time(p) == pfw_interval_length(p->job))
         p->clock_skew = shift;
-    p->yardstick = p->clock_skew ? longest : pfw_interval_length(p->job);
+    p->yardstick = p->clock_skew ? longest : pfw_job_time(p);
 }
 
 static bool list_processes(pfw_profile *p)
@@ -104,16 +111,31 @@ static bool list_processes(pfw_profile *p)
     list_hosts(p, order);
     p->job = p->job.start > p->job.end ? (pfw_interval){0, 0} : p->job;
     check_clocks(p);
-
     qsort_r(order, count, sizeof *order, by_rank, p);
-    for (size_t i = 0; i < count && !p->members.failed; i++) {
-        pfw_process_figures *process = &PFW_PROCESSES(p)[order[i]];
-        if (i == 0 || process->rank < 0 || process->rank != PFW_PROCESSES(p)[order[i - 1]].rank)
-            pfw_buf_add(&p->members, &(pfw_member_figures){.slowest = order[i]},
-                        sizeof(pfw_member_figures));
-        process->member = (uint32_t)PFW_MEMBER_COUNT(p) - 1;
+    return !p->hosts.failed;
+}
+
+static bool list_members(pfw_profile *p)
+{
+    pfw_process_figures *all = PFW_PROCESSES(p);
+    const pfw_process_figures *last = NULL;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p) && !p->members.failed; i++) {
+        uint32_t number = PFW_ITEMS(&p->order, uint32_t)[i];
+        if (pfw_is_helper(&all[number]))
+            continue;
+        if (!last || all[number].rank < 0 || all[number].rank != last->rank)
+            pfw_buf_add(&p->members, &(pfw_member_figures){.slowest = number}, sizeof(pfw_member_figures));
+        all[number].member = (uint32_t)PFW_MEMBER_COUNT(p) - 1;
+        last = &all[number];
     }
-    return !p->hosts.failed && !p->members.failed;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *owner = &all[i];
+        while (pfw_is_helper(owner))
+            owner = &all[owner->standing.feeds];
+        all[i].member = owner->member;
+        p->uses_mpi_io |= all[i].mpi_io_calls > 0;
+    }
+    return !p->members.failed;
 }
 
 static pfw_pattern_figures *pattern_of(const pfw_profile *p, const pfw_file_figures *file)
@@ -132,6 +154,8 @@ static void total_files(pfw_profile *p)
         file->is_small =
             file->scope == p->focus && size >= 0 && (double)size < limits->small_file_bytes;
         pattern->files++;
+        /* Open MPI tries locks on such a file whenever MPI-IO opens one. */
+        p->uses_mpi_io |= pattern->files == 1 && memmem(file->name.data, file->name.size, ".locktest.", strlen(".locktest."));
         pattern->small_files += file->is_small;
         pfw_file_usage_merge(&pattern->usage, &file->usage);
     }
@@ -175,6 +199,10 @@ double pfw_relative_deviation(const pfw_moments *times)
 pfw_status pfw_profile_total(pfw_profile *p, pfw_error *err)
 {
     total_scopes(p);
+    if (!list_processes(p) || !pfw_find_helpers(p) || !list_members(p))
+        return pfw_fail_memory(err);
+    choose_focus(p);
+    pfw_find_missed_bytes(p);
     total_files(p);
     find_uneven_file(p);
     for (size_t i = 0; i < PFW_GROUP_COUNT(p); i++) {
@@ -184,5 +212,5 @@ pfw_status pfw_profile_total(pfw_profile *p, pfw_error *err)
                         pfw_relative_deviation(&group->times) > p->settings->limits.tail_spread;
         group->tail_from = has_tail ? (int64_t)pfw_sketch_quantile(&group->latency, 0.5) : -1;
     }
-    return list_processes(p) ? PFW_OK : pfw_fail_memory(err);
+    return pfw_find_late_rank(p) && pfw_find_critical_path(p) && pfw_compare_mounts(p) && pfw_name_patterns(p) ? PFW_OK : pfw_fail_memory(err);
 }

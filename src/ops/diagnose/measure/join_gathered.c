@@ -42,6 +42,8 @@ static void put_profile(void *state, pfw_buf *out)
         pfw_put_thread_ids(out, &process->thread);
         pfw_put_words(out, (const char *)process + offsetof(pfw_process_figures, rank),
                       GATHERED_BYTES);
+        for (size_t k = 0; k < PFW_LISTS; k++)
+            pfw_put_text(out, pfw_buf_view(&process->lists[k]));
     }
     pfw_put_varint(out, PFW_FILE_COUNT(p));
     for (size_t i = 0; i < PFW_FILE_COUNT(p); i++)
@@ -61,6 +63,8 @@ static void put_profile(void *state, pfw_buf *out)
         pfw_put_words(out, PFW_VALUE(p->layers.entries[i], pfw_layer), sizeof(pfw_layer));
     pfw_put_varint(out, PFW_PHASE_COUNT(p));
     pfw_put_words(out, p->phases.data, p->phases.size);
+    pfw_put_varint(out, PFW_STEP_COUNT(p));
+    pfw_put_words(out, p->steps.data, p->steps.size);
 }
 
 /* ---- Merging. Each returns false if out of memory. ---- */
@@ -95,10 +99,21 @@ static bool take_processes(joiner *j, pfw_cursor *in)
         if (!pfw_get_thread_ids(in, &p->patterns.arena, &process.thread))
             return false;
         pfw_get_words(in, (char *)&process + offsetof(pfw_process_figures, rank), GATHERED_BYTES);
-        process.command = pfw_own_id(&j->ids, process.command, in);
+        for (size_t k = 0; k < PFW_CHOSEN_NAMES; k++)
+            process.own.names[k] = pfw_own_id(&j->ids, process.own.names[k], in);
         pfw_buf_add(&p->processes, &process, sizeof process);
+        if (p->processes.failed)
+            return false;
+        pfw_buf *lists = PFW_PROCESSES(p)[PFW_PROCESS_COUNT(p) - 1].lists;
+        for (size_t k = 0; k < PFW_LISTS; k++) {
+            pfw_text list = pfw_get_text(in);
+            if (list.size)
+                pfw_buf_text(&lists[k], list);
+            if (lists[k].failed)
+                return false;
+        }
     }
-    return !p->processes.failed;
+    return true;
 }
 
 static void merge_spread(pfw_spread *into, const pfw_spread *from)
@@ -118,6 +133,8 @@ static void merge_file(pfw_file_figures *into, const pfw_file_figures *from)
     merge_spread(&into->data_time, &from->data_time);
     merge_spread(&into->write_time, &from->write_time);
     merge_spread(&into->writes, &from->writes);
+    for (size_t i = 0; i < PFW_ANY_KIND; i++)
+        pfw_add_to(&into->transfers[i], from->transfers[i]);
     into->most_opens = PFW_MAX(into->most_opens, from->most_opens);
     into->is_mapped |= from->is_mapped;
     into->has_unsized_calls |= from->has_unsized_calls;
@@ -207,6 +224,17 @@ static bool take_phases(pfw_profile *p, pfw_cursor *in)
     return !p->phases.failed;
 }
 
+static bool take_steps(pfw_profile *p, pfw_cursor *in)
+{
+    for (size_t i = 0, count = pfw_get_count(in); i < count; i++) {
+        pfw_step step;
+        pfw_get_words(in, &step, sizeof step);
+        if (!pfw_merge_step(p, i, &step))
+            return false;
+    }
+    return true;
+}
+
 static bool take_profile(void *state, pfw_cursor *in)
 {
     joiner *j = state;
@@ -217,7 +245,7 @@ static bool take_profile(void *state, pfw_cursor *in)
     pfw_buf_text(&j->counts, pfw_get_text(in));
     take_totals(p, in);
     return !j->counts.failed && take_processes(j, in) && take_files(j, first_process, in) &&
-           take_groups(j, in) && take_layers(j, in) && take_phases(p, in);
+           take_groups(j, in) && take_layers(j, in) && take_phases(p, in) && take_steps(p, in);
 }
 
 /* ---- Running ---- */

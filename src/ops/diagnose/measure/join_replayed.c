@@ -54,6 +54,8 @@ static void put_replayed(void *state, pfw_buf *out)
         pfw_sketch_put(&PFW_GROUPS(p)[i].first_reads, out);
         pfw_sketch_put(&PFW_GROUPS(p)[i].repeats, out);
     }
+    put_cells(PFW_ITEMS(&p->workers_steps, int64_t), PFW_LENGTH(&p->workers_steps, int64_t), out);
+    pfw_put_varint(out, p->opens_in_vain);
     pfw_put_varint(out, p->failed_writes);
     pfw_put_varint(out, (uint64_t)share->start_up_aggregates);
     for (size_t i = 0; i < PFW_LINES; i++) {
@@ -90,6 +92,8 @@ static bool take_replayed(void *state, pfw_cursor *in)
     for (size_t i = 0; ok && i < PFW_GROUP_COUNT(p); i++)
         ok = pfw_sketch_take(&PFW_GROUPS(p)[i].first_reads, shift, in) &&
              pfw_sketch_take(&PFW_GROUPS(p)[i].repeats, shift, in);
+    take_cells(PFW_ITEMS(&p->workers_steps, int64_t), PFW_LENGTH(&p->workers_steps, int64_t), 0, in);
+    p->opens_in_vain += pfw_get_varint(in);
     p->failed_writes += pfw_get_varint(in);
     pfw_add_to(&share->start_up_aggregates, (int64_t)pfw_get_at_most(in, INT64_MAX));
     for (size_t i = 0; ok && i < PFW_LINES; i++)

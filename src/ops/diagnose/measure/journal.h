@@ -17,7 +17,7 @@ enum {
     PFW_CALL_REOPENED = 1 << 4, /* metadata of a file that its process keeps opening */
     PFW_CALL_MISALIGNED = 1 << 5,
     PFW_CALL_FAILED = 1 << 6,
-    PFW_CALL_IN_COMPUTE = 1 << 7, /* inside a compute span of its own thread */
+    PFW_CALL_IN_VAIN = 1 << 7,    /* an open that records no result, and that nothing follows */
     PFW_CALL_AGGREGATE = 1 << 8,
     PFW_CALL_UNTIMED = 1 << 9,
     PFW_CALL_TIME_ONLY = 1 << 10 /* a library's time between the calls inside it; its count is 0 */
@@ -26,7 +26,7 @@ enum {
 /* Times are nanoseconds. */
 typedef struct {
     int64_t start, duration; /* of an aggregate: that of its record, and the sum over its calls */
-    /* On its process's *exposed clock*, which stands still while the process computes. */
+    /* On its process's *exposed clock*, which stands still while the process gets on. */
     int64_t exposed_start, exposed_duration;
     int64_t bytes;         /* -1 if unknown */
     int64_t count, extent; /* 1 and the duration, unless it is an aggregate */

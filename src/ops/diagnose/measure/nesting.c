@@ -49,22 +49,22 @@ static pfw_id file_inside(const pfw_thread *thread, const pfw_span *outer, const
 
 /* Each stretch between inner calls goes to the file of the call that ends it, else of the last. */
 static void add_own_time(pfw_gatherer *g, const pfw_thread *thread, const pfw_span *outer,
-                         const pfw_span *first, pfw_id file, bool in_compute)
+                         const pfw_span *first, pfw_id file)
 {
     int64_t reached = outer->start;
     for (const pfw_span *inner = first; inner; inner = next_inside(thread, outer, inner)) {
         pfw_id named = pfw_read_note(thread, inner).text;
         file = named ? named : file;
         if (inner->start > reached)
-            pfw_gather_time(g, outer, (pfw_interval){reached, inner->start}, file, in_compute);
+            pfw_gather_time(g, outer, (pfw_interval){reached, inner->start}, file);
         reached = PFW_MAX(reached, inner->end);
     }
     if (outer->end > reached)
-        pfw_gather_time(g, outer, (pfw_interval){reached, outer->end}, file, in_compute);
+        pfw_gather_time(g, outer, (pfw_interval){reached, outer->end}, file);
 }
 
 bool pfw_counts_as_call(pfw_gatherer *g, const pfw_thread *thread, const pfw_span *span,
-                        const pfw_note *note, bool in_compute)
+                        const pfw_note *note)
 {
     if (g->stream_call && is_inside(thread, span, g->stream_call))
         return false;
@@ -83,6 +83,6 @@ bool pfw_counts_as_call(pfw_gatherer *g, const pfw_thread *thread, const pfw_spa
         return true;
     }
     pfw_id file = file_inside(thread, span, first);
-    add_own_time(g, thread, span, first, file ? file : note->text, in_compute);
+    add_own_time(g, thread, span, first, file ? file : note->text);
     return false;
 }

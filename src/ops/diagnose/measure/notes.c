@@ -1,7 +1,8 @@
 #include "ops/diagnose/measure/notes.h"
 
+#include "base/hash.h"
 #include "event/activity.h"
-#include "event/names.h"
+#include "event/words.h"
 
 /* One of the settings' queries, for one shape. An empty one selects nothing. */
 typedef struct {
@@ -14,14 +15,15 @@ typedef struct {
 
 typedef struct {
     bool call_is_bound, tests_are_bound;
-    bool is_classified, fails_if_negative;
+    bool is_classified, fails_if_negative, is_collective;
+    pfw_meaning meaning;
     uint8_t call_tag;
     pfw_id cat, name;
     pfw_call_action operation; /* of that category and name */
-    pfw_binding cat_field, name_field, ret, offset, whence, file, rank;
+    pfw_binding cat_field, name_field, ret, offset, whence, file;
     pfw_value last_file;
     pfw_id file_id;
-    span_test compute, phase;
+    span_test compute, waits, steps, phase;
 } shape_memo;
 
 static bool condition_holds(const pfw_condition *condition, const void *state)
@@ -51,15 +53,13 @@ static bool passes(span_test *test, uint32_t row)
     return test->is_constant ? test->holds : pfw_query_decide(test->query, condition_holds, test);
 }
 
-static shape_memo *bind_shape(pfw_events *events, const pfw_shape *shape)
+static shape_memo *bind_shape(pfw_chunk *chunk, const pfw_shape *shape)
 {
-    pfw_chunk *chunk = events->chunk;
     shape_memo *memo = pfw_chunk_alloc(chunk, sizeof *memo);
     if (!memo)
         return NULL;
     *memo = (shape_memo){.cat_field = pfw_bind_path(chunk, shape, "cat"),
-                         .name_field = pfw_bind_path(chunk, shape, "name"),
-                         .rank = pfw_events_bind_any(events, shape, pfw_text_of("rank"))};
+                         .name_field = pfw_bind_path(chunk, shape, "name")};
     return memo;
 }
 
@@ -70,7 +70,41 @@ static void bind_call(shape_memo *memo, pfw_events *events, const pfw_shape *sha
     memo->ret = pfw_bind_path(chunk, shape, "args.ret");
     memo->offset = pfw_bind_path(chunk, shape, "args.offset");
     memo->whence = pfw_bind_path(chunk, shape, "args.whence");
-    memo->file = pfw_events_bind_any(events, shape, pfw_text_of("fname"));
+    memo->file = pfw_bind_file_path(events, shape);
+}
+
+static pfw_step_sign step_sign_of(pfw_text cat, pfw_text name)
+{
+    pfw_words words;
+    pfw_split_words(name, &words);
+    if (pfw_layer_of(cat, name) != PFW_IN_APPLICATION || pfw_text_among(cat, "cpu_op python_function") ||
+        pfw_words_have(&words, "epoch optimizer optim scheduler"))
+        return PFW_NO_STEP;
+    if (pfw_text_ends(name, ".iter"))
+        return PFW_LOOP_STEP;
+    return pfw_words_have(&words, "step timestep iteration") ? PFW_NAMED_STEP : PFW_MAY_BE_STEP;
+}
+
+/* What the name alone says. Compute and waits for input are left to the settings' queries. */
+static pfw_meaning meaning_of(pfw_text cat, pfw_text name)
+{
+    pfw_activity activity = pfw_activity_of(cat, name);
+    pfw_meaning meaning = {.part = PFW_SPENT_UNTRACED, .step = step_sign_of(cat, name), .is_on_device = pfw_runs_on_device(cat, name)};
+    meaning.is_loop_body = pfw_text_ends(name, ".block") || pfw_text_ends(name, ".yield");
+    if (activity == PFW_ACTIVITY_COMMUNICATION)
+        meaning.part = PFW_SPENT_RANK_WAIT;
+    else if (activity == PFW_ACTIVITY_CHILD_WAIT)
+        meaning.part = PFW_SPENT_CHILD_WAIT;
+    else if (activity == PFW_ACTIVITY_IO)
+        meaning.part = PFW_SPENT_IO;
+    else if (meaning.is_on_device && activity == PFW_ACTIVITY_NONE)
+        meaning.part = PFW_SPENT_COPIES;
+    if (pfw_text_is(cat, "gpu_user_annotation")) /* it only repeats the host's, on a stream */
+        meaning.part = PFW_SPENT_UNTRACED;
+    while (name.size > 1 && pfw_is_digit(name.data[name.size - 1]))
+        name.size--;
+    meaning.hash = (uint32_t)pfw_hash(name, 0);
+    return meaning;
 }
 
 static void classify(shape_memo *memo, const pfw_span_source *source, const pfw_span *span)
@@ -84,12 +118,16 @@ static void classify(shape_memo *memo, const pfw_span_source *source, const pfw_
     memo->cat = span->cat;
     memo->name = span->name;
     memo->operation = pfw_call_action_of(cat, name);
-    if (memo->operation == PFW_DOES_NO_IO)
-        return;
     pfw_layer_kind layer = pfw_layer_of(cat, name);
+    memo->is_collective = layer > PFW_IN_STDIO && pfw_is_collective(cat, name);
+    if (memo->operation == PFW_DOES_NO_IO) {
+        memo->meaning = meaning_of(cat, name);
+        return;
+    }
     memo->call_tag = layer == PFW_IN_POSIX   ? 0
                      : layer == PFW_IN_STDIO ? PFW_TAG_STDIO
                                              : PFW_TAG_LIBRARY;
+    memo->call_tag |= layer == PFW_IN_MPIIO || pfw_text_among(name, "dup dup2 dup3") ? PFW_TAG_SPECIAL : 0;
     memo->fails_if_negative = pfw_fails_if_negative(name);
     if (!memo->call_is_bound)
         bind_call(memo, source->events, pfw_row_shape(chunk, source->row));
@@ -107,7 +145,7 @@ static inline int64_t integer_or(const pfw_binding *binding, const pfw_span_sour
 
 static int64_t offset_of(const shape_memo *memo, const pfw_span_source *source)
 {
-    if (memo->call_tag == PFW_TAG_LIBRARY) /* MPI-IO's offsets count items of a view */
+    if (memo->call_tag & PFW_TAG_LIBRARY) /* MPI-IO's offsets count items of a view */
         return -1;
     if (memo->operation <= PFW_DOES_WRITE)
         return integer_or(&memo->offset, source, -1);
@@ -132,20 +170,15 @@ static void describe_call(shape_memo *memo, const pfw_span_source *source, pfw_s
     note->offset = offset_of(memo, source);
     bool has_failed = memo->fails_if_negative && integer_or(&memo->ret, source, 0) < 0;
     span->tag |= memo->call_tag | (has_failed ? PFW_TAG_FAILED : 0);
+    if (memo->operation == PFW_DOES_OPEN && pfw_binding_is_missing(&memo->ret))
+        span->tag |= PFW_TAG_SPECIAL;
+    int64_t whence = memo->operation == PFW_DOES_SEEK ? integer_or(&memo->whence, source, -1) : 0;
+    if (whence == 1 && integer_or(&memo->offset, source, -1) == 0) /* SEEK_CUR */
+        span->tag |= PFW_TAG_SPECIAL;
+    else if (whence) /* it says where the position is now, but not where it was */
+        span->tag += PFW_DOES_REWIND - PFW_DOES_SEEK;
 }
 
-static pfw_id command_of(const pfw_span_source *source, const pfw_shape *shape)
-{
-    pfw_chunk *chunk = source->events->chunk;
-    pfw_binding hash = pfw_bind_path(chunk, shape, "args.cmd_hash"),
-                text = pfw_bind_path(chunk, shape, "args.cmd");
-    const pfw_fact *fact = pfw_resolve_hash(source->events, PFW_FACT_STRING,
-                                            pfw_binding_get(&hash, chunk, source->row), source->row,
-                                            &(pfw_hash_memo){0});
-    pfw_value command =
-        fact ? pfw_text_value(PFW_STRING, fact->value) : pfw_binding_get(&text, chunk, source->row);
-    return pfw_intern(source->interner, PFW_FREE_DOMAIN, command, PFW_KEY_HASH);
-}
 
 static void describe_other(const pfw_settings *settings, shape_memo *memo,
                            const pfw_span_source *source, pfw_span *span, pfw_note *note)
@@ -154,15 +187,28 @@ static void describe_other(const pfw_settings *settings, shape_memo *memo,
     if (!memo->tests_are_bound) {
         memo->tests_are_bound = true;
         memo->compute = bind_test(&settings->compute, source->events, shape);
+        memo->waits = bind_test(&settings->waits, source->events, shape);
+        memo->steps = bind_test(&settings->steps, source->events, shape);
         memo->phase = bind_test(&settings->phases, source->events, shape);
     }
     pfw_role role = pfw_row_role(source->events, source->row);
-    span->tag |= (passes(&memo->compute, source->row) ? PFW_TAG_COMPUTE : 0) |
-                 (passes(&memo->phase, source->row) ? PFW_TAG_PHASE : 0) |
+    bool computes = passes(&memo->compute, source->row), is_phase = passes(&memo->phase, source->row);
+    span->tag |= (computes ? PFW_TAG_COMPUTE : 0) | (is_phase ? PFW_TAG_PHASE : 0) |
                  (role == PFW_ROLE_START ? PFW_TAG_START : 0) |
                  (role == PFW_ROLE_END ? PFW_TAG_END : 0);
-    if (role == PFW_ROLE_START)
-        note->text = command_of(source, shape);
+    pfw_meaning *meaning = &note->meaning;
+    *meaning = memo->meaning;
+    meaning->is_loop_body &= !is_phase;
+    if (computes || (meaning->is_loop_body && !settings->has_own_compute))
+        meaning->part = PFW_SPENT_COMPUTE;
+    if (!(computes && settings->has_own_compute) && passes(&memo->waits, source->row))
+        meaning->part = PFW_SPENT_INPUT_WAIT;
+    if (settings->steps_text.data)
+        meaning->step = passes(&memo->steps, source->row) ? PFW_CHOSEN_STEP : PFW_NO_STEP;
+    else if (is_phase)
+        meaning->step = PFW_NO_STEP;
+    else if (meaning->step == PFW_MAY_BE_STEP && computes)
+        meaning->step = PFW_COMPUTE_STEP;
 }
 
 void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source, pfw_span *span,
@@ -170,7 +216,7 @@ void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source,
 {
     pfw_chunk *chunk = source->events->chunk;
     if (!*source->memo)
-        *source->memo = bind_shape(source->events, pfw_row_shape(chunk, source->row));
+        *source->memo = bind_shape(chunk, pfw_row_shape(chunk, source->row));
     shape_memo *memo = *source->memo;
     if (!memo) {
         out->failed = true;
@@ -179,9 +225,8 @@ void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source,
     if (!memo->is_classified || span->name != memo->name || span->cat != memo->cat)
         classify(memo, source, span);
     const pfw_sample *sample = source->sample;
-    int64_t rank = integer_or(&memo->rank, source, -1);
     pfw_note note = {.offset = -1,
-                     .rank = rank >= 0 && rank <= INT32_MAX ? (int32_t)rank : -1,
+                     .is_collective = memo->is_collective,
                      .count = sample->calls,
                      .time = sample->time.known ? sample->time.total : 0,
                      .extent = sample->has_time ? sample->end - sample->start : 0};

@@ -1,86 +1,118 @@
 /* process.c - adds a whole process to the profile, and its calls to the journal. */
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "ops/diagnose/measure/gather.h"
 
-static int by_stretch(const void *a, const void *b)
-{
-    const pfw_interval *x = a, *y = b;
-    return x->start != y->start ? (x->start > y->start) - (x->start < y->start)
-                                : (x->end < y->end) - (x->end > y->end);
-}
+/* A pause of this length ends a burst of calls. */
+#define SHORTEST_PAUSE INT64_C(1000000)
 
-/* Sorts the stretches, and joins those that overlap. Returns their total length. */
-static int64_t unite(pfw_buf *buffer)
-{
-    pfw_stretch *all = PFW_ITEMS(buffer, pfw_stretch);
-    size_t count = PFW_LENGTH(buffer, pfw_stretch), last = 0;
-    if (count == 0)
-        return 0;
-    qsort(all, count, sizeof *all, by_stretch);
-    for (size_t i = 1; i < count; i++) {
-        if (all[i].span.start < all[last].span.end)
-            all[last].span.end = PFW_MAX(all[last].span.end, all[i].span.end);
-        else
-            all[++last] = all[i];
-    }
-    buffer->size = (last + 1) * sizeof *all;
-    int64_t total = 0;
-    for (size_t i = 0; i <= last; i++) {
-        all[i].before = total;
-        pfw_add_to(&total, pfw_interval_length(all[i].span));
-    }
-    return total;
-}
-
-/* How many stretches start by `time`, given that the first `known` do. */
-static size_t started_by(const pfw_buf *buffer, size_t known, int64_t time)
-{
-    const pfw_stretch *all = PFW_ITEMS(buffer, pfw_stretch);
-    size_t high = PFW_LENGTH(buffer, pfw_stretch);
-    if (known == high || all[known].span.start > time)
-        return known;
-    while (known < high) {
-        size_t middle = known + (high - known) / 2;
-        if (all[middle].span.start <= time)
-            known = middle + 1;
-        else
-            high = middle;
-    }
-    return known;
-}
-
-static int64_t computed_by(const pfw_buf *compute, size_t started, int64_t time)
-{
-    if (started == 0)
-        return 0;
-    const pfw_stretch *last = &PFW_ITEMS(compute, pfw_stretch)[started - 1];
-    int64_t total = last->before;
-    pfw_add_to(&total, pfw_interval_length(
-                           (pfw_interval){last->span.start, PFW_MIN(last->span.end, time)}));
-    return total;
-}
-
-/* How many of the process's compute stretches and phases have started. */
+/* How many stretches of each of the process's sets have started. */
 typedef struct {
-    size_t compute, phases;
+    size_t compute, hidden, waits, phases;
 } progress;
 
-static void place_in_time(const pfw_gatherer *g, progress *at, pfw_io_call *call)
+/* Moves a call to a clock that stands still within a set. An aggregate has no place on it. */
+static pfw_interval outside(const pfw_buf *set, size_t *known, const pfw_io_call *call)
 {
-    at->compute = started_by(&g->compute, at->compute, call->start);
-    at->phases = started_by(&g->phases, at->phases, call->start);
-    int64_t hidden = computed_by(&g->compute, at->compute, call->start);
-    call->exposed_start = call->start - hidden;
-    call->exposed_duration = call->duration;
-    if (!(call->flags & PFW_CALL_AGGREGATE)) {
-        int64_t end = call->start + call->duration;
-        call->exposed_duration -=
-            computed_by(&g->compute, started_by(&g->compute, at->compute, end), end) - hidden;
+    if (!set->size || call->flags & PFW_CALL_AGGREGATE)
+        return (pfw_interval){call->start, call->start + call->extent};
+    int64_t start = call->start - pfw_covered_by(set, known, call->start), end = call->start + call->duration;
+    size_t later = *known;
+    return (pfw_interval){start, end - pfw_covered_by(set, &later, end)};
+}
+
+static void add_to_covers(pfw_gatherer *g, progress *at, const pfw_gathered_call *c)
+{
+    pfw_process_figures *process = &g->process;
+    const pfw_io_call *call = &c->call;
+    pfw_scope scope = PFW_FILES(g->profile)[call->file].scope;
+    pfw_interval exposed = outside(&g->compute, &at->compute, call);
+    int64_t length = call->flags & PFW_CALL_AGGREGATE ? call->duration : exposed.end - exposed.start;
+    pfw_cover_call(&process->busy[scope], call, call->start, call->duration);
+    pfw_cover_call(&process->busy[PFW_ALL_SCOPES], call, call->start, call->duration);
+    pfw_cover_call(&process->exposed[scope], call, exposed.start, length);
+    pfw_cover_call(&process->exposed[PFW_ALL_SCOPES], call, exposed.start, length);
+    if (c->operation == PFW_DOES_READ)
+        pfw_cover_call(&process->exposed_reads, call, exposed.start, length);
+    if (c->operation <= PFW_DOES_WRITE)
+        pfw_cover_call(&process->exposed_data, call, exposed.start, length);
+}
+
+/* The calls of the threads that do not lead. */
+typedef struct {
+    bool are_hidden; /* outside waits, since the kernel says that the process kept a CPU busy */
+    pfw_cover exposed;
+    int64_t reading, writing;
+} background;
+
+static void place_in_time(pfw_gatherer *g, progress *at, background *others, pfw_gathered_call *c)
+{
+    pfw_io_call *call = &c->call;
+    pfw_interval exposed = outside(&g->process.lists[PFW_HIDDEN_LIST], &at->hidden, call);
+    call->exposed_start = exposed.start;
+    call->exposed_duration = call->flags & PFW_CALL_AGGREGATE ? call->duration : exposed.end - exposed.start;
+    call->phase = g->phases.size ? (uint32_t)pfw_stretch_at(&g->phases, &at->phases, call->start) : 0;
+    pfw_thread_time *thread = &PFW_THREAD_TIMES(g)[c->thread];
+    if (thread == g->leader)
+        return;
+    int64_t waited = !pfw_has_own_time(call) ? 0 : call->duration - pfw_interval_length(outside(&g->process.lists[PFW_WAIT_LIST], &at->waits, call));
+    pfw_add_to(&thread->waited_io, waited);
+    call->exposed_duration = others->are_hidden ? waited : call->exposed_duration;
+    pfw_cover_call(&others->exposed, call, call->exposed_start, call->exposed_duration);
+    pfw_add_to(c->operation == PFW_DOES_READ ? &others->reading : &others->writing, c->operation <= PFW_DOES_SYNC ? call->duration : 0);
+}
+
+static bool keeps_cpu_busy(const pfw_gatherer *g)
+{
+    const pfw_kernel_usage *usage = pfw_model_of(g->profile, &g->process)->usage;
+    return usage && !g->process.own.has_children && (double)usage->user_time >= PFW_MOSTLY * (double)pfw_time_between(usage->start, usage->end);
+}
+
+static void total_background(pfw_gatherer *g, const background *others)
+{
+    pfw_own_time *own = &g->process.own;
+    const pfw_buf *waits = &g->process.lists[PFW_WAIT_LIST];
+    pfw_buf at_work = {0};
+    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g); t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
+        if (t == g->leader || t->at_work.start > t->at_work.end)
+            continue;
+        int64_t in_io = t->waited_io;
+        for (size_t i = 0; i < PFW_LENGTH(&t->holes, pfw_segment); i++)
+            pfw_add_to(&in_io, pfw_covered_within(waits, PFW_ITEMS(&t->holes, pfw_segment)[i].span));
+        own->threads.count++;
+        pfw_add_to(&own->threads.in_io, in_io);
+        pfw_add_to(&own->threads.at_work, PFW_MAX(in_io, pfw_covered_within(waits, t->at_work)));
+        own->busiest_thread = PFW_MAX(own->busiest_thread, t->io_time);
+        pfw_note_stretch(&at_work, t->at_work);
     }
-    bool is_in_phase =
-        at->phases && call->start < PFW_ITEMS(&g->phases, pfw_stretch)[at->phases - 1].span.end;
-    call->phase = is_in_phase ? (uint32_t)at->phases : 0;
+    pfw_unite(&at_work);
+    for (size_t i = 0; i < PFW_STRETCH_COUNT(&at_work); i++)
+        pfw_add_to(&own->threads.covered, pfw_covered_within(waits, PFW_STRETCHES(&at_work)[i].span));
+    own->threads_io = others->exposed.length;
+    own->threads_read = others->reading > others->writing;
+    g->failed |= at_work.failed;
+    pfw_buf_free(&at_work);
+}
+
+/* A worker's first items show its pace, since it cannot yet be held up by a full queue. */
+static void count_items(pfw_gatherer *g)
+{
+    enum { FIRST_ITEMS = 4 };
+    pfw_own_time *own = &g->process.own;
+    int64_t began = 0, reached = INT64_MIN;
+    for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
+        if (c->operation != PFW_DOES_READ || !pfw_has_own_time(&c->call) || PFW_FILES(g->profile)[c->call.file].scope == PFW_SYSTEM)
+            continue;
+        if (pfw_time_between(reached, c->call.start) >= SHORTEST_PAUSE) {
+            int64_t pace = pfw_time_between(began, c->call.start);
+            if (own->items && own->items < FIRST_ITEMS)
+                own->item_time = own->items == 1 ? pace : PFW_MIN(own->item_time, pace);
+            own->items++;
+            began = c->call.start;
+        }
+        reached = PFW_MAX(reached, c->call.start + c->call.duration);
+    }
 }
 
 void pfw_note_read(const pfw_profile *p, pfw_file_figures *file, int64_t start,
@@ -114,7 +146,10 @@ static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)
     int64_t bytes = PFW_MAX(call->bytes, 0);
     pfw_add_to(&file->usage.calls, call->count);
     pfw_add_to(&file->usage.time, call->duration);
-    if (c->operation >= PFW_DOES_METADATA) {
+    if (c->operation == PFW_DOES_OPEN && c->is_special && call->file && !visit->is_in_use && !visit->was_duplicated) {
+        call->flags |= PFW_CALL_IN_VAIN;
+        pfw_add_to(&file->usage.metadata_time, call->duration);
+    } else if (c->operation >= PFW_DOES_METADATA) {
         bool is_first_open =
             c->operation == PFW_DOES_OPEN && !visit->was_opened && call->count == 1;
         visit->was_opened |= c->operation == PFW_DOES_OPEN;
@@ -127,6 +162,10 @@ static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)
     if (c->operation > PFW_DOES_WRITE)
         return;
     visit->moves_data = true;
+    pfw_add_to(&file->transfers[c->operation], call->count);
+    pfw_own_time *own = &g->process.own;
+    pfw_add_to(&own->seen_bytes, bytes);
+    pfw_add_to(c->operation == PFW_DOES_READ ? &own->read : &own->written, file->scope == PFW_SYSTEM ? 0 : bytes);
     pfw_add_to(&visit->data_time, call->duration);
     file->has_unsized_calls |= call->bytes < 0;
     if (c->offset >= 0 && bytes)
@@ -137,6 +176,7 @@ static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)
         return;
     }
     pfw_add_to(&file->usage.read, bytes);
+    visit->first_read = bytes ? PFW_MIN(visit->first_read, call->start) : visit->first_read;
     if (c->offset >= 0 && bytes)
         add_read(g, file, visit, c);
 }
@@ -170,6 +210,10 @@ static void add_to_spread(pfw_spread *spread, int64_t amount)
 static void end_visit(pfw_gatherer *g, const pfw_visit *visit)
 {
     pfw_file_figures *file = &PFW_FILES(g->profile)[visit->file];
+    bool is_data = visit->file && file->scope != PFW_SYSTEM;
+    g->process.own.idle_dups += is_data && visit->was_duplicated && !visit->moves_data;
+    if (is_data && visit->moves_data && pfw_model_of(g->profile, &g->process)->role == PFW_IS_STAGE)
+        pfw_buf_add(&g->process.lists[PFW_FILE_LIST], &(pfw_stage_file){pfw_hash(file->name, 0), visit->first_read, visit->written > 0}, sizeof(pfw_stage_file));
     file->visit = 0;
     file->processes++;
     file->most_opens = PFW_MAX(file->most_opens, visit->opens);
@@ -195,7 +239,7 @@ static void end_visit(pfw_gatherer *g, const pfw_visit *visit)
 static void add_phases(pfw_gatherer *g)
 {
     pfw_profile *p = g->profile;
-    unite(&g->phases);
+    pfw_unite(&g->phases);
     for (size_t i = 0; i < PFW_LENGTH(&g->phases, pfw_stretch); i++) {
         if (i == PFW_PHASE_COUNT(p))
             pfw_buf_add(&p->phases, &(pfw_phase){.extent = PFW_NO_INTERVAL}, sizeof(pfw_phase));
@@ -207,44 +251,95 @@ static void add_phases(pfw_gatherer *g)
     }
 }
 
-static int by_start(const void *a, const void *b)
+static const pfw_gathered_call *end_of_run(const pfw_gathered_call *call, const pfw_gathered_call *end)
 {
-    const pfw_gathered_call *x = a, *y = b;
-    if (x->call.start != y->call.start)
-        return x->call.start < y->call.start ? -1 : 1;
-    return (x->order > y->order) - (x->order < y->order);
+    while (call < end && ++call < end && call[-1].call.start <= call->call.start)
+        ;
+    return call;
+}
+
+/* Each thread's calls are sorted already, so this merges those runs. False if out of memory. */
+static bool sort_calls(pfw_gatherer *g)
+{
+    size_t count = PFW_CALL_COUNT(g);
+    pfw_buf spare = {0};
+    for (bool is_sorted = false; !is_sorted && count;) {
+        const pfw_gathered_call *a = PFW_CALLS(g), *end = a + count, *middle = end_of_run(a, end);
+        if ((is_sorted = middle == end) || !pfw_buf_room(&spare, g->calls.size))
+            break;
+        for (pfw_gathered_call *to = PFW_ITEMS(&spare, pfw_gathered_call); a < end; middle = end_of_run(a, end)) {
+            const pfw_gathered_call *b = middle, *last = end_of_run(b, end);
+            while (a < middle || b < last)
+                *to++ = b == last || (a < middle && a->call.start <= b->call.start) ? *a++ : *b++;
+            a = last;
+        }
+        pfw_buf merged = spare;
+        merged.size = g->calls.size;
+        spare = g->calls;
+        spare.size = 0;
+        g->calls = merged;
+    }
+    bool ok = !spare.failed;
+    pfw_buf_free(&spare);
+    return ok;
+}
+
+static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
+{
+    pfw_profile *p = g->profile;
+    progress at = {0};
+    background others = {.are_hidden = keeps_cpu_busy(g)};
+    unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
+    for (pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g) && !g->failed; c++) {
+        place_in_time(g, &at, &others, c);
+        add_to_covers(g, &at, c);
+        add_to_file(g, c);
+        add_to_group(g, &c->call, shift);
+        g->process.own.longest_call = PFW_MAX(g->process.own.longest_call, c->call.count == 1 ? c->call.exposed_duration : 0);
+        PFW_TRY(pfw_journal_add(&p->journal, (uint32_t)PFW_PROCESS_COUNT(p), &c->call, err));
+    }
+    total_background(g, &others);
+    return PFW_OK;
+}
+
+static void keep_lists(pfw_gatherer *g)
+{
+    pfw_buf *lists = g->process.lists;
+    pfw_buf_text(&lists[PFW_STEP_LIST], pfw_buf_view(&g->leader->steps));
+    for (size_t i = 0; i < PFW_LISTS; i++) {
+        g->failed |= lists[i].failed;
+        if (!lists[i].size || (i <= PFW_STEP_LIST && !g->process.own.has_children))
+            pfw_buf_free(&lists[i]);
+    }
 }
 
 pfw_status pfw_gather_process(pfw_gatherer *g, pfw_error *err)
 {
     pfw_profile *p = g->profile;
-    pfw_gathered_call *calls = PFW_ITEMS(&g->calls, pfw_gathered_call);
-    size_t count = PFW_LENGTH(&g->calls, pfw_gathered_call), sorted = 1;
-    while (sorted < count && calls[sorted - 1].call.start <= calls[sorted].call.start)
-        sorted++;
-    if (sorted < count)
-        qsort(calls, count, sizeof *calls, by_start);
+    if (!sort_calls(g))
+        return pfw_fail_memory(err);
     g->process.has_compute = g->compute.size > 0;
-    g->process.compute = unite(&g->compute);
+    g->process.compute = pfw_unite(&g->compute);
     add_phases(g);
-
-    progress at = {0};
-    unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
-    for (size_t i = 0; i < count && !g->failed; i++) {
-        place_in_time(g, &at, &calls[i].call);
-        add_to_file(g, &calls[i]);
-        add_to_group(g, &calls[i].call, shift);
-        PFW_TRY(pfw_journal_add(&p->journal, (uint32_t)PFW_PROCESS_COUNT(p), &calls[i].call, err));
-    }
+    pfw_gather_budget(g);
+    PFW_TRY(add_calls(g, err));
+    if (pfw_model_of(p, &g->process)->role == PFW_IS_WORKER)
+        count_items(g);
+    pfw_gather_series(g);
     for (size_t i = 0; i < PFW_LENGTH(&g->visits, pfw_visit); i++)
         end_visit(g, &PFW_ITEMS(&g->visits, pfw_visit)[i]);
+    keep_lists(g);
     pfw_buf_add(&p->processes, &g->process, sizeof g->process);
+    if (p->processes.failed)
+        return pfw_fail_memory(err);
 
     g->process = PFW_NEW_PROCESS;
-    g->has_events = false;
+    pfw_forget_threads(g);
     g->calls.size = g->visits.size = g->compute.size = g->phases.size = 0;
+    for (size_t i = 0; i < PFW_GPU_LISTS; i++)
+        g->gpu[i].size = 0;
     pfw_range_pool_clear(&g->ranges);
-    if (g->failed || g->ranges.nodes.failed || p->ranges.nodes.failed || p->processes.failed)
+    if (g->failed || g->ranges.nodes.failed || p->ranges.nodes.failed)
         return pfw_fail_memory(err);
     return pfw_journal_flush(&p->journal, err);
 }

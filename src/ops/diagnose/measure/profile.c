@@ -9,7 +9,8 @@
 static pfw_status check_same_settings(pfw_trace *trace, const pfw_settings *s, pfw_error *err)
 {
     uint64_t own = pfw_hash((pfw_text){(const char *)&s->limits, sizeof s->limits}, 0);
-    own = pfw_hash(s->compute_text, pfw_hash(s->phases_text, own));
+    own = pfw_hash(s->compute_text, pfw_hash(s->phases_text, pfw_hash(s->waits_text, own)));
+    own = s->steps_text.data ? pfw_hash(s->steps_text, own) : own;
     for (size_t i = 0; i < PFW_LENGTH(&s->scope_rules, pfw_scope_rule); i++) {
         const pfw_scope_rule *rule = &PFW_ITEMS(&s->scope_rules, pfw_scope_rule)[i];
         own = pfw_hash(rule->condition, own + rule->scope);
@@ -24,7 +25,7 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
 {
     p->settings = settings;
     p->dictionary = PFW_DICTIONARY_INIT;
-    PFW_TRY(pfw_prepare_together(trace, filter, output_path, &p->plan, err));
+    PFW_TRY(pfw_prepare_for_run(trace, filter, output_path, &p->plan, err));
     if (pfw_has_team(trace))
         PFW_TRY(check_same_settings(trace, settings, err));
     for (size_t i = 0; i < trace->input_count; i++)
@@ -35,7 +36,9 @@ pfw_status pfw_profile_make(pfw_profile *p, pfw_trace *trace, const pfw_filter *
     p->input.is_in_part = memcmp(&p->plan.part, &(pfw_text_range){0}, sizeof p->plan.part) != 0;
     p->journal.blocks = (pfw_spill){
         .budget = trace->options.memory_budget / 4, .stop = &trace->stop, .is_dense = true};
+    p->model = trace->job;
     pfw_status st = pfw_profile_gather(p, trace, err);
+    trace->job = NULL; /* it is the profile's from here on */
     if (!pfw_scan_completed(st))
         return st;
     if (pfw_has_team(trace))
@@ -52,7 +55,9 @@ void pfw_profile_forget(pfw_profile *p)
         pfw_sketch_free(&PFW_GROUPS(p)[i].first_reads);
         pfw_sketch_free(&PFW_GROUPS(p)[i].repeats);
     }
-    pfw_buf *buffers[] = {
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p) * PFW_LISTS; i++)
+        pfw_buf_free(&PFW_PROCESSES(p)[i / PFW_LISTS].lists[i % PFW_LISTS]);
+    pfw_buf *buffers[] = {&p->steps, &p->workers_steps, &p->path,
         &p->processes,    &p->files, &p->groups,  &p->phases, &p->used_scope_rules,
         &p->ranges.nodes, &p->order, &p->members, &p->hosts};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)
@@ -82,8 +87,15 @@ void pfw_profile_free(pfw_profile *p)
     free(p->heat_busy);
     pfw_journal_free(&p->journal);
     pfw_plan_free(&p->plan);
+    pfw_job_free(p->model);
     if (p->settings)
         pfw_dictionary_free(&p->dictionary);
+}
+
+const pfw_job_process *pfw_model_of(const pfw_profile *p, const pfw_process_figures *process)
+{
+    static const pfw_job_process unknown = {.role = PFW_IS_RANK, .parent = PFW_NO_PROCESS, .rank = -1};
+    return process->place < PFW_JOB_PROCESS_COUNT(p->model) ? &PFW_JOB_PROCESSES(p->model)[process->place] : &unknown;
 }
 
 pfw_usage pfw_usage_total(const pfw_usage usage[PFW_IO_KINDS])

@@ -11,6 +11,7 @@
 
 #include "event/calls.h"
 #include "model/spans/spans.h"
+#include "ops/diagnose/measure/budget.h"
 #include "ops/diagnose/measure/journal.h"
 #include "ops/diagnose/settings.h"
 #include "stats/moments.h"
@@ -20,13 +21,6 @@
 enum { PFW_IO_KINDS = PFW_DOES_METADATA + 1 };
 enum { PFW_ANY_KIND = PFW_DOES_WRITE + 1 }; /* follows read and write, as an index */
 enum { PFW_ALL_SCOPES = PFW_SCOPES };
-
-/* Both are not negative. A sum stops at the largest number instead of wrapping. */
-static inline void pfw_add_to(int64_t *sum, int64_t amount)
-{
-    if (__builtin_add_overflow(*sum, amount, sum))
-        *sum = INT64_MAX;
-}
 
 typedef struct {
     pfw_wide bytes, time; /* the time is summed */
@@ -62,23 +56,13 @@ static inline int64_t pfw_cover_add(pfw_cover *cover, int64_t start, int64_t dur
     return added;
 }
 
-typedef struct {
-    int64_t start, end;
-} pfw_interval;
-
-#define PFW_NO_INTERVAL ((pfw_interval){INT64_MAX, INT64_MIN})
-
-static inline void pfw_interval_widen(pfw_interval *interval, pfw_interval other)
+/* An aggregate's calls have no places in time, so all of their time is taken to be new. */
+static inline int64_t pfw_cover_call(pfw_cover *cover, const pfw_io_call *call, int64_t start, int64_t duration)
 {
-    *interval =
-        (pfw_interval){PFW_MIN(interval->start, other.start), PFW_MAX(interval->end, other.end)};
-}
-
-static inline int64_t pfw_interval_length(pfw_interval interval)
-{
-    return interval.end > interval.start
-               ? (int64_t)PFW_MIN((uint64_t)interval.end - (uint64_t)interval.start, INT64_MAX)
-               : 0;
+    if (!(call->flags & PFW_CALL_AGGREGATE))
+        return pfw_cover_add(cover, start, duration);
+    pfw_add_to(&cover->length, duration);
+    return duration;
 }
 
 /* The sets of calls that rules are about. All but the last two lie in the scope in focus. */
@@ -99,6 +83,7 @@ typedef enum {
     PFW_SET_SYNC,
     PFW_SET_FAILED,
     PFW_SET_MISALIGNED,
+    PFW_SET_SLOW_MOUNT,
     PFW_SET_START_UP,
     PFW_SET_OTHER_SCOPES,
     PFW_SETS
@@ -106,27 +91,35 @@ typedef enum {
 
 typedef struct {
     pfw_thread thread; /* only its host and pid */
-    int64_t rank;      /* -1 if unknown */
+    pfw_buf lists[PFW_LISTS];
+    pfw_standing standing;
+    uint32_t member; /* see pfw_member_figures */
+
+    /* From the first step. Ranks exchange the rest as it lies in memory. */
+    int64_t rank;   /* -1 if unknown */
+    uint64_t place; /* in the job's model, or PFW_NO_PROCESS */
     pfw_interval life;
     bool has_compute;
     int64_t compute;
-    pfw_id command;
     uint64_t starts, ends;  /* the tracer's own events */
     uint64_t instant_calls; /* recorded with no duration */
     int64_t in_libraries;   /* summed time in aggregates of MPI-IO, HDF5 and the like */
+    uint64_t mpi_io_calls;
+    pfw_cover busy[PFW_SCOPES + 1], exposed[PFW_SCOPES + 1]; /* the second outside its compute */
+    pfw_cover exposed_reads, exposed_data;                   /* of all scopes */
+    pfw_own_time own;
 
-    /* Ranks exchange what is above as it lies in memory. */
-    uint32_t member;               /* see pfw_member_figures */
+    /* From the replay. */
     pfw_usage usage[PFW_IO_KINDS]; /* of the scope in focus */
-    pfw_cover busy[PFW_SCOPES + 1], exposed[PFW_SCOPES + 1];
-    pfw_cover exposed_reads, exposed_data; /* of all scopes */
-    pfw_cover stakes[PFW_SETS];
-    int64_t in_compute; /* summed time of the calls inside their own thread's compute spans */
+    pfw_cover stakes[PFW_SETS];    /* once it is over, with those of its workers */
+    pfw_cover cost;                /* the same for all of its calls */
+    pfw_cover unhidden;            /* of a worker: its calls while its owner may be waiting */
+    pfw_cover heat;
     uint32_t phase;
     int64_t phase_exposed;
 } pfw_process_figures;
 
-/* A rank with all of its processes, or a process that has no rank. */
+/* A rank with all of its processes, or a process that has no rank with its workers. */
 typedef struct {
     uint32_t slowest; /* its process with the most exposed I/O */
     uint32_t processes;
@@ -170,6 +163,7 @@ typedef struct {
     pfw_file_usage usage;
     pfw_spread data_time, write_time, writes;
     int64_t most_opens; /* by one process */
+    int64_t transfers[PFW_ANY_KIND];
     bool is_mapped, has_unsized_calls;
 
     pfw_ranges ranges;           /* that were read */
@@ -180,6 +174,7 @@ typedef struct {
     uint32_t first_reader;
 
     bool is_small; /* and counts for the rule on many small files */
+    bool is_on_slow_mount;
 } pfw_file_figures;
 
 /* The files whose names differ only in their digits. */
@@ -187,6 +182,9 @@ typedef struct {
     pfw_file_usage usage;
     uint32_t files, small_files;
     uint32_t processes, last_process;
+    uint32_t example;  /* one of its files */
+    uint64_t varying;  /* a bit for each run of digits that its files do not share */
+    pfw_text text;     /* with a # for each of those */
 } pfw_pattern_figures;
 
 enum { PFW_SIZE_CLASSES = 34 }; /* none, 0, and then each power of 4 */
@@ -249,13 +247,36 @@ typedef struct {
     pfw_span_totals left_out;
 } pfw_input_figures;
 
+/* The mount that loses most time against another one, in one kind of call. */
+typedef struct {
+    pfw_text slow, fast; /* empty if there is none */
+    unsigned kind;
+    pfw_usage on_slow, on_fast;
+    double time_on_fast; /* that the slow one's calls would take there, at most */
+    uint64_t mounts;
+} pfw_mount_gap;
+
+/* The rank that others wait for most. */
+typedef struct {
+    bool is_compared; /* the ranks have some call in common */
+    bool is_collective, drifts;
+    uint32_t process; /* PFW_NO_PROCESS if no rank is late beyond noise */
+    uint64_t ranks, rounds;
+    double times_last; /* the share of the rounds */
+    int64_t delay;     /* the mean */
+    int64_t cost;      /* behind the median of the others */
+    int64_t excess;    /* behind the mean of all */
+    int64_t rotating;  /* what waiting for the last one costs, whoever that is */
+} pfw_lateness;
+
 typedef struct {
     const pfw_settings *settings;
+    pfw_job_model *model;
     pfw_dictionary dictionary;
     pfw_plan plan;
     pfw_input_figures input;
     uint64_t events;
-    pfw_buf processes, files, groups, phases; /* of the structs above */
+    pfw_buf processes, files, groups, phases, steps; /* of the structs above */
     pfw_map layers, patterns;
     pfw_scope_figures scopes[PFW_SCOPES + 1];
     pfw_buf used_scope_rules; /* of bool */
@@ -271,16 +292,21 @@ typedef struct {
     pfw_buf order; /* of uint32_t: the processes by rank, host and pid */
     pfw_buf members, hosts;
     uint32_t uneven_file; /* 0 if none */
+    pfw_mount_gap mount_gap;
+    bool uses_mpi_io;
+    pfw_lateness lateness;
+    pfw_buf path; /* of uint32_t: the critical path's processes by their starts; may be empty */
 
     /* From the replay. */
     pfw_usage sets[PFW_SETS];
     int64_t *time_by_file[PFW_SETS]; /* plus 1; 0 if the set has no call on that file */
     pfw_cover start_up_busy;
-    uint64_t failed_writes;
+    uint64_t failed_writes, opens_in_vain;
     pfw_axis axis, heat_axis;
     int64_t *series[PFW_SERIES];
     uint32_t heat_rows; /* 0 without a heat map */
     int64_t *heat_bytes, *heat_busy;
+    pfw_buf workers_steps; /* of int64_t: the last three members of each step, for workers */
 } pfw_profile;
 
 #define PFW_PROCESSES(profile) PFW_ITEMS(&(profile)->processes, pfw_process_figures)
@@ -293,6 +319,35 @@ typedef struct {
 #define PFW_GROUP_COUNT(profile) PFW_LENGTH(&(profile)->groups, pfw_call_group)
 #define PFW_PHASES(profile) PFW_ITEMS(&(profile)->phases, pfw_phase)
 #define PFW_PHASE_COUNT(profile) PFW_LENGTH(&(profile)->phases, pfw_phase)
+
+#define PFW_STEPS(profile) PFW_ITEMS(&(profile)->steps, pfw_step)
+#define PFW_STEP_COUNT(profile) PFW_LENGTH(&(profile)->steps, pfw_step)
+
+/* What the job's model says of a process. One that it lacks is a rank of which nothing is known. */
+const pfw_job_process *pfw_model_of(const pfw_profile *profile, const pfw_process_figures *process);
+
+/* Without the time between runs. */
+static inline int64_t pfw_job_time(const pfw_profile *profile)
+{
+    return pfw_time_between(pfw_idle_time(profile->model, profile->job.start, profile->job.end), pfw_interval_length(profile->job));
+}
+
+/* Whether something other than the choice of a run leaves events out. */
+static inline bool pfw_is_filtered(const pfw_profile *profile)
+{
+    return profile->plan.selects_in_run || profile->input.is_in_part;
+}
+
+static inline bool pfw_is_helper(const pfw_process_figures *process)
+{
+    return process->standing.feeds != PFW_NO_PROCESS;
+}
+
+/* Whether it is one of the processes that progress side by side. */
+static inline bool pfw_is_rank(const pfw_profile *profile, const pfw_process_figures *process)
+{
+    return !pfw_is_helper(process) && !process->standing.is_driver && pfw_model_of(profile, process)->role == PFW_IS_RANK;
+}
 
 /* profile.c */
 
@@ -309,6 +364,22 @@ pfw_interval pfw_size_class_bounds(unsigned size_class); /* both inclusive; not 
 pfw_status pfw_profile_gather(pfw_profile *profile, pfw_trace *trace, pfw_error *err);
 pfw_status pfw_profile_total(pfw_profile *profile, pfw_error *err);
 pfw_status pfw_profile_replay(pfw_profile *profile, pfw_trace *trace, pfw_error *err);
+
+/* Parts of the second step, in this order. Each returns false if out of memory. */
+bool pfw_find_helpers(pfw_profile *profile);       /* helpers.c */
+bool pfw_find_late_rank(pfw_profile *profile);     /* lateness.c */
+bool pfw_find_critical_path(pfw_profile *profile); /* critical_path.c */
+bool pfw_compare_mounts(pfw_profile *profile);     /* mounts.c */
+bool pfw_name_patterns(pfw_profile *profile);      /* patterns.c */
+
+/* unseen.c: sets the kernel's counts against what the tracer saw. */
+void pfw_find_missed_bytes(pfw_profile *profile);
+
+/* helpers.c, after the replay: gives each process the cost of its helpers' I/O. */
+void pfw_charge_helpers(pfw_profile *profile);
+
+/* steps.c: adds one thread's Nth step, or the sum of several. False if out of memory. */
+bool pfw_merge_step(pfw_profile *profile, size_t number, const pfw_step *step);
 
 /* Frees what the first step found, and zeroes it; the journal and the dictionary stay. */
 void pfw_profile_forget(pfw_profile *profile);

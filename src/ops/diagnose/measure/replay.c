@@ -31,7 +31,7 @@ static uint32_t sets_of(const pfw_profile *p, uint32_t process, const pfw_call_g
                         p->scopes[p->focus].first_start < INT64_MAX;
         return SET(START_UP, is_early) | SET(OTHER_SCOPES, !is_early);
     }
-    uint32_t sets = SET(ALL, true) | SET(FAILED, call->flags & PFW_CALL_FAILED) |
+    uint32_t sets = SET(ALL, true) | SET(FAILED, call->flags & (PFW_CALL_FAILED | PFW_CALL_IN_VAIN)) | SET(SLOW_MOUNT, file->is_on_slow_mount && group->kind == p->mount_gap.kind) |
                     SET(SYNC, group->kind == PFW_DOES_SYNC) |
                     SET(TAIL, group->tail_from >= 0 && call->duration > group->tail_from &&
                                   !(call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_TIME_ONLY)));
@@ -54,19 +54,7 @@ static uint32_t sets_of(const pfw_profile *p, uint32_t process, const pfw_call_g
            SET(FIRST_READS, is_placed && !repeats);
 }
 
-/* An aggregate's calls have no places in time, so all of their time is taken to be new. */
-static int64_t cover(pfw_cover *cover, const pfw_io_call *call, int64_t start, int64_t duration)
-{
-    if (!(call->flags & PFW_CALL_AGGREGATE))
-        return pfw_cover_add(cover, start, duration);
-    pfw_add_to(&cover->length, duration);
-    return duration;
-}
 
-static int64_t cover_exposed(pfw_cover *exposed, const pfw_io_call *call)
-{
-    return cover(exposed, call, call->exposed_start, call->exposed_duration);
-}
 
 /* Shares an amount out among the buckets that an interval touches, so that the parts add up. */
 static void spread(const pfw_axis *axis, int64_t *cells, int64_t start, int64_t duration,
@@ -130,14 +118,14 @@ static void add_to_sets(replayer *r, uint32_t sets, pfw_process_figures *process
                             r->shift, (pfw_bin){1, time, time});
     }
     if (sets & SET(START_UP, true))
-        cover(&p->start_up_busy, call, call->start, call->duration);
+        pfw_cover_call(&p->start_up_busy, call, call->start, call->duration);
     for (; sets; sets &= sets - 1) {
         int set = __builtin_ctz(sets);
         int64_t time = call->duration - (set == PFW_SET_TAIL ? group->tail_from : 0);
         pfw_usage_add(&p->sets[set], call);
         int64_t *by_file = &p->time_by_file[set][call->file];
         pfw_add_to(by_file, time + (*by_file == 0));
-        cover(&process->stakes[set], call, call->exposed_start,
+        pfw_cover_call(&process->stakes[set], call, call->exposed_start,
               PFW_MIN(time, call->exposed_duration));
     }
 }
@@ -165,39 +153,64 @@ static void add_to_lines(pfw_profile_share *share, bool is_start_up, const pfw_c
         pfw_timeline_add(&share->lines[PFW_START_UP_LINE], start, end);
 }
 
+/* Moves a worker's call to a clock that runs only while its owner waits, and adds it to the
+ * owner's step. An aggregate has no place on any clock. */
+static pfw_io_call as_owner_sees_it(pfw_profile *p, pfw_process_figures *worker, pfw_io_call call)
+{
+    const pfw_process_figures *owner = &PFW_PROCESSES(p)[worker->standing.feeds];
+    pfw_interval span = {call.start, call.start + call.duration};
+    call.exposed_start = call.start;
+    call.exposed_duration = call.duration;
+    call.phase = 0;
+    if (call.flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED)) {
+        pfw_add_to(&worker->unhidden.length, call.duration);
+        return call;
+    }
+    call.exposed_start -= pfw_covered_by(&owner->lists[PFW_HIDDEN_LIST], &(size_t){0}, call.start);
+    call.exposed_duration -= pfw_covered_within(&owner->lists[PFW_HIDDEN_LIST], span);
+    pfw_cover_add(&worker->unhidden, call.exposed_start, call.exposed_duration);
+    if (!owner->standing.wait_is_inferred) {
+        call.exposed_start = pfw_covered_by(&owner->lists[PFW_WAIT_LIST], &(size_t){0}, call.start);
+        call.exposed_duration = pfw_covered_within(&owner->lists[PFW_WAIT_LIST], span);
+    }
+    size_t step = pfw_stretch_at(&owner->lists[PFW_STEP_LIST], &(size_t){0}, call.start);
+    const int64_t amounts[] = {call.count, PFW_MAX(call.bytes, 0), call.duration};
+    for (size_t i = 0; step && step <= PFW_STEP_COUNT(p) && i < PFW_COUNT(amounts); i++)
+        pfw_add_to(&PFW_ITEMS(&p->workers_steps, int64_t)[3 * (step - 1) + i], amounts[i]);
+    return call;
+}
+
 static void take_call(void *state, uint32_t number, const pfw_io_call *call)
 {
     replayer *r = state;
     pfw_profile *p = r->profile;
     pfw_process_figures *process = &PFW_PROCESSES(p)[number];
     pfw_call_group *group = &PFW_GROUPS(p)[call->group];
+    pfw_io_call moved;
+    if (pfw_is_helper(process)) {
+        moved = as_owner_sees_it(p, process, *call);
+        call = &moved;
+    }
     uint32_t sets = sets_of(p, number, group, call);
+    int64_t before = process->stakes[PFW_SET_ALL].length;
     add_to_sets(r, sets, process, group, call);
+    pfw_cover_call(&process->cost, call, call->exposed_start, call->exposed_duration);
     if (p->share)
         add_to_lines(p->share, sets & SET(START_UP, true), group, call);
 
     add_to_scope(&p->scopes[PFW_ALL_SCOPES], group->kind, call);
-    cover(&process->busy[PFW_ALL_SCOPES], call, call->start, call->duration);
-    cover_exposed(&process->exposed[PFW_ALL_SCOPES], call);
-    if (group->kind == PFW_DOES_READ)
-        cover_exposed(&process->exposed_reads, call);
-    if (group->kind <= PFW_DOES_WRITE)
-        cover_exposed(&process->exposed_data, call);
-
     int64_t job_busy = add_to_scope(&p->scopes[group->scope], group->kind, call);
-    int64_t own_busy = cover(&process->busy[group->scope], call, call->start, call->duration);
-    int64_t exposed = cover_exposed(&process->exposed[group->scope], call);
     if (group->scope != p->focus)
         return;
     pfw_usage_add(&process->usage[group->kind], call);
     p->failed_writes +=
         call->flags & PFW_CALL_FAILED && group->kind == PFW_DOES_WRITE ? (uint64_t)call->count : 0;
-    pfw_add_to(&process->in_compute, call->flags & PFW_CALL_IN_COMPUTE ? call->duration : 0);
+    p->opens_in_vain += (call->flags & PFW_CALL_IN_VAIN) ? (uint64_t)call->count : 0;
     if (call->flags & PFW_CALL_UNTIMED)
         return;
     if (call->phase)
-        add_to_phase(p, process, call, exposed);
-    add_to_buckets(p, process, group->kind, call, job_busy, own_busy);
+        add_to_phase(p, process, call, process->stakes[PFW_SET_ALL].length - before);
+    add_to_buckets(p, process, group->kind, call, job_busy, p->heat_rows ? pfw_cover_call(&process->heat, call, call->start, call->duration) : 0);
 }
 
 static void take_shared_call(void *state, uint32_t number, const pfw_io_call *call)
@@ -222,7 +235,8 @@ static bool allocate(pfw_profile *p)
     p->heat_axis = axis_of(p->job, PFW_MIN(options->buckets, MOST_HEAT_COLUMNS));
     p->heat_rows = options->heatmap ? (uint32_t)PFW_MIN(PFW_MEMBER_COUNT(p), MOST_HEAT_ROWS) : 0;
     size_t cells = (size_t)p->heat_rows * p->heat_axis.count + 1;
-    bool ok = (p->heat_bytes = calloc(cells, sizeof(int64_t))) &&
+    pfw_buf_repeat(&p->workers_steps, 0, 3 * PFW_STEP_COUNT(p) * sizeof(int64_t));
+    bool ok = !p->workers_steps.failed && (p->heat_bytes = calloc(cells, sizeof(int64_t))) &&
               (p->heat_busy = calloc(cells, sizeof(int64_t)));
     for (size_t i = 0; ok && i < PFW_SERIES; i++)
         ok = (p->series[i] = calloc(p->axis.count, sizeof(int64_t)));
@@ -237,7 +251,7 @@ static void total_members(pfw_profile *p)
         uint32_t number = PFW_ITEMS(&p->order, uint32_t)[i];
         const pfw_process_figures *process = &PFW_PROCESSES(p)[number];
         pfw_member_figures *member = &PFW_MEMBERS(p)[process->member];
-        if (process->stakes[PFW_SET_ALL].length > member->exposed) {
+        if (!pfw_is_helper(process) && process->stakes[PFW_SET_ALL].length > member->exposed) {
             member->exposed = process->stakes[PFW_SET_ALL].length;
             member->slowest = number;
         }
@@ -264,6 +278,13 @@ pfw_status pfw_profile_replay(pfw_profile *p, pfw_trace *trace, pfw_error *err)
         pfw_sketch_seal(&PFW_GROUPS(p)[i].first_reads);
         pfw_sketch_seal(&PFW_GROUPS(p)[i].repeats);
     }
+    for (size_t i = 0; i < PFW_STEP_COUNT(p); i++) {
+        const int64_t *amounts = &PFW_ITEMS(&p->workers_steps, int64_t)[3 * i];
+        pfw_add_to(&PFW_STEPS(p)[i].calls, amounts[0]);
+        pfw_add_to(&PFW_STEPS(p)[i].bytes, amounts[1]);
+        pfw_add_to(&PFW_STEPS(p)[i].io_time, amounts[2]);
+    }
+    pfw_charge_helpers(p);
     total_members(p);
     return PFW_OK;
 }

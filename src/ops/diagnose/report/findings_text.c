@@ -24,10 +24,10 @@ static void put_culprits(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
     for (size_t i = 0, count = pfw_rank_processes(&d->work, f->rule->set);
          i < PFW_MIN(count, MOST_CULPRITS); i++) {
         pfw_buf_string(&list, i ? ", " : "");
-        pfw_put_process_name(&PFW_PROCESSES(p)[pfw_ranking_at(&d->work, i).index], &list);
+        pfw_put_process_name(p, &PFW_PROCESSES(p)[pfw_ranking_at(&d->work, i).index], &list);
         pfw_buf_printf(&list, " (%s)", PFW_TIME(pfw_ranking_at(&d->work, i).weight));
     }
-    if (list.size)
+    if (list.size && PFW_PROCESS_COUNT(p) > 1)
         pfw_put_paragraph(out, INDENT, "Slowest: ", pfw_buf_view(&list));
     out->failed |= list.failed;
     pfw_buf_free(&list);
@@ -44,7 +44,8 @@ static void put_finding(pfw_diagnosis *d, size_t place, pfw_buf *out)
     pfw_put_paragraph(out, INDENT, "", pfw_buf_view(&f->summary));
     if (f->urgency == PFW_ONLY_A_NOTE)
         return;
-    put_culprits(d, f, out);
+    if (f->rule->set != PFW_NO_CALLS)
+        put_culprits(d, f, out);
     pfw_put_paragraph(out, INDENT, "Try: ", pfw_buf_view(&f->advice));
     pfw_buf_string(out, "   Query: ");
     pfw_buf_printable(out, pfw_buf_view(&f->query));
@@ -78,18 +79,37 @@ static void put_unevaluated(const pfw_diagnosis *d, pfw_buf *out)
     pfw_buf_free(&line);
 }
 
+static void put_line(const pfw_diagnosis *d, const pfw_buf *text, pfw_buf *out)
+{
+    bool has_color = d->profile.settings->options.color;
+    pfw_buf_string(out, has_color ? "\x1b[1m" : "");
+    pfw_buf_printable(out, pfw_buf_view(text));
+    pfw_buf_string(out, has_color ? "\x1b[0m\n" : "\n");
+}
+
 void pfw_diagnosis_text(pfw_diagnosis *d, pfw_buf *out)
 {
+    bool wants_all = d->profile.settings->options.all;
+    const pfw_finding *path = pfw_finding_of(d, "critical_path");
+    size_t shown = 0, open = 0;
+    while (shown < d->trips && (wants_all || d->ranked[shown]->urgency != PFW_ONLY_A_NOTE))
+        shown++;
+    for (size_t i = 0; i < PFW_RULES; i++)
+        open += d->findings[i].outcome == PFW_NOT_EVALUATED;
+    put_line(d, &d->headline, out);
+    pfw_buf_char(out, '\n');
     pfw_put_paragraph(out, 0, "Verdict: ", pfw_buf_view(&d->summary));
-    if (d->trips)
-        pfw_buf_string(
-            out,
-            "\nFindings, by the time that a fix could save. They overlap, so do not add them.\n");
-    else
-        pfw_buf_string(out, "\nNo rule that could be evaluated found anything.\n");
-    for (size_t i = 0; i < d->trips; i++)
+    pfw_budget_text(d, out);
+    if (path && path->urgency == PFW_ONLY_A_NOTE && !wants_all)
+        pfw_put_paragraph(out, 2, "", pfw_buf_view(&path->summary));
+    if (shown)
+        pfw_buf_string(out, "\nFindings, by the time that a fix could save. They overlap, so do not add them.\n");
+    for (size_t i = 0; i < shown; i++)
         put_finding(d, i, out);
-    put_unevaluated(d, out);
+    if (wants_all)
+        put_unevaluated(d, out);
+    else if (open || shown < d->trips)
+        pfw_buf_printf(out, "\n--all adds %zu minor note%s, and %zu rule%s that could not be evaluated.\n", d->trips - shown, pfw_plural(d->trips - shown), open, pfw_plural(open));
     pfw_buf_char(out, '\n');
     pfw_put_health(d, out);
 }
@@ -114,20 +134,31 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
 {
     const pfw_diagnosis *a = c->before, *b = c->after;
     pfw_grid grid = {.alignment = "lrrl"};
-    pfw_buf_string(out, "\nAgainst the baseline\n");
+    put_line(b, &c->headline, out);
+    pfw_buf_char(out, '\n');
     pfw_grid_header(&grid, "|before|after|");
-    add_pair(&grid, "Job time", PFW_TIME(pfw_interval_length(a->profile.job)),
-             PFW_TIME(pfw_interval_length(b->profile.job)));
-    add_pair(&grid, "Exposed I/O", PFW_TIME(pfw_stake_of(&a->profile, PFW_SET_ALL)),
-             PFW_TIME(pfw_stake_of(&b->profile, PFW_SET_ALL)));
+    add_pair(&grid, "Job time", PFW_TIME(pfw_job_time(&a->profile)), PFW_TIME(pfw_job_time(&b->profile)));
+    for (size_t i = 0; i < PFW_BUDGET_PARTS; i++) {
+        int64_t before = a->costs.budget.parts[i], after = b->costs.budget.parts[i];
+        if (pfw_urgency_of(a, before) == PFW_ONLY_A_NOTE && pfw_urgency_of(b, after) == PFW_ONLY_A_NOTE)
+            continue;
+        pfw_buf_string(&grid.cell, "  ");
+        add_pair(&grid, pfw_budget_words[i], PFW_TIME(before), PFW_TIME(after));
+    }
     add_pair(&grid, "Calls", PFW_FIGURE(a->focus.total.calls), PFW_FIGURE(b->focus.total.calls));
     add_pair(&grid, "Bytes", PFW_BYTES(a->focus.total.bytes), PFW_BYTES(b->focus.total.bytes));
     for (const pfw_change_of_finding *change = c->changes; change < c->changes + c->count;
          change++) {
+        bool matters = (change->before->outcome == PFW_TRIPS && change->before->urgency != PFW_ONLY_A_NOTE) || (change->after->outcome == PFW_TRIPS && change->after->urgency != PFW_ONLY_A_NOTE);
+        if (!matters && !b->profile.settings->options.all)
+            continue;
         pfw_grid_text(&grid, pfw_text_of(change->after->rule->title));
         add_stake(&grid, change->before);
         add_stake(&grid, change->after);
-        pfw_grid_text(&grid, pfw_text_of(change->status));
+        bool is_changed = strcmp(change->status, "changed") == 0;
+        if (change->trend && !is_changed)
+            pfw_buf_printf(&grid.cell, "%s: ", change->trend);
+        pfw_grid_text(&grid, pfw_text_of(!is_changed ? change->status : change->trend ? change->trend : "same"));
         pfw_grid_end_row(&grid, 0);
     }
     pfw_grid_render(&grid, 2, out);
@@ -135,5 +166,5 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
          at += strlen(c->warnings.data + at) + 1)
         pfw_put_paragraph(out, 2, "Warning: ", pfw_text_of(c->warnings.data + at));
     pfw_buf_string(
-        out, "  One run a side proves little: repeat both before you trust a small change.\n");
+        out, "  One run a side proves little: repeat both before you trust a small change.\n\n");
 }

@@ -10,6 +10,8 @@
 
 enum {
     MOST_PHASES = 500,
+    MOST_STEPS = 1000,
+    MOST_RANKS = 500,
     MOST_HOSTS = 500,
     MOST_LAYERS = 100,
     MOST_GROUPS = 200,
@@ -80,12 +82,19 @@ static void put_scope(pfw_diagnosis *d, unsigned number, pfw_buf *out)
     pfw_buf_char(out, '}');
 }
 
-void pfw_json_put_process(pfw_buf *out, const pfw_process_figures *process)
+static void put_command(pfw_buf *out, const pfw_profile *p, const pfw_process_figures *process, size_t longest)
+{
+    pfw_text command = process ? pfw_model_of(p, process)->command : (pfw_text){0};
+    pfw_json_put_text(out, "command", (pfw_text){command.data, PFW_MIN(command.size, longest)});
+}
+
+void pfw_json_put_process(pfw_buf *out, const pfw_profile *p, const pfw_process_figures *process)
 {
     pfw_json_put_value(out, "rank",
                        process->rank >= 0 ? pfw_fixed_value(process->rank, 0) : PFW_NO_VALUE);
     pfw_json_put_value(out, "host", pfw_host_name(process->thread.host));
     pfw_json_put_value(out, "pid", process->thread.pid);
+    put_command(out, p, process, LONGEST_COMMAND / 10);
 }
 
 static void put_cells(const pfw_profile *p, const char *key, const int64_t *cells, int64_t unit,
@@ -111,7 +120,7 @@ static void put_heatmap(const pfw_profile *p, pfw_buf *out)
         for (int is_last = 0; is_last <= 1; is_last++) {
             pfw_json_open(out, is_last ? "last" : "first", '{');
             pfw_json_put_process(
-                out, &PFW_PROCESSES(p)[PFW_MEMBERS(p)[is_last ? end - 1 : first].slowest]);
+                out, p, &PFW_PROCESSES(p)[PFW_MEMBERS(p)[is_last ? end - 1 : first].slowest]);
             pfw_buf_char(out, '}');
         }
         pfw_json_put_count(out, "processes", processes);
@@ -134,9 +143,6 @@ static void list_caveats(pfw_diagnosis *d, pfw_buf *out)
 
 static void put_headline(const pfw_profile *p, pfw_buf *out)
 {
-    pfw_id first =
-        PFW_PROCESS_COUNT(p) ? PFW_PROCESSES(p)[*PFW_ITEMS(&p->order, uint32_t)].command : 0;
-    pfw_text command = pfw_dictionary_text(&p->dictionary, first);
     pfw_json_put_count(out, "traces", p->input.files);
     pfw_json_put_count(out, "events", p->events);
     pfw_json_put_count(out, "processes", PFW_PROCESS_COUNT(p));
@@ -144,12 +150,13 @@ static void put_headline(const pfw_profile *p, pfw_buf *out)
     pfw_json_put_count(out, "hosts", PFW_LENGTH(&p->hosts, pfw_host_figures));
     pfw_json_put_count(out, "files", p->scopes[PFW_ALL_SCOPES].files);
     pfw_json_put_count(out, "phases", PFW_PHASE_COUNT(p));
+    pfw_json_put_count(out, "steps", PFW_STEP_COUNT(p));
     pfw_json_put_value(out, "start_ts", pfw_time_value(p->job.start));
-    pfw_json_put_seconds(out, "job_time_s", (pfw_wide)p->job.end - p->job.start);
+    pfw_json_put_seconds(out, "job_time_s", pfw_job_time(p));
     put_bytes(out, &p->scopes[PFW_ALL_SCOPES]);
-    pfw_json_put_text(out, "command",
-                      first ? (pfw_text){command.data, PFW_MIN(command.size, LONGEST_COMMAND)}
-                            : (pfw_text){0});
+    put_command(out, p, PFW_PROCESS_COUNT(p) ? &PFW_PROCESSES(p)[*PFW_ITEMS(&p->order, uint32_t)] : NULL, LONGEST_COMMAND);
+    pfw_json_put_count(out, "runs", PFW_JOB_RUN_COUNT(p->model));
+    pfw_json_put_value(out, "run", p->plan.run > 0 ? pfw_fixed_value(p->plan.run, 0) : PFW_NO_VALUE);
     pfw_json_put_string(out, "scope", pfw_scope_names[p->focus]);
     pfw_json_put_seconds(out, "bucket_s", p->axis.width);
 }
@@ -158,13 +165,14 @@ void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
 {
     uint64_t top = d->profile.settings->options.top;
     /* In the order of pfw_analysis_tables. */
-    const uint64_t most_rows[] = {top,         top,         0, top,        MOST_HOSTS,
+    const uint64_t most_rows[] = {top, top, 0, MOST_STEPS, MOST_RANKS, top,       MOST_HOSTS,
                                   MOST_LAYERS, MOST_PHASES, 0, MOST_GROUPS};
     pfw_buf_char(out, '{');
     put_headline(&d->profile, out);
     pfw_json_open(out, "health", '[');
     list_caveats(d, out);
     pfw_buf_char(out, ']');
+    pfw_budget_json(d, out);
     pfw_json_open(out, "scopes", '{');
     for (unsigned scope = 0; scope <= PFW_ALL_SCOPES; scope++)
         put_scope(d, scope, out);

@@ -22,7 +22,7 @@ static inline void pfw_json_put_seconds(pfw_buf *out, const char *key, pfw_wide 
     pfw_json_put_wide(out, key, ns, 9);
 }
 
-/* Its rank, host and pid. */
-void pfw_json_put_process(pfw_buf *out, const pfw_process_figures *process);
+/* Its rank, host, pid and command. */
+void pfw_json_put_process(pfw_buf *out, const pfw_profile *profile, const pfw_process_figures *process);
 
 #endif

@@ -38,6 +38,11 @@ void pfw_put_health(const pfw_diagnosis *d, pfw_buf *out)
         pfw_put_paragraph(out, 2, "- ", pfw_buf_view(&d->caveats[i].text));
 }
 
+static size_t rows_shown(const pfw_profile *p, size_t count, size_t most)
+{
+    return p->settings->options.all ? count : PFW_MIN(count, most);
+}
+
 static void add_time(pfw_grid *grid, double ns)
 {
     pfw_grid_duration(grid, ns / 1000);
@@ -103,7 +108,7 @@ static void put_layers(pfw_diagnosis *d, pfw_buf *out)
         total += pfw_layer_at(p, i)->usage.time;
     pfw_grid grid = {.alignment = "lrrrrl"};
     pfw_grid_header(&grid, "layer|calls|bytes|self time|share|");
-    for (size_t i = 0; i < PFW_MIN(count, MOST_LAYERS); i++) {
+    for (size_t i = 0; i < rows_shown(p, count, MOST_LAYERS); i++) {
         const pfw_layer *layer = pfw_layer_at(p, pfw_ranking_at(&d->work, i).index);
         pfw_buf name = {0};
         pfw_put_layer_name(p, layer, &name);
@@ -119,7 +124,7 @@ static void put_layers(pfw_diagnosis *d, pfw_buf *out)
     }
     pfw_buf_char(out, '\n');
     pfw_grid_render(&grid, 0, out);
-    if (count > MOST_LAYERS)
+    if (count > rows_shown(p, count, MOST_LAYERS))
         pfw_buf_printf(out, "and %s smaller layers\n", PFW_FIGURE(count - MOST_LAYERS));
 }
 
@@ -127,7 +132,7 @@ static void put_phases(const pfw_profile *p, pfw_buf *out)
 {
     pfw_grid grid = {.alignment = "rrrr"};
     pfw_grid_header(&grid, "phase|duration|exposed I/O|bytes");
-    for (size_t i = 0; i < PFW_MIN(PFW_PHASE_COUNT(p), MOST_PHASES); i++) {
+    for (size_t i = 0; i < rows_shown(p, PFW_PHASE_COUNT(p), MOST_PHASES); i++) {
         pfw_grid_count(&grid, i + 1);
         add_time(&grid, (double)PFW_PHASES(p)[i].duration);
         add_time(&grid, (double)PFW_PHASES(p)[i].exposed);
@@ -136,7 +141,7 @@ static void put_phases(const pfw_profile *p, pfw_buf *out)
     }
     pfw_buf_char(out, '\n');
     pfw_grid_render(&grid, 0, out);
-    if (PFW_PHASE_COUNT(p) > MOST_PHASES)
+    if (PFW_PHASE_COUNT(p) > rows_shown(p, PFW_PHASE_COUNT(p), MOST_PHASES))
         pfw_buf_printf(out, "and %s more\n", PFW_FIGURE(PFW_PHASE_COUNT(p) - MOST_PHASES));
 }
 
@@ -145,7 +150,7 @@ static void put_hosts(const pfw_profile *p, pfw_buf *out)
     char room[PFW_NUMBER_TEXT];
     pfw_grid grid = {.alignment = "lrr"};
     pfw_grid_header(&grid, "host|starts at|lasts");
-    for (size_t i = 0; i < PFW_MIN(PFW_LENGTH(&p->hosts, pfw_host_figures), MOST_HOSTS); i++) {
+    for (size_t i = 0; i < rows_shown(p, PFW_LENGTH(&p->hosts, pfw_host_figures), MOST_HOSTS); i++) {
         const pfw_host_figures *host = &PFW_ITEMS(&p->hosts, pfw_host_figures)[i];
         pfw_grid_text(&grid, pfw_value_text(host->name, room));
         add_time(&grid,
@@ -193,13 +198,15 @@ static void put_summary(pfw_diagnosis *d, pfw_buf *out)
 {
     const pfw_profile *p = &d->profile;
     size_t processes = PFW_PROCESS_COUNT(p), hosts = PFW_LENGTH(&p->hosts, pfw_host_figures);
+    pfw_put_run(p, out);
     pfw_buf_printf(out, "Job time %s: %s event%s of %s process%s on %s host%s\n",
-                   PFW_TIME(pfw_interval_length(p->job)), PFW_FIGURE(p->events),
+                   PFW_TIME(pfw_job_time(p)), PFW_FIGURE(p->events),
                    pfw_plural(p->events), PFW_FIGURE(processes), processes == 1 ? "" : "es",
                    PFW_FIGURE(hosts), pfw_plural(hosts));
     pfw_put_health(d, out);
     if (p->clock_skew)
         put_hosts(p, out);
+    pfw_budget_text(d, out);
     pfw_buf_char(out, '\n');
     put_scopes(d, out);
     if (d->focus.total.calls)
@@ -249,7 +256,7 @@ static void list_processes(pfw_diagnosis *d, pfw_grid *grid, size_t count)
         pfw_grid_bytes(grid, (double)process->usage[PFW_DOES_READ].bytes);
         pfw_grid_bytes(grid, (double)process->usage[PFW_DOES_WRITE].bytes);
         pfw_grid_text(grid, pfw_value_text(process->thread.pid, room));
-        pfw_put_process_name(process, &name);
+        pfw_put_process_name(p, process, &name);
         add_name(grid, &name);
         pfw_grid_end_row(grid, 0);
     }

@@ -6,7 +6,7 @@
 #include "ops/diagnose/rules/findings.h"
 #include "json/writer.h"
 
-enum { MOST_TAILS_IN_A_QUERY = 100, FEWEST_FOR_A_MAJORITY = 10 };
+enum { MOST_TAILS_IN_A_QUERY = 100, FEWEST_FOR_A_MAJORITY = 10, FEWEST_FOR_A_HABIT = 3 };
 
 #define TRANSFERS " and io_kind in [\"read\", \"write\"]"
 
@@ -29,8 +29,8 @@ static double describe_cost(const pfw_diagnosis *d, pfw_finding *f, const char *
 static bool lacks_loader_workers(const pfw_profile *p)
 {
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
-        pfw_text command = pfw_dictionary_text(&p->dictionary, PFW_PROCESSES(p)[i].command);
-        if (memmem(command.data, command.size, "read_threads=0", strlen("read_threads=0")))
+        pfw_text command = pfw_model_of(p, &PFW_PROCESSES(p)[i])->command;
+        if (command.size && memmem(command.data, command.size, "read_threads=0", strlen("read_threads=0")))
             return true;
     }
     return false;
@@ -39,29 +39,36 @@ static bool lacks_loader_workers(const pfw_profile *p)
 pfw_outcome pfw_judge_exposure(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
+    const pfw_usage *usage = p->scopes[p->focus].usage;
     pfw_wide busy = 0, exposed = 0;
-    for (const pfw_process_figures *process = PFW_PROCESSES(p);
-         process < PFW_PROCESSES(p) + PFW_PROCESS_COUNT(p); process++) {
-        busy += process->has_compute ? process->busy[p->focus].length : 0;
-        exposed += process->has_compute ? process->exposed[p->focus].length : 0;
+    d->work.items.size = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(p)[i];
+        busy += process->busy[p->focus].length;
+        exposed += PFW_MIN(process->cost.length, process->busy[p->focus].length);
+        if (!pfw_is_helper(process) && process->stakes[PFW_SET_ALL].length)
+            pfw_ranking_add(&d->work, process->stakes[PFW_SET_ALL].length, i);
     }
     if (p->scopes[p->focus].aggregates)
         return pfw_cannot_judge(f, "aggregated calls have no times of their own");
-    if (isnan(d->focus.unoverlapped.most))
-        return pfw_cannot_judge(f, pfw_no_compute_reason(d));
-    if (busy == 0)
-        return pfw_cannot_judge(f, "the processes that do the I/O have no compute spans");
     double share = PFW_SHARE(exposed, busy), limit = p->settings->limits.exposed_share;
-    f->stake = (int64_t)d->focus.unoverlapped.most;
-    pfw_buf_printf(
-        &f->summary,
-        "%s of the I/O time overlaps no compute: %s on the median process, and %s on the slowest.",
-        PFW_PERCENT(share), PFW_TIME(d->focus.unoverlapped.median), PFW_TIME(f->stake));
-    pfw_buf_printf(&f->threshold, "over %s of the I/O time is unoverlapped", PFW_PERCENT(limit));
+    size_t waiting = pfw_ranking_count(&d->work);
+    pfw_typical typical = pfw_ranking_typical(&d->work);
+    pfw_buf_printf(&f->summary, "%s of the I/O time is not hidden behind compute", PFW_PERCENT(share));
+    if (waiting > 1)
+        pfw_buf_printf(&f->summary, ": %s on the median process, and %s on the slowest", PFW_TIME(typical.median), PFW_TIME(typical.most));
+    pfw_buf_char(&f->summary, '.');
+    pfw_buf_printf(&f->threshold, "over %s of the I/O time is unoverlapped, or that is a high stake", PFW_PERCENT(limit));
     pfw_json_put_real(&f->evidence, "unoverlapped_share", share);
+    if (d->costs.waited_io > d->costs.own_io)
+        pfw_advise(f, "Move less data, use faster storage, or have more calls in flight at once.");
+    else if (2 * usage[PFW_DOES_READ].time <= d->focus.total.time)
+        pfw_buf_string(&f->advice, "hand the writing to another thread.");
+    else
+        pfw_buf_string(&f->advice, d->costs.starved ? "prefetch, with data loader workers." : "prefetch on another thread.");
     if (lacks_loader_workers(p))
         pfw_buf_string(&f->advice, " The recorded command has read_threads=0: raise it.");
-    return pfw_trips_if(share > limit);
+    return pfw_trips_if(share > limit || pfw_urgency_of(d, f->stake) == PFW_HIGH);
 }
 
 pfw_outcome pfw_judge_small_calls(pfw_diagnosis *d, pfw_finding *f)
@@ -76,6 +83,8 @@ pfw_outcome pfw_judge_small_calls(pfw_diagnosis *d, pfw_finding *f)
                    PFW_PERCENT(share), pfw_io_kind_names[kind], PFW_BYTES(limits->small_bytes),
                    PFW_BYTES(rint(mean)));
     describe_cost(d, f, "such calls");
+    if (pfw_could_use_mpi_io(&d->profile))
+        pfw_buf_string(&f->advice, " Where ranks share a file, use collective I/O.");
     pfw_buf_printf(&f->threshold,
                    "over %s calls and %s of all are small, or the mean call is small and they take "
                    "over %s of the I/O time",
@@ -108,6 +117,8 @@ pfw_outcome pfw_judge_metadata(pfw_diagnosis *d, pfw_finding *f)
         pfw_buf_printf(&f->summary, " (%s)", PFW_TIME(group->usage.time));
     }
     pfw_buf_char(&f->summary, '.');
+    if (usage_of(d, f)->calls < FEWEST_FOR_A_MAJORITY * PFW_PROCESS_COUNT(p))
+        pfw_advise(f, "The calls are few but slow: look at the load on that file system's metadata.");
     pfw_buf_printf(&f->threshold, "at least %s of the I/O time, or over %s on one process",
                    PFW_PERCENT(limits->metadata_share), PFW_TIME(limits->metadata_seconds * 1e9));
     pfw_json_put_real(&f->evidence, "most_on_a_process_s", most / 1e9);
@@ -192,9 +203,12 @@ pfw_outcome pfw_judge_stdio(pfw_diagnosis *d, pfw_finding *f)
 pfw_outcome pfw_judge_sync(pfw_diagnosis *d, pfw_finding *f)
 {
     double limit = d->profile.settings->limits.sync_share;
-    pfw_buf_printf(&f->threshold, "over %s of the I/O time", PFW_PERCENT(limit));
+    uint64_t most = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(&d->profile); i++)
+        most = PFW_MAX(most, PFW_PROCESSES(&d->profile)[i].usage[PFW_DOES_SYNC].calls);
+    pfw_buf_printf(&f->threshold, "over %s of the I/O time, and %d calls on a process", PFW_PERCENT(limit), FEWEST_FOR_A_HABIT);
     pfw_buf_string(&f->selection, " and io_kind == \"sync\"");
-    return pfw_trips_if(describe_cost(d, f, "sync calls") > limit);
+    return pfw_trips_if(describe_cost(d, f, "sync calls") > limit && most >= FEWEST_FOR_A_HABIT);
 }
 
 pfw_outcome pfw_judge_failures(pfw_diagnosis *d, pfw_finding *f)
@@ -204,13 +218,21 @@ pfw_outcome pfw_judge_failures(pfw_diagnosis *d, pfw_finding *f)
     bool trips = p->failed_writes || (double)calls > p->settings->limits.failed_calls;
     if (!trips && p->scopes[p->focus].aggregates)
         return pfw_cannot_judge(f, "aggregates do not say how many of their calls failed");
-    pfw_buf_printf(&f->summary, "Failed calls: at least %s, of which writes: %s.%s",
-                   PFW_FIGURE(calls), PFW_FIGURE(p->failed_writes),
-                   p->failed_writes ? " Output may be missing." : "");
+    if (calls > p->opens_in_vain)
+        pfw_buf_printf(&f->summary, "Failed calls: at least %s, of which writes: %s.%s%s",
+                   PFW_FIGURE(calls - p->opens_in_vain), PFW_FIGURE(p->failed_writes),
+                   p->failed_writes ? " Output may be missing." : "", p->opens_in_vain ? " " : "");
+    if (p->opens_in_vain)
+        pfw_buf_printf(&f->summary, "%s opens with no close or transfer probably failed; the tracer records no result for them.", PFW_FIGURE(p->opens_in_vain));
+    if (calls == p->opens_in_vain)
+        pfw_advise(f, "Check that these paths exist, and remember which ones do not.");
     pfw_buf_printf(&f->threshold, "over %s calls, or any write",
                    PFW_FIGURE(p->settings->limits.failed_calls));
     pfw_json_put_count(&f->evidence, "failed_writes", p->failed_writes);
-    pfw_buf_string(&f->selection, " and args.ret < 0");
+    pfw_json_put_count(&f->evidence, "probably_failed_opens", p->opens_in_vain);
+    pfw_buf_string(&f->selection, p->opens_in_vain ? " and (args.ret < 0 or name like \"*open*\")" : " and args.ret < 0");
+    if ((f->selects_more = p->opens_in_vain))
+        pfw_select_files(d, f);
     return pfw_trips_if(trips);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "event/names.h"
 #include "output/grid.h"
 
 static int64_t weight_of(pfw_wide amount)
@@ -142,8 +143,8 @@ size_t pfw_rank_processes(pfw_ranking *r, pfw_call_set set)
                             p->settings->by_bytes ? weight_of(pfw_usage_total(process->usage).bytes)
                                                   : process->busy[p->focus].length,
                             i);
-        else if (process->stakes[set].length)
-            pfw_ranking_add(r, process->stakes[set].length, i);
+        else if (process->stakes[set].length) /* a stage's slack makes up for as much */
+            pfw_ranking_add(r, pfw_time_between(process->standing.slack, process->stakes[set].length), i);
     }
     return sort(r, by_process);
 }
@@ -184,13 +185,6 @@ size_t pfw_rank_layers(pfw_ranking *r)
     return sort(r, by_layer);
 }
 
-int64_t pfw_stake_of(const pfw_profile *p, pfw_call_set set)
-{
-    int64_t stake = 0;
-    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
-        stake = PFW_MAX(stake, PFW_PROCESSES(p)[i].stakes[set].length);
-    return stake;
-}
 
 void pfw_put_layer_name(const pfw_profile *p, const pfw_layer *layer, pfw_buf *out)
 {
@@ -204,10 +198,11 @@ void pfw_put_layer_name(const pfw_profile *p, const pfw_layer *layer, pfw_buf *o
         pfw_buf_string(out, " (compute)");
 }
 
-void pfw_put_process_name(const pfw_process_figures *process, pfw_buf *out)
+void pfw_put_process_name(const pfw_profile *p, const pfw_process_figures *process, pfw_buf *out)
 {
     char room[PFW_NUMBER_TEXT];
-    if (process->rank >= 0) {
+    const pfw_job_process *model = pfw_model_of(p, process);
+    if (process->rank >= 0 && model->role == PFW_IS_RANK) {
         pfw_buf_printf(out, "rank %d", (int)process->rank);
         return;
     }
@@ -215,8 +210,24 @@ void pfw_put_process_name(const pfw_process_figures *process, pfw_buf *out)
     pfw_buf_text(out, pfw_value_exists(process->thread.pid)
                           ? pfw_value_text(process->thread.pid, room)
                           : pfw_text_of("-"));
-    if (process->thread.host.kind != PFW_NESTED && pfw_value_exists(process->thread.host)) {
+    size_t before = out->size;
+    pfw_buf_string(out, " (");
+    if (process->place != PFW_NO_PROCESS)
+        pfw_describe_process(p->model, model, out);
+    bool is_described = out->size > before + strlen(" (");
+    pfw_buf_char(out, ')');
+    out->size = is_described ? out->size : before;
+    if (pfw_value_exists(pfw_host_name(process->thread.host)) && (!is_described || PFW_LENGTH(&p->hosts, pfw_host_figures) > 1)) {
         pfw_buf_string(out, " on ");
         pfw_buf_text(out, pfw_value_text(process->thread.host, room));
     }
+}
+
+void pfw_put_run(const pfw_profile *p, pfw_buf *out)
+{
+    size_t runs = PFW_JOB_RUN_COUNT(p->model);
+    if (p->plan.is_one_of_many)
+        pfw_buf_printf(out, "Run %zu of %zu%s: ", (size_t)p->plan.run, runs, (size_t)p->plan.run == runs ? ", the latest" : "");
+    else if (runs > 1)
+        pfw_buf_printf(out, "All %zu runs: ", runs);
 }

@@ -2,7 +2,7 @@
 #ifndef PFW_OPS_DIAGNOSE_RULES_FIGURES_H
 #define PFW_OPS_DIAGNOSE_RULES_FIGURES_H
 
-#include "ops/diagnose/measure/profile.h"
+#include "ops/diagnose/rules/costs.h"
 #include "ops/diagnose/rules/phrases.h"
 
 /* Over processes, in nanoseconds. Both are NaN if there is none. */
@@ -58,13 +58,9 @@ size_t pfw_rank_patterns(pfw_ranking *ranking, pfw_call_set set);
 size_t pfw_rank_groups(pfw_ranking *ranking);
 size_t pfw_rank_layers(pfw_ranking *ranking);
 
-/* The most that any process is exposed to a set of calls. */
-int64_t pfw_stake_of(const pfw_profile *profile, pfw_call_set set);
-
 static inline pfw_text pfw_pattern_text(const pfw_profile *profile, size_t pattern)
 {
-    pfw_text key = profile->patterns.entries[pattern]->key;
-    return (pfw_text){key.data + 1, key.size - 1};
+    return PFW_VALUE(profile->patterns.entries[pattern], pfw_pattern_figures)->text;
 }
 
 static inline const pfw_pattern_figures *pfw_pattern_at(const pfw_profile *profile, size_t pattern)
@@ -78,10 +74,8 @@ static inline const pfw_layer *pfw_layer_at(const pfw_profile *profile, size_t l
 }
 
 /* Each appends a name, which may hold any text. */
+void pfw_put_run(const pfw_profile *profile, pfw_buf *out); /* "Run 2 of 3: ", if there are several */
 void pfw_put_layer_name(const pfw_profile *profile, const pfw_layer *layer, pfw_buf *out);
-void pfw_put_process_name(const pfw_process_figures *process, pfw_buf *out);
-
-/* 0 if the whole is. */
-#define PFW_SHARE(part, whole) ((whole) > 0 ? (double)(part) / (double)(whole) : 0)
+void pfw_put_process_name(const pfw_profile *profile, const pfw_process_figures *process, pfw_buf *out);
 
 #endif

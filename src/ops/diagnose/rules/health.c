@@ -16,7 +16,9 @@ static void check_files(pfw_diagnosis *d)
     for (size_t i = 0; i < PFW_PROCESS_COUNT(&d->profile); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(&d->profile)[i];
         started += process->starts > 0;
-        unfinished += process->starts > process->ends;
+        /* An exec starts again. A parent that ends well often kills its idle workers. */
+        bool was_killed = pfw_is_helper(process) && PFW_PROCESSES(&d->profile)[process->standing.feeds].ends && process->own.read;
+        unfinished += process->starts && !process->ends && !was_killed;
     }
     const char *running = in->is_recent ? " The traces were " PFW_MAY_BE_RUNNING "." : "";
     if (in->unreadable)
@@ -26,7 +28,7 @@ static void check_files(pfw_diagnosis *d)
         pfw_buf_printf(
             add(d, "damaged", true), "%s of %s traces lost records; `pfw validate` says where.%s",
             PFW_FIGURE(in->damaged), PFW_FIGURE(in->files), in->cut_short ? running : "");
-    if (!pfw_query_is_empty(&d->profile.plan.query) || d->profile.input.is_in_part)
+    if (pfw_is_filtered(&d->profile))
         pfw_buf_string(add(d, "filtered", true),
                        "Only the events that pass the filter are counted, also as compute and for "
                        "the job's time.");
@@ -108,22 +110,21 @@ static void check_calls(pfw_diagnosis *d)
 static void check_job(pfw_diagnosis *d)
 {
     const pfw_profile *p = &d->profile;
-    uint64_t mapped = 0;
-    int64_t in_compute = 0;
-    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++)
-        mapped += PFW_FILES(p)[i].scope == p->focus && PFW_FILES(p)[i].is_mapped;
-    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
-        in_compute = PFW_MAX(in_compute, PFW_PROCESSES(p)[i].in_compute);
-    if (mapped)
+    pfw_holes holes = pfw_holes_of(p);
+    size_t runs = PFW_JOB_RUN_COUNT(p->model);
+    if (p->plan.is_one_of_many)
+        pfw_buf_printf(add(d, "several_runs", false), "The traces hold %zu runs, and only run %zu is judged. `pfw info` lists them, and --run chooses.", runs, (size_t)p->plan.run);
+    else if (runs > 1)
+        pfw_buf_printf(add(d, "several_runs", false), "The traces hold %zu runs. They are added up, without the time between them.", runs);
+    if (holes.mapped_files)
         pfw_buf_printf(add(d, "mapped_files", true),
                        "Files mapped into memory: %s. Access through a mapping leaves no events.",
-                       PFW_FIGURE(mapped));
-    if (in_compute && pfw_urgency_of(d, in_compute) != PFW_ONLY_A_NOTE)
-        pfw_buf_printf(
-            add(d, "io_in_compute", true),
-            "Up to %s of a process's I/O lies inside compute spans of the same thread. It counts "
-            "as hidden, but that thread was waiting; narrow the query for compute.",
-            PFW_TIME(in_compute));
+                       PFW_FIGURE(holes.mapped_files));
+    if (holes.dups || (holes.missed_bytes && (double)holes.jumped_bytes < PFW_MOSTLY * (double)holes.missed_bytes))
+        pfw_buf_printf(add(d, "unseen_io", true), holes.missed_bytes ? "The kernel counted %s that the tracer did not see." : "Files with a dup, after which the tracer sees no transfer: %s.",
+                       holes.missed_bytes ? PFW_BYTES(holes.missed_bytes) : PFW_FIGURE(holes.dups));
+    else if (holes.jumps)
+        pfw_buf_printf(add(d, "unseen_io", false), "Jumps of positions show %s that the tracer did not see. Their time is in the budget, but not in the figures of calls.", PFW_BYTES(holes.jumped_bytes));
     if (p->clock_skew)
         pfw_buf_printf(add(d, "clock_skew", false),
                        "The hosts ran at different times, or their clocks are up to %s apart, "
@@ -132,7 +133,7 @@ static void check_job(pfw_diagnosis *d)
                        PFW_TIME(p->clock_skew), PFW_TIME(p->yardstick));
     if (p->focus != PFW_APPLICATION && p->settings->scope == PFW_SCOPES)
         pfw_buf_printf(add(d, "no_application_files", false),
-                       "No file counts as the application's, so the %s ones are judged.",
+                       "The time goes to %s files, so those are judged.",
                        pfw_focus_name(d));
 }
 
@@ -170,7 +171,7 @@ static void check_processes(pfw_diagnosis *d)
     uint64_t brief = 0, ranks = 0;
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
-        if (pfw_interval_length(process->life) < p->yardstick / 2) {
+        if (pfw_interval_length(process->life) < p->yardstick / 2 && !pfw_is_helper(process) && !p->path.size) {
             brief++;
             pfw_add_to(&in_brief, process->stakes[PFW_SET_ALL].length);
         }
@@ -186,9 +187,13 @@ static void check_processes(pfw_diagnosis *d)
                        "%s short-lived processes together spend up to %s in I/O. Each stake is "
                        "that of one process, so it is too low.",
                        PFW_FIGURE(brief), PFW_TIME(in_brief));
-    if ((uint64_t)(last_rank + 1) > ranks)
-        pfw_buf_printf(add(d, "missing_ranks", false), "Only %s of the ranks 0 to %s are here.",
-                       PFW_FIGURE(ranks), PFW_FIGURE(last_rank));
+    uint64_t expected = (uint64_t)(last_rank + 1);
+    for (size_t i = 0; i < PFW_JOB_RUN_COUNT(p->model); i++)
+        if (!p->plan.is_one_of_many || (int64_t)i + 1 == p->plan.run)
+            expected = PFW_MAX(expected, PFW_JOB_RUNS(p->model)[i].expected_ranks);
+    if (expected > PFW_MAX(ranks, ranks ? 0 : PFW_MEMBER_COUNT(p)) && !pfw_is_filtered(p))
+        pfw_buf_printf(add(d, "missing_ranks", true), "The run is incomplete: only %s of its %s ranks are here.",
+                       PFW_FIGURE(ranks ? ranks : PFW_MEMBER_COUNT(p)), PFW_FIGURE(expected));
 }
 
 const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind)
@@ -199,11 +204,6 @@ const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind)
     return NULL;
 }
 
-const char *pfw_no_compute_reason(const pfw_diagnosis *d)
-{
-    return d->profile.settings->has_own_compute ? "no span matches the query for compute"
-                                                : "no compute spans were recorded";
-}
 
 void pfw_check_health(pfw_diagnosis *d)
 {

@@ -6,11 +6,12 @@
 
 #define LARGE_WRITER 10000000 /* bytes; others may only keep a log */
 
-static void name_member(pfw_finding *f, const pfw_process_figures *process)
+static void name_member(const pfw_profile *p, pfw_finding *f, const pfw_process_figures *process)
 {
     pfw_buf_string(&f->summary, "The top one is ");
-    pfw_put_process_name(process, &f->summary);
-    pfw_json_put_process(&f->evidence, process);
+    f->culprit = process;
+    pfw_put_process_name(p, process, &f->summary);
+    pfw_json_put_process(&f->evidence, p, process);
     pfw_select_member(process, f);
 }
 
@@ -27,9 +28,11 @@ static double gap_in_shared_files(const pfw_diagnosis *d)
     return gap;
 }
 
-/* Without ranks, helpers and workers must not be taken for the peers of a trainer. */
-static bool are_peers(const pfw_process_figures *a, const pfw_process_figures *b)
+/* Stages, drivers and idle processes are nobody's peers. */
+static bool are_peers(const pfw_profile *p, const pfw_process_figures *a, const pfw_process_figures *b)
 {
+    if (!pfw_is_rank(p, a) || !pfw_is_rank(p, b))
+        return false;
     if (a->rank >= 0 || b->rank >= 0)
         return a->rank >= 0 && b->rank >= 0;
     return a->has_compute == b->has_compute && (a->has_compute || pfw_usage_total(a->usage).calls);
@@ -47,7 +50,7 @@ pfw_outcome pfw_judge_straggler(pfw_diagnosis *d, pfw_finding *f)
     d->work.items.size = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t time = members[i].exposed;
-        if (!are_peers(&PFW_PROCESSES(p)[members[i].slowest], &PFW_PROCESSES(p)[slowest->slowest]))
+        if (!are_peers(p, &PFW_PROCESSES(p)[members[i].slowest], &PFW_PROCESSES(p)[slowest->slowest]))
             continue;
         pfw_moments_add(&times, &(pfw_amount){true, time, time, time}, 1);
         pfw_ranking_add(&d->work, time, i);
@@ -59,8 +62,14 @@ pfw_outcome pfw_judge_straggler(pfw_diagnosis *d, pfw_finding *f)
         return PFW_PASSES;
     double deviation = pfw_relative_deviation(&times), gap = gap_in_shared_files(d);
     f->stake = slowest->exposed - (int64_t)typical.median;
+    /* One slow call is chance, unless it alone holds up the job. MPI-IO's aggregators write for
+     * all by design. */
+    const pfw_process_figures *top = &PFW_PROCESSES(p)[slowest->slowest];
+    if ((top->own.longest_call >= f->stake / 2 && pfw_urgency_of(d, f->stake) != PFW_HIGH) ||
+        (p->uses_mpi_io && 2 * slowest->written > p->sets[PFW_SET_WRITES].bytes))
+        return PFW_PASSES;
     pfw_buf_printf(&f->summary, "The median rank waits %s for I/O. ", PFW_TIME(typical.median));
-    name_member(f, &PFW_PROCESSES(p)[slowest->slowest]);
+    name_member(p, f, top);
     pfw_buf_printf(&f->summary, ", with %s", PFW_TIME(typical.most));
     if (typical.median > 0)
         pfw_buf_printf(&f->summary, ": %s times as long",
@@ -85,7 +94,7 @@ pfw_outcome pfw_judge_single_writer(pfw_diagnosis *d, pfw_finding *f)
     const pfw_thresholds *limits = &p->settings->limits;
     const pfw_member_figures *members = PFW_MEMBERS(p), *top = members;
     size_t count = PFW_MEMBER_COUNT(p), large = 0;
-    if (count < 2 || (double)count < limits->writer_ranks)
+    if (count < 2 || (double)count < limits->writer_ranks || p->path.size)
         return pfw_cannot_judge(f, "there are too few ranks");
     for (size_t i = 0; i < count; i++) {
         top = members[i].written > top->written ? &members[i] : top;
@@ -96,9 +105,13 @@ pfw_outcome pfw_judge_single_writer(pfw_diagnosis *d, pfw_finding *f)
     pfw_buf_printf(&f->summary, "Ranks that write over 10 MB: %s of %s. ", PFW_FIGURE(large),
                    PFW_FIGURE(count));
     pfw_buf_string(&f->selection, " and io_kind == \"write\"");
-    name_member(f, &PFW_PROCESSES(p)[top->slowest]);
+    name_member(p, f, &PFW_PROCESSES(p)[top->slowest]);
     pfw_buf_printf(&f->summary, ", with %s: %s of all bytes written.", PFW_BYTES(top->written),
                    PFW_PERCENT(share));
+    if (p->uses_mpi_io) {
+        pfw_buf_string(&f->summary, " The job uses MPI-IO, and that rank is its aggregator.");
+        pfw_advise(f, "Raise the number of aggregators (the hint cb_nodes), and the file's stripe count with it.");
+    }
     pfw_buf_printf(&f->threshold,
                    "one of at least %s ranks writes over %s of the bytes, and at least %s",
                    PFW_FIGURE(limits->writer_ranks), PFW_PERCENT(limits->writer_share),

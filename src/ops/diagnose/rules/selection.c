@@ -14,7 +14,7 @@ static void put_pattern(pfw_text pattern, pfw_buf *out)
         pfw_buf_char(&glob, pattern.data[i] == '#'    ? '*'
                             : pattern.data[i] == '\\' ? '?'
                                                       : pattern.data[i]);
-    pfw_buf_string(out, "fname like ");
+    pfw_buf_string(out, "path like ");
     pfw_json_string(out, pfw_buf_view(&glob));
     out->failed |= glob.failed;
     pfw_buf_free(&glob);
@@ -31,7 +31,7 @@ void pfw_select_files(pfw_diagnosis *d, pfw_finding *f)
     }
     if (can_be_named && count <= MOST_NAMES) {
         for (size_t i = 0; i < count; i++) {
-            pfw_buf_string(&f->selection, i ? ", " : " and fname in [");
+            pfw_buf_string(&f->selection, i ? ", " : " and path in [");
             pfw_json_string(&f->selection, PFW_FILES(p)[pfw_ranking_at(&d->work, i).index].name);
         }
         pfw_buf_char(&f->selection, ']');
@@ -66,6 +66,15 @@ void pfw_select_member(const pfw_process_figures *process, pfw_finding *f)
         pfw_value_write_json(process->thread.host, &f->selection);
         pfw_buf_string(&f->selection, " or not exists(hostname))");
     }
+}
+
+void pfw_select_name(const pfw_profile *p, pfw_id name, pfw_finding *f)
+{
+    f->selects_more = true;
+    if (!name)
+        return;
+    pfw_buf_string(&f->selection, " and name == ");
+    pfw_json_string(&f->selection, pfw_dictionary_text(&p->dictionary, name));
 }
 
 void pfw_select_group(const pfw_profile *p, const pfw_call_group *group, pfw_buf *out)
@@ -111,11 +120,13 @@ void pfw_complete_query(const pfw_diagnosis *d, pfw_finding *f)
     const pfw_profile *p = &d->profile;
     pfw_text selection = pfw_buf_view(&f->selection);
     pfw_buf scope = {0};
-    put_scope(p, &scope);
-    if (pfw_text_starts(selection, " and io_kind"))
+    bool has_calls = f->rule->set != PFW_NO_CALLS;
+    if (has_calls)
+        put_scope(p, &scope);
+    if (pfw_text_starts(selection, has_calls ? " and io_kind" : " and "))
         selection = (pfw_text){selection.data + strlen(" and "), selection.size - strlen(" and ")};
     else
-        pfw_buf_string(&f->query, "exists(io_kind)");
+        pfw_buf_string(&f->query, has_calls ? "exists(io_kind)" : "exists(name)");
     pfw_buf_text(&f->query, selection);
     if (scope.size) {
         pfw_buf_string(&f->query, f->rule->set >= PFW_SET_START_UP ? " and not (" : " and (");

@@ -7,69 +7,48 @@ static void decide(pfw_diagnosis *d, const char *verdict, const char *words)
     pfw_buf_string(&d->summary, words);
 }
 
-static void explain_doubt(pfw_diagnosis *d, bool any_computes)
+static void explain_absence(pfw_diagnosis *d)
 {
-    const pfw_profile *p = &d->profile;
-    if (p->scopes[p->focus].aggregates)
-        pfw_buf_string(&d->summary,
-                       " The calls are aggregated, so some of that may be hidden behind compute.");
-    else if (any_computes)
-        pfw_buf_string(&d->summary, " But that process has no compute spans: it may be a worker "
-                                    "whose I/O is hidden behind another's compute.");
+    decide(d, "cannot_tell", "Cannot tell whether I/O is the problem: ");
+    if (!d->profile.yardstick && PFW_PROCESS_COUNT(&d->profile))
+        pfw_buf_string(&d->summary, "the events have no times.");
+    else if (pfw_blind_spot(d, "filtered"))
+        pfw_buf_string(&d->summary, "the filter leaves no I/O calls.");
     else
-        pfw_buf_printf(
-            &d->summary,
-            " Some of that may be hidden behind compute, but %s; name them with --compute.",
-            pfw_no_compute_reason(d));
+        pfw_buf_string(&d->summary, "the trace has no I/O calls. Check that I/O was traced.");
 }
 
 void pfw_reach_verdict(pfw_diagnosis *d)
 {
     const pfw_profile *p = &d->profile;
-    if (d->focus.total.calls == 0 || p->yardstick == 0) {
-        decide(d, "cannot_tell", "Cannot tell whether I/O is the problem: ");
-        if (d->focus.total.calls)
-            pfw_buf_string(&d->summary, "the events have no times.");
-        else if (pfw_blind_spot(d, "filtered"))
-            pfw_buf_printf(&d->summary, "the filter leaves no calls on %s files.",
-                           pfw_focus_name(d));
-        else
-            pfw_buf_printf(
-                &d->summary,
-                "the trace has no POSIX or STDIO calls on %s files. Check that I/O was traced.",
-                pfw_focus_name(d));
+    const pfw_costs *c = &d->costs;
+    if ((!pfw_usage_total(p->scopes[PFW_ALL_SCOPES].usage).calls && !c->least_io) || p->yardstick == 0) {
+        explain_absence(d);
         return;
     }
-    /* The ceiling takes in processes whose overlap is unknown; the certain part does not. */
-    int64_t ceiling = PFW_MIN(pfw_stake_of(p, PFW_SET_ALL), p->yardstick);
-    bool any_computes = d->focus.unoverlapped.most >= 0;
-    double known = any_computes ? d->focus.unoverlapped.most : 0;
-    int64_t certain = known < (double)ceiling ? (int64_t)known : ceiling;
-    pfw_urgency most = pfw_urgency_of(d, ceiling);
-    const pfw_caveat *blind = pfw_blind_spot(d, most == PFW_HIGH ? "no_arguments" : NULL);
-    bool is_open = most != PFW_ONLY_A_NOTE && (!any_computes || pfw_urgency_of(d, certain) != most);
-    /* Findings outside the focus are not within its ceiling. */
-    const pfw_finding *outside = d->trips && d->ranked[0]->urgency < most ? d->ranked[0] : NULL;
-
-    if (blind || is_open || outside)
+    pfw_urgency least = pfw_urgency_of(d, c->least_io);
+    const pfw_caveat *blind = least == PFW_HIGH ? NULL : pfw_blind_spot(d, NULL);
+    bool is_open = pfw_urgency_of(d, c->most_io) != least;
+    bool has_hole = least == PFW_ONLY_A_NOTE && pfw_finding_of(d, "unseen_io");
+    /* More workers would end a wait that is mostly not for I/O, and with it that I/O's cost. */
+    bool is_lesser = c->waited_io < c->making_input && pfw_urgency_of(d, c->least_io - c->waited_io) != PFW_HIGH;
+    if (blind || is_open || has_hole)
         decide(d, "cannot_tell", "Cannot tell how much I/O slows this job.");
-    else if (most == PFW_ONLY_A_NOTE)
+    else if (least == PFW_ONLY_A_NOTE)
         decide(d, "not_io_bound", "I/O is not the problem.");
+    else if (least == PFW_HIGH && !is_lesser)
+        decide(d, "io_bound", "I/O slows this job.");
     else
-        decide(d, most == PFW_HIGH ? "io_bound" : "io_matters",
-               most == PFW_HIGH ? "I/O slows this job." : "I/O slows this job a little.");
-    pfw_buf_printf(&d->summary,
-                   " The slowest process %s %s %s %s I/O, which is %s of the job's %s.",
-                   any_computes && !is_open ? "waits" : "spends", PFW_TIME(ceiling),
-                   any_computes && !is_open ? "for" : "in", pfw_focus_name(d),
-                   PFW_PERCENT(pfw_share_of_job(d, ceiling)), PFW_TIME(p->yardstick));
+        decide(d, "io_matters", "I/O slows this job a little.");
+    pfw_buf_printf(&d->summary, " It waits %s for %sI/O, which is %s of its %s.", PFW_TIME(c->least_io), blind || has_hole ? "known " : "",
+                   PFW_PERCENT(pfw_share_of_job(d, c->least_io)), PFW_TIME(p->yardstick));
     if (is_open)
-        explain_doubt(d, any_computes);
-    if (outside)
-        pfw_buf_printf(&d->summary, " Up to %s more goes to other files.",
-                       PFW_TIME(outside->stake));
+        pfw_buf_printf(&d->summary, " It may be up to %s (%s): the trace does not show whether anyone waits for %s.", PFW_TIME(c->most_io),
+                       PFW_PERCENT(pfw_share_of_job(d, c->most_io)), p->scopes[PFW_ALL_SCOPES].aggregates ? "the aggregated calls" : "the I/O of other threads and processes");
     if (blind) {
         pfw_buf_char(&d->summary, ' ');
         pfw_buf_text(&d->summary, pfw_buf_view(&blind->text));
+    } else if (has_hole) {
+        pfw_buf_string(&d->summary, " The tracer missed some transfers.");
     }
 }

@@ -1,0 +1,336 @@
+/*
+ * lateness.c - which rank reaches each synchronisation last, and what that costs.
+ *
+ * In a collective the last rank to arrive stays shortest, so no clocks need agree. Where none is
+ * recorded, the ranks are compared at the Nth of some call that each makes equally often. A rank
+ * that is behind there by the same time in every round is one for which the others wait.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "ops/diagnose/measure/gather.h"
+
+enum { FEWEST_ROUNDS = 3, MOST_SERIES = 6, MOST_CANDIDATES = 64, SAMPLES_OF_JOB = 1 << 21 };
+
+/* A mean delay counts from this many of its standard errors on. */
+#define SIGNIFICANT 3
+
+/* ---- Sampling one process ---- */
+
+typedef struct {
+    pfw_series series;
+    pfw_interval extent;
+    double squares;  /* of the pauses between its calls */
+    uint64_t seen, taken, stride;
+    size_t at;       /* of its samples in the list; 0 if it is not chosen */
+} tally;
+
+static tally *tally_of(pfw_map *tallies, uint64_t key, bool adds)
+{
+    pfw_text text = {(const char *)&key, sizeof key};
+    const pfw_entry *entry = adds ? pfw_map_put(tallies, text, sizeof(tally)) : pfw_map_find(tallies, text);
+    return entry ? PFW_VALUE(entry, tally) : NULL;
+}
+
+static void count_call(tally *t, pfw_interval span)
+{
+    double pause = t->series.calls++ ? (double)pfw_time_between(t->extent.end, span.start) : 0;
+    t->squares += pause * pause;
+    t->extent = (pfw_interval){t->series.calls == 1 ? span.start : t->extent.start, span.start};
+}
+
+/* A pause counts as a round if it is not much shorter than those in which most time passes. */
+static void sample_call(tally *t, pfw_interval span, pfw_buf *list)
+{
+    pfw_series *series = (pfw_series *)(void *)(list->data + t->at) - 1;
+    series->rounds += !t->seen || series->is_collective || pfw_time_between(t->extent.end, span.start) >= series->period / 4;
+    t->extent.end = span.start;
+    if (t->seen++ == t->taken * t->stride)
+        ((int64_t *)(void *)(list->data + t->at))[t->taken++] = series->is_collective ? -pfw_interval_length(span) : span.start;
+}
+
+/* Collectives by their count, and others by the time that they span: ranks agree on both. */
+static int by_use(const void *a, const void *b)
+{
+    const tally *x = PFW_VALUE(*(pfw_entry *const *)a, tally), *y = PFW_VALUE(*(pfw_entry *const *)b, tally);
+    int64_t u = x->series.is_collective ? (int64_t)x->series.calls : pfw_interval_length(x->extent);
+    int64_t v = y->series.is_collective ? (int64_t)y->series.calls : pfw_interval_length(y->extent);
+    return u != v ? (u < v) - (u > v) : (x->series.signature > y->series.signature) - (x->series.signature < y->series.signature);
+}
+
+static void choose_series(pfw_gatherer *g, const pfw_map *tallies)
+{
+    pfw_buf order = {0}, *list = &g->process.lists[PFW_SERIES_LIST];
+    uint64_t most = PFW_MIN(PFW_MAX(SAMPLES_OF_JOB / PFW_JOB_PROCESS_COUNT(g->profile->model) / MOST_SERIES, 32), 4096);
+    for (size_t i = 0; i < tallies->count; i++) {
+        const pfw_series *series = &PFW_VALUE(tallies->entries[i], tally)->series;
+        if (series->calls >= (series->is_collective ? 1 : FEWEST_ROUNDS))
+            pfw_buf_add(&order, (const void *)&tallies->entries[i], sizeof(pfw_entry *));
+    }
+    size_t count = PFW_LENGTH(&order, pfw_entry *);
+    if (count)
+        qsort(order.data, count, sizeof(pfw_entry *), by_use);
+    for (size_t i = 0; i < PFW_MIN(count, MOST_SERIES); i++) {
+        tally *t = PFW_VALUE(PFW_ITEMS(&order, pfw_entry *)[i], tally);
+        t->stride = (t->series.calls + most - 1) / most;
+        t->series.samples = (t->series.calls + t->stride - 1) / t->stride;
+        t->series.period = (int64_t)fmin(PFW_SHARE(t->squares, pfw_interval_length(t->extent)), 9e18);
+        pfw_buf_add(list, &t->series, sizeof t->series);
+        t->at = list->size;
+        pfw_buf_repeat(list, 0, t->series.samples * sizeof(int64_t));
+    }
+    g->failed |= order.failed || list->failed;
+    pfw_buf_free(&order);
+}
+
+static void sample_collectives(pfw_gatherer *g, pfw_map *tallies)
+{
+    const pfw_arrival *all = PFW_ITEMS(&g->leader->collectives, pfw_arrival), *end = all + PFW_LENGTH(&g->leader->collectives, pfw_arrival);
+    for (const pfw_arrival *a = all; a < end; a++) {
+        tally *t = tally_of(tallies, a->signature, true);
+        if ((g->failed |= !t))
+            return;
+        t->series.signature = a->signature;
+        t->series.is_collective = true;
+        count_call(t, a->span);
+    }
+    choose_series(g, tallies);
+    for (const pfw_arrival *a = all; a < end && !g->failed; a++) {
+        tally *t = tally_of(tallies, a->signature, false);
+        if (t && t->at)
+            sample_call(t, a->span, &g->process.lists[PFW_SERIES_LIST]);
+    }
+}
+
+/* The tally of a call's name and pattern, or NULL if it is no candidate. */
+static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathered_call *c, bool adds, tally **recent, uint64_t *keys)
+{
+    pfw_profile *p = g->profile;
+    const pfw_file_figures *file = &PFW_FILES(p)[c->call.file];
+    if (&PFW_THREAD_TIMES(g)[c->thread] != g->leader || !c->call.file || file->scope > PFW_TEMPORARY || !pfw_has_own_time(&c->call))
+        return NULL;
+    pfw_id name = PFW_GROUPS(p)[c->call.group].name;
+    uint64_t key = (uint64_t)name << 32 | file->pattern;
+    size_t slot = (name * 7 + file->pattern) % MOST_CANDIDATES;
+    if (keys[slot] == key)
+        return recent[slot];
+    keys[slot] = key;
+    tally *t = recent[slot] = tally_of(tallies, key, adds);
+    g->failed |= adds && !t;
+    if (t && !t->series.signature) {
+        char room[PFW_NUMBER_TEXT];
+        t->series.signature = pfw_hash(pfw_value_text(pfw_dictionary_look_up(&p->dictionary, name), room), pfw_hash(p->patterns.entries[file->pattern]->key, 0));
+    }
+    return t;
+}
+
+static void sample_calls(pfw_gatherer *g, pfw_map *tallies)
+{
+    tally *recent[MOST_CANDIDATES] = {0};
+    uint64_t keys[MOST_CANDIDATES] = {0};
+    for (int is_sampling = 0; is_sampling <= 1 && !g->failed; is_sampling++) {
+        for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
+            tally *t = tally_of_call(g, tallies, c, !is_sampling, recent, keys);
+            pfw_interval span = {c->call.start, c->call.start};
+            if (t && !is_sampling)
+                count_call(t, span);
+            else if (t && t->at)
+                sample_call(t, span, &g->process.lists[PFW_SERIES_LIST]);
+        }
+        if (!is_sampling)
+            choose_series(g, tallies);
+    }
+}
+
+void pfw_gather_series(pfw_gatherer *g)
+{
+    if (PFW_JOB_PROCESS_COUNT(g->profile->model) < 2 || pfw_model_of(g->profile, &g->process)->role != PFW_IS_RANK)
+        return;
+    pfw_map tallies = {0};
+    if (g->leader->collectives.size >= FEWEST_ROUNDS * sizeof(pfw_arrival) || (g->leader->collectives.size && !g->calls.size))
+        sample_collectives(g, &tallies);
+    else
+        sample_calls(g, &tallies);
+    pfw_map_free(&tallies);
+}
+
+/* ---- Comparing the ranks ---- */
+
+/* One rank in one series. The sums are over the samples, of the time behind the others' median. */
+typedef struct {
+    uint32_t process;
+    const pfw_series *series;
+    int64_t origin;
+    double sum, squares, first_third, last_third, final;
+    double behind_mean, waits; /* the second for the last rank */
+    uint64_t times_last;
+} entrant;
+
+static const pfw_series *next_series(const pfw_buf *list, const pfw_series *series)
+{
+    const char *at = series ? (const char *)(series + 1) + series->samples * sizeof(int64_t) : list->data;
+    return list->size && at < list->data + list->size ? (const pfw_series *)(const void *)at : NULL;
+}
+
+static double sample_of(const entrant *e, size_t k)
+{
+    return (double)((pfw_wide)((const int64_t *)(e->series + 1))[k] - e->origin);
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The median of some sorted values without one of them. */
+static double median_without(const double *sorted, size_t count, double own)
+{
+    size_t lower = (count - 2) / 2, upper = (count - 1) / 2;
+    return (sorted[lower + (own <= sorted[lower])] + sorted[upper + (own <= sorted[upper])]) / 2;
+}
+
+/* A rank that both starts and ends later than the first has a clock that is ahead, or runs on its
+ * own. Neither holds anyone up. */
+static void set_origins(const pfw_profile *p, entrant *all, size_t count)
+{
+    pfw_interval first = PFW_PROCESSES(p)[all->process].life;
+    for (size_t i = 0; i < count && !all->series->is_collective; i++) {
+        pfw_interval life = PFW_PROCESSES(p)[all[i].process].life;
+        int64_t later = PFW_MIN(pfw_time_between(first.start, life.start), pfw_time_between(first.end, life.end));
+        int64_t earlier = PFW_MIN(pfw_time_between(life.start, first.start), pfw_time_between(life.end, first.end));
+        all[i].origin = first.start + later - earlier;
+    }
+}
+
+static void compare_samples(entrant *all, size_t count, double *sorted)
+{
+    size_t samples = all->series->samples, third = (samples + 2) / 3;
+    for (size_t k = 0; k < samples; k++) {
+        double mean = 0;
+        for (size_t i = 0; i < count; i++)
+            mean += (sorted[i] = sample_of(&all[i], k)) / (double)count;
+        qsort(sorted, count, sizeof *sorted, by_value);
+        for (entrant *e = all; e < all + count; e++) {
+            double own = sample_of(e, k), delay = e->final = own - median_without(sorted, count, own);
+            e->sum += delay;
+            e->squares += delay * delay;
+            e->first_third += k < third ? delay : 0;
+            e->last_third += k >= samples - third ? delay : 0;
+            e->behind_mean += own - mean;
+            e->waits += sorted[count - 1] - own;
+            e->times_last += own == sorted[count - 1];
+        }
+    }
+}
+
+static int64_t as_time(double ns)
+{
+    return (int64_t)fmin(fmax(ns, 0) + 0.5, 9e18);
+}
+
+static pfw_lateness judge_series(const entrant *all, size_t count)
+{
+    const entrant *e = all;
+    double waits = 0;
+    for (size_t i = 0; i < count; i++) {
+        e = all[i].sum > e->sum ? &all[i] : e;
+        waits += all[i].waits / (double)count;
+    }
+    const pfw_series *series = e->series;
+    double samples = (double)series->samples, mean = e->sum / samples, rounds = (double)series->rounds;
+    double error = samples < 2 ? 0 : sqrt(fmax(e->squares / samples - mean * mean, 0) / (samples - 1));
+    pfw_lateness found = {.is_compared = true, .is_collective = series->is_collective, .process = PFW_NO_PROCESS, .ranks = count, .rounds = series->rounds};
+    found.rotating = series->is_collective ? as_time(waits / samples * rounds) : 0;
+    if (mean <= SIGNIFICANT * error || (!series->is_collective && rounds < FEWEST_ROUNDS))
+        return found;
+    /* Without a wait in each round the delay adds up, and is paid once. */
+    found.drifts = !series->is_collective && (e->last_third > 2 * e->first_third || mean > (double)series->period);
+    found.process = e->process;
+    found.times_last = (double)e->times_last / samples;
+    found.delay = as_time(found.drifts ? e->final : mean);
+    found.cost = as_time(found.drifts ? e->final : mean * rounds);
+    found.excess = pfw_scaled(found.cost, PFW_SHARE(e->behind_mean, e->sum));
+    return found;
+}
+
+typedef struct {
+    pfw_profile *profile;
+    pfw_buf entrants, sorted;
+} judge;
+
+/* Lists the ranks that have a series like this one, and returns how many they are. */
+static size_t list_entrants(judge *j, const pfw_series *like)
+{
+    const pfw_profile *p = j->profile;
+    j->entrants.size = j->sorted.size = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        uint32_t number = PFW_ITEMS(&p->order, uint32_t)[i];
+        const pfw_buf *list = &PFW_PROCESSES(p)[number].lists[PFW_SERIES_LIST];
+        for (const pfw_series *s = NULL; pfw_is_rank(p, &PFW_PROCESSES(p)[number]) && (s = next_series(list, s));)
+            if (s->signature == like->signature && s->calls == like->calls && s->is_collective == like->is_collective)
+                pfw_buf_add(&j->entrants, &(entrant){.process = number, .series = s}, sizeof(entrant));
+    }
+    size_t count = PFW_LENGTH(&j->entrants, entrant);
+    entrant *all = PFW_ITEMS(&j->entrants, entrant);
+    double *sorted = (void *)pfw_buf_room(&j->sorted, count * sizeof *sorted);
+    if (count < 2 || !sorted)
+        return 0;
+    set_origins(p, all, count);
+    compare_samples(all, count, sorted);
+    return count;
+}
+
+/* The others' waits were untraced. */
+static void charge_waits(judge *j, const pfw_series *series)
+{
+    pfw_profile *p = j->profile;
+    size_t count = list_entrants(j, series);
+    const entrant *all = PFW_ITEMS(&j->entrants, entrant), *late = all;
+    for (size_t i = 0; i < count; i++)
+        late = all[i].process == p->lateness.process ? &all[i] : late;
+    for (const entrant *e = all; e < all + count; e++)
+        pfw_budget_move(&PFW_PROCESSES(p)[e->process].own.budget, PFW_SPENT_UNTRACED, PFW_SPENT_RANK_WAIT,
+                        as_time(e->waits / (double)series->samples * (double)late->series->rounds));
+}
+
+bool pfw_find_late_rank(pfw_profile *p)
+{
+    enum { MODELS = 2 }; /* the first rank often has calls of its own */
+    judge j = {.profile = p};
+    const pfw_series *worst = NULL;
+    const pfw_buf *models[MODELS] = {0};
+    size_t ranks = 0;
+    int64_t rotating = 0;
+    p->lateness = (pfw_lateness){.process = PFW_NO_PROCESS};
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
+        if (pfw_is_rank(p, process))
+            models[ranks++ > 0] = &process->lists[PFW_SERIES_LIST];
+    }
+    for (size_t m = 0; ranks > 1 && m < MODELS && !p->lateness.is_collective; m++) {
+        for (const pfw_series *s = NULL; (s = next_series(models[m], s));) {
+            size_t count = list_entrants(&j, s);
+            if (2 * count <= ranks || !count)
+                continue;
+            pfw_lateness found = judge_series(PFW_ITEMS(&j.entrants, entrant), count);
+            pfw_add_to(&rotating, found.rotating);
+            if (found.is_collective && p->lateness.is_collective && found.process == p->lateness.process) {
+                pfw_add_to(&p->lateness.cost, found.cost);
+                pfw_add_to(&p->lateness.excess, found.excess);
+            } else if (!worst || found.cost > p->lateness.cost) {
+                p->lateness = found;
+                worst = s;
+            }
+        }
+    }
+    p->lateness.rotating = rotating;
+    if ((double)p->lateness.cost < p->settings->limits.late_share * (double)p->yardstick)
+        p->lateness.process = PFW_NO_PROCESS;
+    if (worst && p->lateness.process != PFW_NO_PROCESS && !p->lateness.is_collective && !p->lateness.drifts)
+        charge_waits(&j, worst);
+    bool ok = !j.entrants.failed && !j.sorted.failed;
+    pfw_buf_free(&j.entrants);
+    pfw_buf_free(&j.sorted);
+    return ok;
+}
