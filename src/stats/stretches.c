@@ -9,6 +9,16 @@ static int by_start(const void *a, const void *b)
                                 : (x->end < y->end) - (x->end > y->end);
 }
 
+int64_t pfw_first_overlap(const pfw_buf *list)
+{
+    int64_t end = INT64_MAX, count = 0;
+    for (size_t i = 0; i < PFW_STRETCH_COUNT(list); i++)
+        end = PFW_MIN(end, PFW_STRETCHES(list)[i].span.end);
+    for (size_t i = 0; i < PFW_STRETCH_COUNT(list); i++)
+        count += PFW_STRETCHES(list)[i].span.start <= end;
+    return count;
+}
+
 int64_t pfw_unite(pfw_buf *list)
 {
     pfw_stretch *all = PFW_STRETCHES(list);

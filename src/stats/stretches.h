@@ -54,6 +54,9 @@ static inline void pfw_note_stretch(pfw_buf *list, pfw_interval span)
     pfw_buf_add(list, &(pfw_stretch){.span = span}, sizeof(pfw_stretch));
 }
 
+/* How many of such a list have started when the first one ends. */
+int64_t pfw_first_overlap(const pfw_buf *list);
+
 /* Sorts the stretches, and joins those that overlap. Returns their total length. */
 int64_t pfw_unite(pfw_buf *list);
 

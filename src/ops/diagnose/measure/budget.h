@@ -64,7 +64,7 @@ typedef struct {
 
 /* Of the helpers of one process, while it waits for them. */
 typedef struct {
-    int64_t count;
+    int64_t count, at_once;
     int64_t covered; /* the waiting in which any of them was at work */
     int64_t at_work; /* the same, summed over them */
     int64_t in_io;   /* of that sum */
@@ -99,6 +99,9 @@ typedef enum {
 
 enum { PFW_NAME_OF_COMPUTE, PFW_NAME_OF_WAITS, PFW_NAME_OF_STEPS, PFW_NAME_OF_BARRIERS, PFW_CHOSEN_NAMES };
 
+/* What a leading thread with no spans did while other threads made calls. */
+typedef enum { PFW_LEADER_UNKNOWN, PFW_LEADER_COMPUTES, PFW_LEADER_JOINS } pfw_leader_sign;
+
 /* What one process shows by itself. */
 typedef struct {
     pfw_budget budget;
@@ -107,6 +110,7 @@ typedef struct {
     uint64_t steps;
     int64_t in_steps, io_in_waits; /* the second is its own I/O inside waits for input */
 
+    pfw_leader_sign leader_sign;
     pfw_helper_time threads;
     int64_t threads_io;    /* the union of their calls that nothing is known to hide */
     int64_t busiest_thread; /* its time in I/O */

@@ -94,7 +94,7 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
 {
     const pfw_kernel_usage *usage = pfw_model_of(p, parent)->usage;
     const pfw_budget *budget = &parent->own.budget;
-    int64_t covered = pfw_unite(&c->times);
+    int64_t at_once = pfw_first_overlap(&c->times), covered = pfw_unite(&c->times);
     bool shows_waits = budget->parts[PFW_SPENT_INPUT_WAIT] > 0;
     bool only_read = c->items >= FEWEST_ITEMS && c->written < c->read / 10;
     c->feeds = shows_waits || parent->has_compute || (only_read && !computes_in_parallel(usage, &parent->own, c, covered)) ||
@@ -105,6 +105,7 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
         return;
     pfw_helper_time *workers = &parent->standing.workers;
     workers->count = (int64_t)c->count;
+    workers->at_once = at_once;
     for (size_t i = 0; i < PFW_STRETCH_COUNT(&c->times); i++)
         pfw_add_to(&workers->covered, pfw_covered_within(&parent->lists[PFW_WAIT_LIST], PFW_STRETCHES(&c->times)[i].span));
     if (parent->standing.wait_is_inferred) {
@@ -113,7 +114,7 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
     }
 }
 
-/* Other threads whose I/O fills the leading one's untraced time hold it up. */
+/* Other threads whose I/O fills the leading one's untraced time hold it up, as do those it joins. */
 static void infer_wait_for_threads(pfw_process_figures *process)
 {
     pfw_own_time *own = &process->own;
@@ -123,7 +124,7 @@ static void infer_wait_for_threads(pfw_process_figures *process)
     if (!own->threads.count || parts[PFW_SPENT_INPUT_WAIT] || parts[PFW_SPENT_RANK_WAIT] > parts[PFW_SPENT_UNTRACED])
         return;
     int64_t unexplained = own->threads_io - own->threads.covered - parts[PFW_SPENT_IO];
-    if ((double)unexplained < PFW_MOSTLY * (double)parts[PFW_SPENT_UNTRACED])
+    if (own->leader_sign != PFW_LEADER_JOINS && (double)unexplained < PFW_MOSTLY * (double)parts[PFW_SPENT_UNTRACED])
         return;
     int64_t moved = pfw_budget_move(&own->budget, PFW_SPENT_UNTRACED, own->threads_read ? PFW_SPENT_INPUT_WAIT : PFW_SPENT_CHILD_WAIT, PFW_MIN(unexplained, own->busiest_thread));
     process->standing.wait_is_inferred |= moved > 0;

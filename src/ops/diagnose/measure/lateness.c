@@ -294,41 +294,64 @@ static void charge_waits(judge *j, const pfw_series *series)
                         as_time(e->waits / (double)series->samples * (double)late->series->rounds));
 }
 
-bool pfw_find_late_rank(pfw_profile *p)
+/* The series of two ranks are tried, since the first rank often has calls of its own. Returns how
+ * many most ranks share, and fills in those. */
+static size_t judge_all(judge *j, pfw_lateness *found, const pfw_series **series)
 {
-    enum { MODELS = 2 }; /* the first rank often has calls of its own */
-    judge j = {.profile = p};
-    const pfw_series *worst = NULL;
-    const pfw_buf *models[MODELS] = {0};
-    size_t ranks = 0;
-    int64_t rotating = 0;
-    p->lateness = (pfw_lateness){.process = PFW_NO_PROCESS};
+    const pfw_profile *p = j->profile;
+    const pfw_buf *models[2] = {0};
+    size_t ranks = 0, count = 0;
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
         if (pfw_is_rank(p, process))
             models[ranks++ > 0] = &process->lists[PFW_SERIES_LIST];
     }
-    for (size_t m = 0; ranks > 1 && m < MODELS && !p->lateness.is_collective; m++) {
+    for (size_t m = 0; ranks > 1 && m < PFW_COUNT(models); m++) {
         for (const pfw_series *s = NULL; (s = next_series(models[m], s));) {
-            size_t count = list_entrants(&j, s);
-            if (2 * count <= ranks || !count)
+            bool is_known = false;
+            for (size_t i = 0; i < count; i++)
+                is_known |= series[i]->signature == s->signature;
+            size_t entrants = is_known ? 0 : list_entrants(j, s);
+            if (2 * entrants <= ranks)
                 continue;
-            pfw_lateness found = judge_series(PFW_ITEMS(&j.entrants, entrant), count);
-            pfw_add_to(&rotating, found.rotating);
-            if (found.is_collective && p->lateness.is_collective && found.process == p->lateness.process) {
-                pfw_add_to(&p->lateness.cost, found.cost);
-                pfw_add_to(&p->lateness.excess, found.excess);
-            } else if (!worst || found.cost > p->lateness.cost) {
-                p->lateness = found;
-                worst = s;
-            }
+            found[count] = judge_series(PFW_ITEMS(&j->entrants, entrant), entrants);
+            series[count++] = s;
         }
     }
-    p->lateness.rotating = rotating;
-    if ((double)p->lateness.cost < p->settings->limits.late_share * (double)p->yardstick)
-        p->lateness.process = PFW_NO_PROCESS;
-    if (worst && p->lateness.process != PFW_NO_PROCESS && !p->lateness.is_collective && !p->lateness.drifts)
-        charge_waits(&j, worst);
+    return count;
+}
+
+/* A rank that is late at only one of the calls of a round has been waiting there itself. */
+static bool is_confirmed(const pfw_lateness *found, const pfw_series *const *series, size_t count, size_t worst)
+{
+    size_t alike = 0, agreeing = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_alike = series[i]->rounds == series[worst]->rounds;
+        alike += is_alike;
+        agreeing += is_alike && found[i].process == found[worst].process;
+    }
+    return 2 * agreeing >= alike;
+}
+
+bool pfw_find_late_rank(pfw_profile *p)
+{
+    judge j = {.profile = p};
+    pfw_lateness found[2 * MOST_SERIES] = {{.process = PFW_NO_PROCESS}}, *late = &p->lateness;
+    const pfw_series *series[PFW_COUNT(found)];
+    size_t count = judge_all(&j, found, series), worst = 0;
+    for (size_t i = 0; i < count; i++)
+        worst = found[i].cost > found[worst].cost ? i : worst;
+    *late = found[worst];
+    for (size_t i = 0; late->is_collective && i < count; i++) {
+        bool adds = i != worst && found[i].process == late->process;
+        pfw_add_to(&late->rotating, i != worst ? found[i].rotating : 0);
+        pfw_add_to(&late->cost, adds ? found[i].cost : 0);
+        pfw_add_to(&late->excess, adds ? found[i].excess : 0);
+    }
+    if ((double)late->cost < p->settings->limits.late_share * (double)p->yardstick || (!late->is_collective && !is_confirmed(found, series, count, worst)))
+        late->process = PFW_NO_PROCESS;
+    if (count && late->process != PFW_NO_PROCESS && !late->is_collective && !late->drifts)
+        charge_waits(&j, series[worst]);
     bool ok = !j.entrants.failed && !j.sorted.failed;
     pfw_buf_free(&j.entrants);
     pfw_buf_free(&j.sorted);

@@ -1,5 +1,5 @@
 /* process.c - adds a whole process to the profile, and its calls to the journal. */
-#include <stdlib.h>
+#include <math.h>
 
 #include "base/hash.h"
 #include "ops/diagnose/measure/gather.h"
@@ -41,7 +41,6 @@ static void add_to_covers(pfw_gatherer *g, progress *at, const pfw_gathered_call
 
 /* The calls of the threads that do not lead. */
 typedef struct {
-    bool are_hidden; /* outside waits, since the kernel says that the process kept a CPU busy */
     pfw_cover exposed;
     int64_t reading, writing;
 } background;
@@ -58,15 +57,34 @@ static void place_in_time(pfw_gatherer *g, progress *at, background *others, pfw
         return;
     int64_t waited = !pfw_has_own_time(call) ? 0 : call->duration - pfw_interval_length(outside(&g->process.lists[PFW_WAIT_LIST], &at->waits, call));
     pfw_add_to(&thread->waited_io, waited);
-    call->exposed_duration = others->are_hidden ? waited : call->exposed_duration;
+    call->exposed_duration = g->process.own.leader_sign == PFW_LEADER_COMPUTES ? waited : call->exposed_duration;
     pfw_cover_call(&others->exposed, call, call->exposed_start, call->exposed_duration);
     pfw_add_to(c->operation == PFW_DOES_READ ? &others->reading : &others->writing, c->operation <= PFW_DOES_SYNC ? call->duration : 0);
 }
 
-static bool keeps_cpu_busy(const pfw_gatherer *g)
+/* The kernel's CPU time may show whether the leading thread computed all along, or only joined the
+ * others. In the second case it is what those spent outside their calls. */
+static pfw_leader_sign read_cpu_time(const pfw_gatherer *g)
 {
     const pfw_kernel_usage *usage = pfw_model_of(g->profile, &g->process)->usage;
-    return usage && !g->process.own.has_children && (double)usage->user_time >= PFW_MOSTLY * (double)pfw_time_between(usage->start, usage->end);
+    if (!usage || usage->user_time < 0 || g->process.own.has_children || g->leader->annotated)
+        return PFW_LEADER_UNKNOWN;
+    double cpu = (double)usage->user_time, life = (double)pfw_time_between(usage->start, usage->end), between_calls = 0, busiest = 0;
+    pfw_interval at_work = PFW_NO_INTERVAL;
+    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g); t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
+        if (t == g->leader)
+            continue;
+        between_calls += (double)pfw_time_between(t->io_time, pfw_interval_length(t->at_work));
+        busiest = fmax(busiest, (double)t->io_time);
+        pfw_interval_widen(&at_work, t->at_work);
+    }
+    bool is_silent = true;
+    for (const pfw_gathered_call *c = PFW_CALLS(g); is_silent && busiest && c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++)
+        is_silent = &PFW_THREAD_TIMES(g)[c->thread] != g->leader || c->call.start <= at_work.start || c->call.start >= at_work.end;
+    double meanwhile = cpu - (life - (double)pfw_interval_length(at_work));
+    if (is_silent && cpu >= PFW_MOSTLY * between_calls && meanwhile < between_calls + busiest / 2)
+        return PFW_LEADER_JOINS;
+    return cpu >= PFW_MOSTLY * life ? PFW_LEADER_COMPUTES : PFW_LEADER_UNKNOWN;
 }
 
 static void total_background(pfw_gatherer *g, const background *others)
@@ -86,6 +104,7 @@ static void total_background(pfw_gatherer *g, const background *others)
         own->busiest_thread = PFW_MAX(own->busiest_thread, t->io_time);
         pfw_note_stretch(&at_work, t->at_work);
     }
+    own->threads.at_once = pfw_first_overlap(&at_work);
     pfw_unite(&at_work);
     for (size_t i = 0; i < PFW_STRETCH_COUNT(&at_work); i++)
         pfw_add_to(&own->threads.covered, pfw_covered_within(waits, PFW_STRETCHES(&at_work)[i].span));
@@ -288,7 +307,8 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
 {
     pfw_profile *p = g->profile;
     progress at = {0};
-    background others = {.are_hidden = keeps_cpu_busy(g)};
+    background others = {0};
+    g->process.own.leader_sign = read_cpu_time(g);
     unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
     for (pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g) && !g->failed; c++) {
         place_in_time(g, &at, &others, c);

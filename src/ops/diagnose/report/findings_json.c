@@ -44,7 +44,8 @@ static void put_process(const pfw_profile *p, const pfw_process_figures *process
     pfw_buf_char(out, '}');
 }
 
-/* After the culprit come those with the largest stakes, or its workers. */
+/* After the culprit come those with the largest stakes, or its workers. With no culprit, a
+ * finding about the time budget is of all ranks. */
 static void put_processes(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
 {
     const pfw_profile *p = &d->profile;
@@ -55,7 +56,8 @@ static void put_processes(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
         put_process(p, f->culprit, out);
     for (size_t i = 0, listed = f->culprit != NULL; i < count && listed < MOST_CULPRITS; i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[has_calls ? pfw_ranking_at(&d->work, i).index : PFW_ITEMS(&p->order, uint32_t)[i]];
-        if (process == f->culprit || !(has_calls || (pfw_is_helper(process) && &PFW_PROCESSES(p)[process->standing.feeds] == f->culprit)))
+        const pfw_process_figures *owner = pfw_is_helper(process) ? &PFW_PROCESSES(p)[process->standing.feeds] : NULL;
+        if (process == f->culprit || (!has_calls && owner != f->culprit))
             continue;
         listed++;
         put_process(p, process, out);

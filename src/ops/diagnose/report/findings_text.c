@@ -109,7 +109,7 @@ void pfw_diagnosis_text(pfw_diagnosis *d, pfw_buf *out)
     if (wants_all)
         put_unevaluated(d, out);
     else if (open || shown < d->trips)
-        pfw_buf_printf(out, "\n--all adds %zu minor note%s, and %zu rule%s that could not be evaluated.\n", d->trips - shown, pfw_plural(d->trips - shown), open, pfw_plural(open));
+        pfw_buf_printf(out, "\nMinor notes: %zu. Rules not evaluated: %zu. --all shows them.\n", d->trips - shown, open);
     pfw_buf_char(out, '\n');
     pfw_put_health(d, out);
 }

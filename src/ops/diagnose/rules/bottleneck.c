@@ -58,7 +58,7 @@ static void name_input(pfw_diagnosis *d)
     pfw_buf_string(&d->headline, "The input pipeline is the bottleneck: the job waits ");
     put_amount(d, c->input_wait);
     pfw_buf_string(&d->headline, !pfw_helpers_of(c->starved)->count ? " for input"
-                                 : pfw_starting_time(c->starved) > c->input_wait / 2 ? " for its workers to start" : " for input, which is decoding, not I/O");
+                                 : pfw_waits_for_start(&d->profile, c->starved) ? " for input, mostly for its workers' first items" : " for input, which is decoding, not I/O");
     put_fix(d, pfw_finding_of(d, "input_starved"));
 }
 
@@ -75,6 +75,8 @@ static void name_imbalance(pfw_diagnosis *d, const pfw_finding *late)
         pfw_buf_string(&d->headline, "Waiting for other ranks is the bottleneck: it takes ");
     }
     put_amount(d, late->stake);
+    if (!c->late && pfw_urgency_of(d, c->most_io - c->least_io) == PFW_HIGH)
+        pfw_buf_printf(&d->headline, ", while other threads do I/O for %s, which may be the cause", PFW_TIME(c->most_io - c->least_io));
     put_fix(d, late);
 }
 
@@ -101,7 +103,7 @@ static bool has_doubt(pfw_diagnosis *d)
     else if (pfw_urgency_of(d, c->most_io) == PFW_HIGH && largest != PFW_SPENT_RANK_WAIT)
         pfw_buf_printf(out, "I/O costs between %s and %s of its %s. Name the spans of compute with --compute, or those of waiting with --waits.", PFW_TIME(c->least_io), PFW_TIME(c->most_io), PFW_TIME(p->yardstick));
     else if (pfw_blind_spot(d, NULL))
-        pfw_buf_printf(out, "what the trace shows is no problem, but it has a blind spot (%s); see its health.", pfw_blind_spot(d, NULL)->kind);
+        pfw_buf_string(out, "what the trace shows is no problem, but it does not show everything.");
     else if (largest != PFW_SPENT_COMPUTE && largest != PFW_SPENT_UNTRACED)
         pfw_buf_printf(out, "%s of its %s is %s, and the trace does not show why.", PFW_TIME(time), PFW_TIME(p->yardstick), pfw_budget_words[largest]);
     else if (largest == PFW_SPENT_UNTRACED && !has_calls && !c->gpu.window)

@@ -62,6 +62,8 @@ int64_t pfw_most_io(const pfw_process_figures *process)
     int64_t time = process->cost.length, idle = pfw_interval_length(process->life) - part(process, PFW_SPENT_COMPUTE);
     bool marks_waits = part(process, PFW_SPENT_INPUT_WAIT) || part(process, PFW_SPENT_CHILD_WAIT);
     pfw_add_to(&time, part(process, PFW_SPENT_UNSEEN_IO));
+    if (process->own.leader_sign == PFW_LEADER_JOINS)
+        return pfw_least_io(process);
     if (process->standing.workers.count)
         pfw_add_to(&time, marks_waits ? process->standing.waited_io : process->standing.workers_io);
     return PFW_MAX(process->standing.workers.count ? PFW_MIN(time, idle) : time, pfw_least_io(process));

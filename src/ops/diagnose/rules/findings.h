@@ -142,8 +142,8 @@ typedef struct {
 
 pfw_holes pfw_holes_of(const pfw_profile *profile);
 
-/* waits.c: the time in which a starved process had no helper at work yet. */
-int64_t pfw_starting_time(const pfw_process_figures *starved);
+/* waits.c: whether a starved process mostly waits for its helpers' first items. */
+bool pfw_waits_for_start(const pfw_profile *profile, const pfw_process_figures *starved);
 
 /* Whether advice to use collective I/O could fit. */
 static inline bool pfw_could_use_mpi_io(const pfw_profile *p)

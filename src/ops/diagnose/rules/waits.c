@@ -8,24 +8,37 @@ enum { MOST_NAMED_STAGES = 8 };
 
 /* ---- Input ---- */
 
-int64_t pfw_starting_time(const pfw_process_figures *starved)
+/* The part of a wait in which no helper was at work yet. */
+static int64_t starting_time(const pfw_process_figures *starved)
 {
     const pfw_helper_time *helpers = pfw_helpers_of(starved);
     return helpers->count ? pfw_time_between(helpers->covered, starved->own.budget.parts[PFW_SPENT_INPUT_WAIT]) : 0;
 }
 
-static void advise_on_input(const pfw_process_figures *starved, pfw_finding *f)
+bool pfw_waits_for_start(const pfw_profile *p, const pfw_process_figures *starved)
+{
+    double in_firsts = 0, in_all = 0;
+    for (size_t i = 0; i < PFW_STEP_COUNT(p); i++) {
+        const pfw_step *step = &PFW_STEPS(p)[i];
+        in_all += (double)step->budget.parts[PFW_SPENT_INPUT_WAIT];
+        in_firsts += !i || step->place_in_phase == 1 ? (double)step->budget.parts[PFW_SPENT_INPUT_WAIT] : 0;
+    }
+    bool has_later_steps = PFW_STEP_COUNT(p) > 2 * PFW_MAX(PFW_PHASE_COUNT(p), 1);
+    return pfw_helpers_of(starved)->count && (2 * starting_time(starved) > starved->own.budget.parts[PFW_SPENT_INPUT_WAIT] || (has_later_steps && in_firsts > in_all / 2));
+}
+
+static void advise_on_input(const pfw_profile *p, const pfw_process_figures *starved, pfw_finding *f)
 {
     const pfw_helper_time *helpers = pfw_helpers_of(starved);
     const int64_t *parts = starved->own.budget.parts;
-    int64_t wait = parts[PFW_SPENT_INPUT_WAIT], starting = pfw_starting_time(starved);
+    int64_t wait = parts[PFW_SPENT_INPUT_WAIT], starting = starting_time(starved);
     /* While it waited and while it worked, they made the input for as much work. */
     int64_t busy = (starved->own.in_steps ? starved->own.in_steps : pfw_interval_length(starved->life)) - wait - starved->own.io_in_waits;
-    double workers = fmax(rint(PFW_SHARE(helpers->at_work, helpers->covered)), 1);
+    double workers = (double)helpers->at_once;
     double needed = busy <= 0 ? NAN : helpers->count ? ceil(workers * (1 + PFW_SHARE(wait - starting, busy))) : ceil(PFW_SHARE((double)wait + (double)starved->own.io_in_waits, busy));
-    pfw_json_put_count(&f->evidence, "workers", helpers->count ? (uint64_t)workers : 0);
+    pfw_json_put_count(&f->evidence, "workers", (uint64_t)helpers->at_once);
     pfw_json_put_real(&f->evidence, "workers_needed", needed);
-    if (starting > wait / 2) {
+    if (pfw_waits_for_start(p, starved)) {
         pfw_advise(f, "Start the workers earlier, and keep them alive between epochs (persistent_workers).");
         return;
     }
@@ -43,7 +56,7 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
     const pfw_process_figures *starved = f->culprit = d->costs.starved;
     if (!starved)
         return pfw_cannot_judge(f, "nothing shows a wait for input; name such spans with --waits");
-    int64_t wait = starved->own.budget.parts[PFW_SPENT_INPUT_WAIT], starting = pfw_starting_time(starved);
+    int64_t wait = starved->own.budget.parts[PFW_SPENT_INPUT_WAIT], starting = starting_time(starved);
     int64_t in_io = PFW_MIN(starved->standing.waited_io, wait - starting), making = wait - starting - in_io;
     f->stake = d->costs.input_wait;
     pfw_buf_string(&f->summary, "The consumer, ");
@@ -62,7 +75,7 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
     pfw_json_put_seconds(&f->evidence, "io_s", in_io);
     pfw_json_put_seconds(&f->evidence, "decoding_s", making);
     pfw_json_put_seconds(&f->evidence, "starting_s", starting);
-    advise_on_input(starved, f);
+    advise_on_input(p, starved, f);
     pfw_select_member(starved, f);
     pfw_select_name(p, starved->own.names[PFW_NAME_OF_WAITS], f);
     return pfw_trips_if(pfw_urgency_of(d, f->stake) != PFW_ONLY_A_NOTE);
