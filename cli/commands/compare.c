@@ -50,7 +50,7 @@ static const pfw_option flags[] = {
     {.name = "fail-on-regression",
      .type = PFW_OPTION_SWITCH,
      .offset = FIELD(fail_on_regression),
-     .help = "exit with 1 if any metric regressed, or if nothing was compared"},
+     .help = "exit with 1 if any metric regressed, a run is incomplete, or nothing was compared"},
     {0},
 };
 
@@ -92,13 +92,15 @@ static int compare(compare_args *args)
         pfw_compare(&trace_options, &args->common.filter.parts, options, &output, &summary, &err);
     int code = cli_exit_code(status, &err);
     uint64_t regressions = summary.regressions;
-    if (code != CLI_DONE || !args->fail_on_regression || (summary.compared && !regressions))
+    if (code != CLI_DONE || !args->fail_on_regression)
         return code;
-    if (summary.compared)
-        cli_error("%" PRIu64 " metric%s regressed", regressions, regressions == 1 ? "" : "s");
-    else
+    if (!summary.compared)
         cli_error("nothing was compared: a run has no selected event, or no metric has a value");
-    return CLI_FAILED;
+    else if (regressions)
+        cli_error("%" PRIu64 " metric%s regressed", regressions, regressions == 1 ? "" : "s");
+    if (summary.incomplete)
+        cli_error("an incomplete run cannot pass the check; record it again");
+    return summary.compared && !regressions && !summary.incomplete ? CLI_DONE : CLI_FAILED;
 }
 
 static int run(const cli_call *call, void *untyped)
@@ -125,7 +127,7 @@ static const cli_group groups[] = {
 static const cli_example examples[] = {
     {"What changed between two runs?",
      "pfw generate a 2 5000 && pfw generate b 2 5000 2 && pfw compare a b"},
-    {"A check for CI", "pfw compare traces traces --metrics duration --fail-on-regression"},
+    {"A check for CI", "pfw compare traces traces --fail-on-regression"},
     {0},
 };
 
@@ -135,9 +137,13 @@ const cli_command cli_compare = {
     .summary = "say what changed between runs",
     .description =
         "Compares POSIX and STDIO calls (all events, if a run has none), or the events that the "
-        "filters or a config file's nodes select.\nA regression is a rise (for bandwidth, a fall) "
-        "by more than the "
-        "threshold, which Cohen's d does not call negligible. With one run a side, d is "
+        "filters or a config file's nodes select. Of a folder with several runs it takes the "
+        "latest.\n"
+        "By default only time regresses: an operation's total, or its mean at like count and size, "
+        "if that adds over 5% to the time of all compared calls. Fewer, larger calls are only a "
+        "change. "
+        "A regression also exceeds the threshold, and Cohen's d does not call it negligible. With "
+        "one run a side, d is "
         "taken across the events, and only for means. With more, values are means across runs, and "
         "d is taken across runs for every metric.",
     .groups = groups,

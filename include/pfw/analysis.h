@@ -161,6 +161,7 @@ typedef struct {
     uint32_t struct_size;
     uint32_t compared;    /* every run had events, and some metric could have regressed */
     uint64_t regressions; /* the number of metrics that did */
+    uint64_t incomplete;  /* the number of runs that lost records, were cut off or lack ranks */
 } pfw_compare_summary;
 
 /* Opens the runs with trace_options, and writes the comparison as a tree of text, as JSON,

@@ -32,6 +32,7 @@ typedef struct {
     int64_t rank;              /* that, or else its nearest ancestor's */
     pfw_text command, name;    /* their data is NULL if unknown */
     int64_t start, end;        /* start > end if none of its events has a time */
+    bool awaits_end;           /* it has the tracer's start record, and no end record */
     size_t last_input;
     pfw_process_role role;
     uint32_t parent;

@@ -88,6 +88,7 @@ static pfw_status run_compare(pfw_request *r, pfw_error *err)
     pfw_status status = pfw_compare(r->trace_options, r->filter, &options, r->outputs, &s, err);
     add_figure(r, "compared", s.compared);
     add_figure(r, "regressions", s.regressions);
+    add_figure(r, "incomplete_runs", s.incomplete);
     return status;
 }
 

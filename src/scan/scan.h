@@ -119,6 +119,7 @@ typedef struct {
     bool quiet;       /* no warnings, and unreadable files are no failure */
     bool keep_input;  /* another scan of the same trace follows */
     bool times_pairs; /* the query also applies to pairs, which the scan does not see */
+    bool unpruned;    /* `add` also gets the chunks in which the query selects nothing */
 
     /* Each may be NULL. end_file comes in the order of the files, after their output buffers. */
     pfw_status (*add)(void *state, const pfw_selected_chunk *selected, pfw_error *err);

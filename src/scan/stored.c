@@ -155,7 +155,7 @@ static pfw_status judge(pfw_file_scan *scan, pfw_worker *worker, pfw_totals *tot
         verdict->why = "outside the range of lines or bytes";
     } else if (!pfw_query_is_empty(consumer->query)) {
         /* Summaries cover events only. */
-        if (!(consumer->metadata == PFW_METADATA_KEPT && chunk->has_notes) &&
+        if (!consumer->unpruned && !(consumer->metadata == PFW_METADATA_KEPT && chunk->has_notes) &&
             !(consumer->metadata == PFW_METADATA_SELECTED && chunk->has_metadata))
             return prune(scan, worker, chunk, verdict, err);
     } else if (!consumer->add && consumer->reads != PFW_READS_OUTLINES && overlap == PFW_INSIDE) {

@@ -78,6 +78,7 @@ def test_every_figure(reader, folder):
         "variant": nodes_of(analysis.frame_of(second)),
     }
     check_sides(rows, sides)
+    whole = sum(sides["baseline"]["root/SUMMARY"].dur)
     for (path, metric), row in rows.items():
         assert row["delta"] == pytest.approx(row["variant"] - row["baseline"], abs=1e-4)
         if row["baseline"]:
@@ -88,7 +89,10 @@ def test_every_figure(reader, folder):
             size = sum(abs(d) > bound for bound in (0.2, 0.5, 0.8))
             assert row["cohens_d"] == pytest.approx(d)
             assert row["significance"] == ["NEGLIGIBLE", "SMALL", "MEDIUM", "LARGE"][size]
-            assert row["is_regression"] == (d > 0.2)
+            like = [(len(e), e.bytes.dropna().mean()) for e in (n[path] for n in sides.values())]
+            is_like = not any(abs(a - b) > max(a, b) / 10 for a, b in zip(*like, strict=True))
+            is_material = (y.mean() - x.mean()) * len(y) > whole / 20
+            assert row["is_regression"] == (d > 0.2 and is_like and is_material)
         elif not metric.endswith("mean"):
             assert (row["cohens_d"], row["significance"]) == (None, None)
     events = sides["baseline"]["root/SUMMARY"]
@@ -115,7 +119,9 @@ def test_a_planted_slowdown_is_found_alone(default_reader, folder):
     runs = make_run(folder, "a", 1)[0], make_run(folder, "b", 1, slow="pwrite64")[0]
     worse = {key for key, row in rows_of(default_reader, *runs).items() if row["is_regression"]}
     assert {path for path, _ in worse if "SUMMARY" not in path} == {"root/POSIX/pwrite64"}
-    assert ("root/POSIX/pwrite64", "bandwidth") in worse
+    assert {metric for _, metric in worse} == {"dur_total", "dur_mean"}
+    named = rows_of(default_reader, *runs, "--metrics", "bandwidth")
+    assert named["root/POSIX/pwrite64", "bandwidth"]["is_regression"]
     assert not any(path.startswith("root/STDIO") for path, _ in worse)
 
     def code(*args):

@@ -40,7 +40,7 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
         pfw_oddities_add(&r->job->folds[i].oddities, &found);
         pthread_mutex_unlock(&r->lock);
     }
-    return PFW_OK;
+    return r->job->observe ? r->job->observe(r->job->state, selected, err) : PFW_OK;
 }
 
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
@@ -198,6 +198,8 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
                              .range = plan->part,
                              .keep_input = true, /* for pairs and pfw_check_fields */
                              .times_pairs = true,
+                             .needs = job->observe ? PFW_NEED_FACTS : 0,
+                             .unpruned = job->observe != NULL,
                              .index.rebuild = job->rebuilds_index,
                              .add = add_batch,
                              .end_file = end_file,

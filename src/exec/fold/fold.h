@@ -94,7 +94,8 @@ typedef struct {
     pfw_dictionary *dictionary;
     bool rebuilds_index;
     pfw_parts *parts; /* may be NULL; the fingerprint is set for the caller */
-    /* May be NULL. See pfw_consumer. */
+    /* Each may be NULL. See pfw_consumer. `observe` gets every chunk, with PFW_NEED_FACTS. */
+    pfw_status (*observe)(void *state, const pfw_selected_chunk *selected, pfw_error *err);
     pfw_status (*end_file)(void *state, const pfw_file_end *end, pfw_error *err);
     void *state;
 } pfw_fold_job;

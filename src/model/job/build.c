@@ -152,6 +152,7 @@ static void find_lives(builder *b)
         if ((is_other || is_again) && !(life = begin_life(b, entry)))
             return;
         b->has_ended |= entry->kind == PFW_LOG_END;
+        life->awaits_end = !b->has_ended && (life->awaits_end || entry->kind == PFW_LOG_START);
         if (entry->kind == PFW_LOG_START)
             apply_start(b, life, entry);
         else if (entry->kind == PFW_LOG_EVENTS)
@@ -314,9 +315,8 @@ static pfw_status add_opens(builder *b, pfw_trace *trace, pfw_buf *log, pfw_erro
     return has_failed(b) ? pfw_fail_memory(err) : PFW_OK;
 }
 
-static pfw_status build(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *err)
+static pfw_status build(builder *b, const pfw_trace *trace, const pfw_buf *log, pfw_error *err)
 {
-    PFW_TRY(pfw_log_job(trace, log, err));
     pfw_buf_repeat(&b->input_times, 0, trace->input_count * sizeof(int64_t));
     read_log(b, log);
     find_lives(b);
@@ -326,23 +326,44 @@ static pfw_status build(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *e
     if (has_failed(b) || !pfw_assign_roles(b->job) || !pfw_find_runs(b->job))
         return pfw_fail_memory(err);
     expect_ranks(b);
-    trace->job = b->job;
-    return add_opens(b, trace, log, err);
+    return PFW_OK;
+}
+
+static void free_builder(builder *b)
+{
+    pfw_buf *buffers[] = {&b->entries, &b->key, &b->path, &b->lives, &b->input_times};
+    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
+        pfw_buf_free(buffers[i]);
+}
+
+pfw_status pfw_job_of_log(const pfw_trace *trace, const pfw_buf *log, pfw_job_model **job,
+                          pfw_error *err)
+{
+    builder b = {.job = calloc(1, sizeof *b.job)};
+    pfw_status st = b.job ? build(&b, trace, log, err) : pfw_fail_memory(err);
+    if (st != PFW_OK)
+        pfw_job_free(b.job);
+    *job = st == PFW_OK ? b.job : NULL;
+    free_builder(&b);
+    return st;
 }
 
 pfw_status pfw_load_job(pfw_trace *trace, pfw_error *err)
 {
     if (trace->job)
         return PFW_OK;
-    builder b = {.job = calloc(1, sizeof *b.job)};
     pfw_buf log = {0};
-    pfw_status st = b.job ? build(&b, trace, &log, err) : pfw_fail_memory(err);
+    pfw_status st = pfw_log_job(trace, &log, err);
+    if (st == PFW_OK)
+        st = pfw_job_of_log(trace, &log, &trace->job, err);
+    builder b = {.job = trace->job};
+    if (st == PFW_OK)
+        st = add_opens(&b, trace, &log, err);
     if (st != PFW_OK) {
         pfw_job_free(b.job);
         trace->job = NULL;
     }
-    pfw_buf *buffers[] = {&log, &b.entries, &b.key, &b.path, &b.lives, &b.input_times};
-    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
-        pfw_buf_free(buffers[i]);
+    pfw_buf_free(&log);
+    free_builder(&b);
     return pfw_fail_share(st, err);
 }

@@ -367,6 +367,55 @@ pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err)
     return collect(trace, (pfw_consumer){.add = add_chunk, .end_file = end_file}, log, err);
 }
 
+/* ---- Observing another scan ---- */
+
+struct pfw_job_observer {
+    collector collector;
+    pfw_buf log;
+    worker workers[]; /* one for each thread */
+};
+
+pfw_job_observer *pfw_job_observer_new(pfw_trace *trace)
+{
+    pfw_job_observer *observer =
+        calloc(1, sizeof *observer + trace->options.threads * sizeof(worker));
+    if (observer)
+        observer->collector = (collector){trace, &observer->log};
+    return observer;
+}
+
+void pfw_job_observer_free(pfw_job_observer *observer)
+{
+    if (!observer)
+        return;
+    for (unsigned i = 0; i < observer->collector.trace->options.threads; i++)
+        release_worker(&observer->workers[i]);
+    pfw_buf_free(&observer->log);
+    free(observer);
+}
+
+pfw_status pfw_job_observe_chunk(pfw_job_observer *observer, const pfw_selected_chunk *selected,
+                                 pfw_error *err)
+{
+    pfw_selected_chunk own = *selected;
+    own.local = &observer->workers[selected->worker];
+    return add_chunk(&observer->collector, &own, err);
+}
+
+pfw_status pfw_job_observe_file(pfw_job_observer *observer, const pfw_file_end *end, pfw_error *err)
+{
+    return end_file(&observer->collector, end, err);
+}
+
+pfw_status pfw_job_observer_finish(pfw_job_observer *observer, pfw_job_model **job, pfw_error *err)
+{
+    const pfw_trace *trace = observer->collector.trace;
+    for (unsigned i = 0; i < trace->options.threads; i++)
+        if (!merge_worker(&observer->collector, &observer->workers[i]))
+            return pfw_fail_memory(err);
+    return pfw_job_of_log(trace, &observer->log, job, err);
+}
+
 /* ---- Opens ---- */
 
 static bool may_have_moved(const pfw_job_model *job, pfw_text path)

@@ -49,6 +49,10 @@ pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err);
 /* The opens of names whose meaning may change while they are open. It needs trace->job. */
 pfw_status pfw_log_opens(pfw_trace *trace, pfw_buf *log, pfw_error *err);
 
+/* build.c: the model without its opens. */
+pfw_status pfw_job_of_log(const pfw_trace *trace, const pfw_buf *log, pfw_job_model **job,
+                          pfw_error *err);
+
 /* roles.c and runs.c. False if out of memory. */
 bool pfw_assign_roles(pfw_job_model *job);
 bool pfw_find_runs(pfw_job_model *job);

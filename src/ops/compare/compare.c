@@ -28,7 +28,8 @@ const pfw_option pfw_options_of_compare[] = {
      .value = "METRIC,...",
      .type = PFW_OPTION_WORDS,
      MEMBER(metrics),
-     .help = "some of count, duration, size, transfer_size and bandwidth (default: all)"},
+     .help = "show and judge some of count, duration, size, transfer_size and bandwidth (default: "
+             "show all, and judge duration)"},
     {.name = "percentiles",
      .value = "Q,...",
      .type = PFW_OPTION_WORDS,
@@ -78,21 +79,22 @@ const pfw_option pfw_options_of_compare[] = {
 
 #define IO_CALLS "cat == \"POSIX\" OR cat == \"STDIO\""
 
-enum { BY_KEY, BY_BUCKET, BY_THREAD }; /* a section's folds */
-
 static size_t level_count(const pfw_comparison *c, size_t section)
 {
-    return c->folds[section * PFW_FOLDS_PER_SECTION + BY_KEY].part_count + 1;
+    return c->folds[section * PFW_FOLDS_PER_SECTION + PFW_BY_KEY].part_count + 1;
+}
+
+/* A result's four arrays of groups lie one after the other. */
+static size_t table_count(const pfw_comparison *c, size_t section)
+{
+    return 4 * level_count(c, section);
 }
 
 static void free_run(pfw_comparison *c, pfw_run_result *run)
 {
-    for (size_t i = 0; run->sections && i < pfw_section_count(c); i++) {
-        for (size_t k = 0; run->sections[i].levels && k < level_count(c, i); k++) {
+    for (size_t i = 0; run->sections && i < pfw_section_count(c); i++)
+        for (size_t k = 0; run->sections[i].levels && k < table_count(c, i); k++)
             pfw_groups_clear(&run->sections[i].levels[k]);
-            pfw_groups_clear(&run->sections[i].buckets[k]);
-        }
-    }
 }
 
 static void free_comparison(void *state)
@@ -105,6 +107,7 @@ static void free_comparison(void *state)
     }
     for (size_t i = 0; i < pfw_section_count(c); i++) {
         pfw_query_free(&pfw_section_at(c, i)->query);
+        pfw_query_free(&pfw_section_at(c, i)->sync_query);
         pfw_field_list_free(&pfw_section_at(c, i)->fields);
     }
     pfw_buf_free(&c->sections);
@@ -124,18 +127,21 @@ static pfw_status plan_folds(pfw_comparison *c, pfw_error *err)
     for (size_t i = 0; i < pfw_section_count(c); i++) {
         const pfw_section *section = pfw_section_at(c, i);
         pfw_fold *folds = &c->folds[i * PFW_FOLDS_PER_SECTION];
-        folds[BY_KEY] = (pfw_fold){.query = &section->query, .skips_counters = true};
-        folds[BY_THREAD] = folds[BY_KEY];
-        pfw_fold_key(&folds[BY_THREAD], PFW_PART_PROCESS_HOST, "");
-        pfw_fold_key(&folds[BY_THREAD], PFW_PART_FIELD, "pid");
-        pfw_fold_key(&folds[BY_THREAD], PFW_PART_FIELD, "tid");
+        folds[PFW_BY_KEY] = (pfw_fold){.query = &section->query, .skips_counters = true};
+        folds[PFW_BY_THREAD] = folds[PFW_BY_KEY];
+        pfw_fold_key(&folds[PFW_BY_THREAD], PFW_PART_PROCESS_HOST, "");
+        pfw_fold_key(&folds[PFW_BY_THREAD], PFW_PART_FIELD, "pid");
+        pfw_fold_key(&folds[PFW_BY_THREAD], PFW_PART_FIELD, "tid");
 
-        PFW_TRY(pfw_fold_key_by_names(&folds[BY_KEY], &section->fields, err));
-        folds[BY_KEY].splits_bytes = true;
-        folds[BY_BUCKET] = folds[BY_KEY];
-        folds[BY_KEY].accuracy = section->settings.percentiles.count ? PFW_DEFAULT_ACCURACY : 0;
-        folds[BY_BUCKET].interval_ns = c->interval_ns;
-        pfw_fold_key(&folds[BY_BUCKET], PFW_PART_BUCKET, "");
+        PFW_TRY(pfw_fold_key_by_names(&folds[PFW_BY_KEY], &section->fields, err));
+        folds[PFW_BY_KEY].splits_bytes = true;
+        folds[PFW_BY_BUCKET] = folds[PFW_BY_KEY];
+        folds[PFW_BY_KEY].accuracy = section->settings.percentiles.count ? PFW_DEFAULT_ACCURACY : 0;
+        folds[PFW_BY_BUCKET].interval_ns = c->interval_ns;
+        pfw_fold_key(&folds[PFW_BY_BUCKET], PFW_PART_BUCKET, "");
+        folds[PFW_SYNCS] = folds[PFW_BY_BUCKET];
+        folds[PFW_SYNCS].query = &section->sync_query;
+        folds[PFW_SYNCS].splits_bytes = false;
     }
     return PFW_OK;
 }
@@ -144,19 +150,24 @@ static bool keep_section(pfw_comparison *c, size_t section, pfw_section_result *
 {
     const pfw_fold *folds = &c->folds[section * PFW_FOLDS_PER_SECTION];
     size_t levels = level_count(c, section), picked[PFW_MOST_KEY_PARTS];
-    if (!(result->levels = pfw_arena_zero(&c->arena, 2 * levels * sizeof(pfw_groups))))
+    if (!(result->levels = pfw_arena_zero(&c->arena, table_count(c, section) * sizeof(pfw_groups))))
         return false;
     result->buckets = result->levels + levels;
+    result->sync_levels = result->buckets + levels;
+    result->sync_buckets = result->sync_levels + levels;
+    const pfw_groups *syncs = &folds[PFW_SYNCS].groups;
     for (size_t k = 0; k < levels; k++) {
         picked[k] = levels - 1; /* the bucket */
-        if (!pfw_groups_roll_up(&result->levels[k], &folds[BY_KEY].groups, NULL, k,
+        if (!pfw_groups_roll_up(&result->levels[k], &folds[PFW_BY_KEY].groups, NULL, k,
                                 &c->dictionary) ||
-            !pfw_groups_roll_up(&result->buckets[k], &folds[BY_BUCKET].groups, picked, k + 1,
-                                &c->dictionary))
+            !pfw_groups_roll_up(&result->buckets[k], &folds[PFW_BY_BUCKET].groups, picked, k + 1,
+                                &c->dictionary) ||
+            !pfw_groups_roll_up(&result->sync_levels[k], syncs, NULL, k, &c->dictionary) ||
+            !pfw_groups_roll_up(&result->sync_buckets[k], syncs, picked, k + 1, &c->dictionary))
             return false;
         picked[k] = k;
     }
-    const pfw_groups *threads = &folds[BY_THREAD].groups;
+    const pfw_groups *threads = &folds[PFW_BY_THREAD].groups;
     result->threads = threads->count;
     for (size_t i = 0; i < threads->count; i++)
         result->processes += i == 0 || memcmp(threads->rows[i - 1]->key, threads->rows[i]->key,
@@ -181,38 +192,30 @@ static pfw_status check_fields(pfw_comparison *c, scanner *s, pfw_trace *trace, 
 {
     pfw_status st = PFW_OK;
     for (size_t i = 0; st == PFW_OK && i < pfw_section_count(c); i++)
-        st = pfw_check_fields(trace, &c->folds[i * PFW_FOLDS_PER_SECTION + BY_KEY], &c->dictionary,
-                              &s->field_error);
+        st = pfw_check_fields(trace, &c->folds[i * PFW_FOLDS_PER_SECTION + PFW_BY_KEY],
+                              &c->dictionary, &s->field_error);
     if (st != PFW_EINVAL)
         return st == PFW_OK ? PFW_OK : pfw_fail_as(err, &s->field_error);
     s->runs_lacking_a_field++;
     return PFW_OK;
 }
 
-static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_plan *plan,
-                           pfw_run_result *run, pfw_error *err)
+static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_run_result *run,
+                           pfw_error *err)
 {
-    PFW_TRY(pfw_prepare(trace, s->filter, s->output_path, plan, err));
-    if (s->writer)
-        pfw_writer_restrict(s->writer, pfw_sources_of(trace));
     if (s->runs_read++ == 0 && s->overridden)
         pfw_say(trace, PFW_WARNING, "the runs in %s replace those that were named",
                 c->options.config);
-    pfw_fold_job job = {.folds = c->folds,
-                        .count = pfw_section_count(c) * PFW_FOLDS_PER_SECTION,
-                        .dictionary = &c->dictionary,
-                        .rebuilds_index = c->options.rebuild};
-    for (size_t i = 0; i < job.count; i++)
-        c->folds[i].oddities = (pfw_oddities){0}; /* those of the previous run */
-    pfw_status st = pfw_run_folds(trace, plan, &job, err);
+    pfw_status st = pfw_fold_run(c, trace, s->filter, s->output_path, run, err);
     if (!pfw_scan_completed(st))
         return st;
+    if (s->writer)
+        pfw_writer_restrict(s->writer, pfw_sources_of(trace));
     PFW_TRY(check_fields(c, s, trace, err));
     run->files = trace->input_count;
-    run->sections = pfw_arena_zero(&c->arena, pfw_section_count(c) * sizeof *run->sections);
     bool is_empty = true;
     for (size_t i = 0; i < pfw_section_count(c); i++) {
-        if (!run->sections || !keep_section(c, i, &run->sections[i]))
+        if (!keep_section(c, i, &run->sections[i]))
             return pfw_fail_memory(err);
         if (run->sections[i].threads)
             is_empty = false;
@@ -226,6 +229,9 @@ static pfw_status fold_run(pfw_comparison *c, scanner *s, pfw_trace *trace, pfw_
                     pfw_section_at(c, i)->name.data);
     }
     c->has_empty_run |= is_empty;
+    if (c->table.kind && run->number && run->found > 1) /* a table has no heading to say it */
+        pfw_say(trace, PFW_NOTE, "%s holds %zu runs, and run %zu is compared; --run chooses",
+                run->path, run->found, run->number);
     return st;
 }
 
@@ -320,11 +326,9 @@ static pfw_status widen_default(pfw_comparison *c, scanner *s, pfw_error *err)
 static pfw_status read_run(pfw_comparison *c, scanner *s, pfw_trace **trace, pfw_run_result *run,
                            pfw_error *err)
 {
-    pfw_plan plan = {0};
-    pfw_status st = fold_run(c, s, *trace, &plan, run, err);
+    pfw_status st = fold_run(c, s, *trace, run, err);
     for (size_t i = 0; i < pfw_section_count(c) * PFW_FOLDS_PER_SECTION; i++)
         pfw_groups_clear(&c->folds[i].groups);
-    pfw_plan_free(&plan);
     pfw_trace_close(*trace);
     *trace = NULL;
     return st;
@@ -333,12 +337,9 @@ static pfw_status read_run(pfw_comparison *c, scanner *s, pfw_trace **trace, pfw
 /* A later run can change the order of earlier keys, by having one of their values unquoted. */
 static void sort_again(const pfw_comparison *c, pfw_run_result *run)
 {
-    for (size_t i = 0; i < pfw_section_count(c); i++) {
-        for (size_t k = 0; k < level_count(c, i); k++) {
+    for (size_t i = 0; i < pfw_section_count(c); i++)
+        for (size_t k = 0; k < table_count(c, i); k++)
             pfw_groups_seal(&run->sections[i].levels[k], &c->dictionary);
-            pfw_groups_seal(&run->sections[i].buckets[k], &c->dictionary);
-        }
-    }
 }
 
 static pfw_status read_runs(pfw_comparison *c, scanner *s, pfw_error *err)
@@ -467,7 +468,8 @@ pfw_status pfw_compare(const pfw_options *trace_options, const pfw_filter *filte
     }
     pfw_compare_summary found = {.struct_size = sizeof found,
                                  .compared = c && c->has_judged && !c->has_empty_run,
-                                 .regressions = c ? c->regressions : 0};
+                                 .regressions = c ? c->regressions : 0,
+                                 .incomplete = c ? c->incomplete_runs : 0};
     pfw_result_write(summary, &found, sizeof found);
     pfw_table_free(c ? &c->table.select.table : NULL);
     pfw_buf_free(&text);

@@ -29,6 +29,7 @@ typedef enum {
 typedef struct {
     pfw_text group_by;
     unsigned metrics;
+    bool names_metrics; /* the user chose them, so that more than time can regress */
     pfw_percentiles percentiles;
     double threshold;
     pfw_order order;
@@ -39,21 +40,25 @@ typedef struct {
     pfw_text name, query_text; /* the query includes its ancestors' */
     size_t depth;
     pfw_compare_settings settings;
-    pfw_query query;
+    pfw_query query, sync_query; /* the latter selects its syncs */
     pfw_field_list fields;
 } pfw_section;
 
 /* What one run gave for one section. */
 typedef struct {
-    pfw_groups *levels;  /* [k]: by the first k parts of the key */
-    pfw_groups *buckets; /* [k]: the same, and then by time bucket */
+    pfw_groups *levels;                     /* [k]: by the first k parts of the key */
+    pfw_groups *buckets;                    /* [k]: the same, and then by time bucket */
+    pfw_groups *sync_levels, *sync_buckets; /* both again, of the syncs alone */
     size_t processes, threads;
+    int64_t idle_ns; /* between runs, if several were read as one */
 } pfw_section_result;
 
 typedef struct {
     const char *path;
     size_t files;
     pfw_section_result *sections;
+    size_t number, found;   /* which of the runs found under the path was read; 0 for all */
+    const char *incomplete; /* why, or NULL */
 } pfw_run_result;
 
 /* One metric of one operation or summary. */
@@ -92,15 +97,16 @@ typedef struct {
     pfw_text filter_text; /* what all sections share */
 
     pfw_dictionary dictionary;
-    pfw_fold *folds;  /* three for each section */
+    pfw_fold *folds;  /* PFW_FOLDS_PER_SECTION for each */
     pfw_buf outcomes; /* of pfw_compare_node */
-    uint64_t regressions;
+    uint64_t regressions, incomplete_runs;
     bool has_judged, has_empty_run;
     int64_t elapsed_ms;
     pfw_arena arena;
 } pfw_comparison;
 
-enum { PFW_FOLDS_PER_SECTION = 3, PFW_RUN_LEVEL_CHANGES = 6 };
+enum { PFW_BY_KEY, PFW_BY_BUCKET, PFW_BY_THREAD, PFW_SYNCS, PFW_FOLDS_PER_SECTION };
+enum { PFW_RUN_LEVEL_CHANGES = 6 };
 
 static inline size_t pfw_section_count(const pfw_comparison *c)
 {
@@ -125,6 +131,11 @@ static inline pfw_run_result *pfw_run_at(const pfw_comparison *c, int side, size
 /* config.c: fills in sections, interval_ns and the runs' paths. *overridden says whether
  * the file replaced other runs that the caller named. */
 pfw_status pfw_read_comparison(pfw_comparison *c, bool *overridden, pfw_error *err);
+
+/* runs.c: folds one run of a trace, by default the latest, into c->folds, and describes it. Of its
+ * sections, it sets only idle_ns. */
+pfw_status pfw_fold_run(pfw_comparison *c, pfw_trace *trace, const pfw_filter *filter,
+                        const char *output_path, pfw_run_result *run, pfw_error *err);
 
 /* changes.c: appends the pfw_change of each metric under the first `level` parts of key. */
 void pfw_list_changes(const pfw_comparison *c, size_t section, const pfw_id *key, size_t level,

@@ -42,6 +42,7 @@ static pfw_status apply(pfw_compare_settings *settings, const pfw_compare_option
         settings->order = (pfw_order)order;
     if (given->group_by)
         settings->group_by = pfw_text_of(given->group_by);
+    settings->names_metrics |= given->metrics != NULL;
     if (given->metrics)
         PFW_TRY(set_metrics(settings, given->metrics, err));
     if (given->percentiles)
@@ -183,6 +184,9 @@ static pfw_status add_section(pfw_comparison *c, const pfw_section *parent, cons
     PFW_TRY(pfw_query_add(&section->query, own, true, err));
     if (!(section->query_text = pfw_join_queries(&c->arena, inherited, own)).data)
         return pfw_fail_memory(err);
+    const pfw_text syncs[] = {pfw_text_of("io_kind == \"sync\""), inherited, own};
+    for (size_t i = 0; i < PFW_COUNT(syncs); i++)
+        PFW_TRY(pfw_query_add(&section->sync_query, syncs[i], true, err));
     return settings->group_by.size ? pfw_field_list_parse(&section->fields, settings->group_by, err)
                                    : PFW_OK;
 }
@@ -327,6 +331,7 @@ pfw_status pfw_read_comparison(pfw_comparison *c, bool *overridden, pfw_error *e
                                           .percentiles = "0.5,0.95,0.99"};
     pfw_compare_settings settings = {0};
     PFW_TRY(apply(&settings, &defaults, err));
+    settings.names_metrics = false;
     PFW_TRY(apply(&settings, &c->options, err));
     PFW_TRY(pfw_parse_interval(NULL, &c->interval_ns, err));
     if (c->options.config)

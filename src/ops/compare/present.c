@@ -134,6 +134,16 @@ static void put_side(const pfw_comparison *c, int side, pfw_buf *out)
         pfw_buf_add(out, ",", i > 0);
         pfw_json_string(out, pfw_text_of(pfw_run_at(c, side, i)->path));
     }
+    pfw_buf_printf(out, "],\"%s_health\":[", side_names[side]);
+    for (size_t i = 0; i < pfw_run_count(c, side); i++) {
+        const pfw_run_result *run = pfw_run_at(c, side, i);
+        pfw_buf_string(out, i ? ",{" : "{");
+        pfw_json_put_value(out, "run",
+                           run->number ? pfw_fixed_value((int64_t)run->number, 0) : PFW_NO_VALUE);
+        pfw_json_put_count(out, "runs", run->found);
+        pfw_json_put_string(out, "incomplete", run->incomplete);
+        pfw_buf_char(out, '}');
+    }
     pfw_buf_printf(out, "],\"%s_meta\":{", side_names[side]);
     for (size_t i = 0; i < PFW_COUNT(keys); i++)
         pfw_json_put_real(out, keys[i],
@@ -150,6 +160,7 @@ void pfw_comparison_json(const pfw_comparison *c, pfw_buf *out)
     put_side(c, PFW_VARIANT, out);
     pfw_json_put_string(out, "time_range", c->time_range.size ? c->time_range.data : NULL);
     pfw_json_put_count(out, "regressions", c->regressions);
+    pfw_json_put_count(out, "incomplete_runs", c->incomplete_runs);
     pfw_json_put_count(out, "execution_time_ms", (uint64_t)c->elapsed_ms);
     pfw_buf_string(out, ",\"nodes\":[");
     while (node < end)

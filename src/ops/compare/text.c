@@ -110,20 +110,53 @@ static void add_node(printer *p, const pfw_compare_node *node)
     p->trunk.size = trunk_size;
 }
 
+static void put_choice(const pfw_run_result *run, pfw_buf *out)
+{
+    if (!run->number)
+        pfw_buf_printf(out, "all %zu runs", run->found);
+    else if (run->number == run->found)
+        pfw_buf_printf(out, "the latest of %zu runs", run->found);
+    else
+        pfw_buf_printf(out, "run %zu of %zu", run->number, run->found);
+}
+
+/* Says which run was read of each path that holds several, and then lists the paths. */
+static void put_runs(const pfw_comparison *c, pfw_buf *out)
+{
+    bool has_choice = false;
+    pfw_buf_string(out, "Comparison:");
+    for (int side = 0; side < PFW_SIDES; side++) {
+        for (size_t i = 0; i < pfw_run_count(c, side); i++) {
+            const pfw_run_result *run = pfw_run_at(c, side, i);
+            if (run->found < 2)
+                continue;
+            pfw_buf_string(out, has_choice ? ", " : " ");
+            put_choice(run, out);
+            pfw_buf_string(out, " in ");
+            pfw_buf_printable(out, pfw_text_of(run->path));
+            has_choice = true;
+        }
+    }
+    pfw_buf_string(out, has_choice ? " (--run chooses)\n" : "\n");
+    for (int side = 0; side < PFW_SIDES; side++) {
+        for (size_t i = 0; i < pfw_run_count(c, side); i++) {
+            const pfw_run_result *run = pfw_run_at(c, side, i);
+            pfw_buf_string(out, side == PFW_BASELINE ? "  baseline: " : "  variant:  ");
+            pfw_buf_printable(out, pfw_text_of(run->path));
+            if (run->incomplete)
+                pfw_buf_printf(out, " (incomplete: %s)", run->incomplete);
+            pfw_buf_char(out, '\n');
+        }
+    }
+}
+
 void pfw_comparison_text(const pfw_comparison *c, pfw_buf *out)
 {
     const pfw_compare_node *first = PFW_ITEMS(&c->outcomes, pfw_compare_node);
     printer p = {.c = c,
                  .end = first + PFW_LENGTH(&c->outcomes, pfw_compare_node),
                  .grid = {.alignment = "lrrrrll"}};
-    pfw_buf_string(out, "Comparison:\n");
-    for (int side = 0; side < PFW_SIDES; side++) {
-        for (size_t i = 0; i < pfw_run_count(c, side); i++) {
-            pfw_buf_string(out, side == PFW_BASELINE ? "  baseline: " : "  variant:  ");
-            pfw_buf_printable(out, pfw_text_of(pfw_run_at(c, side, i)->path));
-            pfw_buf_char(out, '\n');
-        }
-    }
+    put_runs(c, out);
     if (c->filter_text.size) {
         pfw_buf_string(out, "  events:   ");
         pfw_buf_printable(out, c->filter_text);

@@ -98,6 +98,7 @@ def comparator(call: Call, a: Comparator) -> Reply:
         runs=runs,
     )
     data = {"compared": bool(figures["compared"]), "regressions": figures["regressions"]}
+    data["incomplete_runs"] = figures["incomplete_runs"]
     if as_json:
         return a.reply(data | commands.document(kept))
     return a.reply(data, a.lines(kept, "raise threshold_pct, or choose metrics"))
