@@ -195,7 +195,7 @@ int64_t pfw_rank_in_name(const char *path)
 typedef struct {
     pfw_process process;
     pfw_binding host_name;
-    bool asks_set;
+    bool asks_set, so_far;
     pfw_value rank;
 } rank_state;
 
@@ -222,6 +222,8 @@ static pfw_value find_rank(rank_state *s, uint32_t row)
         return pfw_fixed_value(wrapped, 0);
     if (!found.earlier && is_in_a_copy(process))
         return PFW_NO_VALUE;
+    if (!found.earlier && !found.later && s->so_far)
+        return pfw_fixed_value(PFW_RANK_PENDING + events->facts.rank_in_name, 0);
     if (!found.earlier && !found.later)
         found = pfw_process_find(process, PFW_FACT_RANK, true);
     const pfw_fact *fact = found.earlier ? found.earlier : found.later;
@@ -253,6 +255,12 @@ static pfw_value compute_rank(void *state, uint32_t row)
 pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape)
 {
     rank_state state = {.process = pfw_process_of(events, shape)};
+    return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+}
+
+pfw_binding pfw_bind_rank_so_far(pfw_events *events, const pfw_shape *shape)
+{
+    rank_state state = {.process = pfw_process_of(events, shape), .so_far = true};
     return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
 }
 

@@ -51,6 +51,10 @@ pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape);
 /* The number of ranks, if the wrapper around the row gives it. */
 pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape);
+/* The rank as far as the file has been read, which spares every pass. Where a record yet unread
+ * could decide, it is PFW_RANK_PENDING plus the rank in the file's name, or minus 1. */
+#define PFW_RANK_PENDING (INT64_C(1) << 62)
+pfw_binding pfw_bind_rank_so_far(pfw_events *events, const pfw_shape *shape);
 /* The executable of the row's process, from its `start` on. Needs PFW_NEED_FACTS. */
 pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape);
 

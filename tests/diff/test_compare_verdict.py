@@ -10,21 +10,22 @@ RECORDED = Path(__file__).resolve().parents[1] / "fixtures" / "cases" / "recorde
 EPOCH, DAY = 1_700_000_000_000_000, 86_400_000_000
 
 
-def calls(*kinds, start=EPOCH, pid=1):
+def calls(*kinds, start=EPOCH):
     """Each kind is (name, count, dur, size). The calls follow one another with no gap."""
     records = []
     for name, count, dur, size in kinds:
         for _ in range(count):
-            records.append(event(name, start, dur, pid=pid, **({"ret": size} if size else {})))
+            records.append(event(name, start, dur, **({"ret": size} if size else {})))
             start += dur
     return records
 
 
-def process(dur, start=EPOCH, pid=1, ends=True):
+def process(dur, start=EPOCH, pid=1, ends=True, **args):
     """Ten reads between the tracer's own start and end."""
-    first = event("start", start, 0, cat="dftracer", pid=pid, cmd="app", ppid=0)
-    last = event("end", start + 10 * dur, 0, cat="dftracer", pid=pid)
-    return lines(first, *calls(("read", 10, dur, 100), start=start, pid=pid), *[last] * ends)
+    first = event("start", start, 0, cat="dftracer", pid=pid, cmd="app", ppid=0, **args)
+    last = event("end", start + 10 * dur, 0, cat="dftracer", pid=pid, **args)
+    reads = [event("read", start + n * dur, dur, pid=pid, ret=100, **args) for n in range(10)]
+    return lines(first, *reads, *[last] * ends)
 
 
 def save(folder, **texts):
@@ -240,3 +241,29 @@ def test_a_filter_hides_no_run_and_no_end_even_with_an_index(pfw, folder):
     pfw("index", path)
     found = json.loads(pfw("compare", path, path, "-q", "dur > 100", "--json").stdout)
     assert (found["variant_health"][0]["run"], found["incomplete_runs"]) == (2, 2)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "place", "runs", "incomplete"),
+    [
+        ([0, 1], "own file", 1, "it has 2 of 3 ranks"),
+        ([0, 1], "another file", 1, "it has 2 of 3 ranks"),
+        ([0, 1], "without a host", 1, "it has 2 of 3 ranks"),
+        ([0, 1, 2], "own file", 1, None),
+        ([0, 1, 2], "another file", 1, None),
+        ([0, 0], "own file", 2, None),
+    ],
+)
+def test_rank_records_count_wherever_they_stand(reader, folder, ranks, place, runs, incomplete):
+    """Ranks that follow one another are one run on skewed clocks, unless a rank repeats."""
+    size = metadata("CM", "pfwkit_recorder", 1, start_us=EPOCH, world_size=3)
+    texts = {"size": lines(size)}
+    host = {} if place == "without a host" else {"hostname": "n"}
+    for pid, rank in enumerate(ranks, 1):
+        texts[f"t{pid}"] = process(50, EPOCH + pid * 10**6, pid=pid, **host)
+        where = "size" if place == "another file" else f"t{pid}"
+        texts[where] += lines(metadata("PR", "rank", rank, pid=pid, **host))
+    path = save(folder / "run", **texts)
+    for flags in [], ["--run", "latest"]:  # the latter learns the runs in a pass of its own
+        found = json.loads(reader.run("compare", path, path, "--json", *flags).stdout)
+        assert found["variant_health"] == [{"run": runs, "runs": runs, "incomplete": incomplete}]

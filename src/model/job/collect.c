@@ -19,6 +19,8 @@ typedef struct {
 typedef struct {
     pfw_buf log, key, path;
     pfw_map stretches; /* the latest of each process, by its key and then its rank */
+    bool defers_ranks; /* see pfw_bind_rank_so_far */
+    pfw_buf ranks;     /* then a log of the rank records */
 } worker;
 
 typedef struct {
@@ -250,6 +252,19 @@ static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role
     memo->is_notable &= !memo->measures.is_aggregate;
 }
 
+static void log_rank(reader *r)
+{
+    pfw_events *events = r->selected->events;
+    if (!pfw_text_is(text_of(arg(r, "args.name")), "rank"))
+        return;
+    pfw_binding host_field = pfw_bind_process_host(events, r->shape);
+    pfw_value host = pfw_binding_get(&host_field, events->chunk, r->row);
+    pfw_process_id_key(&r->worker->key, host, arg(r, "pid"));
+    pfw_log_put(&r->worker->ranks, &(pfw_log_entry){.process = pfw_buf_view(&r->worker->key),
+                                                    .rank = number_arg(r, "args.value"),
+                                                    .numbers = {host.kind == PFW_NESTED}});
+}
+
 static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     (void)state;
@@ -266,11 +281,16 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
         if (role == PFW_ROLE_PROCESS) { /* the rank may change here */
             end_stretch(&r, true);
             r.has_process = false;
+            if (r.worker->defers_ranks)
+                log_rank(&r);
         }
         if (role == PFW_ROLE_NONE || role == PFW_ROLE_PROCESS || pfw_role_defines_hash(role))
             continue;
-        if (!memo->is_bound)
+        if (!memo->is_bound) {
             bind_shape(events, r.shape, role, memo);
+            if (r.worker->defers_ranks && pfw_role_is_event(role))
+                memo->rank = pfw_bind_rank_so_far(events, r.shape);
+        }
         if (!pfw_role_is_event(role)) {
             reader own = {.worker = r.worker, .selected = selected, .shape = r.shape, .row = r.row};
             if (memo->is_notable && (role != PFW_ROLE_SETTING ||
@@ -333,6 +353,7 @@ static void release_worker(void *local)
     pfw_buf_free(&w->log);
     pfw_buf_free(&w->key);
     pfw_buf_free(&w->path);
+    pfw_buf_free(&w->ranks);
     pfw_map_free(&w->stretches);
 }
 
@@ -379,8 +400,11 @@ pfw_job_observer *pfw_job_observer_new(pfw_trace *trace)
 {
     pfw_job_observer *observer =
         calloc(1, sizeof *observer + trace->options.threads * sizeof(worker));
-    if (observer)
-        observer->collector = (collector){trace, &observer->log};
+    if (!observer)
+        return NULL;
+    observer->collector = (collector){trace, &observer->log};
+    for (unsigned i = 0; i < trace->options.threads; i++)
+        observer->workers[i].defers_ranks = true;
     return observer;
 }
 
@@ -410,10 +434,20 @@ pfw_status pfw_job_observe_file(pfw_job_observer *observer, const pfw_file_end *
 pfw_status pfw_job_observer_finish(pfw_job_observer *observer, pfw_job_model **job, pfw_error *err)
 {
     const pfw_trace *trace = observer->collector.trace;
-    for (unsigned i = 0; i < trace->options.threads; i++)
-        if (!merge_worker(&observer->collector, &observer->workers[i]))
-            return pfw_fail_memory(err);
-    return pfw_job_of_log(trace, &observer->log, job, err);
+    pfw_buf ranks = {0}, settled = {0};
+    bool ok = true, is_certain = false;
+    for (worker *w = observer->workers; w < observer->workers + trace->options.threads; w++) {
+        pfw_buf_text(&ranks, pfw_buf_view(&w->ranks));
+        ok = ok && !w->ranks.failed && merge_worker(&observer->collector, w);
+    }
+    ok = ok && !ranks.failed && pfw_settle_ranks(&observer->log, &ranks, &settled, &is_certain);
+    pfw_status st = ok ? PFW_OK : pfw_fail_memory(err);
+    *job = NULL;
+    if (ok && is_certain)
+        st = pfw_job_of_log(trace, &settled, job, err);
+    pfw_buf_free(&ranks);
+    pfw_buf_free(&settled);
+    return st;
 }
 
 /* ---- Opens ---- */

@@ -19,7 +19,8 @@ pfw_status pfw_job_observe_chunk(pfw_job_observer *observer, const pfw_selected_
 pfw_status pfw_job_observe_file(pfw_job_observer *observer, const pfw_file_end *end,
                                 pfw_error *err);
 
-/* The caller frees *job. It lacks the opens, and so must not serve the fields of paths. */
+/* The caller frees *job. It lacks the opens, and so must not serve the fields of paths. It is NULL
+ * in the rare case that only pfw_load_job can tell the ranks. */
 pfw_status pfw_job_observer_finish(pfw_job_observer *observer, pfw_job_model **job, pfw_error *err);
 
 #endif

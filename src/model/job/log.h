@@ -49,6 +49,11 @@ pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err);
 /* The opens of names whose meaning may change while they are open. It needs trace->job. */
 pfw_status pfw_log_opens(pfw_trace *trace, pfw_buf *log, pfw_error *err);
 
+/* ranks.c: copies a log, with each pending rank (see pfw_bind_rank_so_far) replaced by what the
+ * rank records say. Those are a log too, in which numbers[0] marks a record that names no host.
+ * *is_certain is false if the answer depends on where a record stands. False if out of memory. */
+bool pfw_settle_ranks(const pfw_buf *log, const pfw_buf *ranks, pfw_buf *out, bool *is_certain);
+
 /* build.c: the model without its opens. */
 pfw_status pfw_job_of_log(const pfw_trace *trace, const pfw_buf *log, pfw_job_model **job,
                           pfw_error *err);

@@ -57,9 +57,9 @@ static pfw_status fold(run_reader *r, pfw_error *err)
     return pfw_run_folds(r->trace, &r->plan, &job, err);
 }
 
-static bool has_mixed_runs(const run_reader *r)
+static bool needs_second_scan(const run_reader *r)
 {
-    return r->observed && PFW_JOB_RUN_COUNT(r->observed) > 1 && r->plan.run != PFW_ALL_RUNS;
+    return !r->observed || (PFW_JOB_RUN_COUNT(r->observed) > 1 && r->plan.run != PFW_ALL_RUNS);
 }
 
 static void say_held(pfw_trace *trace, const pfw_buf *held)
@@ -87,7 +87,7 @@ static pfw_status fold_all_runs(run_reader *r, pfw_error *err)
     }
     if (held.failed)
         st = pfw_fail_memory(err);
-    else if (!has_mixed_runs(r))
+    else if (!pfw_scan_completed(st) || !needs_second_scan(r))
         say_held(r->trace, &held);
     pfw_buf_free(&held);
     pfw_job_observer_free(r->observer);
@@ -107,7 +107,7 @@ static pfw_status fold_chosen_run(run_reader *r, const pfw_filter *filter, const
         r->plan = (pfw_plan){0};
         PFW_TRY(pfw_prepare(r->trace, filter, output_path, &r->plan, err));
         pfw_status st = fold_all_runs(r, err);
-        if (!pfw_scan_completed(st) || !has_mixed_runs(r))
+        if (!pfw_scan_completed(st) || !needs_second_scan(r))
             return st;
     }
     pfw_plan_free(&r->plan);
