@@ -51,7 +51,7 @@ static void report(const record_folder *folder, record_rank rank, const char *pr
         cli_warning("%s left no trace in %s: signal %d ended it before the tracer wrote its buffer",
                     program, folder->name, usage->signal);
     else if (!traces)
-        cli_warning("%s left no trace in %s: it made almost no calls that the tracer sees, or is "
+        cli_warning("%s left no trace in %s: it made no call that the tracer sees, or is "
                     "linked statically",
                     program, folder->name);
     else if (rank.rank == 0)
@@ -127,6 +127,12 @@ static int run(const cli_call *call, void *untyped)
     if (rank.size > 1 && !args->directory)
         return cli_usage_error(call, "the %d ranks need one folder; name it with -o", rank.size);
 
+    const char *program = args->command.items[0];
+    if (record_is_launcher(program))
+        cli_warning("no ranks are recorded this way; put the launcher first, as in '%s ... pfw "
+                    "record -o DIR -- PROGRAM'",
+                    program);
+
     char **argv = calloc(args->command.count + 1, sizeof *argv);
     if (!argv)
         return cli_out_of_memory();
@@ -146,7 +152,7 @@ static const cli_group groups[] = {
 };
 
 static const cli_example examples[] = {
-    {"Record a program", "pfw record -o run -- tar cf traces.tar traces"},
+    {"Record a program", "pfw record -o run -- cp -r traces copy"},
     {"Ask why it is slow", "pfw diagnose run"},
     {0},
 };

@@ -1,6 +1,7 @@
 /* launcher.c - this process's rank, from the variables of mpirun, srun and their like. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "message.h"
 #include "record.h"
@@ -24,6 +25,17 @@ static int parse_count(const char *text)
     errno = 0;
     long value = strtol(text, &end, 10);
     return *text < '0' || *text > '9' || *end || errno || value > INT_MAX ? -1 : (int)value;
+}
+
+bool record_is_launcher(const char *program)
+{
+    static const char *const names[] = {"mpirun", "mpiexec", "srun"};
+    const char *slash = strrchr(program, '/'), *name = slash ? slash + 1 : program;
+    size_t size = strcspn(name, "."); /* as in mpirun.openmpi */
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (size == strlen(names[i]) && memcmp(name, names[i], size) == 0)
+            return true;
+    return false;
 }
 
 int record_find_rank(record_rank *rank)

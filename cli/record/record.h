@@ -16,6 +16,7 @@ typedef struct {
 } record_rank;
 
 int record_find_rank(record_rank *rank);
+bool record_is_launcher(const char *program);
 
 /* ---- folder.c ---- */
 

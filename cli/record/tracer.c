@@ -44,6 +44,16 @@ static bool find_beside(const char *program, char library[PATH_MAX])
     return find_below(prefix, IN_ANY_FOLDER, library);
 }
 
+/* The wheel's pfw is site-packages/pfwkit/libexec/pfw, and its environment need not be active. */
+static bool find_beside_pfw(char library[PATH_MAX])
+{
+    char own[PATH_MAX];
+    char *below = realpath("/proc/self/exe", own) ? strstr(own, "/pfwkit/libexec/") : NULL;
+    if (below)
+        *below = '\0';
+    return below && find_below(own, IN_PACKAGES, library);
+}
+
 /* Only Python knows of pyenv, the user's own packages and PYTHONPATH. */
 static bool ask_python(char library[PATH_MAX])
 {
@@ -108,7 +118,8 @@ int record_find_tracer(const char *given, const char *program, char library[PATH
     }
     if (find_beside(program, library) ||
         find_below(getenv("VIRTUAL_ENV"), IN_ANY_FOLDER, library) ||
-        find_below(getenv("CONDA_PREFIX"), IN_ANY_FOLDER, library) || ask_python(library))
+        find_below(getenv("CONDA_PREFIX"), IN_ANY_FOLDER, library) || ask_python(library) ||
+        find_beside_pfw(library))
         return check_loadable(library);
     cli_error("DFTracer is not in this Python environment; install it with 'pip install dftracer', "
               "or name another environment or " LIBRARY " with --tracer");

@@ -15,6 +15,7 @@ OWN_PAGES = {
     "chains.md": "chains",
     "diagnosis.md": "analyze diagnose",
     "analysis.md": "stats aggregate aggregator compare comparator",
+    "recording.md": "record",
     "reshaping.md": "split merge compress pgzip read reader organize reconstruct",
 }
 
@@ -65,7 +66,9 @@ def test_help_fits_a_terminal(pfw, helps):
 def test_every_example_runs_and_finds_something(pfw, helps, tmp_path):
     pfw("generate", tmp_path / "traces", 4, 13_000)  # a shorter job never writes a checkpoint
     env = os.environ | {"PATH": f"{pfw.path.parent}:{os.environ['PATH']}"}
-    for number, text in enumerate([pfw("help").stdout, *helps.values()]):
+    # Those of record need the tracer, and test_record.py runs them.
+    texts = [text for name, text in helps.items() if name != "record"]
+    for number, text in enumerate([pfw("help").stdout, *texts]):
         lines = re.findall(r"^  ([^#\s].*)", text.partition("\nExamples:\n")[2], re.M)
         assert lines, text
         directory = tmp_path / str(number)

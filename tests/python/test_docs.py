@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 EXTRAS = {"dask.md": ["distributed"], "plots.md": ["altair"], "README.md": ["altair"]}
 # Blocks that need other programs, or show only a form. CI itself runs those of `make`.
-NOT_RUN = re.compile(r"^(make|claude|srun) |\[RANKS", re.M)
+NOT_RUN = re.compile(r"^(make|claude|srun) |pfw record |\[RANKS", re.M)
 # Each page's JSON block is a file for this command.
 READERS = {
     "analysis.md": "pfw compare --config example.json",
