@@ -24,7 +24,7 @@ endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
 	test-threads test-faults fuzz bench lint format test-tools extras mpi plots browser perfetto \
-	lint-tools clean
+	lint-tools tracer scoreboard clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -38,7 +38,8 @@ help: ## List the targets
 deps: ## Install the compiler, tools and libraries that are missing
 	@scripts/install-deps.sh build
 
-demo: deps all ## Query and diagnose a generated trace, or your own with TRACES=dir
+demo: deps all ## Record a slow program, diagnose it and check its fix; TRACES=dir takes your own
+	@[ -n "$$TRACES" ] || $(MAKE) tracer
 	@$(MAKE) plots || echo "The report needs Python and its plot extra; the rest follows." >&2
 	@scripts/demo.sh $(BUILD) "$$TRACES"
 
@@ -65,7 +66,7 @@ test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go
 	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD),tests)
 
-test-full: extras browser perfetto test test-install test-sanitize test-threads ## Run every test, with all extras
+test-full: extras browser perfetto tracer test test-install test-sanitize test-threads ## Run every test, with all extras
 
 test-install: all wheel ## Install the wheel and the library elsewhere, and use them
 	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
@@ -99,6 +100,11 @@ bench: mpi package ## Measure speed against ISA-L and the peers; BENCH_ARGS go t
 	$(PYTHON) bench/run.py --pfw $(BUILD)/bin/pfw --inflate $(BUILD)/bench-inflate \
 		--data "$(BENCH_DIR)" $(BENCH_ARGS)
 
+scoreboard: mpi all ## Record programs with planted causes and score the diagnosis; SCOREBOARD_ARGS go to run.py
+	@scripts/install-tracer.sh scoreboard
+	.venv-tracer/bin/python scoreboard/run.py --pfw $(BUILD)/bin/pfw \
+		--scratch $(BUILD)/scoreboard $(SCOREBOARD_ARGS)
+
 lint: lint-tools extras package ## Check layout, style and types, and run clang-tidy
 	@scripts/lint.sh check $(BUILD)
 
@@ -122,6 +128,10 @@ browser:
 perfetto:
 	@scripts/install-python-tools.sh perfetto
 	@scripts/install-deps.sh node || echo "Without Node.js, the Perfetto tests are skipped." >&2
+
+tracer: ## Install DFTracer into .venv-tracer, for pfw record
+	@scripts/install-tracer.sh || \
+		echo "Without DFTracer, its tests are skipped and the demo uses a stored recording." >&2
 
 lint-tools:
 	@scripts/install-python-tools.sh test lint

@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Shows the main commands at work.
+# Shows how to find out why a job is slow, and whether a fix helped.
 #
-#   demo.sh BUILD_DIRECTORY [TRACES]    without TRACES, on a generated trace
+#   demo.sh BUILD_DIRECTORY [TRACES]    without TRACES, on a program that it records
+#
+# PFW_DEMO_TRACER names the environment that has DFTracer, if that is not .venv-tracer.
 set -euo pipefail
 
 build=$1 traces=${2:-}
+root=$(realpath --relative-to=. "$(dirname "$0")/..")
 export PFW_CACHE_DIR=$build/demo-cache # a demo leaves nothing in the user's home
 
 # Prints a command as it would be typed, and runs it.
@@ -18,29 +21,49 @@ show() {
     "$build/bin/pfw" "${@:2}"
 }
 
-if [[ -z $traces ]]; then
-    traces=$build/demo
-    show "Make the traces of a training job" generate "$traces" --force
-else
+# The program writes into its working directory, which must be on a disk for its syncs to cost time.
+record() {
+    local tracer=${PFW_DEMO_TRACER:-$root/.venv-tracer} variant
+    compgen -G "$tracer/lib/python3*/site-packages/dftracer" >/dev/null || return
+    "${CC:-cc}" -O1 -D_GNU_SOURCE "$root/scoreboard/programs/ledger.c" -o "$demo/ledger" || return
+    local pfw
+    pfw=$(realpath "$build/bin/pfw") tracer=$(realpath "$tracer")
+    printf '\n# Record a program that syncs after each entry, and its twin, which syncs once\n'
+    for variant in slow fixed; do
+        printf '$ pfw record -o %s -- ./ledger %s\n' "$variant" "$variant"
+        (cd "$demo" && VIRTUAL_ENV=$tracer "$pfw" record -o "$variant" -- ./ledger "$variant") || return
+    done
+    rm "$demo/ledger.log"
+}
+
+# A file that is no trace fails each command, but only after the others are read.
+status=0
+if [[ -n $traces ]]; then
     traces=${traces/#\~\//$HOME/}
     if [[ ! -e $traces ]]; then
         echo "TRACES=$traces does not exist" >&2
         exit 1
     fi
+    show "What is here?" info "$traces" || status=$?
+    show "The five slowest I/O calls" \
+        view "$traces" --preset io --sort dur --limit 5 --format table || status=$?
+    show "Why is the job slow?" diagnose "$traces" || status=$?
+else
+    demo=$build/demo
+    rm -rf "$demo"
+    mkdir -p "$demo"
+    traces=$demo/slow fixed=$demo/fixed
+    if ! record; then
+        printf '\n# With no tracer here, these are stored recordings: a program that syncs after\n'
+        printf '# each write, and its twin, which writes and syncs once\n'
+        rm -rf "$traces" "$fixed"
+        cp -r "$root/tests/fixtures/cases/recorded/fsync-before" "$traces"
+        cp -r "$root/tests/fixtures/cases/recorded/fsync-after" "$fixed"
+    fi
+    show "Why is it slow?" diagnose "$traces"
+    show "Did the fix help?" diagnose "$fixed" --baseline "$traces"
 fi
-
-# A file that is no trace fails each command, but only after the others are read.
-status=0
-show "What is here? The first read also builds the index" info "$traces" || status=$?
-show "How many events are there?" count "$traces" || status=$?
-show "Of which kinds?" count "$traces" --by cat,io_kind || status=$?
-show "The ten slowest I/O calls" \
-    view "$traces" --preset io --sort dur --limit 10 --format table || status=$?
-show "Slow writes, as JSON" view "$traces" --limit 3 --no-metadata \
-    --query 'cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms' ||
-    status=$?
-show "Why is the job slow?" diagnose "$traces" || status=$?
-show "The same with charts, to open in a browser" \
+show "The diagnosis with charts, to open in a browser" \
     report "$traces" -o "$build/report.html" || status=$?
 printf '\nNext: %s/bin/pfw help\n' "$build"
 exit "$status"

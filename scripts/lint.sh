@@ -7,7 +7,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 
-mapfile -t c_files < <(find bench cli include mpi python src tests -name '*.[ch]' -o -name '*.cpp' | sort)
+mapfile -t c_files < <(
+    find bench cli include mpi python scoreboard src tests -name '*.[ch]' -o -name '*.cpp' | sort
+)
 
 if [[ $1 == format ]]; then
     clang-format -i "${c_files[@]}"
@@ -16,9 +18,9 @@ if [[ $1 == format ]]; then
     exit
 fi
 
-# The fixtures' programs misuse the C library on purpose, to be traced doing so.
+# The programs of the fixtures and the scoreboard misuse the C library on purpose, to be traced doing so.
 tidy() {
-    printf '%s\n' "${c_files[@]}" | grep '\.c$' | grep -v '^tests/fixtures/' |
+    printf '%s\n' "${c_files[@]}" | grep '\.c$' | grep -Ev '^(tests/fixtures|scoreboard)/' |
         xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$1" 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
@@ -34,6 +36,7 @@ check "clang-format" clang-format --dry-run --Werror "${c_files[@]}"
 check "ruff format" ruff format --check
 check "ruff" ruff check
 check "mypy" mypy
+check "mypy, scoreboard" mypy scoreboard/*.py # apart, since bench/ has a run.py too
 check "clang-tidy" tidy "$2"
 
 if ((${#failed[@]})); then

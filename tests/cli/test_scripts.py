@@ -50,3 +50,23 @@ def test_without_an_installer_the_missing_packages_are_listed():
     )
     assert result.returncode == 1
     assert "apt-get install build-essential" in result.stderr
+
+
+@pytest.mark.parametrize("tracer", [".venv-tracer", "no-tracer"])
+def test_the_demo_tells_its_story(pfw, tmp_path, tracer):
+    is_live = tracer == ".venv-tracer"
+    if is_live and not (SCRIPTS.parent / tracer / "installed-dftracer").exists():
+        pytest.skip("DFTracer is not in .venv-tracer; `make tracer` installs it")
+    pytest.importorskip("altair")
+    (tmp_path / "bin").symlink_to(pfw.path.parent)
+    env = os.environ | {"PFW_DEMO_TRACER": str(SCRIPTS.parent / tracer)}
+    result = subprocess.run(
+        [SCRIPTS / "demo.sh", tmp_path], env=env, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert ("stored recordings" in result.stdout) != is_live
+    assert f"diagnose {tmp_path}/demo/fixed --baseline {tmp_path}/demo/slow" in result.stdout
+    runs = [tmp_path / "demo" / name for name in ("slow", "fixed")]
+    syncs = [int(pfw("count", run, "-q", 'io_kind == "sync"').stdout) for run in runs]
+    assert syncs == [1501 if is_live else 600, 1]
+    assert (tmp_path / "report.html").is_file()
