@@ -43,7 +43,8 @@ int record_hook_install(record_hook *hook)
     bool made = mkdtemp(hook->directory);
     if (made && write_source(hook->directory) && add_to_path(hook->directory))
         return CLI_DONE;
-    cli_error("cannot write in %s: %s; set TMPDIR to another folder", parent, strerror(errno));
+    cli_error("cannot write %s: %s; set TMPDIR to another folder", hook->directory,
+              strerror(errno));
     if (made)
         record_hook_remove(hook);
     return CLI_FAILED;

@@ -72,7 +72,7 @@ def test_every_figure(reader, folder):
         make_run(folder, "a", 1),
         make_run(folder, "b", 2, slow="open"),
     )
-    rows = rows_of(reader, before, after, "--threshold", "0")
+    rows = rows_of(reader, before, after)
     sides = {
         "baseline": nodes_of(analysis.frame_of(first)),
         "variant": nodes_of(analysis.frame_of(second)),

@@ -205,10 +205,11 @@ static void set_standards(subject *s)
 
     const subject whole = {.c = s->c, .section = s->section};
     pfw_change total = values_of(&whole, TOTAL, 't'), span = values_of(&whole, MAKESPAN, 't');
-    double threshold = pfw_section_at(s->c, s->section)->settings.threshold;
-    double percent = threshold > 0 ? fmin(threshold, MATERIAL_PERCENT) : MATERIAL_PERCENT;
-    s->material = fmax(percent / 100 * total.value[PFW_BASELINE],
+    s->material = fmax(MATERIAL_PERCENT / 100 * total.value[PFW_BASELINE],
                        LEAST_FRACTION_OF_SPAN * span.value[PFW_BASELINE]);
+    const pfw_compare_settings *settings = &pfw_section_at(s->c, s->section)->settings;
+    if (settings->has_threshold && settings->threshold < MATERIAL_PERCENT)
+        s->material *= settings->threshold / MATERIAL_PERCENT;
     s->whole_delta = total.value[PFW_VARIANT] - total.value[PFW_BASELINE];
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     bool names_metrics; /* the user chose them, so that more than time can regress */
     pfw_percentiles percentiles;
     double threshold;
+    bool has_threshold; /* else it is 0 */
     pfw_order order;
 } pfw_compare_settings;
 

@@ -53,6 +53,7 @@ static pfw_status apply(pfw_compare_settings *settings, const pfw_compare_option
     if (!(*given->threshold >= 0) || isinf(*given->threshold))
         return pfw_fail(err, PFW_EINVAL, "the threshold must be a percentage of 0 or more");
     settings->threshold = *given->threshold;
+    settings->has_threshold = true;
     return PFW_OK;
 }
 

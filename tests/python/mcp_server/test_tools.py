@@ -200,8 +200,9 @@ def test_every_report_of_stats(stdio, pfw, folder):
 
 def test_comparator(either, pfw, runs):
     arguments = {"query": COMPARED, "group_by_dims": "cat,name", "threshold_pct": 5.0}
-    arguments |= {"baseline": runs[0], "variant": runs[1]}
+    arguments |= {"baseline": runs[0], "variant": runs[1], "metrics": "count,duration"}
     command = ["compare", *runs, "-q", COMPARED, "--group-by", "cat,name", "--threshold", 5]
+    command += ["--metrics", "count,duration"]  # the second run has more calls, in less time
     table = whole_text(either.comparator, **arguments, output_format="table")
     assert table.splitlines()[:-1] == pfw(*command).stdout.splitlines()[:-1]  # the last is a timing
     found = either.comparator(**arguments, output_format="json")
