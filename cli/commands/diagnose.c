@@ -94,7 +94,8 @@ const cli_command cli_analyze = {
     .operands = "[OPTION]... PATH...",
     .summary = "sum up a job's I/O on one screen",
     .description =
-        "Prints the health of the traces, job time, files, bytes, bandwidth, I/O time and how much "
+        "Prints the health of the traces, the time budget, files, bytes, bandwidth, I/O time and "
+        "how much "
         "of it compute does not hide, the self time of each layer, and the I/O over time. "
         "Files of the system, shared memory and temporary files are counted apart from the "
         "application's.",
@@ -107,13 +108,13 @@ const cli_command cli_analyze = {
 const cli_command cli_diagnose = {
     .name = "diagnose",
     .operands = "[OPTION]... PATH...",
-    .summary = "say why a job's I/O is slow, and what to try",
+    .summary = "say why a job is slow, and what to try",
     .description =
-        "Gives a verdict on whether I/O slows the job, and then findings, ranked by the "
-        "seconds that a fix could save. "
+        "Names the bottleneck, splits the job's time by what it waits for, and says whether I/O is "
+        "the problem. "
+        "Findings follow, ranked by the seconds that a fix could save. "
         "Each has evidence, advice, and a query for pfw view that selects its events, or their "
-        "kind where no query can tell them apart. A # in a path stands for digits. "
-        "Rules that the trace cannot answer are listed as such.",
+        "kind where no query can tell them apart. A # in a path stands for digits.",
     .groups = diagnose_groups,
     .examples = diagnose_examples,
     .args_size = sizeof(diagnosis_args),

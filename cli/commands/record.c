@@ -84,7 +84,7 @@ static int run_command(char *const *argv, const record_folder *folder, record_ra
         return CLI_FAILED;
     }
     code = record_metadata_end(&metadata, start_us, usage);
-    report(folder, rank, argv[0], usage, record_folder_tidy(folder));
+    report(folder, rank, argv[0], usage, record_folder_tidy(folder, usage->exit_code == 0));
     return usage->exit_code ? usage->exit_code : code;
 
 abandon:

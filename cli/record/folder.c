@@ -150,7 +150,20 @@ static void remove_superseded(const record_folder *folder, const char *name)
     }
 }
 
-size_t record_folder_tidy(const record_folder *folder)
+/* A wrapper that ends in exec, such as a pyenv shim, leaves an empty file too. After a success it
+ * gets the name that says so. It is not removed, since a daemon may still be about to write it. */
+static void mark_as_replaced(const record_folder *folder, const char *name)
+{
+    const char *ending = trace_ending(name, "-preload");
+    char marked[NAME_MAX + sizeof "exec-fork"];
+    if (!ending)
+        return;
+    snprintf(marked, sizeof marked, "%.*sexec-fork%s",
+             (int)(ending - name) - (int)strlen("preload"), name, ending);
+    (void)renameat(folder->fd, name, folder->fd, marked);
+}
+
+size_t record_folder_tidy(const record_folder *folder, bool has_succeeded)
 {
     DIR *entries = opendir(folder->path);
     if (!entries)
@@ -164,6 +177,8 @@ size_t record_folder_tidy(const record_folder *folder)
             continue;
         traces += info.st_size > 0;
         remove_superseded(folder, name);
+        if (has_succeeded && !info.st_size)
+            mark_as_replaced(folder, name);
     }
     closedir(entries);
     return traces;

@@ -37,7 +37,7 @@ void record_folder_abandon(const record_folder *folder);
 
 /* Removes each empty file that a restart of the tracer left. Returns how many of this rank's traces
  * are not empty. */
-size_t record_folder_tidy(const record_folder *folder);
+size_t record_folder_tidy(const record_folder *folder, bool has_succeeded);
 
 /* ---- tracer.c ---- */
 

@@ -60,7 +60,7 @@ def write_names(restarting):
 
             names = [("SH", name) for name in command_strings()]
             names += [("FH", name) for name in paths_in_use()]
-            path, opener = f"{path}.gz", gzip.open
+            path, opener = f"{path[:-4]}-all.pfw.gz", gzip.open
         text = "".join(definition(kind, name) for kind, name in sorted(names))
         with opener(path, "ab") as file:
             file.write(os.fsencode(text))

@@ -15,7 +15,8 @@ typedef struct {
     uint32_t heatmap;   /* add it to the JSON */
     const char *sort;   /* of those tables: "time" (the default) or "bytes" */
     const char *preset; /* the layers: "posix" (the default) or "dlio" */
-    const char *view;   /* pfw_analyze writes only this table: "file", "process", "time", "step" or "rank" */
+    const char
+        *view; /* pfw_analyze writes only this table: "file", "process", "time", "step" or "rank" */
 
     /* Each wins over the one before. */
     const char *config;   /* the path of a JSON file of settings */

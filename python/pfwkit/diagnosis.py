@@ -1,4 +1,4 @@
-"""How a job spent its time on I/O, and what a fix could save. Results are the commands' JSON."""
+"""What a job waits for, and what a fix could save. Results are the commands' JSON."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -16,17 +16,20 @@ _INPUT = ("query", "index_dir", "runtime")
 
 
 class Keywords(TypedDict, total=False):
-    """config is a file of settings, or those as a dict. compute is a query."""
+    """config is a file of settings, or those as a dict. compute, waits and steps are queries."""
 
     query: Query
     config: StrPath | Mapping[str, Any] | None
     compute: Query
+    waits: Query
+    steps: Query
     scope: Literal["application", "temporary", "shared_memory", "system"] | None
     preset: Literal["posix", "dlio"]
     top: int
     sort: str
     buckets: int
     heatmap: bool
+    all: bool
     index_dir: StrPath
     runtime: Runtime | None
 
@@ -81,9 +84,9 @@ def analyze(paths: Paths, **keywords: Unpack[TableKeywords]) -> Any:
 def diagnose(
     paths: Paths, baseline: Paths | None = None, **keywords: Unpack[Keywords]
 ) -> dict[str, Any]:
-    """The verdict, the findings by their stake, the rules not_evaluated, and the analysis.
+    """The bottleneck, time_budget, verdict, findings by their stake, not_evaluated and analysis.
 
-    With a baseline there are also the changes, baseline_warnings, and its own diagnosis.
+    With a baseline there are also the speedup, changes, baseline_warnings, and its own diagnosis.
     """
     result: dict[str, Any] = json.loads(
         examine(paths, keywords, with_findings=True, baseline=baseline)

@@ -93,7 +93,10 @@ void pfw_put_short_command(pfw_text command, pfw_buf *out)
 void pfw_describe_process(const pfw_job_model *job, const pfw_job_process *process, pfw_buf *out)
 {
     const pfw_job_process *owner = &PFW_JOB_PROCESSES(job)[process->owner];
-    pfw_buf_string(out, owner == process ? "" : !process->is_track ? "worker of " : process->uses_device ? "GPU of " : "profiler of ");
+    pfw_buf_string(out, owner == process       ? ""
+                        : !process->is_track   ? "worker of "
+                        : process->uses_device ? "GPU of "
+                                               : "profiler of ");
     if (owner->rank >= 0)
         pfw_buf_printf(out, "rank %" PRId64, owner->rank);
     else if (owner->command.size)

@@ -80,7 +80,9 @@ static pfw_value compute_field(void *state, uint32_t row)
     case NUMBER:
         return pfw_fixed_value(process - PFW_JOB_PROCESSES(s->finder.events->facts.job), 0);
     case REAL_PID:
-        return process->is_track ? PFW_JOB_PROCESSES(s->finder.events->facts.job)[process->owner].pid : process->pid;
+        return process->is_track
+                   ? PFW_JOB_PROCESSES(s->finder.events->facts.job)[process->owner].pid
+                   : process->pid;
     case COMMAND:
         return text_or_missing(process->command);
     case PARENT_PID:

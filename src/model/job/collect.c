@@ -209,8 +209,10 @@ static void log_setting(reader *r)
     } else if (pfw_text_is(name, "pfwkit_usage")) {
         put(r, (pfw_log_entry){.kind = PFW_LOG_USAGE,
                                .time = microseconds_arg(r, "args.end_us"),
-                               .numbers = {start, microseconds_arg(r, "args.user_us"), microseconds_arg(r, "args.system_us"),
-                               sum_of_args(r, "args.rchar", "args.wchar"), sum_of_args(r, "args.read_bytes", "args.write_bytes")}});
+                               .numbers = {start, microseconds_arg(r, "args.user_us"),
+                                           microseconds_arg(r, "args.system_us"),
+                                           sum_of_args(r, "args.rchar", "args.wchar"),
+                                           sum_of_args(r, "args.read_bytes", "args.write_bytes")}});
     }
 }
 
@@ -262,7 +264,9 @@ static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role
     if (!pfw_role_is_event(role))
         return;
     pfw_measures_bind(&memo->measures, events, shape, PFW_OMIT_BYTES);
-    memo->flags = memo->measures.is_counter && !memo->measures.is_aggregate ? 0 : flags_of_calls(chunk, shape);
+    memo->flags = memo->measures.is_counter && !memo->measures.is_aggregate
+                      ? 0
+                      : flags_of_calls(chunk, shape);
     memo->is_notable &= !memo->measures.is_aggregate;
 }
 

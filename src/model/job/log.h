@@ -21,7 +21,8 @@ typedef enum {
     PFW_LOG_NAME,  /* texts[0]; for a thread texts[1] is the key of its tid */
     PFW_LOG_MOUNT, /* texts[0] */
     PFW_LOG_USAGE, /* numbers: the members of pfw_kernel_usage but for the end */
-    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; [1]: the input; [2]: it has halves */
+    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; [1]: the input; [2]: it has halves
+                    */
 } pfw_log_kind;
 
 enum {

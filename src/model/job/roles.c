@@ -39,12 +39,14 @@ static bool find_tracks(pfw_job_model *job, pfw_buf *key)
     for (uint32_t i = 2 * count; ok && i-- > 0;) {
         if (!all[i / 2].runs_code)
             continue;
-        const pfw_entry *entry = pfw_map_put(&owners, neighbour_key(&all[i / 2], i % 2, key), sizeof i);
+        const pfw_entry *entry =
+            pfw_map_put(&owners, neighbour_key(&all[i / 2], i % 2, key), sizeof i);
         if ((ok = entry))
             *PFW_VALUE(entry, uint32_t) = i / 2;
     }
     for (pfw_job_process *p = all; ok && p < all + count; p++) {
-        if (p->runs_code || p->role == PFW_IS_MONITOR || !(p->uses_device || p->pid.kind == PFW_STRING))
+        if (p->runs_code || p->role == PFW_IS_MONITOR ||
+            !(p->uses_device || p->pid.kind == PFW_STRING))
             continue;
         const pfw_entry *entry = pfw_map_find(&owners, neighbour_key(p, true, key));
         if (!entry && !(entry = pfw_map_find(&owners, neighbour_key(p, false, key))))

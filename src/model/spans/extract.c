@@ -65,11 +65,13 @@ static void follow_ids(pfw_interner *interner, pfw_chunk *chunk, shape_memo *mem
     }
 }
 
-static void bind_process(const pfw_span_worker *worker, pfw_events *events, const pfw_shape *shape, shape_memo *memo)
+static void bind_process(const pfw_span_worker *worker, pfw_events *events, const pfw_shape *shape,
+                         shape_memo *memo)
 {
     memo->bound = true;
     memo->ids[HOST].binding = pfw_bind_process_host(events, shape);
-    memo->ids[PID].binding = worker->joins_tracks ? pfw_bind_real_pid(events, shape) : pfw_bind_path(events->chunk, shape, "pid");
+    memo->ids[PID].binding = worker->joins_tracks ? pfw_bind_real_pid(events, shape)
+                                                  : pfw_bind_path(events->chunk, shape, "pid");
 }
 
 static void find_place(const extractor *x, shape_memo *memo)

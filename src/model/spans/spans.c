@@ -504,10 +504,12 @@ static pfw_status take_places(gatherer *g, const pfw_job_model *job, pfw_error *
 {
     const pfw_job_process *all = PFW_JOB_PROCESSES(job);
     for (size_t i = 0; i < PFW_JOB_PROCESS_COUNT(job); i++) {
-        pfw_value pid = all[i].is_track && g->workers->joins_tracks ? all[all[i].owner].pid : all[i].pid;
-        pfw_thread_key key = {.host = pfw_intern(&g->interner, PFW_HOST_DOMAIN, all[i].host, PFW_KEY_HASH),
-                              .pid = pfw_intern(&g->interner, PFW_ID_DOMAIN, pid, PFW_KEY_NUMERIC),
-                              .tid = (pfw_id)all[i].last_input};
+        pfw_value pid =
+            all[i].is_track && g->workers->joins_tracks ? all[all[i].owner].pid : all[i].pid;
+        pfw_thread_key key = {
+            .host = pfw_intern(&g->interner, PFW_HOST_DOMAIN, all[i].host, PFW_KEY_HASH),
+            .pid = pfw_intern(&g->interner, PFW_ID_DOMAIN, pid, PFW_KEY_NUMERIC),
+            .tid = (pfw_id)all[i].last_input};
         if (!pfw_note_place(&g->places, &key))
             return pfw_fail_memory(err);
     }

@@ -13,9 +13,9 @@ static const char *const view_choices[] = {"file", "process", "time", "step", "r
 static const char *const scope_choices[] = {"application", "temporary", "shared_memory", "system",
                                             NULL};
 static const char *const preset_choices[] = {"posix", "dlio", NULL};
-static const char *const table_choices[] = {"by_file", "by_process", "by_time", "by_step", "by_rank", "by_pattern",
-                                            "by_host", "by_layer",   "by_phase", "by_size",
-                                            "by_call", NULL};
+static const char *const table_choices[] = {"by_file",  "by_process", "by_time", "by_step",
+                                            "by_rank",  "by_pattern", "by_host", "by_layer",
+                                            "by_phase", "by_size",    "by_call", NULL};
 
 const pfw_option pfw_options_of_analyze[] = {
     {.name = "view",
@@ -43,8 +43,18 @@ const pfw_option pfw_options_of_analyze[] = {
      MEMBER(compute),
      .may_be_empty = true,
      .help = "the spans that are compute, such as 'name == \"solve\"'"},
-    {.name = "waits", .value = "QUERY", .type = PFW_OPTION_QUERY, MEMBER(waits), .may_be_empty = true, .help = "the spans that wait for input"},
-    {.name = "steps", .value = "QUERY", .type = PFW_OPTION_QUERY, MEMBER(steps), .may_be_empty = true, .help = "the spans that each begin a step"},
+    {.name = "waits",
+     .value = "QUERY",
+     .type = PFW_OPTION_QUERY,
+     MEMBER(waits),
+     .may_be_empty = true,
+     .help = "the spans that wait for input"},
+    {.name = "steps",
+     .value = "QUERY",
+     .type = PFW_OPTION_QUERY,
+     MEMBER(steps),
+     .may_be_empty = true,
+     .help = "the spans that each begin a step"},
     {.name = "scope",
      .value = "SCOPE",
      .type = PFW_OPTION_TEXT,
@@ -79,7 +89,10 @@ const pfw_option pfw_options_of_analyze[] = {
      .type = PFW_OPTION_SWITCH,
      MEMBER(heatmap),
      .help = "add bytes and busy time by rank and time to the JSON"},
-    {.name = "all", .type = PFW_OPTION_SWITCH, MEMBER(all), .help = "leave nothing out of the text: minor notes, rules not evaluated, small layers"},
+    {.name = "all",
+     .type = PFW_OPTION_SWITCH,
+     MEMBER(all),
+     .help = "leave nothing out of the text: minor notes, rules not evaluated, small layers"},
     {0},
 };
 
@@ -187,14 +200,16 @@ static pfw_status analyze(request *r, pfw_trace *trace, const pfw_filter *filter
 {
     unsigned view = PFW_VIEW_ALL;
     if (r->settings.options.view)
-        PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time step rank", &view, err));
+        PFW_TRY(pfw_choose("view", r->settings.options.view, "file process time step rank", &view,
+                           err));
     const pfw_table_options *table = &r->settings.options.table;
     r->run.profile.settings = &r->settings;
     r->run.profile.dictionary = PFW_DICTIONARY_INIT;
     r->run.work.profile = &r->run.profile;
     if (view != PFW_VIEW_ALL && table->name)
         return pfw_fail(err, PFW_EINVAL, "ask for a view or for a table, not for both");
-    bool is_only_table = view >= PFW_VIEW_STEP && view != PFW_VIEW_ALL && r->writer.output.format != PFW_FORMAT_JSON;
+    bool is_only_table =
+        view >= PFW_VIEW_STEP && view != PFW_VIEW_ALL && r->writer.output.format != PFW_FORMAT_JSON;
     if (pfw_wants_table(table, &r->writer) || is_only_table)
         PFW_TRY(pfw_choose_table(&r->table, pfw_analysis_tables,
                                  pfw_analysis_tables[view == PFW_VIEW_ALL ? 0 : view].name, table,

@@ -8,7 +8,9 @@
 #define EXAMPLE "{\"thresholds\": {\"small_bytes\": 65536}}"
 
 /* Narrow on purpose: a span that wraps a whole run would hide all of its I/O. */
-#define COMPUTE "activity == \"compute\" or (cat == \"device\" and not exists(activity)) or args.comp in [\"cpu\", \"gpu\"]"
+#define COMPUTE                                                                                    \
+    "activity == \"compute\" or (cat == \"device\" and not exists(activity)) or args.comp in "     \
+    "[\"cpu\", \"gpu\"]"
 #define WAITS "activity == \"input_wait\""
 #define PHASES "name in [\"epoch\", \"epoch.block\"] or name like \"*._train\""
 
@@ -139,8 +141,7 @@ static pfw_status read_setting(const reader *r, unsigned key, const pfw_member *
     if (member->type != PFW_JSON_STRING)
         return pfw_fail(r->err, PFW_EINVAL,
                         "compute, waits, steps and phases must be queries, as strings");
-    return decode(r, value,
-                  queries[key - QUERIES]);
+    return decode(r, value, queries[key - QUERIES]);
 }
 
 static pfw_status read_json(pfw_settings *s, const char *path, const char *given, pfw_error *err)
@@ -157,9 +158,9 @@ static pfw_status read_json(pfw_settings *s, const char *path, const char *given
              pfw_json_read(trimmed, &members, &r.json) != PFW_JSON_OK ||
              r.json.size != trimmed.size)
         st = pfw_fail(err, PFW_EINVAL, "the settings must be one JSON object, like " EXAMPLE);
-    if (st == PFW_OK &&
-        (st = read_members(&r, NULL, "setting", "version scopes thresholds compute waits steps phases",
-                           read_setting)) != PFW_OK)
+    if (st == PFW_OK && (st = read_members(&r, NULL, "setting",
+                                           "version scopes thresholds compute waits steps phases",
+                                           read_setting)) != PFW_OK)
         pfw_error_within(err, &cause, path ? path : "the settings");
     pfw_buf_free(&text);
     pfw_buf_free(&members);

@@ -40,7 +40,8 @@ static pfw_thread_time *choose_leader(const pfw_gatherer *g)
 /* Lays one segment over the base. They come in the order of time, and end with `at` at its end. */
 static void lay_over(splitter *s, size_t *at, pfw_segment top)
 {
-    for (pfw_segment *below = PFW_ITEMS(&s->base, pfw_segment); *at < PFW_LENGTH(&s->base, pfw_segment); ++*at) {
+    for (pfw_segment *below = PFW_ITEMS(&s->base, pfw_segment);
+         *at < PFW_LENGTH(&s->base, pfw_segment); ++*at) {
         pfw_segment before = below[*at];
         before.span.end = PFW_MIN(before.span.end, top.span.start);
         if (before.span.start < before.span.end)
@@ -100,7 +101,10 @@ static void measure_gpu(pfw_gatherer *g)
         g->failed |= g->gpu[i].failed || all.failed;
     }
     if (all.size)
-        g->process.own.gpu = (pfw_gpu_time){pfw_time_between(PFW_STRETCHES(&all)->span.start, PFW_STRETCHES(&all)[PFW_STRETCH_COUNT(&all) - 1].span.end), busy[0], busy[1] - busy[0], busy[2] - busy[1]};
+        g->process.own.gpu = (pfw_gpu_time){
+            pfw_time_between(PFW_STRETCHES(&all)->span.start,
+                             PFW_STRETCHES(&all)[PFW_STRETCH_COUNT(&all) - 1].span.end),
+            busy[0], busy[1] - busy[0], busy[2] - busy[1]};
     pfw_buf_free(&all);
 }
 
@@ -128,7 +132,8 @@ static const uint32_t *family_tree(pfw_gatherer *g)
     uint32_t count = (uint32_t)PFW_JOB_PROCESS_COUNT(model);
     if (!g->children.size) {
         pfw_buf_repeat(&g->children, (char)0xff, (2 * (size_t)count + 1) * sizeof count);
-        for (uint32_t i = 0, *links = PFW_ITEMS(&g->children, uint32_t); i < count && !g->children.failed; i++) {
+        for (uint32_t i = 0, *links = PFW_ITEMS(&g->children, uint32_t);
+             i < count && !g->children.failed; i++) {
             const pfw_job_process *child = &PFW_JOB_PROCESSES(model)[i];
             uint32_t parent = child->parent != PFW_NO_PROCESS ? child->parent : child->owner;
             if (parent == i || child->is_track || child->role == PFW_IS_MONITOR)
@@ -143,7 +148,8 @@ static const uint32_t *family_tree(pfw_gatherer *g)
 static void list_children(splitter *s)
 {
     const uint32_t *links = s->g->process.place == PFW_NO_PROCESS ? NULL : family_tree(s->g);
-    for (uint32_t i = links ? links[2 * s->g->process.place] : PFW_NO_PROCESS; i != PFW_NO_PROCESS; i = links[2 * i + 1]) {
+    for (uint32_t i = links ? links[2 * s->g->process.place] : PFW_NO_PROCESS; i != PFW_NO_PROCESS;
+         i = links[2 * i + 1]) {
         const pfw_job_process *child = &PFW_JOB_PROCESSES(s->g->profile->model)[i];
         if (child->start > child->end)
             continue;
@@ -184,8 +190,10 @@ static void spend(splitter *s, int64_t until, pfw_budget_part part)
         pfw_append_stretch(&process->lists[PFW_HIDDEN_LIST], span);
     else if (part == PFW_SPENT_INPUT_WAIT || part == PFW_SPENT_CHILD_WAIT)
         pfw_append_stretch(&process->lists[PFW_WAIT_LIST], span);
-    for (pfw_step *steps = PFW_ITEMS(&s->steps, pfw_step); s->step < process->own.steps; s->step++) {
-        pfw_add_to(&steps[s->step].budget.parts[part], pfw_interval_length(pfw_interval_common(span, steps[s->step].extent)));
+    for (pfw_step *steps = PFW_ITEMS(&s->steps, pfw_step); s->step < process->own.steps;
+         s->step++) {
+        pfw_add_to(&steps[s->step].budget.parts[part],
+                   pfw_interval_length(pfw_interval_common(span, steps[s->step].extent)));
         if (steps[s->step].extent.end > until)
             break;
     }
@@ -196,7 +204,8 @@ static void spend_untraced(splitter *s, int64_t until)
 {
     size_t ended = s->ends.size && until > s->now ? pfw_stretches_started(&s->ends, 0, until) : 0;
     int64_t end = ended ? PFW_STRETCHES(&s->ends)[ended - 1].span.end : INT64_MIN;
-    int64_t prompt = PFW_MAX(PROMPT_TIME, pfw_scaled(pfw_time_between(s->now, until), PROMPT_SHARE));
+    int64_t prompt =
+        PFW_MAX(PROMPT_TIME, pfw_scaled(pfw_time_between(s->now, until), PROMPT_SHARE));
     if (end > s->now && pfw_time_between(end, until) <= prompt) {
         size_t i = PFW_MAX(pfw_stretches_started(&s->lives, 0, s->now), 1) - 1;
         for (; i < PFW_STRETCH_COUNT(&s->lives) && s->now < end; i++) {
@@ -205,7 +214,8 @@ static void spend_untraced(splitter *s, int64_t until)
         }
     }
     if (s->lives.size)
-        pfw_add_to(&s->g->process.own.untraced_with_children, pfw_covered_within(&s->lives, (pfw_interval){s->now, until}));
+        pfw_add_to(&s->g->process.own.untraced_with_children,
+                   pfw_covered_within(&s->lives, (pfw_interval){s->now, until}));
     spend(s, until, PFW_SPENT_UNTRACED);
 }
 
@@ -227,7 +237,9 @@ static void spend_in_call(splitter *s, int64_t end)
     if (s->next < PFW_LENGTH(&s->base, pfw_segment)) {
         const pfw_segment *around = &PFW_ITEMS(&s->base, pfw_segment)[s->next];
         if (around->part == PFW_SPENT_INPUT_WAIT)
-            pfw_add_to(&s->g->process.own.io_in_waits, pfw_interval_length(pfw_interval_common(around->span, (pfw_interval){s->now, end})));
+            pfw_add_to(&s->g->process.own.io_in_waits,
+                       pfw_interval_length(
+                           pfw_interval_common(around->span, (pfw_interval){s->now, end})));
     }
     for (size_t i = kernels->size ? PFW_MAX(pfw_stretches_started(kernels, 0, s->now), 1) - 1 : 0;
          i < PFW_STRETCH_COUNT(kernels) && s->now < end; i++) {
@@ -249,7 +261,8 @@ static void split_life(splitter *s)
             pfw_add_to(&aggregated, c->thread == leader ? c->call.duration : 0);
             continue;
         }
-        size_t place = own->steps ? pfw_stretch_at(&g->leader->steps, &steps_started, c->call.start) : 0;
+        size_t place =
+            own->steps ? pfw_stretch_at(&g->leader->steps, &steps_started, c->call.start) : 0;
         if (place && place <= own->steps) {
             pfw_step *step = &PFW_ITEMS(&s->steps, pfw_step)[place - 1];
             pfw_add_to(&step->calls, c->call.count);
@@ -258,7 +271,8 @@ static void split_life(splitter *s)
         }
         if (c->thread != leader)
             continue;
-        own->calls_with_children += s->lives.size && c->operation <= PFW_DOES_WRITE && pfw_stretch_at(&s->lives, &children_started, c->call.start);
+        own->calls_with_children += s->lives.size && c->operation <= PFW_DOES_WRITE &&
+                                    pfw_stretch_at(&s->lives, &children_started, c->call.start);
         spend_by_base(s, c->call.start);
         spend_in_call(s, c->call.start + c->call.duration);
     }
@@ -271,13 +285,17 @@ static void total_threads(pfw_gatherer *g)
     for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
         pfw_thread_time *thread = &PFW_THREAD_TIMES(g)[c->thread];
         pfw_add_to(&thread->io_time, c->call.duration);
-        if (pfw_has_own_time(&c->call) && c->operation <= PFW_DOES_OTHER_IO && PFW_FILES(g->profile)[c->call.file].scope != PFW_SYSTEM)
-            pfw_interval_widen(&thread->at_work, (pfw_interval){c->call.start, c->call.start + c->call.duration});
+        if (pfw_has_own_time(&c->call) && c->operation <= PFW_DOES_OTHER_IO &&
+            PFW_FILES(g->profile)[c->call.file].scope != PFW_SYSTEM)
+            pfw_interval_widen(&thread->at_work,
+                               (pfw_interval){c->call.start, c->call.start + c->call.duration});
     }
-    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g); t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
+    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g);
+         t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
         pfw_interval_widen(&g->process.own.at_work, t->at_work);
         for (size_t i = 0; i < PFW_LENGTH(&t->holes, pfw_segment); i++)
-            pfw_add_to(&g->process.own.unseen_time, pfw_interval_length(PFW_ITEMS(&t->holes, pfw_segment)[i].span));
+            pfw_add_to(&g->process.own.unseen_time,
+                       pfw_interval_length(PFW_ITEMS(&t->holes, pfw_segment)[i].span));
     }
 }
 
@@ -288,7 +306,8 @@ void pfw_gather_budget(pfw_gatherer *g)
     total_threads(g);
     g->leader = choose_leader(g);
     memcpy(process->own.names, g->leader->names, sizeof process->own.names);
-    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g); t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++)
+    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g);
+         t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++)
         if (t->names[PFW_NAME_OF_COMPUTE] && !process->own.names[PFW_NAME_OF_COMPUTE])
             process->own.names[PFW_NAME_OF_COMPUTE] = t->names[PFW_NAME_OF_COMPUTE];
     lay_base(&s);
@@ -296,7 +315,9 @@ void pfw_gather_budget(pfw_gatherer *g)
     begin_steps(&s);
     split_life(&s);
     /* A worker's repeated spans are its items, and no steps of the job. */
-    for (size_t i = 0; i < process->own.steps && !g->failed && pfw_model_of(g->profile, process)->role != PFW_IS_WORKER; i++)
+    for (size_t i = 0; i < process->own.steps && !g->failed &&
+                       pfw_model_of(g->profile, process)->role != PFW_IS_WORKER;
+         i++)
         g->failed = !pfw_merge_step(g->profile, i, &PFW_ITEMS(&s.steps, pfw_step)[i]);
     process->own.has_children = s.lives.size > 0;
     pfw_buf *buffers[] = {&s.base, &s.spare, &s.lives, &s.ends, &s.steps};

@@ -36,7 +36,8 @@ static inline int64_t pfw_budget_total(const pfw_budget *budget)
 }
 
 /* Moves up to `amount` between parts, and returns how much that was. */
-static inline int64_t pfw_budget_move(pfw_budget *budget, pfw_budget_part from, pfw_budget_part to, int64_t amount)
+static inline int64_t pfw_budget_move(pfw_budget *budget, pfw_budget_part from, pfw_budget_part to,
+                                      int64_t amount)
 {
     amount = PFW_MAX(PFW_MIN(amount, budget->parts[from]), 0);
     budget->parts[from] -= amount;
@@ -74,8 +75,8 @@ typedef struct {
 typedef struct {
     uint64_t signature; /* of the call's name, and of its file's pattern */
     uint64_t calls, samples;
-    uint64_t rounds;  /* the synchronisations that the samples stand for */
-    int64_t period;   /* the usual time between two of those */
+    uint64_t rounds;        /* the synchronisations that the samples stand for */
+    int64_t period;         /* the usual time between two of those */
     uint64_t is_collective; /* then a sample is minus a call's duration, and else its start */
 } pfw_series;
 
@@ -97,7 +98,13 @@ typedef enum {
     PFW_LISTS
 } pfw_list_kind;
 
-enum { PFW_NAME_OF_COMPUTE, PFW_NAME_OF_WAITS, PFW_NAME_OF_STEPS, PFW_NAME_OF_BARRIERS, PFW_CHOSEN_NAMES };
+enum {
+    PFW_NAME_OF_COMPUTE,
+    PFW_NAME_OF_WAITS,
+    PFW_NAME_OF_STEPS,
+    PFW_NAME_OF_BARRIERS,
+    PFW_CHOSEN_NAMES
+};
 
 /* What a leading thread with no spans did while other threads made calls. */
 typedef enum { PFW_LEADER_UNKNOWN, PFW_LEADER_COMPUTES, PFW_LEADER_JOINS } pfw_leader_sign;
@@ -112,9 +119,9 @@ typedef struct {
 
     pfw_leader_sign leader_sign;
     pfw_helper_time threads;
-    int64_t threads_io;    /* the union of their calls that nothing is known to hide */
+    int64_t threads_io;     /* the union of their calls that nothing is known to hide */
     int64_t busiest_thread; /* its time in I/O */
-    uint64_t threads_read; /* more of their time than they write */
+    uint64_t threads_read;  /* more of their time than they write */
 
     int64_t untraced_with_children;
     uint64_t has_children, calls_with_children;

@@ -24,12 +24,14 @@ typedef struct {
 
 static int by_parent_and_end(const void *a, const void *b, void *state)
 {
-    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a], *y = &all[*(const uint32_t *)b];
+    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a],
+                              *y = &all[*(const uint32_t *)b];
     if (x->standing.parent != y->standing.parent)
         return x->standing.parent < y->standing.parent ? -1 : 1;
     if (x->life.end != y->life.end)
         return x->life.end < y->life.end ? -1 : 1;
-    return x->life.start != y->life.start ? (x->life.start < y->life.start ? -1 : 1) : pfw_process_order(&x->thread, &y->thread);
+    return x->life.start != y->life.start ? (x->life.start < y->life.start ? -1 : 1)
+                                          : pfw_process_order(&x->thread, &y->thread);
 }
 
 /* The child of `parent` that ends last by `time`, among the first `limit` of the order. */
@@ -39,12 +41,14 @@ static size_t last_ended(const workflow *w, uint32_t parent, int64_t time, size_
     while (low < limit) {
         size_t middle = low + (limit - low) / 2;
         const pfw_process_figures *process = &w->all[w->order[middle]];
-        if (process->standing.parent < parent || (process->standing.parent == parent && process->life.end <= time))
+        if (process->standing.parent < parent ||
+            (process->standing.parent == parent && process->life.end <= time))
             low = middle + 1;
         else
             limit = middle;
     }
-    return low && w->all[w->order[low - 1]].standing.parent == parent ? w->order[low - 1] : PFW_NO_PROCESS;
+    return low && w->all[w->order[low - 1]].standing.parent == parent ? w->order[low - 1]
+                                                                      : PFW_NO_PROCESS;
 }
 
 static size_t depth_of(const workflow *w, uint32_t process)
@@ -58,7 +62,8 @@ static size_t depth_of(const workflow *w, uint32_t process)
 /* A file ties together the two ancestors of its writer and its reader that have one parent. */
 static void add_edge(workflow *w, uint32_t from, uint32_t to, int64_t read_at)
 {
-    for (size_t a = depth_of(w, from), b = depth_of(w, to); a != b || w->all[from].standing.parent != w->all[to].standing.parent;) {
+    for (size_t a = depth_of(w, from), b = depth_of(w, to);
+         a != b || w->all[from].standing.parent != w->all[to].standing.parent;) {
         bool lifts_writer = a >= b;
         *(lifts_writer ? &from : &to) = w->all[lifts_writer ? from : to].standing.parent;
         --*(lifts_writer ? &a : &b);
@@ -73,8 +78,10 @@ static void add_edge(workflow *w, uint32_t from, uint32_t to, int64_t read_at)
 
 static int by_end(const void *a, const void *b, void *state)
 {
-    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a], *y = &all[*(const uint32_t *)b];
-    return x->life.end != y->life.end ? (x->life.end < y->life.end ? -1 : 1) : pfw_process_order(&x->thread, &y->thread);
+    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a],
+                              *y = &all[*(const uint32_t *)b];
+    return x->life.end != y->life.end ? (x->life.end < y->life.end ? -1 : 1)
+                                      : pfw_process_order(&x->thread, &y->thread);
 }
 
 /* Takes the stages by their ends, so that each file's writer is the last one before its reader. */
@@ -102,13 +109,16 @@ static bool follow_files(workflow *w, const uint32_t *by_ends)
 static void weigh_children(workflow *w, uint32_t parent)
 {
     const pfw_process_figures *above = parent == PFW_NO_PROCESS ? NULL : &w->all[parent];
-    for (size_t at = last_ended(w, parent, INT64_MAX, w->count); at != PFW_NO_PROCESS; at = w->follows[at]) {
+    for (size_t at = last_ended(w, parent, INT64_MAX, w->count); at != PFW_NO_PROCESS;
+         at = w->follows[at]) {
         pfw_process_figures *stage = &w->all[at];
         pfw_interval piece = stage->life;
         if (w->follows[at] != PFW_NO_PROCESS)
             piece.start = PFW_MAX(piece.start, w->all[w->follows[at]].life.end);
-        int64_t waited = above ? pfw_covered_within(&above->lists[PFW_WAIT_LIST], piece) : pfw_interval_length(piece);
-        stage->standing.weight = (above ? above->standing.weight : 1) * PFW_SHARE(waited, pfw_interval_length(stage->life));
+        int64_t waited = above ? pfw_covered_within(&above->lists[PFW_WAIT_LIST], piece)
+                               : pfw_interval_length(piece);
+        stage->standing.weight = (above ? above->standing.weight : 1) *
+                                 PFW_SHARE(waited, pfw_interval_length(stage->life));
         if (stage->standing.weight > 0)
             pfw_buf_add(&w->profile->path, &(uint32_t){(uint32_t)at}, sizeof(uint32_t));
     }
@@ -125,7 +135,9 @@ static void find_slack(workflow *w)
 {
     for (size_t i = 0; i < w->count; i++) {
         pfw_process_figures *stage = &w->all[w->order[i]];
-        stage->standing.slack = pfw_time_between(stage->life.end, w->all[last_ended(w, stage->standing.parent, INT64_MAX, w->count)].life.end);
+        stage->standing.slack = pfw_time_between(
+            stage->life.end,
+            w->all[last_ended(w, stage->standing.parent, INT64_MAX, w->count)].life.end);
         if (w->follows[w->order[i]] != PFW_NO_PROCESS)
             pfw_buf_add(&w->edges, &(edge){w->follows[w->order[i]], w->order[i]}, sizeof(edge));
     }
@@ -133,7 +145,8 @@ static void find_slack(workflow *w)
         qsort_r(w->edges.data, PFW_LENGTH(&w->edges, edge), sizeof(edge), by_later_target, w->all);
     for (size_t i = 0; i < PFW_LENGTH(&w->edges, edge); i++) {
         edge e = PFW_ITEMS(&w->edges, edge)[i];
-        int64_t slack = pfw_time_between(w->all[e.from].life.end, w->all[w->follows[e.to]].life.end);
+        int64_t slack =
+            pfw_time_between(w->all[e.from].life.end, w->all[w->follows[e.to]].life.end);
         pfw_add_to(&slack, w->all[e.to].standing.slack);
         w->all[e.from].standing.slack = PFW_MIN(w->all[e.from].standing.slack, slack);
     }
@@ -145,15 +158,20 @@ static void find_leads(workflow *w)
     for (size_t i = 0; i < w->count; i++) {
         pfw_process_figures *stage = &w->all[w->order[i]];
         const pfw_process_figures *before = i ? &w->all[w->order[i - 1]] : NULL;
-        bool overlaps = before && before->standing.parent == stage->standing.parent && before->life.end > stage->life.start && w->follows[w->order[i]] != w->order[i - 1];
-        stage->standing.lead = overlaps ? pfw_time_between(before->life.end, stage->life.end) : pfw_interval_length(stage->life);
+        bool overlaps = before && before->standing.parent == stage->standing.parent &&
+                        before->life.end > stage->life.start &&
+                        w->follows[w->order[i]] != w->order[i - 1];
+        stage->standing.lead = overlaps ? pfw_time_between(before->life.end, stage->life.end)
+                                        : pfw_interval_length(stage->life);
     }
 }
 
 static int by_start(const void *a, const void *b, void *state)
 {
-    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a], *y = &all[*(const uint32_t *)b];
-    return x->life.start != y->life.start ? (x->life.start < y->life.start ? -1 : 1) : by_end(b, a, state);
+    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a],
+                              *y = &all[*(const uint32_t *)b];
+    return x->life.start != y->life.start ? (x->life.start < y->life.start ? -1 : 1)
+                                          : by_end(b, a, state);
 }
 
 /* A job whose ranks live through most of it has no chain. */
@@ -161,17 +179,21 @@ static bool is_workflow(const pfw_profile *p, size_t leaders)
 {
     size_t ranks = 0;
     int64_t longest = 0;
-    for (const pfw_process_figures *process = PFW_PROCESSES(p); process < PFW_PROCESSES(p) + PFW_PROCESS_COUNT(p); process++) {
+    for (const pfw_process_figures *process = PFW_PROCESSES(p);
+         process < PFW_PROCESSES(p) + PFW_PROCESS_COUNT(p); process++) {
         ranks += pfw_is_rank(p, process);
-        longest = PFW_MAX(longest, pfw_is_rank(p, process) ? pfw_interval_length(process->life) : 0);
+        longest =
+            PFW_MAX(longest, pfw_is_rank(p, process) ? pfw_interval_length(process->life) : 0);
     }
-    return leaders > 1 && !p->clock_skew && (ranks < 2 || (double)longest < PFW_MOSTLY * (double)p->yardstick);
+    return leaders > 1 && !p->clock_skew &&
+           (ranks < 2 || (double)longest < PFW_MOSTLY * (double)p->yardstick);
 }
 
 bool pfw_find_critical_path(pfw_profile *p)
 {
     size_t count = PFW_PROCESS_COUNT(p);
-    workflow w = {.profile = p, .all = PFW_PROCESSES(p), .order = calloc(3 * count + 1, sizeof(uint32_t))};
+    workflow w = {
+        .profile = p, .all = PFW_PROCESSES(p), .order = calloc(3 * count + 1, sizeof(uint32_t))};
     if (!w.order)
         return false;
     uint32_t *by_ends = w.order + count;
@@ -187,7 +209,8 @@ bool pfw_find_critical_path(pfw_profile *p)
         qsort_r(by_ends, w.count, sizeof *by_ends, by_end, w.all);
         qsort_r(w.order, w.count, sizeof *w.order, by_parent_and_end, w.all);
         for (size_t i = 0; i < w.count; i++)
-            w.follows[w.order[i]] = (uint32_t)last_ended(&w, w.all[w.order[i]].standing.parent, w.all[w.order[i]].life.start, i);
+            w.follows[w.order[i]] = (uint32_t)last_ended(&w, w.all[w.order[i]].standing.parent,
+                                                         w.all[w.order[i]].life.start, i);
         ok = follow_files(&w, by_ends);
         weigh_children(&w, PFW_NO_PROCESS);
         for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t); i++)

@@ -12,7 +12,6 @@ static uint32_t *slot_of(pfw_gatherer *g, pfw_id id)
     return g->by_id.failed ? NULL : &PFW_ITEMS(&g->by_id, uint32_t)[id];
 }
 
-
 static void add_file(pfw_gatherer *g, pfw_id id)
 {
     pfw_profile *p = g->profile;
@@ -49,7 +48,8 @@ static pfw_visit *visit_file(pfw_gatherer *g, pfw_id name, pfw_io_call *call)
         return NULL;
     pfw_file_figures *file = &PFW_FILES(g->profile)[call->file];
     if (!file->visit) {
-        pfw_buf_add(&g->visits, &(pfw_visit){.file = call->file, .first_read = INT64_MAX}, sizeof(pfw_visit));
+        pfw_buf_add(&g->visits, &(pfw_visit){.file = call->file, .first_read = INT64_MAX},
+                    sizeof(pfw_visit));
         file->visit = (uint32_t)PFW_LENGTH(&g->visits, pfw_visit);
     }
     return g->visits.failed ? NULL : pfw_visit_of(g, call->file);
@@ -78,7 +78,6 @@ bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, 
     return !groups->failed;
 }
 
-
 static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
 {
     pfw_gathered_call *c = (void *)pfw_buf_room(&g->calls, sizeof *c);
@@ -106,7 +105,8 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
     g->process.instant_calls += span->kind == PFW_SPAN_OTHER && !is_aggregate;
     pfw_follow_position(g, visit, c);
     visit->is_in_use |= c->operation > PFW_DOES_OPEN || c->operation < PFW_DOES_METADATA;
-    visit->was_duplicated |= c->is_special && c->operation == PFW_DOES_METADATA && !(span->tag & PFW_TAG_LIBRARY);
+    visit->was_duplicated |=
+        c->is_special && c->operation == PFW_DOES_METADATA && !(span->tag & PFW_TAG_LIBRARY);
     if (c->operation == PFW_DOES_OPEN && !(c->call.flags & PFW_CALL_FAILED))
         pfw_add_to(&visit->opens, c->call.count);
     int64_t each =
@@ -119,14 +119,13 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
 void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, pfw_id file)
 {
     int64_t length = pfw_interval_length(part);
-    pfw_gathered_call c = {
-        .call = {.start = part.start,
-                 .duration = length,
-                 .extent = length,
-                 .flags = PFW_CALL_TIME_ONLY},
-        .offset = -1,
-        .thread = (uint32_t)PFW_THREAD_COUNT(g) - 1,
-        .operation = PFW_MIN(span->tag & PFW_TAG_OPERATION, PFW_DOES_METADATA)};
+    pfw_gathered_call c = {.call = {.start = part.start,
+                                    .duration = length,
+                                    .extent = length,
+                                    .flags = PFW_CALL_TIME_ONLY},
+                           .offset = -1,
+                           .thread = (uint32_t)PFW_THREAD_COUNT(g) - 1,
+                           .operation = PFW_MIN(span->tag & PFW_TAG_OPERATION, PFW_DOES_METADATA)};
     g->failed |=
         !visit_file(g, file, &c.call) ||
         !pfw_place_group(g, span->name, c.operation,
@@ -154,17 +153,20 @@ static void begin_process(pfw_gatherer *g, const pfw_thread *thread)
     int64_t rank;
     rank = pfw_value_as_integer(thread->rank, &rank) && rank >= 0 && rank <= INT32_MAX ? rank : -1;
     pfw_process_id_key(&g->key, thread->host, thread->pid);
-    const pfw_job_process *found = pfw_job_find(model, pfw_buf_view(&g->key), rank, thread->spans[thread->count - 1].start);
+    const pfw_job_process *found =
+        pfw_job_find(model, pfw_buf_view(&g->key), rank, thread->spans[thread->count - 1].start);
     g->has_events = true;
     g->failed |= g->key.failed;
-    g->process.thread = (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
+    g->process.thread =
+        (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
     g->process.place = found ? (uint64_t)(found - PFW_JOB_PROCESSES(model)) : PFW_NO_PROCESS;
     g->process.rank = found && rank < 0 && found->rank <= INT32_MAX ? found->rank : rank;
 }
 
 static void add_thread(pfw_gatherer *g, const pfw_thread *thread)
 {
-    pfw_thread_time time = {.is_main = pfw_value_order(thread->tid, thread->pid) == 0, .at_work = PFW_NO_INTERVAL};
+    pfw_thread_time time = {.is_main = pfw_value_order(thread->tid, thread->pid) == 0,
+                            .at_work = PFW_NO_INTERVAL};
     pfw_buf_add(&g->thread_times, &time, sizeof time);
     if ((g->failed |= g->thread_times.failed))
         return;
@@ -206,7 +208,8 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
     pfw_gatherer *g = state;
     if (thread->count && !g->has_events)
         begin_process(g, thread);
-    bool is_monitor = g->has_events && pfw_model_of(g->profile, &g->process)->role == PFW_IS_MONITOR;
+    bool is_monitor =
+        g->has_events && pfw_model_of(g->profile, &g->process)->role == PFW_IS_MONITOR;
     if (thread->count && !is_monitor)
         add_thread(g, thread);
     if (g->failed || g->compute.failed || g->phases.failed)
@@ -265,9 +268,9 @@ void pfw_forget_threads(pfw_gatherer *g)
 void pfw_gatherer_free(pfw_gatherer *g)
 {
     pfw_forget_threads(g);
-    pfw_buf *buffers[] = {&g->by_id,  &g->group_tables, &g->key, &g->children, &g->thread_times,
-                          &g->calls,  &g->visits,       &g->compute,
-                          &g->phases, &g->ranges.nodes, &g->open_spans};
+    pfw_buf *buffers[] = {&g->by_id,        &g->group_tables, &g->key,       &g->children,
+                          &g->thread_times, &g->calls,        &g->visits,    &g->compute,
+                          &g->phases,       &g->ranges.nodes, &g->open_spans};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)
         pfw_buf_free(buffers[i]);
     for (size_t i = 0; i < PFW_GPU_LISTS; i++)
@@ -280,12 +283,14 @@ pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
 {
     pfw_gatherer g;
     pfw_span_consumer consumer = {.dictionary = &p->dictionary,
-                                  .needs = PFW_NEEDS_OF_PATH | p->settings->compute.needs | p->settings->waits.needs | p->settings->steps.needs | p->settings->phases.needs,
+                                  .needs = PFW_NEEDS_OF_PATH | p->settings->compute.needs |
+                                           p->settings->waits.needs | p->settings->steps.needs |
+                                           p->settings->phases.needs,
                                   .wants_all = true,
                                   .wants_untimed = true,
                                   .wants_bytes = true,
                                   .wants_ranks = true,
-.joins_tracks = true,
+                                  .joins_tracks = true,
                                   .annotate = annotate,
                                   .take_thread = take_thread,
                                   .end_file = end_file,

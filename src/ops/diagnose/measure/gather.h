@@ -23,8 +23,8 @@ typedef struct {
     uint64_t thread;            /* for which the rest holds */
     int64_t position, last_end; /* -1 if unknown */
     int64_t live_opens;
-    pfw_interval pause;  /* the thread's longest before a seek, since the last transfer */
-    int64_t jump;        /* of the last call, if that was a seek ahead */
+    pfw_interval pause;   /* the thread's longest before a seek, since the last transfer */
+    int64_t jump;         /* of the last call, if that was a seek ahead */
     bool sought_in_place; /* the last call was a seek to where the position was */
 } pfw_visit;
 
@@ -37,7 +37,7 @@ typedef struct {
 /* One thread of the process. Its lists are sorted by time. */
 typedef struct {
     bool is_main;
-    int64_t annotated;    /* the time in which it computes or waits for input */
+    int64_t annotated; /* the time in which it computes or waits for input */
     int64_t io_time, waited_io;
     pfw_interval at_work; /* as in pfw_own_time */
     pfw_id names[PFW_CHOSEN_NAMES];
@@ -89,7 +89,8 @@ static inline bool pfw_has_own_time(const pfw_io_call *call)
     return !(call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED));
 }
 
-#define PFW_NEW_PROCESS ((pfw_process_figures){.rank = -1, .life = PFW_NO_INTERVAL, .own.at_work = PFW_NO_INTERVAL})
+#define PFW_NEW_PROCESS                                                                            \
+    ((pfw_process_figures){.rank = -1, .life = PFW_NO_INTERVAL, .own.at_work = PFW_NO_INTERVAL})
 
 /* gather.c */
 

@@ -31,8 +31,12 @@ static bool link_parents(pfw_profile *p)
             by_place[all[i].place] = i + 1;
     for (uint32_t i = 0; by_place && i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_job_process *model = pfw_model_of(p, &all[i]);
-        uint32_t parent = model->parent == PFW_NO_PROCESS && model->role == PFW_IS_WORKER ? model->owner : model->parent;
-        all[i].standing = (pfw_standing){.parent = parent < known ? by_place[parent] - 1 : PFW_NO_PROCESS, .feeds = PFW_NO_PROCESS};
+        uint32_t parent = model->parent == PFW_NO_PROCESS && model->role == PFW_IS_WORKER
+                              ? model->owner
+                              : model->parent;
+        all[i].standing =
+            (pfw_standing){.parent = parent < known ? by_place[parent] - 1 : PFW_NO_PROCESS,
+                           .feeds = PFW_NO_PROCESS};
     }
     free(by_place);
     return by_place;
@@ -44,13 +48,15 @@ static pfw_interval time_at_work(const pfw_process_figures *worker)
     pfw_interval time = worker->own.at_work;
     if (time.start > time.end)
         return worker->own.steps ? worker->life : time;
-    pfw_add_to(&time.end, PFW_MIN(worker->own.item_time, pfw_time_between(time.end, worker->life.end)));
+    pfw_add_to(&time.end,
+               PFW_MIN(worker->own.item_time, pfw_time_between(time.end, worker->life.end)));
     return time;
 }
 
 static bool is_worker(const pfw_profile *p, const pfw_process_figures *process)
 {
-    return pfw_model_of(p, process)->role == PFW_IS_WORKER && process->standing.parent != PFW_NO_PROCESS;
+    return pfw_model_of(p, process)->role == PFW_IS_WORKER &&
+           process->standing.parent != PFW_NO_PROCESS;
 }
 
 static void add_to_crew(crew *c, const pfw_process_figures *worker)
@@ -63,31 +69,43 @@ static void add_to_crew(crew *c, const pfw_process_figures *worker)
     pfw_add_to(&c->read, worker->own.read);
     pfw_add_to(&c->written, worker->own.written);
     pfw_add_to(&c->at_work, pfw_interval_length(time));
-    pfw_add_to(&c->paced, PFW_MAX(worker->own.budget.parts[PFW_SPENT_IO], pfw_scaled(pfw_interval_length(time), PFW_SHARE((double)worker->own.item_time * (double)worker->own.items, pfw_interval_length(time)))));
+    pfw_add_to(&c->paced, PFW_MAX(worker->own.budget.parts[PFW_SPENT_IO],
+                                  pfw_scaled(pfw_interval_length(time),
+                                             PFW_SHARE((double)worker->own.item_time *
+                                                           (double)worker->own.items,
+                                                       pfw_interval_length(time)))));
     pfw_note_stretch(&c->times, time);
 }
 
 /* Workers that each keep a CPU busy for a silent parent are computing in parallel. */
-static bool computes_in_parallel(const pfw_kernel_usage *usage, const pfw_own_time *parent, const crew *c, int64_t covered)
+static bool computes_in_parallel(const pfw_kernel_usage *usage, const pfw_own_time *parent,
+                                 const crew *c, int64_t covered)
 {
-    return usage && parent->calls_with_children < FEWEST_ITEMS && (double)c->at_work > 1.5 * (double)covered &&
+    return usage && parent->calls_with_children < FEWEST_ITEMS &&
+           (double)c->at_work > 1.5 * (double)covered &&
            (double)usage->user_time > 1.5 * (double)covered;
 }
 
 /* The parent's silence while workers that are never idle read for it is a wait for input, but for
  * the CPU time that they cannot have used. */
-static void infer_wait(pfw_process_figures *parent, const pfw_kernel_usage *usage, const crew *c, int64_t covered)
+static void infer_wait(pfw_process_figures *parent, const pfw_kernel_usage *usage, const crew *c,
+                       int64_t covered)
 {
     pfw_budget *budget = &parent->own.budget;
-    if ((double)c->paced < PFW_MOSTLY * (double)c->at_work || (double)covered < PFW_MOSTLY * (double)parent->own.untraced_with_children) {
+    if ((double)c->paced < PFW_MOSTLY * (double)c->at_work ||
+        (double)covered < PFW_MOSTLY * (double)parent->own.untraced_with_children) {
         if (!parent->has_compute)
             pfw_budget_move(budget, PFW_SPENT_CHILD_WAIT, PFW_SPENT_UNTRACED, INT64_MAX);
         return;
     }
-    int64_t silence = parent->own.untraced_with_children, cpu = usage && !parent->has_compute ? usage->user_time : 0;
-    pfw_add_to(&silence, pfw_budget_move(budget, PFW_SPENT_CHILD_WAIT, PFW_SPENT_UNTRACED, INT64_MAX));
+    int64_t silence = parent->own.untraced_with_children,
+            cpu = usage && !parent->has_compute ? usage->user_time : 0;
+    pfw_add_to(&silence,
+               pfw_budget_move(budget, PFW_SPENT_CHILD_WAIT, PFW_SPENT_UNTRACED, INT64_MAX));
     cpu = (double)cpu >= PFW_MOSTLY * (double)c->at_work ? pfw_time_between(c->at_work, cpu) : cpu;
-    parent->standing.wait_is_inferred = pfw_budget_move(budget, PFW_SPENT_UNTRACED, PFW_SPENT_INPUT_WAIT, PFW_MIN(silence, covered) - PFW_MAX(cpu, 0)) > 0;
+    parent->standing.wait_is_inferred =
+        pfw_budget_move(budget, PFW_SPENT_UNTRACED, PFW_SPENT_INPUT_WAIT,
+                        PFW_MIN(silence, covered) - PFW_MAX(cpu, 0)) > 0;
 }
 
 static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *c)
@@ -97,7 +115,8 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
     int64_t at_once = pfw_first_overlap(&c->times), covered = pfw_unite(&c->times);
     bool shows_waits = budget->parts[PFW_SPENT_INPUT_WAIT] > 0;
     bool only_read = c->items >= FEWEST_ITEMS && c->written < c->read / 10;
-    c->feeds = shows_waits || parent->has_compute || (only_read && !computes_in_parallel(usage, &parent->own, c, covered)) ||
+    c->feeds = shows_waits || parent->has_compute ||
+               (only_read && !computes_in_parallel(usage, &parent->own, c, covered)) ||
                budget->parts[PFW_SPENT_CHILD_WAIT] < pfw_interval_length(parent->life) / 2;
     if (c->feeds && only_read && !shows_waits)
         infer_wait(parent, usage, c, covered);
@@ -107,26 +126,34 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
     workers->count = (int64_t)c->count;
     workers->at_once = at_once;
     for (size_t i = 0; i < PFW_STRETCH_COUNT(&c->times); i++)
-        pfw_add_to(&workers->covered, pfw_covered_within(&parent->lists[PFW_WAIT_LIST], PFW_STRETCHES(&c->times)[i].span));
+        pfw_add_to(&workers->covered, pfw_covered_within(&parent->lists[PFW_WAIT_LIST],
+                                                         PFW_STRETCHES(&c->times)[i].span));
     if (parent->standing.wait_is_inferred) {
         workers->covered = budget->parts[PFW_SPENT_INPUT_WAIT];
-        workers->at_work = (int64_t)PFW_MIN((double)workers->covered * PFW_SHARE(c->at_work, covered), 9e18);
+        workers->at_work =
+            (int64_t)PFW_MIN((double)workers->covered * PFW_SHARE(c->at_work, covered), 9e18);
     }
 }
 
-/* Other threads whose I/O fills the leading one's untraced time hold it up, as do those it joins. */
+/* Other threads whose I/O fills the leading one's untraced time hold it up, as do those it joins.
+ */
 static void infer_wait_for_threads(pfw_process_figures *process)
 {
     pfw_own_time *own = &process->own;
     int64_t *parts = own->budget.parts;
-    int64_t waited = pfw_scaled(own->threads.covered, PFW_SHARE(own->threads.in_io, own->threads.at_work));
+    int64_t waited =
+        pfw_scaled(own->threads.covered, PFW_SHARE(own->threads.in_io, own->threads.at_work));
     process->standing.waited_io = waited;
-    if (!own->threads.count || parts[PFW_SPENT_INPUT_WAIT] || parts[PFW_SPENT_RANK_WAIT] > parts[PFW_SPENT_UNTRACED])
+    if (!own->threads.count || parts[PFW_SPENT_INPUT_WAIT] ||
+        parts[PFW_SPENT_RANK_WAIT] > parts[PFW_SPENT_UNTRACED])
         return;
     int64_t unexplained = own->threads_io - own->threads.covered - parts[PFW_SPENT_IO];
-    if (own->leader_sign != PFW_LEADER_JOINS && (double)unexplained < PFW_MOSTLY * (double)parts[PFW_SPENT_UNTRACED])
+    if (own->leader_sign != PFW_LEADER_JOINS &&
+        (double)unexplained < PFW_MOSTLY * (double)parts[PFW_SPENT_UNTRACED])
         return;
-    int64_t moved = pfw_budget_move(&own->budget, PFW_SPENT_UNTRACED, own->threads_read ? PFW_SPENT_INPUT_WAIT : PFW_SPENT_CHILD_WAIT, PFW_MIN(unexplained, own->busiest_thread));
+    int64_t moved = pfw_budget_move(&own->budget, PFW_SPENT_UNTRACED,
+                                    own->threads_read ? PFW_SPENT_INPUT_WAIT : PFW_SPENT_CHILD_WAIT,
+                                    PFW_MIN(unexplained, own->busiest_thread));
     process->standing.wait_is_inferred |= moved > 0;
     pfw_add_to(&process->standing.waited_io, moved);
 }
@@ -143,7 +170,10 @@ bool pfw_find_helpers(pfw_profile *p)
     for (size_t i = 0; ok && i < count; i++) {
         infer_wait_for_threads(&all[i]);
         judge_crew(p, &all[i], &crews[i]);
-        all[i].standing.is_driver = all[i].own.has_children && all[i].own.budget.parts[PFW_SPENT_CHILD_WAIT] > pfw_interval_length(all[i].life) / 2 && !all[i].standing.workers.count;
+        all[i].standing.is_driver =
+            all[i].own.has_children &&
+            all[i].own.budget.parts[PFW_SPENT_CHILD_WAIT] > pfw_interval_length(all[i].life) / 2 &&
+            !all[i].standing.workers.count;
     }
     for (size_t i = 0; ok && i < count; i++)
         if (is_worker(p, &all[i]) && crews[all[i].standing.parent].feeds)
@@ -163,7 +193,8 @@ void pfw_charge_helpers(pfw_profile *p)
     for (const pfw_process_figures *worker = all; worker < end; worker++) {
         pfw_process_figures *owner = pfw_is_helper(worker) ? &all[worker->standing.feeds] : NULL;
         if (owner && !owner->standing.wait_is_inferred)
-            pfw_add_to(&owner->standing.workers.at_work, pfw_covered_within(&owner->lists[PFW_WAIT_LIST], time_at_work(worker)));
+            pfw_add_to(&owner->standing.workers.at_work,
+                       pfw_covered_within(&owner->lists[PFW_WAIT_LIST], time_at_work(worker)));
     }
     for (pfw_process_figures *worker = all; worker < end; worker++) {
         if (!pfw_is_helper(worker))
@@ -172,9 +203,14 @@ void pfw_charge_helpers(pfw_profile *p)
         pfw_standing *standing = &owner->standing;
         pfw_interval time = time_at_work(worker);
         double share = PFW_SHARE(standing->workers.covered, standing->workers.at_work);
-        double in_waits = standing->wait_is_inferred ? PFW_SHARE(standing->workers.covered, pfw_interval_length(owner->life) - owner->own.budget.parts[PFW_SPENT_COMPUTE])
-                                                     : PFW_SHARE(pfw_covered_within(&owner->lists[PFW_WAIT_LIST], time), pfw_interval_length(time));
-        int64_t in_io = standing->wait_is_inferred ? pfw_scaled(worker->cost.length, in_waits) : worker->cost.length;
+        double in_waits = standing->wait_is_inferred
+                              ? PFW_SHARE(standing->workers.covered,
+                                          pfw_interval_length(owner->life) -
+                                              owner->own.budget.parts[PFW_SPENT_COMPUTE])
+                              : PFW_SHARE(pfw_covered_within(&owner->lists[PFW_WAIT_LIST], time),
+                                          pfw_interval_length(time));
+        int64_t in_io = standing->wait_is_inferred ? pfw_scaled(worker->cost.length, in_waits)
+                                                   : worker->cost.length;
         pfw_add_to(&in_io, pfw_scaled(worker->own.unseen_time, in_waits));
         pfw_add_to(&standing->workers.in_io, in_io);
         pfw_add_to(&standing->waited_io, pfw_scaled(in_io, share));

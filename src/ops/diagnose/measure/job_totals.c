@@ -36,12 +36,15 @@ static void choose_focus(pfw_profile *p)
         return;
     p->focus = PFW_APPLICATION;
     for (pfw_scope scope = PFW_TEMPORARY; scope < PFW_SYSTEM; scope++) {
-        pfw_usage chosen = pfw_usage_total(p->scopes[p->focus].usage), other = pfw_usage_total(p->scopes[scope].usage);
+        pfw_usage chosen = pfw_usage_total(p->scopes[p->focus].usage),
+                  other = pfw_usage_total(p->scopes[scope].usage);
         int64_t most = 0;
         for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
             most = PFW_MAX(most, PFW_PROCESSES(p)[i].exposed[scope].length);
         bool matters = (double)most >= p->settings->limits.medium_share * (double)p->yardstick;
-        if (other.calls && (!chosen.calls || (!p->scopes[p->focus].files && other.time > chosen.time) || (matters && other.time > 2 * chosen.time)))
+        if (other.calls &&
+            (!chosen.calls || (!p->scopes[p->focus].files && other.time > chosen.time) ||
+             (matters && other.time > 2 * chosen.time)))
             p->focus = scope;
     }
 }
@@ -93,7 +96,8 @@ static void check_clocks(pfw_profile *p)
         int64_t end = pfw_interval_length((pfw_interval){first->life.end, hosts[i].life.end});
         shift = PFW_MAX(shift, PFW_MIN(start, end));
     }
-    if ((double)shift > p->settings->limits.clock_skew_seconds * 1e9 && shift > longest / 20 && pfw_job_time(p) == pfw_interval_length(p->job))
+    if ((double)shift > p->settings->limits.clock_skew_seconds * 1e9 && shift > longest / 20 &&
+        pfw_job_time(p) == pfw_interval_length(p->job))
         p->clock_skew = shift;
     p->yardstick = p->clock_skew ? longest : pfw_job_time(p);
 }
@@ -124,7 +128,8 @@ static bool list_members(pfw_profile *p)
         if (pfw_is_helper(&all[number]))
             continue;
         if (!last || all[number].rank < 0 || all[number].rank != last->rank)
-            pfw_buf_add(&p->members, &(pfw_member_figures){.slowest = number}, sizeof(pfw_member_figures));
+            pfw_buf_add(&p->members, &(pfw_member_figures){.slowest = number},
+                        sizeof(pfw_member_figures));
         all[number].member = (uint32_t)PFW_MEMBER_COUNT(p) - 1;
         last = &all[number];
     }
@@ -155,7 +160,8 @@ static void total_files(pfw_profile *p)
             file->scope == p->focus && size >= 0 && (double)size < limits->small_file_bytes;
         pattern->files++;
         /* Open MPI tries locks on such a file whenever MPI-IO opens one. */
-        p->uses_mpi_io |= pattern->files == 1 && memmem(file->name.data, file->name.size, ".locktest.", strlen(".locktest."));
+        p->uses_mpi_io |= pattern->files == 1 && memmem(file->name.data, file->name.size,
+                                                        ".locktest.", strlen(".locktest."));
         pattern->small_files += file->is_small;
         pfw_file_usage_merge(&pattern->usage, &file->usage);
     }
@@ -212,5 +218,8 @@ pfw_status pfw_profile_total(pfw_profile *p, pfw_error *err)
                         pfw_relative_deviation(&group->times) > p->settings->limits.tail_spread;
         group->tail_from = has_tail ? (int64_t)pfw_sketch_quantile(&group->latency, 0.5) : -1;
     }
-    return pfw_find_late_rank(p) && pfw_find_critical_path(p) && pfw_compare_mounts(p) && pfw_name_patterns(p) ? PFW_OK : pfw_fail_memory(err);
+    return pfw_find_late_rank(p) && pfw_find_critical_path(p) && pfw_compare_mounts(p) &&
+                   pfw_name_patterns(p)
+               ? PFW_OK
+               : pfw_fail_memory(err);
 }

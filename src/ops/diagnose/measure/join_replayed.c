@@ -92,7 +92,8 @@ static bool take_replayed(void *state, pfw_cursor *in)
     for (size_t i = 0; ok && i < PFW_GROUP_COUNT(p); i++)
         ok = pfw_sketch_take(&PFW_GROUPS(p)[i].first_reads, shift, in) &&
              pfw_sketch_take(&PFW_GROUPS(p)[i].repeats, shift, in);
-    take_cells(PFW_ITEMS(&p->workers_steps, int64_t), PFW_LENGTH(&p->workers_steps, int64_t), 0, in);
+    take_cells(PFW_ITEMS(&p->workers_steps, int64_t), PFW_LENGTH(&p->workers_steps, int64_t), 0,
+               in);
     p->opens_in_vain += pfw_get_varint(in);
     p->failed_writes += pfw_get_varint(in);
     pfw_add_to(&share->start_up_aggregates, (int64_t)pfw_get_at_most(in, INT64_MAX));

@@ -17,7 +17,7 @@ enum {
     PFW_CALL_REOPENED = 1 << 4, /* metadata of a file that its process keeps opening */
     PFW_CALL_MISALIGNED = 1 << 5,
     PFW_CALL_FAILED = 1 << 6,
-    PFW_CALL_IN_VAIN = 1 << 7,    /* an open that records no result, and that nothing follows */
+    PFW_CALL_IN_VAIN = 1 << 7, /* an open that records no result, and that nothing follows */
     PFW_CALL_AGGREGATE = 1 << 8,
     PFW_CALL_UNTIMED = 1 << 9,
     PFW_CALL_TIME_ONLY = 1 << 10 /* a library's time between the calls inside it; its count is 0 */

@@ -21,15 +21,16 @@ enum { FEWEST_ROUNDS = 3, MOST_SERIES = 6, MOST_CANDIDATES = 64, SAMPLES_OF_JOB 
 typedef struct {
     pfw_series series;
     pfw_interval extent;
-    double squares;  /* of the pauses between its calls */
+    double squares; /* of the pauses between its calls */
     uint64_t seen, taken, stride;
-    size_t at;       /* of its samples in the list; 0 if it is not chosen */
+    size_t at; /* of its samples in the list; 0 if it is not chosen */
 } tally;
 
 static tally *tally_of(pfw_map *tallies, uint64_t key, bool adds)
 {
     pfw_text text = {(const char *)&key, sizeof key};
-    const pfw_entry *entry = adds ? pfw_map_put(tallies, text, sizeof(tally)) : pfw_map_find(tallies, text);
+    const pfw_entry *entry =
+        adds ? pfw_map_put(tallies, text, sizeof(tally)) : pfw_map_find(tallies, text);
     return entry ? PFW_VALUE(entry, tally) : NULL;
 }
 
@@ -44,25 +45,31 @@ static void count_call(tally *t, pfw_interval span)
 static void sample_call(tally *t, pfw_interval span, pfw_buf *list)
 {
     pfw_series *series = (pfw_series *)(void *)(list->data + t->at) - 1;
-    series->rounds += !t->seen || series->is_collective || pfw_time_between(t->extent.end, span.start) >= series->period / 4;
+    series->rounds += !t->seen || series->is_collective ||
+                      pfw_time_between(t->extent.end, span.start) >= series->period / 4;
     t->extent.end = span.start;
     if (t->seen++ == t->taken * t->stride)
-        ((int64_t *)(void *)(list->data + t->at))[t->taken++] = series->is_collective ? -pfw_interval_length(span) : span.start;
+        ((int64_t *)(void *)(list->data + t->at))[t->taken++] =
+            series->is_collective ? -pfw_interval_length(span) : span.start;
 }
 
 /* Collectives by their count, and others by the time that they span: ranks agree on both. */
 static int by_use(const void *a, const void *b)
 {
-    const tally *x = PFW_VALUE(*(pfw_entry *const *)a, tally), *y = PFW_VALUE(*(pfw_entry *const *)b, tally);
+    const tally *x = PFW_VALUE(*(pfw_entry *const *)a, tally),
+                *y = PFW_VALUE(*(pfw_entry *const *)b, tally);
     int64_t u = x->series.is_collective ? (int64_t)x->series.calls : pfw_interval_length(x->extent);
     int64_t v = y->series.is_collective ? (int64_t)y->series.calls : pfw_interval_length(y->extent);
-    return u != v ? (u < v) - (u > v) : (x->series.signature > y->series.signature) - (x->series.signature < y->series.signature);
+    return u != v ? (u < v) - (u > v)
+                  : (x->series.signature > y->series.signature) -
+                        (x->series.signature < y->series.signature);
 }
 
 static void choose_series(pfw_gatherer *g, const pfw_map *tallies)
 {
     pfw_buf order = {0}, *list = &g->process.lists[PFW_SERIES_LIST];
-    uint64_t most = PFW_MIN(PFW_MAX(SAMPLES_OF_JOB / PFW_JOB_PROCESS_COUNT(g->profile->model) / MOST_SERIES, 32), 4096);
+    uint64_t most = PFW_MIN(
+        PFW_MAX(SAMPLES_OF_JOB / PFW_JOB_PROCESS_COUNT(g->profile->model) / MOST_SERIES, 32), 4096);
     for (size_t i = 0; i < tallies->count; i++) {
         const pfw_series *series = &PFW_VALUE(tallies->entries[i], tally)->series;
         if (series->calls >= (series->is_collective ? 1 : FEWEST_ROUNDS))
@@ -75,7 +82,8 @@ static void choose_series(pfw_gatherer *g, const pfw_map *tallies)
         tally *t = PFW_VALUE(PFW_ITEMS(&order, pfw_entry *)[i], tally);
         t->stride = (t->series.calls + most - 1) / most;
         t->series.samples = (t->series.calls + t->stride - 1) / t->stride;
-        t->series.period = (int64_t)fmin(PFW_SHARE(t->squares, pfw_interval_length(t->extent)), 9e18);
+        t->series.period =
+            (int64_t)fmin(PFW_SHARE(t->squares, pfw_interval_length(t->extent)), 9e18);
         pfw_buf_add(list, &t->series, sizeof t->series);
         t->at = list->size;
         pfw_buf_repeat(list, 0, t->series.samples * sizeof(int64_t));
@@ -86,7 +94,8 @@ static void choose_series(pfw_gatherer *g, const pfw_map *tallies)
 
 static void sample_collectives(pfw_gatherer *g, pfw_map *tallies)
 {
-    const pfw_arrival *all = PFW_ITEMS(&g->leader->collectives, pfw_arrival), *end = all + PFW_LENGTH(&g->leader->collectives, pfw_arrival);
+    const pfw_arrival *all = PFW_ITEMS(&g->leader->collectives, pfw_arrival),
+                      *end = all + PFW_LENGTH(&g->leader->collectives, pfw_arrival);
     for (const pfw_arrival *a = all; a < end; a++) {
         tally *t = tally_of(tallies, a->signature, true);
         if ((g->failed |= !t))
@@ -104,11 +113,13 @@ static void sample_collectives(pfw_gatherer *g, pfw_map *tallies)
 }
 
 /* The tally of a call's name and pattern, or NULL if it is no candidate. */
-static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathered_call *c, bool adds, tally **recent, uint64_t *keys)
+static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathered_call *c,
+                            bool adds, tally **recent, uint64_t *keys)
 {
     pfw_profile *p = g->profile;
     const pfw_file_figures *file = &PFW_FILES(p)[c->call.file];
-    if (&PFW_THREAD_TIMES(g)[c->thread] != g->leader || !c->call.file || file->scope > PFW_TEMPORARY || !pfw_has_own_time(&c->call))
+    if (&PFW_THREAD_TIMES(g)[c->thread] != g->leader || !c->call.file ||
+        file->scope > PFW_TEMPORARY || !pfw_has_own_time(&c->call))
         return NULL;
     pfw_id name = PFW_GROUPS(p)[c->call.group].name;
     uint64_t key = (uint64_t)name << 32 | file->pattern;
@@ -120,7 +131,9 @@ static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathere
     g->failed |= adds && !t;
     if (t && !t->series.signature) {
         char room[PFW_NUMBER_TEXT];
-        t->series.signature = pfw_hash(pfw_value_text(pfw_dictionary_look_up(&p->dictionary, name), room), pfw_hash(p->patterns.entries[file->pattern]->key, 0));
+        t->series.signature =
+            pfw_hash(pfw_value_text(pfw_dictionary_look_up(&p->dictionary, name), room),
+                     pfw_hash(p->patterns.entries[file->pattern]->key, 0));
     }
     return t;
 }
@@ -145,10 +158,12 @@ static void sample_calls(pfw_gatherer *g, pfw_map *tallies)
 
 void pfw_gather_series(pfw_gatherer *g)
 {
-    if (PFW_JOB_PROCESS_COUNT(g->profile->model) < 2 || pfw_model_of(g->profile, &g->process)->role != PFW_IS_RANK)
+    if (PFW_JOB_PROCESS_COUNT(g->profile->model) < 2 ||
+        pfw_model_of(g->profile, &g->process)->role != PFW_IS_RANK)
         return;
     pfw_map tallies = {0};
-    if (g->leader->collectives.size >= FEWEST_ROUNDS * sizeof(pfw_arrival) || (g->leader->collectives.size && !g->calls.size))
+    if (g->leader->collectives.size >= FEWEST_ROUNDS * sizeof(pfw_arrival) ||
+        (g->leader->collectives.size && !g->calls.size))
         sample_collectives(g, &tallies);
     else
         sample_calls(g, &tallies);
@@ -169,7 +184,8 @@ typedef struct {
 
 static const pfw_series *next_series(const pfw_buf *list, const pfw_series *series)
 {
-    const char *at = series ? (const char *)(series + 1) + series->samples * sizeof(int64_t) : list->data;
+    const char *at =
+        series ? (const char *)(series + 1) + series->samples * sizeof(int64_t) : list->data;
     return list->size && at < list->data + list->size ? (const pfw_series *)(const void *)at : NULL;
 }
 
@@ -197,8 +213,10 @@ static void set_origins(const pfw_profile *p, entrant *all, size_t count)
     pfw_interval first = PFW_PROCESSES(p)[all->process].life;
     for (size_t i = 0; i < count && !all->series->is_collective; i++) {
         pfw_interval life = PFW_PROCESSES(p)[all[i].process].life;
-        int64_t later = PFW_MIN(pfw_time_between(first.start, life.start), pfw_time_between(first.end, life.end));
-        int64_t earlier = PFW_MIN(pfw_time_between(life.start, first.start), pfw_time_between(life.end, first.end));
+        int64_t later = PFW_MIN(pfw_time_between(first.start, life.start),
+                                pfw_time_between(first.end, life.end));
+        int64_t earlier = PFW_MIN(pfw_time_between(life.start, first.start),
+                                  pfw_time_between(life.end, first.end));
         all[i].origin = first.start + later - earlier;
     }
 }
@@ -212,7 +230,8 @@ static void compare_samples(entrant *all, size_t count, double *sorted)
             mean += (sorted[i] = sample_of(&all[i], k)) / (double)count;
         qsort(sorted, count, sizeof *sorted, by_value);
         for (entrant *e = all; e < all + count; e++) {
-            double own = sample_of(e, k), delay = e->final = own - median_without(sorted, count, own);
+            double own = sample_of(e, k),
+                   delay = e->final = own - median_without(sorted, count, own);
             e->sum += delay;
             e->squares += delay * delay;
             e->first_third += k < third ? delay : 0;
@@ -238,14 +257,21 @@ static pfw_lateness judge_series(const entrant *all, size_t count)
         waits += all[i].waits / (double)count;
     }
     const pfw_series *series = e->series;
-    double samples = (double)series->samples, mean = e->sum / samples, rounds = (double)series->rounds;
-    double error = samples < 2 ? 0 : sqrt(fmax(e->squares / samples - mean * mean, 0) / (samples - 1));
-    pfw_lateness found = {.is_compared = true, .is_collective = series->is_collective, .process = PFW_NO_PROCESS, .ranks = count, .rounds = series->rounds};
+    double samples = (double)series->samples, mean = e->sum / samples,
+           rounds = (double)series->rounds;
+    double error =
+        samples < 2 ? 0 : sqrt(fmax(e->squares / samples - mean * mean, 0) / (samples - 1));
+    pfw_lateness found = {.is_compared = true,
+                          .is_collective = series->is_collective,
+                          .process = PFW_NO_PROCESS,
+                          .ranks = count,
+                          .rounds = series->rounds};
     found.rotating = series->is_collective ? as_time(waits / samples * rounds) : 0;
     if (mean <= SIGNIFICANT * error || (!series->is_collective && rounds < FEWEST_ROUNDS))
         return found;
     /* Without a wait in each round the delay adds up, and is paid once. */
-    found.drifts = !series->is_collective && (e->last_third > 2 * e->first_third || mean > (double)series->period);
+    found.drifts = !series->is_collective &&
+                   (e->last_third > 2 * e->first_third || mean > (double)series->period);
     found.process = e->process;
     found.times_last = (double)e->times_last / samples;
     found.delay = as_time(found.drifts ? e->final : mean);
@@ -267,9 +293,12 @@ static size_t list_entrants(judge *j, const pfw_series *like)
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         uint32_t number = PFW_ITEMS(&p->order, uint32_t)[i];
         const pfw_buf *list = &PFW_PROCESSES(p)[number].lists[PFW_SERIES_LIST];
-        for (const pfw_series *s = NULL; pfw_is_rank(p, &PFW_PROCESSES(p)[number]) && (s = next_series(list, s));)
-            if (s->signature == like->signature && s->calls == like->calls && s->is_collective == like->is_collective)
-                pfw_buf_add(&j->entrants, &(entrant){.process = number, .series = s}, sizeof(entrant));
+        for (const pfw_series *s = NULL;
+             pfw_is_rank(p, &PFW_PROCESSES(p)[number]) && (s = next_series(list, s));)
+            if (s->signature == like->signature && s->calls == like->calls &&
+                s->is_collective == like->is_collective)
+                pfw_buf_add(&j->entrants, &(entrant){.process = number, .series = s},
+                            sizeof(entrant));
     }
     size_t count = PFW_LENGTH(&j->entrants, entrant);
     entrant *all = PFW_ITEMS(&j->entrants, entrant);
@@ -290,7 +319,8 @@ static void charge_waits(judge *j, const pfw_series *series)
     for (size_t i = 0; i < count; i++)
         late = all[i].process == p->lateness.process ? &all[i] : late;
     for (const entrant *e = all; e < all + count; e++)
-        pfw_budget_move(&PFW_PROCESSES(p)[e->process].own.budget, PFW_SPENT_UNTRACED, PFW_SPENT_RANK_WAIT,
+        pfw_budget_move(&PFW_PROCESSES(p)[e->process].own.budget, PFW_SPENT_UNTRACED,
+                        PFW_SPENT_RANK_WAIT,
                         as_time(e->waits / (double)series->samples * (double)late->series->rounds));
 }
 
@@ -322,7 +352,8 @@ static size_t judge_all(judge *j, pfw_lateness *found, const pfw_series **series
 }
 
 /* A rank that is late at only one of the calls of a round has been waiting there itself. */
-static bool is_confirmed(const pfw_lateness *found, const pfw_series *const *series, size_t count, size_t worst)
+static bool is_confirmed(const pfw_lateness *found, const pfw_series *const *series, size_t count,
+                         size_t worst)
 {
     size_t alike = 0, agreeing = 0;
     for (size_t i = 0; i < count; i++) {
@@ -348,7 +379,8 @@ bool pfw_find_late_rank(pfw_profile *p)
         pfw_add_to(&late->cost, adds ? found[i].cost : 0);
         pfw_add_to(&late->excess, adds ? found[i].excess : 0);
     }
-    if ((double)late->cost < p->settings->limits.late_share * (double)p->yardstick || (!late->is_collective && !is_confirmed(found, series, count, worst)))
+    if ((double)late->cost < p->settings->limits.late_share * (double)p->yardstick ||
+        (!late->is_collective && !is_confirmed(found, series, count, worst)))
         late->process = PFW_NO_PROCESS;
     if (count && late->process != PFW_NO_PROCESS && !late->is_collective && !late->drifts)
         charge_waits(&j, series[worst]);

@@ -77,7 +77,8 @@ static pfw_step_sign step_sign_of(pfw_text cat, pfw_text name)
 {
     pfw_words words;
     pfw_split_words(name, &words);
-    if (pfw_layer_of(cat, name) != PFW_IN_APPLICATION || pfw_text_among(cat, "cpu_op python_function") ||
+    if (pfw_layer_of(cat, name) != PFW_IN_APPLICATION ||
+        pfw_text_among(cat, "cpu_op python_function") ||
         pfw_words_have(&words, "epoch optimizer optim scheduler"))
         return PFW_NO_STEP;
     if (pfw_text_ends(name, ".iter"))
@@ -89,7 +90,9 @@ static pfw_step_sign step_sign_of(pfw_text cat, pfw_text name)
 static pfw_meaning meaning_of(pfw_text cat, pfw_text name)
 {
     pfw_activity activity = pfw_activity_of(cat, name);
-    pfw_meaning meaning = {.part = PFW_SPENT_UNTRACED, .step = step_sign_of(cat, name), .is_on_device = pfw_runs_on_device(cat, name)};
+    pfw_meaning meaning = {.part = PFW_SPENT_UNTRACED,
+                           .step = step_sign_of(cat, name),
+                           .is_on_device = pfw_runs_on_device(cat, name)};
     meaning.is_loop_body = pfw_text_ends(name, ".block") || pfw_text_ends(name, ".yield");
     if (activity == PFW_ACTIVITY_COMMUNICATION)
         meaning.part = PFW_SPENT_RANK_WAIT;
@@ -127,7 +130,8 @@ static void classify(shape_memo *memo, const pfw_span_source *source, const pfw_
     memo->call_tag = layer == PFW_IN_POSIX   ? 0
                      : layer == PFW_IN_STDIO ? PFW_TAG_STDIO
                                              : PFW_TAG_LIBRARY;
-    memo->call_tag |= layer == PFW_IN_MPIIO || pfw_text_among(name, "dup dup2 dup3") ? PFW_TAG_SPECIAL : 0;
+    memo->call_tag |=
+        layer == PFW_IN_MPIIO || pfw_text_among(name, "dup dup2 dup3") ? PFW_TAG_SPECIAL : 0;
     memo->fails_if_negative = pfw_fails_if_negative(name);
     if (!memo->call_is_bound)
         bind_call(memo, source->events, pfw_row_shape(chunk, source->row));
@@ -179,7 +183,6 @@ static void describe_call(shape_memo *memo, const pfw_span_source *source, pfw_s
         span->tag += PFW_DOES_REWIND - PFW_DOES_SEEK;
 }
 
-
 static void describe_other(const pfw_settings *settings, shape_memo *memo,
                            const pfw_span_source *source, pfw_span *span, pfw_note *note)
 {
@@ -192,7 +195,8 @@ static void describe_other(const pfw_settings *settings, shape_memo *memo,
         memo->phase = bind_test(&settings->phases, source->events, shape);
     }
     pfw_role role = pfw_row_role(source->events, source->row);
-    bool computes = passes(&memo->compute, source->row), is_phase = passes(&memo->phase, source->row);
+    bool computes = passes(&memo->compute, source->row),
+         is_phase = passes(&memo->phase, source->row);
     span->tag |= (computes ? PFW_TAG_COMPUTE : 0) | (is_phase ? PFW_TAG_PHASE : 0) |
                  (role == PFW_ROLE_START ? PFW_TAG_START : 0) |
                  (role == PFW_ROLE_END ? PFW_TAG_END : 0);

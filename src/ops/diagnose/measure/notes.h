@@ -19,7 +19,14 @@ enum {
 };
 
 /* How sure it is that a span marks a step, least first. */
-typedef enum { PFW_NO_STEP, PFW_MAY_BE_STEP, PFW_COMPUTE_STEP, PFW_NAMED_STEP, PFW_LOOP_STEP, PFW_CHOSEN_STEP } pfw_step_sign;
+typedef enum {
+    PFW_NO_STEP,
+    PFW_MAY_BE_STEP,
+    PFW_COMPUTE_STEP,
+    PFW_NAMED_STEP,
+    PFW_LOOP_STEP,
+    PFW_CHOSEN_STEP
+} pfw_step_sign;
 
 typedef struct {
     uint8_t part; /* a pfw_budget_part; untraced if the span says nothing of its time */
@@ -31,10 +38,10 @@ typedef struct {
 /* Only an aggregate has the last three. */
 typedef struct {
     union {
-        int64_t offset; /* of a read or write, or where a seek leads; -1 if unknown */
+        int64_t offset;      /* of a read or write, or where a seek leads; -1 if unknown */
         pfw_meaning meaning; /* of a span that is no I/O call */
     };
-    pfw_id text;        /* the file of a call */
+    pfw_id text; /* the file of a call */
     bool is_collective;
     int64_t count, time, extent;
 } pfw_note;

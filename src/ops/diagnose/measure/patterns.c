@@ -21,7 +21,10 @@ bool pfw_place_pattern(pfw_gatherer *g, pfw_file_figures *file)
         char first = *next_piece(&rest).data;
         pfw_buf_char(&g->key, pfw_is_digit(first) ? (char)'0' : first);
     }
-    const pfw_entry *entry = g->key.failed ? NULL : pfw_map_put(&g->profile->patterns, pfw_buf_view(&g->key), sizeof(pfw_pattern_figures));
+    const pfw_entry *entry = g->key.failed
+                                 ? NULL
+                                 : pfw_map_put(&g->profile->patterns, pfw_buf_view(&g->key),
+                                               sizeof(pfw_pattern_figures));
     file->pattern = entry ? (uint32_t)entry->index : 0;
     return entry;
 }
@@ -45,9 +48,11 @@ static uint64_t differing_runs(pfw_text a, pfw_text b)
 bool pfw_name_patterns(pfw_profile *p)
 {
     for (uint32_t i = 1; i < PFW_FILE_COUNT(p); i++) {
-        pfw_pattern_figures *pattern = PFW_VALUE(p->patterns.entries[PFW_FILES(p)[i].pattern], pfw_pattern_figures);
+        pfw_pattern_figures *pattern =
+            PFW_VALUE(p->patterns.entries[PFW_FILES(p)[i].pattern], pfw_pattern_figures);
         if (pattern->example)
-            pattern->varying |= differing_runs(PFW_FILES(p)[pattern->example].name, PFW_FILES(p)[i].name);
+            pattern->varying |=
+                differing_runs(PFW_FILES(p)[pattern->example].name, PFW_FILES(p)[i].name);
         else
             pattern->example = i;
     }

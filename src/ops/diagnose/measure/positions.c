@@ -19,15 +19,18 @@ enum { SHORTEST_JUMP = 64 << 10 };
 static void note_hole(pfw_gatherer *g, pfw_visit *visit, int64_t bytes)
 {
     double time = (double)pfw_interval_length(visit->pause);
-    if (bytes < SHORTEST_JUMP || (double)bytes < SLOWEST_TRANSFER * time || (double)bytes > FASTEST_TRANSFER * time)
+    if (bytes < SHORTEST_JUMP || (double)bytes < SLOWEST_TRANSFER * time ||
+        (double)bytes > FASTEST_TRANSFER * time)
         return;
-    pfw_buf_add(&pfw_current_thread(g)->holes, &(pfw_segment){visit->pause, PFW_SPENT_UNSEEN_IO}, sizeof(pfw_segment));
+    pfw_buf_add(&pfw_current_thread(g)->holes, &(pfw_segment){visit->pause, PFW_SPENT_UNSEEN_IO},
+                sizeof(pfw_segment));
     g->process.own.jumps++;
     pfw_add_to(&g->process.own.unseen_bytes, bytes);
     visit->pause = (pfw_interval){0};
 }
 
-static void watch_for_jumps(pfw_gatherer *g, pfw_visit *visit, const pfw_gathered_call *c, pfw_interval pause, int64_t target)
+static void watch_for_jumps(pfw_gatherer *g, pfw_visit *visit, const pfw_gathered_call *c,
+                            pfw_interval pause, int64_t target)
 {
     bool is_seek = c->operation == PFW_DOES_SEEK && visit->position >= 0 && visit->live_opens == 1;
     int64_t ahead = is_seek ? pfw_time_between(visit->position, target) : 0;

@@ -17,7 +17,8 @@ static pfw_interval outside(const pfw_buf *set, size_t *known, const pfw_io_call
 {
     if (!set->size || call->flags & PFW_CALL_AGGREGATE)
         return (pfw_interval){call->start, call->start + call->extent};
-    int64_t start = call->start - pfw_covered_by(set, known, call->start), end = call->start + call->duration;
+    int64_t start = call->start - pfw_covered_by(set, known, call->start),
+            end = call->start + call->duration;
     size_t later = *known;
     return (pfw_interval){start, end - pfw_covered_by(set, &later, end)};
 }
@@ -28,7 +29,8 @@ static void add_to_covers(pfw_gatherer *g, progress *at, const pfw_gathered_call
     const pfw_io_call *call = &c->call;
     pfw_scope scope = PFW_FILES(g->profile)[call->file].scope;
     pfw_interval exposed = outside(&g->compute, &at->compute, call);
-    int64_t length = call->flags & PFW_CALL_AGGREGATE ? call->duration : exposed.end - exposed.start;
+    int64_t length =
+        call->flags & PFW_CALL_AGGREGATE ? call->duration : exposed.end - exposed.start;
     pfw_cover_call(&process->busy[scope], call, call->start, call->duration);
     pfw_cover_call(&process->busy[PFW_ALL_SCOPES], call, call->start, call->duration);
     pfw_cover_call(&process->exposed[scope], call, exposed.start, length);
@@ -50,16 +52,24 @@ static void place_in_time(pfw_gatherer *g, progress *at, background *others, pfw
     pfw_io_call *call = &c->call;
     pfw_interval exposed = outside(&g->process.lists[PFW_HIDDEN_LIST], &at->hidden, call);
     call->exposed_start = exposed.start;
-    call->exposed_duration = call->flags & PFW_CALL_AGGREGATE ? call->duration : exposed.end - exposed.start;
-    call->phase = g->phases.size ? (uint32_t)pfw_stretch_at(&g->phases, &at->phases, call->start) : 0;
+    call->exposed_duration =
+        call->flags & PFW_CALL_AGGREGATE ? call->duration : exposed.end - exposed.start;
+    call->phase =
+        g->phases.size ? (uint32_t)pfw_stretch_at(&g->phases, &at->phases, call->start) : 0;
     pfw_thread_time *thread = &PFW_THREAD_TIMES(g)[c->thread];
     if (thread == g->leader)
         return;
-    int64_t waited = !pfw_has_own_time(call) ? 0 : call->duration - pfw_interval_length(outside(&g->process.lists[PFW_WAIT_LIST], &at->waits, call));
+    int64_t waited =
+        !pfw_has_own_time(call)
+            ? 0
+            : call->duration -
+                  pfw_interval_length(outside(&g->process.lists[PFW_WAIT_LIST], &at->waits, call));
     pfw_add_to(&thread->waited_io, waited);
-    call->exposed_duration = g->process.own.leader_sign == PFW_LEADER_COMPUTES ? waited : call->exposed_duration;
+    call->exposed_duration =
+        g->process.own.leader_sign == PFW_LEADER_COMPUTES ? waited : call->exposed_duration;
     pfw_cover_call(&others->exposed, call, call->exposed_start, call->exposed_duration);
-    pfw_add_to(c->operation == PFW_DOES_READ ? &others->reading : &others->writing, c->operation <= PFW_DOES_SYNC ? call->duration : 0);
+    pfw_add_to(c->operation == PFW_DOES_READ ? &others->reading : &others->writing,
+               c->operation <= PFW_DOES_SYNC ? call->duration : 0);
 }
 
 /* The kernel's CPU time may show whether the leading thread computed all along, or only joined the
@@ -69,9 +79,12 @@ static pfw_leader_sign read_cpu_time(const pfw_gatherer *g)
     const pfw_kernel_usage *usage = pfw_model_of(g->profile, &g->process)->usage;
     if (!usage || usage->user_time < 0 || g->process.own.has_children || g->leader->annotated)
         return PFW_LEADER_UNKNOWN;
-    double cpu = (double)usage->user_time, life = (double)pfw_time_between(usage->start, usage->end), between_calls = 0, busiest = 0;
+    double cpu = (double)usage->user_time,
+           life = (double)pfw_time_between(usage->start, usage->end), between_calls = 0,
+           busiest = 0;
     pfw_interval at_work = PFW_NO_INTERVAL;
-    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g); t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
+    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g);
+         t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
         if (t == g->leader)
             continue;
         between_calls += (double)pfw_time_between(t->io_time, pfw_interval_length(t->at_work));
@@ -79,8 +92,10 @@ static pfw_leader_sign read_cpu_time(const pfw_gatherer *g)
         pfw_interval_widen(&at_work, t->at_work);
     }
     bool is_silent = true;
-    for (const pfw_gathered_call *c = PFW_CALLS(g); is_silent && busiest && c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++)
-        is_silent = &PFW_THREAD_TIMES(g)[c->thread] != g->leader || c->call.start <= at_work.start || c->call.start >= at_work.end;
+    for (const pfw_gathered_call *c = PFW_CALLS(g);
+         is_silent && busiest && c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++)
+        is_silent = &PFW_THREAD_TIMES(g)[c->thread] != g->leader ||
+                    c->call.start <= at_work.start || c->call.start >= at_work.end;
     double meanwhile = cpu - (life - (double)pfw_interval_length(at_work));
     if (is_silent && cpu >= PFW_MOSTLY * between_calls && meanwhile < between_calls + busiest / 2)
         return PFW_LEADER_JOINS;
@@ -92,12 +107,14 @@ static void total_background(pfw_gatherer *g, const background *others)
     pfw_own_time *own = &g->process.own;
     const pfw_buf *waits = &g->process.lists[PFW_WAIT_LIST];
     pfw_buf at_work = {0};
-    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g); t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
+    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g);
+         t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
         if (t == g->leader || t->at_work.start > t->at_work.end)
             continue;
         int64_t in_io = t->waited_io;
         for (size_t i = 0; i < PFW_LENGTH(&t->holes, pfw_segment); i++)
-            pfw_add_to(&in_io, pfw_covered_within(waits, PFW_ITEMS(&t->holes, pfw_segment)[i].span));
+            pfw_add_to(&in_io,
+                       pfw_covered_within(waits, PFW_ITEMS(&t->holes, pfw_segment)[i].span));
         own->threads.count++;
         pfw_add_to(&own->threads.in_io, in_io);
         pfw_add_to(&own->threads.at_work, PFW_MAX(in_io, pfw_covered_within(waits, t->at_work)));
@@ -107,7 +124,8 @@ static void total_background(pfw_gatherer *g, const background *others)
     own->threads.at_once = pfw_first_overlap(&at_work);
     pfw_unite(&at_work);
     for (size_t i = 0; i < PFW_STRETCH_COUNT(&at_work); i++)
-        pfw_add_to(&own->threads.covered, pfw_covered_within(waits, PFW_STRETCHES(&at_work)[i].span));
+        pfw_add_to(&own->threads.covered,
+                   pfw_covered_within(waits, PFW_STRETCHES(&at_work)[i].span));
     own->threads_io = others->exposed.length;
     own->threads_read = others->reading > others->writing;
     g->failed |= at_work.failed;
@@ -121,7 +139,8 @@ static void count_items(pfw_gatherer *g)
     pfw_own_time *own = &g->process.own;
     int64_t began = 0, reached = INT64_MIN;
     for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
-        if (c->operation != PFW_DOES_READ || !pfw_has_own_time(&c->call) || PFW_FILES(g->profile)[c->call.file].scope == PFW_SYSTEM)
+        if (c->operation != PFW_DOES_READ || !pfw_has_own_time(&c->call) ||
+            PFW_FILES(g->profile)[c->call.file].scope == PFW_SYSTEM)
             continue;
         if (pfw_time_between(reached, c->call.start) >= SHORTEST_PAUSE) {
             int64_t pace = pfw_time_between(began, c->call.start);
@@ -165,7 +184,8 @@ static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)
     int64_t bytes = PFW_MAX(call->bytes, 0);
     pfw_add_to(&file->usage.calls, call->count);
     pfw_add_to(&file->usage.time, call->duration);
-    if (c->operation == PFW_DOES_OPEN && c->is_special && call->file && !visit->is_in_use && !visit->was_duplicated) {
+    if (c->operation == PFW_DOES_OPEN && c->is_special && call->file && !visit->is_in_use &&
+        !visit->was_duplicated) {
         call->flags |= PFW_CALL_IN_VAIN;
         pfw_add_to(&file->usage.metadata_time, call->duration);
     } else if (c->operation >= PFW_DOES_METADATA) {
@@ -184,7 +204,8 @@ static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)
     pfw_add_to(&file->transfers[c->operation], call->count);
     pfw_own_time *own = &g->process.own;
     pfw_add_to(&own->seen_bytes, bytes);
-    pfw_add_to(c->operation == PFW_DOES_READ ? &own->read : &own->written, file->scope == PFW_SYSTEM ? 0 : bytes);
+    pfw_add_to(c->operation == PFW_DOES_READ ? &own->read : &own->written,
+               file->scope == PFW_SYSTEM ? 0 : bytes);
     pfw_add_to(&visit->data_time, call->duration);
     file->has_unsized_calls |= call->bytes < 0;
     if (c->offset >= 0 && bytes)
@@ -232,7 +253,10 @@ static void end_visit(pfw_gatherer *g, const pfw_visit *visit)
     bool is_data = visit->file && file->scope != PFW_SYSTEM;
     g->process.own.idle_dups += is_data && visit->was_duplicated && !visit->moves_data;
     if (is_data && visit->moves_data && pfw_model_of(g->profile, &g->process)->role == PFW_IS_STAGE)
-        pfw_buf_add(&g->process.lists[PFW_FILE_LIST], &(pfw_stage_file){pfw_hash(file->name, 0), visit->first_read, visit->written > 0}, sizeof(pfw_stage_file));
+        pfw_buf_add(
+            &g->process.lists[PFW_FILE_LIST],
+            &(pfw_stage_file){pfw_hash(file->name, 0), visit->first_read, visit->written > 0},
+            sizeof(pfw_stage_file));
     file->visit = 0;
     file->processes++;
     file->most_opens = PFW_MAX(file->most_opens, visit->opens);
@@ -270,7 +294,8 @@ static void add_phases(pfw_gatherer *g)
     }
 }
 
-static const pfw_gathered_call *end_of_run(const pfw_gathered_call *call, const pfw_gathered_call *end)
+static const pfw_gathered_call *end_of_run(const pfw_gathered_call *call,
+                                           const pfw_gathered_call *end)
 {
     while (call < end && ++call < end && call[-1].call.start <= call->call.start)
         ;
@@ -286,7 +311,8 @@ static bool sort_calls(pfw_gatherer *g)
         const pfw_gathered_call *a = PFW_CALLS(g), *end = a + count, *middle = end_of_run(a, end);
         if ((is_sorted = middle == end) || !pfw_buf_room(&spare, g->calls.size))
             break;
-        for (pfw_gathered_call *to = PFW_ITEMS(&spare, pfw_gathered_call); a < end; middle = end_of_run(a, end)) {
+        for (pfw_gathered_call *to = PFW_ITEMS(&spare, pfw_gathered_call); a < end;
+             middle = end_of_run(a, end)) {
             const pfw_gathered_call *b = middle, *last = end_of_run(b, end);
             while (a < middle || b < last)
                 *to++ = b == last || (a < middle && a->call.start <= b->call.start) ? *a++ : *b++;
@@ -310,12 +336,14 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
     background others = {0};
     g->process.own.leader_sign = read_cpu_time(g);
     unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
-    for (pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g) && !g->failed; c++) {
+    for (pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g) && !g->failed;
+         c++) {
         place_in_time(g, &at, &others, c);
         add_to_covers(g, &at, c);
         add_to_file(g, c);
         add_to_group(g, &c->call, shift);
-        g->process.own.longest_call = PFW_MAX(g->process.own.longest_call, c->call.count == 1 ? c->call.exposed_duration : 0);
+        g->process.own.longest_call =
+            PFW_MAX(g->process.own.longest_call, c->call.count == 1 ? c->call.exposed_duration : 0);
         PFW_TRY(pfw_journal_add(&p->journal, (uint32_t)PFW_PROCESS_COUNT(p), &c->call, err));
     }
     total_background(g, &others);

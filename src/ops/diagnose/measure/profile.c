@@ -57,9 +57,9 @@ void pfw_profile_forget(pfw_profile *p)
     }
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p) * PFW_LISTS; i++)
         pfw_buf_free(&PFW_PROCESSES(p)[i / PFW_LISTS].lists[i % PFW_LISTS]);
-    pfw_buf *buffers[] = {&p->steps, &p->workers_steps, &p->path,
-        &p->processes,    &p->files, &p->groups,  &p->phases, &p->used_scope_rules,
-        &p->ranges.nodes, &p->order, &p->members, &p->hosts};
+    pfw_buf *buffers[] = {&p->steps,        &p->workers_steps, &p->path,    &p->processes,
+                          &p->files,        &p->groups,        &p->phases,  &p->used_scope_rules,
+                          &p->ranges.nodes, &p->order,         &p->members, &p->hosts};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)
         pfw_buf_free(buffers[i]);
     pfw_map_free(&p->layers);
@@ -94,8 +94,11 @@ void pfw_profile_free(pfw_profile *p)
 
 const pfw_job_process *pfw_model_of(const pfw_profile *p, const pfw_process_figures *process)
 {
-    static const pfw_job_process unknown = {.role = PFW_IS_RANK, .parent = PFW_NO_PROCESS, .rank = -1};
-    return process->place < PFW_JOB_PROCESS_COUNT(p->model) ? &PFW_JOB_PROCESSES(p->model)[process->place] : &unknown;
+    static const pfw_job_process unknown = {
+        .role = PFW_IS_RANK, .parent = PFW_NO_PROCESS, .rank = -1};
+    return process->place < PFW_JOB_PROCESS_COUNT(p->model)
+               ? &PFW_JOB_PROCESSES(p->model)[process->place]
+               : &unknown;
 }
 
 pfw_usage pfw_usage_total(const pfw_usage usage[PFW_IO_KINDS])

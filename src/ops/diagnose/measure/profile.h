@@ -57,7 +57,8 @@ static inline int64_t pfw_cover_add(pfw_cover *cover, int64_t start, int64_t dur
 }
 
 /* An aggregate's calls have no places in time, so all of their time is taken to be new. */
-static inline int64_t pfw_cover_call(pfw_cover *cover, const pfw_io_call *call, int64_t start, int64_t duration)
+static inline int64_t pfw_cover_call(pfw_cover *cover, const pfw_io_call *call, int64_t start,
+                                     int64_t duration)
 {
     if (!(call->flags & PFW_CALL_AGGREGATE))
         return pfw_cover_add(cover, start, duration);
@@ -182,9 +183,9 @@ typedef struct {
     pfw_file_usage usage;
     uint32_t files, small_files;
     uint32_t processes, last_process;
-    uint32_t example;  /* one of its files */
-    uint64_t varying;  /* a bit for each run of digits that its files do not share */
-    pfw_text text;     /* with a # for each of those */
+    uint32_t example; /* one of its files */
+    uint64_t varying; /* a bit for each run of digits that its files do not share */
+    pfw_text text;    /* with a # for each of those */
 } pfw_pattern_figures;
 
 enum { PFW_SIZE_CLASSES = 34 }; /* none, 0, and then each power of 4 */
@@ -329,7 +330,8 @@ const pfw_job_process *pfw_model_of(const pfw_profile *profile, const pfw_proces
 /* Without the time between runs. */
 static inline int64_t pfw_job_time(const pfw_profile *profile)
 {
-    return pfw_time_between(pfw_idle_time(profile->model, profile->job.start, profile->job.end), pfw_interval_length(profile->job));
+    return pfw_time_between(pfw_idle_time(profile->model, profile->job.start, profile->job.end),
+                            pfw_interval_length(profile->job));
 }
 
 /* Whether something other than the choice of a run leaves events out. */
@@ -346,7 +348,8 @@ static inline bool pfw_is_helper(const pfw_process_figures *process)
 /* Whether it is one of the processes that progress side by side. */
 static inline bool pfw_is_rank(const pfw_profile *profile, const pfw_process_figures *process)
 {
-    return !pfw_is_helper(process) && !process->standing.is_driver && pfw_model_of(profile, process)->role == PFW_IS_RANK;
+    return !pfw_is_helper(process) && !process->standing.is_driver &&
+           pfw_model_of(profile, process)->role == PFW_IS_RANK;
 }
 
 /* profile.c */

@@ -31,7 +31,9 @@ static uint32_t sets_of(const pfw_profile *p, uint32_t process, const pfw_call_g
                         p->scopes[p->focus].first_start < INT64_MAX;
         return SET(START_UP, is_early) | SET(OTHER_SCOPES, !is_early);
     }
-    uint32_t sets = SET(ALL, true) | SET(FAILED, call->flags & (PFW_CALL_FAILED | PFW_CALL_IN_VAIN)) | SET(SLOW_MOUNT, file->is_on_slow_mount && group->kind == p->mount_gap.kind) |
+    uint32_t sets = SET(ALL, true) |
+                    SET(FAILED, call->flags & (PFW_CALL_FAILED | PFW_CALL_IN_VAIN)) |
+                    SET(SLOW_MOUNT, file->is_on_slow_mount && group->kind == p->mount_gap.kind) |
                     SET(SYNC, group->kind == PFW_DOES_SYNC) |
                     SET(TAIL, group->tail_from >= 0 && call->duration > group->tail_from &&
                                   !(call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_TIME_ONLY)));
@@ -53,8 +55,6 @@ static uint32_t sets_of(const pfw_profile *p, uint32_t process, const pfw_call_g
     return sets | SET(SMALL_READS, is_small) | SET(REPEATS, repeats) |
            SET(FIRST_READS, is_placed && !repeats);
 }
-
-
 
 /* Shares an amount out among the buckets that an interval touches, so that the parts add up. */
 static void spread(const pfw_axis *axis, int64_t *cells, int64_t start, int64_t duration,
@@ -126,7 +126,7 @@ static void add_to_sets(replayer *r, uint32_t sets, pfw_process_figures *process
         int64_t *by_file = &p->time_by_file[set][call->file];
         pfw_add_to(by_file, time + (*by_file == 0));
         pfw_cover_call(&process->stakes[set], call, call->exposed_start,
-              PFW_MIN(time, call->exposed_duration));
+                       PFW_MIN(time, call->exposed_duration));
     }
 }
 
@@ -210,7 +210,9 @@ static void take_call(void *state, uint32_t number, const pfw_io_call *call)
         return;
     if (call->phase)
         add_to_phase(p, process, call, process->stakes[PFW_SET_ALL].length - before);
-    add_to_buckets(p, process, group->kind, call, job_busy, p->heat_rows ? pfw_cover_call(&process->heat, call, call->start, call->duration) : 0);
+    add_to_buckets(p, process, group->kind, call, job_busy,
+                   p->heat_rows ? pfw_cover_call(&process->heat, call, call->start, call->duration)
+                                : 0);
 }
 
 static void take_shared_call(void *state, uint32_t number, const pfw_io_call *call)

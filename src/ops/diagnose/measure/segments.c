@@ -6,7 +6,8 @@
 static void add_segment(pfw_thread_time *time, pfw_interval span, pfw_budget_part part)
 {
     pfw_buf *list = &time->segments;
-    pfw_segment *last = list->size ? &PFW_ITEMS(list, pfw_segment)[PFW_LENGTH(list, pfw_segment) - 1] : NULL;
+    pfw_segment *last =
+        list->size ? &PFW_ITEMS(list, pfw_segment)[PFW_LENGTH(list, pfw_segment) - 1] : NULL;
     if (last && last->part == part && last->span.end == span.start)
         last->span.end = span.end;
     else
@@ -37,9 +38,11 @@ static void add_collective(pfw_gatherer *g, const pfw_span *span, pfw_id *name, 
 {
     char room[PFW_NUMBER_TEXT];
     if (span->name != *name)
-        *hash = pfw_hash(pfw_value_text(pfw_dictionary_look_up(&g->profile->dictionary, span->name), room), 0);
+        *hash = pfw_hash(
+            pfw_value_text(pfw_dictionary_look_up(&g->profile->dictionary, span->name), room), 0);
     *name = span->name;
-    pfw_buf_add(&pfw_current_thread(g)->collectives, &(pfw_arrival){*hash, {span->start, span->end}}, sizeof(pfw_arrival));
+    pfw_buf_add(&pfw_current_thread(g)->collectives,
+                &(pfw_arrival){*hash, {span->start, span->end}}, sizeof(pfw_arrival));
 }
 
 void pfw_gather_segments(pfw_gatherer *g, const pfw_thread *thread)
@@ -58,11 +61,15 @@ void pfw_gather_segments(pfw_gatherer *g, const pfw_thread *thread)
         if (is_call || next.part == PFW_SPENT_UNTRACED || span->end == span->start)
             continue;
         if (note.meaning.is_on_device) {
-            pfw_note_stretch(&g->gpu[next.part == PFW_SPENT_COMPUTE ? PFW_GPU_KERNELS : next.part == PFW_SPENT_RANK_WAIT ? PFW_GPU_COMMUNICATION : PFW_GPU_COPIES], next.span);
+            pfw_note_stretch(&g->gpu[next.part == PFW_SPENT_COMPUTE     ? PFW_GPU_KERNELS
+                                     : next.part == PFW_SPENT_RANK_WAIT ? PFW_GPU_COMMUNICATION
+                                                                        : PFW_GPU_COPIES],
+                             next.span);
             continue;
         }
         const pfw_segment *outer = advance(g, &now, span->start);
-        if (outer && outer->part == PFW_SPENT_INPUT_WAIT && next.part != PFW_SPENT_RANK_WAIT && span->end <= outer->span.end)
+        if (outer && outer->part == PFW_SPENT_INPUT_WAIT && next.part != PFW_SPENT_RANK_WAIT &&
+            span->end <= outer->span.end)
             continue;
         pfw_buf_add(&g->open_spans, &next, sizeof next);
     }

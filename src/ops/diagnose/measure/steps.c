@@ -19,7 +19,8 @@ static bool is_annotation(const pfw_span *span)
 /* Of loops the innermost has the most items, and of others the outermost takes the most time. */
 static bool marks_better(const candidate *a, const candidate *b)
 {
-    if (a->meaning.step == PFW_NO_STEP || a->count < (a->meaning.step <= PFW_COMPUTE_STEP ? FEWEST_UNNAMED_STEPS : 1))
+    if (a->meaning.step == PFW_NO_STEP ||
+        a->count < (a->meaning.step <= PFW_COMPUTE_STEP ? FEWEST_UNNAMED_STEPS : 1))
         return false;
     if (!b || a->meaning.step != b->meaning.step)
         return !b || a->meaning.step > b->meaning.step;
@@ -34,7 +35,8 @@ static bool list_candidates(const pfw_thread *thread, pfw_map *candidates)
             continue;
         pfw_meaning meaning = pfw_read_note(thread, span).meaning;
         if (!c || memcmp(&c->meaning, &meaning, sizeof meaning) != 0) {
-            const pfw_entry *entry = pfw_map_put(candidates, (pfw_text){(const char *)&meaning, sizeof meaning}, sizeof *c);
+            const pfw_entry *entry = pfw_map_put(
+                candidates, (pfw_text){(const char *)&meaning, sizeof meaning}, sizeof *c);
             if (!entry)
                 return false;
             c = PFW_VALUE(entry, candidate);
@@ -51,7 +53,10 @@ static void choose_names(const pfw_map *candidates, pfw_id names[PFW_CHOSEN_NAME
     int64_t longest[PFW_CHOSEN_NAMES] = {0};
     for (size_t i = 0; i < candidates->count; i++) {
         const candidate *c = PFW_VALUE(candidates->entries[i], candidate);
-        int kind = c->meaning.part == PFW_SPENT_COMPUTE ? PFW_NAME_OF_COMPUTE : c->meaning.part == PFW_SPENT_INPUT_WAIT ? PFW_NAME_OF_WAITS : c->meaning.part == PFW_SPENT_RANK_WAIT ? PFW_NAME_OF_BARRIERS : -1;
+        int kind = c->meaning.part == PFW_SPENT_COMPUTE      ? PFW_NAME_OF_COMPUTE
+                   : c->meaning.part == PFW_SPENT_INPUT_WAIT ? PFW_NAME_OF_WAITS
+                   : c->meaning.part == PFW_SPENT_RANK_WAIT  ? PFW_NAME_OF_BARRIERS
+                                                             : -1;
         if (kind >= 0 && c->time > longest[kind]) {
             longest[kind] = c->time;
             names[kind] = c->name;
@@ -70,7 +75,8 @@ static void list_steps(const pfw_thread *thread, pfw_meaning marker, pfw_buf *st
             continue;
         pfw_meaning meaning = pfw_read_note(thread, span).meaning;
         bool is_open = step.start <= step.end;
-        bool is_marker = meaning.step == marker.step && (marker.step == PFW_CHOSEN_STEP || meaning.hash == marker.hash);
+        bool is_marker = meaning.step == marker.step &&
+                         (marker.step == PFW_CHOSEN_STEP || meaning.hash == marker.hash);
         if (is_open && is_loop && meaning.is_loop_body) {
             pfw_note_stretch(steps, (pfw_interval){step.start, span->end});
             step = PFW_NO_INTERVAL;
@@ -111,7 +117,8 @@ bool pfw_merge_step(pfw_profile *p, size_t number, const pfw_step *step)
         return !p->steps.failed;
     }
     pfw_step *sum = &PFW_STEPS(p)[number];
-    if (step->longest > sum->longest || (step->longest == sum->longest && step->slowest < sum->slowest)) {
+    if (step->longest > sum->longest ||
+        (step->longest == sum->longest && step->slowest < sum->slowest)) {
         sum->longest = step->longest;
         sum->slowest = step->slowest;
         sum->phase = step->phase;

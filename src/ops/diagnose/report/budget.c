@@ -7,12 +7,16 @@
 
 enum { MOST_STAGES = 1000 };
 
-static const char *const name_keys[PFW_CHOSEN_NAMES] = {"compute", "waits", "steps", "communication"};
+static const char *const name_keys[PFW_CHOSEN_NAMES] = {"compute", "waits", "steps",
+                                                        "communication"};
 
 static void add_part_columns(pfw_table_builder *table, const pfw_budget *job)
 {
     for (size_t i = 0; i < PFW_BUDGET_PARTS; i++)
-        pfw_add_column(table, (pfw_heading){.name = pfw_text_of(pfw_budget_keys[i]), .type = PFW_ARROW_DOUBLE, .unit = PFW_IN_SECONDS, .is_detail = !job->parts[i]});
+        pfw_add_column(table, (pfw_heading){.name = pfw_text_of(pfw_budget_keys[i]),
+                                            .type = PFW_ARROW_DOUBLE,
+                                            .unit = PFW_IN_SECONDS,
+                                            .is_detail = !job->parts[i]});
 }
 
 static pfw_wide since_start(const pfw_profile *p, int64_t time)
@@ -24,9 +28,14 @@ void pfw_build_steps(void *diagnosis, pfw_table_builder *table)
 {
     const pfw_diagnosis *d = diagnosis;
     const pfw_profile *p = &d->profile;
-    pfw_add_columns(table, (pfw_heading[]){PFW_ID_KEY("step"), PFW_COUNTS("epoch"), PFW_SECONDS("start_s"), PFW_SECONDS("duration_s"), PFW_HEADING("longest_s", DOUBLE, .unit = PFW_IN_SECONDS, .is_detail = d->costs.threads < 2), PFW_NO_HEADING});
+    pfw_add_columns(table, (pfw_heading[]){PFW_ID_KEY("step"), PFW_COUNTS("epoch"),
+                                           PFW_SECONDS("start_s"), PFW_SECONDS("duration_s"),
+                                           PFW_HEADING("longest_s", DOUBLE, .unit = PFW_IN_SECONDS,
+                                                       .is_detail = d->costs.threads < 2),
+                                           PFW_NO_HEADING});
     add_part_columns(table, &d->costs.budget);
-    pfw_add_columns(table, (pfw_heading[]){PFW_COUNTS("calls"), PFW_SIZES("bytes"), PFW_SECONDS("summed_io_time_s"), PFW_NO_HEADING});
+    pfw_add_columns(table, (pfw_heading[]){PFW_COUNTS("calls"), PFW_SIZES("bytes"),
+                                           PFW_SECONDS("summed_io_time_s"), PFW_NO_HEADING});
     for (size_t i = 0; i < pfw_rows_wanted(table, PFW_STEP_COUNT(p)); i++) {
         const pfw_step *step = &PFW_STEPS(p)[i];
         pfw_cell_count(table, i + 1);
@@ -42,7 +51,8 @@ void pfw_build_steps(void *diagnosis, pfw_table_builder *table)
     }
 }
 
-static void add_rank(const pfw_diagnosis *d, const pfw_process_figures *process, pfw_table_builder *table)
+static void add_rank(const pfw_diagnosis *d, const pfw_process_figures *process,
+                     pfw_table_builder *table)
 {
     const pfw_profile *p = &d->profile;
     pfw_buf command = {0};
@@ -66,11 +76,20 @@ void pfw_build_ranks(void *diagnosis, pfw_table_builder *table)
     const pfw_profile *p = &d->profile;
     pfw_budget any = {0};
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p) * PFW_BUDGET_PARTS; i++)
-        any.parts[i % PFW_BUDGET_PARTS] |= pfw_is_helper(&PFW_PROCESSES(p)[i / PFW_BUDGET_PARTS]) ? 0 : PFW_PROCESSES(p)[i / PFW_BUDGET_PARTS].own.budget.parts[i % PFW_BUDGET_PARTS];
-    pfw_add_columns(table, (pfw_heading[]){PFW_ID_KEY("rank"), PFW_TEXT_KEY("host"), PFW_ID_KEY("pid"), PFW_SECONDS("life_s"), PFW_NO_HEADING});
+        any.parts[i % PFW_BUDGET_PARTS] |=
+            pfw_is_helper(&PFW_PROCESSES(p)[i / PFW_BUDGET_PARTS])
+                ? 0
+                : PFW_PROCESSES(p)[i / PFW_BUDGET_PARTS].own.budget.parts[i % PFW_BUDGET_PARTS];
+    pfw_add_columns(table,
+                    (pfw_heading[]){PFW_ID_KEY("rank"), PFW_TEXT_KEY("host"), PFW_ID_KEY("pid"),
+                                    PFW_SECONDS("life_s"), PFW_NO_HEADING});
     add_part_columns(table, &any);
-    pfw_add_columns(table, (pfw_heading[]){PFW_COUNTS("workers"), PFW_HEADING("slack_s", DOUBLE, .unit = PFW_IN_SECONDS, .is_detail = !p->path.size), PFW_TEXTS("command"), PFW_NO_HEADING});
-    for (size_t i = 0, rows = 0; i < PFW_PROCESS_COUNT(p) && rows < pfw_rows_wanted(table, SIZE_MAX); i++) {
+    pfw_add_columns(table, (pfw_heading[]){PFW_COUNTS("workers"),
+                                           PFW_HEADING("slack_s", DOUBLE, .unit = PFW_IN_SECONDS,
+                                                       .is_detail = !p->path.size),
+                                           PFW_TEXTS("command"), PFW_NO_HEADING});
+    for (size_t i = 0, rows = 0;
+         i < PFW_PROCESS_COUNT(p) && rows < pfw_rows_wanted(table, SIZE_MAX); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
         rows += !pfw_is_helper(process);
         if (!pfw_is_helper(process))
@@ -106,7 +125,8 @@ void pfw_budget_json(pfw_diagnosis *d, pfw_buf *out)
     pfw_json_put_seconds(out, "least", c->least_io);
     pfw_json_put_seconds(out, "most", c->most_io);
     pfw_buf_char(out, '}');
-    pfw_json_put_real(out, "cpu_share", c->recorded_time ? PFW_SHARE(c->cpu_time, c->recorded_time) : NAN);
+    pfw_json_put_real(out, "cpu_share",
+                      c->recorded_time ? PFW_SHARE(c->cpu_time, c->recorded_time) : NAN);
     if (c->gpu.window) {
         pfw_json_open(out, "gpu", '{');
         pfw_json_put_seconds(out, "total_s", c->gpu.window);
@@ -127,7 +147,8 @@ void pfw_budget_json(pfw_diagnosis *d, pfw_buf *out)
 void pfw_path_json(const pfw_profile *p, pfw_buf *out)
 {
     pfw_json_open(out, "critical_path", '[');
-    for (size_t i = 0, listed = 0; i < PFW_LENGTH(&p->path, uint32_t) && listed < MOST_STAGES; i++) {
+    for (size_t i = 0, listed = 0; i < PFW_LENGTH(&p->path, uint32_t) && listed < MOST_STAGES;
+         i++) {
         const pfw_process_figures *stage = &PFW_PROCESSES(p)[PFW_ITEMS(&p->path, uint32_t)[i]];
         if (!pfw_is_path_stage(stage))
             continue;
@@ -147,9 +168,14 @@ static void put_assumptions(const pfw_diagnosis *d, pfw_buf *out)
     const pfw_costs *c = &d->costs;
     pfw_buf text = {0};
     if (c->gpu.window)
-        pfw_buf_printf(&text, "From its first kernel to its last, the GPU computes for %s, communicates for %s, copies for %s and is idle for %s. ", PFW_TIME(c->gpu.compute), PFW_TIME(c->gpu.communication), PFW_TIME(c->gpu.copies), PFW_TIME(idle_time(&c->gpu)));
+        pfw_buf_printf(&text,
+                       "From its first kernel to its last, the GPU computes for %s, communicates "
+                       "for %s, copies for %s and is idle for %s. ",
+                       PFW_TIME(c->gpu.compute), PFW_TIME(c->gpu.communication),
+                       PFW_TIME(c->gpu.copies), PFW_TIME(idle_time(&c->gpu)));
     if (c->recorded_time)
-        pfw_buf_printf(&text, "The kernel counted a CPU busy for %s of the time. ", PFW_PERCENT(PFW_SHARE(c->cpu_time, c->recorded_time)));
+        pfw_buf_printf(&text, "The kernel counted a CPU busy for %s of the time. ",
+                       PFW_PERCENT(PFW_SHARE(c->cpu_time, c->recorded_time)));
     else if (pfw_urgency_of(d, c->budget.parts[PFW_SPENT_UNTRACED]) == PFW_HIGH)
         pfw_buf_string(&text, "Untraced time is taken to be computation. ");
     size_t before = text.size;
@@ -161,7 +187,11 @@ static void put_assumptions(const pfw_diagnosis *d, pfw_buf *out)
         pfw_buf_add(&text, name.data, PFW_MIN(name.size, 60));
         pfw_buf_printf(&text, "` are %s", labels[i]);
     }
-    pfw_buf_string(&text, text.size > before ? "; --compute, --waits and --steps choose others." : "No span marks compute, waits or steps; --compute, --waits and --steps name some.");
+    pfw_buf_string(
+        &text,
+        text.size > before
+            ? "; --compute, --waits and --steps choose others."
+            : "No span marks compute, waits or steps; --compute, --waits and --steps name some.");
     pfw_put_paragraph(out, 2, "", pfw_buf_view(&text));
     out->failed |= text.failed;
     pfw_buf_free(&text);
@@ -186,7 +216,8 @@ void pfw_budget_text(const pfw_diagnosis *d, pfw_buf *out)
         pfw_grid_text(&grid, pfw_text_of(pfw_budget_words[i]));
         pfw_grid_duration(&grid, (double)c->budget.parts[i] / 1000);
         pfw_grid_text(&grid, pfw_text_of(PFW_PERCENT(PFW_SHARE(c->budget.parts[i], total))));
-        pfw_put_bar(&grid.cell, PFW_SHARE(c->budget.parts[i], total), 24, d->profile.settings->options.unicode);
+        pfw_put_bar(&grid.cell, PFW_SHARE(c->budget.parts[i], total), 24,
+                    d->profile.settings->options.unicode);
         pfw_grid_end_cell(&grid);
         pfw_grid_end_row(&grid, 0);
     }

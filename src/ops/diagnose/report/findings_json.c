@@ -55,8 +55,10 @@ static void put_processes(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
     if (f->culprit)
         put_process(p, f->culprit, out);
     for (size_t i = 0, listed = f->culprit != NULL; i < count && listed < MOST_CULPRITS; i++) {
-        const pfw_process_figures *process = &PFW_PROCESSES(p)[has_calls ? pfw_ranking_at(&d->work, i).index : PFW_ITEMS(&p->order, uint32_t)[i]];
-        const pfw_process_figures *owner = pfw_is_helper(process) ? &PFW_PROCESSES(p)[process->standing.feeds] : NULL;
+        const pfw_process_figures *process = &PFW_PROCESSES(
+            p)[has_calls ? pfw_ranking_at(&d->work, i).index : PFW_ITEMS(&p->order, uint32_t)[i]];
+        const pfw_process_figures *owner =
+            pfw_is_helper(process) ? &PFW_PROCESSES(p)[process->standing.feeds] : NULL;
         if (process == f->culprit || (!has_calls && owner != f->culprit))
             continue;
         listed++;
@@ -88,7 +90,8 @@ void pfw_diagnosis_json(pfw_diagnosis *d, pfw_buf *out)
     pfw_buf_char(out, '{');
     pfw_json_put_string(out, "bottleneck", d->bottleneck);
     pfw_json_put_text(out, "headline", pfw_buf_view(&d->headline));
-    pfw_json_put_value(out, "saving_s", d->saving >= 0 ? pfw_fixed_value(d->saving, 9) : PFW_NO_VALUE);
+    pfw_json_put_value(out, "saving_s",
+                       d->saving >= 0 ? pfw_fixed_value(d->saving, 9) : PFW_NO_VALUE);
     pfw_json_put_string(out, "verdict", d->verdict);
     pfw_json_put_text(out, "summary", pfw_buf_view(&d->summary));
     pfw_budget_json(d, out);

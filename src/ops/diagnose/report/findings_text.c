@@ -103,13 +103,16 @@ void pfw_diagnosis_text(pfw_diagnosis *d, pfw_buf *out)
     if (path && path->urgency == PFW_ONLY_A_NOTE && !wants_all)
         pfw_put_paragraph(out, 2, "", pfw_buf_view(&path->summary));
     if (shown)
-        pfw_buf_string(out, "\nFindings, by the time that a fix could save. They overlap, so do not add them.\n");
+        pfw_buf_string(
+            out,
+            "\nFindings, by the time that a fix could save. They overlap, so do not add them.\n");
     for (size_t i = 0; i < shown; i++)
         put_finding(d, i, out);
     if (wants_all)
         put_unevaluated(d, out);
     else if (open || shown < d->trips)
-        pfw_buf_printf(out, "\nMinor notes: %zu. Rules not evaluated: %zu. --all shows them.\n", d->trips - shown, open);
+        pfw_buf_printf(out, "\nMinor notes: %zu. Rules not evaluated: %zu. --all shows them.\n",
+                       d->trips - shown, open);
     pfw_buf_char(out, '\n');
     pfw_put_health(d, out);
 }
@@ -137,10 +140,12 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
     put_line(b, &c->headline, out);
     pfw_buf_char(out, '\n');
     pfw_grid_header(&grid, "|before|after|");
-    add_pair(&grid, "Job time", PFW_TIME(pfw_job_time(&a->profile)), PFW_TIME(pfw_job_time(&b->profile)));
+    add_pair(&grid, "Job time", PFW_TIME(pfw_job_time(&a->profile)),
+             PFW_TIME(pfw_job_time(&b->profile)));
     for (size_t i = 0; i < PFW_BUDGET_PARTS; i++) {
         int64_t before = a->costs.budget.parts[i], after = b->costs.budget.parts[i];
-        if (pfw_urgency_of(a, before) == PFW_ONLY_A_NOTE && pfw_urgency_of(b, after) == PFW_ONLY_A_NOTE)
+        if (pfw_urgency_of(a, before) == PFW_ONLY_A_NOTE &&
+            pfw_urgency_of(b, after) == PFW_ONLY_A_NOTE)
             continue;
         pfw_buf_string(&grid.cell, "  ");
         add_pair(&grid, pfw_budget_words[i], PFW_TIME(before), PFW_TIME(after));
@@ -149,7 +154,9 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
     add_pair(&grid, "Bytes", PFW_BYTES(a->focus.total.bytes), PFW_BYTES(b->focus.total.bytes));
     for (const pfw_change_of_finding *change = c->changes; change < c->changes + c->count;
          change++) {
-        bool matters = (change->before->outcome == PFW_TRIPS && change->before->urgency != PFW_ONLY_A_NOTE) || (change->after->outcome == PFW_TRIPS && change->after->urgency != PFW_ONLY_A_NOTE);
+        bool matters =
+            (change->before->outcome == PFW_TRIPS && change->before->urgency != PFW_ONLY_A_NOTE) ||
+            (change->after->outcome == PFW_TRIPS && change->after->urgency != PFW_ONLY_A_NOTE);
         if (!matters && !b->profile.settings->options.all)
             continue;
         pfw_grid_text(&grid, pfw_text_of(change->after->rule->title));
@@ -158,7 +165,9 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
         bool is_changed = strcmp(change->status, "changed") == 0;
         if (change->trend && !is_changed)
             pfw_buf_printf(&grid.cell, "%s: ", change->trend);
-        pfw_grid_text(&grid, pfw_text_of(!is_changed ? change->status : change->trend ? change->trend : "same"));
+        pfw_grid_text(&grid, pfw_text_of(!is_changed     ? change->status
+                                         : change->trend ? change->trend
+                                                         : "same"));
         pfw_grid_end_row(&grid, 0);
     }
     pfw_grid_render(&grid, 2, out);

@@ -82,7 +82,8 @@ static void put_scope(pfw_diagnosis *d, unsigned number, pfw_buf *out)
     pfw_buf_char(out, '}');
 }
 
-static void put_command(pfw_buf *out, const pfw_profile *p, const pfw_process_figures *process, size_t longest)
+static void put_command(pfw_buf *out, const pfw_profile *p, const pfw_process_figures *process,
+                        size_t longest)
 {
     pfw_text command = process ? pfw_model_of(p, process)->command : (pfw_text){0};
     pfw_json_put_text(out, "command", (pfw_text){command.data, PFW_MIN(command.size, longest)});
@@ -154,9 +155,12 @@ static void put_headline(const pfw_profile *p, pfw_buf *out)
     pfw_json_put_value(out, "start_ts", pfw_time_value(p->job.start));
     pfw_json_put_seconds(out, "job_time_s", pfw_job_time(p));
     put_bytes(out, &p->scopes[PFW_ALL_SCOPES]);
-    put_command(out, p, PFW_PROCESS_COUNT(p) ? &PFW_PROCESSES(p)[*PFW_ITEMS(&p->order, uint32_t)] : NULL, LONGEST_COMMAND);
+    put_command(out, p,
+                PFW_PROCESS_COUNT(p) ? &PFW_PROCESSES(p)[*PFW_ITEMS(&p->order, uint32_t)] : NULL,
+                LONGEST_COMMAND);
     pfw_json_put_count(out, "runs", PFW_JOB_RUN_COUNT(p->model));
-    pfw_json_put_value(out, "run", p->plan.run > 0 ? pfw_fixed_value(p->plan.run, 0) : PFW_NO_VALUE);
+    pfw_json_put_value(out, "run",
+                       p->plan.run > 0 ? pfw_fixed_value(p->plan.run, 0) : PFW_NO_VALUE);
     pfw_json_put_string(out, "scope", pfw_scope_names[p->focus]);
     pfw_json_put_seconds(out, "bucket_s", p->axis.width);
 }
@@ -165,8 +169,8 @@ void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
 {
     uint64_t top = d->profile.settings->options.top;
     /* In the order of pfw_analysis_tables. */
-    const uint64_t most_rows[] = {top, top, 0, MOST_STEPS, MOST_RANKS, top,       MOST_HOSTS,
-                                  MOST_LAYERS, MOST_PHASES, 0, MOST_GROUPS};
+    const uint64_t most_rows[] = {top,        top,         0,           MOST_STEPS, MOST_RANKS, top,
+                                  MOST_HOSTS, MOST_LAYERS, MOST_PHASES, 0,          MOST_GROUPS};
     pfw_buf_char(out, '{');
     put_headline(&d->profile, out);
     pfw_json_open(out, "health", '[');

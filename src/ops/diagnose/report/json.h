@@ -23,6 +23,7 @@ static inline void pfw_json_put_seconds(pfw_buf *out, const char *key, pfw_wide 
 }
 
 /* Its rank, host, pid and command. */
-void pfw_json_put_process(pfw_buf *out, const pfw_profile *profile, const pfw_process_figures *process);
+void pfw_json_put_process(pfw_buf *out, const pfw_profile *profile,
+                          const pfw_process_figures *process);
 
 #endif

@@ -242,8 +242,7 @@ static void build_calls(void *state, pfw_table_builder *table)
 }
 
 const pfw_table_kind pfw_analysis_tables[] = {
-    {"by_file", build_files},   {"by_process", build_processes},
-    {"by_time", build_buckets}, {"by_step", pfw_build_steps}, {"by_rank", pfw_build_ranks}, {"by_pattern", build_patterns},
-    {"by_host", build_hosts},   {"by_layer", build_layers},
-    {"by_phase", build_phases}, {"by_size", build_sizes},
-    {"by_call", build_calls},   {0}};
+    {"by_file", build_files},     {"by_process", build_processes}, {"by_time", build_buckets},
+    {"by_step", pfw_build_steps}, {"by_rank", pfw_build_ranks},    {"by_pattern", build_patterns},
+    {"by_host", build_hosts},     {"by_layer", build_layers},      {"by_phase", build_phases},
+    {"by_size", build_sizes},     {"by_call", build_calls},        {0}};

@@ -150,7 +150,8 @@ static void put_hosts(const pfw_profile *p, pfw_buf *out)
     char room[PFW_NUMBER_TEXT];
     pfw_grid grid = {.alignment = "lrr"};
     pfw_grid_header(&grid, "host|starts at|lasts");
-    for (size_t i = 0; i < rows_shown(p, PFW_LENGTH(&p->hosts, pfw_host_figures), MOST_HOSTS); i++) {
+    for (size_t i = 0; i < rows_shown(p, PFW_LENGTH(&p->hosts, pfw_host_figures), MOST_HOSTS);
+         i++) {
         const pfw_host_figures *host = &PFW_ITEMS(&p->hosts, pfw_host_figures)[i];
         pfw_grid_text(&grid, pfw_value_text(host->name, room));
         add_time(&grid,
@@ -200,9 +201,9 @@ static void put_summary(pfw_diagnosis *d, pfw_buf *out)
     size_t processes = PFW_PROCESS_COUNT(p), hosts = PFW_LENGTH(&p->hosts, pfw_host_figures);
     pfw_put_run(p, out);
     pfw_buf_printf(out, "Job time %s: %s event%s of %s process%s on %s host%s\n",
-                   PFW_TIME(pfw_job_time(p)), PFW_FIGURE(p->events),
-                   pfw_plural(p->events), PFW_FIGURE(processes), processes == 1 ? "" : "es",
-                   PFW_FIGURE(hosts), pfw_plural(hosts));
+                   PFW_TIME(pfw_job_time(p)), PFW_FIGURE(p->events), pfw_plural(p->events),
+                   PFW_FIGURE(processes), processes == 1 ? "" : "es", PFW_FIGURE(hosts),
+                   pfw_plural(hosts));
     pfw_put_health(d, out);
     if (p->clock_skew)
         put_hosts(p, out);

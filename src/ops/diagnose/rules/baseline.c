@@ -46,7 +46,8 @@ static int64_t stake_of(const pfw_finding *f)
 static const char *trend_of(const pfw_change_of_finding *change)
 {
     int64_t before = stake_of(change->before), after = stake_of(change->after);
-    if (strcmp(change->status, "unknown") == 0 || !differ((double)before, (double)after, STAKE_NOISE))
+    if (strcmp(change->status, "unknown") == 0 ||
+        !differ((double)before, (double)after, STAKE_NOISE))
         return NULL;
     return after < before ? "better" : "worse";
 }
@@ -74,7 +75,8 @@ static size_t count_ranks(const pfw_profile *p)
 /* Of all files but the system's, so that data may move to another scope. */
 static double data_bytes(const pfw_profile *p, unsigned kind)
 {
-    return (double)(p->scopes[PFW_ALL_SCOPES].usage[kind].bytes - p->scopes[PFW_SYSTEM].usage[kind].bytes);
+    return (double)(p->scopes[PFW_ALL_SCOPES].usage[kind].bytes -
+                    p->scopes[PFW_SYSTEM].usage[kind].bytes);
 }
 
 /* Returns whether the bytes are known to be the same. */
@@ -91,8 +93,10 @@ static bool check_work(pfw_run_comparison *c)
     size_t before = c->warnings.size;
     double total = data_bytes(a, PFW_DOES_READ) + data_bytes(a, PFW_DOES_WRITE);
     for (unsigned kind = PFW_DOES_READ; kind <= PFW_DOES_WRITE; kind++)
-        if (differ(data_bytes(a, kind), data_bytes(b, kind), BYTES_NOISE) && fabs(data_bytes(a, kind) - data_bytes(b, kind)) > BYTES_NOISE * total / 10)
-            warn(c, kind == PFW_DOES_READ ? "the data read" : "the data written", PFW_BYTES(data_bytes(a, kind)), PFW_BYTES(data_bytes(b, kind)));
+        if (differ(data_bytes(a, kind), data_bytes(b, kind), BYTES_NOISE) &&
+            fabs(data_bytes(a, kind) - data_bytes(b, kind)) > BYTES_NOISE * total / 10)
+            warn(c, kind == PFW_DOES_READ ? "the data read" : "the data written",
+                 PFW_BYTES(data_bytes(a, kind)), PFW_BYTES(data_bytes(b, kind)));
     double jumped[] = {(double)pfw_holes_of(a).jumped_bytes, (double)pfw_holes_of(b).jumped_bytes};
     return c->warnings.size == before && total > 0 && !differ(jumped[0], jumped[1], BYTES_NOISE);
 }
@@ -105,18 +109,24 @@ static void write_headline(pfw_run_comparison *c, bool has_same_bytes)
     double factor = fmax(c->speedup, 1 / c->speedup);
     pfw_put_run(&c->after->profile, &c->headline);
     if (isnan(c->speedup))
-        pfw_buf_string(&c->headline, is_whole ? "The runs cannot be compared" : "The runs cannot be compared, since one is incomplete");
+        pfw_buf_string(&c->headline, is_whole
+                                         ? "The runs cannot be compared"
+                                         : "The runs cannot be compared, since one is incomplete");
     else if (!differ((double)before, (double)after, TIME_NOISE))
         pfw_buf_string(&c->headline, "About as fast");
     else
-        pfw_buf_printf(&c->headline, "%s times as %s", PFW_FIGURE(factor < 9.95 ? factor : rint(factor)), c->speedup > 1 ? "fast" : "slow");
-    pfw_buf_printf(&c->headline, ": %s to %s%s.", PFW_TIME(before), PFW_TIME(after), has_same_bytes ? ", same bytes" : "");
+        pfw_buf_printf(&c->headline, "%s times as %s",
+                       PFW_FIGURE(factor < 9.95 ? factor : rint(factor)),
+                       c->speedup > 1 ? "fast" : "slow");
+    pfw_buf_printf(&c->headline, ": %s to %s%s.", PFW_TIME(before), PFW_TIME(after),
+                   has_same_bytes ? ", same bytes" : "");
 }
 
 void pfw_compare_runs(pfw_run_comparison *c)
 {
     for (size_t i = 0; i < PFW_RULES; i++) {
-        pfw_change_of_finding change = {&c->before->findings[i], &c->after->findings[i], NULL, NULL};
+        pfw_change_of_finding change = {&c->before->findings[i], &c->after->findings[i], NULL,
+                                        NULL};
         if (change.before->outcome != PFW_TRIPS && change.after->outcome != PFW_TRIPS)
             continue;
         change.status = status_of(c, change.before, change.after);

@@ -6,29 +6,37 @@
 
 static void put_amount(pfw_diagnosis *d, int64_t time)
 {
-    pfw_buf_printf(&d->headline, "%s of %s (%s)", PFW_TIME(time), PFW_TIME(d->profile.yardstick), PFW_PERCENT(pfw_share_of_job(d, time)));
+    pfw_buf_printf(&d->headline, "%s of %s (%s)", PFW_TIME(time), PFW_TIME(d->profile.yardstick),
+                   PFW_PERCENT(pfw_share_of_job(d, time)));
 }
 
 static void put_fix(pfw_diagnosis *d, const pfw_finding *f)
 {
-    pfw_buf_string(&d->headline, f ? ". " : ".");
-    if (f)
-        pfw_buf_text(&d->headline, pfw_buf_view(&f->advice));
+    pfw_buf_string(&d->headline, ". ");
+    pfw_buf_text(&d->headline,
+                 f ? pfw_buf_view(&f->advice)
+                   : pfw_text_of("Move less data, or overlap more of it with compute."));
 }
 
 /* The most particular finding that explains much of the I/O: a cause comes before its symptoms. */
 static const pfw_finding *main_cause(const pfw_diagnosis *d)
 {
-    static const char *const rules[] = {"unseen_io", "failures", "single_writer", "sync", "slow_file_system", "reopening", "many_small_files", "rereads", "straggler", "small_writes", "small_reads", "random_access", "uneven_writes", "start_up", "other_scopes", "metadata"};
+    static const char *const rules[] = {
+        "unseen_io",        "failures",     "single_writer",    "sync",
+        "slow_file_system", "reopening",    "many_small_files", "rereads",
+        "straggler",        "small_writes", "small_reads",      "random_access",
+        "uneven_writes",    "start_up",     "other_scopes",     "metadata"};
     const pfw_process_figures *starved = d->costs.starved;
-    if (starved && 2 * starved->own.io_in_waits > d->costs.least_io && pfw_finding_of(d, "exposed_io"))
+    if (starved && 2 * starved->own.io_in_waits > d->costs.least_io &&
+        pfw_finding_of(d, "exposed_io"))
         return pfw_finding_of(d, "exposed_io");
     for (size_t i = 0; i < PFW_COUNT(rules); i++) {
         const pfw_finding *f = pfw_finding_of(d, rules[i]);
         if (f && f->stake >= d->costs.least_io / 3)
             return f;
     }
-    return pfw_finding_of(d, d->costs.waited_io > d->costs.own_io && starved ? "input_starved" : "exposed_io");
+    return pfw_finding_of(d, d->costs.waited_io > d->costs.own_io && starved ? "input_starved"
+                                                                             : "exposed_io");
 }
 
 static void name_io(pfw_diagnosis *d)
@@ -42,11 +50,17 @@ static void name_io(pfw_diagnosis *d)
     for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t); i++) {
         const pfw_process_figures *stage = &PFW_PROCESSES(p)[PFW_ITEMS(&p->path, uint32_t)[i]];
         if (stage == c->late)
-            d->saving = pfw_time_between(pfw_scaled(pfw_time_between(stage->standing.lead, pfw_least_io(stage)), stage->standing.weight), d->saving);
+            d->saving = pfw_time_between(
+                pfw_scaled(pfw_time_between(stage->standing.lead, pfw_least_io(stage)),
+                           stage->standing.weight),
+                d->saving);
     }
     pfw_buf_string(&d->headline, "I/O is the bottleneck: the job waits ");
     put_amount(d, c->least_io);
-    pfw_buf_string(&d->headline, c->unseen_io > c->least_io / 2 ? " for transfers that the tracer did not see" : c->waited_io > c->least_io / 2 ? " for the I/O of its workers" : " in blocking calls");
+    pfw_buf_string(&d->headline, c->unseen_io > c->least_io / 2
+                                     ? " for transfers that the tracer did not see"
+                                 : c->waited_io > c->least_io / 2 ? " for the I/O of its workers"
+                                                                  : " in blocking calls");
     put_fix(d, cause);
 }
 
@@ -58,7 +72,9 @@ static void name_input(pfw_diagnosis *d)
     pfw_buf_string(&d->headline, "The input pipeline is the bottleneck: the job waits ");
     put_amount(d, c->input_wait);
     pfw_buf_string(&d->headline, !pfw_helpers_of(c->starved)->count ? " for input"
-                                 : pfw_waits_for_start(&d->profile, c->starved) ? " for input, mostly for its workers' first items" : " for input, which is decoding, not I/O");
+                                 : pfw_waits_for_start(&d->profile, c->starved)
+                                     ? " for input, mostly for its workers' first items"
+                                     : " for input, which is decoding, not I/O");
     put_fix(d, pfw_finding_of(d, "input_starved"));
 }
 
@@ -76,7 +92,8 @@ static void name_imbalance(pfw_diagnosis *d, const pfw_finding *late)
     }
     put_amount(d, late->stake);
     if (!c->late && pfw_urgency_of(d, c->most_io - c->least_io) == PFW_HIGH)
-        pfw_buf_printf(&d->headline, ", while other threads do I/O for %s, which may be the cause", PFW_TIME(c->most_io - c->least_io));
+        pfw_buf_printf(&d->headline, ", while other threads do I/O for %s, which may be the cause",
+                       PFW_TIME(c->most_io - c->least_io));
     put_fix(d, late);
 }
 
@@ -101,15 +118,24 @@ static bool has_doubt(pfw_diagnosis *d)
     if (!time)
         pfw_buf_string(out, "the events have no durations.");
     else if (pfw_urgency_of(d, c->most_io) == PFW_HIGH && largest != PFW_SPENT_RANK_WAIT)
-        pfw_buf_printf(out, "I/O costs between %s and %s of its %s. Name the spans of compute with --compute, or those of waiting with --waits.", PFW_TIME(c->least_io), PFW_TIME(c->most_io), PFW_TIME(p->yardstick));
+        pfw_buf_printf(out,
+                       "I/O costs between %s and %s of its %s. Name the spans of compute with "
+                       "--compute, or those of waiting with --waits.",
+                       PFW_TIME(c->least_io), PFW_TIME(c->most_io), PFW_TIME(p->yardstick));
     else if (pfw_blind_spot(d, NULL))
         pfw_buf_string(out, "what the trace shows is no problem, but it does not show everything.");
     else if (largest != PFW_SPENT_COMPUTE && largest != PFW_SPENT_UNTRACED)
-        pfw_buf_printf(out, "%s of its %s is %s, and the trace does not show why.", PFW_TIME(time), PFW_TIME(p->yardstick), pfw_budget_words[largest]);
+        pfw_buf_printf(out, "%s of its %s is %s, and the trace does not show why.", PFW_TIME(time),
+                       PFW_TIME(p->yardstick), pfw_budget_words[largest]);
     else if (largest == PFW_SPENT_UNTRACED && !has_calls && !c->gpu.window)
-        pfw_buf_string(out, "the trace has no I/O calls, and few spans that are known as compute. Name those with --compute.");
-    else if (largest == PFW_SPENT_UNTRACED && c->recorded_time && cpu < LEAST_CPU_SHARE * pfw_share_of_job(d, time))
-        pfw_buf_printf(out, "%s of its %s is untraced, and it used a CPU for only %s of the time. It sleeps, or waits for a GPU, a lock or the network.", PFW_TIME(time), PFW_TIME(p->yardstick), PFW_PERCENT(cpu));
+        pfw_buf_string(out, "the trace has no I/O calls, and few spans that are known as compute. "
+                            "Name those with --compute.");
+    else if (largest == PFW_SPENT_UNTRACED && c->recorded_time &&
+             cpu < LEAST_CPU_SHARE * pfw_share_of_job(d, time))
+        pfw_buf_printf(out,
+                       "%s of its %s is untraced, and it used a CPU for only %s of the time. It "
+                       "sleeps, or waits for a GPU, a lock or the network.",
+                       PFW_TIME(time), PFW_TIME(p->yardstick), PFW_PERCENT(cpu));
     else
         return false;
     return true;
@@ -118,25 +144,38 @@ static bool has_doubt(pfw_diagnosis *d)
 static void name_computation(pfw_diagnosis *d)
 {
     const pfw_costs *c = &d->costs;
-    int64_t time = c->budget.parts[PFW_SPENT_COMPUTE], idle = c->gpu.window - c->gpu.compute - c->gpu.communication - c->gpu.copies;
+    int64_t time = c->budget.parts[PFW_SPENT_COMPUTE],
+            idle = c->gpu.window - c->gpu.compute - c->gpu.communication - c->gpu.copies;
     bool is_assumed = c->budget.parts[PFW_SPENT_UNTRACED] > time;
     pfw_add_to(&time, is_assumed ? c->budget.parts[PFW_SPENT_UNTRACED] : 0);
     d->bottleneck = "computation";
     pfw_buf_string(&d->headline, "Computation is the bottleneck: it takes ");
     put_amount(d, time);
     if (idle > c->gpu.window / 2)
-        pfw_buf_printf(&d->headline, ", mostly on the host, since the GPU is idle for %s of its time. Use larger batches, or launch fewer kernels.", PFW_PERCENT(PFW_SHARE(idle, c->gpu.window)));
+        pfw_buf_printf(&d->headline,
+                       ", mostly on the host, since the GPU is idle for %s of its time. Use larger "
+                       "batches, or launch fewer kernels.",
+                       PFW_PERCENT(PFW_SHARE(idle, c->gpu.window)));
     else if (c->gpu.window)
-        pfw_buf_printf(&d->headline, ", and the GPU is busy for %s of its time. Tune the longest kernels.", PFW_PERCENT(1 - PFW_SHARE(idle, c->gpu.window)));
+        pfw_buf_printf(&d->headline,
+                       ", and the GPU is busy for %s of its time. Tune the longest kernels.",
+                       PFW_PERCENT(1 - PFW_SHARE(idle, c->gpu.window)));
+    else if (!pfw_usage_total(d->profile.scopes[PFW_ALL_SCOPES].usage).calls)
+        pfw_buf_string(&d->headline, ". Profile the code itself.");
     else
-        pfw_buf_printf(&d->headline, ", and I/O %s. Profile the code itself.", PFW_PERCENT(pfw_share_of_job(d, c->least_io)));
+        pfw_buf_printf(&d->headline, ", and I/O %s. Profile the code itself.",
+                       PFW_PERCENT(pfw_share_of_job(d, c->least_io)));
 }
 
 void pfw_name_bottleneck(pfw_diagnosis *d)
 {
     const pfw_costs *c = &d->costs;
-    const pfw_finding *late = pfw_finding_of(d, c->late && d->profile.lateness.process == PFW_NO_PROCESS ? "critical_path" : "late_rank");
-    int64_t imbalance = c->late ? c->late_by_itself : late && late->urgency == PFW_HIGH ? late->stake : 0;
+    const pfw_finding *late =
+        pfw_finding_of(d, c->late && d->profile.lateness.process == PFW_NO_PROCESS ? "critical_path"
+                                                                                   : "late_rank");
+    int64_t imbalance = c->late                             ? c->late_by_itself
+                        : late && late->urgency == PFW_HIGH ? late->stake
+                                                            : 0;
     int64_t most = PFW_MAX(PFW_MAX(c->least_io, c->making_input), late ? imbalance : 0);
     d->saving = -1;
     pfw_put_run(&d->profile, &d->headline);

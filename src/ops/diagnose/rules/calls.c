@@ -30,7 +30,8 @@ static bool lacks_loader_workers(const pfw_profile *p)
 {
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         pfw_text command = pfw_model_of(p, &PFW_PROCESSES(p)[i])->command;
-        if (command.size && memmem(command.data, command.size, "read_threads=0", strlen("read_threads=0")))
+        if (command.size &&
+            memmem(command.data, command.size, "read_threads=0", strlen("read_threads=0")))
             return true;
     }
     return false;
@@ -54,21 +55,24 @@ pfw_outcome pfw_judge_exposure(pfw_diagnosis *d, pfw_finding *f)
     double share = PFW_SHARE(exposed, busy), limit = p->settings->limits.exposed_share;
     size_t waiting = pfw_ranking_count(&d->work);
     pfw_typical typical = pfw_ranking_typical(&d->work);
-    pfw_buf_printf(&f->summary, "%s of the I/O time is not hidden behind compute", PFW_PERCENT(share));
+    pfw_buf_printf(&f->summary, "%s of the I/O time is not hidden behind compute",
+                   PFW_PERCENT(share));
     if (waiting > 1)
-        pfw_buf_printf(&f->summary, ": %s on the median process, and %s on the slowest", PFW_TIME(typical.median), PFW_TIME(typical.most));
+        pfw_buf_printf(&f->summary, ": %s on the median process, and %s on the slowest",
+                       PFW_TIME(typical.median), PFW_TIME(typical.most));
     pfw_buf_char(&f->summary, '.');
-    pfw_buf_printf(&f->threshold, "over %s of the I/O time is unoverlapped, or that is a high stake", PFW_PERCENT(limit));
+    pfw_buf_printf(&f->threshold, "over %s of the I/O time is unoverlapped", PFW_PERCENT(limit));
     pfw_json_put_real(&f->evidence, "unoverlapped_share", share);
     if (d->costs.waited_io > d->costs.own_io)
         pfw_advise(f, "Move less data, use faster storage, or have more calls in flight at once.");
     else if (2 * usage[PFW_DOES_READ].time <= d->focus.total.time)
         pfw_buf_string(&f->advice, "hand the writing to another thread.");
     else
-        pfw_buf_string(&f->advice, d->costs.starved ? "prefetch, with data loader workers." : "prefetch on another thread.");
+        pfw_buf_string(&f->advice, d->costs.starved ? "prefetch, with data loader workers."
+                                                    : "prefetch on another thread.");
     if (lacks_loader_workers(p))
         pfw_buf_string(&f->advice, " The recorded command has read_threads=0: raise it.");
-    return pfw_trips_if(share > limit || pfw_urgency_of(d, f->stake) == PFW_HIGH);
+    return pfw_trips_if(share > limit);
 }
 
 pfw_outcome pfw_judge_small_calls(pfw_diagnosis *d, pfw_finding *f)
@@ -118,7 +122,8 @@ pfw_outcome pfw_judge_metadata(pfw_diagnosis *d, pfw_finding *f)
     }
     pfw_buf_char(&f->summary, '.');
     if (usage_of(d, f)->calls < FEWEST_FOR_A_MAJORITY * PFW_PROCESS_COUNT(p))
-        pfw_advise(f, "The calls are few but slow: look at the load on that file system's metadata.");
+        pfw_advise(f,
+                   "The calls are few but slow: look at the load on that file system's metadata.");
     pfw_buf_printf(&f->threshold, "at least %s of the I/O time, or over %s on one process",
                    PFW_PERCENT(limits->metadata_share), PFW_TIME(limits->metadata_seconds * 1e9));
     pfw_json_put_real(&f->evidence, "most_on_a_process_s", most / 1e9);
@@ -206,7 +211,8 @@ pfw_outcome pfw_judge_sync(pfw_diagnosis *d, pfw_finding *f)
     uint64_t most = 0;
     for (size_t i = 0; i < PFW_PROCESS_COUNT(&d->profile); i++)
         most = PFW_MAX(most, PFW_PROCESSES(&d->profile)[i].usage[PFW_DOES_SYNC].calls);
-    pfw_buf_printf(&f->threshold, "over %s of the I/O time, and %d calls on a process", PFW_PERCENT(limit), FEWEST_FOR_A_HABIT);
+    pfw_buf_printf(&f->threshold, "over %s of the I/O time, and %d calls on a process",
+                   PFW_PERCENT(limit), FEWEST_FOR_A_HABIT);
     pfw_buf_string(&f->selection, " and io_kind == \"sync\"");
     return pfw_trips_if(describe_cost(d, f, "sync calls") > limit && most >= FEWEST_FOR_A_HABIT);
 }
@@ -220,17 +226,22 @@ pfw_outcome pfw_judge_failures(pfw_diagnosis *d, pfw_finding *f)
         return pfw_cannot_judge(f, "aggregates do not say how many of their calls failed");
     if (calls > p->opens_in_vain)
         pfw_buf_printf(&f->summary, "Failed calls: at least %s, of which writes: %s.%s%s",
-                   PFW_FIGURE(calls - p->opens_in_vain), PFW_FIGURE(p->failed_writes),
-                   p->failed_writes ? " Output may be missing." : "", p->opens_in_vain ? " " : "");
+                       PFW_FIGURE(calls - p->opens_in_vain), PFW_FIGURE(p->failed_writes),
+                       p->failed_writes ? " Output may be missing." : "",
+                       p->opens_in_vain ? " " : "");
     if (p->opens_in_vain)
-        pfw_buf_printf(&f->summary, "%s opens with no close or transfer probably failed; the tracer records no result for them.", PFW_FIGURE(p->opens_in_vain));
+        pfw_buf_printf(&f->summary,
+                       "%s opens with no close or transfer probably failed; the tracer records no "
+                       "result for them.",
+                       PFW_FIGURE(p->opens_in_vain));
     if (calls == p->opens_in_vain)
         pfw_advise(f, "Check that these paths exist, and remember which ones do not.");
     pfw_buf_printf(&f->threshold, "over %s calls, or any write",
                    PFW_FIGURE(p->settings->limits.failed_calls));
     pfw_json_put_count(&f->evidence, "failed_writes", p->failed_writes);
     pfw_json_put_count(&f->evidence, "probably_failed_opens", p->opens_in_vain);
-    pfw_buf_string(&f->selection, p->opens_in_vain ? " and (args.ret < 0 or name like \"*open*\")" : " and args.ret < 0");
+    pfw_buf_string(&f->selection, p->opens_in_vain ? " and (args.ret < 0 or name like \"*open*\")"
+                                                   : " and args.ret < 0");
     if ((f->selects_more = p->opens_in_vain))
         pfw_select_files(d, f);
     return pfw_trips_if(trips);

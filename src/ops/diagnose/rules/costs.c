@@ -1,11 +1,18 @@
 #include "ops/diagnose/rules/costs.h"
 
-const char *const pfw_budget_keys[] = {"io_s", "unseen_io_s", "input_wait_s", "rank_wait_s", "child_wait_s", "compute_s", "gpu_copy_s", "untraced_s"};
-const char *const pfw_budget_words[] = {"blocking I/O", "I/O that the tracer missed", "waiting for input", "waiting for other ranks", "waiting for children", "compute", "GPU copies", "untraced"};
+const char *const pfw_budget_keys[] = {"io_s",         "unseen_io_s", "input_wait_s", "rank_wait_s",
+                                       "child_wait_s", "compute_s",   "gpu_copy_s",   "untraced_s"};
+const char *const pfw_budget_words[] = {"blocking I/O",         "I/O that the tracer missed",
+                                        "waiting for input",    "waiting for other ranks",
+                                        "waiting for children", "compute",
+                                        "GPU copies",           "untraced"};
 
 typedef int64_t (*measure)(const pfw_process_figures *process, size_t which);
 
-#define EACH_PROCESS(process, p) const pfw_process_figures *process = PFW_PROCESSES(p); process < PFW_PROCESSES(p) + PFW_PROCESS_COUNT(p); process++
+#define EACH_PROCESS(process, p)                                                                   \
+    const pfw_process_figures *process = PFW_PROCESSES(p);                                         \
+    process < PFW_PROCESSES(p) + PFW_PROCESS_COUNT(p);                                             \
+    process++
 
 static int64_t whole_slack(const pfw_profile *p, const pfw_process_figures *stage)
 {
@@ -26,7 +33,8 @@ static int64_t over_job(const pfw_profile *p, measure of, size_t which, bool onl
         if (pfw_is_helper(process))
             continue;
         pfw_add_to(&along_path, pfw_scaled(of(process, which), s->weight));
-        bool is_certain = s->parent == PFW_NO_PROCESS || PFW_PROCESSES(p)[s->parent].standing.is_driver || pfw_is_rank(p, process);
+        bool is_certain = s->parent == PFW_NO_PROCESS ||
+                          PFW_PROCESSES(p)[s->parent].standing.is_driver || pfw_is_rank(p, process);
         if (is_certain || !only_certain)
             most = PFW_MAX(most, of(process, which) - (p->path.size ? whole_slack(p, process) : 0));
     }
@@ -59,14 +67,16 @@ int64_t pfw_least_io(const pfw_process_figures *process)
 /* A thread that marks its waits for input does not wait for its workers at other times. */
 int64_t pfw_most_io(const pfw_process_figures *process)
 {
-    int64_t time = process->cost.length, idle = pfw_interval_length(process->life) - part(process, PFW_SPENT_COMPUTE);
+    int64_t time = process->cost.length,
+            idle = pfw_interval_length(process->life) - part(process, PFW_SPENT_COMPUTE);
     bool marks_waits = part(process, PFW_SPENT_INPUT_WAIT) || part(process, PFW_SPENT_CHILD_WAIT);
     pfw_add_to(&time, part(process, PFW_SPENT_UNSEEN_IO));
     if (process->own.leader_sign == PFW_LEADER_JOINS)
         return pfw_least_io(process);
     if (process->standing.workers.count)
         pfw_add_to(&time, marks_waits ? process->standing.waited_io : process->standing.workers_io);
-    return PFW_MAX(process->standing.workers.count ? PFW_MIN(time, idle) : time, pfw_least_io(process));
+    return PFW_MAX(process->standing.workers.count ? PFW_MIN(time, idle) : time,
+                   pfw_least_io(process));
 }
 
 enum { LEAST_IO, MOST_IO, WAITED_IO, MAKING_INPUT };
@@ -75,7 +85,9 @@ static int64_t figure(const pfw_process_figures *process, size_t which)
 {
     if (which == MAKING_INPUT)
         return pfw_time_between(process->standing.waited_io, part(process, PFW_SPENT_INPUT_WAIT));
-    return which == LEAST_IO ? pfw_least_io(process) : which == MOST_IO ? pfw_most_io(process) : process->standing.waited_io;
+    return which == LEAST_IO  ? pfw_least_io(process)
+           : which == MOST_IO ? pfw_most_io(process)
+                              : process->standing.waited_io;
 }
 
 /* A wait for a child on the path is replaced by what the child did. */
@@ -86,13 +98,17 @@ static void add_up_path(const pfw_profile *p, pfw_costs *c)
         for (size_t i = 0; i < PFW_BUDGET_PARTS; i++)
             pfw_add_to(&parts[i], pfw_scaled(part(process, i), process->standing.weight));
     for (EACH_PROCESS(process, p)) {
-        int64_t left = process->standing.parent == PFW_NO_PROCESS ? 0 : pfw_scaled(pfw_interval_length(process->life), process->standing.weight);
+        int64_t left =
+            process->standing.parent == PFW_NO_PROCESS
+                ? 0
+                : pfw_scaled(pfw_interval_length(process->life), process->standing.weight);
         int64_t replaced = PFW_MIN(left, parts[PFW_SPENT_CHILD_WAIT]);
         parts[PFW_SPENT_CHILD_WAIT] -= replaced;
         parts[PFW_SPENT_INPUT_WAIT] -= PFW_MIN(left - replaced, parts[PFW_SPENT_INPUT_WAIT]);
     }
     c->threads = 1;
-    pfw_add_to(&parts[PFW_SPENT_UNTRACED], pfw_time_between(pfw_budget_total(&c->budget), p->yardstick));
+    pfw_add_to(&parts[PFW_SPENT_UNTRACED],
+               pfw_time_between(pfw_budget_total(&c->budget), p->yardstick));
 }
 
 static void average_ranks(const pfw_profile *p, pfw_costs *c)
@@ -104,7 +120,8 @@ static void average_ranks(const pfw_profile *p, pfw_costs *c)
     for (EACH_PROCESS(process, p)) {
         /* One that lives for a moment would only dilute the mean. */
         bool counts = has_ranks ? pfw_is_rank(p, process) : !pfw_is_helper(process);
-        if (!counts || (PFW_PROCESS_COUNT(p) > 1 && pfw_interval_length(process->life) < p->yardstick / 10))
+        if (!counts ||
+            (PFW_PROCESS_COUNT(p) > 1 && pfw_interval_length(process->life) < p->yardstick / 10))
             continue;
         c->threads++;
         for (size_t i = 0; i < PFW_BUDGET_PARTS; i++)
@@ -123,7 +140,10 @@ static void total_machines(const pfw_profile *p, pfw_costs *c)
         const pfw_kernel_usage *usage = pfw_model_of(p, process)->usage;
         const pfw_gpu_time *gpu = &process->own.gpu;
         if (gpus)
-            c->gpu = (pfw_gpu_time){c->gpu.window + gpu->window / gpus, c->gpu.compute + gpu->compute / gpus, c->gpu.communication + gpu->communication / gpus, c->gpu.copies + gpu->copies / gpus};
+            c->gpu = (pfw_gpu_time){c->gpu.window + gpu->window / gpus,
+                                    c->gpu.compute + gpu->compute / gpus,
+                                    c->gpu.communication + gpu->communication / gpus,
+                                    c->gpu.copies + gpu->copies / gpus};
         if (!usage || usage->user_time < 0 || usage->system_time < 0)
             continue;
         pfw_add_to(&c->cpu_time, usage->user_time);
@@ -147,11 +167,15 @@ static void take_late_rank(const pfw_profile *p, pfw_costs *c)
     c->late_peers = p->lateness.ranks;
     double others = 0;
     for (EACH_PROCESS(process, p))
-        others += process != c->late && pfw_is_rank(p, process) ? (double)own_delays(process) / (double)(c->late_peers - 1) : 0;
-    c->late_by_itself = pfw_time_between(pfw_time_between((int64_t)PFW_MIN(others, 9e18), own_delays(c->late)), c->late_by);
+        others += process != c->late && pfw_is_rank(p, process)
+                      ? (double)own_delays(process) / (double)(c->late_peers - 1)
+                      : 0;
+    c->late_by_itself = pfw_time_between(
+        pfw_time_between((int64_t)PFW_MIN(others, 9e18), own_delays(c->late)), c->late_by);
 }
 
-static bool run_one_program(const pfw_profile *p, const pfw_process_figures *a, const pfw_process_figures *b)
+static bool run_one_program(const pfw_profile *p, const pfw_process_figures *a,
+                            const pfw_process_figures *b)
 {
     pfw_text x = pfw_model_of(p, a)->name, y = pfw_model_of(p, b)->name;
     return x.size == y.size && (!x.size || pfw_text_equal(x, y));
@@ -163,22 +187,29 @@ static void judge_stage(const pfw_profile *p, const pfw_process_figures *stage, 
     int64_t life = pfw_interval_length(stage->life);
     double peers = 0, lives = 0, delays = 0;
     for (EACH_PROCESS(other, p)) {
-        int64_t apart = pfw_time_between(PFW_MIN(other->life.start, stage->life.start), PFW_MAX(other->life.start, stage->life.start));
-        if (other == stage || pfw_is_helper(other) || other->standing.parent != stage->standing.parent || apart > life / 10 ||
-            pfw_interval_length(pfw_interval_common(other->life, stage->life)) == 0 || !run_one_program(p, other, stage))
+        int64_t apart = pfw_time_between(PFW_MIN(other->life.start, stage->life.start),
+                                         PFW_MAX(other->life.start, stage->life.start));
+        if (other == stage || pfw_is_helper(other) ||
+            other->standing.parent != stage->standing.parent || apart > life / 10 ||
+            pfw_interval_length(pfw_interval_common(other->life, stage->life)) == 0 ||
+            !run_one_program(p, other, stage))
             continue;
         peers++;
         lives += (double)pfw_interval_length(other->life);
         delays += (double)own_delays(other);
     }
-    int64_t late_by = peers ? PFW_MIN(stage->standing.lead, pfw_time_between((int64_t)(lives / peers), life)) : 0;
-    if (late_by <= c->late_by || (double)late_by < p->settings->limits.late_share * (double)p->yardstick || late_by < life / 5)
+    int64_t late_by =
+        peers ? PFW_MIN(stage->standing.lead, pfw_time_between((int64_t)(lives / peers), life)) : 0;
+    if (late_by <= c->late_by ||
+        (double)late_by < p->settings->limits.late_share * (double)p->yardstick ||
+        late_by < life / 5)
         return;
     c->late = stage;
     c->late_by = late_by;
     c->late_peers = (size_t)peers + 1;
     c->balancing_saves = pfw_time_between((int64_t)((lives + (double)life) / (peers + 1)), life);
-    c->late_by_itself = pfw_time_between(pfw_time_between((int64_t)(delays / peers), own_delays(stage)), late_by);
+    c->late_by_itself =
+        pfw_time_between(pfw_time_between((int64_t)(delays / peers), own_delays(stage)), late_by);
 }
 
 pfw_costs pfw_costs_of(const pfw_profile *p)
@@ -194,14 +225,17 @@ pfw_costs pfw_costs_of(const pfw_profile *p)
     total_machines(p, &c);
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
-        if (!pfw_is_helper(process) && part(process, PFW_SPENT_INPUT_WAIT) > (c.starved ? part(c.starved, PFW_SPENT_INPUT_WAIT) : 0))
+        if (!pfw_is_helper(process) && part(process, PFW_SPENT_INPUT_WAIT) >
+                                           (c.starved ? part(c.starved, PFW_SPENT_INPUT_WAIT) : 0))
             c.starved = process;
     }
     if (p->lateness.process != PFW_NO_PROCESS)
         take_late_rank(p, &c);
-    for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t) && p->lateness.process == PFW_NO_PROCESS; i++) {
+    for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t) && p->lateness.process == PFW_NO_PROCESS;
+         i++) {
         const pfw_process_figures *stage = &PFW_PROCESSES(p)[PFW_ITEMS(&p->path, uint32_t)[i]];
-        if ((double)stage->standing.lead >= p->settings->limits.late_share * (double)p->yardstick && stage->standing.weight >= PFW_MOSTLY)
+        if ((double)stage->standing.lead >= p->settings->limits.late_share * (double)p->yardstick &&
+            stage->standing.weight >= PFW_MOSTLY)
             judge_stage(p, stage, &c);
     }
     return c;

@@ -5,18 +5,19 @@
 #include "ops/diagnose/measure/profile.h"
 
 /* For JSON, and for a sentence. */
-extern const char *const pfw_budget_keys[PFW_BUDGET_PARTS], *const pfw_budget_words[PFW_BUDGET_PARTS];
+extern const char *const pfw_budget_keys[PFW_BUDGET_PARTS],
+    *const pfw_budget_words[PFW_BUDGET_PARTS];
 
 typedef struct {
     pfw_budget budget; /* along the critical path, or else the mean of some threads */
     size_t threads;
-    pfw_gpu_time gpu;  /* the mean of the processes that have one */
+    pfw_gpu_time gpu;                /* the mean of the processes that have one */
     int64_t cpu_time, recorded_time; /* the kernel's count, and the lives that it is of */
 
     /* I/O costs from `least_io` to `most_io`. The first is of the three after them. */
     int64_t least_io, most_io, own_io, unseen_io, waited_io;
     int64_t input_wait;
-    int64_t making_input; /* the part of that which is no I/O */
+    int64_t making_input;               /* the part of that which is no I/O */
     const pfw_process_figures *starved; /* NULL if none waits for input */
 
     /* The rank or stage that holds up its like; NULL if there is none. */

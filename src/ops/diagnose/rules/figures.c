@@ -144,7 +144,8 @@ size_t pfw_rank_processes(pfw_ranking *r, pfw_call_set set)
                                                   : process->busy[p->focus].length,
                             i);
         else if (process->stakes[set].length) /* a stage's slack makes up for as much */
-            pfw_ranking_add(r, pfw_time_between(process->standing.slack, process->stakes[set].length), i);
+            pfw_ranking_add(
+                r, pfw_time_between(process->standing.slack, process->stakes[set].length), i);
     }
     return sort(r, by_process);
 }
@@ -185,7 +186,6 @@ size_t pfw_rank_layers(pfw_ranking *r)
     return sort(r, by_layer);
 }
 
-
 void pfw_put_layer_name(const pfw_profile *p, const pfw_layer *layer, pfw_buf *out)
 {
     pfw_text category = pfw_dictionary_text(&p->dictionary, layer->category);
@@ -217,7 +217,8 @@ void pfw_put_process_name(const pfw_profile *p, const pfw_process_figures *proce
     bool is_described = out->size > before + strlen(" (");
     pfw_buf_char(out, ')');
     out->size = is_described ? out->size : before;
-    if (pfw_value_exists(pfw_host_name(process->thread.host)) && (!is_described || PFW_LENGTH(&p->hosts, pfw_host_figures) > 1)) {
+    if (pfw_value_exists(pfw_host_name(process->thread.host)) &&
+        (!is_described || PFW_LENGTH(&p->hosts, pfw_host_figures) > 1)) {
         pfw_buf_string(out, " on ");
         pfw_buf_text(out, pfw_value_text(process->thread.host, room));
     }
@@ -227,7 +228,8 @@ void pfw_put_run(const pfw_profile *p, pfw_buf *out)
 {
     size_t runs = PFW_JOB_RUN_COUNT(p->model);
     if (p->plan.is_one_of_many)
-        pfw_buf_printf(out, "Run %zu of %zu%s: ", (size_t)p->plan.run, runs, (size_t)p->plan.run == runs ? ", the latest" : "");
+        pfw_buf_printf(out, "Run %zu of %zu%s: ", (size_t)p->plan.run, runs,
+                       (size_t)p->plan.run == runs ? ", the latest" : "");
     else if (runs > 1)
         pfw_buf_printf(out, "All %zu runs: ", runs);
 }

@@ -74,8 +74,10 @@ static inline const pfw_layer *pfw_layer_at(const pfw_profile *profile, size_t l
 }
 
 /* Each appends a name, which may hold any text. */
-void pfw_put_run(const pfw_profile *profile, pfw_buf *out); /* "Run 2 of 3: ", if there are several */
+void pfw_put_run(const pfw_profile *profile,
+                 pfw_buf *out); /* "Run 2 of 3: ", if there are several */
 void pfw_put_layer_name(const pfw_profile *profile, const pfw_layer *layer, pfw_buf *out);
-void pfw_put_process_name(const pfw_profile *profile, const pfw_process_figures *process, pfw_buf *out);
+void pfw_put_process_name(const pfw_profile *profile, const pfw_process_figures *process,
+                          pfw_buf *out);
 
 #endif

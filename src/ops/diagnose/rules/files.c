@@ -195,7 +195,9 @@ static void describe_mount(pfw_finding *f, unsigned kind, pfw_text mount, const 
     if (kind == PFW_DOES_METADATA)
         pfw_buf_printf(&f->summary, "%s each on ", PFW_TIME(PFW_SHARE(usage->time, usage->calls)));
     else
-        pfw_buf_printf(&f->summary, "%s/s, in calls of %s, on ", PFW_BYTES(PFW_SHARE(usage->bytes, usage->time) * 1e9), PFW_BYTES(rint(PFW_SHARE(usage->bytes, usage->calls))));
+        pfw_buf_printf(&f->summary, "%s/s, in calls of %s, on ",
+                       PFW_BYTES(PFW_SHARE(usage->bytes, usage->time) * 1e9),
+                       PFW_BYTES(rint(PFW_SHARE(usage->bytes, usage->calls))));
     pfw_buf_text(&f->summary, mount);
 }
 
@@ -207,16 +209,20 @@ pfw_outcome pfw_judge_mounts(pfw_diagnosis *d, pfw_finding *f)
     if (!gap->slow.size)
         return PFW_PASSES;
     f->stake = pfw_scaled(f->stake, 1 - PFW_SHARE(gap->time_on_fast, gap->on_slow.time));
-    pfw_buf_string(&f->summary, gap->kind == PFW_DOES_METADATA ? "Metadata calls take " : gap->kind == PFW_DOES_READ ? "Reads run at " : "Writes run at ");
+    pfw_buf_string(&f->summary, gap->kind == PFW_DOES_METADATA ? "Metadata calls take "
+                                : gap->kind == PFW_DOES_READ   ? "Reads run at "
+                                                               : "Writes run at ");
     describe_mount(f, gap->kind, gap->slow, &gap->on_slow);
     pfw_buf_string(&f->summary, ", against ");
     describe_mount(f, gap->kind, gap->fast, &gap->on_fast);
     pfw_buf_char(&f->summary, '.');
-    pfw_buf_printf(&f->threshold, "like calls take %s times as long as on another mount", PFW_FIGURE(d->profile.settings->limits.slow_mount_ratio));
+    pfw_buf_printf(&f->threshold, "like calls take %s times as long as on another mount",
+                   PFW_FIGURE(d->profile.settings->limits.slow_mount_ratio));
     pfw_json_put_text(&f->evidence, "mount", gap->slow);
     pfw_json_put_text(&f->evidence, "faster_mount", gap->fast);
     pfw_json_put_real(&f->evidence, "ratio", PFW_SHARE(gap->on_slow.time, gap->time_on_fast));
-    pfw_buf_printf(&f->selection, " and io_kind == \"%s\" and mount == ", pfw_io_kind_names[gap->kind]);
+    pfw_buf_printf(&f->selection,
+                   " and io_kind == \"%s\" and mount == ", pfw_io_kind_names[gap->kind]);
     pfw_json_string(&f->selection, gap->slow);
     return PFW_TRIPS;
 }

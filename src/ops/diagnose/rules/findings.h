@@ -96,9 +96,9 @@ const pfw_finding *pfw_finding_of(const pfw_diagnosis *d, const char *rule);
 const char *pfw_focus_name(const pfw_diagnosis *d);
 
 /* The steps, in this order. Failures are left in the buffers. */
-void pfw_check_health(pfw_diagnosis *d);  /* health.c */
-void pfw_apply_rules(pfw_diagnosis *d);   /* rules.c */
-void pfw_reach_verdict(pfw_diagnosis *d); /* verdict.c */
+void pfw_check_health(pfw_diagnosis *d);    /* health.c */
+void pfw_apply_rules(pfw_diagnosis *d);     /* rules.c */
+void pfw_reach_verdict(pfw_diagnosis *d);   /* verdict.c */
 void pfw_name_bottleneck(pfw_diagnosis *d); /* bottleneck.c */
 
 /* The judges. Those of calls.c are about how calls are made: */
@@ -188,7 +188,7 @@ typedef struct {
     const pfw_diagnosis *before, *after;
     pfw_change_of_finding changes[PFW_RULES];
     size_t count;
-    double speedup;   /* NaN if a run has no time, or has lost some of it */
+    double speedup; /* NaN if a run has no time, or has lost some of it */
     pfw_buf headline;
     pfw_buf warnings; /* each ends in a null character */
 } pfw_run_comparison;
@@ -198,7 +198,14 @@ void pfw_compare_runs(pfw_run_comparison *comparison);
 
 /* ---- Reports ---- */
 
-typedef enum { PFW_VIEW_FILE, PFW_VIEW_PROCESS, PFW_VIEW_TIME, PFW_VIEW_STEP, PFW_VIEW_RANK, PFW_VIEW_ALL } pfw_analysis_view;
+typedef enum {
+    PFW_VIEW_FILE,
+    PFW_VIEW_PROCESS,
+    PFW_VIEW_TIME,
+    PFW_VIEW_STEP,
+    PFW_VIEW_RANK,
+    PFW_VIEW_ALL
+} pfw_analysis_view;
 
 extern const pfw_table_kind pfw_analysis_tables[]; /* the first are those of the views */
 void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out);

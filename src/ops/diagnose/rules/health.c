@@ -16,9 +16,12 @@ static void check_files(pfw_diagnosis *d)
     for (size_t i = 0; i < PFW_PROCESS_COUNT(&d->profile); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(&d->profile)[i];
         started += process->starts > 0;
-        /* An exec starts again. A parent that ends well often kills its idle workers. */
-        bool was_killed = pfw_is_helper(process) && PFW_PROCESSES(&d->profile)[process->standing.feeds].ends && process->own.read;
-        unfinished += process->starts && !process->ends && !was_killed;
+        /* A parent that ends well often kills its idle workers. */
+        bool was_killed = pfw_is_helper(process) &&
+                          PFW_PROCESSES(&d->profile)[process->standing.feeds].ends &&
+                          process->own.read;
+        unfinished +=
+            process->starts && pfw_model_of(&d->profile, process)->awaits_end && !was_killed;
     }
     const char *running = in->is_recent ? " The traces were " PFW_MAY_BE_RUNNING "." : "";
     if (in->unreadable)
@@ -113,18 +116,30 @@ static void check_job(pfw_diagnosis *d)
     pfw_holes holes = pfw_holes_of(p);
     size_t runs = PFW_JOB_RUN_COUNT(p->model);
     if (p->plan.is_one_of_many)
-        pfw_buf_printf(add(d, "several_runs", false), "The traces hold %zu runs, and only run %zu is judged. `pfw info` lists them, and --run chooses.", runs, (size_t)p->plan.run);
+        pfw_buf_printf(add(d, "several_runs", false),
+                       "The traces hold %zu runs, and only run %zu is judged. `pfw info` lists "
+                       "them, and --run chooses.",
+                       runs, (size_t)p->plan.run);
     else if (runs > 1)
-        pfw_buf_printf(add(d, "several_runs", false), "The traces hold %zu runs. They are added up, without the time between them.", runs);
+        pfw_buf_printf(
+            add(d, "several_runs", false),
+            "The traces hold %zu runs. They are added up, without the time between them.", runs);
     if (holes.mapped_files)
         pfw_buf_printf(add(d, "mapped_files", true),
                        "Files mapped into memory: %s. Access through a mapping leaves no events.",
                        PFW_FIGURE(holes.mapped_files));
-    if (holes.dups || (holes.missed_bytes && (double)holes.jumped_bytes < PFW_MOSTLY * (double)holes.missed_bytes))
-        pfw_buf_printf(add(d, "unseen_io", true), holes.missed_bytes ? "The kernel counted %s that the tracer did not see." : "Files with a dup, after which the tracer sees no transfer: %s.",
+    if (holes.dups || (holes.missed_bytes &&
+                       (double)holes.jumped_bytes < PFW_MOSTLY * (double)holes.missed_bytes))
+        pfw_buf_printf(add(d, "unseen_io", true),
+                       holes.missed_bytes
+                           ? "The kernel counted %s that the tracer did not see."
+                           : "Files with a dup, after which the tracer sees no transfer: %s.",
                        holes.missed_bytes ? PFW_BYTES(holes.missed_bytes) : PFW_FIGURE(holes.dups));
     else if (holes.jumps)
-        pfw_buf_printf(add(d, "unseen_io", false), "Jumps of positions show %s that the tracer did not see. Their time is in the budget, but not in the figures of calls.", PFW_BYTES(holes.jumped_bytes));
+        pfw_buf_printf(add(d, "unseen_io", false),
+                       "Jumps of positions show %s that the tracer did not see. Their time is in "
+                       "the budget, but not in the figures of calls.",
+                       PFW_BYTES(holes.jumped_bytes));
     if (p->clock_skew)
         pfw_buf_printf(add(d, "clock_skew", false),
                        "The hosts ran at different times, or their clocks are up to %s apart, "
@@ -133,8 +148,7 @@ static void check_job(pfw_diagnosis *d)
                        PFW_TIME(p->clock_skew), PFW_TIME(p->yardstick));
     if (p->focus != PFW_APPLICATION && p->settings->scope == PFW_SCOPES)
         pfw_buf_printf(add(d, "no_application_files", false),
-                       "The time goes to %s files, so those are judged.",
-                       pfw_focus_name(d));
+                       "The time goes to %s files, so those are judged.", pfw_focus_name(d));
 }
 
 static void check_times(pfw_diagnosis *d)
@@ -171,7 +185,8 @@ static void check_processes(pfw_diagnosis *d)
     uint64_t brief = 0, ranks = 0;
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
-        if (pfw_interval_length(process->life) < p->yardstick / 2 && !pfw_is_helper(process) && !p->path.size) {
+        if (pfw_interval_length(process->life) < p->yardstick / 2 && !pfw_is_helper(process) &&
+            !p->path.size) {
             brief++;
             pfw_add_to(&in_brief, process->stakes[PFW_SET_ALL].length);
         }
@@ -192,7 +207,8 @@ static void check_processes(pfw_diagnosis *d)
         if (!p->plan.is_one_of_many || (int64_t)i + 1 == p->plan.run)
             expected = PFW_MAX(expected, PFW_JOB_RUNS(p->model)[i].expected_ranks);
     if (expected > PFW_MAX(ranks, ranks ? 0 : PFW_MEMBER_COUNT(p)) && !pfw_is_filtered(p))
-        pfw_buf_printf(add(d, "missing_ranks", true), "The run is incomplete: only %s of its %s ranks are here.",
+        pfw_buf_printf(add(d, "missing_ranks", true),
+                       "The run is incomplete: only %s of its %s ranks are here.",
                        PFW_FIGURE(ranks ? ranks : PFW_MEMBER_COUNT(p)), PFW_FIGURE(expected));
 }
 
@@ -203,7 +219,6 @@ const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind)
             return caveat;
     return NULL;
 }
-
 
 void pfw_check_health(pfw_diagnosis *d)
 {

@@ -29,7 +29,8 @@ static double gap_in_shared_files(const pfw_diagnosis *d)
 }
 
 /* Stages, drivers and idle processes are nobody's peers. */
-static bool are_peers(const pfw_profile *p, const pfw_process_figures *a, const pfw_process_figures *b)
+static bool are_peers(const pfw_profile *p, const pfw_process_figures *a,
+                      const pfw_process_figures *b)
 {
     if (!pfw_is_rank(p, a) || !pfw_is_rank(p, b))
         return false;
@@ -50,7 +51,8 @@ pfw_outcome pfw_judge_straggler(pfw_diagnosis *d, pfw_finding *f)
     d->work.items.size = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t time = members[i].exposed;
-        if (!are_peers(p, &PFW_PROCESSES(p)[members[i].slowest], &PFW_PROCESSES(p)[slowest->slowest]))
+        if (!are_peers(p, &PFW_PROCESSES(p)[members[i].slowest],
+                       &PFW_PROCESSES(p)[slowest->slowest]))
             continue;
         pfw_moments_add(&times, &(pfw_amount){true, time, time, time}, 1);
         pfw_ranking_add(&d->work, time, i);
@@ -110,7 +112,8 @@ pfw_outcome pfw_judge_single_writer(pfw_diagnosis *d, pfw_finding *f)
                    PFW_PERCENT(share));
     if (p->uses_mpi_io) {
         pfw_buf_string(&f->summary, " The job uses MPI-IO, and that rank is its aggregator.");
-        pfw_advise(f, "Raise the number of aggregators (the hint cb_nodes), and the file's stripe count with it.");
+        pfw_advise(f, "Raise the number of aggregators (the hint cb_nodes), and the file's stripe "
+                      "count with it.");
     }
     pfw_buf_printf(&f->threshold,
                    "one of at least %s ranks writes over %s of the bytes, and at least %s",

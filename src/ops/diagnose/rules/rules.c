@@ -14,8 +14,8 @@ static const pfw_rule rules[PFW_RULES] = {
      "Make fewer of these calls: use fewer files, keep them open, and remember what stat said."},
     {"many_small_files", "Many small files", PFW_SET_SMALL_FILES, PFW_NEEDS_NAMES | PFW_NEEDS_SIZES,
      pfw_judge_small_files, "Pack the data into fewer, larger files."},
-    {"reopening", "Repeated opens", PFW_SET_REOPENED, PFW_NEEDS_NAMES,
-     pfw_judge_reopening, "Keep these files open."},
+    {"reopening", "Repeated opens", PFW_SET_REOPENED, PFW_NEEDS_NAMES, pfw_judge_reopening,
+     "Keep these files open."},
     {"straggler", "I/O straggler", PFW_SET_ALL, 0, pfw_judge_straggler,
      "Spread that rank's I/O over the others; if their work is equal, check its node and its "
      "storage targets."},
@@ -25,11 +25,9 @@ static const pfw_rule rules[PFW_RULES] = {
     {"uneven_writes", "A shared file is written unevenly", PFW_SET_UNEVEN_WRITES,
      PFW_NEEDS_NAMES | PFW_NEEDS_SIZES, pfw_judge_uneven_writes,
      "Give the writers equal parts, or let collective buffering even them out."},
-    {"rereads", "Redundant reads", PFW_SET_REPEATS, PFW_NEEDS_OFFSETS,
-     pfw_judge_rereads,
+    {"rereads", "Redundant reads", PFW_SET_REPEATS, PFW_NEEDS_OFFSETS, pfw_judge_rereads,
      "Keep the data in memory, stage it to local storage, or read it once and broadcast it."},
-    {"cold_start", "Cold cache", PFW_SET_FIRST_READS, PFW_NEEDS_OFFSETS,
-     pfw_judge_cold_start,
+    {"cold_start", "Cold cache", PFW_SET_FIRST_READS, PFW_NEEDS_OFFSETS, pfw_judge_cold_start,
      "Stage the data in before the job. A cache probably serves the repeats, so judge the storage "
      "by the first reads."},
     {"random_access", "Random access", PFW_SET_BACKWARD, PFW_NEEDS_OFFSETS, pfw_judge_backward,
@@ -38,15 +36,16 @@ static const pfw_rule rules[PFW_RULES] = {
      "Look for contention on the storage at those times, and check the striping."},
     {"stdio", "Much data goes through stdio", PFW_SET_STDIO, PFW_NEEDS_SIZES, pfw_judge_stdio,
      "Enlarge the buffers with setvbuf, or move bulk data in large binary blocks."},
-    {"sync", "Frequent syncing", PFW_SET_SYNC, 0, pfw_judge_sync, "Sync less often: once for a batch of writes, or when a file is complete."},
+    {"sync", "Frequent syncing", PFW_SET_SYNC, 0, pfw_judge_sync,
+     "Sync less often: once for a batch of writes, or when a file is complete."},
     {"failures", "Calls fail", PFW_SET_FAILED, PFW_NEEDS_SIZES, pfw_judge_failures,
      "Fix the paths, and check the free space and the quota."},
     {"misaligned", "Requests are not aligned to stripes", PFW_SET_MISALIGNED, PFW_NEEDS_OFFSETS,
      pfw_judge_alignment, "Align requests to the stripe size."},
     {"start_up", "Start-up makes many calls", PFW_SET_START_UP, PFW_NEEDS_NAMES, pfw_judge_start_up,
      "Shorten library and module search paths, or start from a container image or a local copy."},
-    {"other_scopes", "I/O on other files", PFW_SET_OTHER_SCOPES,
-     PFW_NEEDS_NAMES, pfw_judge_other_scopes,
+    {"other_scopes", "I/O on other files", PFW_SET_OTHER_SCOPES, PFW_NEEDS_NAMES,
+     pfw_judge_other_scopes,
      "If these are the application's files, list them under scopes.application in a config file, "
      "or choose their scope."},
     {"slow_file_system", "Slow file system", PFW_SET_SLOW_MOUNT, PFW_NEEDS_NAMES, pfw_judge_mounts,
@@ -58,7 +57,8 @@ static const pfw_rule rules[PFW_RULES] = {
      "Shorten the stages on the path; a stage with slack gains nothing."},
     {"slow_steps", "Slow steps", PFW_NO_CALLS, 0, pfw_judge_steps, ""},
     {"unseen_io", "I/O that the tracer missed", PFW_NO_CALLS, 0, pfw_judge_unseen,
-     "Move that data less often, or from faster storage. To see the calls, use plain reads and writes; `pfw record` counts the bytes."},
+     "Move that data less often, or from faster storage. To see the calls, use plain reads and "
+     "writes; `pfw record` counts the bytes."},
 };
 
 const char *pfw_focus_name(const pfw_diagnosis *d)
@@ -97,7 +97,9 @@ void pfw_apply_rules(pfw_diagnosis *d)
 {
     for (size_t i = 0; i < PFW_RULES; i++) {
         pfw_finding *f = &d->findings[i];
-        *f = (pfw_finding){.rule = &rules[i], .stake = rules[i].set == PFW_NO_CALLS ? 0 : pfw_stake_of(&d->profile, rules[i].set)};
+        *f = (pfw_finding){
+            .rule = &rules[i],
+            .stake = rules[i].set == PFW_NO_CALLS ? 0 : pfw_stake_of(&d->profile, rules[i].set)};
         pfw_buf_char(&f->evidence, '{');
         pfw_buf_string(&f->advice, rules[i].advice);
         const char *reason = obstacle(d, f->rule);
@@ -106,7 +108,8 @@ void pfw_apply_rules(pfw_diagnosis *d)
             continue;
         f->stake = PFW_MAX(PFW_MIN(f->stake, d->profile.yardstick), 0);
         f->urgency = pfw_urgency_of(d, f->stake);
-        bool may_be_hidden = f->rule->set != PFW_NO_CALLS && pfw_urgency_of(d, d->costs.least_io) != PFW_HIGH;
+        bool may_be_hidden =
+            f->rule->set != PFW_NO_CALLS && pfw_urgency_of(d, d->costs.least_io) != PFW_HIGH;
         if (f->urgency == PFW_HIGH && (may_be_hidden || f->is_no_waste))
             f->urgency = PFW_MEDIUM;
         pfw_complete_query(d, f);

@@ -19,7 +19,8 @@ static double duration_of(const series *s, size_t i)
 {
     if (s->are_epochs)
         return (double)PFW_PHASES(s->profile)[i].duration;
-    return PFW_SHARE(pfw_budget_total(&PFW_STEPS(s->profile)[i].budget), PFW_STEPS(s->profile)[i].threads);
+    return PFW_SHARE(pfw_budget_total(&PFW_STEPS(s->profile)[i].budget),
+                     PFW_STEPS(s->profile)[i].threads);
 }
 
 static bool is_slow(const series *s, size_t i)
@@ -49,7 +50,9 @@ static pfw_budget_part what_differs(const series *s, double *extra)
     double sums[2][PFW_BUDGET_PARTS] = {0}, counts[2] = {0};
     for (size_t i = 0; i < PFW_STEP_COUNT(s->profile); i++) {
         const pfw_step *step = &PFW_STEPS(s->profile)[i];
-        bool slow = s->are_epochs ? step->phase && step->phase <= s->count && is_slow(s, step->phase - 1) : is_slow(s, i);
+        bool slow = s->are_epochs
+                        ? step->phase && step->phase <= s->count && is_slow(s, step->phase - 1)
+                        : is_slow(s, i);
         counts[slow]++;
         for (size_t k = 0; k < PFW_BUDGET_PARTS; k++)
             sums[slow][k] += PFW_SHARE(step->budget.parts[k], step->threads);
@@ -94,8 +97,10 @@ static const char *find_pattern(const series *s, pfw_buf *out)
 static void list_slow(const series *s, pfw_finding *f)
 {
     const char *noun = s->are_epochs ? "epoch" : "step";
-    pfw_buf_printf(&f->summary, "%s of %s %ss take%s up to %s, against a median of %s: %s%s ", PFW_FIGURE(s->slow), PFW_FIGURE(s->count), noun, s->slow == 1 ? "s" : "",
-                   PFW_TIME(duration_of(s, s->worst)), PFW_TIME(s->median), noun, pfw_plural(s->slow));
+    pfw_buf_printf(&f->summary, "%s of %s %ss take%s up to %s, against a median of %s: %s%s ",
+                   PFW_FIGURE(s->slow), PFW_FIGURE(s->count), noun, s->slow == 1 ? "s" : "",
+                   PFW_TIME(duration_of(s, s->worst)), PFW_TIME(s->median), noun,
+                   pfw_plural(s->slow));
     pfw_json_open(&f->evidence, s->are_epochs ? "epochs" : "steps", '[');
     for (size_t i = 0, listed = 0; i < s->count && listed < MOST_LISTED; i++) {
         if (!is_slow(s, i))
@@ -113,7 +118,8 @@ static void list_slow(const series *s, pfw_finding *f)
 static void select_worst(const series *s, pfw_finding *f)
 {
     const pfw_profile *p = s->profile;
-    pfw_interval extent = s->are_epochs ? PFW_PHASES(p)[s->worst].extent : PFW_STEPS(p)[s->worst].extent;
+    pfw_interval extent =
+        s->are_epochs ? PFW_PHASES(p)[s->worst].extent : PFW_STEPS(p)[s->worst].extent;
     pfw_buf_string(&f->selection, " and ts >= ");
     pfw_value_write_json(pfw_time_value(extent.start), &f->selection);
     pfw_buf_string(&f->selection, " and ts < ");
@@ -127,7 +133,8 @@ static void select_worst(const series *s, pfw_finding *f)
 pfw_outcome pfw_judge_steps(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
-    series steps = measure(d, false, PFW_STEP_COUNT(p)), epochs = measure(d, true, PFW_PHASE_COUNT(p));
+    series steps = measure(d, false, PFW_STEP_COUNT(p)),
+           epochs = measure(d, true, PFW_PHASE_COUNT(p));
     if (!steps.count && !epochs.count)
         return pfw_cannot_judge(f, "there are too few steps or epochs; name steps with --steps");
     const series *s = epochs.excess >= PFW_MOSTLY * steps.excess && epochs.slow ? &epochs : &steps;
@@ -139,18 +146,26 @@ pfw_outcome pfw_judge_steps(pfw_diagnosis *d, pfw_finding *f)
     double extra;
     pfw_budget_part part = what_differs(s, &extra);
     if (extra > 0)
-        pfw_buf_printf(&f->summary, " What differs is %s: %s more %s.", part == PFW_SPENT_UNTRACED ? "untraced time" : pfw_budget_words[part], PFW_TIME(extra), s->are_epochs ? "a step" : "in each");
+        pfw_buf_printf(&f->summary, " What differs is %s: %s more %s.",
+                       part == PFW_SPENT_UNTRACED ? "untraced time" : pfw_budget_words[part],
+                       PFW_TIME(extra), s->are_epochs ? "a step" : "in each");
     pfw_json_put_string(&f->evidence, "pattern", pattern);
     pfw_json_put_string(&f->evidence, "differs_in", extra > 0 ? pfw_budget_keys[part] : NULL);
-    pfw_buf_printf(&f->threshold, "over %s times the median, with a stake of %s of the job", PFW_FIGURE(p->settings->limits.slow_step_ratio), PFW_PERCENT(p->settings->limits.medium_share));
+    pfw_buf_printf(&f->threshold, "over %s times the median, with a stake of %s of the job",
+                   PFW_FIGURE(p->settings->limits.slow_step_ratio),
+                   PFW_PERCENT(p->settings->limits.medium_share));
     f->is_no_waste = part >= PFW_SPENT_COMPUTE;
     bool is_first = pattern && strcmp(pattern, "periodic") != 0;
     if (part == PFW_SPENT_INPUT_WAIT)
-        pfw_advise(f, is_first ? "Start the loader's workers earlier, and keep them alive between epochs (persistent_workers)." : "Prefetch further ahead, with more workers.");
+        pfw_advise(f, is_first ? "Start the loader's workers earlier, and keep them alive between "
+                                 "epochs (persistent_workers)."
+                               : "Prefetch further ahead, with more workers.");
     else if (part <= PFW_SPENT_UNSEEN_IO)
-        pfw_advise(f, is_first ? "Stage the data in before the job." : "Do that I/O less often, or in the background.");
+        pfw_advise(f, is_first ? "Stage the data in before the job."
+                               : "Do that I/O less often, or in the background.");
     else
-        pfw_advise(f, "See what those steps do: `pfw analyze --view step` has their times, and the query selects the slowest.");
+        pfw_advise(f, "See what those steps do: `pfw analyze --view step` has their times, and the "
+                      "query selects the slowest.");
     select_worst(s, f);
     return PFW_TRIPS;
 }

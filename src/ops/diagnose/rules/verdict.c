@@ -22,7 +22,8 @@ void pfw_reach_verdict(pfw_diagnosis *d)
 {
     const pfw_profile *p = &d->profile;
     const pfw_costs *c = &d->costs;
-    if ((!pfw_usage_total(p->scopes[PFW_ALL_SCOPES].usage).calls && !c->least_io) || p->yardstick == 0) {
+    if ((!pfw_usage_total(p->scopes[PFW_ALL_SCOPES].usage).calls && !c->least_io) ||
+        p->yardstick == 0) {
         explain_absence(d);
         return;
     }
@@ -31,7 +32,8 @@ void pfw_reach_verdict(pfw_diagnosis *d)
     bool is_open = pfw_urgency_of(d, c->most_io) != least;
     bool has_hole = least == PFW_ONLY_A_NOTE && pfw_finding_of(d, "unseen_io");
     /* More workers would end a wait that is mostly not for I/O, and with it that I/O's cost. */
-    bool is_lesser = c->waited_io < c->making_input && pfw_urgency_of(d, c->least_io - c->waited_io) != PFW_HIGH;
+    bool is_lesser =
+        c->waited_io < c->making_input && pfw_urgency_of(d, c->least_io - c->waited_io) != PFW_HIGH;
     if (blind || is_open || has_hole)
         decide(d, "cannot_tell", "Cannot tell how much I/O slows this job.");
     else if (least == PFW_ONLY_A_NOTE)
@@ -40,11 +42,16 @@ void pfw_reach_verdict(pfw_diagnosis *d)
         decide(d, "io_bound", "I/O slows this job.");
     else
         decide(d, "io_matters", "I/O slows this job a little.");
-    pfw_buf_printf(&d->summary, " It waits %s for %sI/O, which is %s of its %s.", PFW_TIME(c->least_io), blind || has_hole ? "known " : "",
+    pfw_buf_printf(&d->summary, " It waits %s for %sI/O, which is %s of its %s.",
+                   PFW_TIME(c->least_io), blind || has_hole ? "known " : "",
                    PFW_PERCENT(pfw_share_of_job(d, c->least_io)), PFW_TIME(p->yardstick));
     if (is_open)
-        pfw_buf_printf(&d->summary, " It may be up to %s (%s): the trace does not show whether anyone waits for %s.", PFW_TIME(c->most_io),
-                       PFW_PERCENT(pfw_share_of_job(d, c->most_io)), p->scopes[PFW_ALL_SCOPES].aggregates ? "the aggregated calls" : "the I/O of other threads and processes");
+        pfw_buf_printf(
+            &d->summary,
+            " It may be up to %s (%s): the trace does not show whether anyone waits for %s.",
+            PFW_TIME(c->most_io), PFW_PERCENT(pfw_share_of_job(d, c->most_io)),
+            p->scopes[PFW_ALL_SCOPES].aggregates ? "the aggregated calls"
+                                                 : "the I/O of other threads and processes");
     if (blind) {
         pfw_buf_char(&d->summary, ' ');
         pfw_buf_text(&d->summary, pfw_buf_view(&blind->text));

@@ -12,7 +12,9 @@ enum { MOST_NAMED_STAGES = 8 };
 static int64_t starting_time(const pfw_process_figures *starved)
 {
     const pfw_helper_time *helpers = pfw_helpers_of(starved);
-    return helpers->count ? pfw_time_between(helpers->covered, starved->own.budget.parts[PFW_SPENT_INPUT_WAIT]) : 0;
+    return helpers->count
+               ? pfw_time_between(helpers->covered, starved->own.budget.parts[PFW_SPENT_INPUT_WAIT])
+               : 0;
 }
 
 bool pfw_waits_for_start(const pfw_profile *p, const pfw_process_figures *starved)
@@ -21,25 +23,36 @@ bool pfw_waits_for_start(const pfw_profile *p, const pfw_process_figures *starve
     for (size_t i = 0; i < PFW_STEP_COUNT(p); i++) {
         const pfw_step *step = &PFW_STEPS(p)[i];
         in_all += (double)step->budget.parts[PFW_SPENT_INPUT_WAIT];
-        in_firsts += !i || step->place_in_phase == 1 ? (double)step->budget.parts[PFW_SPENT_INPUT_WAIT] : 0;
+        in_firsts +=
+            !i || step->place_in_phase == 1 ? (double)step->budget.parts[PFW_SPENT_INPUT_WAIT] : 0;
     }
     bool has_later_steps = PFW_STEP_COUNT(p) > 2 * PFW_MAX(PFW_PHASE_COUNT(p), 1);
-    return pfw_helpers_of(starved)->count && (2 * starting_time(starved) > starved->own.budget.parts[PFW_SPENT_INPUT_WAIT] || (has_later_steps && in_firsts > in_all / 2));
+    return pfw_helpers_of(starved)->count &&
+           (2 * starting_time(starved) > starved->own.budget.parts[PFW_SPENT_INPUT_WAIT] ||
+            (has_later_steps && in_firsts > in_all / 2));
 }
 
-static void advise_on_input(const pfw_profile *p, const pfw_process_figures *starved, pfw_finding *f)
+static void advise_on_input(const pfw_profile *p, const pfw_process_figures *starved,
+                            pfw_finding *f)
 {
     const pfw_helper_time *helpers = pfw_helpers_of(starved);
     const int64_t *parts = starved->own.budget.parts;
     int64_t wait = parts[PFW_SPENT_INPUT_WAIT], starting = starting_time(starved);
     /* While it waited and while it worked, they made the input for as much work. */
-    int64_t busy = (starved->own.in_steps ? starved->own.in_steps : pfw_interval_length(starved->life)) - wait - starved->own.io_in_waits;
+    int64_t busy =
+        (starved->own.in_steps ? starved->own.in_steps : pfw_interval_length(starved->life)) -
+        wait - starved->own.io_in_waits;
     double workers = (double)helpers->at_once;
-    double needed = busy <= 0 ? NAN : helpers->count ? ceil(workers * (1 + PFW_SHARE(wait - starting, busy))) : ceil(PFW_SHARE((double)wait + (double)starved->own.io_in_waits, busy));
+    double needed = busy <= 0 ? NAN
+                    : helpers->count
+                        ? ceil(workers * (1 + PFW_SHARE(wait - starting, busy)))
+                        : ceil(PFW_SHARE((double)wait + (double)starved->own.io_in_waits, busy));
     pfw_json_put_count(&f->evidence, "workers", (uint64_t)helpers->at_once);
     pfw_json_put_real(&f->evidence, "workers_needed", needed);
     if (pfw_waits_for_start(p, starved)) {
-        pfw_advise(f, "Start the workers earlier, and keep them alive between epochs (persistent_workers).");
+        pfw_advise(
+            f,
+            "Start the workers earlier, and keep them alive between epochs (persistent_workers).");
         return;
     }
     pfw_advise(f, helpers->count ? "Add workers" : "Prepare the input ahead, in workers");
@@ -47,7 +60,8 @@ static void advise_on_input(const pfw_profile *p, const pfw_process_figures *sta
         pfw_buf_printf(&f->advice, ": about %s would end the wait", PFW_FIGURE(needed));
     if (needed <= 1000 && helpers->count)
         pfw_buf_printf(&f->advice, ", in place of %s", PFW_FIGURE(workers));
-    pfw_buf_string(&f->advice, starved->standing.waited_io > wait / 2 ? ", if the storage can keep up." : ".");
+    pfw_buf_string(&f->advice,
+                   starved->standing.waited_io > wait / 2 ? ", if the storage can keep up." : ".");
 }
 
 pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
@@ -56,21 +70,31 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
     const pfw_process_figures *starved = f->culprit = d->costs.starved;
     if (!starved)
         return pfw_cannot_judge(f, "nothing shows a wait for input; name such spans with --waits");
-    int64_t wait = starved->own.budget.parts[PFW_SPENT_INPUT_WAIT], starting = starting_time(starved);
-    int64_t in_io = PFW_MIN(starved->standing.waited_io, wait - starting), making = wait - starting - in_io;
+    int64_t wait = starved->own.budget.parts[PFW_SPENT_INPUT_WAIT],
+            starting = starting_time(starved);
+    int64_t in_io = PFW_MIN(starved->standing.waited_io, wait - starting),
+            making = wait - starting - in_io;
     f->stake = d->costs.input_wait;
     pfw_buf_string(&f->summary, "The consumer, ");
     pfw_put_process_name(p, starved, &f->summary);
-    pfw_buf_printf(&f->summary, ", waits %s of its %s for input.", PFW_TIME(wait), PFW_TIME(pfw_interval_length(starved->life)));
+    pfw_buf_printf(&f->summary, ", waits %s of its %s for input.", PFW_TIME(wait),
+                   PFW_TIME(pfw_interval_length(starved->life)));
     if (pfw_helpers_of(starved)->count)
-        pfw_buf_printf(&f->summary, " Meanwhile its workers spend %s decoding or in other work, %s in I/O, and %s starting up or ending.", PFW_TIME(making), PFW_TIME(in_io), PFW_TIME(starting));
+        pfw_buf_printf(&f->summary,
+                       " Meanwhile its workers spend %s decoding or in other work, %s in I/O, and "
+                       "%s starting up or ending.",
+                       PFW_TIME(making), PFW_TIME(in_io), PFW_TIME(starting));
     else if (starved->own.io_in_waits)
-        pfw_buf_printf(&f->summary, " It makes the input itself, and that is apart from %s of reading.", PFW_TIME(starved->own.io_in_waits));
+        pfw_buf_printf(&f->summary,
+                       " It makes the input itself, and that is apart from %s of reading.",
+                       PFW_TIME(starved->own.io_in_waits));
     else
         pfw_buf_string(&f->summary, " No worker or thread of the trace reads for it.");
     if (starved->standing.wait_is_inferred)
-        pfw_buf_string(&f->summary, " No span shows the wait; it follows from the workers never being idle.");
-    pfw_buf_printf(&f->threshold, "a stake of %s of the job", PFW_PERCENT(p->settings->limits.medium_share));
+        pfw_buf_string(&f->summary,
+                       " No span shows the wait; it follows from the workers never being idle.");
+    pfw_buf_printf(&f->threshold, "a stake of %s of the job",
+                   PFW_PERCENT(p->settings->limits.medium_share));
     pfw_json_put_seconds(&f->evidence, "wait_s", wait);
     pfw_json_put_seconds(&f->evidence, "io_s", in_io);
     pfw_json_put_seconds(&f->evidence, "decoding_s", making);
@@ -89,11 +113,17 @@ static void describe_late_rank(const pfw_diagnosis *d, pfw_finding *f)
     pfw_buf_printf(&f->summary, "Of %s ranks, ", PFW_FIGURE(l->ranks));
     pfw_put_process_name(&d->profile, f->culprit, &f->summary);
     if (l->drifts)
-        pfw_buf_printf(&f->summary, " falls behind the others, by %s in the end.", PFW_TIME(l->delay));
+        pfw_buf_printf(&f->summary, " falls behind the others, by %s in the end.",
+                       PFW_TIME(l->delay));
     else
-        pfw_buf_printf(&f->summary, " arrives %s late on average, in %s %s, and is last in %s of them.", PFW_TIME(l->delay), PFW_FIGURE(l->rounds), l->is_collective ? "collectives" : "steps", PFW_PERCENT(l->times_last));
+        pfw_buf_printf(&f->summary,
+                       " arrives %s late on average, in %s %s, and is last in %s of them.",
+                       PFW_TIME(l->delay), PFW_FIGURE(l->rounds),
+                       l->is_collective ? "collectives" : "steps", PFW_PERCENT(l->times_last));
     if (!l->is_collective && !l->drifts)
-        pfw_buf_string(&f->summary, " No collective is recorded, so the ranks are compared at calls that they all repeat, and taken to synchronise between them.");
+        pfw_buf_string(&f->summary,
+                       " No collective is recorded, so the ranks are compared at calls that they "
+                       "all repeat, and taken to synchronise between them.");
     if (d->costs.late_by_itself < d->costs.late_by / 2)
         pfw_advise(f, "Its own I/O or input makes it late: fix that, or spread it over the ranks.");
     pfw_json_put_seconds(&f->evidence, "delay_s", l->delay);
@@ -107,7 +137,8 @@ pfw_outcome pfw_judge_lateness(pfw_diagnosis *d, pfw_finding *f)
     const pfw_profile *p = &d->profile;
     const pfw_lateness *l = &p->lateness;
     int64_t wait = d->costs.budget.parts[PFW_SPENT_RANK_WAIT];
-    pfw_buf_printf(&f->threshold, "a delay beyond noise, which costs %s of the job", PFW_PERCENT(p->settings->limits.late_share));
+    pfw_buf_printf(&f->threshold, "a delay beyond noise, which costs %s of the job",
+                   PFW_PERCENT(p->settings->limits.late_share));
     if (l->process != PFW_NO_PROCESS) {
         f->culprit = d->costs.late;
         f->stake = d->costs.late_by;
@@ -120,13 +151,20 @@ pfw_outcome pfw_judge_lateness(pfw_diagnosis *d, pfw_finding *f)
         return pfw_cannot_judge(f, "no two ranks have collectives or repeated calls in common");
     f->stake = l->is_collective ? l->rotating : wait;
     f->is_no_waste = f->stake < p->yardstick / (l->is_collective ? 4 : 2);
-    pfw_buf_printf(&f->summary, l->is_collective ? "A rank waits %s for the last one to arrive, which is another each time."
-                                                 : "A rank spends %s in communication. The trace does not show which rank it waits for, if any.", PFW_TIME(f->stake));
-    pfw_advise(f, l->is_collective ? "Even out the work within each step, or synchronise less often."
-                                   : "Diagnose the traces of all ranks together; if none is late, communicate less, or overlap it with compute.");
+    pfw_buf_printf(&f->summary,
+                   l->is_collective
+                       ? "A rank waits %s for the last one to arrive, which is another each time."
+                       : "A rank spends %s in communication. The trace does not show which rank it "
+                         "waits for, if any.",
+                   PFW_TIME(f->stake));
+    pfw_advise(f, l->is_collective
+                      ? "Even out the work within each step, or synchronise less often."
+                      : "Diagnose the traces of all ranks together; if none is late, communicate "
+                        "less, or overlap it with compute.");
     pfw_buf_string(&f->selection, " and activity == \"communication\"");
     f->selects_more = true;
-    return pfw_trips_if((double)f->stake >= p->settings->limits.late_share * (double)p->yardstick && f->stake);
+    return pfw_trips_if((double)f->stake >= p->settings->limits.late_share * (double)p->yardstick &&
+                        f->stake);
 }
 
 pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
@@ -140,8 +178,13 @@ pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
         const pfw_process_figures *stage = &PFW_PROCESSES(p)[PFW_ITEMS(&p->path, uint32_t)[i]];
         if (!pfw_is_path_stage(stage))
             continue;
-        longest = !longest || pfw_interval_length(stage->life) > pfw_interval_length(longest->life) ? stage : longest;
-        pfw_buf_string(&f->summary, !stages ? "The critical path is " : stages < MOST_NAMED_STAGES ? ", then " : stages == MOST_NAMED_STAGES ? ", and more" : "");
+        longest = !longest || pfw_interval_length(stage->life) > pfw_interval_length(longest->life)
+                      ? stage
+                      : longest;
+        pfw_buf_string(&f->summary, !stages                       ? "The critical path is "
+                                    : stages < MOST_NAMED_STAGES  ? ", then "
+                                    : stages == MOST_NAMED_STAGES ? ", and more"
+                                                                  : "");
         if (stages++ >= MOST_NAMED_STAGES)
             continue;
         pfw_put_process_name(p, stage, &f->summary);
@@ -154,12 +197,14 @@ pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
     pfw_buf_char(&f->summary, '.');
     if (is_late) {
         f->stake = d->costs.late_by;
-        pfw_buf_printf(&f->summary, " Of %s that run one program side by side, ", PFW_FIGURE(d->costs.late_peers));
+        pfw_buf_printf(&f->summary, " Of %s that run one program side by side, ",
+                       PFW_FIGURE(d->costs.late_peers));
         pfw_put_process_name(p, f->culprit, &f->summary);
         pfw_buf_printf(&f->summary, " ends %s after the others.", PFW_TIME(f->stake));
         pfw_advise(f, "Shorten that stage, or share its work with those that run beside it.");
     }
-    pfw_buf_string(&f->threshold, "the job has stages; the stake is by how much one outlasts its like");
+    pfw_buf_string(&f->threshold,
+                   "the job has stages; the stake is by how much one outlasts its like");
     pfw_json_put_count(&f->evidence, "stages", stages);
     pfw_path_json(p, &f->evidence);
     pfw_select_member(f->culprit, f);
@@ -182,7 +227,8 @@ pfw_holes pfw_holes_of(const pfw_profile *p)
         pfw_add_to(&holes.jumped_bytes, process->own.unseen_bytes);
         pfw_add_to(&holes.missed_bytes, s->missed_bytes);
         pfw_add_to(&holes.kernel_bytes, s->missed_bytes ? s->kernel_bytes : 0);
-        int64_t bytes = PFW_MAX(PFW_MAX(s->missed_bytes, process->own.unseen_bytes), process->own.idle_dups > 0);
+        int64_t bytes = PFW_MAX(PFW_MAX(s->missed_bytes, process->own.unseen_bytes),
+                                process->own.idle_dups > 0);
         holes.worst = bytes > most ? process : holes.worst;
         most = PFW_MAX(most, bytes);
     }
@@ -198,24 +244,42 @@ pfw_outcome pfw_judge_unseen(pfw_diagnosis *d, pfw_finding *f)
     f->stake = d->costs.unseen_io;
     f->culprit = holes.worst;
     if (holes.missed_bytes)
-        pfw_buf_printf(&f->summary, "The tracer saw %s of the %s that the kernel counted. ", PFW_BYTES(holes.kernel_bytes - holes.missed_bytes), PFW_BYTES(holes.kernel_bytes));
+        pfw_buf_printf(&f->summary, "The tracer saw %s of the %s that the kernel counted. ",
+                       PFW_BYTES(holes.kernel_bytes - holes.missed_bytes),
+                       PFW_BYTES(holes.kernel_bytes));
     if (holes.jumps)
-        pfw_buf_printf(&f->summary, "A file's position jumps after a pause %s time%s, by %s in all, as when numpy loads or saves an array. ", PFW_FIGURE(holes.jumps), pfw_plural(holes.jumps), PFW_BYTES(holes.jumped_bytes));
+        pfw_buf_printf(&f->summary,
+                       "A file's position jumps after a pause %s time%s, by %s in all, as when "
+                       "numpy loads or saves an array. ",
+                       PFW_FIGURE(holes.jumps), pfw_plural(holes.jumps),
+                       PFW_BYTES(holes.jumped_bytes));
     if (holes.dups)
-        pfw_buf_printf(&f->summary, "Files with a dup and no transfer: %s. The tracer does not follow the new descriptor. ", PFW_FIGURE(holes.dups));
+        pfw_buf_printf(
+            &f->summary,
+            "Files with a dup and no transfer: %s. The tracer does not follow the new descriptor. ",
+            PFW_FIGURE(holes.dups));
     if (holes.mapped_files)
-        pfw_buf_printf(&f->summary, "Mapped files, whose use leaves no events: %s. ", PFW_FIGURE(holes.mapped_files));
+        pfw_buf_printf(&f->summary, "Mapped files, whose use leaves no events: %s. ",
+                       PFW_FIGURE(holes.mapped_files));
     if (!f->summary.size)
         return PFW_PASSES;
-    pfw_buf_printf(&f->summary, f->stake ? "That accounts for %s of the time that is not traced." : "The trace cannot show what that costs.", PFW_TIME(f->stake));
+    pfw_buf_printf(&f->summary,
+                   f->stake ? "That accounts for %s of the time that is not traced."
+                            : "The trace cannot show what that costs.",
+                   PFW_TIME(f->stake));
     if (!f->stake)
-        pfw_advise(f, holes.missed_bytes ? "To see the calls, use plain reads and writes." : "Record the job with `pfw record`, which adds the kernel's count of bytes.");
+        pfw_advise(
+            f, holes.missed_bytes
+                   ? "To see the calls, use plain reads and writes."
+                   : "Record the job with `pfw record`, which adds the kernel's count of bytes.");
     pfw_buf_string(&f->threshold, "any sign of transfers that left no events");
-    pfw_json_put_count(&f->evidence, "unseen_bytes", (uint64_t)PFW_MAX(holes.missed_bytes, holes.jumped_bytes));
+    pfw_json_put_count(&f->evidence, "unseen_bytes",
+                       (uint64_t)PFW_MAX(holes.missed_bytes, holes.jumped_bytes));
     pfw_json_put_count(&f->evidence, "jumps", holes.jumps);
     pfw_json_put_count(&f->evidence, "dups", holes.dups);
     pfw_json_put_count(&f->evidence, "mapped_files", holes.mapped_files);
-    pfw_buf_string(&f->selection, " and (name like \"lseek*\" or name like \"dup*\" or name like \"mmap*\")");
+    pfw_buf_string(&f->selection,
+                   " and (name like \"lseek*\" or name like \"dup*\" or name like \"mmap*\")");
     f->selects_more = true;
     return PFW_TRIPS;
 }
