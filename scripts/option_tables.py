@@ -5,7 +5,7 @@ from pfwkit._options import DECLARED, Option
 HEAD = """# Options
 
 Each operation has the same options in every front. As a keyword in Python, and as a parameter of an
-MCP tool, `--group-by` is `group_by`. `pfw help COMMAND` adds the flags for input, filters and output.
+MCP tool, `--group-by` is `group_by`. `pfw help COMMAND` adds those for input, filters and output.
 
 `scripts/option_tables.py` writes this page.
 """

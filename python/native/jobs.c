@@ -27,9 +27,9 @@ int to_filter(PyObject *tuple, void *filter)
     unsigned long long first_line, last_line, start_byte, end_byte;
 
     *f = PFW_INIT(pfw_filter);
-    if (!PyArg_ParseTuple(tuple, "zzKKKKyzzz:filter", &f->query, &f->preset, &first_line,
+    if (!PyArg_ParseTuple(tuple, "zzKKKKyzzzzzz:filter", &f->query, &f->preset, &first_line,
                           &last_line, &start_byte, &end_byte, &f->recipe, &f->time_range,
-                          &f->min_duration, &f->max_duration))
+                          &f->min_duration, &f->max_duration, &f->at, &f->during, &f->run))
         return 0;
     f->recipe = *f->recipe ? f->recipe : NULL;
     f->first_line = first_line;

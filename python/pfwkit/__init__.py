@@ -7,7 +7,7 @@
 
 from pfwkit import _native
 from pfwkit._native import JsonDictValue
-from pfwkit.analysis import aggregate, compare, count, stats, validate
+from pfwkit.analysis import aggregate, compare, count, files, processes, stats, validate
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
 from pfwkit.call_tree import CallTree
 from pfwkit.diagnosis import analyze, diagnose
@@ -65,10 +65,12 @@ __all__ = [
     "compress",
     "count",
     "diagnose",
+    "files",
     "get_default_runtime",
     "merge",
     "organize",
     "plot",
+    "processes",
     "read",
     "read_arrow",
     "reconstruct",

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 from pfwkit import _native
 from pfwkit._messages import warn
@@ -87,6 +87,29 @@ class Filter(NamedTuple):
     time_range: str | None = None
     min_duration: str | None = None
     max_duration: str | None = None
+    at: str | None = None
+    during: str | None = None
+    run: str | None = None
+
+
+class JobFilters(TypedDict, total=False):
+    """at is a time after the job's start, in microseconds or as in "40s", and during is two, as in
+    "40s,41s". Both keep what overlaps. run is a number from 1, "latest" or "all"."""
+
+    at: float | str | None
+    during: str | tuple[float | str, float | str] | None
+    run: int | str | None
+
+
+def take_job_filters(selection: Filter, keywords: dict[str, Any]) -> Filter:
+    """Moves those of JobFilters from the keywords to a filter."""
+
+    def take(keyword: str) -> str | None:
+        value = keywords.pop(keyword, None)
+        parts = value if isinstance(value, tuple | list) else [value]
+        return None if value is None else ",".join(map(str, parts))
+
+    return selection._replace(at=take("at"), during=take("during"), run=take("run"))
 
 
 def path_text(name: str, path: StrPath) -> str:

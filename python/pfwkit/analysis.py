@@ -1,7 +1,7 @@
 """Counts, statistics, aggregates and comparisons, with the options of the commands.
 
-Each function also takes the filters query, preset, recipe, time_range, min_duration and
-max_duration, all of which must hold, and index_dir and runtime.
+Each function also takes the filters query, preset, recipe, time_range, at, during, run,
+min_duration and max_duration, all of which must hold, and index_dir and runtime.
 """
 
 import json
@@ -12,7 +12,7 @@ from pfwkit._source import Filter, IndexMode, Paths, Source
 from pfwkit.arrow import ArrowTable, table_of
 from pfwkit.errors import TraceValueError
 
-__all__ = ["aggregate", "compare", "count", "stats", "validate"]
+__all__ = ["aggregate", "compare", "count", "files", "processes", "stats", "validate"]
 
 _COMMON = "query preset recipe time_range min_duration max_duration index_dir runtime"
 
@@ -25,7 +25,7 @@ def _take_common(paths: Paths | None, options: dict[str, Any]) -> tuple[Source, 
         raise TraceValueError("the list of paths is empty")
     times = (given[keyword] for keyword in ("time_range", "min_duration", "max_duration"))
     time_range, least, most = (None if time is None else str(time) for time in times)
-    return source._replace(index_mode=IndexMode.AUTO), Filter(
+    selection = Filter(
         _source.query_text(given["query"]),
         given["preset"],
         recipe=_source.path_bytes("recipe", given["recipe"] or ""),
@@ -33,6 +33,7 @@ def _take_common(paths: Paths | None, options: dict[str, Any]) -> tuple[Source, 
         min_duration=least,
         max_duration=most,
     )
+    return source._replace(index_mode=IndexMode.AUTO), _source.take_job_filters(selection, options)
 
 
 @_options.documented("count")
@@ -53,6 +54,24 @@ def stats(paths: Paths, **options: Any) -> Any:
     chosen = _options.combined({"merge": True}, options)
     found = json.loads(_commands.report("stats", source, chosen, selection))
     return found if _options.asks_for_table(options) else found[0]
+
+
+def _listing(operation: str, paths: Paths, options: dict[str, Any]) -> list[dict[str, Any]]:
+    source, selection = _take_common(paths, options)
+    rows: list[dict[str, Any]] = json.loads(_commands.report(operation, source, options, selection))
+    return rows
+
+
+@_options.documented("processes")
+def processes(paths: Paths, **options: Any) -> list[dict[str, Any]]:
+    """A dict for each process, after its parent: its command, role, times and I/O."""
+    return _listing("processes", paths, options)
+
+
+@_options.documented("files")
+def files(paths: Paths, **options: Any) -> list[dict[str, Any]]:
+    """A dict for each file that the job used, by I/O time, with who wrote and who read it."""
+    return _listing("files", paths, options)
 
 
 @_options.documented("validate")

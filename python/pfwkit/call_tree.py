@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any, Literal, Self, TypeAlias
+from typing import IO, Any, Literal, Self, TypeAlias, Unpack
 
 from pfwkit import _messages, _native, _source
 from pfwkit._commands import layout_of
@@ -169,11 +169,16 @@ class CallTree:
         self._source, self._made = source, None
         return True
 
-    def generate(self, query: Query = None, with_args: bool = True) -> bool:
+    def generate(
+        self, query: Query = None, with_args: bool = True, **filters: Unpack[_source.JobFilters]
+    ) -> bool:
         """Read the chosen traces. Without args a node takes 64 bytes."""
         if not self._source.paths:
             raise TraceError("no traces are chosen; call load_from_directory or load_from_files")
-        selection = _source.Filter(_source.query_text(query))
+        _source.check_keywords(filters, _source.JobFilters.__optional_keys__)
+        selection = _source.take_job_filters(
+            _source.Filter(_source.query_text(query)), dict(filters)
+        )
         self._made = _Nodes(_native.Tree(self._source, selection, not with_args, b""))
         return True
 

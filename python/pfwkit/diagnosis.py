@@ -2,20 +2,20 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, Unpack
 
 from pfwkit import _commands, _options, _source
 from pfwkit._commands import Format
-from pfwkit._source import Paths, Query, StrPath
+from pfwkit._source import JobFilters, Paths, Query, StrPath
 from pfwkit.errors import TraceValueError
 from pfwkit.runtime import Runtime
 
 __all__ = ["analyze", "diagnose"]
 
-_INPUT = ("query", "index_dir", "runtime")
+_INPUT = ("query", "at", "during", "run", "index_dir", "runtime")
 
 
-class Keywords(TypedDict, total=False):
+class Keywords(JobFilters, total=False):
     """config is a file of settings, or those as a dict. compute is a query."""
 
     query: Query
@@ -46,6 +46,11 @@ def _options_of(given: Keywords) -> dict[str, Any]:
     return options | {"config": options.get("config") or None}
 
 
+def selection_of(given: Keywords) -> _source.Filter:
+    query = _source.query_text(given.get("query"))
+    return _source.take_job_filters(_source.Filter(query), dict(given))
+
+
 def examine(
     paths: Paths,
     keywords: Keywords,
@@ -63,7 +68,7 @@ def examine(
     earlier = () if baseline is None else _source.source_of(baseline, "", None).paths
     if not source.paths or (baseline is not None and not earlier):
         raise TraceValueError("the list of paths is empty")
-    selection = _source.Filter(_source.query_text(keywords.get("query")))
+    selection = selection_of(keywords)
     form = Format.JSON if as_json else Format.TABLE
     return _commands.report(name, source, options, selection, form, runs=(earlier, ())).decode()
 

@@ -32,7 +32,7 @@ def _inputs(paths: list[str], keywords: Keywords) -> list[StrPath]:
 
 def _call_paths(paths: list[str], keywords: Keywords) -> Any:
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
-    selection = _source.Filter(_source.query_text(keywords.get("query")))
+    selection = diagnosis.selection_of(keywords)
     return json.loads(_commands.report("call-tree", source, {}, selection))
 
 
@@ -98,7 +98,10 @@ def report(
     from pfwkit._drawing import report as page
 
     found = diagnosis.diagnose(listed, earlier or None, **settings)
-    query = _source.query_text(keywords.get("query"))
+    selection = diagnosis.selection_of(keywords)
+    times = {"at": selection.at, "during": selection.during, "run": selection.run}
+    parts = [selection.query, *(f"{name}={value}" for name, value in times.items() if value)]
+    query = " ".join(filter(None, parts)) or None
     request = page.Request(listed, earlier, query, settings["sort"], settings["top"], title)
     _outputs.replace(target, page.write(found, request), listed + earlier)
     return target

@@ -156,6 +156,7 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
         return false;
     *kept = fact;
     kept->key = entry->key;
+    kept->redefines = h->collides;
     h->facts[h->count++] = kept;
     context->changed = true;
     return true;

@@ -56,6 +56,7 @@ typedef struct {
     pfw_text host;   /* the hash that the defining record gave as its own host */
     pfw_text record; /* with PFW_NEED_RECORDS */
     int shift;       /* of a unit: 10^shift microseconds */
+    bool redefines;  /* its hash has had another name in this file */
 } pfw_fact;
 
 /* The facts with one key on either side of a row. Either may be NULL. */

@@ -20,7 +20,6 @@ static const struct {
     {"process_name", pfw_bind_process_name, PFW_NEEDS_OF_JOB},
     {"thread_name", pfw_bind_thread_name, PFW_NEEDS_OF_JOB},
     {"run", pfw_bind_run, PFW_NEEDS_OF_JOB},
-    {PFW_PROCESS_FIELD, pfw_bind_process_number, PFW_NEEDS_OF_JOB},
     {"path", pfw_bind_file_path, PFW_NEEDS_OF_PATH},
     {"dir", pfw_bind_directory, PFW_NEEDS_OF_PATH},
     {"mount", pfw_bind_mount, PFW_NEEDS_OF_PATH},
@@ -32,7 +31,13 @@ static const struct {
     {"io_kind", pfw_bind_io_kind, 0},
     {"layer", pfw_bind_layer, 0},
     {"activity", pfw_bind_activity, 0},
+
+    {PFW_PROCESS_FIELD, pfw_bind_process_number, PFW_NEEDS_OF_JOB},
+    {PFW_PATH_FIELD, pfw_bind_file_path, PFW_NEEDS_OF_PATH},
 };
+
+/* The last two are for the library's own folds. */
+enum { USERS_FIELDS = PFW_COUNT(derived) - 2 };
 
 static int derived_index(pfw_text path)
 {
@@ -49,9 +54,9 @@ bool pfw_path_is_derived(pfw_text path)
 
 void pfw_list_derived(pfw_buf *out)
 {
-    for (size_t i = 0; i < PFW_COUNT(derived); i++) {
+    for (size_t i = 0; i < USERS_FIELDS; i++) {
         if (i)
-            pfw_buf_string(out, i + 1 < PFW_COUNT(derived) ? ", " : " and ");
+            pfw_buf_string(out, i + 1 < USERS_FIELDS ? ", " : " and ");
         pfw_buf_string(out, derived[i].name);
     }
 }

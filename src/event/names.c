@@ -1,5 +1,7 @@
 #include "event/names.h"
 
+#include <stdlib.h>
+
 #include "event/process.h"
 
 static const pfw_fact *find_in_set(pfw_events *events)
@@ -104,6 +106,24 @@ uint32_t pfw_first_nameless_row(pfw_events *events, unsigned needs)
     return chunk->rows;
 }
 
+uint64_t pfw_count_guessed_names(pfw_events *events, pfw_selection rows, unsigned needs)
+{
+    uint64_t count = 0;
+    pfw_hash_uses *by_shape = pfw_events_hash_uses(events);
+    for (uint32_t k = 0; by_shape && k < rows.count; k++) {
+        uint32_t row = rows.rows[k];
+        pfw_hash_uses uses = by_shape[events->chunk->shape_of[row]];
+        bool is_guess = false;
+        for (uint32_t i = 0; i < uses.count; i++) {
+            const pfw_fact *fact =
+                uses.uses[i].gives & needs ? pfw_resolve_use(events, &uses.uses[i], row) : NULL;
+            is_guess |= fact && fact->redefines;
+        }
+        count += is_guess && pfw_role_is_event(pfw_row_role(events, row));
+    }
+    return count;
+}
+
 typedef struct {
     pfw_events *events;
     pfw_hash_use use;
@@ -174,7 +194,8 @@ pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape)
     return bind_unnamed_host(events, shape, false);
 }
 
-int64_t pfw_rank_in_name(const char *path)
+/* Where "-of-" stands in a name like "trace-R-of-N.pfw", or NULL. Sets *rank to R. */
+static const char *find_rank_in_name(const char *path, int64_t *rank)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     for (const char *of = name; (of = strstr(of, "-of-")); of++) {
@@ -184,12 +205,25 @@ int64_t pfw_rank_in_name(const char *path)
         if (first == of || of - first > 9 || first == name || first[-1] != '-' ||
             !pfw_is_digit(of[4]))
             continue;
-        int64_t rank = 0;
-        for (; first < of; first++)
-            rank = rank * 10 + (*first - '0');
-        return rank;
+        for (*rank = 0; first < of; first++)
+            *rank = *rank * 10 + (*first - '0');
+        return of;
     }
-    return -1;
+    return NULL;
+}
+
+int64_t pfw_rank_in_name(const char *path)
+{
+    int64_t rank;
+    return find_rank_in_name(path, &rank) ? rank : -1;
+}
+
+int64_t pfw_ranks_in_name(const char *path)
+{
+    int64_t rank;
+    const char *of = find_rank_in_name(path, &rank);
+    int64_t count = of ? strtoll(of + strlen("-of-"), NULL, 10) : 0;
+    return count <= INT32_MAX ? count : 0;
 }
 
 typedef struct {
@@ -284,8 +318,9 @@ static pfw_value compute_world_size(void *state, uint32_t row)
 pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape)
 {
     pfw_context *context = pfw_events_context(events, false);
-    if (!context || !pfw_context_describe(context).has_wrapper)
-        return pfw_bind_constant(PFW_NO_VALUE);
+    int64_t named = pfw_ranks_in_name(events->facts.path);
+    if (named || !context || !pfw_context_describe(context).has_wrapper)
+        return pfw_bind_constant(named ? pfw_fixed_value(named, 0) : PFW_NO_VALUE);
     process_state state = {.process = pfw_process_of(events, shape)};
     return pfw_bind_function(events->chunk, compute_world_size, &state, sizeof state);
 }

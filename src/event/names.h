@@ -41,15 +41,19 @@ static inline const pfw_fact *pfw_resolve_use(pfw_events *events, pfw_hash_use *
 /* The first event with a needed name whose hash is defined nowhere, or the chunk's row count. */
 uint32_t pfw_first_nameless_row(pfw_events *events, unsigned needs);
 
+/* The events among some rows that use a hash after it has been given a second name. */
+uint64_t pfw_count_guessed_names(pfw_events *events, pfw_selection rows, unsigned needs);
+
 /* The R of a path like "dir/trace-R-of-N.pfw", or -1. */
 int64_t pfw_rank_in_name(const char *path);
+int64_t pfw_ranks_in_name(const char *path); /* the N of such a name, or 0 */
 
 pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
 /* The same as far as the row's own file tells, which spares a pass over the others. */
 pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape);
-/* The number of ranks, if the wrapper around the row gives it. */
+/* The number of ranks, if the file's name or the wrapper around the row gives it. */
 pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape);
 /* The executable of the row's process, from its `start` on. Needs PFW_NEED_FACTS. */
 pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape);

@@ -138,7 +138,7 @@ static bool has_match(const char *words, const char *path, bool is_directory)
     return false;
 }
 
-static pfw_scope scope_of(pfw_text path)
+pfw_scope pfw_scope_of(pfw_text path)
 {
     char text[PATH_MAX];
     *(char *)mempcpy(text, path.data, PFW_MIN(path.size, sizeof text - 1)) = '\0';
@@ -260,7 +260,7 @@ static pfw_value compute_part(void *state, uint32_t row)
             directory_size(text) ? (pfw_text){text.data, directory_size(text)} : pfw_text_of(".");
     else
         text = s->part == MOUNT ? pfw_mount_of(s->events->facts.job, text)
-                                : pfw_text_of(pfw_scope_names[scope_of(text)]);
+                                : pfw_text_of(pfw_scope_names[pfw_scope_of(text)]);
     s->last_path = path;
     return s->last = text.data ? pfw_text_value(PFW_STRING, text) : PFW_NO_VALUE;
 }

@@ -34,6 +34,11 @@ void pfw_resolve_name(const pfw_job_model *job, const pfw_job_process *process, 
 /* A leading part of a normalised path; its data is NULL for a relative one. */
 pfw_text pfw_mount_of(const pfw_job_model *job, pfw_text path);
 
+pfw_scope pfw_scope_of(pfw_text path);
+
+/* `path`, under a name that no recorded arg hides. */
+#define PFW_PATH_FIELD "pfwkit_path"
+
 /* Derived fields. They need PFW_NEEDS_OF_PATH. */
 enum { PFW_NEEDS_OF_PATH = PFW_NEEDS_OF_JOB | PFW_NEED_FILE_NAMES };
 

@@ -155,7 +155,7 @@ pfw_status pfw_option_set(const pfw_option *option, const char *label, const cha
         return store(&(setting){option, label, text, member}, err);
     pfw_list unused = {0}; /* the largest kind of member */
     pfw_status st = store(&(setting){option, label, text, &unused}, err);
-    if (option->type == PFW_OPTION_LIST)
+    if (option->type == PFW_OPTION_LIST || option->repeats)
         free((void *)unused.items);
     return st;
 }

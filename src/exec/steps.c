@@ -15,10 +15,10 @@ static pfw_status run(const pfw_steps *steps, void *state, pfw_op_call *call,
     pfw_status st = steps->scan(state, call, err);
     if (!pfw_holds_result(call->trace, st))
         return st;
-    if (call->writes_table)
-        pfw_write_chosen(choice, state, writer, &call->trace->stop);
-    else
+    if (steps->report && !call->writes_table)
         steps->report(state, writer);
+    else
+        pfw_write_chosen(choice, state, writer, &call->trace->stop);
     return pfw_writer_commit(writer, st, err);
 }
 

@@ -95,7 +95,7 @@ static void put_counter(counter *c, pfw_buf *out)
         c->id.size = own_size;
 
     pfw_buf_char(out, '{');
-    for (uint32_t i = 0; i < c->record.count; i = c->record.members[i].next) {
+    for (uint32_t i = 0; c->record.members && i < c->record.count; i = c->record.members[i].next) {
         const pfw_member *member = &c->record.members[i];
         if (member != args && (member != id || !c->id.size))
             put_member(c, "", member, out);

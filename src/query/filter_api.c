@@ -27,6 +27,10 @@ static pfw_status save_plan(const pfw_plan *plan, bool no_metadata, const char *
     const pfw_text_range *part = &plan->part;
     if (part->first_line || part->last_line || part->start_byte || part->end_byte)
         return pfw_fail(err, PFW_EINVAL, "a recipe cannot hold a range of lines or bytes");
+    if (plan->overlap_count || plan->run)
+        return pfw_fail(
+            err, PFW_EINVAL,
+            "a recipe cannot hold at, during or run; a query on t, t_end or run can be saved");
     if (plan->range_count > 1)
         return pfw_fail(err, PFW_EINVAL,
                         "a recipe holds one time range, and the recipe given already has one");

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "model/job/job.h"
 #include "reshape/copy.h"
 #include "reshape/groups.h"
 #include "reshape/manifest.h"
@@ -350,6 +351,7 @@ static pfw_status organize(organizer *o, const char *directory, pfw_error *err)
                      .end_file = end_file,
                      .state = o};
     PFW_TRY(pfw_trace_begin(o->trace, NULL, err));
+    o->trace->load_job = pfw_load_job;
     PFW_TRY(pfw_series_claim(&series, &o->outputs, o->trace, err));
     if (o->outputs.how.verify == PFW_VERIFY_ONLY)
         return verify_previous(o, &series, &copy, err);

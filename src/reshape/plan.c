@@ -1,4 +1,5 @@
 /* plan.c - pfw_organize_plan. */
+#include "model/job/job.h"
 #include "output/writer.h"
 #include "reshape/groups.h"
 #include "json/writer.h"
@@ -101,6 +102,7 @@ static pfw_status plan(planner *p, pfw_error *err)
                              .state = p};
     pfw_totals totals;
     PFW_TRY(pfw_trace_begin(p->trace, p->writer.output.path, err));
+    p->trace->load_job = pfw_load_job;
     PFW_TRY(pfw_writer_open(&p->writer, p->trace, err));
     pfw_status st = pfw_scan(p->trace, &consumer, &totals, err);
     if (!pfw_scan_completed(st))

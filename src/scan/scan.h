@@ -18,7 +18,8 @@
 typedef struct {
     uint64_t chunks_scanned, chunks_skipped;
     uint64_t events_scanned, events_matched;
-    uint64_t undecided; /* see pfw_query_select */
+    uint64_t undecided;     /* see pfw_query_select */
+    uint64_t guessed_names; /* see pfw_count_guessed_names */
     uint64_t files_with_halves;
 } pfw_totals;
 
@@ -29,6 +30,7 @@ static inline void pfw_totals_add(pfw_totals *into, const pfw_totals *from)
     into->events_scanned += from->events_scanned;
     into->events_matched += from->events_matched;
     into->undecided += from->undecided;
+    into->guessed_names += from->guessed_names;
     into->files_with_halves += from->files_with_halves;
 }
 

@@ -50,8 +50,13 @@ static void gather_warnings(pfw_engine *engine, const pfw_file_scan *scan,
         pfw_hints_matched(engine->outcome.hints);
     if (engine->outcome.hints)
         pfw_hints_add(engine->outcome.hints, events);
-    if (!(engine->pass.needs & PFW_NEED_NAMES) ||
-        (is_stored && scan->index.entry.defines_its_names))
+    if (!(engine->pass.needs & PFW_NEED_NAMES))
+        return;
+    if (is_stored ? scan->index.entry.report.context.colliding_hashes
+                  : scan->context && pfw_context_describe(scan->context).colliding_hashes)
+        output->totals.guessed_names +=
+            pfw_count_guessed_names(events, selected->matched, engine->pass.needs);
+    if (is_stored && scan->index.entry.defines_its_names)
         return;
     uint32_t row = pfw_first_nameless_row(events, engine->pass.needs);
     if (row < events->chunk->rows)

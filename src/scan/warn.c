@@ -1,5 +1,6 @@
 /* warn.c - what a scan tells the user about its input, and how it ends. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "scan/engine.h"
 
@@ -71,6 +72,20 @@ static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char
                 pfw_plural(suspects.count - 1), problem);
 }
 
+/* How far the workers had come when a scan stopped is a matter of chance, so it gives no count. */
+static void warn_of_collisions(const pfw_engine *engine)
+{
+    uint64_t count = engine->outcome.totals.guessed_names;
+    char calls[64] = "", problem[256];
+    if (!engine->outcome.stopped)
+        snprintf(calls, sizeof calls, " for %" PRIu64 " selected call%s", count, pfw_plural(count));
+    snprintf(problem, sizeof problem,
+             "hashes collide, so one stands for several names; the latest definition before each "
+             "event is used, which is a best guess%s",
+             calls);
+    warn_of_suspects(engine->pass.trace, engine->outcome.colliding, problem);
+}
+
 void pfw_warn_of_undecided_aggregates(pfw_trace *trace, uint64_t count)
 {
     if (count)
@@ -89,7 +104,7 @@ void pfw_warn_of_lossy_aggregates(pfw_trace *trace, uint64_t count)
                 count, pfw_plural(count));
 }
 
-/* Whether the query may yet match a pair, which has a dur and a te that neither half has. */
+/* Whether the query may yet match a pair, which has a length and an end that neither half has. */
 static bool awaits_pairs(const pfw_engine *engine)
 {
     return engine->pass.consumer->times_pairs && engine->outcome.totals.files_with_halves;
@@ -112,7 +127,7 @@ static void give_hints(pfw_engine *engine)
     pfw_buf reason = {0};
     for (size_t i = 0; i < PFW_LENGTH(conditions, const pfw_condition *); i++) {
         if (awaits_pairs(engine) &&
-            pfw_text_among(PFW_ITEMS(conditions, const pfw_condition *)[i]->path, "dur te"))
+            pfw_text_among(PFW_ITEMS(conditions, const pfw_condition *)[i]->path, "dur te t_end"))
             continue;
         reason.size = 0;
         pfw_hints_describe(engine->outcome.hints, i, &reason);
@@ -135,9 +150,7 @@ pfw_status pfw_conclude(pfw_engine *engine, pfw_error *err)
         return pfw_fail(err, engine->outcome.first_file_error.code,
                         "none of the %zu files could be read", failed);
 
-    warn_of_suspects(trace, engine->outcome.colliding,
-                     "hashes collide, so one stands for several names; the latest definition "
-                     "before each event is used, which is a best guess");
+    warn_of_collisions(engine);
     warn_of_suspects(trace, engine->outcome.nameless,
                      "some hashes are undefined, so those events have no fname or hostname; read "
                      "all of the job's files together");

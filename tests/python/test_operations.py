@@ -19,7 +19,17 @@ from pfwkit.utilities import AggregatorUtility, ComparatorUtility
 
 FUNCTIONS = {
     name: getattr(pfwkit, name)
-    for name in ("count", "stats", "aggregate", "compare", "analyze", "diagnose", "validate")
+    for name in (
+        "count",
+        "stats",
+        "aggregate",
+        "compare",
+        "analyze",
+        "diagnose",
+        "validate",
+        "processes",
+        "files",
+    )
 }
 NOT_IN_PYTHON = {
     "view": "TraceReader gives the events themselves, not a printout",

@@ -4,7 +4,7 @@ import itertools
 
 
 def chrome_pids(processes):
-    """The pid of each of these tuples, which end in their own pid: the first to have one keeps it."""
+    """The pid of each tuple. Each ends in its own pid, and the first to have one keeps it."""
     given = {}
     spares = itertools.count(10_000_000)
     for process in processes:

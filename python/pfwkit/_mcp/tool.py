@@ -130,7 +130,17 @@ class Input(Indexed):
         return source._replace(no_recursion=not self.recursive, pattern=os.fsencode(pattern))
 
 
-class Filtered(Arguments):
+class JobFiltered(Arguments):
+    at: int | str | None = about('What is under way this long after the start, as in "40s"')
+    during: str | None = about('What overlaps "FROM,TO", as in "40s,41s"')
+    run: int | str | None = about('A number from info, "latest" or "all"')
+
+    def job_filters(self) -> dict[str, Any]:
+        given = {"at": self.at, "during": self.during, "run": self.run}
+        return {name: value for name, value in given.items() if value not in (None, "")}
+
+
+class Filtered(JobFiltered):
     query: str | None = about('As for view, e.g. cat == "POSIX" and dur > 1ms')
     preset: str | None = Field(None, json_schema_extra={"enum": ["io", "compute", "dlio"]})
     time_range: str | None = about('"MIN,MAX" in µs or with units; "0,2s" is the first 2 s')
@@ -147,6 +157,7 @@ class Filtered(Arguments):
             min_duration=str(self.min_duration) if self.min_duration else None,
             max_duration=str(self.max_duration) if self.max_duration else None,
         )
+        selection = _source.take_job_filters(selection, self.job_filters())
         _native.check_filter(selection)
         return selection
 

@@ -95,6 +95,7 @@ class AggregatorUtility(Utility):
         _source.positive("batch_size_mb", batch_size_mb)
         _source.positive("buffer_size", buffer_size)
         most_rows = min(_source.positive("event_batch_size", event_batch_size), 2**31 - 1)
+        selection = _source.take_job_filters(make_selection(where, categories, names), options)
         chosen = make_options(
             force_rebuild=force_rebuild,
             time_interval_ms=time_interval_ms,
@@ -103,7 +104,7 @@ class AggregatorUtility(Utility):
             compute_percentiles=compute_percentiles,
             **options,
         )
-        request = make_selection(where, categories, names), _options.encode("aggregate", chosen)
+        request = selection, _options.encode("aggregate", chosen)
         path = _source.path_text("directory", directory)
         source = self._source([path], index_dir, builds_index=True, threads=parallelism)
         try:

@@ -1,7 +1,7 @@
 """Chains straight from trace files, with no Python object for an event. Times are microseconds."""
 
 import json
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, TypeAlias, Unpack
 
 from pfwkit import _options, _source
 from pfwkit._commands import Format, report
@@ -12,7 +12,7 @@ from pfwkit.runtime import Runtime
 Scope: TypeAlias = Literal["thread", "process", "all"]
 
 
-class Keywords(TypedDict, total=False):
+class Keywords(_source.JobFilters, total=False):
     query: Query
     scope: Scope
     exclusive_wildcard: bool
@@ -32,6 +32,7 @@ def _run(
     options: dict[str, Any] = dict(given)
     source = _source.source_of(paths, options.pop("index_dir", ""), options.pop("runtime", None))
     selection = _source.Filter(_source.query_text(options.pop("query", None)))
+    selection = _source.take_job_filters(selection, options)
     own = {"pattern": pattern, "name": name, "summary": summary, "chain_pid": pid}
     own["no_exclusive_wildcard"] = not options.pop("exclusive_wildcard", True)
     options = _options.combined(own, options)

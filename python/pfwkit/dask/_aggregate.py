@@ -76,7 +76,9 @@ def distributed_aggregate(
             "time_granularity and time_resolution cannot be changed: times are microseconds, "
             "and time_interval_ms sets the buckets"
         )
-    selection = aggregator.make_selection(where, categories, names)
+    selection = _source.take_job_filters(
+        aggregator.make_selection(where, categories, names), keywords
+    )
     key = by if data_type == "all" else _with_batch_type(by)
     if data_type != "all" and keywords.get("limit") is not None:
         raise TraceValueError('a limit needs data_type="all"; to narrow the rows, use having')

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas
 import pyarrow
 from distributed import Client, warn
 
 from pfwkit import _messages, _native, _source
-from pfwkit._source import Columns, Filter, Mode, Paths, Query, Source, StrPath
+from pfwkit._source import Columns, Filter, JobFilters, Mode, Paths, Query, Source, StrPath
 from pfwkit.arrow import ArrowBatch
 from pfwkit.dask import _partitions
 from pfwkit.dask._job import EachWarningOnce, Job, listed
@@ -85,6 +85,7 @@ def read_traces(
     npartitions: int | None = None,
     partition_size: int | None = None,
     client: Client | None = None,
+    **filters: Unpack[JobFilters],
 ) -> "DataFrame":
     """The rows of TraceReader.read_arrow, in its order, as a lazy DataFrame with Arrow dtypes.
 
@@ -98,6 +99,7 @@ def read_traces(
         npartitions: The most partitions. Only a file that is in the index is cut.
         partition_size: Instead, the bytes of uncompressed text for each; by default 256 MiB.
         client: Infers the schema.
+        at, during, run: As for pfwkit.count. With these each task reads the whole set once.
     """
     from dask.dataframe import from_map  # slow to import, and only the caller needs it
 
@@ -106,7 +108,8 @@ def read_traces(
     count = None if npartitions is None else _source.positive("npartitions", npartitions)
     size = _PARTITION_SIZE if partition_size is None else partition_size
     size = _source.positive("partition_size", size)
-    selection = Filter(_source.query_text(query))
+    _source.check_keywords(filters, JobFilters.__optional_keys__)
+    selection = _source.take_job_filters(Filter(_source.query_text(query)), dict(filters))
     _native.check_filter(selection)
     choice = Columns(bool(flatten_objects), bool(normalize), _source.column_list(columns))
 

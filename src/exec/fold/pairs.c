@@ -11,6 +11,7 @@
 #include "model/spans/spans.h"
 
 typedef struct {
+    const pfw_trace *trace;
     const pfw_fold_job *job;
     pfw_fold_worker *workers; /* one for each of the scan's, and then `own` */
     pfw_fold_worker *own;     /* for take_thread */
@@ -138,7 +139,8 @@ static bool add_own_metrics(pair_folder *f, const pfw_fold *fold, pfw_group *gro
     for (size_t i = 0; i < fold->metric_count; i++) {
         pfw_value value, name = pfw_text_value(PFW_STRING, fold->metrics[i]);
         __int128 number;
-        if (pfw_pair_field(pair, fold->metrics[i], &value) && pfw_metric_number(value, &number) &&
+        if (pfw_pair_field(f->trace->job, pair, fold->metrics[i], &value) &&
+            pfw_metric_number(value, &number) &&
             !add_once(f, fold, group,
                       pfw_intern(&f->own->interner, PFW_METRIC_DOMAIN, name, PFW_KEY_PLAIN),
                       number))
@@ -151,13 +153,13 @@ static bool add_own_metrics(pair_folder *f, const pfw_fold *fold, pfw_group *gro
 static bool add_pair(pair_folder *f, pfw_fold *fold, const pfw_span *pair, pfw_cursor *opening,
                      pfw_cursor *closing)
 {
-    bool matches = pfw_pair_matches(fold->query, pfw_get_varint(opening), pair);
+    bool matches = pfw_pair_matches(fold->query, pfw_get_varint(opening), f->trace->job, pair);
     bool writes = pfw_get_varint(opening);
     pfw_id key[PFW_MOST_KEY_PARTS];
     for (size_t i = 0; i < fold->part_count; i++) {
         pfw_value value;
         key[i] = (pfw_id)pfw_get_varint(opening);
-        if (matches && pfw_pair_field(pair, fold->parts[i].path, &value))
+        if (matches && pfw_pair_field(f->trace->job, pair, fold->parts[i].path, &value))
             key[i] = pfw_intern(&f->own->interner, (uint8_t)i, value,
                                 pfw_key_style_of(fold->parts[i].path));
     }
@@ -205,7 +207,7 @@ pfw_status pfw_fold_pairs(pfw_trace *trace, const pfw_plan *plan, const pfw_fold
     for (size_t k = 0; k < job->count; k++)
         PFW_TRY(pfw_check_pair_query(job->folds[k].query, err));
     unsigned threads = trace->options.threads;
-    pair_folder f = {.job = job, .workers = calloc(threads + 1, sizeof *f.workers)};
+    pair_folder f = {.trace = trace, .job = job, .workers = calloc(threads + 1, sizeof *f.workers)};
     if (!f.workers)
         return pfw_fail_memory(err);
     f.own = &f.workers[threads];

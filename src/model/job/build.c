@@ -8,11 +8,16 @@
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 typedef struct {
+    bool is_known;
+    int64_t start, end;
+} period;
+
+typedef struct {
     pfw_job_model *job;
     pfw_buf entries; /* of pfw_log_entry */
     pfw_buf key, path;
     pfw_buf lives;       /* of pfw_job_process, as they are found */
-    pfw_buf input_times; /* of int64_t, by input: when some process of it was active */
+    pfw_buf input_times; /* of period, by input */
     bool has_ended, failed;
 } builder;
 
@@ -130,8 +135,12 @@ static void apply_events(builder *b, pfw_job_process *life, const pfw_log_entry 
     life->end = PFW_MAX(life->end, entry->time);
     life->last_input = PFW_MAX(life->last_input, input);
     life->role = entry->numbers[2] & PFW_HAS_CALLS ? PFW_IS_RANK : life->role;
-    if (input < PFW_LENGTH(&b->input_times, int64_t) && entry->numbers[0] <= entry->time)
-        PFW_ITEMS(&b->input_times, int64_t)[input] = entry->time;
+    if (input >= PFW_LENGTH(&b->input_times, period) || entry->numbers[0] > entry->time)
+        return;
+    period *p = &PFW_ITEMS(&b->input_times, period)[input];
+    *p = p->is_known
+             ? (period){true, PFW_MIN(p->start, entry->numbers[0]), PFW_MAX(p->end, entry->time)}
+             : (period){true, entry->numbers[0], entry->time};
 }
 
 static void find_lives(builder *b)
@@ -255,8 +264,18 @@ static void apply_others(builder *b)
     }
 }
 
-/* A size belongs to the first run that had not ended when its file was active. */
-static void expect_ranks(builder *b)
+/* The first run that had not ended by then, or else the last. */
+static pfw_job_run *run_at(const pfw_job_model *job, int64_t time)
+{
+    pfw_job_run *run = PFW_JOB_RUNS(job);
+    while (run->end < time && run + 1 < PFW_JOB_RUNS(job) + PFW_JOB_RUN_COUNT(job))
+        run++;
+    return run;
+}
+
+/* A size belongs to the run in which its file was active. A copy of several runs does not say which
+ * size is whose, so each of them takes the least that would hold its ranks. */
+static void expect_ranks(builder *b, bool from_mixed_files)
 {
     size_t count = PFW_JOB_RUN_COUNT(b->job);
     for (size_t i = 0; count && i < PFW_LENGTH(&b->entries, pfw_log_entry); i++) {
@@ -264,13 +283,20 @@ static void expect_ranks(builder *b)
         if (entry->kind != PFW_LOG_WORLD || entry->numbers[0] <= 0)
             continue;
         size_t input = (size_t)entry->numbers[1];
-        int64_t time = input < PFW_LENGTH(&b->input_times, int64_t)
-                           ? PFW_ITEMS(&b->input_times, int64_t)[input]
-                           : entry->time;
-        pfw_job_run *run = PFW_JOB_RUNS(b->job);
-        while (run->end < time && run + 1 < PFW_JOB_RUNS(b->job) + count)
-            run++;
-        run->expected_ranks = PFW_MAX(run->expected_ranks, (uint64_t)entry->numbers[0]);
+        uint64_t size = (uint64_t)entry->numbers[0];
+        period when = input < PFW_LENGTH(&b->input_times, period)
+                          ? PFW_ITEMS(&b->input_times, period)[input]
+                          : (period){true, entry->time, entry->time};
+        pfw_job_run *first = run_at(b->job, when.start), *last = run_at(b->job, when.end);
+        if ((!when.is_known && count > 1) || from_mixed_files != (first != last))
+            continue;
+        for (pfw_job_run *run = first; run <= last; run++) {
+            if (!from_mixed_files)
+                run->expected_ranks = PFW_MAX(run->expected_ranks, size);
+            else if (run->ranks && size >= run->ranks &&
+                     (!run->expected_ranks || size < run->expected_ranks))
+                run->expected_ranks = size;
+        }
     }
 }
 
@@ -317,7 +343,7 @@ static pfw_status add_opens(builder *b, pfw_trace *trace, pfw_buf *log, pfw_erro
 static pfw_status build(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *err)
 {
     PFW_TRY(pfw_log_job(trace, log, err));
-    pfw_buf_repeat(&b->input_times, 0, trace->input_count * sizeof(int64_t));
+    pfw_buf_repeat(&b->input_times, 0, trace->input_count * sizeof(period));
     read_log(b, log);
     find_lives(b);
     list_processes(b);
@@ -325,7 +351,8 @@ static pfw_status build(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *e
     sort_lists(&b->job->renames, sizeof(pfw_timed_path));
     if (has_failed(b) || !pfw_assign_roles(b->job) || !pfw_find_runs(b->job))
         return pfw_fail_memory(err);
-    expect_ranks(b);
+    expect_ranks(b, true);
+    expect_ranks(b, false);
     trace->job = b->job;
     return add_opens(b, trace, log, err);
 }

@@ -1,6 +1,4 @@
 /* collect.c - the passes that write the job's log. */
-#include <stdlib.h>
-
 #include "event/calls.h"
 #include "event/key.h"
 #include "event/measures.h"
@@ -186,7 +184,7 @@ static int64_t microseconds_arg(const reader *r, const char *path)
     return pfw_to_nanoseconds(arg(r, path), &ns) ? ns : -1;
 }
 
-/* The settings that `pfw record` writes. */
+/* The settings that `pfw record` and copies write. */
 static void log_setting(reader *r)
 {
     pfw_text name = text_of(arg(r, "args.name"));
@@ -197,6 +195,10 @@ static void log_setting(reader *r)
         put(r, (pfw_log_entry){.kind = PFW_LOG_WORLD,
                                .time = start,
                                .numbers = {number_arg(r, "args.world_size"), -1}});
+    } else if (pfw_text_is(name, PFW_WORLD_SETTING)) {
+        put(r,
+            (pfw_log_entry){.kind = PFW_LOG_WORLD,
+                            .numbers = {number_arg(r, "args.value"), (int64_t)r->selected->input}});
     } else if (pfw_text_is(name, "pfwkit_usage")) {
         if (__builtin_add_overflow(microseconds_arg(r, "args.user_us"),
                                    microseconds_arg(r, "args.system_us"), &cpu) ||
@@ -215,12 +217,15 @@ static void log_name(reader *r)
     /* The tracer's own such record has only the tid for a name. */
     if (pfw_text_is(text_of(arg(r, "args.value")), "thread_name"))
         return;
+    pfw_chunk *chunk = r->selected->events->chunk;
+    pfw_binding name = pfw_bind_given_name(chunk, r->shape);
     pfw_buf *tid = &r->worker->path;
     tid->size = 0;
     if (is_thread)
         pfw_key_add(tid, arg(r, "tid"), PFW_KEY_NUMERIC);
-    put(r, (pfw_log_entry){.kind = PFW_LOG_NAME,
-                           .texts = {text_of(arg(r, "args.name")), pfw_buf_view(tid)}});
+    put(r, (pfw_log_entry){
+               .kind = PFW_LOG_NAME,
+               .texts = {text_of(pfw_binding_get(&name, chunk, r->row)), pfw_buf_view(tid)}});
 }
 
 static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role, shape_memo *memo)
@@ -297,17 +302,10 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
     return PFW_OK;
 }
 
-/* The N of a name like "trace-R-of-N.pfw", or 0. */
-static int64_t ranks_in_name(const char *path)
-{
-    const char *slash = strrchr(path, '/'), *of = strstr(slash ? slash : path, "-of-");
-    return of && pfw_rank_in_name(path) >= 0 ? strtoll(of + strlen("-of-"), NULL, 10) : 0;
-}
-
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
     const collector *c = state;
-    int64_t ranks = ranks_in_name(c->trace->inputs[end->input].file->path);
+    int64_t ranks = pfw_ranks_in_name(c->trace->inputs[end->input].file->path);
     if (end->report)
         ranks = PFW_MAX(ranks, (int64_t)PFW_MIN(end->report->context.world_size, INT32_MAX));
     if (ranks > 0)

@@ -15,19 +15,19 @@
 
 typedef struct {
     pfw_job_model *job;
-    pfw_map seen; /* in the current run: each rank, each rank's command, and each host's commands */
+    pfw_map seen; /* in the current run: the keys of each seen_kind */
     bool has_ranks;
     pfw_buf key;
 } finder;
 
-typedef enum { RANK, PROGRAM } seen_kind;
+typedef enum { RANK, PROGRAM, RECORDING } seen_kind;
 
 static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
 {
     f->key.size = 0;
     pfw_buf_char(&f->key, (char)kind);
     pfw_put_signed(&f->key, p->rank);
-    if (kind == PROGRAM && p->rank < 0)
+    if (kind == RECORDING || (kind == PROGRAM && p->rank < 0))
         pfw_key_add(&f->key, p->host, PFW_KEY_HASH);
     if (kind == PROGRAM && p->command.size)
         pfw_buf_text(&f->key, p->command);
@@ -37,6 +37,16 @@ static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
 static bool is_main(const pfw_job_process *p)
 {
     return p->role == PFW_IS_RANK || p->role == PFW_IS_STAGE;
+}
+
+/* A profiler's file has several pids for its one rank, such as one for each device, and nothing
+ * but the file for a host. Those do not repeat one another, and a mere instant repeats nothing. */
+static bool may_repeat(finder *f, const pfw_job_process *p)
+{
+    if (p->command.size)
+        return true;
+    return p->rank >= 0 && p->start < p->end &&
+           !(p->host.kind == PFW_NESTED && pfw_map_find(&f->seen, key_of(f, p, RECORDING)));
 }
 
 static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, double gap)
@@ -49,8 +59,7 @@ static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, d
         has_root = true;
         has_ranks |= p->rank >= 0;
         repeats_rank |= p->rank >= 0 && pfw_map_find(&f->seen, key_of(f, p, RANK));
-        repeats_program |=
-            (p->rank >= 0 || p->command.size) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
+        repeats_program |= may_repeat(f, p) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
     }
     if (!has_root || (has_ranks && f->has_ranks && !repeats_rank))
         return false;
@@ -81,7 +90,8 @@ static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, in
             return false;
         run->ranks += f->seen.count > before;
         f->has_ranks |= p->rank >= 0;
-        if (is_main(p) && !pfw_map_put(&f->seen, key_of(f, p, PROGRAM), 0))
+        if (is_main(p) && !(pfw_map_put(&f->seen, key_of(f, p, PROGRAM), 0) &&
+                            pfw_map_put(&f->seen, key_of(f, p, RECORDING), 0)))
             return false;
     }
     return !f->key.failed;

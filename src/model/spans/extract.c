@@ -225,7 +225,7 @@ static inline bool make_span(const extractor *x, shape_memo *memo, uint32_t row,
     pfw_measure(&memo->measures, row, &sample);
     uint64_t met = memo->is_half ? pfw_conditions_met(x->query, memo->fields, x->chunk, row) : 0;
     /* The query waits for pairing, in which one with no time takes no part. */
-    if (!sample.has_time && memo->is_half && !pfw_pair_matches(x->query, met, NULL))
+    if (!sample.has_time && memo->is_half && !pfw_pair_matches(x->query, met, NULL, NULL))
         return false;
     worker->totals.untimed += !sample.has_time;
     if (!sample.has_time && !consumer->wants_untimed)

@@ -79,6 +79,7 @@ typedef struct {
     pfw_span_sorter *sorter;
     pfw_span_consumer *consumer;
     const pfw_query *query;
+    const pfw_job_model *job; /* may be NULL */
     pfw_buf *spans, *notes;
     bool is_async;
     bool has_halves, has_unfinished; /* pfw_pair_halves sets these */

@@ -102,7 +102,7 @@ static void end_at(const pfw_pairing *p, pfw_span *begin, int64_t end)
         !__builtin_sub_overflow(end, begin->start, &length) && pfw_duration_is_plausible(length);
     begin->end = end;
     begin->kind =
-        plausible && pfw_pair_matches(p->query, met, begin) ? PFW_SPAN_PAIR : PFW_SPAN_GONE;
+        plausible && pfw_pair_matches(p->query, met, p->job, begin) ? PFW_SPAN_PAIR : PFW_SPAN_GONE;
     p->consumer->totals.untimed += !plausible;
 }
 
@@ -249,7 +249,8 @@ static void settle_leftovers(const pfw_pairing *p, int64_t last_time)
             end_at(p, &span, PFW_MAX(last_time, span.start));
         } else if (span.kind == PFW_SPAN_END) {
             p->consumer->totals.unmatched_ends++;
-            if (!p->consumer->wants_all || !pfw_pair_matches(p->query, (uint64_t)span.end, NULL))
+            if (!p->consumer->wants_all ||
+                !pfw_pair_matches(p->query, (uint64_t)span.end, NULL, NULL))
                 continue;
             span.end = span.start;
         }

@@ -77,18 +77,23 @@ uint64_t pfw_conditions_met(const pfw_query *query, const pfw_binding *fields, p
     return bits;
 }
 
-bool pfw_pair_field(const pfw_span *pair, pfw_text path, pfw_value *value)
+bool pfw_pair_field(const pfw_job_model *job, const pfw_span *pair, pfw_text path, pfw_value *value)
 {
+    int64_t ns;
     if (pfw_text_is(path, "dur"))
         *value = pfw_time_value(pair->end - pair->start);
     else if (pfw_text_is(path, "te"))
         *value = pfw_time_value(pair->end);
+    else if (job && pfw_text_is(path, "t_end"))
+        *value =
+            __builtin_sub_overflow(pair->end, job->origin, &ns) ? PFW_NO_VALUE : pfw_time_value(ns);
     else
         return false;
     return true;
 }
 
 typedef struct {
+    const pfw_job_model *job;
     uint64_t met;
     const pfw_span *pair;
 } verdict;
@@ -97,13 +102,14 @@ static bool condition_holds(const pfw_condition *condition, const void *state)
 {
     const verdict *v = state;
     pfw_value value;
-    if (v->pair && pfw_pair_field(v->pair, condition->path, &value))
+    if (v->pair && pfw_pair_field(v->job, v->pair, condition->path, &value))
         return pfw_condition_holds(condition, value);
     return v->met >> condition->index & 1;
 }
 
-bool pfw_pair_matches(const pfw_query *query, uint64_t met, const pfw_span *pair)
+bool pfw_pair_matches(const pfw_query *query, uint64_t met, const pfw_job_model *job,
+                      const pfw_span *pair)
 {
     return pfw_query_is_empty(query) ||
-           pfw_query_decide(query, condition_holds, &(verdict){met, pair});
+           pfw_query_decide(query, condition_holds, &(verdict){job, met, pair});
 }

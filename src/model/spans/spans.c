@@ -370,6 +370,7 @@ static bool order_files(const gatherer *g, lane *l)
 static pfw_status make_spans(gatherer *g, lane *l, pfw_error *err)
 {
     pfw_pairing pairing = {.sorter = &g->sorter,
+                           .job = g->trace->job,
                            .consumer = g->consumer,
                            .query = &g->plan->query,
                            .spans = &l->spans,

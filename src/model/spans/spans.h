@@ -141,11 +141,13 @@ const pfw_binding *pfw_bind_query(const pfw_query *query, pfw_events *events,
 uint64_t pfw_conditions_met(const pfw_query *query, const pfw_binding *fields, pfw_chunk *chunk,
                             uint32_t row);
 
-/* pair is NULL for a half alone. */
-bool pfw_pair_matches(const pfw_query *query, uint64_t met, const pfw_span *pair);
+/* pair is NULL for a half alone. job may be NULL if no field needs it. */
+bool pfw_pair_matches(const pfw_query *query, uint64_t met, const pfw_job_model *job,
+                      const pfw_span *pair);
 
 /* Gets a field that depends on the pair's end. False for any other. */
-bool pfw_pair_field(const pfw_span *pair, pfw_text path, pfw_value *value);
+bool pfw_pair_field(const pfw_job_model *job, const pfw_span *pair, pfw_text path,
+                    pfw_value *value);
 
 /* ids.c: orders threads by host, pid and rank; the second also by tid. */
 int pfw_process_order(const pfw_thread *a, const pfw_thread *b);

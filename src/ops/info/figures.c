@@ -3,7 +3,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 
+#include "output/grid.h"
+#include "query/filter.h"
 #include "json/writer.h"
 
 void pfw_span_add(pfw_time_span *span, pfw_time_span other)
@@ -35,6 +38,7 @@ void pfw_figures_free(pfw_figures *figures)
 {
     pfw_map_free(&figures->processes);
     pfw_map_free(&figures->hosts);
+    pfw_buf_free(&figures->runs);
     *figures = (pfw_figures){0};
 }
 
@@ -107,6 +111,35 @@ static void add_contents(const pfw_figures *f, pfw_buf *out)
     pfw_buf_string(out, ")\n");
 }
 
+static void add_start(pfw_buf *out, int64_t ns)
+{
+    char date[40];
+    struct tm parts;
+    if (ns >= PFW_EPOCH_THRESHOLD * 1000 && gmtime_r(&(time_t){ns / 1000000000}, &parts) &&
+        strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S UTC", &parts)) {
+        pfw_buf_string(out, date);
+        return;
+    }
+    pfw_buf_string(out, "ts ");
+    add_microseconds(out, ns);
+}
+
+static void add_runs(const pfw_figures *f, pfw_buf *out)
+{
+    add_count(out, "Runs:", PFW_LENGTH(&f->runs, pfw_job_run));
+    for (size_t i = 0; i < PFW_LENGTH(&f->runs, pfw_job_run); i++) {
+        const pfw_job_run *run = &PFW_ITEMS(&f->runs, pfw_job_run)[i];
+        pfw_buf_printf(out, "    run %-14zu", i + 1);
+        pfw_put_duration(out, (double)((uint64_t)run->end - (uint64_t)run->start) / 1000);
+        pfw_buf_string(out, " from ");
+        add_start(out, run->start);
+        pfw_buf_printf(out, ", %" PRIu32 " process%s\n", run->processes,
+                       run->processes == 1 ? "" : "es");
+    }
+    if (f->monitors)
+        add_count(out, "Monitors:", f->monitors);
+}
+
 static const char *index_state(const pfw_file_end *end)
 {
     static const char *const names[] = {[PFW_ENTRY_UNUSED] = "unused",
@@ -162,6 +195,7 @@ void pfw_set_text(const pfw_figures *f, const pfw_stores_result *index, int64_t 
     add_count(out, "Successful:", f->files - f->failed_files);
     add_count(out, "Failed:", f->failed_files);
     add_contents(f, out);
+    add_runs(f, out);
     add_size(out, "Total Uncompressed:", f->text_bytes);
     add_size(out, "On Disk:", f->disk_bytes);
     add_label(out, "Avg Bytes/Event:");
@@ -186,6 +220,20 @@ void pfw_set_text(const pfw_figures *f, const pfw_stores_result *index, int64_t 
     pfw_buf_printf(out, "%" PRId64 ".00 ms\n%s", elapsed_ms, rule);
 }
 
+static void put_span(const pfw_time_span *span, pfw_buf *out)
+{
+    if (!span->known) {
+        pfw_buf_string(out, ",\"start_us\":null,\"end_us\":null,\"time_span_s\":null");
+        return;
+    }
+    pfw_json_key(out, "start_us");
+    add_microseconds(out, span->first_ns);
+    pfw_json_key(out, "end_us");
+    add_microseconds(out, span->last_ns);
+    pfw_json_key(out, "time_span_s");
+    add_seconds(out, span);
+}
+
 static void put_contents(const pfw_figures *f, pfw_buf *out)
 {
     pfw_json_put_count(out, "compressed_bytes", f->disk_bytes);
@@ -195,16 +243,7 @@ static void put_contents(const pfw_figures *f, pfw_buf *out)
     pfw_json_put_count(out, "metadata", f->metadata);
     pfw_json_put_count(out, "processes", f->processes.count);
     pfw_json_put_count(out, "hosts", f->hosts.count);
-    if (!f->span.known) {
-        pfw_buf_string(out, ",\"start_us\":null,\"end_us\":null,\"time_span_s\":null");
-        return;
-    }
-    pfw_json_key(out, "start_us");
-    add_microseconds(out, f->span.first_ns);
-    pfw_json_key(out, "end_us");
-    add_microseconds(out, f->span.last_ns);
-    pfw_json_key(out, "time_span_s");
-    add_seconds(out, &f->span);
+    put_span(&f->span, out);
 }
 
 void pfw_file_json(const pfw_figures *f, const pfw_file *file, const pfw_file_end *end,
@@ -219,12 +258,29 @@ void pfw_file_json(const pfw_figures *f, const pfw_file *file, const pfw_file_en
     pfw_buf_char(out, '}');
 }
 
+static void put_runs(const pfw_figures *f, pfw_buf *out)
+{
+    pfw_json_key(out, "runs");
+    pfw_buf_char(out, '[');
+    for (size_t i = 0; i < PFW_LENGTH(&f->runs, pfw_job_run); i++) {
+        const pfw_job_run *run = &PFW_ITEMS(&f->runs, pfw_job_run)[i];
+        pfw_buf_string(out, i ? ",{" : "{");
+        pfw_json_put_count(out, "run", i + 1);
+        pfw_json_put_count(out, "processes", run->processes);
+        put_span(&(pfw_time_span){true, run->start, run->end, 0}, out);
+        pfw_buf_char(out, '}');
+    }
+    pfw_buf_char(out, ']');
+    pfw_json_put_count(out, "monitors", f->monitors);
+}
+
 void pfw_set_json(const pfw_figures *f, const pfw_stores_result *index, pfw_buf *out)
 {
     pfw_buf_char(out, '{');
     pfw_json_put_count(out, "files", f->files);
     pfw_json_put_count(out, "failed_files", f->failed_files);
     put_contents(f, out);
+    put_runs(f, out);
     pfw_json_key(out, "index");
     pfw_buf_char(out, '{');
     pfw_json_put_string(out, "store", index->bytes ? index->first_folder : NULL);

@@ -2,6 +2,7 @@
 #ifndef PFW_OPS_INFO_FIGURES_H
 #define PFW_OPS_INFO_FIGURES_H
 
+#include "event/job.h"
 #include "scan/scan.h"
 
 typedef struct {
@@ -19,6 +20,10 @@ typedef struct {
     uint64_t disk_bytes, text_bytes, lines, events, metadata;
     pfw_map processes, hosts;
     pfw_time_span span;
+
+    /* Of the set alone. */
+    pfw_buf runs; /* of pfw_job_run */
+    uint64_t monitors;
 } pfw_figures;
 
 void pfw_figures_add_file(pfw_figures *figures, const pfw_file *file, const pfw_file_end *end);

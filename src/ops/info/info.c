@@ -4,8 +4,9 @@
 
 #include "base/bytes.h"
 #include "base/options.h"
+#include "event/measures.h"
 #include "event/names.h"
-#include "event/times.h"
+#include "model/job/job.h"
 #include "ops/info/figures.h"
 #include "output/writer.h"
 
@@ -24,12 +25,26 @@ const pfw_option pfw_options_of_info[] = {
     {0},
 };
 
+/* What one chunk or one file holds. */
+typedef struct {
+    pfw_time_span span;
+    uint64_t starts; /* records that begin a process */
+    bool has_calls;  /* some event is no counter */
+} contents;
+
 typedef struct {
     pfw_trace *trace;
     pfw_info_options options;
     pfw_writer writer;
     pfw_buf details; /* of each file, held until the totals are known */
     pfw_figures file, set;
+
+    /* The job's model takes a further pass. It is not needed while each file has one process of its
+     * own that made calls, and all of those were alive at one time: that is one run. */
+    contents held; /* by the file at hand */
+    uint64_t plain_files;
+    int64_t latest_start, earliest_end;
+    bool needs_model;
 } informer;
 
 static pfw_time_span span_of(const pfw_selected_chunk *selected)
@@ -68,13 +83,22 @@ static void add_process(pfw_buf *out, pfw_value host, pfw_value pid)
     pfw_put_text(out, pfw_value_text(pid, room));
 }
 
-/* An output buffer's marks are time spans; its text lists processes, some more than once. */
+static bool has_calls(pfw_events *events, const pfw_shape *shape)
+{
+    pfw_measures measures;
+    pfw_measures_bind(&measures, events, shape, PFW_OMIT_BYTES);
+    return !measures.is_counter || measures.is_aggregate;
+}
+
+/* An output buffer's marks are `contents`; its text lists processes, some more than once. */
 static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     (void)state;
     pfw_chunk *chunk = selected->events->chunk;
-    pfw_time_span span = span_of(selected);
-    pfw_buf_add(&selected->buffer->marks, &span, sizeof span);
+    contents found = {.span = span_of(selected)};
+    bool has_starts = memchr(selected->events->roles, PFW_ROLE_START, chunk->shape_count);
+    for (uint32_t i = 0; has_starts && i < selected->matched.count; i++)
+        found.starts += pfw_row_role(selected->events, selected->matched.rows[i]) == PFW_ROLE_START;
     process_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
     if (!memos)
         return pfw_fail_memory(err);
@@ -84,6 +108,8 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
         if (memo->constant)
             continue;
         if (!memo->bound) {
+            found.has_calls =
+                found.has_calls || has_calls(selected->events, pfw_row_shape(chunk, row));
             memo->host = pfw_bind_process_host(selected->events, pfw_row_shape(chunk, row));
             memo->pid = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "pid");
             memo->constant =
@@ -99,14 +125,19 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
         memo->last_pid = pid;
         add_process(&selected->buffer->text, host, pid);
     }
+    pfw_buf_add(&selected->buffer->marks, &found, sizeof found);
     return PFW_OK;
 }
 
 static pfw_status sum_buffer(void *state, pfw_output_buffer *buffer, pfw_error *err)
 {
     informer *in = state;
-    for (size_t i = 0; i < PFW_LENGTH(&buffer->marks, pfw_time_span); i++)
-        pfw_span_add(&in->file.span, PFW_ITEMS(&buffer->marks, pfw_time_span)[i]);
+    for (size_t i = 0; i < PFW_LENGTH(&buffer->marks, contents); i++) {
+        const contents *found = &PFW_ITEMS(&buffer->marks, contents)[i];
+        pfw_span_add(&in->held.span, found->span);
+        in->held.starts += found->starts;
+        in->held.has_calls |= found->has_calls;
+    }
     for (pfw_cursor list = pfw_cursor_on(pfw_buf_view(&buffer->text)); pfw_cursor_left(&list);) {
         const char *start = list.p;
         bool has_host = pfw_get_varint(&list);
@@ -127,10 +158,44 @@ static bool as_json(const informer *in)
     return in->writer.output.format == PFW_FORMAT_JSON;
 }
 
+static void note_life(informer *in)
+{
+    const contents *held = &in->held;
+    if (!in->file.processes.count)
+        return;
+    in->needs_model |=
+        in->file.processes.count > 1 || held->starts > 1 || !held->has_calls || !held->span.known;
+    in->plain_files++;
+    in->latest_start = PFW_MAX(in->latest_start, held->span.first_ns);
+    in->earliest_end = PFW_MIN(in->earliest_end, held->span.last_ns);
+}
+
+static pfw_status find_runs(informer *in, pfw_error *err)
+{
+    pfw_figures *set = &in->set;
+    if (in->needs_model || in->plain_files != set->processes.count ||
+        in->latest_start > in->earliest_end) {
+        PFW_TRY(pfw_load_job(in->trace, err));
+        const pfw_job_model *job = in->trace->job;
+        pfw_buf_text(&set->runs, pfw_buf_view(&job->runs));
+        for (size_t i = 0; i < PFW_JOB_PROCESS_COUNT(job); i++)
+            set->monitors += PFW_JOB_PROCESSES(job)[i].role == PFW_IS_MONITOR;
+    } else if (in->plain_files) {
+        pfw_job_run run = {.start = set->span.first_ns,
+                           .end = set->span.last_ns,
+                           .processes = (uint32_t)in->plain_files};
+        pfw_buf_add(&set->runs, &run, sizeof run);
+    }
+    return pfw_buf_check(&set->runs, err);
+}
+
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
     informer *in = state;
     const pfw_file *file = in->trace->inputs[end->input].file;
+    note_life(in);
+    in->file.span = in->held.span;
+    in->held = (contents){0};
     pfw_figures_add_file(&in->file, file, end);
     pfw_figures_add_file(&in->set, file, end);
     pfw_span_add(&in->set.span, in->file.span);
@@ -165,6 +230,7 @@ static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error
     pfw_status st = pfw_scan(in->trace, &consumer, NULL, err);
     if (!pfw_scan_completed(st))
         return st;
+    PFW_TRY(find_runs(in, err));
     if (in->set.span.left_out)
         pfw_say(in->trace, PFW_WARNING,
                 "the time span leaves out %" PRIu64 " event%s with implausible times; "
@@ -190,7 +256,7 @@ static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error
 pfw_status pfw_info(pfw_trace *trace, const pfw_info_options *options, const pfw_output *output,
                     pfw_error *err)
 {
-    informer in = {.trace = trace};
+    informer in = {.trace = trace, .latest_start = INT64_MIN, .earliest_end = INT64_MAX};
     pfw_status st = pfw_options_read(&in.options, sizeof in.options, options, err);
     if (st == PFW_OK)
         st = run_informer(&in, output, err);

@@ -9,7 +9,7 @@ const pfw_option pfw_options_of_files[] = {
     {0},
 };
 
-enum { AT_PATH, AT_SCOPE };
+enum { AT_PATH };
 enum { MOST_NAMED = 3 };
 
 /* The processes that read a file, or that wrote it. */
@@ -51,10 +51,11 @@ static void add_row(const pfw_io_fold *f, pfw_group *const *groups, size_t count
             add_member(&parties[sum.reads], f->job, pfw_process_of_group(f, groups[i]));
     }
     pfw_value path = pfw_dictionary_value(&f->dictionary, (*groups)->key[AT_PATH]);
+    pfw_text text = pfw_dictionary_text(&f->dictionary, (*groups)->key[AT_PATH]);
     pfw_cell_borrowed(table, path);
-    pfw_cell_text(
-        table, pfw_mount_of(f->job, pfw_dictionary_text(&f->dictionary, (*groups)->key[AT_PATH])));
-    pfw_cell_borrowed(table, pfw_dictionary_value(&f->dictionary, (*groups)->key[AT_SCOPE]));
+    pfw_cell_text(table, pfw_mount_of(f->job, text));
+    pfw_cell_text(table,
+                  text.size ? pfw_text_of(pfw_scope_names[pfw_scope_of(text)]) : (pfw_text){0});
     pfw_add_io_cells(table, &sum);
     for (int i = 0; i < 2; i++) {
         pfw_cell_count(table, parties[i].count);
@@ -98,7 +99,7 @@ pfw_status pfw_list_files(pfw_trace *trace, const pfw_filter *filter,
     pfw_listing_options options;
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     options.table.sort = options.table.sort ? options.table.sort : "io_time_s";
-    return pfw_run_io_fold(tables, (const char *[]){"path", "scope", NULL},
+    return pfw_run_io_fold(tables, (const char *[]){PFW_PATH_FIELD, NULL},
                            (pfw_op_call){.trace = trace, .filter = filter, .table = options.table},
                            output, err);
 }

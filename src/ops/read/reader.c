@@ -135,7 +135,8 @@ static pfw_status keep_filter(pfw_reader *r, const pfw_filter *given, pfw_error 
     PFW_TRY(pfw_options_read(f, sizeof *f, given, err));
     f->struct_size = sizeof *f;
     const char **parts[] = {&f->query,      &f->preset,       &f->recipe,
-                            &f->time_range, &f->min_duration, &f->max_duration};
+                            &f->time_range, &f->min_duration, &f->max_duration,
+                            &f->at,         &f->during,       &f->run};
     bool selects = f->category_count || f->name_count;
     for (size_t i = 0; i < PFW_COUNT(parts); i++) {
         selects |= *parts[i] && **parts[i];

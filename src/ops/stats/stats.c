@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
+#include "event/key.h"
 
 #define MEMBER(name) PFW_MEMBER(pfw_stats_options, name)
 
@@ -58,7 +59,7 @@ const pfw_option pfw_options_of_stats[] = {
     {0},
 };
 
-enum { THREAD_HOST = 3 }; /* its place in the key */
+enum { THREAD_PID = 1, THREAD_TID, THREAD_HOST }; /* places in the key */
 
 typedef struct {
     const pfw_statistics *s;
@@ -116,6 +117,29 @@ void pfw_stats_label(const pfw_statistics *s, const pfw_groups *groups, const pf
         pfw_buf_add(out, after_pid ? ":" : "|", i > 1);
         pfw_buf_text(out, pfw_dictionary_text(&s->dictionary, group->key[i]));
     }
+}
+
+void pfw_stats_describe_thread(const pfw_statistics *s, const pfw_group *group, pfw_buf *out)
+{
+    const pfw_job_model *job = s->trace->job;
+    if (!job)
+        return;
+    pfw_buf key = {0};
+    pfw_process_id_key(&key, pfw_dictionary_value(&s->dictionary, group->key[THREAD_HOST]),
+                       pfw_dictionary_value(&s->dictionary, group->key[THREAD_PID]));
+    const pfw_job_process *first = pfw_job_find(job, pfw_buf_view(&key), -2, INT64_MIN);
+    /* A pid that stands for several processes has no one description. */
+    if (first && first == pfw_job_find(job, pfw_buf_view(&key), -2, INT64_MAX))
+        pfw_describe_process(job, first, out);
+    pfw_key_add(&key, pfw_dictionary_value(&s->dictionary, group->key[THREAD_TID]),
+                PFW_KEY_NUMERIC);
+    const pfw_entry *named = pfw_map_find(&job->thread_names, pfw_buf_view(&key));
+    if (named) {
+        pfw_buf_string(out, out->size ? ", " : "");
+        pfw_buf_text(out, *PFW_VALUE(named, pfw_text));
+    }
+    out->failed |= key.failed;
+    pfw_buf_free(&key);
 }
 
 const pfw_group *pfw_stats_transfers(const pfw_statistics *s, const pfw_group *group)

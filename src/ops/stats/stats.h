@@ -56,6 +56,10 @@ typedef struct {
 pfw_group_run pfw_stats_rank(const pfw_statistics *s, const pfw_groups *groups, pfw_id file,
                              uint64_t top, size_t *total);
 
+/* Fills an empty buffer with what a group of `threads` is, if the call has needed the job's model.
+ * That takes a pass, which a label is not worth. */
+void pfw_stats_describe_thread(const pfw_statistics *s, const pfw_group *group, pfw_buf *out);
+
 /* Appends a group's key, without the file. */
 void pfw_stats_label(const pfw_statistics *s, const pfw_groups *groups, const pfw_group *group,
                      pfw_buf *out);

@@ -15,11 +15,19 @@ enum {
 static void add_label(const pfw_statistics *s, const pfw_groups *groups, const pfw_group *group,
                       pfw_buf *out)
 {
-    pfw_buf label = {0};
+    pfw_buf label = {0}, about = {0};
     pfw_stats_label(s, groups, group, &label);
+    if (groups == s->threads)
+        pfw_stats_describe_thread(s, group, &about);
+    if (about.size) {
+        pfw_buf_string(&label, " (");
+        pfw_buf_text(&label, pfw_buf_view(&about));
+        pfw_buf_char(&label, ')');
+    }
     pfw_buf_printable(out, label.size ? pfw_buf_view(&label) : pfw_text_of("-"));
-    out->failed |= label.failed;
+    out->failed |= label.failed || about.failed;
     pfw_buf_free(&label);
+    pfw_buf_free(&about);
 }
 
 static void add_figures(const pfw_group *group, const pfw_group *all, pfw_grid *grid)

@@ -236,7 +236,8 @@ static pfw_status add_known_columns(const inference *s, pfw_error *err)
 {
     const pfw_field_list *fields = s->choice->fields;
     for (size_t i = 0; fields && i < fields->count; i++) {
-        bool is_number = fields->numeric[i] || pfw_text_among(fields->paths[i], "te rank bytes");
+        bool is_number = fields->numeric[i] ||
+                         pfw_text_among(fields->paths[i], "te rank bytes ppid run t t_end");
         PFW_TRY(add_column(s->schema, fields->paths[i], is_number ? USUALLY_INT : 0, err));
     }
     for (const pfw_fixed_column *c = pfw_normalized_columns; s->choice->normalize && c->name; c++)

@@ -15,6 +15,7 @@ from pfwkit._mcp.roots import Refusal
 from pfwkit._mcp.tool import (
     Effect,
     Indexed,
+    JobFiltered,
     Parted,
     Replacing,
     Threads,
@@ -42,7 +43,7 @@ _RENAMED = {
 
 
 @with_options("diagnose", _RENAMED, without=["settings", "sort", "heatmap"])
-class Examining(Indexed):
+class Examining(JobFiltered, Indexed):
     """Only the keywords that were given are passed on, since a chart warns of useless ones."""
 
     trace_path: Words = about("A run's folder, or its files")
@@ -55,7 +56,7 @@ class Examining(Indexed):
 
     def keywords(self, call: Call, traces: Sequence[Path]) -> Keywords:
         chosen: Any = self.options(call) | ({"query": self.query} if self.query else {})
-        keywords: Keywords = chosen
+        keywords: Keywords = chosen | self.job_filters()
         return keywords | reading(call, traces, self.index_dir, self.executor_threads)
 
 

@@ -88,8 +88,9 @@ def view(call: Call, a: View) -> Reply:
     units: 10ms, 2s, 4KiB.
 
     Fields: name, cat, pid, tid, ph, ts and dur (µs); any arg, as args.ret or ret; and the derived
-    fname, hostname, rank, te, bytes, io_kind ("read", "write", "sync", "metadata" or "other"),
-    layer and activity.
+    fname, path, dir, mount, scope, hostname, rank, command, ppid, process_name, thread_name, run,
+    te, t and t_end (µs from the job's start), bytes, io_kind ("read", "write", "sync", "metadata"
+    or "other"), layer and activity.
 
     Example: cat == "POSIX" and (name == "write" or name == "pwrite") and dur > 1ms
 
@@ -171,7 +172,7 @@ def describe(source: Source, **options: Any) -> dict[str, Any]:
 
 
 def info(call: Call, a: Info) -> Reply:
-    """What is here: files, sizes, events, processes, hosts, the time span and the index."""
+    """What is here: files, sizes, events, processes, hosts, the time span, runs and the index."""
     detailed = a.verbose or a.query_type == "detailed"
     return a.reply(describe(a.source(call), **a.options(call) | {"detailed": detailed}))
 
@@ -236,10 +237,32 @@ def stats(call: Call, a: Stats) -> Reply:
     return a.reply(limits, a.lines(kept, "lower top_n"))
 
 
+@with_options("processes")
+class Processes(Paged, Filtered, Input):
+    pass
+
+
+def processes(call: Call, a: Processes) -> Reply:
+    """What ran: each process after its parent, with its command, role, times and I/O."""
+    return a.table_reply(call, "processes", a.source(call), a.selection(call), a.options(call))
+
+
+@with_options("files")
+class Files(Paged, Filtered, Input):
+    pass
+
+
+def files(call: Call, a: Files) -> Reply:
+    """The files that the job used, by I/O time, with who wrote and who read each."""
+    return a.table_reply(call, "files", a.source(call), a.selection(call), a.options(call))
+
+
 TOOLS = [
     Tool(view, Effect.MAY_REPLACE),
     Tool(event_count, Effect.READS),
     Tool(info, Effect.READS),
     Tool(validate, Effect.READS),
     Tool(stats, Effect.READS),
+    Tool(processes, Effect.READS),
+    Tool(files, Effect.READS),
 ]
