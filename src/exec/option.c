@@ -148,23 +148,9 @@ static pfw_status store(const setting *s, pfw_error *err)
     }
 }
 
-pfw_status pfw_option_set(const pfw_option *option, const char *label, const char *text,
-                          void *member, pfw_error *err)
-{
-    if (!option->hint)
-        return store(&(setting){option, label, text, member}, err);
-    pfw_list unused = {0}; /* the largest kind of member */
-    pfw_status st = store(&(setting){option, label, text, &unused}, err);
-    if (option->type == PFW_OPTION_LIST || option->repeats)
-        free((void *)unused.items);
-    return st;
-}
-
 /* Several options may share a member, so it is left empty. */
-void pfw_option_release(const pfw_option *option, void *member)
+static void release(const pfw_option *option, void *member)
 {
-    if (option->hint)
-        return;
     if (option->type == PFW_OPTION_LIST) {
         free((void *)((pfw_list *)member)->items);
         *(pfw_list *)member = (pfw_list){0};
@@ -172,4 +158,21 @@ void pfw_option_release(const pfw_option *option, void *member)
         free(*(void **)member);
         *(void **)member = NULL;
     }
+}
+
+pfw_status pfw_option_set(const pfw_option *option, const char *label, const char *text,
+                          void *member, pfw_error *err)
+{
+    if (!option->hint)
+        return store(&(setting){option, label, text, member}, err);
+    pfw_list unused = {0}; /* the largest kind of member */
+    pfw_status st = store(&(setting){option, label, text, &unused}, err);
+    release(option, &unused);
+    return st;
+}
+
+void pfw_option_release(const pfw_option *option, void *member)
+{
+    if (!option->hint)
+        release(option, member);
 }

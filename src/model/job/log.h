@@ -29,6 +29,9 @@ enum { PFW_HAS_CALLS = 1 }; /* any event that is no counter */
 /* Activity that is closer than this is never of two processes with one pid, unless one ended. */
 #define PFW_LONGEST_PAUSE INT64_C(10000000000)
 
+/* Longer than clocks are skewed, and than a script waits between stages. */
+#define PFW_LONGEST_GAP INT64_C(600000000000)
+
 typedef struct {
     pfw_log_kind kind;
     pfw_text process; /* see pfw_process_id_key */

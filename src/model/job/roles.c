@@ -16,7 +16,7 @@ static void link_parents(pfw_job_model *job, pfw_buf *key)
         bool is_earlier =
             parent && (parent->start < p->start || (parent->start == p->start && parent < p));
         if (is_earlier && parent->role != PFW_IS_MONITOR &&
-            (double)p->start - (double)parent->end < 60 * (double)PFW_LONGEST_PAUSE)
+            (double)p->start - (double)parent->end < (double)PFW_LONGEST_GAP)
             p->parent = (uint32_t)(parent - all);
     }
 }
@@ -37,12 +37,31 @@ static int by_start(const void *a, const void *b)
     return x->start != y->start ? (x->start > y->start) - (x->start < y->start) : (x > y) - (x < y);
 }
 
+/* A profiler's file is of one rank, but has further pids for devices and for its own tracks. */
+static bool is_from_profiler(const pfw_job_process *p)
+{
+    return p->host.kind == PFW_NESTED && p->rank >= 0 && !p->command.size;
+}
+
 static int by_program(const void *a, const void *b)
 {
     const pfw_job_process *x = *(pfw_job_process *const *)a, *y = *(pfw_job_process *const *)b;
     int order = (x->rank > y->rank) - (x->rank < y->rank);
     order = order ? order : pfw_command_order(x, y);
+    order = order ? order : is_from_profiler(x) - is_from_profiler(y);
+    if (!order && is_from_profiler(x)) {
+        order = pfw_value_order(x->host, y->host);
+        order = order ? order : (x->pid.kind == PFW_STRING) - (y->pid.kind == PFW_STRING);
+    }
     return order ? order : by_start(a, b);
+}
+
+static bool live_together(const pfw_job_process *a, const pfw_job_process *b)
+{
+    double gap = (double)PFW_MAX(a->start, b->start) - (double)PFW_MIN(a->end, b->end);
+    if (is_from_profiler(a) && is_from_profiler(b) && pfw_value_same(a->host, b->host))
+        return gap < (double)PFW_LONGEST_GAP;
+    return b->start <= a->end && a->start <= b->end;
 }
 
 /* `mains` are the processes that are neither workers nor monitors, by rank, command and start.
@@ -54,7 +73,7 @@ static void tell_ranks_from_stages(pfw_job_model *job, pfw_job_process **mains, 
     for (size_t i = 0; i < count; i++) {
         pfw_job_process *p = mains[i];
         bool overlaps = longest && longest->rank == p->rank && pfw_command_order(longest, p) == 0 &&
-                        p->start <= longest->end;
+                        live_together(longest, p);
         p->role = p->rank >= 0 || overlaps ? PFW_IS_RANK : PFW_IS_STAGE;
         if (overlaps)
             longest->role = PFW_IS_RANK;

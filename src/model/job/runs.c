@@ -10,9 +10,6 @@
 #include "event/key.h"
 #include "model/job/log.h"
 
-/* Longer than clocks are skewed, and than a script waits between stages. */
-#define LONGEST_GAP (600 * 1e9)
-
 typedef struct {
     pfw_job_model *job;
     pfw_map seen; /* in the current run: the keys of each seen_kind */
@@ -63,7 +60,7 @@ static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, d
     }
     if (!has_root || (has_ranks && f->has_ranks && !repeats_rank))
         return false;
-    return repeats_program || gap > LONGEST_GAP;
+    return repeats_program || gap > (double)PFW_LONGEST_GAP;
 }
 
 static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, int64_t end)

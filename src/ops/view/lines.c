@@ -120,11 +120,9 @@ static void add_event(liner *l, uint32_t row)
     if (viewer->with_metadata)
         mark_needs(l, row);
     read_fields(l, row);
-    if (viewer->batcher) {
-        add_record(l, row, NULL);
-    } else if (!viewer->whole_records) {
+    if (!viewer->batcher && !viewer->whole_records) {
         pfw_rows_format(&viewer->rows, l->values, &l->buffer->text);
-    } else if (viewer->fields.count) {
+    } else if (!viewer->batcher && viewer->fields.count) {
         l->scratch.size = 0;
         pfw_write_object(viewer->fields.paths, l->values, viewer->fields.count, &l->scratch);
         pfw_text args = pfw_buf_view(&l->scratch);
