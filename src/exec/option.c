@@ -155,6 +155,7 @@ static void release(const pfw_option *option, void *member)
         free((void *)((pfw_list *)member)->items);
         *(pfw_list *)member = (pfw_list){0};
     } else if (option->repeats || option->type == PFW_OPTION_REAL_OR_NULL) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no option that repeats is a switch */
         free(*(void **)member);
         *(void **)member = NULL;
     }

@@ -92,7 +92,7 @@ static void put_counter(counter *c, pfw_buf *out)
         sort_args(c, args);
     /* With numbers alone it follows the format, in which a counter belongs to its process. */
     if (!c->labels.size)
-        c->id.size = own_size;
+        c->id.size = id && id->type == PFW_JSON_STRING ? 0 : own_size; /* such an id stays put */
 
     pfw_buf_char(out, '{');
     for (uint32_t i = 0; c->record.members && i < c->record.count; i = c->record.members[i].next) {

@@ -173,14 +173,19 @@ static pfw_text origin_of(const process *p)
     return (pfw_text){p->fields[ORIGIN].data + 1, p->fields[ORIGIN].size - 1};
 }
 
+static void state_origin(pfw_chrome_processes *all, process *p)
+{
+    if (!p->has_stated_origin)
+        state_fact(all, p, "CM", has_host(p) ? PFW_HOST_SETTING : PFW_FILE_SETTING, origin_of(p));
+    p->has_stated_origin = true;
+}
+
 /* Says what a reader needs to give the next event the host and the rank that it had. */
 static void state_facts(pfw_chrome_processes *all, process *p, pfw_tag_kind kind, pfw_text rank)
 {
     bool is_copy = all->additions == PFW_ADD_ORIGINS;
-    if (kind == PFW_TAG_HOSTLESS_EVENT && !p->has_stated_origin && (is_copy || has_host(p))) {
-        state_fact(all, p, "CM", has_host(p) ? PFW_HOST_SETTING : PFW_FILE_SETTING, origin_of(p));
-        p->has_stated_origin = true;
-    }
+    if (kind == PFW_TAG_HOSTLESS_EVENT && (is_copy || has_host(p)))
+        state_origin(all, p);
     if (!pfw_text_equal(p->stated_rank, rank) && (is_copy || rank.size)) {
         state_fact(all, p, "PR", "rank", rank);
         keep(all, &p->stated_rank, rank);
@@ -212,6 +217,8 @@ void pfw_chrome_write(pfw_chrome_processes *all, pfw_text line)
         keep(all, &p->stated_rank, fields[RANK]);
     if (is_event && all->additions >= PFW_ADD_FACTS)
         state_facts(all, p, kind, fields[RANK]);
+    else if (all->additions == PFW_ADD_ORIGINS && !has_host(p) && p->pid.size)
+        state_origin(all, p); /* else a thread's name would be of the copy, and its events not */
     if (!p->is_moved) {
         all->write(all->state, record);
         return;

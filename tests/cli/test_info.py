@@ -25,6 +25,10 @@ def test_json(pfw, trace):
         "start_us": 10,
         "end_us": 4700,
         "time_span_s": 0.00469,
+        "runs": [
+            {"run": 1, "processes": 1, "start_us": 10, "end_us": 4700, "time_span_s": 0.00469}
+        ],
+        "monitors": 0,
     }
 
 

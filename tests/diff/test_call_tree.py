@@ -180,7 +180,7 @@ def test_the_text_replaces_neither_an_input_nor_the_other_output(upstream, write
 def test_the_maximum_depth_beside_other_outputs(upstream, write, folder):
     argv = write(NESTED, "t.pfw"), "--max-depth", 1
     upstream(*argv, "--text", "tree.txt", "-o", "tree.json")
-    assert len(loads((folder / "tree.json").read_text())) == 2 + 3
+    assert sum(r["ph"] == "X" for r in loads((folder / "tree.json").read_text())) == 3
     assert (folder / "tree.txt").read_text().count("level=") == 1
     assert upstream(*argv, "--text", "tree.txt", "--format=folded").stdout == "main 2000\n"
     printed = upstream(*argv, "--no-save", "--analyze").stdout

@@ -98,9 +98,10 @@ def test_merge_for_perfetto(default_reader, random_case, folder):
     ]
     # A pid stays or is a spare one, and stands for one process.
     owners = {}
-    for (_, pid, *_), (_, own, _, _, _, host, rank, _) in zip(found, source, strict=True):
+    args = default_reader.column("args.rank", random_case[0])
+    for (_, pid, *_), (_, own, *_, host, rank, _), arg in zip(found, source, args, strict=True):
         assert pid == own or pid >= 10_000_000
-        owners.setdefault(pid, set()).add((own, host, rank))
+        owners.setdefault(pid, set()).add((own, host, rank if arg is None else None))
     for processes in owners.values():
         assert all(len(set(values) - {None}) <= 1 for values in zip(*processes, strict=True))
 

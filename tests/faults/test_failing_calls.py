@@ -25,6 +25,8 @@ COMMANDS = {
     "index": "index RUN --index-dir .",
     "index-again": "index RUN --index-dir .; index RUN --force --index-dir .",
     "info": "info RUN -v --no-index",
+    "processes": "processes RUN --no-index",
+    "files": "files RUN --during 0,1s --no-index",
     "validate": "validate RUN --no-index",
     "stats": "stats RUN --group-by fname --no-index",
     "aggregate": "aggregate RUN --percentiles 0.5 -o out.pfw --no-index",

@@ -15,6 +15,7 @@ COMMANDS = [
     "view -o out/t.arrow",
     "validate",
     "stats --group-by fname",
+    "files",
     "aggregate --percentiles 0.5",
     "call-tree --format chrome",
     "chains --pattern 'open64+*close-' --scope process",

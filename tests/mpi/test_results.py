@@ -14,7 +14,7 @@ from itertools import cycle
 from pathlib import Path
 
 import pytest
-from support import jobs, pairs, spans
+from support import jobs, pairs, processes, spans
 from support.framings import FRAMINGS
 from support.random_traces import random_set
 from support.records import EPOCH, event, lines, metadata
@@ -261,3 +261,18 @@ def test_pairs_that_are_cut_across_files(ranks, pfw, tmp_path, command, count, s
     result = ranks.agree(count, *command.split(), tmp_path / "split", "--no-index")
     assert result.returncode == 0
     assert result.stderr.count("unfinished") == 1
+
+
+OF_THE_JOB = [
+    "count --by run,command,path,mount,t_end",
+    "stats --run 2 --during 2s,46s",
+    "processes",
+    "files",
+]
+
+
+@pytest.mark.parametrize(("command", "count", "seed"), in_turns(OF_THE_JOB))
+def test_the_model_of_the_job(ranks, tmp_path, command, count, seed):
+    run = processes.two_runs(tmp_path / "run")
+    result = ranks.agree(count + 1, *command.split(), run, "--no-index", env=SMALL_PIECES)
+    assert result.returncode == 0 and result.stdout

@@ -8,7 +8,7 @@ from pathlib import Path
 from support.reader import notes, split_lines, warnings
 from support.records import event, gz, lines, loads
 
-STORE = Path(".dftindex", "pfw-v2")
+STORE = Path(".dftindex", "pfw-v3")
 SMALL_CHUNKS = {"PFW_BLOCK_BYTES": 4096}
 
 

@@ -17,7 +17,8 @@ static char folder[] = "clones-XXXXXX", names[64], events[64];
 static void write_name(const char *name)
 {
     FILE *file = fopen(names, "w");
-    assert_non_null(file);
+    if (!file)
+        abort();
     fprintf(file, "{\"name\":\"FH\",\"ph\":\"M\",\"args\":{\"name\":\"%s\",\"value\":7}}\n", name);
     assert_int_equal(fclose(file), 0);
 }
@@ -25,7 +26,8 @@ static void write_name(const char *name)
 static void write_events(void)
 {
     FILE *file = fopen(events, "w");
-    assert_non_null(file);
+    if (!file)
+        abort();
     for (int i = 0; i < READS; i++)
         fprintf(file, "{\"name\":\"read\",\"ph\":\"X\",\"ts\":%d,\"args\":{\"fhash\":7}}\n", i);
     assert_int_equal(fclose(file), 0);

@@ -3,7 +3,7 @@
  *
  *   CACHE/run-HASH/path        the run's directory; its time is that of the last use
  *                 /too-large   the limit and the estimate with which the run did not fit
- *                 /pfw-v2/     a store
+ *                 /pfw-v3/     a store
  */
 #ifndef PFW_INDEX_STORE_CACHE_H
 #define PFW_INDEX_STORE_CACHE_H

@@ -1,7 +1,7 @@
 /*
  * folder.h - a store's folder on disk, and who may enter it.
  *
- *   HOME/.dftindex/pfw-v2/lock, writer   held by the one writer; see lock.h
+ *   HOME/.dftindex/pfw-v3/lock, writer   held by the one writer; see lock.h
  *                        /db/            RocksDB
  *                        /tmp-ID/        the writer's unfinished files
  *                        /uncommitted/ID/ tables that a rank has written for another to ingest
