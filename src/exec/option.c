@@ -148,6 +148,19 @@ static pfw_status store(const setting *s, pfw_error *err)
     }
 }
 
+/* Several options may share a member, so it is left empty. */
+static void release(const pfw_option *option, void *member)
+{
+    if (option->type == PFW_OPTION_LIST) {
+        free((void *)((pfw_list *)member)->items);
+        *(pfw_list *)member = (pfw_list){0};
+    } else if (option->repeats || option->type == PFW_OPTION_REAL_OR_NULL) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no option that repeats is a switch */
+        free(*(void **)member);
+        *(void **)member = NULL;
+    }
+}
+
 pfw_status pfw_option_set(const pfw_option *option, const char *label, const char *text,
                           void *member, pfw_error *err)
 {
@@ -155,21 +168,12 @@ pfw_status pfw_option_set(const pfw_option *option, const char *label, const cha
         return store(&(setting){option, label, text, member}, err);
     pfw_list unused = {0}; /* the largest kind of member */
     pfw_status st = store(&(setting){option, label, text, &unused}, err);
-    if (option->type == PFW_OPTION_LIST)
-        free((void *)unused.items);
+    release(option, &unused);
     return st;
 }
 
-/* Several options may share a member, so it is left empty. */
 void pfw_option_release(const pfw_option *option, void *member)
 {
-    if (option->hint)
-        return;
-    if (option->type == PFW_OPTION_LIST) {
-        free((void *)((pfw_list *)member)->items);
-        *(pfw_list *)member = (pfw_list){0};
-    } else if (option->repeats || option->type == PFW_OPTION_REAL_OR_NULL) {
-        free(*(void **)member);
-        *(void **)member = NULL;
-    }
+    if (!option->hint)
+        release(option, member);
 }

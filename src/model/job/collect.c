@@ -1,6 +1,4 @@
 /* collect.c - the passes that write the job's log. */
-#include <stdlib.h>
-
 #include "event/activity.h"
 #include "event/calls.h"
 #include "event/key.h"
@@ -195,7 +193,7 @@ static int64_t sum_of_args(const reader *r, const char *first, const char *secon
     return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? -1 : sum;
 }
 
-/* The settings that `pfw record` writes. */
+/* The settings that `pfw record` and copies write. */
 static void log_setting(reader *r)
 {
     pfw_text name = text_of(arg(r, "args.name"));
@@ -206,6 +204,10 @@ static void log_setting(reader *r)
         put(r, (pfw_log_entry){.kind = PFW_LOG_WORLD,
                                .time = start,
                                .numbers = {number_arg(r, "args.world_size"), -1}});
+    } else if (pfw_text_is(name, PFW_WORLD_SETTING)) {
+        put(r,
+            (pfw_log_entry){.kind = PFW_LOG_WORLD,
+                            .numbers = {number_arg(r, "args.value"), (int64_t)r->selected->input}});
     } else if (pfw_text_is(name, "pfwkit_usage")) {
         put(r, (pfw_log_entry){.kind = PFW_LOG_USAGE,
                                .time = microseconds_arg(r, "args.end_us"),
@@ -222,12 +224,15 @@ static void log_name(reader *r)
     /* The tracer's own such record has only the tid for a name. */
     if (pfw_text_is(text_of(arg(r, "args.value")), "thread_name"))
         return;
+    pfw_chunk *chunk = r->selected->events->chunk;
+    pfw_binding name = pfw_bind_given_name(chunk, r->shape);
     pfw_buf *tid = &r->worker->path;
     tid->size = 0;
     if (is_thread)
         pfw_key_add(tid, arg(r, "tid"), PFW_KEY_NUMERIC);
-    put(r, (pfw_log_entry){.kind = PFW_LOG_NAME,
-                           .texts = {text_of(arg(r, "args.name")), pfw_buf_view(tid)}});
+    put(r, (pfw_log_entry){
+               .kind = PFW_LOG_NAME,
+               .texts = {text_of(pfw_binding_get(&name, chunk, r->row)), pfw_buf_view(tid)}});
 }
 
 static unsigned flags_of_calls(pfw_chunk *chunk, const pfw_shape *shape)
@@ -335,17 +340,10 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
     return PFW_OK;
 }
 
-/* The N of a name like "trace-R-of-N.pfw", or 0. */
-static int64_t ranks_in_name(const char *path)
-{
-    const char *slash = strrchr(path, '/'), *of = strstr(slash ? slash : path, "-of-");
-    return of && pfw_rank_in_name(path) >= 0 ? strtoll(of + strlen("-of-"), NULL, 10) : 0;
-}
-
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
     const collector *c = state;
-    int64_t ranks = ranks_in_name(c->trace->inputs[end->input].file->path);
+    int64_t ranks = pfw_ranks_in_name(c->trace->inputs[end->input].file->path);
     if (end->report)
         ranks = PFW_MAX(ranks, (int64_t)PFW_MIN(end->report->context.world_size, INT32_MAX));
     bool has_halves = end->report && end->report->has_halves;

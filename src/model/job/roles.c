@@ -16,7 +16,7 @@ static void link_parents(pfw_job_model *job, pfw_buf *key)
         bool is_earlier =
             parent && (parent->start < p->start || (parent->start == p->start && parent < p));
         if (is_earlier && parent->role != PFW_IS_MONITOR &&
-            (double)p->start - (double)parent->end < 60 * (double)PFW_LONGEST_PAUSE)
+            (double)p->start - (double)parent->end < (double)PFW_LONGEST_GAP)
             p->parent = (uint32_t)(parent - all);
     }
 }

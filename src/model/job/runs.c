@@ -10,24 +10,21 @@
 #include "event/key.h"
 #include "model/job/log.h"
 
-/* Longer than clocks are skewed, and than a script waits between stages. */
-#define LONGEST_GAP (600 * 1e9)
-
 typedef struct {
     pfw_job_model *job;
-    pfw_map seen; /* in the current run: each rank, each rank's command, and each host's commands */
+    pfw_map seen; /* in the current run: the keys of each seen_kind */
     bool has_ranks;
     pfw_buf key;
 } finder;
 
-typedef enum { RANK, PROGRAM } seen_kind;
+typedef enum { RANK, PROGRAM, RECORDING } seen_kind;
 
 static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
 {
     f->key.size = 0;
     pfw_buf_char(&f->key, (char)kind);
     pfw_put_signed(&f->key, p->rank);
-    if (kind == PROGRAM && p->rank < 0)
+    if (kind == RECORDING || (kind == PROGRAM && p->rank < 0))
         pfw_key_add(&f->key, p->host, PFW_KEY_HASH);
     if (kind == PROGRAM && p->command.size)
         pfw_buf_text(&f->key, p->command);
@@ -37,6 +34,16 @@ static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
 static bool is_main(const pfw_job_process *p)
 {
     return p->role == PFW_IS_RANK || p->role == PFW_IS_STAGE;
+}
+
+/* A profiler's file has several pids for its one rank, such as one for each device, and nothing
+ * but the file for a host. Those do not repeat one another, and a mere instant repeats nothing. */
+static bool may_repeat(finder *f, const pfw_job_process *p)
+{
+    if (p->command.size)
+        return true;
+    return p->rank >= 0 && p->start < p->end &&
+           !(p->host.kind == PFW_NESTED && pfw_map_find(&f->seen, key_of(f, p, RECORDING)));
 }
 
 static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, double gap)
@@ -49,20 +56,23 @@ static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, d
         has_root = true;
         has_ranks |= p->rank >= 0;
         repeats_rank |= p->rank >= 0 && pfw_map_find(&f->seen, key_of(f, p, RANK));
-        repeats_program |=
-            (p->rank >= 0 || p->command.size) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
+        repeats_program |= may_repeat(f, p) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
     }
     if (!has_root || (has_ranks && f->has_ranks && !repeats_rank))
         return false;
-    return repeats_program || gap > LONGEST_GAP;
+    return repeats_program || gap > (double)PFW_LONGEST_GAP;
 }
 
 static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, int64_t end)
 {
     pfw_job_model *job = f->job;
     size_t runs = PFW_JOB_RUN_COUNT(job);
-    if (!runs || begins_run(f, burst, count,
-                            (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end)) {
+    /* An instant is no run, but a stray time of the one beside it. */
+    bool have_length = runs && end > (*burst)->start &&
+                       PFW_JOB_RUNS(job)[runs - 1].end > PFW_JOB_RUNS(job)[runs - 1].start;
+    if (!runs || (have_length &&
+                  begins_run(f, burst, count,
+                             (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end))) {
         pfw_buf_add(&job->runs, &(pfw_job_run){.start = (*burst)->start}, sizeof(pfw_job_run));
         pfw_map_free(&f->seen);
         f->has_ranks = false;
@@ -81,7 +91,8 @@ static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, in
             return false;
         run->ranks += f->seen.count > before;
         f->has_ranks |= p->rank >= 0;
-        if (is_main(p) && !pfw_map_put(&f->seen, key_of(f, p, PROGRAM), 0))
+        if (is_main(p) && !(pfw_map_put(&f->seen, key_of(f, p, PROGRAM), 0) &&
+                            pfw_map_put(&f->seen, key_of(f, p, RECORDING), 0)))
             return false;
     }
     return !f->key.failed;

@@ -66,8 +66,7 @@ bool pfw_compare_mounts(pfw_profile *p)
             compare(p, mounts.entries[i / gap->mounts], mounts.entries[i % gap->mounts], kind, gap);
     for (size_t i = 1; gap->slow.size && i < PFW_FILE_COUNT(p); i++)
         PFW_FILES(p)
-        [i].is_on_slow_mount =
-            pfw_text_equal(pfw_mount_of(p->model, PFW_FILES(p)[i].name), gap->slow);
+    [i].is_on_slow_mount = pfw_text_equal(pfw_mount_of(p->model, PFW_FILES(p)[i].name), gap->slow);
     if (gap->slow.size) {
         gap->slow = pfw_arena_copy(&p->patterns.arena, gap->slow);
         gap->fast = pfw_arena_copy(&p->patterns.arena, gap->fast);
