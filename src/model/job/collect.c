@@ -1,4 +1,6 @@
 /* collect.c - the passes that write the job's log. */
+#include <stdlib.h>
+
 #include "event/activity.h"
 #include "event/calls.h"
 #include "event/key.h"
