@@ -136,13 +136,13 @@ def trainer(waits, *, computes=True):
         (9 * MS, False, "not_io_bound"),
         (10 * MS, True, "io_matters"),
         (100 * MS, True, "io_bound"),
-        (100 * MS, False, "cannot_tell"),
+        (100 * MS, False, "io_bound"),
     ],
 )
 def test_verdicts(examine, folder, waits, computes, verdict):
     result = examine("diagnose", save(folder, [trainer(waits, computes=computes)]))
     assert result["verdict"] == verdict
-    assert ("exposed_io" in {entry["rule"] for entry in result["not_evaluated"]}) != computes
+    assert findings(result)["exposed_io"]["stake_s"] == seconds(waits)
 
 
 def without_arguments():
@@ -152,19 +152,6 @@ def without_arguments():
 def with_a_mapping():
     rank = trainer(MS)
     rank.call("mmap", "in", 1)
-    return rank.finish()
-
-
-def with_io_inside_compute():
-    rank = Rank(0)
-    rank.compute(SECOND)
-    rank.call("read", "in", 500 * MS, at=MS, ret=MIB)
-    return rank.finish()
-
-
-def with_span(name, dur, cat, **more):
-    rank = trainer(MS)
-    rank.span(name, dur, cat, **more)
     return rank.finish()
 
 
@@ -183,7 +170,6 @@ def with_records(*records):
     [
         (without_arguments(), {"no_arguments"}),
         (with_a_mapping(), {"mapped_files"}),
-        (with_io_inside_compute(), {"io_in_compute"}),
         (lines(*trainer(MS).records), {"unfinished"}),
         (trainer(MS).finish() + '{"name":"read","cat":"PO', {"damaged"}),
         (lines(event("step", 6, SECOND, cat="compute")), set()),
@@ -200,7 +186,8 @@ def with_records(*records):
 def test_what_is_unknown_never_reads_as_healthy(pfw, examine, write, text, caveats):
     result = examine("diagnose", write(text))
     assert (result["verdict"], health(result)) == ("cannot_tell", caveats)
-    assert pfw("diagnose", write(text), "--no-index").stdout.startswith("Verdict: Cannot tell")
+    assert "Verdict: Cannot tell" in pfw("diagnose", write(text), "--no-index").stdout
+    assert result["bottleneck"] == ("unknown" if caveats else "computation")
 
 
 def test_skewed_clocks_are_named_and_leave_stakes_alone(examine, folder):
@@ -237,7 +224,7 @@ def test_a_baseline_shows_what_is_gone_new_and_changed(pfw, examine, folder):
     before, after = Rank(0), Rank(0)
     before.call("write", "out", 100, times=1024, ret=KIB)
     after.call("write", "out", 1000, ret=MIB)
-    after.call("fsync", "out", 500)
+    after.call("fsync", "out", 100, times=5)
     before.compute(SECOND)
     after.compute(SECOND)
     runs = save(folder / "after", [after]), "--baseline", save(folder / "before", [before])
@@ -250,8 +237,13 @@ def test_a_baseline_shows_what_is_gone_new_and_changed(pfw, examine, folder):
         "small_writes": ("gone", 0.1024, None),
         "sync": ("new", None, 0.0005),
     }
+    trends = {change["rule"]: change["trend"] for change in result["changes"]}
+    assert trends == {"exposed_io": "better", "small_writes": "better", "sync": "worse"}
+    assert result["speedup"] == pytest.approx(1_102_400 / 1_001_500)
     assert result["baseline_warnings"] == []
-    assert all(word in pfw("diagnose", *runs, "--no-index").stdout for word in ("gone", "new"))
+    assert all(
+        word in pfw("diagnose", *runs, "--no-index", "--all").stdout for word in ("gone", "new")
+    )
 
 
 def test_a_baseline_with_other_work_is_warned_of(examine, folder):
@@ -265,26 +257,33 @@ def test_a_baseline_with_other_work_is_warned_of(examine, folder):
 
 
 def test_a_finding_that_cannot_be_checked_again_is_not_gone(examine, folder):
-    baseline = save(folder / "before", [trainer(200 * MS)])
-    after = save(folder / "after", [trainer(200 * MS, computes=False)])
-    (change,) = examine("diagnose", after, "--baseline", baseline)["changes"]
-    assert (change["rule"], change["status"]) == ("exposed_io", "unknown")
+    pair = [trainer(200 * MS), Rank(1)]
+    pair[1].call("read", "other", MS, ret=MIB)
+    pair[1].compute(SECOND - MS)
+    after = save(folder / "after", [trainer(200 * MS)])
+    changes = examine("diagnose", after, "--baseline", save(folder / "before", pair))["changes"]
+    (change,) = (change for change in changes if change["rule"] == "straggler")
+    assert (change["status"], change["trend"]) == ("unknown", None)
 
 
 def test_settings_move_scopes_compute_and_thresholds(examine, folder, write):
     rank = Rank(0)
     rank.call("read", "in", 1, ret=1)
-    rank.call("read", "/tmp/stage/in", 50 * MS, ret=MIB)
-    rank.span("solve", 949_999)
+    rank.call("read", "/tmp/stage/in", 50 * MS, at=MS, tid=2, ret=MIB)
+    rank.span("solve", 949_999, at=1)
+    rank.now = SECOND
     path = save(folder / "run", [rank])
-    assert examine("diagnose", path)["verdict"] == "cannot_tell"
+    result = examine("diagnose", path)
+    assert (result["verdict"], result["analysis"]["scope"]) == ("cannot_tell", "temporary")
     settings = {"scopes": {"application": ["/tmp/stage/*"]}, "compute": 'name == "solve"'}
     config = write(json.dumps(settings), "c.json")
+    result = examine("diagnose", path, "--config", config)
+    assert (result["verdict"], result["analysis"]["scope"]) == ("not_io_bound", "application")
+    write("\ufeff" + json.dumps(settings | {"thresholds": {"medium_share": 1e-6}}), "c.json")
     assert examine("diagnose", path, "--config", config)["verdict"] == "io_matters"
-    write("\ufeff" + json.dumps(settings | {"thresholds": {"high_share": 0.05}}), "c.json")
-    assert examine("diagnose", path, "--config", config)["verdict"] == "io_bound"
+    write(json.dumps(settings), "c.json")
     assert examine("diagnose", path, "--config", config, "--compute=")["verdict"] == "cannot_tell"
-    assert examine("analyze", path, "--scope", "temporary")["by_file"][0]["bytes_read"] == MIB
+    assert examine("analyze", path, "--scope", "application")["by_file"][0]["bytes_read"] == 1
 
 
 @pytest.mark.parametrize(
@@ -366,10 +365,11 @@ def test_new_data_under_an_old_name_is_no_reread(examine, folder):
 def test_a_finding_is_not_gone_from_a_trace_that_was_cut(examine, folder, write):
     whole = trainer(MS)
     cut = write(lines(*whole.records))
-    whole.call("fsync", "out", SECOND)
+    whole.call("fsync", "out", SECOND, times=3)
     result = examine("diagnose", cut, "--baseline", save(folder / "whole", [whole]))
     assert {change["rule"]: change["status"] for change in result["changes"]}["sync"] == "unknown"
     assert "no end event" in result["baseline_warnings"][0]
+    assert result["speedup"] is None
 
 
 def test_flags_that_the_text_does_not_show_are_noted(pfw, write):

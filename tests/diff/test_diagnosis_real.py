@@ -1,9 +1,12 @@
 """The figures and findings of two real runs, which were worked out apart from this code."""
 
+import gzip
 import json
+import re
 
 import pytest
 from pytest import approx
+from support.jobs import covered
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +53,7 @@ def test_cm1_figures(cm1):
 
 def test_cm1_is_not_bound_by_io(cm1):
     found = findings(cm1)
-    assert cm1["verdict"] == "not_io_bound"
+    assert (cm1["verdict"], cm1["bottleneck"]) == ("not_io_bound", "computation")
     assert {finding["severity"] for finding in cm1["findings"]} == {"note"}
     assert not found.keys() & {"single_writer", "failures"}
     for rule, stake, calls in [("metadata", 1.082, 8591), ("small_writes", 0.144, 107_409)]:
@@ -84,7 +87,9 @@ def test_dlio_stalls_on_reads_and_on_nothing_else(dlio):
     found = findings(dlio)
     assert dlio["verdict"] == "io_bound"
     alarms = {rule for rule in found if found[rule]["severity"] != "note"}
-    assert alarms == {"exposed_io", "rereads", "cold_start"}
+    assert alarms == {"exposed_io", "rereads", "cold_start", "slow_steps", "input_starved"}
+    assert (dlio["bottleneck"], found["slow_steps"]["evidence"]["epochs"]) == ("io", [1])
+    assert "read_threads=0" in dlio["headline"]
     assert dlio["findings"][0] is found["exposed_io"]
     assert found["exposed_io"]["stake_s"] == approx(16.38, abs=0.005)
     assert "read_threads=0" in found["exposed_io"]["advice"]
@@ -118,3 +123,46 @@ def test_queries_select_the_calls_of_their_findings(pfw, cm1, corpus, folder):
         found = findings(cm1)[rule]
         count = pfw("count", corpus / "dft-cm1-48", "--index-dir", folder, "-q", found["query"])
         assert int(count.stdout) == found["evidence"]["calls"]
+
+
+# The idle and compute shares of get_temporal_breakdown in HolisticTraceAnalysis 0.5.0, in percent.
+# It rounds each kernel inward to whole microseconds, so it finds a little more idle time.
+@pytest.mark.parametrize(
+    ("start", "idle", "compute"),
+    [("benchmark_result", 99.49, 0.08), ("mi250", 98.53, 1.08), ("rank-0", 2.53, 96.85)],
+)
+def test_gpu_time_agrees_with_holistic_trace_analysis(diagnose, corpus, start, idle, compute):
+    (path,) = (corpus / "kineto-hta").glob(f"{start}*")
+    result = diagnose(path)
+    gpu = result["time_budget"]["gpu"]
+    shares = [100 * gpu[key] / gpu["total_s"] for key in ("idle_s", "compute_s")]
+    assert shares == approx([idle, compute], abs=1)
+    events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
+    kernels = [(e["ts"], e["ts"] + e["dur"]) for e in events if e.get("cat") == "kernel"]
+    assert gpu["compute_s"] + gpu["communication_s"] == approx(covered(kernels) / 1e6, rel=1e-3)
+    assert result["analysis"]["processes"] == 1
+
+
+def test_a_rerun_beside_the_run_changes_nothing(pfw, dlio, diagnose, corpus, folder):
+    day = 86_400_000_000
+    for path in (corpus / "dft-dlio-8").glob("*.pfw.gz"):
+        text = gzip.decompress(path.read_bytes()).decode()
+        later = re.sub(r'"ts":"?(\d+)"?', lambda m: f'"ts":{int(m[1]) + day}', text)
+        (folder / f"first-{path.stem}").write_text(text)
+        (folder / f"second-{path.stem}").write_text(later)
+    result = diagnose(folder)
+    assert result["headline"] == "Run 2 of 2, the latest: " + dlio["headline"]
+    assert [entry["kind"] for entry in result["analysis"]["health"]] == ["several_runs"]
+    assert pfw("analyze", folder, "--no-index", "--run", 1).stdout.startswith("Run 1 of 2: Job")
+    both = json.loads(pfw("diagnose", folder, "--no-index", "--json", "--run", "all").stdout)
+    assert both["analysis"]["job_time_s"] == approx(2 * 56.695, abs=0.002)
+    assert both["findings"][0]["share_of_job"] == approx(0.29, abs=0.005)
+    assert both["time_budget"]["total_s"] == approx(2 * 56.69, abs=0.02)
+
+
+def test_three_of_eight_files_are_an_incomplete_run(diagnose, corpus, folder):
+    for path in sorted((corpus / "dft-dlio-8").glob("*.pfw.gz"))[:3]:
+        (folder / path.name).write_bytes(path.read_bytes())
+    (entry,) = diagnose(folder)["analysis"]["health"]
+    assert entry["kind"] == "missing_ranks"
+    assert "3 of its 8 ranks" in entry["message"]

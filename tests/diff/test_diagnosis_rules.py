@@ -175,9 +175,16 @@ def stdio(trips):
 @case
 def sync(trips):
     rank = Rank(0)
-    rank.call("write", "out", 900, ret=MIB)
-    rank.call("fsync", "out", 100 + trips)
-    return [rank], 101, 1
+    rank.call("write", "out", 2700, ret=MIB)
+    rank.call("fsync", "out", 100 + trips, times=3)
+    return [rank], 303, 3
+
+
+@case
+def sync__more_than_once(trips):
+    rank = Rank(0)
+    rank.call("fsync", "out", 100, times=3 if trips else 2)
+    return [rank], 300, 3
 
 
 @case
@@ -216,10 +223,61 @@ def start_up(trips):
 @case
 def other_scopes(trips):
     rank = Rank(0)
-    rank.call("read", "in", 10, ret=MIB)
+    rank.call("read", "in", 5 * MS, ret=MIB)
     rank.call("write", "/tmp/out", 10 * MS if trips else 9900, ret=MIB)
     rank.now = SECOND
     return [rank], 10 * MS, 1
+
+
+@case
+def slow_file_system(trips):
+    rank = Rank(0)
+    rank.call("read", "/p/lustre1/in", 100, times=10, ret=MIB)
+    rank.call("read", "/home/me/in", 800 if trips else 799, times=10, ret=2 * MIB)
+    return [rank], 6000, 10
+
+
+@case
+def input_starved(trips):
+    rank = Rank(0)
+    rank.span("fetch.iter", 10 * MS if trips else 9999)
+    rank.compute(SECOND - rank.now)
+    return [rank], 10 * MS, 1
+
+
+@case
+def late_rank(trips):
+    job = ranks(3)
+    for rank in job:
+        delay = (10 if trips else 9) * MS * (rank.number == 1)
+        for _ in range(5):
+            rank.compute(180 * MS + delay)
+            rank.span("MPI_Barrier", 20 * MS - delay, "collective")
+    return job, 50 * MS, 5
+
+
+@case
+def slow_steps(trips):
+    rank = Rank(0)
+    for step in range(5):
+        start = rank.now
+        rank.compute(100 * MS)
+        if step == 3:
+            rank.call("write", "out", 50 * MS + trips, ret=MIB)
+        rank.span("train_step", rank.now - start, at=start)
+    return [rank], 50 * MS + 1, 3
+
+
+@case
+def unseen_io(trips):
+    rank = Rank(0)
+    rank.call("open", "in", 1, ret=3)
+    rank.now += 100 * MS
+    rank.call("lseek", "in", 1, ret=100 * MIB, offset=100 * MIB, whence=0)
+    if not trips:  # an ordinary seek, to where it reads
+        rank.call("read", "in", 1, ret=KIB)
+    rank.call("close", "in", 1, ret=0)
+    return [rank], 100 * MS, 1
 
 
 def diagnose(pfw, folder, job):
@@ -234,9 +292,10 @@ def findings(result):
 
 
 def test_every_rule_has_a_case(pfw, folder):
+    """The critical path needs stages, which test_time_budget.py has."""
     result = diagnose(pfw, folder, ranks(1))
     rules = {entry["rule"] for entry in result["not_evaluated"]} | {"other_scopes"}
-    assert rules == {name.partition("__")[0] for name in CASES}
+    assert rules - {"critical_path"} == {name.partition("__")[0] for name in CASES}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -247,7 +306,7 @@ def test_a_planted_job_trips_the_rule(pfw, folder, name):
     assert found["stake_s"] == pytest.approx(stake / SECOND, abs=1e-9)
     share = stake / max(rank.now for rank in job)
     assert found["severity"] == ("high" if share >= 0.1 else "medium" if share >= 0.01 else "note")
-    assert all(found[key] for key in ("summary", "threshold", "advice", "evidence"))
+    assert all(found[key] for key in ("summary", "threshold", "advice", "evidence", "processes"))
     stakes = [finding["stake_s"] for finding in result["findings"]]
     assert stakes == sorted(stakes, reverse=True)
 

@@ -159,6 +159,15 @@ def test_a_diagnosis_of_files_and_times_that_processes_share(ranks, tmp_path, co
     assert "/data/shared" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "count"), [("loader-4-workers", 3), ("workflow", 2), ("mpi-straggler", 3)]
+)
+def test_a_diagnosis_of_processes_that_wait_for_each_other(ranks, name, count):
+    case = Path(__file__).parent.parent / "fixtures" / "cases" / "recorded" / name
+    result = ranks.agree(count, "diagnose", case, "--no-index", "--json")
+    assert json.loads(result.stdout)["bottleneck"] in ("input_pipeline", "imbalance")
+
+
 def test_a_baseline_and_more_ranks_than_processes(ranks, job):
     baseline = min(job.iterdir())
     result = ranks.agree(5, "diagnose", job, "--no-index", "--baseline", baseline, "--json")

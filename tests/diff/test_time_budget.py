@@ -1,0 +1,296 @@
+"""What a job waits for: the budget against a naive model, and planted causes."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+from pytest import approx
+from support.jobs import MIB, MS, SECOND
+from support.workloads import Process, save
+
+PARTS = ["io", "unseen_io", "input_wait", "rank_wait", "child_wait", "compute", "gpu_copy"]
+PARTS += ["untraced"]
+SPANS = {
+    "io": ("fsync", "POSIX"),
+    "input_wait": ("wait_for_batch", "app"),
+    "rank_wait": ("MPI_Recv", "p2p"),
+    "child_wait": ("waitpid", "POSIX"),
+    "compute": ("forward", "app"),
+    None: ("helper", "app"),
+}
+
+
+@pytest.fixture
+def diagnose(pfw, folder):
+    runs = iter(range(100))
+
+    def run(*processes, flags=()):
+        path = save(folder / str(next(runs)), *processes)
+        return json.loads(pfw("diagnose", path, "--no-index", "--json", *flags).stdout)
+
+    return run
+
+
+def findings(result):
+    return {finding["rule"]: finding for finding in result["findings"]}
+
+
+def answer(result):
+    return result["bottleneck"], result["verdict"]
+
+
+def plant_nested(rng, process, ticks, start, end, depth=0):
+    """Fills in the part that has each microsecond."""
+    while start + 2 < end:
+        start += rng.randrange(1, 40)
+        stop = min(start + rng.randrange(1, 600 >> 2 * depth), end - 1)
+        if stop <= start:
+            return
+        part = rng.choice(list(SPANS))
+        process.span(SPANS[part][0], stop - start, SPANS[part][1], at=start, fname="f")
+        for tick in range(start, stop):
+            makes_input = ticks[tick] == "input_wait" and part not in ("io", "rank_wait")
+            ticks[tick] = ticks[tick] if part is None or makes_input else part
+        if part != "io" and depth < 3:
+            plant_nested(rng, process, ticks, start, stop, depth + 1)
+        start = stop
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_microsecond_has_one_part(diagnose, seed):
+    rng, life = random.Random(seed), 8000
+    process, ticks = Process(10), ["untraced"] * life
+    plant_nested(rng, process, ticks, 0, life)
+    for cat, part, beats in [
+        ("compute", "compute", {"untraced"}),  # on another thread
+        ("gpu_memcpy", "gpu_copy", {"untraced", "compute", "child_wait", "rank_wait"}),
+        ("kernel", "compute", set(PARTS)),
+    ][: 1 + seed % 3]:
+        for _ in range(12):
+            start, dur = rng.randrange(life - 200), rng.randrange(1, 200)
+            process.span("work", dur, cat, at=start, tid=len(cat))
+            ticks[start : start + dur] = [
+                part if old in beats else old for old in ticks[start : start + dur]
+            ]
+    budget = diagnose(process.idle(life), flags=["--threads", 1 + seed % 2])["time_budget"]
+    found = {part: round(budget[f"{part}_s"] * SECOND) for part in PARTS}
+    assert +Counter(found) == Counter(ticks)
+    assert budget["total_s"] == life / SECOND
+
+
+def test_a_call_inside_compute_still_blocks(diagnose):
+    process = Process(10).span("solve", SECOND, "compute").read("in", 500 * MS, at=MS)
+    result = diagnose(process)
+    assert (*answer(result), result["saving_s"]) == ("io", "io_bound", 0.5)
+
+
+def test_flags_name_the_spans(diagnose):
+    process = Process(10).read("in")
+    for _ in range(5):
+        process.span("get", 300 * MS).span("put", 100 * MS)
+    flags = ["--waits", 'name == "get"', "--compute", 'name == "put"', "--steps", 'name == "put"']
+    result = diagnose(process, flags=flags)
+    budget = result["time_budget"]
+    assert (budget["input_wait_s"], budget["compute_s"]) == (1.5, 0.5)
+    assert budget["spans"] == {
+        "compute": "put",
+        "waits": "get",
+        "steps": "put",
+        "communication": None,
+    }
+    assert [step["duration_s"] for step in result["analysis"]["by_step"]] == [0.4] * 4 + [0.1]
+
+
+def with_reader_thread(reading, cpu=None):
+    """For one second, another thread reads for some of every 10 ms."""
+    process = Process(10)
+    for i in range(100):
+        process.read(f"in{i}", reading, at=i * 10 * MS, tid=11)
+    process.idle(SECOND)
+    return process if cpu is None else process.counted(cpu, 100 * MIB)
+
+
+def test_a_thread_that_nobody_is_known_to_wait_for_gives_a_range(diagnose):
+    result = diagnose(with_reader_thread(3 * MS))
+    assert answer(result) == ("unknown", "cannot_tell")
+    assert result["time_budget"]["io_cost_s"] == {"least": 0, "most": 0.3}
+    assert "high" not in {finding["severity"] for finding in result["findings"]}
+
+
+def test_cpu_time_tells_a_thread_that_computes_from_one_that_joins(diagnose):
+    assert answer(diagnose(with_reader_thread(3 * MS, SECOND))) == ("computation", "not_io_bound")
+    joined = diagnose(with_reader_thread(3 * MS, 700 * MS))
+    assert (*answer(joined), joined["saving_s"]) == ("io", "io_bound", 0.3)
+
+
+def test_a_thread_that_never_rests_is_waited_for(diagnose):
+    result = diagnose(with_reader_thread(9 * MS))
+    assert (*answer(result), result["saving_s"]) == ("io", "io_bound", 0.9)
+
+
+def loader(reading, decoding, workers=2):
+    """Each worker makes an item in reading + decoding, and a step of 10 ms takes one of each."""
+    trainer, period = Process(10, "train.py"), reading + decoding
+    crew = [Process(11 + i, "train.py", parent=trainer, at=1) for i in range(workers)]
+    for item in range(20):
+        trainer.span("batch.iter", period - 10 * MS).span("batch.block", 10 * MS)
+        for worker in crew:
+            worker.read(f"/data/{worker.pid}-{item}", reading).idle(decoding)
+    return trainer, *crew
+
+
+def test_a_wait_for_workers_that_read_is_io(diagnose):
+    result = diagnose(*loader(45 * MS, 5 * MS))
+    starved = findings(result)["input_starved"]
+    assert answer(result) == ("io", "io_bound")
+    assert (starved["stake_s"], starved["evidence"]["io_s"]) == approx((0.8, 0.8), abs=0.001)
+    assert [process["pid"] for process in starved["processes"]] == [10, 11, 12]
+
+
+def test_a_wait_for_workers_that_decode_is_not(diagnose):
+    result = diagnose(*loader(MS // 4, 50 * MS - MS // 4))
+    evidence = findings(result)["input_starved"]["evidence"]
+    assert answer(result) == ("input_pipeline", "not_io_bound")
+    assert (evidence["workers"], evidence["workers_needed"]) == (2, 10)
+    assert {step["bytes"] for step in result["analysis"]["by_step"]} == {2 * MIB}
+
+
+@pytest.mark.parametrize(
+    ("first_items", "bottleneck"), [(50, "input_pipeline"), (5, "computation")]
+)
+def test_without_spans_only_a_worker_that_is_never_idle_starves_its_parent(
+    diagnose, first_items, bottleneck
+):
+    """A worker that is quick at first, until its queue is full, is held up by its consumer."""
+    parent = Process(10, "train.py")
+    worker = Process(11, "train.py", parent=parent, at=1)
+    for item in range(40):
+        worker.read(f"/data/{item}", 100).idle((first_items if item < 3 else 50) * MS)
+    parent.idle(worker.now + 10 * MS)
+    assert diagnose(parent, worker)["bottleneck"] == bottleneck
+
+
+def bulk_synchronous(work, *, collectives, skew=0, synchronises=True):
+    """work[step][rank] is the time before each rank's write."""
+    ranks = [Process(10 + i, rank=i, host=f"n{i}", at=skew * (i == 1)) for i in range(len(work[0]))]
+    for step in work:
+        for rank, dur in zip(ranks, step, strict=True):
+            rank.idle(dur).write(f"/out/{rank.pid}", 100)
+            wait = max(step) - dur + MS if synchronises else 0
+            if collectives:
+                rank.span("MPI_Allreduce", wait, "collective")
+            else:
+                rank.idle(wait)
+    return ranks
+
+
+@pytest.mark.parametrize("collectives", [False, True])
+@pytest.mark.parametrize("skew", [0, 20 * SECOND])
+def test_the_late_rank_is_found_whatever_the_clocks(diagnose, collectives, skew):
+    work = [[100 * MS, 100 * MS, 300 * MS, 100 * MS]] * 10
+    result = diagnose(*bulk_synchronous(work, collectives=collectives, skew=skew))
+    late = result["findings"][0]
+    assert (result["bottleneck"], late["processes"][0]["rank"]) == ("imbalance", 2)
+    assert (late["stake_s"], result["saving_s"]) == approx((2, 1.5))
+    waits = [row["rank_wait_s"] for row in result["analysis"]["by_rank"]]
+    assert waits == approx([2, 2, 0, 2], abs=0.011)
+
+
+@pytest.mark.parametrize("collectives", [False, True])
+@pytest.mark.parametrize("seed", range(8))
+def test_noise_is_nobodys_fault(diagnose, collectives, seed):
+    rng = random.Random(seed)
+    work = [[rng.randrange(90 * MS, 110 * MS) for _ in range(2 + seed)] for _ in range(12)]
+    result = diagnose(*bulk_synchronous(work, collectives=collectives))
+    assert result["bottleneck"] == "computation"
+    assert not [
+        f for f in result["findings"] if "delay_s" in f["evidence"] or f["severity"] == "high"
+    ]
+
+
+def test_a_rank_that_nobody_waits_for_is_late_only_once(diagnose):
+    work = [[100 * MS, 102 * MS, 100 * MS]] * 40
+    result = diagnose(*bulk_synchronous(work, collectives=False, synchronises=False))
+    assert "late_rank" not in findings(result)
+    work = [[100 * MS, 150 * MS, 100 * MS]] * 40
+    result = diagnose(*bulk_synchronous(work, collectives=False, synchronises=False))
+    assert findings(result)["late_rank"]["stake_s"] == approx(2)
+
+
+def test_a_checkpoint_makes_every_fifth_step_slow(diagnose):
+    process = Process(10)
+    for step in range(1, 21):
+        process.span("batch.iter", MS).span("batch.block", (400 if step % 5 == 0 else 100) * MS)
+        if step % 5 == 0:
+            process.write("/out/checkpoint", 300 * MS, at=process.now - 300 * MS)
+    slow = findings(diagnose(process))["slow_steps"]
+    assert slow["stake_s"] == approx(1.2)
+    evidence = [slow["evidence"][key] for key in ("steps", "pattern", "differs_in")]
+    assert evidence == [[5, 10, 15, 20], "periodic", "io_s"]
+
+
+def test_io_adds_up_along_the_path_and_not_beside_it(diagnose):
+    script = Process(10, "sh flow.sh")
+    stages = [
+        Process(11, "split", parent=script, at=MS).idle(800 * MS).write("/w/a", 200 * MS),
+        Process(12, "solve", parent=script, at=1010 * MS).read("/w/a", 100 * MS).idle(2 * SECOND),
+        Process(13, "plot", parent=script, at=1010 * MS).read("/w/a", SECOND),
+        Process(14, "pack", parent=script, at=3120 * MS).write("/w/b", 300 * MS),
+    ]
+    result = diagnose(script.idle(3430 * MS), *stages)
+    assert [stage["command"] for stage in result["critical_path"]] == ["split", "solve", "pack"]
+    assert (result["bottleneck"], result["saving_s"]) == ("io", approx(0.6))
+    assert result["time_budget"]["total_s"] == approx(3.43)
+    assert [row["slack_s"] for row in result["analysis"]["by_rank"]] == approx([0, 0, 0, 1.1, 0])
+    assert findings(result)["critical_path"]["stake_s"] == 0  # no two run one program
+
+
+def test_a_stage_that_waits_for_a_file_follows_its_writer(diagnose):
+    producer = Process(11, "simulate").idle(2 * SECOND).write("/w/a")
+    consumer = Process(12, "render", at=MS).idle(2010 * MS).read("/w/a").idle(SECOND)
+    result = diagnose(producer, consumer)
+    assert [stage["command"] for stage in result["critical_path"]] == ["simulate", "render"]
+
+
+def test_the_kernel_counts_what_the_tracer_missed(diagnose):
+    process = Process(10).read("in", 10, size=16 << 10).idle(2 * SECOND)
+    result = diagnose(process.counted(200 * MS, 512 * MIB))
+    assert "saw 16.0 KiB of the 512 MiB" in findings(result)["unseen_io"]["summary"]
+    assert (*answer(result), result["saving_s"]) == ("io", "io_bound", approx(1.8, abs=0.001))
+
+
+def test_the_kernel_clears_a_dup(diagnose):
+    process = Process(10).span("dup2", 1, "POSIX", fname="log").read("in").idle(SECOND)
+    assert answer(diagnose(process.counted(SECOND, MIB))) == ("computation", "not_io_bound")
+
+
+@pytest.mark.parametrize(("cpu", "bottleneck"), [(SECOND, "computation"), (10 * MS, "unknown")])
+def test_a_job_that_sleeps_does_not_compute(diagnose, cpu, bottleneck):
+    process = Process(10).read("in").idle(SECOND).counted(cpu, MIB)
+    assert answer(diagnose(process)) == (bottleneck, "not_io_bound")
+
+
+def test_a_pattern_has_only_the_digits_that_vary(diagnose):
+    process = Process(10)
+    for number in (7, 12):
+        process.read(f"/p/lustre3/unet3d/img_{number}.h5")
+    (row,) = diagnose(process)["analysis"]["by_pattern"]
+    assert row["pattern"] == "/p/lustre3/unet3d/img_#.h5"
+
+
+def test_a_profile_of_pytorch_shows_its_wait_for_the_loader(diagnose):
+    process = Process(10)
+    for step in range(4):
+        process.span(f"ProfilerStep#{98 + step}", 100 * MS, "user_annotation", at=process.now)
+        process.span("aten::stack", 50 * MS, "cpu_op", at=process.now + MS)
+        process.span("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", 70 * MS)
+        process.span("gemm", 30 * MS, "kernel", tid=7)
+    result = diagnose(process)
+    budget = result["time_budget"]
+    assert (result["bottleneck"], result["analysis"]["steps"]) == ("input_pipeline", 4)
+    assert (budget["input_wait_s"], budget["compute_s"], budget["gpu"]["idle_s"]) == (
+        0.28,
+        0.12,
+        0.21,
+    )
