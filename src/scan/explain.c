@@ -41,7 +41,9 @@ static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
 void pfw_explain(pfw_engine *engine, const pfw_stores_result *result)
 {
     pfw_trace *trace = engine->pass.trace;
-    if (trace->options.explain && !engine->pass.consumer->keep_input)
+    const pfw_consumer *consumer = engine->pass.consumer;
+    bool only_prepares = consumer->quiet && consumer->keep_input;
+    if (trace->options.explain && !only_prepares)
         explain_scan(engine, result);
     if (trace->index_noted)
         return;

@@ -72,16 +72,17 @@ static void warn_of_suspects(pfw_trace *trace, pfw_suspects suspects, const char
                 pfw_plural(suspects.count - 1), problem);
 }
 
-/* How far the workers had come when a scan stopped is a matter of chance, so it gives no count. */
+/* How far the workers had come when a scan stopped is a matter of chance, so it gives no count.
+ * Dask tells a partition's warning from the set's by what follows the last colon. */
 static void warn_of_collisions(const pfw_engine *engine)
 {
     uint64_t count = engine->outcome.totals.guessed_names;
     char calls[64] = "", problem[256];
     if (!engine->outcome.stopped)
-        snprintf(calls, sizeof calls, " for %" PRIu64 " selected call%s", count, pfw_plural(count));
+        snprintf(calls, sizeof calls, " in %" PRIu64 " selected call%s", count, pfw_plural(count));
     snprintf(problem, sizeof problem,
-             "hashes collide, so one stands for several names; the latest definition before each "
-             "event is used, which is a best guess%s",
+             "hashes collide, so one stands for several names%s: the latest definition before each "
+             "event is used, which is a best guess",
              calls);
     warn_of_suspects(engine->pass.trace, engine->outcome.colliding, problem);
 }

@@ -164,7 +164,7 @@ def test_calls_with_a_guessed_name_are_counted(reader, write):
 
     first = metadata("FH", "/a", 7), metadata("FH", "/c", 8), *reads(2, 7)
     path = write(lines(*first, metadata("FH", "/b", 7), *reads(3, 7), *reads(4, 8)))
-    assert "best guess for 3 selected calls" in reader.run("count", path, "--by", "path").stderr
+    assert "names in 3 selected calls" in reader.run("count", path, "--by", "path").stderr
 
 
 # ---- Runs ----
@@ -370,3 +370,9 @@ def test_a_copy_of_a_case_has_the_same_model(default_reader, pfw, folder, case):
 def test_a_copy_keeps_the_number_of_ranks_in_its_sources_names(pfw, write, folder):
     pfw("merge", write(reading(5, 0, 1).text(), "t-3-of-8.pfw"), "-o", folder / "all.pfw")
     assert '"name":"pfwkit_world_size","value":8' in (folder / "all.pfw").read_text()
+
+
+@pytest.mark.parametrize("command", ["stats", "call-tree", "files"])
+def test_only_the_main_pass_is_explained(pfw, folder, command):
+    result = pfw(command, two_runs(folder / "run"), "--at", "1s", "--explain")
+    assert result.stderr.count("files read from the index") == 1

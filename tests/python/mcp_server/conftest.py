@@ -47,7 +47,10 @@ def stdio(sdk, pfw, places):
         command=str(pfw.path),
         args=["mcp"],
         cwd=places.root,
-        env={"TMPDIR": str(places.temporary), "PFW_CACHE_DIR": os.environ["PFW_CACHE_DIR"]},
+        env={"TMPDIR": str(places.temporary)}
+        | {
+            name: os.environ[name] for name in ("PFW_CACHE_DIR", "PYTHONPATH") if name in os.environ
+        },
     )
     with sdk.connected(server, message_handler=note_stray) as assistant:
         yield assistant

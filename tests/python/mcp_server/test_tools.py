@@ -200,8 +200,8 @@ def test_every_report_of_stats(stdio, pfw, folder):
 
 @pytest.mark.parametrize("name", ["processes", "files"])
 def test_listings(either, pfw, runs, name):
-    found = getattr(either, name)(directory=runs[0], run=1, during="0,1s", limit=2)
-    flags = "--json", "--run", 1, "--during", "0,1s", "--limit", 2
+    found = getattr(either, name)(directory=runs[0], run=1, during="0,30s", limit=2)
+    flags = "--json", "--run", 1, "--during", "0,30s", "--limit", 2
     assert found["rows"] and found["rows"] == json.loads(pfw(name, runs[0], *flags).stdout)
     assert "there is no run 9" in either.error(name, directory=runs[0], run=9)
     assert "there is no run 9" in either.error("analyze", trace_path=runs[0], run=9)
