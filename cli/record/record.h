@@ -16,6 +16,7 @@ typedef struct {
 } record_rank;
 
 int record_find_rank(record_rank *rank);
+bool record_is_launcher(const char *program);
 
 /* ---- folder.c ---- */
 
@@ -36,7 +37,7 @@ void record_folder_abandon(const record_folder *folder);
 
 /* Removes each empty file that a restart of the tracer left. Returns how many of this rank's traces
  * are not empty. */
-size_t record_folder_tidy(const record_folder *folder);
+size_t record_folder_tidy(const record_folder *folder, bool has_succeeded);
 
 /* ---- tracer.c ---- */
 

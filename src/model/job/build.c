@@ -133,6 +133,8 @@ static void apply_events(builder *b, pfw_job_process *life, const pfw_log_entry 
     size_t input = (size_t)entry->numbers[1];
     life->start = PFW_MIN(life->start, entry->numbers[0]);
     life->end = PFW_MAX(life->end, entry->time);
+    life->runs_code |= (entry->numbers[2] & PFW_HAS_CODE) != 0;
+    life->uses_device |= (entry->numbers[2] & PFW_HAS_DEVICE) != 0;
     life->last_input = PFW_MAX(life->last_input, input);
     life->role = entry->numbers[2] & PFW_HAS_CALLS ? PFW_IS_RANK : life->role;
     if (input >= PFW_LENGTH(&b->input_times, period) || entry->numbers[0] > entry->time)
@@ -161,6 +163,7 @@ static void find_lives(builder *b)
         if ((is_other || is_again) && !(life = begin_life(b, entry)))
             return;
         b->has_ended |= entry->kind == PFW_LOG_END;
+        life->awaits_end = !b->has_ended && (life->awaits_end || entry->kind == PFW_LOG_START);
         if (entry->kind == PFW_LOG_START)
             apply_start(b, life, entry);
         else if (entry->kind == PFW_LOG_EVENTS)
@@ -244,8 +247,8 @@ static void apply_usage(builder *b, const pfw_log_entry *entry)
     b->failed |= process && !usage;
     if (!usage)
         return;
-    *usage = (pfw_kernel_usage){entry->numbers[0], entry->time, entry->numbers[1],
-                                entry->numbers[2], entry->numbers[3]};
+    *usage = (pfw_kernel_usage){entry->numbers[0], entry->time,       entry->numbers[1],
+                                entry->numbers[2], entry->numbers[3], entry->numbers[4]};
     process->usage = usage;
 }
 
@@ -259,6 +262,8 @@ static void apply_others(builder *b)
             apply_name(b, entry);
         else if (entry->kind == PFW_LOG_USAGE)
             apply_usage(b, entry);
+        else if (entry->kind == PFW_LOG_WORLD)
+            b->job->has_halves |= entry->numbers[2] != 0;
         else if (entry->kind == PFW_LOG_MOUNT)
             b->failed = !pfw_map_put(&b->job->mounts, entry->texts[0], 0);
     }
@@ -340,9 +345,8 @@ static pfw_status add_opens(builder *b, pfw_trace *trace, pfw_buf *log, pfw_erro
     return has_failed(b) ? pfw_fail_memory(err) : PFW_OK;
 }
 
-static pfw_status build(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *err)
+static pfw_status build(builder *b, const pfw_trace *trace, const pfw_buf *log, pfw_error *err)
 {
-    PFW_TRY(pfw_log_job(trace, log, err));
     pfw_buf_repeat(&b->input_times, 0, trace->input_count * sizeof(period));
     read_log(b, log);
     find_lives(b);
@@ -353,23 +357,44 @@ static pfw_status build(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *e
         return pfw_fail_memory(err);
     expect_ranks(b, true);
     expect_ranks(b, false);
-    trace->job = b->job;
-    return add_opens(b, trace, log, err);
+    return PFW_OK;
+}
+
+static void free_builder(builder *b)
+{
+    pfw_buf *buffers[] = {&b->entries, &b->key, &b->path, &b->lives, &b->input_times};
+    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
+        pfw_buf_free(buffers[i]);
+}
+
+pfw_status pfw_job_of_log(const pfw_trace *trace, const pfw_buf *log, pfw_job_model **job,
+                          pfw_error *err)
+{
+    builder b = {.job = calloc(1, sizeof *b.job)};
+    pfw_status st = b.job ? build(&b, trace, log, err) : pfw_fail_memory(err);
+    if (st != PFW_OK)
+        pfw_job_free(b.job);
+    *job = st == PFW_OK ? b.job : NULL;
+    free_builder(&b);
+    return st;
 }
 
 pfw_status pfw_load_job(pfw_trace *trace, pfw_error *err)
 {
     if (trace->job)
         return PFW_OK;
-    builder b = {.job = calloc(1, sizeof *b.job)};
     pfw_buf log = {0};
-    pfw_status st = b.job ? build(&b, trace, &log, err) : pfw_fail_memory(err);
+    pfw_status st = pfw_log_job(trace, &log, err);
+    if (st == PFW_OK)
+        st = pfw_job_of_log(trace, &log, &trace->job, err);
+    builder b = {.job = trace->job};
+    if (st == PFW_OK)
+        st = add_opens(&b, trace, &log, err);
     if (st != PFW_OK) {
         pfw_job_free(b.job);
         trace->job = NULL;
     }
-    pfw_buf *buffers[] = {&log, &b.entries, &b.key, &b.path, &b.lives, &b.input_times};
-    for (size_t i = 0; i < PFW_COUNT(buffers); i++)
-        pfw_buf_free(buffers[i]);
+    pfw_buf_free(&log);
+    free_builder(&b);
     return pfw_fail_share(st, err);
 }

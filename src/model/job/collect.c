@@ -1,4 +1,7 @@
 /* collect.c - the passes that write the job's log. */
+#include <stdlib.h>
+
+#include "event/activity.h"
 #include "event/calls.h"
 #include "event/key.h"
 #include "event/measures.h"
@@ -17,6 +20,8 @@ typedef struct {
 typedef struct {
     pfw_buf log, key, path;
     pfw_map stretches; /* the latest of each process, by its key and then its rank */
+    bool defers_ranks; /* see pfw_bind_rank_so_far */
+    pfw_buf ranks;     /* then a log of the rank records */
 } worker;
 
 typedef struct {
@@ -184,11 +189,17 @@ static int64_t microseconds_arg(const reader *r, const char *path)
     return pfw_to_nanoseconds(arg(r, path), &ns) ? ns : -1;
 }
 
+static int64_t sum_of_args(const reader *r, const char *first, const char *second)
+{
+    int64_t a = number_arg(r, first), b = number_arg(r, second), sum;
+    return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? -1 : sum;
+}
+
 /* The settings that `pfw record` and copies write. */
 static void log_setting(reader *r)
 {
     pfw_text name = text_of(arg(r, "args.name"));
-    int64_t start = microseconds_arg(r, "args.start_us"), cpu;
+    int64_t start = microseconds_arg(r, "args.start_us");
     if (pfw_text_is(name, "pfwkit_mount")) {
         put(r, (pfw_log_entry){.kind = PFW_LOG_MOUNT, .texts = {text_of(arg(r, "args.value"))}});
     } else if (pfw_text_is(name, "pfwkit_recorder")) {
@@ -200,14 +211,12 @@ static void log_setting(reader *r)
             (pfw_log_entry){.kind = PFW_LOG_WORLD,
                             .numbers = {number_arg(r, "args.value"), (int64_t)r->selected->input}});
     } else if (pfw_text_is(name, "pfwkit_usage")) {
-        if (__builtin_add_overflow(microseconds_arg(r, "args.user_us"),
-                                   microseconds_arg(r, "args.system_us"), &cpu) ||
-            cpu < 0)
-            cpu = -1;
         put(r, (pfw_log_entry){.kind = PFW_LOG_USAGE,
                                .time = microseconds_arg(r, "args.end_us"),
-                               .numbers = {start, cpu, number_arg(r, "args.rchar"),
-                                           number_arg(r, "args.wchar")}});
+                               .numbers = {start, microseconds_arg(r, "args.user_us"),
+                                           microseconds_arg(r, "args.system_us"),
+                                           sum_of_args(r, "args.rchar", "args.wchar"),
+                                           sum_of_args(r, "args.read_bytes", "args.write_bytes")}});
     }
 }
 
@@ -226,6 +235,17 @@ static void log_name(reader *r)
     put(r, (pfw_log_entry){
                .kind = PFW_LOG_NAME,
                .texts = {text_of(pfw_binding_get(&name, chunk, r->row)), pfw_buf_view(tid)}});
+}
+
+static unsigned flags_of_calls(pfw_chunk *chunk, const pfw_shape *shape)
+{
+    pfw_binding binding = pfw_bind_path(chunk, shape, "cat");
+    pfw_text cat = binding.type == PFW_BOUND_CONSTANT ? text_of(binding.value) : pfw_text_of("");
+    char phase = pfw_shape_phase(chunk, shape);
+    if (pfw_runs_on_device(cat, pfw_text_of("")))
+        return PFW_HAS_CALLS | PFW_HAS_DEVICE;
+    bool is_kinetos = pfw_text_among(cat, "cuda_sync gpu_user_annotation overhead Trace");
+    return PFW_HAS_CALLS | ((phase == 'X' || phase == 'B') && !is_kinetos ? PFW_HAS_CODE : 0);
 }
 
 static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role, shape_memo *memo)
@@ -251,8 +271,23 @@ static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role
     if (!pfw_role_is_event(role))
         return;
     pfw_measures_bind(&memo->measures, events, shape, PFW_OMIT_BYTES);
-    memo->flags = memo->measures.is_counter && !memo->measures.is_aggregate ? 0 : PFW_HAS_CALLS;
+    memo->flags = memo->measures.is_counter && !memo->measures.is_aggregate
+                      ? 0
+                      : flags_of_calls(chunk, shape);
     memo->is_notable &= !memo->measures.is_aggregate;
+}
+
+static void log_rank(reader *r)
+{
+    pfw_events *events = r->selected->events;
+    if (!pfw_text_is(text_of(arg(r, "args.name")), "rank"))
+        return;
+    pfw_binding host_field = pfw_bind_process_host(events, r->shape);
+    pfw_value host = pfw_binding_get(&host_field, events->chunk, r->row);
+    pfw_process_id_key(&r->worker->key, host, arg(r, "pid"));
+    pfw_log_put(&r->worker->ranks, &(pfw_log_entry){.process = pfw_buf_view(&r->worker->key),
+                                                    .rank = number_arg(r, "args.value"),
+                                                    .numbers = {host.kind == PFW_NESTED}});
 }
 
 static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw_error *err)
@@ -271,11 +306,16 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
         if (role == PFW_ROLE_PROCESS) { /* the rank may change here */
             end_stretch(&r, true);
             r.has_process = false;
+            if (r.worker->defers_ranks)
+                log_rank(&r);
         }
         if (role == PFW_ROLE_NONE || role == PFW_ROLE_PROCESS || pfw_role_defines_hash(role))
             continue;
-        if (!memo->is_bound)
+        if (!memo->is_bound) {
             bind_shape(events, r.shape, role, memo);
+            if (r.worker->defers_ranks && pfw_role_is_event(role))
+                memo->rank = pfw_bind_rank_so_far(events, r.shape);
+        }
         if (!pfw_role_is_event(role)) {
             reader own = {.worker = r.worker, .selected = selected, .shape = r.shape, .row = r.row};
             if (memo->is_notable && (role != PFW_ROLE_SETTING ||
@@ -308,9 +348,10 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
     int64_t ranks = pfw_ranks_in_name(c->trace->inputs[end->input].file->path);
     if (end->report)
         ranks = PFW_MAX(ranks, (int64_t)PFW_MIN(end->report->context.world_size, INT32_MAX));
-    if (ranks > 0)
+    bool has_halves = end->report && end->report->has_halves;
+    if (ranks > 0 || has_halves)
         pfw_log_put(c->log, &(pfw_log_entry){.kind = PFW_LOG_WORLD,
-                                             .numbers = {ranks, (int64_t)end->input}});
+                                             .numbers = {ranks, (int64_t)end->input, has_halves}});
     return pfw_buf_check(c->log, err);
 }
 
@@ -331,6 +372,7 @@ static void release_worker(void *local)
     pfw_buf_free(&w->log);
     pfw_buf_free(&w->key);
     pfw_buf_free(&w->path);
+    pfw_buf_free(&w->ranks);
     pfw_map_free(&w->stretches);
 }
 
@@ -363,6 +405,68 @@ static pfw_status collect(pfw_trace *trace, pfw_consumer consumer, pfw_buf *log,
 pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err)
 {
     return collect(trace, (pfw_consumer){.add = add_chunk, .end_file = end_file}, log, err);
+}
+
+/* ---- Observing another scan ---- */
+
+struct pfw_job_observer {
+    collector collector;
+    pfw_buf log;
+    worker workers[]; /* one for each thread */
+};
+
+pfw_job_observer *pfw_job_observer_new(pfw_trace *trace)
+{
+    pfw_job_observer *observer =
+        calloc(1, sizeof *observer + trace->options.threads * sizeof(worker));
+    if (!observer)
+        return NULL;
+    observer->collector = (collector){trace, &observer->log};
+    for (unsigned i = 0; i < trace->options.threads; i++)
+        observer->workers[i].defers_ranks = true;
+    return observer;
+}
+
+void pfw_job_observer_free(pfw_job_observer *observer)
+{
+    if (!observer)
+        return;
+    for (unsigned i = 0; i < observer->collector.trace->options.threads; i++)
+        release_worker(&observer->workers[i]);
+    pfw_buf_free(&observer->log);
+    free(observer);
+}
+
+pfw_status pfw_job_observe_chunk(pfw_job_observer *observer, const pfw_selected_chunk *selected,
+                                 pfw_error *err)
+{
+    pfw_selected_chunk own = *selected;
+    own.local = &observer->workers[selected->worker];
+    return add_chunk(&observer->collector, &own, err);
+}
+
+pfw_status pfw_job_observe_file(pfw_job_observer *observer, const pfw_file_end *end, pfw_error *err)
+{
+    return end_file(&observer->collector, end, err);
+}
+
+pfw_status pfw_job_observer_finish(pfw_job_observer *observer, pfw_job_model **job, pfw_error *err)
+{
+    const pfw_trace *trace = observer->collector.trace;
+    pfw_buf ranks = {0}, settled = {0};
+    bool ok = true, is_certain = false;
+    for (worker *w = observer->workers; w < observer->workers + trace->options.threads; w++) {
+        pfw_buf_text(&ranks, pfw_buf_view(&w->ranks));
+        ok = ok && !w->ranks.failed && merge_worker(&observer->collector, w);
+    }
+    ok = ok && !ranks.failed && pfw_settle_ranks(&observer->log, &ranks, &settled, &is_certain);
+    pfw_status st = ok ? PFW_OK : pfw_fail_memory(err);
+    *job = NULL;
+    if (ok && is_certain)
+        st = pfw_job_of_log(trace, &settled, job, err);
+    pfw_buf_free(&ranks);
+    pfw_buf_free(&settled);
+    return st;
 }
 
 /* ---- Opens ---- */

@@ -20,11 +20,16 @@ typedef enum {
     PFW_LOG_END,
     PFW_LOG_NAME,  /* texts[0]; for a thread texts[1] is the key of its tid */
     PFW_LOG_MOUNT, /* texts[0] */
-    PFW_LOG_USAGE, /* numbers: the start, CPU time, bytes read and written */
-    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; numbers[1]: the input */
+    PFW_LOG_USAGE, /* numbers: the members of pfw_kernel_usage but for the end */
+    PFW_LOG_WORLD  /* numbers[0]: how many ranks there should be; [1]: the input; [2]: it has halves
+                    */
 } pfw_log_kind;
 
-enum { PFW_HAS_CALLS = 1 }; /* any event that is no counter */
+enum {
+    PFW_HAS_CALLS = 1, /* any event that is no counter */
+    PFW_HAS_CODE = 2,  /* see runs_code */
+    PFW_HAS_DEVICE = 4
+};
 
 /* Activity that is closer than this is never of two processes with one pid, unless one ended. */
 #define PFW_LONGEST_PAUSE INT64_C(10000000000)
@@ -36,7 +41,7 @@ typedef struct {
     pfw_log_kind kind;
     pfw_text process; /* see pfw_process_id_key */
     int64_t rank, time;
-    int64_t numbers[4];
+    int64_t numbers[5];
     pfw_text texts[3];
 } pfw_log_entry;
 
@@ -51,6 +56,15 @@ pfw_status pfw_log_job(pfw_trace *trace, pfw_buf *log, pfw_error *err);
 
 /* The opens of names whose meaning may change while they are open. It needs trace->job. */
 pfw_status pfw_log_opens(pfw_trace *trace, pfw_buf *log, pfw_error *err);
+
+/* ranks.c: copies a log, with each pending rank (see pfw_bind_rank_so_far) replaced by what the
+ * rank records say. Those are a log too, in which numbers[0] marks a record that names no host.
+ * *is_certain is false if the answer depends on where a record stands. False if out of memory. */
+bool pfw_settle_ranks(const pfw_buf *log, const pfw_buf *ranks, pfw_buf *out, bool *is_certain);
+
+/* build.c: the model without its opens. */
+pfw_status pfw_job_of_log(const pfw_trace *trace, const pfw_buf *log, pfw_job_model **job,
+                          pfw_error *err);
 
 /* roles.c and runs.c. False if out of memory. */
 bool pfw_assign_roles(pfw_job_model *job);

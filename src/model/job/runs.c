@@ -67,8 +67,12 @@ static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, in
 {
     pfw_job_model *job = f->job;
     size_t runs = PFW_JOB_RUN_COUNT(job);
-    if (!runs || begins_run(f, burst, count,
-                            (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end)) {
+    /* An instant is no run, but a stray time of the one beside it. */
+    bool have_length = runs && end > (*burst)->start &&
+                       PFW_JOB_RUNS(job)[runs - 1].end > PFW_JOB_RUNS(job)[runs - 1].start;
+    if (!runs || (have_length &&
+                  begins_run(f, burst, count,
+                             (double)(*burst)->start - (double)PFW_JOB_RUNS(job)[runs - 1].end))) {
         pfw_buf_add(&job->runs, &(pfw_job_run){.start = (*burst)->start}, sizeof(pfw_job_run));
         pfw_map_free(&f->seen);
         f->has_ranks = false;
