@@ -145,11 +145,11 @@ def test_gpu_time_agrees_with_holistic_trace_analysis(diagnose, corpus, start, i
 
 def test_a_rerun_beside_the_run_changes_nothing(pfw, dlio, diagnose, corpus, folder):
     day = 86_400_000_000
-    for path in (corpus / "dft-dlio-8").glob("*.pfw.gz"):
-        text = gzip.decompress(path.read_bytes()).decode()
+    for path in (corpus / "dft-dlio-8").glob("*.pfw"):
+        text = path.read_text()
         later = re.sub(r'"ts":"?(\d+)"?', lambda m: f'"ts":{int(m[1]) + day}', text)
-        (folder / f"first-{path.stem}").write_text(text)
-        (folder / f"second-{path.stem}").write_text(later)
+        (folder / f"first-{path.name}").write_text(text)
+        (folder / f"second-{path.name}").write_text(later)
     result = diagnose(folder)
     assert result["headline"] == "Run 2 of 2, the latest: " + dlio["headline"]
     assert [entry["kind"] for entry in result["analysis"]["health"]] == ["several_runs"]
@@ -161,7 +161,7 @@ def test_a_rerun_beside_the_run_changes_nothing(pfw, dlio, diagnose, corpus, fol
 
 
 def test_three_of_eight_files_are_an_incomplete_run(diagnose, corpus, folder):
-    for path in sorted((corpus / "dft-dlio-8").glob("*.pfw.gz"))[:3]:
+    for path in sorted((corpus / "dft-dlio-8").glob("*.pfw"))[:3]:
         (folder / path.name).write_bytes(path.read_bytes())
     (entry,) = diagnose(folder)["analysis"]["health"]
     assert entry["kind"] == "missing_ranks"

@@ -209,6 +209,17 @@ def test_noise_is_nobodys_fault(diagnose, collectives, seed):
     ]
 
 
+def test_ranks_that_start_and_end_in_turn_are_not_late(diagnose):
+    ranks = [Process(10 + i, rank=i, at=15 * MS * i) for i in range(3)]
+    for rank in ranks:
+        rank.now = 50 * MS
+        for _ in range(200):
+            rank.idle(50 * MS).write(f"/out/{rank.pid}", 100)
+        rank.idle(rank.began)
+    result = diagnose(*ranks)
+    assert (result["bottleneck"], "late_rank" in findings(result)) == ("computation", False)
+
+
 def test_a_rank_that_nobody_waits_for_is_late_only_once(diagnose):
     work = [[100 * MS, 102 * MS, 100 * MS]] * 40
     result = diagnose(*bulk_synchronous(work, collectives=False, synchronises=False))

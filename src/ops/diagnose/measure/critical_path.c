@@ -129,6 +129,41 @@ static int by_later_target(const void *a, const void *b, void *state)
     return by_end(&((const edge *)b)->to, &((const edge *)a)->to, state);
 }
 
+static int by_parent_and_start(const void *a, const void *b, void *state)
+{
+    const pfw_process_figures *all = state, *x = &all[*(const uint32_t *)a],
+                              *y = &all[*(const uint32_t *)b];
+    return x->standing.parent == y->standing.parent && x->life.start != y->life.start
+               ? (x->life.start < y->life.start ? -1 : 1)
+               : by_parent_and_end(a, b, state);
+}
+
+/* The sibling that starts next after a stage's end may have waited for it, as after a shell's
+ * `wait`. That is assumed only if nothing reads what the stage wrote. */
+static bool link_to_next_starts(workflow *w, uint32_t *by_starts)
+{
+    bool *is_read = calloc(PFW_PROCESS_COUNT(w->profile), sizeof *is_read);
+    for (size_t i = 0; is_read && i < PFW_LENGTH(&w->edges, edge); i++)
+        is_read[PFW_ITEMS(&w->edges, edge)[i].from] = true;
+    qsort_r(by_starts, w->count, sizeof *by_starts, by_parent_and_start, w->all);
+    for (size_t i = 0, next = 0; is_read && i < w->count; i++) {
+        const pfw_process_figures *stage = &w->all[w->order[i]], *other = NULL;
+        for (; next < w->count; next++) {
+            other = &w->all[by_starts[next]];
+            if (other->standing.parent > stage->standing.parent ||
+                (other->standing.parent == stage->standing.parent &&
+                 other->life.start > stage->life.end))
+                break;
+        }
+        if (next < w->count && other->standing.parent == stage->standing.parent &&
+            !is_read[w->order[i]])
+            pfw_buf_add(&w->edges, &(edge){w->order[i], by_starts[next]}, sizeof(edge));
+    }
+    bool ok = is_read;
+    free(is_read);
+    return ok;
+}
+
 /* A stage may end as late as what its successor really followed, plus that one's own slack. One
  * with no successor may end with the last of its siblings. */
 static void find_slack(workflow *w)
@@ -211,7 +246,7 @@ bool pfw_find_critical_path(pfw_profile *p)
         for (size_t i = 0; i < w.count; i++)
             w.follows[w.order[i]] = (uint32_t)last_ended(&w, w.all[w.order[i]].standing.parent,
                                                          w.all[w.order[i]].life.start, i);
-        ok = follow_files(&w, by_ends);
+        ok = follow_files(&w, by_ends) && link_to_next_starts(&w, by_ends);
         weigh_children(&w, PFW_NO_PROCESS);
         for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t); i++)
             weigh_children(&w, PFW_ITEMS(&p->path, uint32_t)[i]);

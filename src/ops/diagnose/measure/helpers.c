@@ -38,8 +38,9 @@ static bool link_parents(pfw_profile *p)
             (pfw_standing){.parent = parent < known ? by_place[parent] - 1 : PFW_NO_PROCESS,
                            .feeds = PFW_NO_PROCESS};
     }
+    bool ok = by_place;
     free(by_place);
-    return by_place;
+    return ok;
 }
 
 /* A worker goes on with its last item after it has read it. */

@@ -208,7 +208,7 @@ static double median_without(const double *sorted, size_t count, double own)
 
 /* A rank that both starts and ends later than the first has a clock that is ahead, or runs on its
  * own. Neither holds anyone up. */
-static void set_origins(const pfw_profile *p, entrant *all, size_t count)
+static void set_origins(const pfw_profile *p, entrant *all, size_t count, bool trusts_clocks)
 {
     pfw_interval first = PFW_PROCESSES(p)[all->process].life;
     for (size_t i = 0; i < count && !all->series->is_collective; i++) {
@@ -217,7 +217,7 @@ static void set_origins(const pfw_profile *p, entrant *all, size_t count)
                                 pfw_time_between(first.end, life.end));
         int64_t earlier = PFW_MIN(pfw_time_between(life.start, first.start),
                                   pfw_time_between(life.end, first.end));
-        all[i].origin = first.start + later - earlier;
+        all[i].origin = first.start + (trusts_clocks ? 0 : later - earlier);
     }
 }
 
@@ -286,7 +286,7 @@ typedef struct {
 } judge;
 
 /* Lists the ranks that have a series like this one, and returns how many they are. */
-static size_t list_entrants(judge *j, const pfw_series *like)
+static size_t list_entrants(judge *j, const pfw_series *like, bool trusts_clocks)
 {
     const pfw_profile *p = j->profile;
     j->entrants.size = j->sorted.size = 0;
@@ -305,16 +305,33 @@ static size_t list_entrants(judge *j, const pfw_series *like)
     double *sorted = (void *)pfw_buf_room(&j->sorted, count * sizeof *sorted);
     if (count < 2 || !sorted)
         return 0;
-    set_origins(p, all, count);
+    set_origins(p, all, count, trusts_clocks);
     compare_samples(all, count, sorted);
     return count;
+}
+
+/* Ranks that do synchronise may also start and end in turn. So unless the clocks are known to
+ * differ, a rank must be late by them too, and the smaller delay counts. */
+static void check_by_clocks(judge *j, const pfw_series *series, pfw_lateness *found)
+{
+    if (series->is_collective || found->process == PFW_NO_PROCESS || j->profile->clock_skew)
+        return;
+    size_t count = list_entrants(j, series, true);
+    pfw_lateness other = count ? judge_series(PFW_ITEMS(&j->entrants, entrant), count) : *found;
+    other.trusts_clocks = true;
+    if (other.process != found->process) {
+        found->process = PFW_NO_PROCESS;
+        found->cost = 0;
+    } else if (other.cost < found->cost) {
+        *found = other;
+    }
 }
 
 /* The others' waits were untraced. */
 static void charge_waits(judge *j, const pfw_series *series)
 {
     pfw_profile *p = j->profile;
-    size_t count = list_entrants(j, series);
+    size_t count = list_entrants(j, series, p->lateness.trusts_clocks);
     const entrant *all = PFW_ITEMS(&j->entrants, entrant), *late = all;
     for (size_t i = 0; i < count; i++)
         late = all[i].process == p->lateness.process ? &all[i] : late;
@@ -341,10 +358,11 @@ static size_t judge_all(judge *j, pfw_lateness *found, const pfw_series **series
             bool is_known = false;
             for (size_t i = 0; i < count; i++)
                 is_known |= series[i]->signature == s->signature;
-            size_t entrants = is_known ? 0 : list_entrants(j, s);
+            size_t entrants = is_known ? 0 : list_entrants(j, s, false);
             if (2 * entrants <= ranks)
                 continue;
             found[count] = judge_series(PFW_ITEMS(&j->entrants, entrant), entrants);
+            check_by_clocks(j, s, &found[count]);
             series[count++] = s;
         }
     }

@@ -64,9 +64,10 @@ bool pfw_compare_mounts(pfw_profile *p)
     for (size_t i = 0; i < gap->mounts * gap->mounts; i++)
         for (unsigned kind = 0; kind < PFW_IO_KINDS && i / gap->mounts != i % gap->mounts; kind++)
             compare(p, mounts.entries[i / gap->mounts], mounts.entries[i % gap->mounts], kind, gap);
-    for (size_t i = 1; gap->slow.size && i < PFW_FILE_COUNT(p); i++)
-        PFW_FILES(p)
-    [i].is_on_slow_mount = pfw_text_equal(pfw_mount_of(p->model, PFW_FILES(p)[i].name), gap->slow);
+    for (size_t i = 1; gap->slow.size && i < PFW_FILE_COUNT(p); i++) {
+        pfw_file_figures *file = &PFW_FILES(p)[i];
+        file->is_on_slow_mount = pfw_text_equal(pfw_mount_of(p->model, file->name), gap->slow);
+    }
     if (gap->slow.size) {
         gap->slow = pfw_arena_copy(&p->patterns.arena, gap->slow);
         gap->fast = pfw_arena_copy(&p->patterns.arena, gap->fast);

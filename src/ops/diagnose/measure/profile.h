@@ -260,7 +260,7 @@ typedef struct {
 /* The rank that others wait for most. */
 typedef struct {
     bool is_compared; /* the ranks have some call in common */
-    bool is_collective, drifts;
+    bool is_collective, drifts, trusts_clocks;
     uint32_t process; /* PFW_NO_PROCESS if no rank is late beyond noise */
     uint64_t ranks, rounds;
     double times_last; /* the share of the rounds */
