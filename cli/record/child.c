@@ -161,6 +161,27 @@ static bool await_end(const record_child *child)
     }
 }
 
+/* The file has the name in brackets, 11 other fields, and then user and system time in ticks. */
+static int64_t main_thread_time(pid_t pid)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%ld/task/%ld/stat", (long)pid, (long)pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[size > 0 ? size : 0] = '\0';
+    char *at = strrchr(text, ')');
+    for (int field = 0; at && field <= 11; field++)
+        at = strchr(at + 1, ' ');
+    if (!at)
+        return -1;
+    int64_t ticks = strtoll(at, &at, 10);
+    ticks += strtoll(at, NULL, 10);
+    return ticks * MICROSECONDS / sysconf(_SC_CLK_TCK);
+}
+
 static int64_t microseconds(struct timeval time)
 {
     return (int64_t)time.tv_sec * MICROSECONDS + time.tv_usec;
@@ -171,6 +192,7 @@ int record_child_wait(record_child *child, record_usage *usage)
     bool ended = await_end(child);
     usage->end_us = record_now_us();
     read_counters(child->counters, usage);
+    usage->main_thread_us = main_thread_time(child->pid);
     int status;
     struct rusage used;
     if (!ended || wait4(child->pid, &status, 0, &used) != child->pid) {

@@ -23,8 +23,9 @@ extern const char *const pfw_process_role_names[];
 /* The kernel's counts for a recorded command and the children that it reaped. -1 if unknown. */
 typedef struct {
     int64_t start, end, user_time, system_time;
-    int64_t moved;     /* by read, write and their like, through pipes too */
-    int64_t from_disk; /* read from storage or written to it, through mappings too */
+    int64_t moved;            /* by read, write and their like, through pipes too */
+    int64_t from_disk;        /* read from storage or written to it, through mappings too */
+    int64_t main_thread_time; /* on a CPU */
 } pfw_kernel_usage;
 
 /* A pid that is used again, as in a later run, is another process. */

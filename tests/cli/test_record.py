@@ -250,6 +250,17 @@ def test_the_kernels_counts_include_children_and_the_mounts_are_listed(pfw, reco
     pfw("validate", "run")
 
 
+@pytest.mark.parametrize("on_main", [True, False])
+def test_the_main_thread_has_a_cpu_time_of_its_own(record, on_main):
+    code = "import threading, time\ndef spin():\n while time.thread_time() < 0.3: pass\n"
+    code += "spin()" if on_main else "threading.Thread(target=spin).start()"
+    record(sys.executable, "-S", "-c", code)
+    (usage,) = settings("pfwkit_usage")
+    others = usage["user_us"] + usage["system_us"] - usage["main_thread_us"]
+    assert (usage["main_thread_us"] if on_main else others) >= 280_000
+    assert (others > 100_000) != on_main
+
+
 # ---- Launchers ----
 
 LAUNCHERS = [

@@ -257,10 +257,10 @@ def test_a_baseline_with_other_work_is_warned_of(examine, folder):
 
 
 def test_a_finding_that_cannot_be_checked_again_is_not_gone(examine, folder):
-    pair = [trainer(200 * MS), Rank(1)]
+    pair = [trainer(300 * MS), Rank(1)]
     pair[1].call("read", "other", MS, ret=MIB)
     pair[1].compute(SECOND - MS)
-    after = save(folder / "after", [trainer(200 * MS)])
+    after = save(folder / "after", [trainer(300 * MS)])
     changes = examine("diagnose", after, "--baseline", save(folder / "before", pair))["changes"]
     (change,) = (change for change in changes if change["rule"] == "straggler")
     assert (change["status"], change["trend"]) == ("unknown", None)

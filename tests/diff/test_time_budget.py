@@ -171,6 +171,59 @@ def test_without_spans_only_a_worker_that_is_never_idle_starves_its_parent(
     assert diagnose(parent, worker)["bottleneck"] == bottleneck
 
 
+def test_workers_that_save_a_result_for_each_item_do_the_work_themselves(diagnose):
+    parent = Process(10, "fit.py")
+    worker = Process(11, "fit.py", parent=parent, at=1)
+    for item in range(20):
+        worker.read("/data/table", 100).idle(50 * MS).write(f"/out/{item}", 10, size=100)
+        parent.read(f"/out/{item}", 10, size=100, at=worker.now)
+    assert diagnose(parent.idle(worker.now + MS), worker)["bottleneck"] == "computation"
+
+
+@pytest.mark.parametrize(
+    ("first_items", "main_cpu", "other_cpu", "bottleneck"),
+    [
+        (20, 100, 1000, "input_pipeline"),
+        (2, 100, 1000, "computation"),  # the reader fills its queue at once
+        (20, 1000, 1000, "computation"),
+        (20, 500, 10, "computation"),  # the other thread only polls
+    ],
+)
+def test_a_thread_that_is_never_idle_starves_a_main_thread_that_is(
+    diagnose, first_items, main_cpu, other_cpu, bottleneck
+):
+    process, now = Process(10), 0
+    for item in range(51):
+        process.read("/data/video", 10, at=now, tid=2).write("/out/boxes", 10, at=now + MS)
+        now += (first_items if item < 3 else 20) * MS
+    process.idle(now).counted((main_cpu + other_cpu) * MS, main_thread_us=main_cpu * MS)
+    result = diagnose(process)
+    assert result["bottleneck"] == bottleneck
+    assert result["saving_s"] == (approx(0.9, abs=0.001) if bottleneck != "computation" else None)
+
+
+@pytest.mark.parametrize("exchange", [None, "swap_borders"])
+def test_a_rank_whose_span_ends_last_is_late_though_all_calls_coincide(diagnose, exchange):
+    ranks = [Process(10 + i, rank=i) for i in range(2)]
+    for _ in range(8):
+        for rank, work in zip(ranks, (100 * MS, 300 * MS), strict=True):
+            rank.read("/data/frames").span("forces", work)
+            rank.span(exchange, 301 * MS - work) if exchange else rank.idle(301 * MS - work)
+    result = diagnose(*ranks)
+    late = result["findings"][0]
+    assert (result["bottleneck"], late["processes"][0]["rank"]) == ("imbalance", 1)
+    assert (late["stake_s"], result["saving_s"]) == approx((1.6, 0.8))
+
+
+def test_the_second_rank_of_a_pipeline_is_not_late(diagnose):
+    ranks = [Process(10 + i, rank=i).idle(50 * MS * i) for i in range(2)]
+    for rank in ranks:
+        for _ in range(20):
+            rank.span("forward", 100 * MS)
+        rank.write(f"/out/{rank.pid}").idle(2100 * MS - rank.now)
+    assert "late_rank" not in findings(diagnose(*ranks))
+
+
 def bulk_synchronous(work, *, collectives, skew=0, synchronises=True):
     """work[step][rank] is the time before each rank's write."""
     ranks = [Process(10 + i, rank=i, host=f"n{i}", at=skew * (i == 1)) for i in range(len(work[0]))]

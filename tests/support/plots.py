@@ -24,6 +24,16 @@ def training_job(read_us=30_000):
     return ranks
 
 
+def loader_job(ranks, waits):
+    """In each step, every rank waits that long for input, and then computes for 1 ms."""
+    job = [Rank(number) for number in range(ranks)]
+    for rank in job:
+        for wait in waits:
+            rank.span("loader.iter", wait)
+            rank.span("loader.block", 1_000)
+    return job
+
+
 def hostile_rank(number):
     """HOSTILE is the name of a file, a host, a span and a category."""
     rank = Rank(number, host=HOSTILE)

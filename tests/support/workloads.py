@@ -32,11 +32,11 @@ class Process:
         self.now += dur
         return self
 
-    def counted(self, cpu, moved=0, disk=0):
+    def counted(self, cpu, moved=0, disk=0, **more):
         """Adds what `pfw record` would, up to now."""
         times = {"start_us": EPOCH + self.began, "end_us": EPOCH + self.now}
         counts = {"user_us": cpu, "system_us": 0, "rchar": moved, "wchar": 0}
-        counts |= {"read_bytes": disk, "write_bytes": 0}
+        counts |= {"read_bytes": disk, "write_bytes": 0} | more
         where = {"pid": self.pid, "hostname": self.host}
         self.records.append(metadata("CM", "pfwkit_usage", 1, **where, **times, **counts))
         return self

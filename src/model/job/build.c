@@ -248,7 +248,8 @@ static void apply_usage(builder *b, const pfw_log_entry *entry)
     if (!usage)
         return;
     *usage = (pfw_kernel_usage){entry->numbers[0], entry->time,       entry->numbers[1],
-                                entry->numbers[2], entry->numbers[3], entry->numbers[4]};
+                                entry->numbers[2], entry->numbers[3], entry->numbers[4],
+                                entry->numbers[5]};
     process->usage = usage;
 }
 

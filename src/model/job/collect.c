@@ -216,7 +216,8 @@ static void log_setting(reader *r)
                                .numbers = {start, microseconds_arg(r, "args.user_us"),
                                            microseconds_arg(r, "args.system_us"),
                                            sum_of_args(r, "args.rchar", "args.wchar"),
-                                           sum_of_args(r, "args.read_bytes", "args.write_bytes")}});
+                                           sum_of_args(r, "args.read_bytes", "args.write_bytes"),
+                                           microseconds_arg(r, "args.main_thread_us")}});
     }
 }
 

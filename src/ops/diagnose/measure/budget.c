@@ -278,6 +278,10 @@ static void split_life(splitter *s)
     }
     spend_by_base(s, g->process.life.end);
     pfw_budget_move(&own->budget, PFW_SPENT_UNTRACED, PFW_SPENT_IO, aggregated);
+    /* A pid may be used again in a later run, and the time between runs is no part of its life. */
+    own->budget.parts[PFW_SPENT_UNTRACED] = pfw_time_between(
+        pfw_idle_time(g->profile->model, g->process.life.start, g->process.life.end),
+        own->budget.parts[PFW_SPENT_UNTRACED]);
 }
 
 static void total_threads(pfw_gatherer *g)

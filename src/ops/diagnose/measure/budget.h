@@ -75,9 +75,11 @@ typedef struct {
 typedef struct {
     uint64_t signature; /* of the call's name, and of its file's pattern */
     uint64_t calls, samples;
-    uint64_t rounds;        /* the synchronisations that the samples stand for */
-    int64_t period;         /* the usual time between two of those */
-    uint64_t is_collective; /* then a sample is minus a call's duration, and else its start */
+    uint64_t rounds; /* the synchronisations that the samples stand for */
+    int64_t period;  /* the usual time between two of those */
+    int64_t time;    /* summed, if they are the program's own spans; else 0 */
+    uint64_t
+        is_collective; /* then a sample is minus a duration; else a call's start or span's end */
 } pfw_series;
 
 /* A file of a stage. */
@@ -107,7 +109,21 @@ enum {
 };
 
 /* What a leading thread with no spans did while other threads made calls. */
-typedef enum { PFW_LEADER_UNKNOWN, PFW_LEADER_COMPUTES, PFW_LEADER_JOINS } pfw_leader_sign;
+typedef enum {
+    PFW_LEADER_UNKNOWN,
+    PFW_LEADER_COMPUTES,
+    PFW_LEADER_JOINS,
+    PFW_LEADER_IS_FED /* it is mostly off the CPU, and a thread that is never idle reads for it */
+} pfw_leader_sign;
+
+/* Bursts of reads of data files. */
+typedef struct {
+    uint64_t count;
+    int64_t time; /* from one to the next, before any queue can have filled */
+} pfw_items;
+
+/* Fewer show no pace. */
+enum { PFW_FEWEST_ITEMS = 8 };
 
 /* What one process shows by itself. */
 typedef struct {
@@ -121,6 +137,7 @@ typedef struct {
     pfw_helper_time threads;
     int64_t threads_io;     /* the union of their calls that nothing is known to hide */
     int64_t busiest_thread; /* its time in I/O */
+    int64_t fed_time;       /* in which a leader that is fed is off the CPU */
     uint64_t threads_read;  /* more of their time than they write */
 
     int64_t untraced_with_children;
@@ -128,9 +145,8 @@ typedef struct {
 
     /* Its data files are those that are not the system's. */
     pfw_interval at_work; /* from the first read or write of one to the last */
-    uint64_t items;       /* bursts of such calls */
-    int64_t item_time;    /* from one to the next, before any queue can have filled */
-    int64_t read, written;
+    pfw_items items;
+    int64_t read, written, writes;
 
     int64_t seen_bytes, unseen_bytes; /* of all files; the second by the jumps of positions */
     int64_t unseen_time;              /* on all threads */

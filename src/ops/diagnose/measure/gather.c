@@ -256,7 +256,7 @@ void pfw_forget_threads(pfw_gatherer *g)
 {
     for (size_t i = 0; i < PFW_THREAD_COUNT(g); i++) {
         pfw_thread_time *t = &PFW_THREAD_TIMES(g)[i];
-        pfw_buf *lists[] = {&t->segments, &t->holes, &t->steps, &t->collectives};
+        pfw_buf *lists[] = {&t->segments, &t->holes, &t->steps, &t->collectives, &t->work};
         for (size_t k = 0; k < PFW_COUNT(lists); k++) {
             g->failed |= lists[k]->failed;
             pfw_buf_free(lists[k]);

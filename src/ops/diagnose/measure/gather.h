@@ -45,6 +45,7 @@ typedef struct {
     pfw_buf holes;       /* the same, for transfers that the tracer missed */
     pfw_buf steps;       /* of pfw_stretch */
     pfw_buf collectives; /* of pfw_arrival */
+    pfw_buf work;        /* the same, for a rank's own spans that are no waits */
 } pfw_thread_time;
 
 typedef struct {
@@ -87,6 +88,12 @@ static inline pfw_thread_time *pfw_current_thread(const pfw_gatherer *g)
 static inline bool pfw_has_own_time(const pfw_io_call *call)
 {
     return !(call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED));
+}
+
+static inline bool pfw_has_peers(const pfw_gatherer *g)
+{
+    return PFW_JOB_PROCESS_COUNT(g->profile->model) > 1 &&
+           pfw_model_of(g->profile, &g->process)->role == PFW_IS_RANK;
 }
 
 #define PFW_NEW_PROCESS                                                                            \
@@ -132,6 +139,12 @@ void pfw_gather_steps(pfw_gatherer *g, const pfw_thread *thread);
 /* budget.c: given sorted calls, chooses the leading thread, splits its life, and adds its steps.
  * It leaves the process's first two lists filled. */
 void pfw_gather_budget(pfw_gatherer *g);
+
+/* signs.c: counts the items that a thread reads, or for NULL the whole process. */
+pfw_items pfw_count_items(const pfw_gatherer *g, const pfw_thread_time *thread);
+
+/* signs.c: after the budget, sets the process's leader_sign and fed_time. */
+void pfw_read_cpu_time(pfw_gatherer *g);
 
 /* lateness.c: samples the calls by which the process is compared with other ranks. */
 void pfw_gather_series(pfw_gatherer *g);

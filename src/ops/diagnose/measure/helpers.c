@@ -2,19 +2,17 @@
  * helpers.c - which processes work for others, and what their I/O costs those.
  *
  * A worker feeds its parent if that has spans of its own for compute or for waits, or if the
- * workers read item after item and write nothing. Else it does the job's work itself. Where no
+ * workers read item after item and save no results. Else it does the job's work itself. Where no
  * span shows a wait, helpers are waited for if they are never idle.
  */
 #include <stdlib.h>
 
 #include "ops/diagnose/measure/profile.h"
 
-enum { FEWEST_ITEMS = 8 };
-
 /* Of the workers of one process. */
 typedef struct {
     uint64_t count, items;
-    int64_t read, written;
+    int64_t read, written, writes;
     int64_t paced; /* what their items would take at the pace of the first ones */
     int64_t at_work;
     pfw_buf times; /* a set of stretches in which any is at work */
@@ -50,7 +48,7 @@ static pfw_interval time_at_work(const pfw_process_figures *worker)
     if (time.start > time.end)
         return worker->own.steps ? worker->life : time;
     pfw_add_to(&time.end,
-               PFW_MIN(worker->own.item_time, pfw_time_between(time.end, worker->life.end)));
+               PFW_MIN(worker->own.items.time, pfw_time_between(time.end, worker->life.end)));
     return time;
 }
 
@@ -66,14 +64,15 @@ static void add_to_crew(crew *c, const pfw_process_figures *worker)
     if (time.start > time.end)
         return;
     c->count++;
-    c->items += worker->own.items;
+    c->items += worker->own.items.count;
+    pfw_add_to(&c->writes, worker->own.writes);
     pfw_add_to(&c->read, worker->own.read);
     pfw_add_to(&c->written, worker->own.written);
     pfw_add_to(&c->at_work, pfw_interval_length(time));
     pfw_add_to(&c->paced, PFW_MAX(worker->own.budget.parts[PFW_SPENT_IO],
                                   pfw_scaled(pfw_interval_length(time),
-                                             PFW_SHARE((double)worker->own.item_time *
-                                                           (double)worker->own.items,
+                                             PFW_SHARE((double)worker->own.items.time *
+                                                           (double)worker->own.items.count,
                                                        pfw_interval_length(time)))));
     pfw_note_stretch(&c->times, time);
 }
@@ -82,7 +81,7 @@ static void add_to_crew(crew *c, const pfw_process_figures *worker)
 static bool computes_in_parallel(const pfw_kernel_usage *usage, const pfw_own_time *parent,
                                  const crew *c, int64_t covered)
 {
-    return usage && parent->calls_with_children < FEWEST_ITEMS &&
+    return usage && parent->calls_with_children < PFW_FEWEST_ITEMS &&
            (double)c->at_work > 1.5 * (double)covered &&
            (double)usage->user_time > 1.5 * (double)covered;
 }
@@ -115,7 +114,8 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
     const pfw_budget *budget = &parent->own.budget;
     int64_t at_once = pfw_first_overlap(&c->times), covered = pfw_unite(&c->times);
     bool shows_waits = budget->parts[PFW_SPENT_INPUT_WAIT] > 0;
-    bool only_read = c->items >= FEWEST_ITEMS && c->written < c->read / 10;
+    bool only_read = c->items >= PFW_FEWEST_ITEMS && c->written < c->read / 10 &&
+                     (uint64_t)c->writes < c->items / 2;
     c->feeds = shows_waits || parent->has_compute ||
                (only_read && !computes_in_parallel(usage, &parent->own, c, covered)) ||
                budget->parts[PFW_SPENT_CHILD_WAIT] < pfw_interval_length(parent->life) / 2;
@@ -136,6 +136,16 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
     }
 }
 
+static void infer_wait_for_feeder(pfw_process_figures *process)
+{
+    pfw_own_time *own = &process->own;
+    int64_t wait =
+        pfw_budget_move(&own->budget, PFW_SPENT_UNTRACED, PFW_SPENT_INPUT_WAIT, own->fed_time);
+    own->threads.covered = own->threads.at_work = wait;
+    own->threads.in_io = process->standing.waited_io = PFW_MIN(own->busiest_thread, wait);
+    process->standing.wait_is_inferred = wait > 0;
+}
+
 /* Other threads whose I/O fills the leading one's untraced time hold it up, as do those it joins.
  */
 static void infer_wait_for_threads(pfw_process_figures *process)
@@ -148,6 +158,10 @@ static void infer_wait_for_threads(pfw_process_figures *process)
     if (!own->threads.count || parts[PFW_SPENT_INPUT_WAIT] ||
         parts[PFW_SPENT_RANK_WAIT] > parts[PFW_SPENT_UNTRACED])
         return;
+    if (own->leader_sign == PFW_LEADER_IS_FED) {
+        infer_wait_for_feeder(process);
+        return;
+    }
     int64_t unexplained = own->threads_io - own->threads.covered - parts[PFW_SPENT_IO];
     if (own->leader_sign != PFW_LEADER_JOINS &&
         (double)unexplained < PFW_MOSTLY * (double)parts[PFW_SPENT_UNTRACED])

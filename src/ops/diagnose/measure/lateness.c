@@ -2,8 +2,9 @@
  * lateness.c - which rank reaches each synchronisation last, and what that costs.
  *
  * In a collective the last rank to arrive stays shortest, so no clocks need agree. Where none is
- * recorded, the ranks are compared at the Nth of some call that each makes equally often. A rank
- * that is behind there by the same time in every round is one for which the others wait.
+ * recorded, the ranks are compared at the Nth of some call that each makes equally often, or at
+ * the end of the Nth of some span. A rank that is behind there by the same time in every round is
+ * one for which the others wait.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -53,13 +54,20 @@ static void sample_call(tally *t, pfw_interval span, pfw_buf *list)
             series->is_collective ? -pfw_interval_length(span) : span.start;
 }
 
-/* Collectives by their count, and others by the time that they span: ranks agree on both. */
+/* Collectives count by their number, spans by their time, and calls by the time that they spread
+ * over: ranks roughly agree on each. */
+static int64_t use_of(const tally *t)
+{
+    return t->series.is_collective ? (int64_t)t->series.calls
+           : t->series.time        ? t->series.time
+                                   : pfw_interval_length(t->extent);
+}
+
 static int by_use(const void *a, const void *b)
 {
     const tally *x = PFW_VALUE(*(pfw_entry *const *)a, tally),
                 *y = PFW_VALUE(*(pfw_entry *const *)b, tally);
-    int64_t u = x->series.is_collective ? (int64_t)x->series.calls : pfw_interval_length(x->extent);
-    int64_t v = y->series.is_collective ? (int64_t)y->series.calls : pfw_interval_length(y->extent);
+    int64_t u = use_of(x), v = use_of(y);
     return u != v ? (u < v) - (u > v)
                   : (x->series.signature > y->series.signature) -
                         (x->series.signature < y->series.signature);
@@ -92,24 +100,31 @@ static void choose_series(pfw_gatherer *g, const pfw_map *tallies)
     pfw_buf_free(&order);
 }
 
-static void sample_collectives(pfw_gatherer *g, pfw_map *tallies)
+static void sample_spans(pfw_gatherer *g, const pfw_buf *list, bool are_collectives)
 {
-    const pfw_arrival *all = PFW_ITEMS(&g->leader->collectives, pfw_arrival),
-                      *end = all + PFW_LENGTH(&g->leader->collectives, pfw_arrival);
-    for (const pfw_arrival *a = all; a < end; a++) {
-        tally *t = tally_of(tallies, a->signature, true);
-        if ((g->failed |= !t))
-            return;
-        t->series.signature = a->signature;
-        t->series.is_collective = true;
-        count_call(t, a->span);
+    const pfw_arrival *all = PFW_ITEMS(list, pfw_arrival);
+    pfw_map tallies = {0};
+    for (int is_sampling = 0; is_sampling <= 1 && !g->failed; is_sampling++) {
+        for (size_t i = 0; i < PFW_LENGTH(list, pfw_arrival) && !g->failed; i++) {
+            pfw_interval span = all[i].span;
+            int64_t length = pfw_interval_length(span);
+            tally *t =
+                are_collectives || length ? tally_of(&tallies, all[i].signature, true) : NULL;
+            g->failed |= !t && (are_collectives || length);
+            span.start = are_collectives ? span.start : span.end;
+            if (t && !is_sampling) {
+                t->series.signature = all[i].signature;
+                t->series.is_collective = are_collectives;
+                pfw_add_to(&t->series.time, are_collectives ? 0 : length);
+                count_call(t, span);
+            } else if (t && t->at) {
+                sample_call(t, span, &g->process.lists[PFW_SERIES_LIST]);
+            }
+        }
+        if (!is_sampling)
+            choose_series(g, &tallies);
     }
-    choose_series(g, tallies);
-    for (const pfw_arrival *a = all; a < end && !g->failed; a++) {
-        tally *t = tally_of(tallies, a->signature, false);
-        if (t && t->at)
-            sample_call(t, a->span, &g->process.lists[PFW_SERIES_LIST]);
-    }
+    pfw_map_free(&tallies);
 }
 
 /* The tally of a call's name and pattern, or NULL if it is no candidate. */
@@ -138,13 +153,14 @@ static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathere
     return t;
 }
 
-static void sample_calls(pfw_gatherer *g, pfw_map *tallies)
+static void sample_calls(pfw_gatherer *g)
 {
+    pfw_map tallies = {0};
     tally *recent[MOST_CANDIDATES] = {0};
     uint64_t keys[MOST_CANDIDATES] = {0};
     for (int is_sampling = 0; is_sampling <= 1 && !g->failed; is_sampling++) {
         for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
-            tally *t = tally_of_call(g, tallies, c, !is_sampling, recent, keys);
+            tally *t = tally_of_call(g, &tallies, c, !is_sampling, recent, keys);
             pfw_interval span = {c->call.start, c->call.start};
             if (t && !is_sampling)
                 count_call(t, span);
@@ -152,22 +168,22 @@ static void sample_calls(pfw_gatherer *g, pfw_map *tallies)
                 sample_call(t, span, &g->process.lists[PFW_SERIES_LIST]);
         }
         if (!is_sampling)
-            choose_series(g, tallies);
+            choose_series(g, &tallies);
     }
+    pfw_map_free(&tallies);
 }
 
 void pfw_gather_series(pfw_gatherer *g)
 {
-    if (PFW_JOB_PROCESS_COUNT(g->profile->model) < 2 ||
-        pfw_model_of(g->profile, &g->process)->role != PFW_IS_RANK)
+    if (!pfw_has_peers(g))
         return;
-    pfw_map tallies = {0};
     if (g->leader->collectives.size >= FEWEST_ROUNDS * sizeof(pfw_arrival) ||
-        (g->leader->collectives.size && !g->calls.size))
-        sample_collectives(g, &tallies);
-    else
-        sample_calls(g, &tallies);
-    pfw_map_free(&tallies);
+        (g->leader->collectives.size && !g->calls.size)) {
+        sample_spans(g, &g->leader->collectives, true);
+    } else {
+        sample_calls(g);
+        sample_spans(g, &g->leader->work, false);
+    }
 }
 
 /* ---- Comparing the ranks ---- */
@@ -251,10 +267,11 @@ static int64_t as_time(double ns)
 static pfw_lateness judge_series(const entrant *all, size_t count)
 {
     const entrant *e = all;
-    double waits = 0;
+    double waits = 0, time = 0;
     for (size_t i = 0; i < count; i++) {
         e = all[i].sum > e->sum ? &all[i] : e;
         waits += all[i].waits / (double)count;
+        time += (double)all[i].series->time;
     }
     const pfw_series *series = e->series;
     double samples = (double)series->samples, mean = e->sum / samples,
@@ -276,6 +293,11 @@ static pfw_lateness judge_series(const entrant *all, size_t count)
     found.times_last = (double)e->times_last / samples;
     found.delay = as_time(found.drifts ? e->final : mean);
     found.cost = as_time(found.drifts ? e->final : mean * rounds);
+    /* A span that ends late but takes no longer has only begun late, as in a pipeline. */
+    if (series->time)
+        found.cost =
+            PFW_MIN(found.cost, as_time((double)series->time -
+                                        (time - (double)series->time) / (double)(count - 1)));
     found.excess = pfw_scaled(found.cost, PFW_SHARE(e->behind_mean, e->sum));
     return found;
 }
@@ -369,23 +391,24 @@ static size_t judge_all(judge *j, pfw_lateness *found, const pfw_series **series
     return count;
 }
 
-/* A rank that is late at only one of the calls of a round has been waiting there itself. */
+/* A rank that is late at only one of the calls of a round has been waiting there itself.
+ * One whose span takes longer needs no second witness. */
 static bool is_confirmed(const pfw_lateness *found, const pfw_series *const *series, size_t count,
                          size_t worst)
 {
     size_t alike = 0, agreeing = 0;
     for (size_t i = 0; i < count; i++) {
-        bool is_alike = series[i]->rounds == series[worst]->rounds;
+        bool is_alike = series[i]->rounds == series[worst]->rounds && !series[i]->time;
         alike += is_alike;
         agreeing += is_alike && found[i].process == found[worst].process;
     }
-    return 2 * agreeing >= alike;
+    return series[worst]->time || 2 * agreeing >= alike;
 }
 
 bool pfw_find_late_rank(pfw_profile *p)
 {
     judge j = {.profile = p};
-    pfw_lateness found[2 * MOST_SERIES] = {{.process = PFW_NO_PROCESS}}, *late = &p->lateness;
+    pfw_lateness found[4 * MOST_SERIES] = {{.process = PFW_NO_PROCESS}}, *late = &p->lateness;
     const pfw_series *series[PFW_COUNT(found)];
     size_t count = judge_all(&j, found, series), worst = 0;
     for (size_t i = 0; i < count; i++)
@@ -398,7 +421,7 @@ bool pfw_find_late_rank(pfw_profile *p)
         pfw_add_to(&late->excess, adds ? found[i].excess : 0);
     }
     if ((double)late->cost < p->settings->limits.late_share * (double)p->yardstick ||
-        (!late->is_collective && !is_confirmed(found, series, count, worst)))
+        (count && !late->is_collective && !is_confirmed(found, series, count, worst)))
         late->process = PFW_NO_PROCESS;
     if (count && late->process != PFW_NO_PROCESS && !late->is_collective && !late->drifts)
         charge_waits(&j, series[worst]);

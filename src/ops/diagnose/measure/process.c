@@ -1,11 +1,6 @@
 /* process.c - adds a whole process to the profile, and its calls to the journal. */
-#include <math.h>
-
 #include "base/hash.h"
 #include "ops/diagnose/measure/gather.h"
-
-/* A pause of this length ends a burst of calls. */
-#define SHORTEST_PAUSE INT64_C(1000000)
 
 /* How many stretches of each of the process's sets have started. */
 typedef struct {
@@ -72,36 +67,6 @@ static void place_in_time(pfw_gatherer *g, progress *at, background *others, pfw
                c->operation <= PFW_DOES_SYNC ? call->duration : 0);
 }
 
-/* The kernel's CPU time may show whether the leading thread computed all along, or only joined the
- * others. In the second case it is what those spent outside their calls. */
-static pfw_leader_sign read_cpu_time(const pfw_gatherer *g)
-{
-    const pfw_kernel_usage *usage = pfw_model_of(g->profile, &g->process)->usage;
-    if (!usage || usage->user_time < 0 || g->process.own.has_children || g->leader->annotated)
-        return PFW_LEADER_UNKNOWN;
-    double cpu = (double)usage->user_time,
-           life = (double)pfw_time_between(usage->start, usage->end), between_calls = 0,
-           busiest = 0;
-    pfw_interval at_work = PFW_NO_INTERVAL;
-    for (const pfw_thread_time *t = PFW_THREAD_TIMES(g);
-         t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
-        if (t == g->leader)
-            continue;
-        between_calls += (double)pfw_time_between(t->io_time, pfw_interval_length(t->at_work));
-        busiest = fmax(busiest, (double)t->io_time);
-        pfw_interval_widen(&at_work, t->at_work);
-    }
-    bool is_silent = true;
-    for (const pfw_gathered_call *c = PFW_CALLS(g);
-         is_silent && busiest && c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++)
-        is_silent = &PFW_THREAD_TIMES(g)[c->thread] != g->leader ||
-                    c->call.start <= at_work.start || c->call.start >= at_work.end;
-    double meanwhile = cpu - (life - (double)pfw_interval_length(at_work));
-    if (is_silent && cpu >= PFW_MOSTLY * between_calls && meanwhile < between_calls + busiest / 2)
-        return PFW_LEADER_JOINS;
-    return cpu >= PFW_MOSTLY * life ? PFW_LEADER_COMPUTES : PFW_LEADER_UNKNOWN;
-}
-
 static void total_background(pfw_gatherer *g, const background *others)
 {
     pfw_own_time *own = &g->process.own;
@@ -130,27 +95,6 @@ static void total_background(pfw_gatherer *g, const background *others)
     own->threads_read = others->reading > others->writing;
     g->failed |= at_work.failed;
     pfw_buf_free(&at_work);
-}
-
-/* A worker's first items show its pace, since it cannot yet be held up by a full queue. */
-static void count_items(pfw_gatherer *g)
-{
-    enum { FIRST_ITEMS = 4 };
-    pfw_own_time *own = &g->process.own;
-    int64_t began = 0, reached = INT64_MIN;
-    for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
-        if (c->operation != PFW_DOES_READ || !pfw_has_own_time(&c->call) ||
-            PFW_FILES(g->profile)[c->call.file].scope == PFW_SYSTEM)
-            continue;
-        if (pfw_time_between(reached, c->call.start) >= SHORTEST_PAUSE) {
-            int64_t pace = pfw_time_between(began, c->call.start);
-            if (own->items && own->items < FIRST_ITEMS)
-                own->item_time = own->items == 1 ? pace : PFW_MIN(own->item_time, pace);
-            own->items++;
-            began = c->call.start;
-        }
-        reached = PFW_MAX(reached, c->call.start + c->call.duration);
-    }
 }
 
 void pfw_note_read(const pfw_profile *p, pfw_file_figures *file, int64_t start,
@@ -211,6 +155,7 @@ static void add_to_file(pfw_gatherer *g, pfw_gathered_call *c)
     if (c->offset >= 0 && bytes)
         file->extent = PFW_MAX(file->extent, c->offset + bytes);
     if (c->operation == PFW_DOES_WRITE) {
+        pfw_add_to(&own->writes, call->file && file->scope <= PFW_TEMPORARY ? call->count : 0);
         pfw_add_to(&visit->written, bytes);
         pfw_add_to(&visit->write_time, call->duration);
         return;
@@ -334,7 +279,7 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
     pfw_profile *p = g->profile;
     progress at = {0};
     background others = {0};
-    g->process.own.leader_sign = read_cpu_time(g);
+    pfw_read_cpu_time(g);
     unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
     for (pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g) && !g->failed;
          c++) {
@@ -372,7 +317,7 @@ pfw_status pfw_gather_process(pfw_gatherer *g, pfw_error *err)
     pfw_gather_budget(g);
     PFW_TRY(add_calls(g, err));
     if (pfw_model_of(p, &g->process)->role == PFW_IS_WORKER)
-        count_items(g);
+        g->process.own.items = pfw_count_items(g, NULL);
     pfw_gather_series(g);
     for (size_t i = 0; i < PFW_LENGTH(&g->visits, pfw_visit); i++)
         end_visit(g, &PFW_ITEMS(&g->visits, pfw_visit)[i]);

@@ -43,7 +43,8 @@ static void advise_on_input(const pfw_profile *p, const pfw_process_figures *sta
         (starved->own.in_steps ? starved->own.in_steps : pfw_interval_length(starved->life)) -
         wait - starved->own.io_in_waits;
     double workers = (double)helpers->at_once;
-    double needed = busy <= 0 ? NAN
+    /* Without spans, the consumer's own work on a GPU looks like waiting. */
+    double needed = busy <= 0 || starved->standing.wait_is_inferred ? NAN
                     : helpers->count
                         ? ceil(workers * (1 + PFW_SHARE(wait - starting, busy)))
                         : ceil(PFW_SHARE((double)wait + (double)starved->own.io_in_waits, busy));
@@ -122,7 +123,7 @@ static void describe_late_rank(const pfw_diagnosis *d, pfw_finding *f)
                        l->is_collective ? "collectives" : "steps", PFW_PERCENT(l->times_last));
     if (!l->is_collective && !l->drifts)
         pfw_buf_string(&f->summary,
-                       " No collective is recorded, so the ranks are compared at calls that they "
+                       " No collective is recorded, so the ranks are compared at what they "
                        "all repeat, and taken to synchronise between them.");
     if (d->costs.late_by_itself < d->costs.late_by / 2)
         pfw_advise(f, "Its own I/O or input makes it late: fix that, or spread it over the ranks.");
