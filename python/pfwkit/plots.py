@@ -89,7 +89,8 @@ def report(
 ) -> Path:
     """Write the diagnosis, charts and tables as one offline HTML file, and return its path.
 
-    With a baseline it also shows before and after. The keywords are those of pfwkit.diagnose.
+    With a baseline it leads with the speed-up. The keywords are those of pfwkit.diagnose;
+    all=True opens what is folded.
     """
     listed, earlier = _listed(paths), [] if baseline is None else _listed(baseline)
     target = files.checked_output(output, files.PAGE_ENDINGS, _inputs(listed + earlier, keywords))
@@ -102,6 +103,6 @@ def report(
     times = {"at": selection.at, "during": selection.during, "run": selection.run}
     parts = [selection.query, *(f"{name}={value}" for name, value in times.items() if value)]
     query = " ".join(filter(None, parts)) or None
-    request = page.Request(listed, earlier, query, settings["sort"], settings["top"], title)
+    request = page.Request(listed, earlier, query, settings, title)
     _outputs.replace(target, page.write(found, request), listed + earlier)
     return target

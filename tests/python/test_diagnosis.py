@@ -26,9 +26,22 @@ def test_the_functions_give_what_the_commands_print(pfw, run):
 def test_keywords_take_effect(run, tmp_path):
     settings = {"scopes": {"application": ["/tmp/in"]}}
     (tmp_path / "c.json").write_text(json.dumps(settings))
-    for given in ({"config": settings}, {"config": tmp_path / "c.json"}, {"scope": "temporary"}):
-        assert pfwkit.diagnose(run, **given)["verdict"] == "cannot_tell"
-        assert pfwkit.diagnose(run, compute='name == "solve"', **given)["verdict"] == "io_bound"
+    for given, scope, read in [
+        ({}, "temporary", MIB),
+        ({"scope": "application"}, "application", 0),
+        ({"config": settings}, "application", MIB),
+        ({"config": tmp_path / "c.json"}, "application", MIB),
+    ]:
+        job = pfwkit.diagnose(run, **given)["analysis"]
+        assert (job["scope"], job["scopes"][scope]["bytes_read"]) == (scope, read)
+    solve = 'name == "solve"'
+    for given, part in [
+        ({}, "untraced_s"),
+        ({"compute": solve}, "compute_s"),
+        ({"waits": solve}, "input_wait_s"),
+    ]:
+        assert pfwkit.diagnose(run, **given)["time_budget"][part] == 0.8
+    assert [row["duration_s"] for row in pfwkit.analyze(run, steps=solve)["by_step"]] == [0.8]
     job = pfwkit.analyze(run, query='name == "write"')
     assert (job["bytes_read"], job["bytes_written"]) == (0, 5)
 

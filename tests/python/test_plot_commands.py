@@ -57,6 +57,8 @@ def test_without_the_extra(run, name):
         ("plot", 2, "no input given"),
         ("plot run --kind \x1b[31m", 2, "choose one of"),
         ("plot run --kind flame --top 3", 2, "--top has no effect"),
+        ("plot run --kind sizes --waits dur>1", 2, "--waits has no effect"),
+        ("plot run --all", 2, "--all has no effect"),
         ("plot run -o a.png -o b.png", 2, "two different values"),
         ("plot run -o absent/a.png", 1, "cannot write absent/a.png"),
         ("report run -o run/job-0.pfw", 2, "must end in .html"),

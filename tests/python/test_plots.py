@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from support.jobs import KIB, MIB, MS, SECOND, Rank, covered, exposed, save
 from support.package import put, run_python
-from support.plots import HOSTILE, SPELLED, hostile_rank, rows_of, training_job
+from support.plots import HOSTILE, SPELLED, hostile_rank, loader_job, rows_of, training_job
 from support.records import event, lines
 
 import pfwkit
@@ -201,6 +201,105 @@ def test_phases(run):
     assert drawn == [(n, wait + 50_000 + 500) for n, wait in waits] + waits
 
 
+def test_budgets_of_the_job_and_its_ranks(run, ranks):
+    expected, mean = Counter(), Counter()
+    for rank in ranks:
+        io, compute = covered(call.span for call in rank.calls), covered(rank.computing)
+        times = {"blocking I/O": io, "compute": compute, "untraced": rank.now - io - compute}
+        for part, time in times.items():
+            expected[name_of(rank), part] = time
+            mean["job", part] += time / len(ranks)
+    for kind, times in ("rank_budget", expected), ("budget", mean):
+        spec = spec_of(run, kind)
+        assert bars(spec, spec["hconcat"][0]) == pytest.approx(times)
+    assert f"The mean of 4 ranks: blocking I/O {mean['job', 'blocking I/O'] / MS:.0f} ms" in notes(
+        spec
+    )
+
+
+def columns(spec):
+    """The heights by (name, series), and the dots' heights by their places."""
+    unit = unit_in(spec["layer"][0]["encoding"]["y"]["title"])
+    pieces, *dots = (rows_of(spec, spec | layer) for layer in spec["layer"])
+    return (
+        {(row["name"], row["series"]): (row["end"] - row["start"]) * unit for row in pieces},
+        {row["left"]: row["end"] * unit for rows in dots for row in rows},
+    )
+
+
+def test_step_budget(tmp_path):
+    waits = [5_000, 100, 300]
+    run = save(tmp_path, loader_job(2, waits))
+    for keywords, waiting, working in [
+        ({}, "waiting for input", "compute"),
+        (
+            {"waits": 'name == "loader.block"', "compute": "dur != 1000"},
+            "compute",
+            "waiting for input",
+        ),
+    ]:
+        expected = {(str(n), waiting): wait for n, wait in enumerate(waits, 1)}
+        expected |= {(str(n), working): 1_000 for n in (1, 2, 3)}
+        assert columns(spec_of(run, "step_budget", **keywords)) == (pytest.approx(expected), {})
+
+
+def whole_and_cut(run, table):
+    """The columns of a whole table. Checks that a chart of only its first rows says so."""
+    from pfwkit._drawing import budgets, render
+
+    analysis, rows = pfwkit.analyze(run), pfwkit.analyze(run, table=table)
+    whole, cut = (getattr(budgets, table)(analysis | {table: part}) for part in (rows, rows[:300]))
+    assert "Only the first" not in " ".join(whole.notes)
+    assert f"Only the first 300 of {len(rows):,}" in " ".join(cut.notes)
+    return columns(render.spec_of(whole.chart))
+
+
+def test_one_slow_step_of_10000_shows(tmp_path):
+    waits = [50_100 if step == 7_777 else 100 for step in range(1, 10_001)]
+    heights, dots = whole_and_cut(save(tmp_path, loader_job(1, waits)), "by_step")
+    expected = {}
+    for first in range(0, 10_000, 50):
+        name = f"{first + 1}–{first + 50}"
+        expected[name, "waiting for input"] = sum(waits[first : first + 50]) / 50
+        expected[name, "compute"] = 1_000
+    assert heights == pytest.approx(expected)
+    assert (len(dots), dots.pop(7_777)) == (200, pytest.approx(51_100))
+    assert list(dots.values()) == pytest.approx([1_100] * 199)
+
+
+def test_one_late_rank_of_2000_shows(tmp_path):
+    ranks = [Rank(number) for number in range(2_000)]
+    for rank in ranks:
+        rank.compute(30_000 if rank.number == 1_703 else 10_000)
+        rank.span("MPI_Barrier", 31_000 - rank.now, "MPI")
+    heights, dots = whole_and_cut(save(tmp_path, ranks), "by_rank")
+    assert len(heights) == 2 * 200
+    assert heights["0–9", "waiting for other ranks"] == pytest.approx(21_000)
+    assert heights["1700–1709", "compute"] == pytest.approx(12_000)
+    assert dots.pop(1_703) == pytest.approx(30_000)
+    assert list(dots.values()) == pytest.approx([10_000] * 199)
+
+
+def test_a_long_critical_path_keeps_its_longest_stages_in_order():
+    from pfwkit._drawing import budgets, render
+
+    stages = [
+        {"rank": None, "host": None, "pid": pid, "command": f"/bin/python3 /src/a.py {HOSTILE}"}
+        | {"start_s": start, "end_s": end}
+        for pid, (start, end) in enumerate([(0, 2), (2, 3), (4, 9)])
+    ]
+    drawing = budgets.critical_path(stages, 2)
+    spec = render.spec_of(drawing.chart)
+    rows = rows_of(spec, spec)
+    assert [(row["name"], row["start"], row["end"]) for row in rows] == [
+        ("pid 0", 0, 2),
+        ("pid 2", 4, 9),
+    ]
+    assert "pid 0: a.py" in rows[0]["row"]
+    assert rows[0]["command"].endswith(SPELLED)
+    assert "These are the 2 longest of 3." in drawing.notes
+
+
 def frames(tmp_path, *events):
     spec = spec_of(put(tmp_path / "t.pfw", lines(*events)), "flame")
     unit = unit_in(spec["layer"][0]["encoding"]["x"]["title"])
@@ -300,7 +399,9 @@ def test_charts_of_aggregates_say_so(tmp_path):
 @pytest.mark.parametrize("kind", plots.KINDS)
 def test_names_stay_text_in_svg_and_notebooks(tmp_path, kind):
     output = tmp_path / "chart.svg"
-    chart = pfwkit.plot(save(tmp_path / "run", [hostile_rank(0)]), kind, output, title=HOSTILE)
+    steps = {"steps": 'name == "epoch"'} if kind == "step_budget" else {}
+    run = save(tmp_path / "run", [hostile_rank(0)])
+    chart = pfwkit.plot(run, kind, output, title=HOSTILE, **steps)
     svg = ElementTree.parse(output)
     assert not [node for node in svg.iter() if node.tag.endswith(("}script", "}img"))]
     texts = ["".join(node.itertext()) for node in svg.iter() if node.tag.endswith("}text")]

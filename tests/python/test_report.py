@@ -4,10 +4,11 @@ import re
 import shutil
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
-from support.jobs import MS, Rank, save
-from support.plots import HOSTILE, SPELLED, hostile_rank, training_job
+from support.jobs import MIB, MS, Rank, save
+from support.plots import HOSTILE, SPELLED, hostile_rank, loader_job, training_job
 from support.records import event, lines
 
 import pfwkit
@@ -16,6 +17,7 @@ from pfwkit._drawing import commands
 pytest.importorskip("altair")
 pytest.importorskip("vl_convert")
 
+RECORDED = Path(__file__).parents[1] / "fixtures/cases/recorded"
 DOMAIN = "(chart, scale) => chart.view.scale(scale).domain()"
 
 
@@ -74,17 +76,26 @@ def test_report_in_a_browser(opened, tmp_path):
     before, after = save(tmp_path / "before", training_job()), save(tmp_path / "<img src=x>", ranks)
     query = 'name != "</code><img src=x>"'
     found = pfwkit.diagnose(after, before, query=query)
-    path = pfwkit.report(after, tmp_path / "r.html", before, title=HOSTILE, query=query, buckets=20)
+    keywords = {"title": HOSTILE, "query": query, "buckets": 20, "all": True}
+    path = pfwkit.report(after, tmp_path / "r.html", before, **keywords)
     assert "\x1b" not in path.read_text()
     with opened(path) as page:
         sections = page.locator("section").evaluate_all("all => all.map(one => one.id)")
-        assert sections == ["verdict", "findings", "changes", "health", "charts", "tables"]
+        assert sections == [
+            "verdict",
+            "budget",
+            "changes",
+            "findings",
+            "health",
+            "charts",
+            "tables",
+        ]
         assert page.inner_text(".verdict") == found["summary"]
         assert page.locator("#findings article").count() == len(found["findings"]) > 0
-        assert found["baseline"]["summary"] in page.inner_text("#changes")
-        statuses = [change["status"] for change in found["changes"]]
-        assert column(page, "Findings before and after", 2) == statuses
-        assert page.locator(".chart > svg, .chart > canvas").count() == 8 + 3
+        assert found["baseline"]["headline"] in page.inner_text("#changes")
+        listed = [column(page, f"{of} before and after", 1) for of in ("Findings", "Minor notes")]
+        assert sorted(listed[0] + listed[1]) == sorted(row["title"] for row in found["changes"])
+        assert page.locator(".chart > svg, .chart > canvas").count() == 3 + 3 + 8
 
         job_ms = max(rank.now for rank in ranks) / MS
         for title, scale, end in [
@@ -111,6 +122,70 @@ def test_report_in_a_browser(opened, tmp_path):
         for expected in (written, written[::-1]):
             page.locator("table[aria-label='Files'] th", has_text="Written").click()
             assert column(page, "Files", 6) == expected
+
+
+def shown(page, selector):
+    return page.locator(f"{selector} >> visible=true").all_inner_texts()
+
+
+def test_the_report_leads_with_the_speedup_and_folds_the_rest(opened, tmp_path):
+    """Six steps compute for 1 ms each. The fix cuts 9 ms waits to 10 µs, but adds 2 ms of I/O."""
+    slow, fixed = loader_job(2, [9_000] * 6), loader_job(2, [10] * 6)
+    for ranks, reading in (slow, 0), (fixed, 2_000):
+        for rank in ranks:
+            rank.call("read", "/d/f", reading, ret=MIB)
+    before, after = save(tmp_path / "before", slow), save(tmp_path / "after", fixed)
+    with opened(pfwkit.report(after, tmp_path / "r.html", before, buckets=20)) as page:
+        speedup, headline = shown(page, ".lead")
+        assert speedup == "7.4 times as fast: 60.0 ms to 8.06 ms, same bytes."
+        assert headline.startswith("I/O is the bottleneck: the job waits 2.00 ms of 8.06 ms")
+        table = "Findings before and after"
+        changes = dict(zip(column(page, table, 1), column(page, table, 2), strict=True))
+        assert changes["Input starvation"] == "better: gone"
+        assert changes["Blocking I/O"].startswith("worse")
+        card = page.locator("#findings article", has_text="Blocking I/O")
+        assert card.locator(".badge.worse").inner_text() == changes["Blocking I/O"]
+        assert shown(page, "#budget h3") == ["Time budget by rank", "Time budget by step"]
+        assert page.locator("#budget .chart").nth(1).bounding_box()["y"] < 900
+        whole, part = zoom_in(page, "Time budget by step")
+        assert whole[0] < part[0] < part[1] < whole[1] == 6.5
+
+        assert shown(page, "#findings li") == shown(page, "#tables table") == []
+        page.get_by_text("Rules not evaluated").click()
+        assert any(line.startswith("critical_path") for line in shown(page, "#findings li"))
+        page.get_by_text("Transfer sizes", exact=True).click()
+        assert page.locator(".chart[aria-label='Transfer sizes'] svg").bounding_box()["width"] > 600
+        assert page.evaluate("document.documentElement.scrollHeight") < 4_000
+
+
+def test_the_critical_path_in_a_browser(opened, tmp_path):
+    path = pfwkit.report(RECORDED / "workflow", tmp_path / "r.html", index_dir=tmp_path)
+    with opened(path) as page:
+        assert shown(page, "#budget h3") == ["Critical path", "Time budget by process"]
+        labels = page.locator(".chart[aria-label='Critical path'] text").all_text_contents()
+        assert re.findall(r"stage\.py (\w+)", " ".join(labels)) == ["sim", "slow", "merge"]
+
+
+def test_minor_notes_are_folded(opened, tmp_path):
+    rank = Rank(0)
+    rank.call("read", "/d/f", 1, times=20, ret=1)
+    rank.compute(100 * MS)
+    with opened(pfwkit.report(save(tmp_path / "run", [rank]), tmp_path / "r.html")) as page:
+        assert shown(page, "#findings article") == []
+        page.get_by_text("Minor notes").click()
+        assert any("Small reads" in card for card in shown(page, "#findings article"))
+
+
+def test_the_report_says_which_run_it_took(tmp_path):
+    first, second = Rank(0), Rank(0, now=3_600_000 * MS)
+    for name, rank, dur in ("a", first, 5 * MS), ("b", second, 7 * MS):
+        rank.call("read", "/d/f", dur, ret=MIB)
+        save(tmp_path / "runs" / name, [rank])
+    for keywords, words, time in [({}, "Run 2 of 2, the latest", 7), ({"run": 1}, "Run 1 of 2", 5)]:
+        page = pfwkit.report(tmp_path / "runs", tmp_path / "r.html", **keywords).read_text()
+        top = page[page.index('id="verdict"') : page.index("<nav>")]
+        assert f"{words}: I/O is the bottleneck: the job waits {time}.00 ms" in top
+        assert "--run chooses" in top
 
 
 def test_chart_in_a_browser(opened, tmp_path):
@@ -181,3 +256,4 @@ def test_an_unreadable_trace_and_an_empty_selection_show(tmp_path, monkeypatch, 
     assert "<b>Before</b> (run/job-1.pfw): Cannot tell" in page
     assert "1 of 5 traces could not be read" in page
     assert page.count("Nothing to plot: no event was selected.") == 8
+    assert "The runs cannot be compared" in page

@@ -10,20 +10,24 @@ from pfwkit.errors import TraceValueError
 
 # What each kind shows, and the settings that can change it.
 _CALLS = {"config", "scope"}
+_SPANS = {"compute", "waits", "steps"}
 _KINDS = {
     "time_series": ("bandwidth, calls and busy time over time", {"buckets", *_CALLS}),
     "heatmap": ("busy time or bytes by rank and time", {"buckets", "sort", *_CALLS}),
     "top_files": ("the files with the most I/O", {"top", "sort", *_CALLS}),
     "top_processes": ("the processes with the most I/O", {"top", "sort", *_CALLS}),
-    "breakdown": ("time by process and by layer", {"top", "sort", "compute", "preset", *_CALLS}),
+    "breakdown": ("time by process and by layer", {"top", "sort", "preset", *_SPANS, *_CALLS}),
     "sizes": ("calls, bytes and time by transfer size", _CALLS),
     "latency": ("percentiles of each call and size", {"top", *_CALLS}),
     "flame": ("a flame graph of the merged call tree", set()),
-    "phases": ("each epoch's length and its wait for I/O", {"compute", *_CALLS}),
+    "phases": ("each epoch's length and its wait for I/O", {*_SPANS, *_CALLS}),
+    "budget": ("what the job's time goes to", {*_SPANS, *_CALLS}),
+    "rank_budget": ("the time budget of each rank or stage", {*_SPANS, *_CALLS}),
+    "step_budget": ("the time budget of each step", {*_SPANS, *_CALLS}),
 }
 KINDS = tuple(_KINDS)
 PURPOSES = {kind: purpose for kind, (purpose, _) in _KINDS.items()}
-_SETTINGS = {"heatmap"}.union(*(settings for _, settings in _KINDS.values()))
+_SETTINGS = {"heatmap", "all"}.union(*(settings for _, settings in _KINDS.values()))
 
 _DEFAULTS: Keywords = {"top": 20, "sort": "time"}
 MOST_ROWS = 100
@@ -49,8 +53,12 @@ def checked_kind(kind: str) -> str:
     return name
 
 
+def _is_set(value: object) -> bool:
+    return value is not None and value is not False
+
+
 def without_effect(kind: str, given: Mapping[str, Any]) -> list[str]:
-    return sorted(name for name in _SETTINGS - _KINDS[kind][1] if given.get(name) is not None)
+    return sorted(name for name in _SETTINGS - _KINDS[kind][1] if _is_set(given.get(name)))
 
 
 def _limit(given: Mapping[str, Any], name: str, most: int, of_what: str) -> None:

@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from pfwkit._drawing import flame, parts, rankings, text, timelines
+from pfwkit._drawing import budgets, flame, parts, rankings, text, timelines
 from pfwkit._drawing.parts import Chart, Drawing, NothingToDraw
 from pfwkit._drawing.text import Row
+
+# These are not only about the calls on the files that are judged.
+_OF_ALL_TIME = ("breakdown", "budget", "rank_budget", "step_budget")
 
 
 def of_analysis(kind: str, analysis: Row, sort: str, top: int) -> Drawing:
     """Raises NothingToDraw."""
     if not analysis["events"] or not analysis["by_process"]:
         raise NothingToDraw("no event was selected")
-    needs_io = kind not in ("breakdown", "phases")
+    needs_io = kind not in (*_OF_ALL_TIME, "phases")
     if needs_io and not analysis["scopes"][analysis["scope"]]["calls"]:
         raise NothingToDraw(
             f"no selected event is a POSIX or STDIO call on {text.scope_name(analysis)} files"
@@ -26,13 +29,16 @@ def of_analysis(kind: str, analysis: Row, sort: str, top: int) -> Drawing:
         "breakdown": lambda: rankings.breakdown(analysis, sort, top),
         "sizes": lambda: rankings.sizes(analysis),
         "latency": lambda: rankings.latency(analysis, top),
+        "budget": lambda: budgets.of_job({"job": analysis}),
+        "rank_budget": lambda: budgets.by_rank(analysis),
+        "step_budget": lambda: budgets.by_step(analysis),
     }
     return makers[kind]()
 
 
 def _job(kind: str, analysis: Row) -> str:
     processes = text.counted(analysis["processes"], "process")
-    scope = "" if kind == "breakdown" else f" I/O on {text.scope_name(analysis)} files."
+    scope = "" if kind in _OF_ALL_TIME else f" I/O on {text.scope_name(analysis)} files."
     return f"{processes}, {text.amount(analysis['job_time_s'], text.TIME)}.{scope}"
 
 

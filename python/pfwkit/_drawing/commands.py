@@ -242,7 +242,7 @@ def _plot() -> int:
 def _report() -> int:
     parser = _Parser(
         "report",
-        "Writes the verdict, findings, trace health, charts and tables as one HTML file\n"
+        "Writes the bottleneck, time budget, findings, charts and tables as one HTML file\n"
         "that needs no network. 'pfw diagnose --json' has the same figures.",
         "Examples:\n  pfw report traces -o report.html\n  pfw report after --baseline before",
         _drawing.REPORT_BUCKETS,
@@ -263,9 +263,8 @@ def _report() -> int:
     from pfwkit._drawing import report as page
 
     selection = " ".join(_passed(args, _FILTERS))
-    request = page.Request(
-        args.paths, args.baseline, selection, settings["sort"], settings["top"], args.title
-    )
+    settings["all"] = args.all
+    request = page.Request(args.paths, args.baseline, selection, settings, args.title)
     _outputs.replace(target, page.write(found, request), args.paths + args.baseline)
     print(f"Wrote {text.shown(target, 2000)}", file=sys.stderr)
     return code

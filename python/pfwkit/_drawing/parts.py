@@ -16,6 +16,7 @@ ROW_HEIGHT = 19
 INK, GREY = "#1f2933", "#52606d"
 # From the palette of Okabe and Ito, for every kind of colour vision.
 BLUE, ORANGE, GREEN, PURPLE, SILVER = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#c4ccd4"
+SKY, YELLOW = "#56b4e9", "#f0e442"
 COLORS = {
     "read": BLUE,
     "write": ORANGE,

@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from pfwkit import _native
-from pfwkit._drawing import charts, parts, rankings, render, tables, text, timelines
+from pfwkit._drawing import budgets, charts, parts, rankings, render, tables, text, timelines
 from pfwkit._drawing.parts import Drawing, NothingToDraw
 from pfwkit._drawing.text import Row
+from pfwkit.diagnosis import Keywords
 
 LONGEST_QUERY = 4000
 MOST_NAMED_PATHS = 3
@@ -29,8 +30,7 @@ class Request(NamedTuple):
     paths: list[str]
     baseline: list[str]
     selection: str | None
-    sort: str
-    top: int
+    settings: Keywords
     title: str | None
 
 
@@ -47,6 +47,21 @@ def _figure(title: str, draw: Callable[[], Drawing]) -> Figure:
         return Figure(title, [f"Nothing to plot: {cause}."], None)
     chart = parts.styled(drawing.chart).properties(description=drawing.title)
     return Figure(drawing.title, drawing.notes, render.spec_of(chart))
+
+
+def _budgets(found: Row, top: int) -> list[Figure]:
+    """The job's, and those of the others that say more than it."""
+    run, stages = found["analysis"], found["critical_path"]
+    runs = {"job": run}
+    if "baseline" in found:
+        runs = {"before": found["baseline"]["analysis"], "after": run}
+    drawings = [
+        (True, partial(budgets.of_job, runs)),
+        (stages, partial(budgets.critical_path, stages, top)),
+        (len(run["by_rank"]) > 1, partial(budgets.by_rank, run)),
+        (run["by_step"], partial(budgets.by_step, run)),
+    ]
+    return [_figure("Time budget", draw) for applies, draw in drawings if applies]
 
 
 def _comparisons(found: Row) -> list[Figure]:
@@ -67,7 +82,7 @@ def _names(paths: list[str]) -> str:
 
 
 def write(found: Row, request: Request) -> bytes:
-    run, sort, top = found["analysis"], request.sort, request.top
+    run, sort, top = found["analysis"], request.settings["sort"], request.settings["top"]
     compares = "baseline" in found
     return render.page(
         "report.html",
@@ -79,6 +94,9 @@ def write(found: Row, request: Request) -> bytes:
         found=found,
         run=run,
         scope=text.scope_name(run),
+        unfolded=request.settings.get("all"),
+        budgets=_budgets(found, top),
+        changes={change["rule"]: change for change in found.get("changes", ())},
         figures=tables.figures(run),
         charts=[
             _figure(title, partial(charts.of_analysis, kind, run, sort, top))
@@ -87,6 +105,7 @@ def write(found: Row, request: Request) -> bytes:
         ],
         tables=tables.of_run(run, sort, top),
         change_charts=_comparisons(found) if compares else [],
+        changed_findings=tables.changed_findings(found.get("changes", ()), minor=False),
         change_tables=tables.of_changes(found) if compares else [],
         text=text,
         longest_query=LONGEST_QUERY,

@@ -171,23 +171,32 @@ def _patterns(before: Row, after: Row) -> Table:
     return _table("File patterns before and after", columns, (now | was).values(), note)
 
 
+def _is_minor(change: Row) -> bool:
+    return {change["baseline_severity"], change["severity"]} <= {None, "note"}
+
+
+def changed_findings(changes: Iterable[Row], *, minor: bool) -> Table:
+    """Those that are at most a note in both runs, or the others."""
+    stake = _or_dash(_time)
+    columns = [Column("Finding", "title"), Column("Change", text.change_name)]
+    columns += [Column("Severity before", lambda row: row["baseline_severity"] or "–")]
+    columns += [Column("Severity after", lambda row: row["severity"] or "–")]
+    columns += [Column("Stake before", "baseline_stake_s", stake)]
+    columns += [Column("Stake after", "stake_s", stake)]
+    title = f"{'Minor notes' if minor else 'Findings'} before and after"
+    return _table(title, columns, (change for change in changes if _is_minor(change) == minor))
+
+
 def of_changes(found: Row) -> list[Table]:
     before, after = found["baseline"]["analysis"], found["analysis"]
     sides = (
         {"name": name, "before": was, "after": now}
         for (name, was), (_, now) in zip(figures(before), figures(after), strict=True)
     )
-
-    stake = _or_dash(_time)
-    findings = [Column("Finding", "title"), Column("Status", "status")]
-    findings += [Column("Severity before", lambda row: row["baseline_severity"] or "–")]
-    findings += [Column("Severity after", lambda row: row["severity"] or "–")]
-    findings += [Column("Stake before", "baseline_stake_s", stake)]
-    findings += [Column("Stake after", "stake_s", stake)]
     totals = [Column("Figure", "name"), Column("Before", "before"), Column("After", "after")]
     tables = [
-        _table("Findings before and after", findings, found["changes"]),
-        _table("Figures", totals, sides),
+        _table("Figures before and after", totals, sides),
+        _patterns(before, after),
+        changed_findings(found["changes"], minor=True),
     ]
-    tables.append(_patterns(before, after))
     return [table for table in tables if table.rows]

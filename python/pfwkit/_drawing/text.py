@@ -1,6 +1,7 @@
 """Figures and names as people read them. None stands for unknown."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -86,6 +87,19 @@ def process_name(process: Row) -> str:
     host = "" if process["host"] is None else f" on {shown(process['host'], 40)}"
     pid = pid_name(process, 24)
     return f"{pid}{host}" if process["rank"] is None else f"rank {process['rank']}, {pid}{host}"
+
+
+def short_command(command: str) -> str:
+    """Without the folders of its paths, or the Python that runs a script."""
+    short = " ".join(word.rstrip("/").rpartition("/")[2] or word for word in command.split())
+    return re.sub(r"^python\S* (?!-)", "", short)
+
+
+def change_name(change: Row) -> str:
+    """What became of a finding since the baseline. Another severity at the same stake is "same"."""
+    if change["status"] == "changed":
+        return str(change["trend"] or "same")
+    return ": ".join(filter(None, (change["trend"], change["status"])))
 
 
 def size_class(row: Row) -> str:
