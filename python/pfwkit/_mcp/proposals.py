@@ -71,23 +71,67 @@ _SPREAD = Change(
     "Give the ranks equal parts to read and write, instead of leaving it to a few.",
     "More clients contend for the storage.",
 )
+_CHECK_NODE = Change(
+    3,
+    "Check the slow rank's node",
+    "If the ranks' work is equal, run on another node, and check its storage targets.",
+    "None to the results.",
+)
+
+# The fix for these depends on the evidence, so a finding's own advice replaces the text.
+_FEED = Change(
+    1,
+    "Keep the consumer fed",
+    "Add data loader workers, and keep them alive between epochs.",
+    "More memory and CPUs for the workers.",
+)
+_EVEN_STEPS = Change(
+    1,
+    "Shorten the slow steps",
+    "Find what only those steps do, and do it less often or in the background.",
+    "Fewer checkpoints mean that a crash loses more.",
+)
+_BALANCE = Change(
+    1,
+    "Wait less for other ranks",
+    "Give the late rank less of the work.",
+    "Another division of the work can change rounding.",
+)
+_SHORTEN_PATH = Change(
+    1,
+    "Shorten the critical path",
+    "Shorten or split the stages on the path; a stage with slack gains nothing.",
+    "Another path may become the critical one.",
+)
+_UNSEEN = Change(
+    1,
+    "Cut the I/O that the tracer missed",
+    "Move that data less often, or from faster storage.",
+    "The trace has no calls for it, so its time is an estimate.",
+)
+_FROM_EVIDENCE = (_FEED, _EVEN_STEPS, _BALANCE, _SHORTEN_PATH, _UNSEEN)
 
 _BY_RULE: dict[str, tuple[Change, ...]] = {
+    "input_starved": (_FEED,),
+    "slow_steps": (_EVEN_STEPS,),
+    "late_rank": (_BALANCE, _CHECK_NODE),
+    "critical_path": (_SHORTEN_PATH,),
+    "unseen_io": (_UNSEEN, _STAGE),
+    "slow_file_system": (
+        Change(
+            3,
+            "Use the faster file system",
+            "Move these files to it, or stage them there for the job.",
+            "It may be smaller, purged, or local to one node.",
+        ),
+    ),
     "exposed_io": (_PREFETCH, _STAGE),
     "small_reads": (_BATCH, _COLLECTIVE),
     "small_writes": (_BATCH, _COLLECTIVE),
     "metadata": (_KEEP_OPEN, _PACK, _LOCAL_OUTPUT),
     "many_small_files": (_PACK, _LOCAL_OUTPUT),
     "reopening": (_KEEP_OPEN,),
-    "straggler": (
-        _SPREAD,
-        Change(
-            3,
-            "Check the slow rank's node",
-            "If the ranks' work is equal, run on another node, and check its storage targets.",
-            "None to the results.",
-        ),
-    ),
+    "straggler": (_SPREAD, _CHECK_NODE),
     "single_writer": (_SPREAD, _COLLECTIVE, _STRIPE),
     "uneven_writes": (_SPREAD, _COLLECTIVE),
     "rereads": (
@@ -168,10 +212,16 @@ SEVERITIES = ("critical", "high", "medium", "low", "trivial", "note")
 _WORTH_A_CHANGE = SEVERITIES[:3]
 
 
-def _changes(metric: str) -> tuple[Change, ...]:
-    name = metric.lower().removeprefix("posix_")
+def _changes(bottleneck: Mapping[str, Any]) -> list[Change]:
+    name = bottleneck["metric"].lower().removeprefix("posix_")
     by_prefix = (changes for prefix, changes in _BY_PREFIX.items() if name.startswith(prefix))
-    return _BY_RULE.get(name) or next(by_prefix, ())
+    advice = bottleneck.get("advice")
+    return [
+        change._replace(change=advice)
+        if change in _FROM_EVIDENCE and advice and isinstance(advice, str)
+        else change
+        for change in _BY_RULE.get(name) or next(by_prefix, ())
+    ]
 
 
 def _expected(bottleneck: Mapping[str, Any]) -> str:
@@ -197,7 +247,7 @@ def propose(
         if bottleneck["severity"] not in _WORTH_A_CHANGE:
             minor.append(metric)
             continue
-        changes = [change for change in _changes(metric) if change.level in levels]
+        changes = [change for change in _changes(bottleneck) if change.level in levels]
         if not changes:
             unsupported.append(metric)
         for level in sorted(levels):

@@ -4,6 +4,7 @@ import fcntl
 import gzip
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -31,7 +32,10 @@ def size(value):
 def test_the_list_of_tools(stdio):
     tools = {tool.name: tool for tool in stdio.portal.call(stdio.client.list_tools).tools}
     assert stdio.client.server_info.name == "dftracer"
-    assert len(tools) == 20
+    manual = (Path(__file__).resolve().parents[3] / "docs" / "mcp.md").read_text()
+    tables = re.findall(r"^\| Tool \|.*?\n\n", manual, re.M | re.S)
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", "".join(tables), re.M))
+    assert sorted(tools) == sorted(re.findall(r"`(\w+)`", first_cells))
     assert tools["view"].input_schema["properties"]["no_metadata"]["default"] is True
     for tool in tools.values():
         parameters = tool.input_schema["properties"]

@@ -4,7 +4,9 @@ import json
 import shutil
 
 import pytest
+from support.jobs import save
 from support.package import job, put
+from support.plots import loader_job
 
 from pfwkit._mcp import annotations
 
@@ -54,6 +56,38 @@ def test_the_loop(either, pfw, runs, workspace):
     found = either.session_generate_optimization_proposals(run_id=run_id, iteration=0)
     serious = {f["rule"] for f in expected["findings"] if f["severity"] != "note"}
     assert {p["bottleneck"] for p in found["proposals"]} | set(found["unsupported"]) == serious
+
+
+def test_the_loop_follows_the_bottleneck(stdio, workspace, folder):
+    """Each of 4 steps computes for 1 ms, after a wait of 3 ms and then of none."""
+    run_id = workspace.name
+    before, after = (save(folder / str(wait), loader_job(1, [wait] * 4)) for wait in (3_000, 0))
+    first = stdio.session_optimization_iteration(run_id=run_id, trace_path=before)
+    found = stdio.session_generate_optimization_proposals(run_id=run_id)
+    assert first["bottleneck"] == found["bottleneck"] == "input_pipeline"
+    assert "waits 12.0 ms of 16.0 ms" in found["headline"]
+    [proposal] = found["proposals"]
+    assert proposal["expected_delta"] == "at most 0.012 s less"
+    assert "about 3 would end the wait" in proposal["change"]
+    second = stdio.session_optimization_iteration(run_id=run_id, trace_path=after)
+    assert second["speedup"] == 4
+    assert second["speedup_headline"].startswith("4 times as fast")
+
+
+def test_every_rule_about_waiting_has_proposals(stdio, workspace):
+    rules = [
+        "input_starved",
+        "slow_steps",
+        "late_rank",
+        "critical_path",
+        "slow_file_system",
+        "unseen_io",
+    ]
+    given = [{"rule": rule, "severity": "high"} for rule in rules]
+    found = stdio.session_generate_optimization_proposals(
+        run_id=workspace.name, bottlenecks_json=given
+    )
+    assert {proposal["bottleneck"] for proposal in found["proposals"]} == set(rules)
 
 
 def test_refusals_record_nothing(stdio, workspace, folder):

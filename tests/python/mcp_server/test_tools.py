@@ -6,7 +6,9 @@ import re
 from pathlib import Path
 
 import pytest
+from support.jobs import save
 from support.package import job, put, text_of
+from support.plots import loader_job
 from support.records import EPOCH, event, lines
 
 pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
@@ -280,12 +282,27 @@ def test_analyze_and_diagnose(either, pfw, runs):
     assert console["text"] == pfw("analyze", runs[0]).stdout
 
     found = either.diagnose(trace_path=runs[0])
-    for key in ("verdict", "summary", "findings", "not_evaluated"):
+    for finding in expected["findings"]:
+        for process in finding["processes"][1:] + finding["evidence"].get("top_processes", []):
+            del process["command"]
+    for key in expected.keys() - {"analysis"}:
         assert found[key] == expected[key]
+    assert "left_out" not in found
     assert sum(found["severity_counts"].values()) == len(expected["findings"])
     changed = either.diagnose(trace_path=runs[1], baseline=runs[0], part="/changes")
     done = pfw("diagnose", runs[1], "--baseline", runs[0], "--json")
     assert changed["value"] == json.loads(done.stdout)["changes"]
+
+
+def test_steps_and_ranks(stdio, pfw, folder):
+    run = save(folder / "run", loader_job(2, [1_000, 3_000, 2_000]))
+    found = stdio.analyze(trace_path=run, view_types=["step", "rank"])
+    assert [row["input_wait_s"] for row in found["by_step"]] == [0.001, 0.003, 0.002]
+    assert [row["input_wait_s"] for row in found["by_rank"]] == [0.006, 0.006]
+    console = stdio.analyze(trace_path=run, view_types=["step"], output_format="console")
+    assert console["text"].endswith(pfw("analyze", run, "--view", "step").stdout)
+    swapped = stdio.diagnose(trace_path=run, waits='name == "loader.block"', compute='name == "x"')
+    assert swapped["time_budget"]["input_wait_s"] == 0.003
 
 
 def test_plot(either, tracer_runs, places, folder):

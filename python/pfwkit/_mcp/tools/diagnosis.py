@@ -80,6 +80,8 @@ class Analyze(Parted, Examining):
                 "host",
                 "layer",
                 "phase",
+                "step",
+                "rank",
                 "size",
                 "call",
             ]
@@ -94,7 +96,7 @@ class Analyze(Parted, Examining):
 
 
 def analyze(call: Call, a: Analyze) -> Reply:
-    """A run's I/O in figures: job time, bytes, bandwidth, and tables by file, process and time."""
+    """A run in figures: time budget, bytes, bandwidth, and tables such as by file or step."""
     a.executor_threads = a.executor_threads or a.cluster_n_workers
     traces = a.traces(call)
     keywords = a.keywords(call, traces)
@@ -103,6 +105,7 @@ def analyze(call: Call, a: Analyze) -> Reply:
         return a.reply({}, Page("rows", rows[a.offset :], a.offset, len(rows), "set limit"))
     if a.output_format == "console":
         views = {"file_name": "file", "proc_name": "process", "time_range": "time"}
+        views |= {"step": "step", "rank": "rank"}
         if others := set(a.view_types or ()) - views.keys():
             raise Refusal(f"the view {min(others)} needs output_format json")
         lines = "\n".join(
@@ -117,6 +120,12 @@ def analyze(call: Call, a: Analyze) -> Reply:
     return a.reply({k: v for k, v in found.items() if k in tables or not k.startswith("by_")})
 
 
+def conclusion(diagnosis: dict[str, Any]) -> dict[str, Any]:
+    """What the job waits for, and whether I/O is the problem. Other diagnosers may not say."""
+    keys = ("bottleneck", "headline", "saving_s", "verdict", "summary")
+    return {key: diagnosis[key] for key in keys if key in diagnosis}
+
+
 def bottlenecks(diagnosis: dict[str, Any]) -> list[dict[str, Any]]:
     """The findings that are more than notes."""
     return [
@@ -125,25 +134,43 @@ def bottlenecks(diagnosis: dict[str, Any]) -> list[dict[str, Any]]:
             "severity": finding["severity"],
             "description": finding["summary"],
             "stake_s": finding["stake_s"],
+            "advice": finding["advice"],
         }
         for finding in diagnosis["findings"]
         if finding["severity"] != "note"
     ]
 
 
+def _with_one_command(finding: dict[str, Any]) -> dict[str, Any]:
+    """Only the culprit keeps its command line: ten for each finding would fill the size cap."""
+
+    def bare(processes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return [{k: v for k, v in process.items() if k != "command"} for process in processes]
+
+    processes, evidence = finding["processes"], dict(finding["evidence"])
+    if "top_processes" in evidence:
+        evidence["top_processes"] = bare(evidence["top_processes"])
+    return finding | {"processes": processes[:1] + bare(processes[1:]), "evidence": evidence}
+
+
 def _brief(diagnosis: dict[str, Any]) -> dict[str, Any]:
-    """Without the analysis' tables, which would crowd out the findings."""
+    """Without the analysis' tables and its copy of the budget, which would crowd out findings."""
     severities = [finding["severity"] for finding in diagnosis["findings"]]
     figures = diagnosis["analysis"].items()
     return diagnosis | {
+        "findings": [_with_one_command(finding) for finding in diagnosis["findings"]],
         "severity_counts": {name: severities.count(name) for name in ("high", "medium", "note")},
         "bottlenecks": bottlenecks(diagnosis),
-        "analysis": {k: v for k, v in figures if k != "scopes" and not k.startswith("by_")},
+        "analysis": {
+            k: v for k, v in figures if not k.startswith(("scopes", "time_budget", "by_"))
+        },
     }
 
 
 class Diagnose(Replacing, Parted, Examining):
-    baseline: Words = about("An earlier run, to say which findings are gone or new")
+    baseline: Words = about(
+        "An earlier run, for the speedup, and which findings are better or worse"
+    )
     output_dir: str | None = about("Also write the whole result to diagnosis.json here")
     timeout: Annotated[float, Field(gt=0)] | None = about("Seconds")
     checkpoint_dir: SkipJsonSchema[str | None] = None
@@ -151,10 +178,12 @@ class Diagnose(Replacing, Parted, Examining):
 
 
 def diagnose(call: Call, a: Diagnose) -> Reply:
-    """Does I/O slow this job, and why? A verdict, and findings ranked by the seconds at stake.
+    """Why is this job slow? Read headline first: it names the bottleneck and the fix.
 
-    Each finding has evidence, advice, and a query for view. Stakes are ceilings and overlap, so
-    never add them. not_evaluated lists the rules that the trace cannot answer.
+    bottleneck is io, input_pipeline, imbalance, computation or unknown; time_budget splits the
+    job's time. Findings, ranked by the seconds at stake, have processes (culprit first), advice
+    and a query for view. Stakes are ceilings and overlap, so never add them. not_evaluated lists
+    the rules that the trace cannot answer.
     """
     if a.checkpoint_dir and a.trace_path:
         raise Refusal("checkpoint_dir is another name for trace_path; pass one of them")
@@ -166,7 +195,7 @@ def diagnose(call: Call, a: Diagnose) -> Reply:
     found = pfwkit.diagnose(traces, earlier or None, **keywords)
     data = _brief(found)
     if "baseline" in data:
-        data["baseline"] = {key: found["baseline"][key] for key in ("verdict", "summary")}
+        data["baseline"] = conclusion(found["baseline"])
     if target and not call.incomplete:
         kept = {"bottlenecks": data["bottlenecks"], "warnings": list(call.warnings)}
         call.write_json(target, found | kept)

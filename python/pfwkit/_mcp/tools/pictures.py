@@ -50,6 +50,9 @@ class Plot(Drawing):
         "latency",
         "flame",
         "phases",
+        "budget",
+        "rank_budget",
+        "step_budget",
         "top_processes",
         "breakdown",
     ] = "time_series"

@@ -15,7 +15,7 @@ from pfwkit._mcp.results import Reply
 from pfwkit._mcp.roots import Refusal, real
 from pfwkit._mcp.tool import Arguments, Effect, Parted, Positive, Replacing, Tool, about
 from pfwkit._mcp.tools.analysis import compare_runs
-from pfwkit._mcp.tools.diagnosis import bottlenecks, reading
+from pfwkit._mcp.tools.diagnosis import bottlenecks, conclusion, reading
 from pfwkit._mcp.tools.reading import describe
 from pfwkit._mcp.tools.writing import other_traces
 from pfwkit._mcp.workspace import Workspace, below
@@ -129,8 +129,7 @@ def session_optimization_iteration(call: Call, a: Iteration) -> Reply:
             "traces_split": str(traces),
             "events": diagnosis["analysis"]["events"],
             "job_time_s": diagnosis["analysis"]["job_time_s"],
-            "verdict": diagnosis["verdict"],
-            "summary": diagnosis["summary"],
+            **conclusion(diagnosis),
             "bottlenecks": bottlenecks(diagnosis),
         }
         data = {"status": "ok", "message": f"Recorded opt{number}", **entry}
@@ -145,6 +144,8 @@ def session_optimization_iteration(call: Call, a: Iteration) -> Reply:
             }
             data |= {
                 "baseline_job_time_s": diagnosis["baseline"]["analysis"]["job_time_s"],
+                "speedup": diagnosis["speedup"],
+                "speedup_headline": diagnosis["speedup_headline"],
                 "changes": diagnosis["changes"],
                 "baseline_warnings": diagnosis["baseline_warnings"],
                 "regressions": result["regressions"],
@@ -245,7 +246,7 @@ def session_generate_optimization_proposals(call: Call, a: Proposals) -> Reply:
     _recall(call, diagnosis, origin)
     data = {"status": "ok", "source": origin, "iteration": iteration}
     if isinstance(diagnosis, dict):
-        data |= {key: diagnosis[key] for key in ("verdict", "summary") if key in diagnosis}
+        data |= conclusion(diagnosis)
     if not found:
         call.message(f"{origin} names no bottleneck, which does not prove that there is none", True)
     levels = set(map(int, a.levels))
