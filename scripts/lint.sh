@@ -22,7 +22,7 @@ fi
 tidy() {
     printf '%s\n' "${c_files[@]}" | grep '\.c$' | grep -Ev '^(tests/fixtures|scoreboard)/' |
         xargs -P "$(nproc)" -n 4 clang-tidy --quiet -p "$1" 2>&1 |
-        sed '/^[0-9]* warnings\? generated\.$/d'
+        sed -e '/^[0-9]* warnings\? generated\.$/d' -e '/ Processing file /d'
 }
 
 failed=()

@@ -46,13 +46,16 @@ int64_t pfw_unite(pfw_buf *list)
 
 void pfw_append_stretch(pfw_buf *set, pfw_interval span)
 {
-    pfw_stretch *last = set->size ? &PFW_STRETCHES(set)[PFW_STRETCH_COUNT(set) - 1] : NULL;
-    if (last && span.start <= last->span.end) {
-        last->span.end = PFW_MAX(last->span.end, span.end);
-        return;
+    pfw_stretch next = {span, 0};
+    if (set->size) {
+        pfw_stretch *last = &PFW_STRETCHES(set)[PFW_STRETCH_COUNT(set) - 1];
+        if (span.start <= last->span.end) {
+            last->span.end = PFW_MAX(last->span.end, span.end);
+            return;
+        }
+        next.before = last->before;
+        pfw_add_to(&next.before, pfw_interval_length(last->span));
     }
-    pfw_stretch next = {span, last ? last->before : 0};
-    pfw_add_to(&next.before, last ? pfw_interval_length(last->span) : 0);
     pfw_buf_add(set, &next, sizeof next);
 }
 

@@ -358,3 +358,26 @@ def test_a_profile_of_pytorch_shows_its_wait_for_the_loader(diagnose):
         0.12,
         0.21,
     )
+
+
+def test_a_loop_needs_no_span_for_its_body_and_the_last_step_is_whole(diagnose):
+    process = Process(10)
+    for _ in range(5):
+        process.span("loader.iter", MS).span("forward", 10 * MS).span("barrier", 20 * MS)
+    steps = diagnose(process.idle(SECOND))["analysis"]["by_step"]
+    assert [step["duration_s"] for step in steps] == approx([0.031] * 5)
+
+
+def test_a_wait_that_falls_to_nothing_is_gone(pfw, folder):
+    for name, wait in (("before", 30 * MS), ("after", 0)):
+        process = Process(10).read("/data/all")
+        for _ in range(10):
+            process.span("batch.iter", wait).span("batch.block", 10 * MS)
+        save(folder / name, process)
+    result = pfw("diagnose", folder / "after", "--baseline", folder / "before", "--json")
+    change = json.loads(result.stdout)["changes"][0]
+    assert (change["rule"], change["status"], change["trend"]) == (
+        "input_starved",
+        "gone",
+        "better",
+    )

@@ -72,7 +72,8 @@ def chart_settings(kind: str, given: Keywords) -> Keywords:
         _limit(given, "top", MOST_ROWS, "a chart")
     if kind == "heatmap":
         _limit(given, "buckets", MOST_HEAT_COLUMNS, "a heat map")
-    return {**_DEFAULTS, "buckets": CHART_BUCKETS, **given, "heatmap": kind == "heatmap"}
+    by_rank = kind in ("heatmap", "rank_budget", "step_budget")
+    return {**_DEFAULTS, "buckets": CHART_BUCKETS, **given, "heatmap": by_rank}
 
 
 def report_settings(given: Keywords) -> Keywords:

@@ -79,13 +79,12 @@ void pfw_read_cpu_time(pfw_gatherer *g)
         return;
     bool is_silent = leader_is_silent(g, at_work);
     double meanwhile = cpu - (life - (double)pfw_interval_length(at_work));
-    if (g->leader->is_main && (double)usage->main_thread_time >= PFW_MOSTLY * life)
-        own->leader_sign = PFW_LEADER_COMPUTES;
-    else if (is_silent && cpu >= PFW_MOSTLY * between_calls &&
-             meanwhile < between_calls + (double)busiest->io_time / 2)
+    bool is_on_cpu = g->leader->is_main && (double)usage->main_thread_time >= PFW_MOSTLY * life;
+    if (!is_on_cpu && is_silent && cpu >= PFW_MOSTLY * between_calls &&
+        meanwhile < between_calls + (double)busiest->io_time / 2)
         own->leader_sign = PFW_LEADER_JOINS;
     else if (!is_silent && (own->fed_time = time_fed(g, usage, busiest)))
         own->leader_sign = PFW_LEADER_IS_FED;
-    else if (cpu >= PFW_MOSTLY * life)
+    else if (is_on_cpu || cpu >= PFW_MOSTLY * life)
         own->leader_sign = PFW_LEADER_COMPUTES;
 }

@@ -57,7 +57,7 @@ static void choose_names(const pfw_map *candidates, pfw_id names[PFW_CHOSEN_NAME
                    : c->meaning.part == PFW_SPENT_INPUT_WAIT ? PFW_NAME_OF_WAITS
                    : c->meaning.part == PFW_SPENT_RANK_WAIT  ? PFW_NAME_OF_BARRIERS
                                                              : -1;
-        if (kind >= 0 && c->time > longest[kind]) {
+        if (kind >= 0 && (c->time > longest[kind] || !names[kind])) {
             longest[kind] = c->time;
             names[kind] = c->name;
         }
@@ -65,11 +65,11 @@ static void choose_names(const pfw_map *candidates, pfw_id names[PFW_CHOSEN_NAME
 }
 
 /* A loop's step is the wait for an item and the body after it. Any other lasts until the next one,
- * or to the end of its phase. */
-static void list_steps(const pfw_thread *thread, pfw_meaning marker, pfw_buf *steps)
+ * or to the end of its phase. The last one holds the spans that begin within a step's time. */
+static void list_steps(const pfw_thread *thread, pfw_meaning marker, bool is_loop, pfw_buf *steps)
 {
     pfw_interval step = PFW_NO_INTERVAL, phase = PFW_NO_INTERVAL;
-    bool is_loop = marker.step == PFW_LOOP_STEP;
+    int64_t period = 0, reached = INT64_MIN;
     for (const pfw_span *span = thread->spans; span < thread->spans + thread->count; span++) {
         if (!is_annotation(span) || span->start < step.end)
             continue;
@@ -82,8 +82,13 @@ static void list_steps(const pfw_thread *thread, pfw_meaning marker, pfw_buf *st
             step = PFW_NO_INTERVAL;
         } else if (is_open && !is_loop && (is_marker || span->tag & PFW_TAG_PHASE)) {
             int64_t limit = phase.end >= step.end ? phase.end : INT64_MAX;
-            pfw_note_stretch(steps, (pfw_interval){step.start, PFW_MIN(span->start, limit)});
+            step.end = PFW_MIN(span->start, limit);
+            period = pfw_interval_length(step);
+            pfw_note_stretch(steps, step);
             step = PFW_NO_INTERVAL;
+        } else if (is_open && pfw_time_between(step.start, span->start) < period &&
+                   !(span->tag & PFW_TAG_END)) {
+            reached = PFW_MAX(reached, span->end);
         }
         if (span->tag & PFW_TAG_PHASE)
             phase = (pfw_interval){span->start, span->end};
@@ -91,7 +96,8 @@ static void list_steps(const pfw_thread *thread, pfw_meaning marker, pfw_buf *st
             step = (pfw_interval){span->start, span->end};
     }
     if (!is_loop && step.start <= step.end)
-        pfw_note_stretch(steps, (pfw_interval){step.start, PFW_MAX(step.end, phase.end)});
+        pfw_note_stretch(
+            steps, (pfw_interval){step.start, PFW_MAX(PFW_MAX(step.end, reached), phase.end)});
 }
 
 void pfw_gather_steps(pfw_gatherer *g, const pfw_thread *thread)
@@ -101,11 +107,15 @@ void pfw_gather_steps(pfw_gatherer *g, const pfw_thread *thread)
     g->failed |= !list_candidates(thread, &candidates);
     choose_names(&candidates, time->names);
     const candidate *best = NULL;
-    for (size_t i = 0; i < candidates.count; i++)
-        if (marks_better(PFW_VALUE(candidates.entries[i], candidate), best))
-            best = PFW_VALUE(candidates.entries[i], candidate);
+    bool has_bodies = false;
+    for (size_t i = 0; i < candidates.count; i++) {
+        const candidate *c = PFW_VALUE(candidates.entries[i], candidate);
+        has_bodies |= c->meaning.is_loop_body;
+        best = marks_better(c, best) ? c : best;
+    }
     if (best)
-        list_steps(thread, best->meaning, &time->steps);
+        list_steps(thread, best->meaning, has_bodies && best->meaning.step == PFW_LOOP_STEP,
+                   &time->steps);
     time->names[PFW_NAME_OF_STEPS] = best && time->steps.size ? best->name : 0;
     pfw_map_free(&candidates);
 }

@@ -10,6 +10,7 @@
 
 enum {
     MOST_PHASES = 500,
+    MOST_DRAWN = 100000,
     MOST_STEPS = 1000,
     MOST_RANKS = 500,
     MOST_HOSTS = 500,
@@ -168,9 +169,11 @@ static void put_headline(const pfw_profile *p, pfw_buf *out)
 void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
 {
     uint64_t top = d->profile.settings->options.top;
+    bool is_drawn = d->profile.settings->options.heatmap;
+    uint64_t steps = is_drawn ? MOST_DRAWN : MOST_STEPS, ranks = is_drawn ? MOST_DRAWN : MOST_RANKS;
     /* In the order of pfw_analysis_tables. */
-    const uint64_t most_rows[] = {top,        top,         0,           MOST_STEPS, MOST_RANKS, top,
-                                  MOST_HOSTS, MOST_LAYERS, MOST_PHASES, 0,          MOST_GROUPS};
+    const uint64_t most_rows[] = {top,        top,         0,           steps, ranks,      top,
+                                  MOST_HOSTS, MOST_LAYERS, MOST_PHASES, 0,     MOST_GROUPS};
     pfw_buf_char(out, '{');
     put_headline(&d->profile, out);
     pfw_json_open(out, "health", '[');
@@ -184,7 +187,7 @@ void pfw_analysis_json(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
     for (size_t i = 0; i < PFW_COUNT(most_rows); i++)
         if (view == PFW_VIEW_ALL || view == i)
             pfw_json_put_table(out, &pfw_analysis_tables[i], d, most_rows[i]);
-    if (d->profile.settings->options.heatmap)
+    if (is_drawn)
         put_heatmap(&d->profile, out);
     pfw_buf_char(out, '}');
 }

@@ -42,12 +42,17 @@ static int64_t stake_of(const pfw_finding *f)
     return f->outcome == PFW_TRIPS ? f->stake : 0;
 }
 
-/* By seconds, since the same stake is a larger share of a faster job. */
-static const char *trend_of(const pfw_change_of_finding *change)
+/* By seconds, since the same stake is a larger share of a faster job. A stake that moves by as
+ * little as a note has none. */
+static const char *trend_of(const pfw_run_comparison *c, const pfw_change_of_finding *change)
 {
     int64_t before = stake_of(change->before), after = stake_of(change->after);
     if (strcmp(change->status, "unknown") == 0 ||
         !differ((double)before, (double)after, STAKE_NOISE))
+        return NULL;
+    if (before && after &&
+        pfw_urgency_of(c->before, PFW_MAX(before, after) - PFW_MIN(before, after)) ==
+            PFW_ONLY_A_NOTE)
         return NULL;
     return after < before ? "better" : "worse";
 }
@@ -130,7 +135,7 @@ void pfw_compare_runs(pfw_run_comparison *c)
         if (change.before->outcome != PFW_TRIPS && change.after->outcome != PFW_TRIPS)
             continue;
         change.status = status_of(c, change.before, change.after);
-        change.trend = trend_of(&change);
+        change.trend = trend_of(c, &change);
         size_t at = c->count++;
         for (; at > 0 && larger_stake(&c->changes[at - 1]) < larger_stake(&change); at--)
             c->changes[at] = c->changes[at - 1];

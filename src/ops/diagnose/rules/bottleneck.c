@@ -42,19 +42,15 @@ static const pfw_finding *main_cause(const pfw_diagnosis *d)
 static void name_io(pfw_diagnosis *d)
 {
     const pfw_costs *c = &d->costs;
-    const pfw_profile *p = &d->profile;
     const pfw_finding *cause = main_cause(d);
     d->bottleneck = "io";
     /* A stage gains only until the one beside it is the last to end. */
     d->saving = c->least_io;
-    for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t); i++) {
-        const pfw_process_figures *stage = &PFW_PROCESSES(p)[PFW_ITEMS(&p->path, uint32_t)[i]];
-        if (stage == c->late)
-            d->saving = pfw_time_between(
-                pfw_scaled(pfw_time_between(stage->standing.lead, pfw_least_io(stage)),
-                           stage->standing.weight),
-                d->saving);
-    }
+    if (c->late && c->late->standing.weight > 0)
+        d->saving = pfw_time_between(
+            pfw_scaled(pfw_time_between(c->late->standing.lead, pfw_least_io(c->late)),
+                       c->late->standing.weight),
+            d->saving);
     pfw_buf_string(&d->headline, "I/O is the bottleneck: the job waits ");
     put_amount(d, c->least_io);
     pfw_buf_string(&d->headline, c->unseen_io > c->least_io / 2

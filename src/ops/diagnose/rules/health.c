@@ -137,8 +137,8 @@ static void check_job(pfw_diagnosis *d)
                        holes.missed_bytes ? PFW_BYTES(holes.missed_bytes) : PFW_FIGURE(holes.dups));
     else if (holes.jumps)
         pfw_buf_printf(add(d, "unseen_io", false),
-                       "Jumps of positions show %s that the tracer did not see. Their time is in "
-                       "the budget, but not in the figures of calls.",
+                       "Jumps of positions show %s that the tracer did not see. The cost of I/O "
+                       "includes an estimate for that, but the figures of calls do not.",
                        PFW_BYTES(holes.jumped_bytes));
     if (p->clock_skew)
         pfw_buf_printf(add(d, "clock_skew", false),

@@ -69,6 +69,10 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
     const pfw_process_figures *starved = f->culprit = d->costs.starved;
+    for (size_t i = 0; !starved && i < PFW_PROCESS_COUNT(p); i++)
+        if (!pfw_is_helper(&PFW_PROCESSES(p)[i]) &&
+            PFW_PROCESSES(p)[i].own.names[PFW_NAME_OF_WAITS])
+            return PFW_PASSES;
     if (!starved)
         return pfw_cannot_judge(f, "nothing shows a wait for input; name such spans with --waits");
     int64_t wait = starved->own.budget.parts[PFW_SPENT_INPUT_WAIT],
