@@ -4,13 +4,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/pager.h"
+
+enum { SMALLEST_PAGED = 1 << 20 };
+
 bool pfw_buf_grow(pfw_buf *buf, size_t extra)
 {
     char *data = NULL;
     size_t capacity = 0;
     if (!buf->failed && extra < SIZE_MAX / 4 - buf->size) {
         capacity = PFW_MAX(buf->size + extra + 64, buf->capacity * 2);
-        data = realloc(buf->data, capacity);
+        bool is_paged =
+            buf->is_mapped || (buf->pager && buf->pager->is_on && capacity >= SMALLEST_PAGED);
+        data = is_paged ? pfw_pager_map(buf, capacity) : realloc(buf->data, capacity);
     }
     if (!data) {
         buf->failed = true;
@@ -23,8 +29,11 @@ bool pfw_buf_grow(pfw_buf *buf, size_t extra)
 
 void pfw_buf_free(pfw_buf *buf)
 {
-    free(buf->data);
-    *buf = (pfw_buf){0};
+    if (buf->is_mapped)
+        pfw_pager_unmap(buf);
+    else
+        free(buf->data);
+    *buf = (pfw_buf){.pager = buf->pager};
 }
 
 void pfw_buf_repeat(pfw_buf *buf, char c, size_t count)

@@ -13,7 +13,8 @@
 typedef struct {
     char *data;
     size_t size, capacity;
-    bool failed;
+    bool failed, is_mapped;
+    struct pfw_pager *pager; /* usually NULL; it outlasts pfw_buf_free. See pager.h */
 } pfw_buf;
 
 static inline size_t pfw_buf_length(const pfw_buf *buf, size_t item_size)

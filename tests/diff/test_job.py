@@ -71,8 +71,12 @@ def test_the_cases_of_chrome_files(reader):
 
 
 def test_the_tracks_of_a_profiler_are_one_rank_in_one_run(reader, pfw, write):
-    spans = [("Spans", 0, 90), (77, 5, 90), (0, 96, 2), ("", 120, 0)]
-    events = [{"ph": "X", "name": "a", "pid": p, "ts": EPOCH + t, "dur": d} for p, t, d in spans]
+    spans = [("Spans", "Trace", 0, 90), (77, "cpu_op", 5, 90), (0, "kernel", 96, 2)]
+    events = [
+        {"ph": "X", "name": "a", "cat": cat, "pid": pid, "ts": EPOCH + start, "dur": dur}
+        for pid, cat, start, dur in spans
+    ]
+    events.append({"ph": "i", "name": "Record Window End", "pid": "", "ts": EPOCH + 120})
     path = write(json.dumps({"distributedInfo": {"rank": 3}, "traceEvents": events}), "t.json")
     roles = dict(table(reader, "processes", path, "pid role"))
     assert Counter(roles.values()) == {"rank": 1, "worker": 3} and roles[77] == "rank"

@@ -381,3 +381,11 @@ def test_a_wait_that_falls_to_nothing_is_gone(pfw, folder):
         "gone",
         "better",
     )
+
+
+def test_a_call_with_no_name_and_one_with_no_file_are_io(pfw, write):
+    call = {"ph": "X", "cat": "POSIX", "pid": 1, "tid": 1, "dur": 10}
+    records = [call | {"ts": 10 * i, "name": name} for i, name in enumerate(["read", "fsync"])]
+    records += [call | {"ts": 20}, call | {"ts": 30, "name": "read"}]
+    result = json.loads(pfw("analyze", write(json.dumps(records), "t.json"), "--json").stdout)
+    assert (result["files"], result["time_budget"]["io_s"]) == (0, approx(40e-6))

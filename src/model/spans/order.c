@@ -33,13 +33,14 @@ static inline bool comes_before(const pfw_span *a, const pfw_span *b, bool by_re
 
 /* A merge sort that moves only what overlaps, since records are nearly in order. spare has
  * room for half of them. */
-static void sort(pfw_span *spans, size_t count, pfw_span *spare, bool by_record)
+static void sort(pfw_span *spans, size_t count, pfw_span *spare, bool by_record, pfw_pager *pager)
 {
+    pfw_pager_tick(pager);
     if (count < 2)
         return;
     size_t half = count / 2, first = 0;
-    sort(spans, half, spare, by_record);
-    sort(spans + half, count - half, spare, by_record);
+    sort(spans, half, spare, by_record, pager);
+    sort(spans + half, count - half, spare, by_record, pager);
     if (!comes_before(&spans[half], &spans[half - 1], by_record))
         return;
     for (size_t high = half - 1; first < high;) {
@@ -49,9 +50,10 @@ static void sort(pfw_span *spans, size_t count, pfw_span *spare, bool by_record)
         else
             first = middle + 1;
     }
-    memcpy(spare, spans + first, (half - first) * sizeof *spans);
+    for (size_t i = first; i < half; i++, pfw_pager_tick(pager))
+        spare[i - first] = spans[i];
     const pfw_span *left = spare, *left_end = spare + (half - first), *right = spans + half;
-    for (pfw_span *to = spans + first; left < left_end; to++)
+    for (pfw_span *to = spans + first; left < left_end; to++, pfw_pager_tick(pager))
         *to = right < spans + count && comes_before(right, left, by_record) ? *right++ : *left++;
 }
 
@@ -141,6 +143,7 @@ static bool pair_scope(pfw_pairing *p, const half *halves, size_t count)
     pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
     pfw_buf *stack = &p->sorter->open;
     for (size_t i = 0; i < count; i++) {
+        pfw_pager_tick(p->consumer->pager);
         pfw_span *span = &spans[halves[i].span];
         uint32_t *innermost = innermost_of(p->sorter, span->name);
         if (!innermost || stack->failed)
@@ -182,6 +185,7 @@ static bool list_halves(const pfw_pairing *p)
     bool is_sorted = true;
     list->size = 0;
     for (uint32_t i = 0; i < PFW_LENGTH(p->spans, pfw_span); i++) {
+        pfw_pager_tick(p->consumer->pager);
         if (!is_half(&spans[i]))
             continue;
         half found = {p->is_async ? scopes[spans[i].order] : spans[i].is_mark, i};
@@ -199,6 +203,7 @@ static bool read_scopes(const pfw_pairing *p)
     pfw_thread noted = {.notes = pfw_buf_view(p->notes)};
     scopes->size = 0;
     for (size_t i = 0; i < PFW_LENGTH(p->spans, pfw_span); i++) {
+        pfw_pager_tick(p->consumer->pager);
         pfw_text note = pfw_span_note(&noted, &PFW_ITEMS(p->spans, pfw_span)[i]);
         pfw_buf_add(scopes, note.data + note.size, sizeof(pfw_id));
     }
@@ -210,7 +215,7 @@ static bool sort_all(const pfw_pairing *p, bool by_record)
     size_t count = PFW_LENGTH(p->spans, pfw_span);
     pfw_span *spare = (void *)pfw_buf_room(&p->sorter->spare, (count / 2 + 1) * sizeof *spare);
     if (spare)
-        sort(PFW_ITEMS(p->spans, pfw_span), count, spare, by_record);
+        sort(PFW_ITEMS(p->spans, pfw_span), count, spare, by_record, p->consumer->pager);
     return spare;
 }
 
@@ -219,6 +224,7 @@ bool pfw_pair_halves(pfw_pairing *p)
     pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
     bool has_halves = false;
     for (size_t i = 0, count = PFW_LENGTH(p->spans, pfw_span); i < count; i++) {
+        pfw_pager_tick(p->consumer->pager);
         spans[i].order = (uint32_t)i;
         has_halves |= is_half(&spans[i]);
     }
@@ -242,6 +248,7 @@ static void settle_leftovers(const pfw_pairing *p, int64_t last_time)
     pfw_span *spans = PFW_ITEMS(p->spans, pfw_span);
     size_t kept = 0;
     for (size_t i = 0; i < PFW_LENGTH(p->spans, pfw_span); i++) {
+        pfw_pager_tick(p->consumer->pager);
         pfw_span span = spans[i];
         if (span.kind == PFW_SPAN_BEGIN) {
             p->consumer->totals.unmatched_begins++;

@@ -9,6 +9,10 @@
 #include "event/halves.h"
 #include "model/spans/gather.h"
 
+/* What a consumer with a pager holds for each record of a process, with the span, and how much of
+ * that may stay in memory beyond the budget. */
+enum { BYTES_OF_RECORD = 160, UNPAGED_BYTES = 64 << 20 };
+
 /* Some of a thread's spans and then their notes, in the temporary file. */
 typedef struct {
     uint64_t offset, span_bytes, note_bytes;
@@ -161,7 +165,8 @@ static pfw_status find_lane(gatherer *g, const pfw_thread_key *key, lane **out, 
                                  .pid = pfw_dictionary_look_up(dictionary, key->pid),
                                  .tid = pfw_dictionary_look_up(dictionary, is_async ? 0 : key->tid),
                                  .rank = pfw_dictionary_look_up(dictionary, key->rank),
-                                 .is_async = is_async};
+                                 .is_async = is_async,
+                                 .pager = g->consumer->pager};
         l->spans = g->spare_spans;
         l->notes = g->spare_notes;
         g->spare_spans = g->spare_notes = (pfw_buf){0};
@@ -259,13 +264,15 @@ static pfw_status load_part(gatherer *g, pfw_buf *into, uint64_t offset, size_t 
     char *to = pfw_buf_room(into, size);
     int failure = to ? pfw_read_all_at(g->file, to, size, offset) : 0;
     into->size += to ? size : 0;
+    if (into->is_mapped)
+        pfw_pager_release(into->pager);
     return failure ? fail_file(failure, err) : pfw_buf_check(into, err);
 }
 
 /* Puts the stored parts back before what is in memory. */
 static pfw_status load_lane(gatherer *g, lane *l, pfw_error *err)
 {
-    pfw_buf spans = {0}, notes = {0};
+    pfw_buf spans = {.pager = g->consumer->pager}, notes = spans;
     pfw_status st = PFW_OK;
     for (size_t i = 0; st == PFW_OK && i < PFW_LENGTH(&l->parts, stored_part); i++) {
         stored_part part = PFW_ITEMS(&l->parts, stored_part)[i];
@@ -291,7 +298,7 @@ static void free_lane(lane *l)
 
 static void keep_larger(pfw_buf *spare, pfw_buf *used)
 {
-    if (used->capacity <= spare->capacity || used->failed)
+    if (used->capacity <= spare->capacity || used->failed || used->is_mapped)
         return;
     pfw_buf larger = {.data = used->data, .capacity = used->capacity};
     *used = *spare;
@@ -317,6 +324,7 @@ static uint64_t count_repeats(const lane *l)
     uint64_t repeats = 0;
     for (size_t i = 1; l->file_starts.size && i < l->thread.count; i++) {
         const pfw_span *a = &l->thread.spans[i - 1], *b = a + 1;
+        pfw_pager_tick(l->thread.pager);
         repeats += a->start == b->start && a->end == b->end && a->end > a->start &&
                    a->name == b->name && a->cat == b->cat && file_of(l, a) != file_of(l, b);
     }
@@ -354,11 +362,13 @@ static bool order_files(const gatherer *g, lane *l)
     }
     if (!is_sorted) {
         qsort(all, count, sizeof *all, by_numbers_in_path);
-        pfw_buf moved = {0};
+        pfw_buf moved = {.pager = g->consumer->pager};
         for (size_t i = 0; i < count; i++) {
             if (i)
                 starts[i - 1] = PFW_LENGTH(&moved, pfw_span);
             pfw_buf_add(&moved, spans + all[i].first, all[i].count * sizeof *spans);
+            if (moved.is_mapped)
+                pfw_pager_release(moved.pager);
         }
         pfw_buf_free(&l->spans);
         l->spans = moved;
@@ -443,6 +453,24 @@ static int by_thread(const void *a, const void *b)
     return order ? order : pfw_thread_order(x, y);
 }
 
+/* Turns the pager on or off for the process of the first of these threads. If it is on, what waits
+ * in memory goes to the file first. */
+static pfw_status choose_paging(gatherer *g, lane *const *ready, size_t count, pfw_error *err)
+{
+    size_t records = 0;
+    for (size_t i = 0; i < count && pfw_process_order(&ready[0]->thread, &ready[i]->thread) == 0;
+         i++)
+        records += ready[i]->count;
+    size_t bytes = records * BYTES_OF_RECORD;
+    g->consumer->pager->is_on =
+        bytes > UNPAGED_BYTES && bytes - UNPAGED_BYTES > g->trace->options.memory_budget;
+    if (!g->consumer->pager->is_on)
+        return PFW_OK;
+    pfw_buf_free(&g->spare_spans);
+    pfw_buf_free(&g->spare_notes);
+    return store_held(g, err);
+}
+
 static pfw_status hand_over_due(gatherer *g, size_t input, pfw_error *err)
 {
     g->ready.size = 0;
@@ -454,6 +482,8 @@ static pfw_status hand_over_due(gatherer *g, size_t input, pfw_error *err)
     if (count)
         qsort(ready, count, sizeof(lane *), by_thread);
     for (size_t i = 0; i < count; i++) {
+        if (g->consumer->pager && (!i || ready[i - 1]->thread.ends_process))
+            PFW_TRY(choose_paging(g, ready + i, count - i, err));
         ready[i]->thread.ends_process =
             i + 1 == count || pfw_process_order(&ready[i]->thread, &ready[i + 1]->thread) != 0;
         PFW_TRY(hand_over(g, ready[i], err));
@@ -648,6 +678,7 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
                   .due = calloc(trace->input_count + 1, sizeof(lane *)),
                   .interner.dictionary = consumer->dictionary,
                   .has_halves = consumer->only_pairs,
+                  .sorter = {.spare.pager = consumer->pager, .halves.pager = consumer->pager},
                   .file = -1};
     for (unsigned i = 0; g.workers && i < threads; i++) {
         g.workers[i].interner.dictionary = consumer->dictionary;
@@ -656,6 +687,8 @@ pfw_status pfw_scan_spans(pfw_trace *trace, const pfw_plan *plan, pfw_span_consu
     pfw_status st = g.workers && g.due ? widen_query(plan, &query, err) : pfw_fail_memory(err);
     if (st == PFW_OK)
         st = run(&g, &query, err);
+    if (st == PFW_ENOMEM && consumer->pager && consumer->pager->failure)
+        st = fail_file(consumer->pager->failure, err);
     for (unsigned i = 0; g.workers && i < threads; i++) {
         add_totals(&consumer->totals, &g.workers[i].totals);
         pfw_interner_free(&g.workers[i].interner);

@@ -8,6 +8,7 @@
 #ifndef PFW_MODEL_SPANS_SPANS_H
 #define PFW_MODEL_SPANS_SPANS_H
 
+#include "base/pager.h"
 #include "event/dictionary.h"
 #include "event/measures.h"
 #include "model/prepare.h"
@@ -57,7 +58,13 @@ typedef struct {
     const pfw_span *spans;
     size_t count;
     pfw_text notes;
+    pfw_pager *pager; /* the consumer's */
 } pfw_thread;
+
+#define PFW_EACH_SPAN(span, thread)                                                                \
+    const pfw_span *span = (thread)->spans;                                                        \
+    (span) < (thread)->spans + (thread)->count;                                                    \
+    (span)++, pfw_pager_tick((thread)->pager)
 
 /* A thread without its spans. */
 static inline pfw_thread pfw_thread_ids(const pfw_thread *thread)
@@ -99,6 +106,7 @@ enum { PFW_NAME_DOMAIN, PFW_HOST_DOMAIN, PFW_ID_DOMAIN, PFW_SCOPE_DOMAIN, PFW_FR
 
 typedef struct {
     pfw_dictionary *dictionary;
+    pfw_pager *pager; /* unless NULL, it is on while a process beyond the budget is handed over */
     unsigned needs;
     bool wants_all; /* else only pairs and complete events */
     bool wants_untimed;

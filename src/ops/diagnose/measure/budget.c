@@ -256,7 +256,7 @@ static void split_life(splitter *s)
     uint32_t leader = (uint32_t)(g->leader - PFW_THREAD_TIMES(g));
     int64_t aggregated = 0;
     size_t steps_started = 0, children_started = 0;
-    for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
+    for (PFW_EACH_CALL(c, g)) {
         if (!pfw_has_own_time(&c->call)) {
             pfw_add_to(&aggregated, c->thread == leader ? c->call.duration : 0);
             continue;
@@ -286,7 +286,7 @@ static void split_life(splitter *s)
 
 static void total_threads(pfw_gatherer *g)
 {
-    for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
+    for (PFW_EACH_CALL(c, g)) {
         pfw_thread_time *thread = &PFW_THREAD_TIMES(g)[c->thread];
         pfw_add_to(&thread->io_time, c->call.duration);
         if (pfw_has_own_time(&c->call) && c->operation <= PFW_DOES_OTHER_IO &&

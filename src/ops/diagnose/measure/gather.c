@@ -1,6 +1,8 @@
 /* gather.c - turns each thread's spans into I/O calls. */
 #include "ops/diagnose/measure/gather.h"
 
+enum { MOST_PAGED_THREADS = 16 }; /* each paged list holds a descriptor */
+
 typedef uint32_t group_table[PFW_SCOPES][PFW_SIZE_CLASSES]; /* 1 + the place of each, or 0 */
 
 /* NULL if out of memory. */
@@ -37,7 +39,7 @@ bool pfw_place_file(pfw_gatherer *g, pfw_id name, uint32_t *place)
         *slot = (uint32_t)PFW_FILE_COUNT(p);
         add_file(g, name);
     }
-    *place = slot ? *slot : 0;
+    *place = slot && name ? *slot : 0; /* the slot of no name is that of calls with none */
     return slot && !p->files.failed;
 }
 
@@ -167,6 +169,8 @@ static void add_thread(pfw_gatherer *g, const pfw_thread *thread)
 {
     pfw_thread_time time = {.is_main = pfw_value_order(thread->tid, thread->pid) == 0,
                             .at_work = PFW_NO_INTERVAL};
+    if (PFW_THREAD_COUNT(g) < MOST_PAGED_THREADS)
+        time.segments.pager = time.steps.pager = time.work.pager = time.collectives.pager = thread->pager;
     pfw_buf_add(&g->thread_times, &time, sizeof time);
     if ((g->failed |= g->thread_times.failed))
         return;
@@ -174,8 +178,9 @@ static void add_thread(pfw_gatherer *g, const pfw_thread *thread)
     g->stream_call = NULL;
     g->last_call_end = INT64_MIN;
     bool has_others = false;
-    for (const pfw_span *span = thread->spans; span < thread->spans + thread->count && !g->failed;
-         span++) {
+    for (PFW_EACH_SPAN(span, thread)) {
+        if (g->failed)
+            return;
         pfw_note note = pfw_read_note(thread, span);
         g->profile->events +=
             span->is_mark ? 0 : 1 + (span->kind == PFW_SPAN_PAIR && !span->is_unfinished);
@@ -244,6 +249,7 @@ static void annotate(void *state, const pfw_span_source *source, pfw_span *span,
 bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *p)
 {
     *g = (pfw_gatherer){.profile = p, .process = PFW_NEW_PROCESS};
+    g->calls.pager = g->visits.pager = g->compute.pager = p->files.pager = &p->pager;
     for (size_t i = 0; i <= PFW_SCOPES; i++)
         p->scopes[i].first_start = INT64_MAX;
     pfw_buf_add(&p->files, &(pfw_file_figures){0}, sizeof(pfw_file_figures));
@@ -283,6 +289,7 @@ pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
 {
     pfw_gatherer g;
     pfw_span_consumer consumer = {.dictionary = &p->dictionary,
+                                  .pager = &p->pager,
                                   .needs = PFW_NEEDS_OF_PATH | p->settings->compute.needs |
                                            p->settings->waits.needs | p->settings->steps.needs |
                                            p->settings->phases.needs,
@@ -297,6 +304,7 @@ pfw_status pfw_profile_gather(pfw_profile *p, pfw_trace *trace, pfw_error *err)
                                   .state = &g};
     pfw_status st = !pfw_gatherer_start(&g, p) ? pfw_fail_memory(err)
                                                : pfw_scan_spans(trace, &p->plan, &consumer, err);
+    p->pager.is_on = false;
     p->input.left_out = consumer.totals;
     pfw_gatherer_free(&g);
     return st;

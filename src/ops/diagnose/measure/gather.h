@@ -77,6 +77,10 @@ typedef struct {
 
 #define PFW_CALLS(g) PFW_ITEMS(&(g)->calls, pfw_gathered_call)
 #define PFW_CALL_COUNT(g) PFW_LENGTH(&(g)->calls, pfw_gathered_call)
+#define PFW_EACH_CALL(c, g)                                                                        \
+    pfw_gathered_call *c = PFW_CALLS(g);                                                           \
+    (c) < PFW_CALLS(g) + PFW_CALL_COUNT(g);                                                        \
+    (c)++, pfw_pager_tick(&(g)->profile->pager)
 #define PFW_THREAD_TIMES(g) PFW_ITEMS(&(g)->thread_times, pfw_thread_time)
 #define PFW_THREAD_COUNT(g) PFW_LENGTH(&(g)->thread_times, pfw_thread_time)
 

@@ -159,7 +159,7 @@ static void sample_calls(pfw_gatherer *g)
     tally *recent[MOST_CANDIDATES] = {0};
     uint64_t keys[MOST_CANDIDATES] = {0};
     for (int is_sampling = 0; is_sampling <= 1 && !g->failed; is_sampling++) {
-        for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
+        for (PFW_EACH_CALL(c, g)) {
             tally *t = tally_of_call(g, &tallies, c, !is_sampling, recent, keys);
             pfw_interval span = {c->call.start, c->call.start};
             if (t && !is_sampling)

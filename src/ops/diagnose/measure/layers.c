@@ -57,7 +57,7 @@ void pfw_gather_layers(pfw_gatherer *g, const pfw_thread *thread)
 {
     pfw_layer *recent[REMEMBERED] = {0};
     int64_t now = INT64_MIN;
-    for (const pfw_span *span = thread->spans; span < thread->spans + thread->count; span++) {
+    for (PFW_EACH_SPAN(span, thread)) {
         bool is_call = (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO;
         if (!is_call &&
             (span->kind > PFW_SPAN_COMPLETE || span->tag & (PFW_TAG_START | PFW_TAG_END)))

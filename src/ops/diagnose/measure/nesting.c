@@ -33,7 +33,8 @@ static const pfw_span *next_inside(const pfw_thread *thread, const pfw_span *out
                                    const pfw_span *after)
 {
     for (const pfw_span *span = after + 1;
-         span < thread->spans + thread->count && span->start < outer->end; span++)
+         span < thread->spans + thread->count && span->start < outer->end;
+         span++, pfw_pager_tick(thread->pager))
         if (is_inside(thread, span, outer))
             return span;
     return NULL;

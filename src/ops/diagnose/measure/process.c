@@ -239,11 +239,11 @@ static void add_phases(pfw_gatherer *g)
     }
 }
 
-static const pfw_gathered_call *end_of_run(const pfw_gathered_call *call,
+static const pfw_gathered_call *end_of_run(pfw_pager *pager, const pfw_gathered_call *call,
                                            const pfw_gathered_call *end)
 {
     while (call < end && ++call < end && call[-1].call.start <= call->call.start)
-        ;
+        pfw_pager_tick(pager);
     return call;
 }
 
@@ -251,15 +251,16 @@ static const pfw_gathered_call *end_of_run(const pfw_gathered_call *call,
 static bool sort_calls(pfw_gatherer *g)
 {
     size_t count = PFW_CALL_COUNT(g);
-    pfw_buf spare = {0};
+    pfw_buf spare = {.pager = g->calls.pager};
     for (bool is_sorted = false; !is_sorted && count;) {
-        const pfw_gathered_call *a = PFW_CALLS(g), *end = a + count, *middle = end_of_run(a, end);
+        const pfw_gathered_call *a = PFW_CALLS(g), *end = a + count,
+                                *middle = end_of_run(spare.pager, a, end);
         if ((is_sorted = middle == end) || !pfw_buf_room(&spare, g->calls.size))
             break;
         for (pfw_gathered_call *to = PFW_ITEMS(&spare, pfw_gathered_call); a < end;
-             middle = end_of_run(a, end)) {
-            const pfw_gathered_call *b = middle, *last = end_of_run(b, end);
-            while (a < middle || b < last)
+             middle = end_of_run(spare.pager, a, end)) {
+            const pfw_gathered_call *b = middle, *last = end_of_run(spare.pager, b, end);
+            for (; a < middle || b < last; pfw_pager_tick(spare.pager))
                 *to++ = b == last || (a < middle && a->call.start <= b->call.start) ? *a++ : *b++;
             a = last;
         }
@@ -281,8 +282,9 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
     background others = {0};
     pfw_read_cpu_time(g);
     unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
-    for (pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g) && !g->failed;
-         c++) {
+    for (PFW_EACH_CALL(c, g)) {
+        if (g->failed)
+            break;
         place_in_time(g, &at, &others, c);
         add_to_covers(g, &at, c);
         add_to_file(g, c);
@@ -319,7 +321,7 @@ pfw_status pfw_gather_process(pfw_gatherer *g, pfw_error *err)
     if (pfw_model_of(p, &g->process)->role == PFW_IS_WORKER)
         g->process.own.items = pfw_count_items(g, NULL);
     pfw_gather_series(g);
-    for (size_t i = 0; i < PFW_LENGTH(&g->visits, pfw_visit); i++)
+    for (size_t i = 0; i < PFW_LENGTH(&g->visits, pfw_visit); i++, pfw_pager_tick(&p->pager))
         end_visit(g, &PFW_ITEMS(&g->visits, pfw_visit)[i]);
     keep_lists(g);
     pfw_buf_add(&p->processes, &g->process, sizeof g->process);
@@ -328,7 +330,12 @@ pfw_status pfw_gather_process(pfw_gatherer *g, pfw_error *err)
 
     g->process = PFW_NEW_PROCESS;
     pfw_forget_threads(g);
-    g->calls.size = g->visits.size = g->compute.size = g->phases.size = 0;
+    pfw_buf *lists[] = {&g->calls, &g->visits, &g->compute, &g->phases};
+    for (size_t i = 0; i < PFW_COUNT(lists); i++) {
+        lists[i]->size = 0;
+        if (lists[i]->is_mapped)
+            pfw_buf_free(lists[i]);
+    }
     for (size_t i = 0; i < PFW_GPU_LISTS; i++)
         g->gpu[i].size = 0;
     pfw_range_pool_clear(&g->ranges);

@@ -283,6 +283,7 @@ typedef struct {
     pfw_buf used_scope_rules; /* of bool */
     pfw_range_pool ranges;
     pfw_journal journal;
+    pfw_pager pager;
     struct pfw_profile_share *share; /* NULL without a team */
 
     /* From job_totals.c. */

@@ -51,7 +51,7 @@ void pfw_gather_segments(pfw_gatherer *g, const pfw_thread *thread)
     pfw_id name = 0;
     uint64_t hash = 0;
     bool has_peers = pfw_has_peers(g);
-    for (const pfw_span *span = thread->spans; span < thread->spans + thread->count; span++) {
+    for (PFW_EACH_SPAN(span, thread)) {
         bool is_call = (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO;
         if (span->kind > PFW_SPAN_COMPLETE || (is_call && !(span->tag & PFW_TAG_LIBRARY)))
             continue;

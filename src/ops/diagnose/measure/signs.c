@@ -10,7 +10,7 @@ pfw_items pfw_count_items(const pfw_gatherer *g, const pfw_thread_time *thread)
     enum { FIRST_ITEMS = 4 };
     pfw_items items = {0};
     int64_t began = 0, reached = INT64_MIN;
-    for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++) {
+    for (PFW_EACH_CALL(c, g)) {
         if (c->operation != PFW_DOES_READ || !pfw_has_own_time(&c->call) ||
             (thread && thread != &PFW_THREAD_TIMES(g)[c->thread]) ||
             PFW_FILES(g->profile)[c->call.file].scope == PFW_SYSTEM)
@@ -29,7 +29,7 @@ pfw_items pfw_count_items(const pfw_gatherer *g, const pfw_thread_time *thread)
 
 static bool leader_is_silent(const pfw_gatherer *g, pfw_interval time)
 {
-    for (const pfw_gathered_call *c = PFW_CALLS(g); c < PFW_CALLS(g) + PFW_CALL_COUNT(g); c++)
+    for (PFW_EACH_CALL(c, g))
         if (&PFW_THREAD_TIMES(g)[c->thread] == g->leader && c->call.start > time.start &&
             c->call.start < time.end)
             return false;

@@ -30,7 +30,7 @@ static bool marks_better(const candidate *a, const candidate *b)
 static bool list_candidates(const pfw_thread *thread, pfw_map *candidates)
 {
     candidate *c = NULL;
-    for (const pfw_span *span = thread->spans; span < thread->spans + thread->count; span++) {
+    for (PFW_EACH_SPAN(span, thread)) {
         if (!is_annotation(span))
             continue;
         pfw_meaning meaning = pfw_read_note(thread, span).meaning;
@@ -70,7 +70,7 @@ static void list_steps(const pfw_thread *thread, pfw_meaning marker, bool is_loo
 {
     pfw_interval step = PFW_NO_INTERVAL, phase = PFW_NO_INTERVAL;
     int64_t period = 0, reached = INT64_MIN;
-    for (const pfw_span *span = thread->spans; span < thread->spans + thread->count; span++) {
+    for (PFW_EACH_SPAN(span, thread)) {
         if (!is_annotation(span) || span->start < step.end)
             continue;
         pfw_meaning meaning = pfw_read_note(thread, span).meaning;
