@@ -44,6 +44,15 @@ void pfw_measures_bind(pfw_measures *measures, pfw_events *events, const pfw_sha
 /* Completes a sample of an aggregate or a counter. */
 void pfw_measure_many(const pfw_measures *measures, uint32_t row, pfw_sample *sample);
 
+/* Fast paths take whole microseconds and bytes below this, and starts below 2^15 times it. They fit
+ * nanoseconds, and are plausible. */
+#define PFW_PLAIN_LIMIT ((uint64_t)1 << 38)
+
+static inline bool pfw_is_whole_column(const pfw_binding *binding)
+{
+    return binding->type == PFW_BOUND_NUMBERS && binding->value.scale == 0;
+}
+
 static inline bool pfw_duration_is_plausible(int64_t ns)
 {
     return (uint64_t)ns <= PFW_LONGEST_DURATION * 1000;

@@ -59,12 +59,12 @@ void pfw_append_stretch(pfw_buf *set, pfw_interval span)
     pfw_buf_add(set, &next, sizeof next);
 }
 
-size_t pfw_stretches_started(const pfw_buf *set, size_t known, int64_t time)
+size_t pfw_search_stretches(const pfw_buf *set, size_t known, int64_t time)
 {
     const pfw_stretch *all = PFW_STRETCHES(set);
     size_t high = PFW_STRETCH_COUNT(set);
-    if (known == high || all[known].span.start > time)
-        return known;
+    if (known + 1 == high || all[known + 1].span.start > time)
+        return known + 1;
     while (known < high) {
         size_t middle = known + (high - known) / 2;
         if (all[middle].span.start <= time)
@@ -75,25 +75,9 @@ size_t pfw_stretches_started(const pfw_buf *set, size_t known, int64_t time)
     return known;
 }
 
-int64_t pfw_covered_by(const pfw_buf *set, size_t *known, int64_t time)
-{
-    if (!(*known = pfw_stretches_started(set, *known, time)))
-        return 0;
-    const pfw_stretch *last = &PFW_STRETCHES(set)[*known - 1];
-    int64_t total = last->before;
-    pfw_add_to(&total, pfw_time_between(last->span.start, PFW_MIN(last->span.end, time)));
-    return total;
-}
-
 int64_t pfw_covered_within(const pfw_buf *set, pfw_interval span)
 {
     size_t known = 0;
     int64_t before = pfw_covered_by(set, &known, span.start);
     return span.end > span.start ? pfw_covered_by(set, &known, span.end) - before : 0;
-}
-
-size_t pfw_stretch_at(const pfw_buf *set, size_t *known, int64_t time)
-{
-    *known = pfw_stretches_started(set, *known, time);
-    return *known && time < PFW_STRETCHES(set)[*known - 1].span.end ? *known : 0;
 }

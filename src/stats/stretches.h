@@ -63,15 +63,35 @@ int64_t pfw_unite(pfw_buf *list);
 /* Adds to a set an interval that starts no earlier than its last. */
 void pfw_append_stretch(pfw_buf *set, pfw_interval span);
 
+/* As the next function, if stretch number `known` starts by then too. */
+size_t pfw_search_stretches(const pfw_buf *set, size_t known, int64_t time);
+
 /* How many stretches start by `time`, given that the first `known` do. */
-size_t pfw_stretches_started(const pfw_buf *set, size_t known, int64_t time);
+static inline size_t pfw_stretches_started(const pfw_buf *set, size_t known, int64_t time)
+{
+    return known * sizeof(pfw_stretch) == set->size || PFW_STRETCHES(set)[known].span.start > time
+               ? known
+               : pfw_search_stretches(set, known, time);
+}
 
 /* The length of the set up to `time`. *known is as above, and moves on to that time. */
-int64_t pfw_covered_by(const pfw_buf *set, size_t *known, int64_t time);
+static inline int64_t pfw_covered_by(const pfw_buf *set, size_t *known, int64_t time)
+{
+    if (!(*known = pfw_stretches_started(set, *known, time)))
+        return 0;
+    const pfw_stretch *last = &PFW_STRETCHES(set)[*known - 1];
+    int64_t total = last->before;
+    pfw_add_to(&total, pfw_time_between(last->span.start, PFW_MIN(last->span.end, time)));
+    return total;
+}
 
 int64_t pfw_covered_within(const pfw_buf *set, pfw_interval span);
 
 /* The place from 1 of the stretch that holds `time`, or 0. *known is as above. */
-size_t pfw_stretch_at(const pfw_buf *set, size_t *known, int64_t time);
+static inline size_t pfw_stretch_at(const pfw_buf *set, size_t *known, int64_t time)
+{
+    *known = pfw_stretches_started(set, *known, time);
+    return *known && time < PFW_STRETCHES(set)[*known - 1].span.end ? *known : 0;
+}
 
 #endif

@@ -29,6 +29,7 @@ typedef struct {
     int bucket_part; /* -1 if there is none */
     int64_t bucket_start;
     uint64_t bucket_size; /* 0 while the key has no bucket */
+    bool failed;          /* out of memory */
 } adder;
 
 static pfw_record_type type_of(const pfw_measures *measures, const pfw_shape *shape)
@@ -173,7 +174,8 @@ static void split_bytes(const adder *a, uint32_t row, const pfw_sample *s, pfw_d
     pfw_limbs_add(details->transfer_time, (uint64_t)time);
 }
 
-static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
+static inline __attribute__((always_inline)) bool add_details(adder *a, uint32_t row, pfw_sample s,
+                                                              pfw_group *group)
 {
     pfw_details *details = group->details;
     unsigned shift = a->groups->sketch_shift;
@@ -192,13 +194,11 @@ static bool add_details(adder *a, uint32_t row, pfw_sample s, pfw_group *group)
            pfw_add_metrics(a->worker, a->measures.chunk, row, s.calls, group, shift);
 }
 
-/* Sums of numbers below PLAIN_LIMIT, over at most a chunk of rows. */
+/* Sums of numbers below PFW_PLAIN_LIMIT, over at most a chunk of rows. */
 typedef struct {
     uint64_t sum, min, max;
     unsigned __int128 squares;
 } plain_sums;
-
-#define PLAIN_LIMIT ((uint64_t)1 << 38)
 
 static inline void add_plain(plain_sums *sums, uint64_t number)
 {
@@ -217,19 +217,14 @@ static void merge_plain(pfw_moments *into, plain_sums sums, uint64_t count, uint
     pfw_moments_merge(into, &moments);
 }
 
-static bool is_whole_column(const pfw_binding *binding)
-{
-    return binding->type == PFW_BOUND_NUMBERS && binding->value.scale == 0;
-}
-
 /* Whether add_plain_run can serve the shape, as it does most of a tracer's. */
 static bool is_plain(const adder *a)
 {
     const pfw_measures *m = &a->measures;
     bool omits_starts = a->fold->omits & PFW_OMIT_STARTS && pfw_binding_is_missing(&m->ts);
-    return !a->varying_count && !a->groups->sketch_shift && !a->worker->sources.size &&
-           !m->is_aggregate && !m->is_counter && (omits_starts || is_whole_column(&m->ts)) &&
-           is_whole_column(&m->dur) && a->io_kind.type == PFW_BOUND_CONSTANT &&
+    return !a->varying_count && !a->fold->bandwidths && !a->worker->sources.size &&
+           !m->is_aggregate && !m->is_counter && (omits_starts || pfw_is_whole_column(&m->ts)) &&
+           pfw_is_whole_column(&m->dur) && a->io_kind.type == PFW_BOUND_CONSTANT &&
            (m->bytes.type == PFW_BOUND_CONSTANT || pfw_plain_returns(&m->bytes));
 }
 
@@ -252,7 +247,7 @@ static inline __attribute__((always_inline)) uint32_t sum_run(plain_run *run, pf
         uint64_t length = (uint64_t)r.lengths[row];
         uint64_t start = has_starts ? (uint64_t)r.starts[row] : 0;
         uint64_t bytes = has_returns ? (uint64_t)PFW_MAX(r.returns[row], 0) : 0;
-        if ((start >> 15 | length | bytes) >= PLAIN_LIMIT ||
+        if ((start >> 15 | length | bytes) >= PFW_PLAIN_LIMIT ||
             (has_starts && start * 1000 + length * 500 - r.bucket_start >= r.bucket_size))
             break;
         add_plain(&r.time, length);
@@ -267,11 +262,26 @@ static inline __attribute__((always_inline)) uint32_t sum_run(plain_run *run, pf
     return count;
 }
 
+/* Equal numbers in a row, as sizes mostly are, go in at once. False if out of memory. */
+static bool sketch_cells(pfw_sketch *sketch, unsigned shift, const int64_t *cells,
+                         pfw_selection rows)
+{
+    for (uint32_t first = 0, end = 1; first < rows.count; first = end++) {
+        int64_t cell = cells[rows.rows[first]];
+        while (end < rows.count && cells[rows.rows[end]] == cell)
+            end++;
+        double value = (double)PFW_MAX(cell, 0);
+        if (!pfw_sketch_add(sketch, shift, (pfw_bin){end - first, value, value}))
+            return false;
+    }
+    return true;
+}
+
 /* Adds such a run, in microseconds until its end. Returns how many rows it took. */
-static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *group)
+static uint32_t add_plain_run(adder *a, pfw_selection rows, pfw_group *group)
 {
     const pfw_measures *m = &a->measures;
-    plain_run r = {.starts = is_whole_column(&m->ts) ? m->ts.cells : NULL,
+    plain_run r = {.starts = pfw_is_whole_column(&m->ts) ? m->ts.cells : NULL,
                    .lengths = m->dur.cells,
                    .returns = pfw_plain_returns(&m->bytes),
                    .bucket_start = (uint64_t)a->bucket_start,
@@ -281,7 +291,7 @@ static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *gro
                    .first = UINT64_MAX};
     bool has_size = r.returns || m->bytes.value.kind == PFW_FIXED;
     uint64_t each = has_size && !r.returns ? (uint64_t)PFW_MAX(m->bytes.value.number, 0) : 0;
-    if (each >= PLAIN_LIMIT)
+    if (each >= PFW_PLAIN_LIMIT)
         return 0;
     uint32_t count = r.starts && r.returns ? sum_run(&r, rows, true, true)
                      : r.starts            ? sum_run(&r, rows, true, false)
@@ -303,6 +313,14 @@ static uint32_t add_plain_run(const adder *a, pfw_selection rows, pfw_group *gro
         pfw_limbs_add(group->details->written, pfw_is_write(a->io_kind.value) ? r.size.sum : 0);
         pfw_limbs_add(group->details->transfer_time, (unsigned __int128)r.time.sum * 1000);
     }
+    unsigned shift = group->details ? a->groups->sketch_shift : 0;
+    rows.count = count;
+    if (shift)
+        a->failed |= !sketch_cells(&group->details->times, shift, r.lengths, rows);
+    if (shift && has_size)
+        a->failed |= r.returns ? !sketch_cells(&group->details->sizes, shift, r.returns, rows)
+                               : !pfw_sketch_add(&group->details->sizes, shift,
+                                                 (pfw_bin){count, (double)each, (double)each});
     return count;
 }
 
@@ -373,7 +391,7 @@ static bool add_rows(adder *a, pfw_selection rows)
         if (plain)
             i += add_plain_run(a, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
     }
-    return true;
+    return !a->failed;
 }
 
 static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)

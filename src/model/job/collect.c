@@ -34,6 +34,8 @@ typedef struct {
     unsigned flags;
     pfw_binding host, pid, rank, name;
     pfw_measures measures;
+    bool is_plain;    /* its rows are of one process, and add nothing but whole microseconds */
+    uint64_t stretch; /* then the reader's number for the one that its last row was in */
 } shape_memo;
 
 /* The row at hand, and its process. */
@@ -45,7 +47,8 @@ typedef struct {
     bool has_process;
     pfw_value host, pid;
     int64_t rank;
-    stretch own; /* of the rows since the process changed */
+    stretch own;        /* of the rows since the process changed */
+    uint64_t stretches; /* 1 + how many it has ended */
 } reader;
 
 static pfw_value arg(const reader *r, const char *path)
@@ -123,6 +126,7 @@ static void end_stretch(reader *r, bool may_join)
         kept->is_open = false;
     }
     r->own.is_open = false;
+    r->stretches++;
 }
 
 static void follow_process(reader *r, const shape_memo *memo, bool rank_may_change)
@@ -276,6 +280,11 @@ static void bind_shape(pfw_events *events, const pfw_shape *shape, pfw_role role
                       ? 0
                       : flags_of_calls(chunk, shape);
     memo->is_notable &= !memo->measures.is_aggregate;
+    const pfw_measures *m = &memo->measures;
+    memo->is_plain = !memo->is_notable && !m->is_aggregate && !m->is_counter &&
+                     memo->host.type == PFW_BOUND_CONSTANT &&
+                     memo->pid.type == PFW_BOUND_CONSTANT && pfw_is_whole_column(&m->ts) &&
+                     pfw_is_whole_column(&m->dur);
 }
 
 static void log_rank(reader *r)
@@ -291,6 +300,30 @@ static void log_rank(reader *r)
                                                     .numbers = {host.kind == PFW_NESTED}});
 }
 
+/* Most rows only widen the stretch at hand. Takes those from r->row on. */
+static void take_plain_rows(reader *r, const shape_memo *memos)
+{
+    const pfw_chunk *chunk = r->selected->events->chunk;
+    uint64_t first = UINT64_MAX, last = 0;
+    uint32_t row = r->row;
+    for (; row < r->selected->end_row; row++) {
+        const shape_memo *memo = &memos[chunk->shape_of[row]];
+        if (memo->stretch != r->stretches)
+            break;
+        uint64_t start = (uint64_t)((const int64_t *)memo->measures.ts.cells)[row],
+                 length = (uint64_t)((const int64_t *)memo->measures.dur.cells)[row];
+        if ((start >> 15 | length) >= PFW_PLAIN_LIMIT)
+            break;
+        first = PFW_MIN(first, start);
+        last = PFW_MAX(last, start + length);
+    }
+    if (row > r->row) {
+        r->own.start = PFW_MIN(r->own.start, (int64_t)first * 1000);
+        r->own.end = PFW_MAX(r->own.end, (int64_t)last * 1000);
+    }
+    r->row = row;
+}
+
 static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw_error *err)
 {
     (void)state;
@@ -299,8 +332,11 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
     shape_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
     if (!memos)
         return pfw_fail_memory(err);
-    reader r = {.worker = selected->local, .selected = selected};
+    reader r = {.worker = selected->local, .selected = selected, .stretches = 1};
     for (r.row = selected->first_row; r.row < selected->end_row; r.row++) {
+        take_plain_rows(&r, memos);
+        if (r.row == selected->end_row)
+            break;
         shape_memo *memo = &memos[chunk->shape_of[r.row]];
         pfw_role role = pfw_row_role(events, r.row);
         r.shape = pfw_row_shape(chunk, r.row);
@@ -334,6 +370,7 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
         if (!r.own.is_open)
             r.own = (stretch){INT64_MAX, INT64_MIN, selected->input, 0, true};
         r.own.flags |= memo->flags;
+        memo->stretch = memo->is_plain ? r.stretches : 0;
         if (sample.has_time) {
             r.own.start = PFW_MIN(r.own.start, sample.start);
             r.own.end = PFW_MAX(r.own.end, sample.end);

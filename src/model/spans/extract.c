@@ -42,6 +42,7 @@ typedef struct {
     const pfw_selected_chunk *selected;
     pfw_chunk *chunk;
     shape_memo *memos;
+    void **note_memo;
     pfw_selection rows;
     uint64_t copy_row; /* as in pfw_context_state */
     bool ranks_vary;   /* some record in the chunk may change a process's rank */
@@ -255,7 +256,7 @@ static inline bool make_span(const extractor *x, shape_memo *memo, uint32_t row,
         add_note(consumer,
                  &(pfw_span_source){x->selected, x->selected->events, row, &sample,
                                     memo->measures.is_aggregate, &worker->interner,
-                                    &memo->note_memo},
+                                    &memo->note_memo, x->note_memo},
                  &out->span, notes);
     if (is_async)
         add_scope(x, memo, row, notes);
@@ -276,8 +277,11 @@ static pfw_keyed_span *begin_chunk(extractor *x)
     x->ranks_vary = memchr(events->roles, PFW_ROLE_PROCESS, chunk->shape_count) ||
                     memchr(events->roles, PFW_ROLE_PROVENANCE, chunk->shape_count);
     x->memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *x->memos);
+    x->note_memo = pfw_arena_zero(&chunk->scratch, sizeof *x->note_memo);
     pfw_buf *marks = &x->selected->buffer->marks;
-    return x->memos ? (void *)pfw_buf_room(marks, x->rows.count * sizeof(pfw_keyed_span)) : NULL;
+    return x->memos && x->note_memo
+               ? (void *)pfw_buf_room(marks, x->rows.count * sizeof(pfw_keyed_span))
+               : NULL;
 }
 
 static pfw_status end_chunk(const extractor *x, const pfw_keyed_span *end, pfw_error *err)

@@ -31,13 +31,31 @@ static inline bool comes_before(const pfw_span *a, const pfw_span *b, bool by_re
     return nests_before(a, b);
 }
 
+static void sort_few(pfw_span *spans, size_t count, bool by_record)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (!comes_before(&spans[i], &spans[i - 1], by_record))
+            continue;
+        pfw_span moving = spans[i];
+        size_t at = i;
+        do
+            spans[at] = spans[at - 1];
+        while (--at && comes_before(&moving, &spans[at - 1], by_record));
+        spans[at] = moving;
+    }
+}
+
 /* A merge sort that moves only what overlaps, since records are nearly in order. spare has
  * room for half of them. */
 static void sort(pfw_span *spans, size_t count, pfw_span *spare, bool by_record, pfw_pager *pager)
 {
-    pfw_pager_tick(pager);
-    if (count < 2)
+    enum { FEW = 32 };
+    if (count <= FEW) {
+        for (size_t i = 0; pager && i < count; i++)
+            pfw_pager_tick(pager);
+        sort_few(spans, count, by_record);
         return;
+    }
     size_t half = count / 2, first = 0;
     sort(spans, half, spare, by_record, pager);
     sort(spans + half, count - half, spare, by_record, pager);
@@ -214,8 +232,10 @@ static bool sort_all(const pfw_pairing *p, bool by_record)
 {
     size_t count = PFW_LENGTH(p->spans, pfw_span);
     pfw_span *spare = (void *)pfw_buf_room(&p->sorter->spare, (count / 2 + 1) * sizeof *spare);
+    pfw_pager *pager = p->consumer->pager;
     if (spare)
-        sort(PFW_ITEMS(p->spans, pfw_span), count, spare, by_record, p->consumer->pager);
+        sort(PFW_ITEMS(p->spans, pfw_span), count, spare, by_record,
+             pager && pager->is_on ? pager : NULL);
     return spare;
 }
 

@@ -98,7 +98,8 @@ typedef struct {
     const pfw_sample *sample;
     bool is_aggregate;
     pfw_interner *interner;
-    void **memo; /* the consumer's; *memo is NULL for a shape's first row in a chunk */
+    void **memo;       /* the consumer's; *memo is NULL for a shape's first row in a chunk */
+    void **chunk_memo; /* likewise, for all of its shapes */
 } pfw_span_source;
 
 /* Domains in the dictionary. */

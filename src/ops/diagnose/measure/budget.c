@@ -286,14 +286,6 @@ static void split_life(splitter *s)
 
 static void total_threads(pfw_gatherer *g)
 {
-    for (PFW_EACH_CALL(c, g)) {
-        pfw_thread_time *thread = &PFW_THREAD_TIMES(g)[c->thread];
-        pfw_add_to(&thread->io_time, c->call.duration);
-        if (pfw_has_own_time(&c->call) && c->operation <= PFW_DOES_OTHER_IO &&
-            PFW_FILES(g->profile)[c->call.file].scope != PFW_SYSTEM)
-            pfw_interval_widen(&thread->at_work,
-                               (pfw_interval){c->call.start, c->call.start + c->call.duration});
-    }
     for (const pfw_thread_time *t = PFW_THREAD_TIMES(g);
          t < PFW_THREAD_TIMES(g) + PFW_THREAD_COUNT(g); t++) {
         pfw_interval_widen(&g->process.own.at_work, t->at_work);

@@ -80,6 +80,21 @@ bool pfw_place_group(pfw_gatherer *g, pfw_id name, uint8_t kind, uint8_t scope, 
     return !groups->failed;
 }
 
+static void add_to_thread(pfw_gatherer *g, const pfw_gathered_call *c, pfw_id name)
+{
+    pfw_thread_time *thread = pfw_current_thread(g);
+    const pfw_file_figures *file = &PFW_FILES(g->profile)[c->call.file];
+    pfw_add_to(&thread->io_time, c->call.duration);
+    if (!pfw_has_own_time(&c->call) || file->scope == PFW_SYSTEM)
+        return;
+    if (c->operation <= PFW_DOES_OTHER_IO)
+        pfw_interval_widen(&thread->at_work,
+                           (pfw_interval){c->call.start, c->call.start + c->call.duration});
+    if (g->has_peers && c->call.file && file->scope <= PFW_TEMPORARY)
+        pfw_buf_add(&thread->calls, &(pfw_call_start){name, file->pattern, c->call.start},
+                    sizeof(pfw_call_start));
+}
+
 static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note)
 {
     pfw_gathered_call *c = (void *)pfw_buf_room(&g->calls, sizeof *c);
@@ -106,6 +121,7 @@ static bool add_call(pfw_gatherer *g, const pfw_span *span, const pfw_note *note
     g->calls.size += sizeof *c;
     g->process.instant_calls += span->kind == PFW_SPAN_OTHER && !is_aggregate;
     pfw_follow_position(g, visit, c);
+    add_to_thread(g, c, span->name);
     visit->is_in_use |= c->operation > PFW_DOES_OPEN || c->operation < PFW_DOES_METADATA;
     visit->was_duplicated |=
         c->is_special && c->operation == PFW_DOES_METADATA && !(span->tag & PFW_TAG_LIBRARY);
@@ -132,6 +148,9 @@ void pfw_gather_time(pfw_gatherer *g, const pfw_span *span, pfw_interval part, p
         !visit_file(g, file, &c.call) ||
         !pfw_place_group(g, span->name, c.operation,
                          (uint8_t)PFW_FILES(g->profile)[c.call.file].scope, 0, &c.call.group);
+    if (g->failed)
+        return;
+    add_to_thread(g, &c, span->name);
     pfw_buf_add(&g->calls, &c, sizeof c);
     g->failed |= g->calls.failed;
 }
@@ -163,6 +182,8 @@ static void begin_process(pfw_gatherer *g, const pfw_thread *thread)
         (pfw_thread){.host = thread->host, .pid = thread->pid, .rank = thread->rank};
     g->process.place = found ? (uint64_t)(found - PFW_JOB_PROCESSES(model)) : PFW_NO_PROCESS;
     g->process.rank = found && rank < 0 && found->rank <= INT32_MAX ? found->rank : rank;
+    g->has_peers = PFW_JOB_PROCESS_COUNT(model) > 1 &&
+                   pfw_model_of(g->profile, &g->process)->role == PFW_IS_RANK;
 }
 
 static void add_thread(pfw_gatherer *g, const pfw_thread *thread)
@@ -170,7 +191,8 @@ static void add_thread(pfw_gatherer *g, const pfw_thread *thread)
     pfw_thread_time time = {.is_main = pfw_value_order(thread->tid, thread->pid) == 0,
                             .at_work = PFW_NO_INTERVAL};
     if (PFW_THREAD_COUNT(g) < MOST_PAGED_THREADS)
-        time.segments.pager = time.steps.pager = time.work.pager = time.collectives.pager = thread->pager;
+        time.calls.pager = time.segments.pager = time.steps.pager = time.work.pager =
+            time.collectives.pager = thread->pager;
     pfw_buf_add(&g->thread_times, &time, sizeof time);
     if ((g->failed |= g->thread_times.failed))
         return;
@@ -262,7 +284,8 @@ void pfw_forget_threads(pfw_gatherer *g)
 {
     for (size_t i = 0; i < PFW_THREAD_COUNT(g); i++) {
         pfw_thread_time *t = &PFW_THREAD_TIMES(g)[i];
-        pfw_buf *lists[] = {&t->segments, &t->holes, &t->steps, &t->collectives, &t->work};
+        pfw_buf *lists[] = {&t->segments,    &t->holes, &t->steps,
+                            &t->collectives, &t->work,  &t->calls};
         for (size_t k = 0; k < PFW_COUNT(lists); k++) {
             g->failed |= lists[k]->failed;
             pfw_buf_free(lists[k]);

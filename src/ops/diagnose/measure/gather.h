@@ -46,12 +46,19 @@ typedef struct {
     pfw_buf steps;       /* of pfw_stretch */
     pfw_buf collectives; /* of pfw_arrival */
     pfw_buf work;        /* the same, for a rank's own spans that are no waits */
+    pfw_buf calls;       /* of pfw_call_start, for a rank's calls on data files */
 } pfw_thread_time;
 
 typedef struct {
     uint64_t signature;
     pfw_interval span;
 } pfw_arrival;
+
+typedef struct {
+    pfw_id name;
+    uint32_t pattern;
+    int64_t start;
+} pfw_call_start;
 
 enum { PFW_GPU_KERNELS, PFW_GPU_COMMUNICATION, PFW_GPU_COPIES, PFW_GPU_LISTS };
 
@@ -64,7 +71,7 @@ typedef struct {
     bool failed; /* out of memory */
 
     pfw_process_figures process;
-    bool has_events;
+    bool has_events, has_peers; /* the second if it may be compared with other ranks */
     pfw_buf calls, visits;
     pfw_buf thread_times;
     pfw_thread_time *leader;
@@ -92,12 +99,6 @@ static inline pfw_thread_time *pfw_current_thread(const pfw_gatherer *g)
 static inline bool pfw_has_own_time(const pfw_io_call *call)
 {
     return !(call->flags & (PFW_CALL_AGGREGATE | PFW_CALL_UNTIMED));
-}
-
-static inline bool pfw_has_peers(const pfw_gatherer *g)
-{
-    return PFW_JOB_PROCESS_COUNT(g->profile->model) > 1 &&
-           pfw_model_of(g->profile, &g->process)->role == PFW_IS_RANK;
 }
 
 #define PFW_NEW_PROCESS                                                                            \

@@ -106,6 +106,7 @@ static void sample_spans(pfw_gatherer *g, const pfw_buf *list, bool are_collecti
     pfw_map tallies = {0};
     for (int is_sampling = 0; is_sampling <= 1 && !g->failed; is_sampling++) {
         for (size_t i = 0; i < PFW_LENGTH(list, pfw_arrival) && !g->failed; i++) {
+            pfw_pager_tick(&g->profile->pager);
             pfw_interval span = all[i].span;
             int64_t length = pfw_interval_length(span);
             tally *t =
@@ -127,19 +128,14 @@ static void sample_spans(pfw_gatherer *g, const pfw_buf *list, bool are_collecti
     pfw_map_free(&tallies);
 }
 
-/* The tally of a call's name and pattern, or NULL if it is no candidate. */
-static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathered_call *c,
-                            bool adds, tally **recent, uint64_t *keys)
+/* The tally of a call's name and pattern, or NULL if out of memory. */
+static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_call_start *c, bool adds,
+                            tally **recent, uint64_t *keys)
 {
     pfw_profile *p = g->profile;
-    const pfw_file_figures *file = &PFW_FILES(p)[c->call.file];
-    if (&PFW_THREAD_TIMES(g)[c->thread] != g->leader || !c->call.file ||
-        file->scope > PFW_TEMPORARY || !pfw_has_own_time(&c->call))
-        return NULL;
-    pfw_id name = PFW_GROUPS(p)[c->call.group].name;
-    uint64_t key = (uint64_t)name << 32 | file->pattern;
-    size_t slot = (name * 7 + file->pattern) % MOST_CANDIDATES;
-    if (keys[slot] == key)
+    uint64_t key = (uint64_t)c->name << 32 | c->pattern;
+    size_t slot = (c->name * 7 + c->pattern) % MOST_CANDIDATES;
+    if (recent[slot] && keys[slot] == key)
         return recent[slot];
     keys[slot] = key;
     tally *t = recent[slot] = tally_of(tallies, key, adds);
@@ -147,8 +143,8 @@ static tally *tally_of_call(pfw_gatherer *g, pfw_map *tallies, const pfw_gathere
     if (t && !t->series.signature) {
         char room[PFW_NUMBER_TEXT];
         t->series.signature =
-            pfw_hash(pfw_value_text(pfw_dictionary_look_up(&p->dictionary, name), room),
-                     pfw_hash(p->patterns.entries[file->pattern]->key, 0));
+            pfw_hash(pfw_value_text(pfw_dictionary_look_up(&p->dictionary, c->name), room),
+                     pfw_hash(p->patterns.entries[c->pattern]->key, 0));
     }
     return t;
 }
@@ -159,9 +155,11 @@ static void sample_calls(pfw_gatherer *g)
     tally *recent[MOST_CANDIDATES] = {0};
     uint64_t keys[MOST_CANDIDATES] = {0};
     for (int is_sampling = 0; is_sampling <= 1 && !g->failed; is_sampling++) {
-        for (PFW_EACH_CALL(c, g)) {
+        for (size_t i = 0; i < PFW_LENGTH(&g->leader->calls, pfw_call_start); i++) {
+            const pfw_call_start *c = &PFW_ITEMS(&g->leader->calls, pfw_call_start)[i];
+            pfw_pager_tick(&g->profile->pager);
             tally *t = tally_of_call(g, &tallies, c, !is_sampling, recent, keys);
-            pfw_interval span = {c->call.start, c->call.start};
+            pfw_interval span = {c->start, c->start};
             if (t && !is_sampling)
                 count_call(t, span);
             else if (t && t->at)
@@ -175,7 +173,7 @@ static void sample_calls(pfw_gatherer *g)
 
 void pfw_gather_series(pfw_gatherer *g)
 {
-    if (!pfw_has_peers(g))
+    if (!g->has_peers)
         return;
     if (g->leader->collectives.size >= FEWEST_ROUNDS * sizeof(pfw_arrival) ||
         (g->leader->collectives.size && !g->calls.size)) {

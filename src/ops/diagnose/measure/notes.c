@@ -21,10 +21,14 @@ typedef struct {
     pfw_id cat, name;
     pfw_call_action operation; /* of that category and name */
     pfw_binding cat_field, name_field, ret, offset, whence, file;
-    pfw_value last_file;
-    pfw_id file_id;
     span_test compute, waits, steps, phase;
 } shape_memo;
+
+/* Calls on one file mostly follow one another, whatever their shapes. */
+typedef struct {
+    pfw_value last_file;
+    pfw_id file_id;
+} chunk_memo;
 
 static bool condition_holds(const pfw_condition *condition, const void *state)
 {
@@ -166,11 +170,11 @@ static void describe_call(shape_memo *memo, const pfw_span_source *source, pfw_s
                           pfw_note *note)
 {
     pfw_value file = pfw_binding_get(&memo->file, source->events->chunk, source->row);
-    if (!pfw_value_same(file, memo->last_file)) {
-        memo->last_file = file;
-        memo->file_id = pfw_intern(source->interner, PFW_FREE_DOMAIN, file, PFW_KEY_HASH);
-    }
-    note->text = memo->file_id;
+    chunk_memo *shared = *source->chunk_memo;
+    if (!pfw_value_same(file, shared->last_file))
+        *shared =
+            (chunk_memo){file, pfw_intern(source->interner, PFW_FREE_DOMAIN, file, PFW_KEY_HASH)};
+    note->text = shared->file_id;
     note->offset = offset_of(memo, source);
     bool has_failed = memo->fails_if_negative && integer_or(&memo->ret, source, 0) < 0;
     span->tag |= memo->call_tag | (has_failed ? PFW_TAG_FAILED : 0);
@@ -221,8 +225,10 @@ void pfw_write_note(const pfw_settings *settings, const pfw_span_source *source,
     pfw_chunk *chunk = source->events->chunk;
     if (!*source->memo)
         *source->memo = bind_shape(chunk, pfw_row_shape(chunk, source->row));
+    if (!*source->chunk_memo)
+        *source->chunk_memo = pfw_arena_zero(&chunk->scratch, sizeof(chunk_memo));
     shape_memo *memo = *source->memo;
-    if (!memo) {
+    if (!memo || !*source->chunk_memo) {
         out->failed = true;
         return;
     }

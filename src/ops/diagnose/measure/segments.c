@@ -50,7 +50,6 @@ void pfw_gather_segments(pfw_gatherer *g, const pfw_thread *thread)
     int64_t now = INT64_MIN;
     pfw_id name = 0;
     uint64_t hash = 0;
-    bool has_peers = pfw_has_peers(g);
     for (PFW_EACH_SPAN(span, thread)) {
         bool is_call = (span->tag & PFW_TAG_OPERATION) != PFW_DOES_NO_IO;
         if (span->kind > PFW_SPAN_COMPLETE || (is_call && !(span->tag & PFW_TAG_LIBRARY)))
@@ -59,7 +58,7 @@ void pfw_gather_segments(pfw_gatherer *g, const pfw_thread *thread)
         if (note.is_collective)
             add_collective(g, span, &name, &hash);
         pfw_segment next = {{span->start, span->end}, note.meaning.part};
-        if (has_peers && !is_call && note.meaning.step != PFW_NO_STEP &&
+        if (g->has_peers && !is_call && note.meaning.step != PFW_NO_STEP &&
             (next.part == PFW_SPENT_UNTRACED || next.part == PFW_SPENT_COMPUTE))
             pfw_buf_add(&pfw_current_thread(g)->work, &(pfw_arrival){note.meaning.hash, next.span},
                         sizeof(pfw_arrival));
