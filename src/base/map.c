@@ -22,7 +22,8 @@ static struct pfw_map_slot *probe(const pfw_map *map, pfw_text key, uint64_t has
 
 static bool grow(pfw_map *map)
 {
-    size_t slot_count = map->slot_count ? map->slot_count * 4 : 16;
+    enum { LARGE = 1 << 18 }; /* from there on, memory matters more than moving slots */
+    size_t slot_count = map->slot_count ? map->slot_count * (map->slot_count < LARGE ? 4 : 2) : 16;
     pfw_entry **entries = realloc(map->entries, slot_count / 2 * sizeof(pfw_entry *));
     if (!entries)
         return false;

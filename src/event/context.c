@@ -28,6 +28,7 @@ struct pfw_context {
     pfw_buf wrappers; /* of pfw_wrapper, by row */
     pfw_wrapper_reader wrapper_reader;
     pfw_text first_host;
+    pfw_text last_host; /* of a fact; the next one mostly has the same, and shares the text */
     bool many_hosts;
     bool changed;        /* by the chunk being added */
     pfw_buf key, record; /* working memory of the adding thread */
@@ -151,9 +152,13 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
         h->facts = size ? memcpy(facts, h->facts, size) : facts;
     }
     pfw_fact *kept = pfw_arena_alloc(arena, sizeof *kept);
-    if (!kept || !keep_text(context, &fact.value) || !keep_text(context, &fact.host) ||
-        !keep_text(context, &fact.record))
+    if (fact.host.size && pfw_text_equal(fact.host, context->last_host))
+        fact.host = context->last_host;
+    else if (!keep_text(context, &fact.host))
         return false;
+    if (!kept || !keep_text(context, &fact.value) || !keep_text(context, &fact.record))
+        return false;
+    context->last_host = fact.host;
     *kept = fact;
     kept->key = entry->key;
     kept->redefines = h->collides;

@@ -389,3 +389,9 @@ def test_a_call_with_no_name_and_one_with_no_file_are_io(pfw, write):
     records += [call | {"ts": 20}, call | {"ts": 30, "name": "read"}]
     result = json.loads(pfw("analyze", write(json.dumps(records), "t.json"), "--json").stdout)
     assert (result["files"], result["time_budget"]["io_s"]) == (0, approx(40e-6))
+
+
+def test_a_process_beyond_the_budget_gives_the_same_answer_from_files(pfw, folder):
+    pfw("generate", folder / "run", 1, 450_000, 1)
+    command = ("diagnose", folder / "run", "--no-index", "--json", "--memory-budget")
+    assert pfw(*command, "1MiB").stdout == pfw(*command, "1GiB").stdout

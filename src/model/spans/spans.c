@@ -221,8 +221,15 @@ static pfw_status store_held(gatherer *g, pfw_error *err)
 static pfw_status add_to_lane(lane *l, const pfw_keyed_span *items, size_t count, pfw_text notes,
                               pfw_error *err)
 {
+    if (l->parts.size &&
+        !l->spans.capacity) { /* growing step by step would leave holes in the heap */
+        const stored_part *last =
+            &PFW_ITEMS(&l->parts, stored_part)[PFW_LENGTH(&l->parts, stored_part) - 1];
+        (void)pfw_buf_room(&l->spans, last->span_bytes + last->span_bytes / 8);
+        (void)pfw_buf_room(&l->notes, last->note_bytes + last->note_bytes / 8);
+    }
     pfw_span *to = (void *)pfw_buf_room(&l->spans, count * sizeof *to);
-    if (!to)
+    if (!to || l->spans.failed)
         return pfw_fail_memory(err);
     uint64_t shift = l->stored_note_bytes + l->notes.size - items->span.note;
     for (size_t i = 0; i < count; i++) {

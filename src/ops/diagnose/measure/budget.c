@@ -21,6 +21,7 @@ typedef struct {
     pfw_buf lives, ends; /* of its children: a set, and an instant for each end */
     pfw_buf steps;       /* of pfw_step */
     size_t step;
+    bool has_helpers; /* else nobody asks when it waits */
 } splitter;
 
 /* The main thread, unless it leaves the computing to another. */
@@ -40,6 +41,7 @@ static pfw_thread_time *choose_leader(const pfw_gatherer *g)
 /* Lays one segment over the base. They come in the order of time, and end with `at` at its end. */
 static void lay_over(splitter *s, size_t *at, pfw_segment top)
 {
+    pfw_pager_tick(s->base.pager);
     for (pfw_segment *below = PFW_ITEMS(&s->base, pfw_segment);
          *at < PFW_LENGTH(&s->base, pfw_segment); ++*at) {
         pfw_segment before = below[*at];
@@ -185,10 +187,11 @@ static void spend(splitter *s, int64_t until, pfw_budget_part part)
     if (until <= s->now)
         return;
     s->now = until;
+    pfw_pager_tick(s->base.pager);
     pfw_add_to(&process->own.budget.parts[part], pfw_interval_length(span));
     if (part == PFW_SPENT_COMPUTE)
         pfw_append_stretch(&process->lists[PFW_HIDDEN_LIST], span);
-    else if (part == PFW_SPENT_INPUT_WAIT || part == PFW_SPENT_CHILD_WAIT)
+    else if (s->has_helpers && (part == PFW_SPENT_INPUT_WAIT || part == PFW_SPENT_CHILD_WAIT))
         pfw_append_stretch(&process->lists[PFW_WAIT_LIST], span);
     for (pfw_step *steps = PFW_ITEMS(&s->steps, pfw_step); s->step < process->own.steps;
          s->step++) {
@@ -298,7 +301,13 @@ static void total_threads(pfw_gatherer *g)
 void pfw_gather_budget(pfw_gatherer *g)
 {
     pfw_process_figures *process = &g->process;
-    splitter s = {.g = g, .now = process->life.start};
+    pfw_pager *pager = &g->profile->pager;
+    splitter s = {.g = g,
+                  .now = process->life.start,
+                  .base.pager = pager,
+                  .spare.pager = pager,
+                  .steps.pager = pager};
+    process->lists[PFW_HIDDEN_LIST].pager = process->lists[PFW_WAIT_LIST].pager = pager;
     total_threads(g);
     g->leader = choose_leader(g);
     memcpy(process->own.names, g->leader->names, sizeof process->own.names);
@@ -308,6 +317,7 @@ void pfw_gather_budget(pfw_gatherer *g)
             process->own.names[PFW_NAME_OF_COMPUTE] = t->names[PFW_NAME_OF_COMPUTE];
     lay_base(&s);
     list_children(&s);
+    s.has_helpers = s.lives.size || PFW_THREAD_COUNT(g) > 1;
     begin_steps(&s);
     split_life(&s);
     /* A worker's repeated spans are its items, and no steps of the job. */

@@ -272,6 +272,7 @@ bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *p)
 {
     *g = (pfw_gatherer){.profile = p, .process = PFW_NEW_PROCESS};
     g->calls.pager = g->visits.pager = g->compute.pager = p->files.pager = &p->pager;
+    g->ranges.nodes.pager = p->ranges.nodes.pager = &p->pager;
     for (size_t i = 0; i <= PFW_SCOPES; i++)
         p->scopes[i].first_start = INT64_MAX;
     pfw_buf_add(&p->files, &(pfw_file_figures){0}, sizeof(pfw_file_figures));

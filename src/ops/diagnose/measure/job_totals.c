@@ -17,7 +17,7 @@ static void total_scopes(pfw_profile *p)
         pfw_usage_merge(&p->scopes[group->scope].usage[group->kind], &group->usage);
         pfw_usage_merge(&all->usage[group->kind], &group->usage);
     }
-    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++)
+    for (size_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i))
         p->scopes[PFW_FILES(p)[i].scope].files++;
     for (const pfw_scope_figures *scope = p->scopes; scope < all; scope++) {
         all->failures += scope->failures;
@@ -153,7 +153,7 @@ static void total_files(pfw_profile *p)
 {
     const pfw_thresholds *limits = &p->settings->limits;
     pfw_file_figures *end = PFW_FILES(p) + PFW_FILE_COUNT(p);
-    for (pfw_file_figures *file = PFW_FILES(p) + 1; file < end; file++) {
+    for (pfw_file_figures *file = PFW_FILES(p) + 1; file < end; PFW_NEXT_FILE(p, file)) {
         pfw_pattern_figures *pattern = pattern_of(p, file);
         int64_t size = pfw_file_size(file);
         file->is_small =
@@ -166,10 +166,10 @@ static void total_files(pfw_profile *p)
         pfw_file_usage_merge(&pattern->usage, &file->usage);
     }
     double in_families = 0;
-    for (const pfw_file_figures *file = PFW_FILES(p) + 1; file < end; file++)
+    for (const pfw_file_figures *file = PFW_FILES(p) + 1; file < end; PFW_NEXT_FILE(p, file))
         in_families += file->is_small && pattern_of(p, file)->small_files >= SMALLEST_FAMILY;
     for (pfw_file_figures *file = PFW_FILES(p) + 1;
-         in_families >= limits->small_files && file < end; file++)
+         in_families >= limits->small_files && file < end; PFW_NEXT_FILE(p, file))
         file->is_small &= pattern_of(p, file)->small_files >= SMALLEST_FAMILY;
 }
 
@@ -178,7 +178,7 @@ static void total_files(pfw_profile *p)
 static void find_uneven_file(pfw_profile *p)
 {
     double worst = -1;
-    for (uint32_t i = 1; i < PFW_FILE_COUNT(p); i++) {
+    for (uint32_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
         const pfw_file_figures *file = &PFW_FILES(p)[i];
         const pfw_spread *writes = &file->writes;
         if (file->scope != p->focus || writes->processes < 2 ||

@@ -46,7 +46,7 @@ static void put_profile(void *state, pfw_buf *out)
             pfw_put_text(out, pfw_buf_view(&process->lists[k]));
     }
     pfw_put_varint(out, PFW_FILE_COUNT(p));
-    for (size_t i = 0; i < PFW_FILE_COUNT(p); i++)
+    for (size_t i = 0; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i))
         put_file(j, &PFW_FILES(p)[i], out);
     pfw_put_varint(out, p->patterns.count);
     for (size_t i = 0; i < p->patterns.count; i++) {
@@ -274,7 +274,7 @@ static bool reopen(joiner *j)
 /* Lists the files and groups that the journal names, by what they are. */
 static void list_own(const pfw_profile *p, pfw_buf *files, pfw_buf *groups)
 {
-    for (size_t i = 0; i < PFW_FILE_COUNT(p); i++)
+    for (size_t i = 0; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i))
         pfw_buf_add(files, &PFW_FILES(p)[i].id, sizeof(pfw_id));
     pfw_buf_text(groups, pfw_buf_view(&p->groups));
 }

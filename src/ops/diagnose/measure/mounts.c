@@ -48,7 +48,8 @@ bool pfw_compare_mounts(pfw_profile *p)
     pfw_map mounts = {0};
     pfw_mount_gap *gap = &p->mount_gap;
     bool ok = true;
-    for (size_t i = 1; ok && i < PFW_FILE_COUNT(p) && mounts.count <= MOST_MOUNTS; i++) {
+    for (size_t i = 1; ok && i < PFW_FILE_COUNT(p) && mounts.count <= MOST_MOUNTS;
+         PFW_NEXT_FILE(p, i)) {
         const pfw_file_figures *file = &PFW_FILES(p)[i];
         pfw_text mount =
             file->scope <= PFW_TEMPORARY ? pfw_mount_of(p->model, file->name) : (pfw_text){0};
@@ -64,7 +65,7 @@ bool pfw_compare_mounts(pfw_profile *p)
     for (size_t i = 0; i < gap->mounts * gap->mounts; i++)
         for (unsigned kind = 0; kind < PFW_IO_KINDS && i / gap->mounts != i % gap->mounts; kind++)
             compare(p, mounts.entries[i / gap->mounts], mounts.entries[i % gap->mounts], kind, gap);
-    for (size_t i = 1; gap->slow.size && i < PFW_FILE_COUNT(p); i++) {
+    for (size_t i = 1; gap->slow.size && i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
         pfw_file_figures *file = &PFW_FILES(p)[i];
         file->is_on_slow_mount = pfw_text_equal(pfw_mount_of(p->model, file->name), gap->slow);
     }

@@ -47,7 +47,7 @@ static uint64_t differing_runs(pfw_text a, pfw_text b)
 
 bool pfw_name_patterns(pfw_profile *p)
 {
-    for (uint32_t i = 1; i < PFW_FILE_COUNT(p); i++) {
+    for (uint32_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
         pfw_pattern_figures *pattern =
             PFW_VALUE(p->patterns.entries[PFW_FILES(p)[i].pattern], pfw_pattern_figures);
         if (pattern->example)

@@ -282,7 +282,8 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
     background others = {0};
     pfw_read_cpu_time(g);
     unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
-    for (PFW_EACH_CALL(c, g)) {
+    for (PFW_EACH_CALL(stored, g)) {
+        pfw_gathered_call copy = *stored, *c = &copy; /* a paged call is dear to change */
         if (g->failed)
             break;
         place_in_time(g, &at, &others, c);
@@ -305,6 +306,13 @@ static void keep_lists(pfw_gatherer *g)
         g->failed |= lists[i].failed;
         if (!lists[i].size || (i <= PFW_STEP_LIST && !g->process.own.has_children))
             pfw_buf_free(&lists[i]);
+        if (lists[i].is_mapped) { /* it outlasts the process, and would keep a descriptor */
+            pfw_buf copy = {0};
+            pfw_buf_text(&copy, pfw_buf_view(&lists[i]));
+            pfw_buf_free(&lists[i]);
+            lists[i] = copy;
+            g->failed |= copy.failed;
+        }
     }
 }
 

@@ -317,6 +317,7 @@ typedef struct {
 #define PFW_MEMBER_COUNT(profile) PFW_LENGTH(&(profile)->members, pfw_member_figures)
 #define PFW_FILES(profile) PFW_ITEMS(&(profile)->files, pfw_file_figures)
 #define PFW_FILE_COUNT(profile) PFW_LENGTH(&(profile)->files, pfw_file_figures)
+#define PFW_NEXT_FILE(profile, file) ((file)++, pfw_pager_tick((profile)->files.pager))
 #define PFW_GROUPS(profile) PFW_ITEMS(&(profile)->groups, pfw_call_group)
 #define PFW_GROUP_COUNT(profile) PFW_LENGTH(&(profile)->groups, pfw_call_group)
 #define PFW_PHASES(profile) PFW_ITEMS(&(profile)->phases, pfw_phase)

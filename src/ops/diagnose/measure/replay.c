@@ -186,6 +186,7 @@ static void take_call(void *state, uint32_t number, const pfw_io_call *call)
     pfw_profile *p = r->profile;
     pfw_process_figures *process = &PFW_PROCESSES(p)[number];
     pfw_call_group *group = &PFW_GROUPS(p)[call->group];
+    pfw_pager_tick(&p->pager);
     pfw_io_call moved;
     if (pfw_is_helper(process)) {
         moved = as_owner_sees_it(p, process, *call);

@@ -36,7 +36,7 @@ void pfw_find_missed_bytes(pfw_profile *p)
 {
     pfw_process_figures *all = PFW_PROCESSES(p), *end = all + PFW_PROCESS_COUNT(p);
     bool maps_files = false, lacks_sizes = p->scopes[PFW_ALL_SCOPES].unsized;
-    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++)
+    for (size_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i))
         maps_files |= PFW_FILES(p)[i].is_mapped && PFW_FILES(p)[i].scope <= PFW_TEMPORARY;
     if (lacks_sizes || pfw_is_filtered(p))
         return;

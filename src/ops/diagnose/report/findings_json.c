@@ -18,8 +18,8 @@ static void put_evidence(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
     pfw_json_put_wide(out, "bytes", p->sets[set].bytes, 0);
     pfw_json_put_seconds(out, "summed_time_s", p->sets[set].time);
     pfw_json_open(out, "top_files", '[');
-    for (size_t i = 0, count = pfw_rank_files(&d->work, set); i < PFW_MIN(count, MOST_CULPRITS);
-         i++) {
+    for (size_t i = 0, count = pfw_rank_files(&d->work, set, MOST_CULPRITS);
+         i < PFW_MIN(count, MOST_CULPRITS); i++) {
         pfw_json_next_object(out);
         pfw_json_put_text(out, "file", PFW_FILES(p)[pfw_ranking_at(&d->work, i).index].name);
         pfw_json_put_seconds(out, "time_s", pfw_ranking_at(&d->work, i).weight);

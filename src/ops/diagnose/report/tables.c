@@ -42,7 +42,9 @@ static void build_files(void *state, pfw_table_builder *table)
 {
     pfw_diagnosis *d = state;
     pfw_add_columns(table, (pfw_heading[]){PFW_TEXT_KEY("file"), FILE_COLUMNS, PFW_NO_HEADING});
-    for (size_t i = 0, count = pfw_rows_wanted(table, pfw_rank_files(&d->work, PFW_SETS));
+    for (size_t i = 0,
+                count = pfw_rows_wanted(
+                    table, pfw_rank_files(&d->work, PFW_SETS, pfw_rows_wanted(table, SIZE_MAX)));
          i < count; i++) {
         const pfw_file_figures *file = &PFW_FILES(&d->profile)[pfw_ranking_at(&d->work, i).index];
         pfw_cell_text(table, file->name);

@@ -293,7 +293,7 @@ void pfw_analysis_text(pfw_diagnosis *d, pfw_analysis_view view, pfw_buf *out)
     pfw_grid grid = {.alignment = "rrrrrrrl"};
     size_t top = d->profile.settings->options.top, count = 0;
     if (view == PFW_VIEW_FILE) {
-        count = pfw_rank_files(&d->work, PFW_SETS);
+        count = pfw_rank_files(&d->work, PFW_SETS, top);
         list_files(d, &grid, PFW_MIN(count, top));
     } else if (view == PFW_VIEW_PROCESS) {
         count = pfw_rank_processes(&d->work, PFW_SETS);

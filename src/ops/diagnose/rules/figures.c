@@ -80,11 +80,31 @@ static int by_file_name(const pfw_profile *p, uint32_t a, uint32_t b)
     return a && b ? pfw_text_compare(PFW_FILES(p)[a].name, PFW_FILES(p)[b].name) : !a - !b;
 }
 
-size_t pfw_rank_files(pfw_ranking *r, pfw_call_set set)
+/* Sorts only the first `wanted` items, and leaves the rest behind them. */
+static size_t sort_first(pfw_ranking *r, size_t wanted)
+{
+    enum { MOST_INSERTED = 100 };
+    size_t count = r->items.failed ? 0 : pfw_ranking_count(r);
+    if (wanted > MOST_INSERTED || !count)
+        return sort(r, by_file_name);
+    pfw_ranked *all = PFW_ITEMS(&r->items, pfw_ranked);
+    ordering order = {r->profile, by_file_name};
+    for (size_t i = 1; i < count; PFW_NEXT_FILE(r->profile, i)) {
+        pfw_ranked moving = all[i];
+        size_t at = PFW_MIN(i, wanted);
+        all[i] = all[at];
+        for (; at && by_weight(&moving, &all[at - 1], &order) < 0; at--)
+            all[at] = all[at - 1];
+        all[at] = moving;
+    }
+    return count;
+}
+
+size_t pfw_rank_files(pfw_ranking *r, pfw_call_set set, size_t wanted)
 {
     const pfw_profile *p = r->profile;
     r->items.size = 0;
-    for (size_t i = 0; i < PFW_FILE_COUNT(p); i++) {
+    for (size_t i = 0; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
         const pfw_file_figures *file = &PFW_FILES(p)[i];
         if (set < PFW_SETS && p->time_by_file[set][i])
             pfw_ranking_add(r, p->time_by_file[set][i] - 1, i);
@@ -92,7 +112,7 @@ size_t pfw_rank_files(pfw_ranking *r, pfw_call_set set)
             pfw_ranking_add(r, p->settings->by_bytes ? bytes_of(&file->usage) : file->usage.time,
                             i);
     }
-    return sort(r, by_file_name);
+    return sort_first(r, wanted);
 }
 
 static int by_pattern(const pfw_profile *p, uint32_t a, uint32_t b)
@@ -113,7 +133,8 @@ size_t pfw_rank_patterns(pfw_ranking *r, pfw_call_set set)
                                                 : usage->time,
                         i);
     }
-    for (size_t i = 1; set < PFW_SETS && !r->items.failed && i < PFW_FILE_COUNT(p); i++) {
+    for (size_t i = 1; set < PFW_SETS && !r->items.failed && i < PFW_FILE_COUNT(p);
+         PFW_NEXT_FILE(p, i)) {
         int64_t *weight = &PFW_ITEMS(&r->items, pfw_ranked)[PFW_FILES(p)[i].pattern].weight;
         if (p->time_by_file[set][i])
             *weight = weight_of((pfw_wide)PFW_MAX(*weight, 0) + p->time_by_file[set][i] - 1);

@@ -52,11 +52,13 @@ pfw_scope_summary pfw_summarize_scope(pfw_ranking *work, unsigned scope);
 
 /* Each replaces the ranking, heaviest first, and returns its length. Without a set
  * (PFW_SETS) they rank all that is in focus, as the options ask. */
-size_t pfw_rank_files(pfw_ranking *ranking, pfw_call_set set);
 size_t pfw_rank_processes(pfw_ranking *ranking, pfw_call_set set);
 size_t pfw_rank_patterns(pfw_ranking *ranking, pfw_call_set set);
 size_t pfw_rank_groups(pfw_ranking *ranking);
 size_t pfw_rank_layers(pfw_ranking *ranking);
+
+/* Files may be many, so only the first `wanted` are in order. */
+size_t pfw_rank_files(pfw_ranking *ranking, pfw_call_set set, size_t wanted);
 
 static inline pfw_text pfw_pattern_text(const pfw_profile *profile, size_t pattern)
 {

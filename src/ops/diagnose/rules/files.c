@@ -13,7 +13,7 @@ pfw_outcome pfw_judge_small_files(pfw_diagnosis *d, pfw_finding *f)
     const pfw_thresholds *limits = &p->settings->limits;
     uint64_t files = 0, small = 0;
     d->work.items.size = 0;
-    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++) {
+    for (size_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
         const pfw_file_figures *file = &PFW_FILES(p)[i];
         if (file->scope != p->focus || pfw_file_size(file) < 0)
             continue;
@@ -40,7 +40,7 @@ pfw_outcome pfw_judge_small_files(pfw_diagnosis *d, pfw_finding *f)
 pfw_outcome pfw_judge_reopening(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
-    size_t count = pfw_rank_files(&d->work, PFW_SET_REOPENED);
+    size_t count = pfw_rank_files(&d->work, PFW_SET_REOPENED, 1);
     if (count == 0)
         return PFW_PASSES;
     const pfw_file_figures *worst = &PFW_FILES(p)[pfw_ranking_at(&d->work, 0).index];
@@ -72,7 +72,7 @@ pfw_outcome pfw_judge_rereads(pfw_diagnosis *d, pfw_finding *f)
     pfw_wide read = p->scopes[p->focus].usage[PFW_DOES_READ].bytes, distinct = read;
     uint64_t files = 0;
     for (const pfw_file_figures *file = PFW_FILES(p); file < PFW_FILES(p) + PFW_FILE_COUNT(p);
-         file++) {
+         PFW_NEXT_FILE(p, file)) {
         distinct -= file->scope == p->focus ? repeated_bytes(p, file) : 0;
         files += file->scope == p->focus && file->usage.read;
     }

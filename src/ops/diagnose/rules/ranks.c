@@ -20,7 +20,7 @@ static double gap_in_shared_files(const pfw_diagnosis *d)
 {
     const pfw_profile *p = &d->profile;
     double gap = 0;
-    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++) {
+    for (size_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
         const pfw_spread *time = &PFW_FILES(p)[i].data_time;
         if (PFW_FILES(p)[i].scope == p->focus && time->total >= d->focus.total.time / 10)
             gap = fmax(gap, PFW_SHARE(time->most - time->least, time->total));

@@ -23,9 +23,9 @@ static void put_pattern(pfw_text pattern, pfw_buf *out)
 void pfw_select_files(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
-    size_t count = pfw_rank_files(&d->work, f->rule->set);
+    size_t count = pfw_rank_files(&d->work, f->rule->set, MOST_NAMES);
     bool can_be_named = count > 0;
-    for (size_t i = 0; i < count && can_be_named; i++) {
+    for (size_t i = 0; i < count && can_be_named; PFW_NEXT_FILE(p, i)) {
         uint32_t file = pfw_ranking_at(&d->work, i).index;
         can_be_named = file && pfw_text_is_utf8(PFW_FILES(p)[file].name);
     }

@@ -238,7 +238,7 @@ pfw_holes pfw_holes_of(const pfw_profile *p)
         most = PFW_MAX(most, bytes);
     }
     holes.dups = is_counted && !holes.missed_bytes ? 0 : holes.dups;
-    for (size_t i = 1; i < PFW_FILE_COUNT(p); i++)
+    for (size_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i))
         holes.mapped_files += PFW_FILES(p)[i].scope == p->focus && PFW_FILES(p)[i].is_mapped;
     return holes;
 }
