@@ -67,6 +67,7 @@ def export(folder: Path, arguments: argparse.Namespace) -> bool:
         str(arguments.scratch): "/scratch",
         str(folder.parent): "/recordings",
         str(ROOT): "/src",
+        sys.base_prefix: "/opt/python" if sys.base_prefix != "/usr" else "/usr",
         f"{Path.home()}/": "/home/user/",
         f'"{socket.gethostname()}"': '"node1"',
         f".{socket.gethostname()}.": ".node1.",  # in the names of Open MPI's files

@@ -10,6 +10,7 @@ import pytest
 from support.index import snapshot
 
 KINDS = ["alloc", "read", "write", "sync", "rename"]
+CASES = Path(__file__).parents[1] / "fixtures/cases/recorded"
 SLOW = "-q 'dur > 12 and fname like \"/data/*\"'"
 
 # The last command is the one under test. RUN is the traces, and `own` a copy of them.
@@ -35,6 +36,9 @@ COMMANDS = {
     "compare": "compare RUN own --no-index",
     "analyze": "analyze RUN --json --no-index",
     "diagnose": "diagnose RUN --baseline own --no-index",
+    "diagnose-loader": "diagnose CASES/loader-1-worker --json --no-index",
+    "diagnose-ranks": "diagnose CASES/mpi-straggler --json --no-index",
+    "diagnose-workflow": "diagnose CASES/workflow --no-index",
     "call-tree": "call-tree RUN --no-index",
     "call-tree-save": "call-tree RUN -o t.calltree --no-index",
     "call-tree-load": "call-tree RUN -o t.calltree --no-index; call-tree t.calltree -o t.arrow",
@@ -80,7 +84,7 @@ def test_a_clear_error_or_the_right_answer(
     shutil.copytree(small_run, model / "own")
     if "--index-dir" in COMMANDS[name] and kind == "alloc":
         pfw = type(pfw)(pfw.path.with_name("pfw_shared_rocksdb"))
-    script = COMMANDS[name].replace("RUN", str(small_run))
+    script = COMMANDS[name].replace("RUN", str(small_run)).replace("CASES", str(CASES))
     *earlier, words = ([*shlex.split(line), "--threads=1"] for line in script.split(";"))
     for line in earlier:
         pfw(*line, cwd=model)
