@@ -21,6 +21,7 @@ void pfw_job_free(pfw_job_model *job)
     pfw_buf_free(&job->processes);
     pfw_buf_free(&job->runs);
     pfw_buf_free(&job->folders);
+    pfw_buf_free(&job->usages);
     pfw_map_free(&job->by_id);
     pfw_map_free(&job->thread_names);
     pfw_map_free(&job->mounts);
@@ -54,6 +55,25 @@ const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int6
         latest = p->start <= time ? p : latest;
     }
     return best ? best : latest;
+}
+
+/* One that was killed may have left no events, and counts for the run before it. */
+bool pfw_usage_is_in_run(const pfw_job_model *job, const pfw_kernel_usage *usage, size_t run)
+{
+    size_t count = PFW_JOB_RUN_COUNT(job);
+    return !run || run > count ||
+           ((run == 1 || usage->end >= PFW_JOB_RUNS(job)[run - 1].start) &&
+            (run == count || usage->end < PFW_JOB_RUNS(job)[run].start));
+}
+
+int64_t pfw_exit_code(const pfw_job_model *job, size_t run)
+{
+    int64_t code = 0;
+    for (size_t i = 0; i < PFW_LENGTH(&job->usages, pfw_kernel_usage *); i++) {
+        const pfw_kernel_usage *usage = PFW_ITEMS(&job->usages, const pfw_kernel_usage *)[i];
+        code = pfw_usage_is_in_run(job, usage, run) ? PFW_MAX(code, usage->exit_code) : code;
+    }
+    return code;
 }
 
 int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end)

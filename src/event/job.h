@@ -26,6 +26,8 @@ typedef struct {
     int64_t moved;            /* by read, write and their like, through pipes too */
     int64_t from_disk;        /* read from storage or written to it, through mappings too */
     int64_t main_thread_time; /* on a CPU */
+    int64_t exit_code;
+    bool has_no_trace; /* the command's own process left none */
 } pfw_kernel_usage;
 
 /* A pid that is used again, as in a later run, is another process. */
@@ -36,6 +38,7 @@ typedef struct {
     pfw_text command, name;    /* their data is NULL if unknown */
     int64_t start, end;        /* start > end if none of its events has a time */
     bool awaits_end;           /* it has the tracer's start record, and no end record */
+    uint32_t lost_children;    /* that it forked, and that left no trace */
     size_t last_input;
     pfw_process_role role;
     bool runs_code; /* some span of it is a thread's time, not a GPU's or the profiler's */
@@ -52,6 +55,7 @@ typedef struct {
 typedef struct {
     int64_t time;
     pfw_text path;
+    pfw_text last; /* of a rename: where all later ones take that path */
 } pfw_timed_path;
 
 typedef struct {
@@ -68,6 +72,7 @@ typedef struct pfw_job_model {
 
     bool has_tracks, has_halves;
 
+    pfw_buf usages;       /* of const pfw_kernel_usage *, for each recorded command */
     pfw_map thread_names; /* of pfw_text, by that key and the tid */
     pfw_buf folders;      /* of pfw_timed_path */
     pfw_map renames;      /* of a pfw_buf of pfw_timed_path, by the old path */
@@ -90,6 +95,12 @@ void pfw_process_id_key(pfw_buf *key, pfw_value host, pfw_value pid);
  * it. NULL if there is none. */
 const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int64_t rank,
                                     int64_t time);
+
+/* Whether a recorded command belongs to a run, counted from 1; 0 stands for all. */
+bool pfw_usage_is_in_run(const pfw_job_model *job, const pfw_kernel_usage *usage, size_t run);
+
+/* The highest exit code of such commands, or 0. */
+int64_t pfw_exit_code(const pfw_job_model *job, size_t run);
 
 /* The part of an interval in which no run was under way. */
 int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end);

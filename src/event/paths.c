@@ -75,8 +75,7 @@ void pfw_resolve_name(const pfw_job_model *job, const pfw_job_process *process, 
     pfw_normalize_path(folder, name, out);
 }
 
-/* Applies the renames from `time` on, of the file or of a directory above it. */
-static void follow_renames(const pfw_job_model *job, int64_t time, pfw_buf *path)
+void pfw_follow_renames(const pfw_job_model *job, int64_t time, pfw_buf *path)
 {
     while (job->renames.count && !path->failed) {
         const pfw_timed_path *next = NULL;
@@ -94,6 +93,11 @@ static void follow_renames(const pfw_job_model *job, int64_t time, pfw_buf *path
             }
             if (part.size <= 1)
                 break;
+        }
+        if (next && replaced == path->size && next->last.size) {
+            path->size = 0;
+            pfw_buf_text(path, next->last);
+            return;
         }
         if (!next || !pfw_buf_room(path, next->path.size))
             return;
@@ -216,7 +220,7 @@ static pfw_value compute_path(void *state, uint32_t row)
     int64_t time = time_of_name(s, text, row);
     pfw_buf *path = s->finder.events->key;
     pfw_resolve_name(job, process, text, time, path);
-    follow_renames(job, time, path);
+    pfw_follow_renames(job, time, path);
     pfw_value found = pfw_text_value(PFW_STRING, pfw_buf_view(path));
     if (!pfw_value_same(found, s->path)) {
         pfw_buf copy = {.failed = path->failed};

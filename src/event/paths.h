@@ -31,6 +31,9 @@ void pfw_normalize_path(pfw_text folder, pfw_text name, pfw_buf *out);
 void pfw_resolve_name(const pfw_job_model *job, const pfw_job_process *process, pfw_text name,
                       int64_t time, pfw_buf *out);
 
+/* Applies the renames from `time` on, of the file or of a directory above it. */
+void pfw_follow_renames(const pfw_job_model *job, int64_t time, pfw_buf *path);
+
 /* A leading part of a normalised path; its data is NULL for a relative one. */
 pfw_text pfw_mount_of(const pfw_job_model *job, pfw_text path);
 

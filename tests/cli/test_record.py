@@ -114,7 +114,9 @@ def test_a_command_that_cannot_start_leaves_nothing(record, program, code):
     assert os.listdir() == ["tmp"] and not os.listdir("tmp")
 
 
-WAITER = "import signal, sys\n{}\nprint('ready', flush=True)\nsys.stdin.read()"
+# Python would not notice a signal that comes just before a read that blocks.
+WAITER = "import select, signal, sys\n{}\nprint('ready', flush=True)\n"
+WAITER += "while not select.select([0], [], [], 0.05)[0]: pass"
 
 
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGINT", "SIGTERM", "SIGUSR1", "SIGUSR2"])
@@ -259,6 +261,13 @@ def test_the_main_thread_has_a_cpu_time_of_its_own(record, on_main):
     others = usage["user_us"] + usage["system_us"] - usage["main_thread_us"]
     assert (usage["main_thread_us"] if on_main else others) >= 280_000
     assert (others > 100_000) != on_main
+
+
+@pytest.mark.parametrize(("code", "ending"), [(0, "exec-fork"), (1, "preload")])
+def test_the_empty_file_of_a_wrapper_is_damage_only_after_a_failure(pfw, record, code, ending):
+    record("sh", "-c", f': > "$DFTRACER_LOG_FILE-1-preload.pfw.gz"; exit {code}')
+    assert [path.name for path in Path("run").glob("*.gz")] == [f"trace-1-{ending}.pfw.gz"]
+    assert pfw("validate", "run", check=False).returncode == code
 
 
 # ---- Launchers ----

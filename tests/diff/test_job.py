@@ -120,6 +120,15 @@ def test_a_name_is_resolved_where_its_file_was_opened(reader, folder):
     assert paths_read(reader, folder, p) == ["/a/f", "/a/sub/f", "/a/g"]
 
 
+def test_a_file_that_is_renamed_back_and_forth_is_one(reader, folder):
+    p = Process(5, 0, "app")
+    for turn in range(50):
+        old, new = ("/a", "/b") if turn % 2 == 0 else ("/b", "/a")
+        p.call("open", 3 * turn + 1, old, ret=3).call("read", 3 * turn + 2, old)
+        p.rename(3 * turn + 3, old, new)
+    assert table(reader, "files", save(folder / "run", p), "path bytes_read") == [("/a", 5000)]
+
+
 def test_renames_are_followed(reader, folder):
     p = Process(5, 0).call("open", 1, "/d/tmp", ret=3).call("read", 2, "/d/tmp")
     p.rename(3, "/d/tmp", "/d/one").call("read", 4, "/d/tmp")  # through the open descriptor

@@ -395,3 +395,133 @@ def test_a_process_beyond_the_budget_gives_the_same_answer_from_files(pfw, folde
     pfw("generate", folder / "run", 1, 450_000, 1)
     command = ("diagnose", folder / "run", "--no-index", "--json", "--memory-budget")
     assert pfw(*command, "1MiB").stdout == pfw(*command, "1GiB").stdout
+
+
+def test_a_view_of_steps_keeps_to_top(pfw, folder):
+    process = Process(10)
+    for _ in range(30):
+        process.span("train_step", MS)
+    path = save(folder / "run", process)
+    counts = [
+        len(pfw("analyze", path, "--view", "step", *top).stdout.splitlines())
+        for top in ([], ["--top", 3])
+    ]
+    assert counts == [31, 4]
+
+
+def health(result):
+    return [entry["kind"] for entry in result["analysis"]["health"]]
+
+
+def pool(*tasks):
+    """Each task is (computing, writing). The parent shuts its workers down after the last one."""
+    parent = Process(10, "map.py")
+    workers = [Process(11 + i, "map.py", parent=parent, at=1) for i in range(len(tasks))]
+    for worker, (computing, writing) in zip(workers, tasks, strict=True):
+        worker.read("/data/in", 10).idle(computing).write(f"/out/{worker.pid}", writing)
+    parent.idle(max(worker.now for worker in workers)).span("close", 10, "POSIX")
+    for worker in workers:
+        worker.now = parent.now + MS
+    return parent.idle(2 * MS), *workers
+
+
+def test_the_io_of_a_pool_costs_its_parent(diagnose):
+    result = diagnose(*pool((100 * MS, 900 * MS), (100 * MS, 900 * MS)))
+    assert (*answer(result), result["saving_s"]) == ("io", "io_bound", approx(0.9, abs=0.005))
+
+
+def test_the_slow_task_of_a_pool_is_found_though_idle_workers_live_on(diagnose):
+    result = diagnose(*pool((100 * MS, 10), (SECOND, 10), (100 * MS, 10)))
+    late = result["findings"][0]
+    assert (result["bottleneck"], late["processes"][0]["pid"]) == ("imbalance", 12)
+    assert late["stake_s"] == approx(0.9, abs=0.005)
+
+
+@pytest.mark.parametrize(("main_cpu", "kinds"), [(10 * MS, ["lost_children"]), (SECOND, [])])
+def test_a_child_with_no_trace_is_a_blind_spot_unless_its_parent_was_busy(
+    diagnose, main_cpu, kinds
+):
+    process = Process(10).read("in").fork(11).idle(SECOND)
+    result = diagnose(process.counted(SECOND, MIB, main_thread_us=main_cpu))
+    assert health(result) == kinds
+    assert result["verdict"] == ("cannot_tell" if kinds else "not_io_bound")
+
+
+def test_a_dup_is_not_cleared_while_the_job_is_blocked(diagnose):
+    process = Process(10).span("dup2", 1, "POSIX", fname="out").read("in").idle(SECOND)
+    assert diagnose(process.counted(50 * MS, 4 * MIB))["verdict"] == "cannot_tell"
+
+
+def test_a_command_that_failed_is_not_faster(pfw, folder):
+    whole = save(folder / "a", Process(10).read("in", SECOND).counted(0, MIB, exit_code=0))
+    failed = save(folder / "b", Process(10).read("in", MS).counted(0, MIB, exit_code=3))
+    result = json.loads(pfw("diagnose", failed, "--baseline", whole, "--json").stdout)
+    assert (result["speedup"], health(result)) == (None, ["failed"])
+    assert result["headline"].startswith("The command failed.")
+    gate = pfw("compare", whole, failed, "--fail-on-regression", check=False)
+    assert gate.returncode == 1 and "exit code 3" in gate.stderr
+
+
+def test_a_command_that_left_no_trace_still_has_its_time(pfw, folder):
+    shell = Process(10, "sh").idle(2 * SECOND).counted(0)
+    path = save(folder / "run", Process(11, "cat", at=SECOND).read("in", 10).idle(10 * MS))
+    (path / "recorder.pfw").write_text(shell.records[-1] + "\n")
+    result = json.loads(pfw("diagnose", path, "--json").stdout)
+    assert (*answer(result), health(result)) == ("unknown", "cannot_tell", ["untraced_command"])
+
+
+def test_ranks_that_write_in_turn_wait_for_io(diagnose):
+    ranks = [Process(10 + i, rank=i) for i in range(16)]
+    for writer in ranks:
+        writer.write("/out/shared", SECOND)
+        for rank in ranks:
+            rank.span("MPI_Barrier", 10 + SECOND * (rank is not writer), "MPI")
+    result = diagnose(*ranks)
+    assert (*answer(result), result["saving_s"]) == ("io", "io_bound", approx(16, abs=0.001))
+
+
+def test_two_ranks_that_are_equally_late_are_both_named(diagnose):
+    work = [[100 * MS, 300 * MS, 100 * MS, 100 * MS, 300 * MS]] * 10
+    late = diagnose(*bulk_synchronous(work, collectives=True))["findings"][0]
+    assert [process["rank"] for process in late["processes"]] == [1, 4]
+
+
+def test_a_wait_for_a_thread_that_reads_is_not_for_its_start(diagnose):
+    process = Process(10)
+    for i in range(100):
+        process.read("/data/in", 9900, at=10 * MS * i, tid=2)
+    evidence = findings(diagnose(process.idle(SECOND)))["input_starved"]["evidence"]
+    assert (evidence["io_s"], evidence["starting_s"]) == (approx(0.99), 0)
+
+
+def test_one_sync_for_each_file_is_not_called_too_frequent(diagnose):
+    process = Process(10)
+    for i in range(5):
+        process.write(f"/out/{i}").span("fsync", 100 * MS, "POSIX", fname=f"/out/{i}")
+    assert "synced only once" in diagnose(process)["headline"]
+
+
+@pytest.mark.parametrize(
+    ("programs", "pause", "rank", "runs"),
+    [
+        ([("sim", 20), ("sync.sh", 0.1), ("post", 5), ("sync.sh", 0.1)], MS, None, 1),
+        ([("stage.py a", 5), ("stage.py b", 5)], 2 * SECOND, None, 1),
+        ([("train --workers 1", 5), ("train --workers 4", 5)], 60 * SECOND, None, 2),
+        ([("train --out a", 5), ("train --out b", 5)], 2 * SECOND, 0, 2),
+        ([("sim", 5), ("post", 5)], 2 * SECOND, 0, 1),
+        ([("sim", 5), ("sim", 5)], MS, None, 2),
+    ],
+)
+def test_reruns_are_told_from_stages(diagnose, programs, pause, rank, runs):
+    processes, now = [], 0
+    for pid, (command, seconds) in enumerate(programs, 10):
+        processes.append(Process(pid, command, at=now, rank=rank).read("in", int(seconds * SECOND)))
+        now = processes[-1].now + pause
+    assert diagnose(*processes)["analysis"]["runs"] == runs
+
+
+def test_time_with_no_live_process_is_no_computation(diagnose):
+    result = diagnose(
+        Process(10, "a").read("in").idle(SECOND), Process(11, "b", at=60 * SECOND).idle(SECOND)
+    )
+    assert result["bottleneck"] == "unknown" and "no traced process is alive" in result["headline"]

@@ -28,6 +28,9 @@ class Process:
     def write(self, path, dur=MS, size=MIB, **where):
         return self.span("write", dur, "POSIX", fname=path, ret=size, **where)
 
+    def fork(self, pid):
+        return self.span("fork", 1, "POSIX", ret=pid)
+
     def idle(self, dur):
         self.now += dur
         return self

@@ -91,7 +91,8 @@ static void enter_folder(builder *b, pfw_job_process *life, pfw_text name, int64
     if (!pfw_text_starts(pfw_buf_view(&b->path), "/")) /* unknown from here on */
         b->path.size = 0;
     pfw_text path = keep(b, pfw_buf_view(&b->path));
-    pfw_buf_add(&b->job->folders, &(pfw_timed_path){time, path.data ? path : pfw_text_of("")},
+    pfw_buf_add(&b->job->folders,
+                &(pfw_timed_path){time, .path = path.data ? path : pfw_text_of("")},
                 sizeof(pfw_timed_path));
     life->folder_count += !b->job->folders.failed;
 }
@@ -122,7 +123,7 @@ static void add_to_list(builder *b, pfw_map *map, pfw_text key, const void *item
 static void apply_rename(builder *b, const pfw_job_process *life, const pfw_log_entry *entry)
 {
     pfw_resolve_name(b->job, life, entry->texts[1], entry->time, &b->path);
-    pfw_timed_path target = {entry->time, keep(b, pfw_buf_view(&b->path))};
+    pfw_timed_path target = {entry->time, .path = keep(b, pfw_buf_view(&b->path))};
     pfw_resolve_name(b->job, life, entry->texts[0], entry->time, &b->path);
     if (target.path.size && b->path.size)
         add_to_list(b, &b->job->renames, pfw_buf_view(&b->path), &target, sizeof target);
@@ -209,11 +210,12 @@ static pfw_job_process *find(const builder *b, pfw_text key, int64_t rank, int64
 /* A child that recorded no parent is known from its parent's fork. */
 static void apply_fork(builder *b, const pfw_log_entry *entry)
 {
-    const pfw_job_process *parent = find(b, entry->process, entry->rank, entry->time);
+    pfw_job_process *parent = find(b, entry->process, entry->rank, entry->time);
     if (!parent || entry->numbers[0] <= 0)
         return;
     pfw_process_id_key(&b->key, parent->host, pfw_fixed_value(entry->numbers[0], 0));
     pfw_job_process *child = find(b, pfw_buf_view(&b->key), parent->recorded_rank, parent->end);
+    parent->lost_children += !child;
     if (child && child != parent && child->end >= entry->time && !pfw_value_exists(child->ppid))
         child->ppid = parent->pid;
 }
@@ -243,14 +245,14 @@ static void apply_name(builder *b, const pfw_log_entry *entry)
 static void apply_usage(builder *b, const pfw_log_entry *entry)
 {
     pfw_job_process *process = find(b, entry->process, -2, entry->time);
-    pfw_kernel_usage *usage = process ? pfw_arena_alloc(&b->job->arena, sizeof *usage) : NULL;
-    b->failed |= process && !usage;
-    if (!usage)
+    pfw_kernel_usage *usage = pfw_arena_alloc(&b->job->arena, sizeof *usage);
+    if ((b->failed |= !usage))
         return;
-    *usage = (pfw_kernel_usage){entry->numbers[0], entry->time,       entry->numbers[1],
-                                entry->numbers[2], entry->numbers[3], entry->numbers[4],
-                                entry->numbers[5]};
-    process->usage = usage;
+    const int64_t *n = entry->numbers;
+    *usage = (pfw_kernel_usage){n[0], entry->time, n[1], n[2], n[3], n[4], n[5], n[6], !process};
+    pfw_buf_add(&b->job->usages, (const void *)&usage, sizeof(pfw_kernel_usage *));
+    if (process)
+        process->usage = usage;
 }
 
 static void apply_others(builder *b)
@@ -320,10 +322,42 @@ static void sort_lists(const pfw_map *map, size_t item_size)
     }
 }
 
+static int by_later_time(const void *a, const void *b)
+{
+    return by_time(*(pfw_timed_path *const *)b, *(pfw_timed_path *const *)a);
+}
+
+/* From the last rename back, so that each needs only the next one's result. */
+static void find_last_names(builder *b)
+{
+    pfw_buf order = {0};
+    for (size_t i = 0; i < b->job->renames.count; i++) {
+        const pfw_buf *list = PFW_VALUE(b->job->renames.entries[i], pfw_buf);
+        for (size_t k = 0; k < PFW_LENGTH(list, pfw_timed_path); k++)
+            pfw_buf_add(&order,
+                        (const void *)&(pfw_timed_path *){&PFW_ITEMS(list, pfw_timed_path)[k]},
+                        sizeof(pfw_timed_path *));
+    }
+    size_t count = PFW_LENGTH(&order, pfw_timed_path *);
+    if (count)
+        qsort(order.data, count, sizeof(pfw_timed_path *), by_later_time);
+    for (size_t i = 0; i < count && !b->failed; i++) {
+        pfw_timed_path *rename = PFW_ITEMS(&order, pfw_timed_path *)[i];
+        b->path.size = 0;
+        pfw_buf_text(&b->path, rename->path);
+        pfw_follow_renames(b->job, rename->time, &b->path);
+        rename->last = pfw_text_equal(pfw_buf_view(&b->path), rename->path)
+                           ? rename->path
+                           : keep(b, pfw_buf_view(&b->path));
+    }
+    b->failed |= order.failed;
+    pfw_buf_free(&order);
+}
+
 static bool has_failed(const builder *b)
 {
     return b->failed || b->entries.failed || b->key.failed || b->path.failed ||
-           b->input_times.failed || b->job->folders.failed;
+           b->input_times.failed || b->job->folders.failed || b->job->usages.failed;
 }
 
 static pfw_status add_opens(builder *b, pfw_trace *trace, pfw_buf *log, pfw_error *err)
@@ -354,6 +388,7 @@ static pfw_status build(builder *b, const pfw_trace *trace, const pfw_buf *log, 
     list_processes(b);
     apply_others(b);
     sort_lists(&b->job->renames, sizeof(pfw_timed_path));
+    find_last_names(b);
     if (has_failed(b) || !pfw_assign_roles(b->job) || !pfw_find_runs(b->job))
         return pfw_fail_memory(err);
     expect_ranks(b, true);

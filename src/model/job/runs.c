@@ -1,9 +1,9 @@
 /*
  * runs.c - tells apart the runs that have piled up in one folder.
  *
- * Processes whose lives overlap form a burst. A burst begins a new run if it repeats a rank or a
- * command of the run so far, or comes after a long pause. But one with further ranks is the same
- * run on a skewed clock, and one with other commands is a further stage of a workflow.
+ * Processes whose lives overlap form a burst. A burst begins a new run if it repeats a program of
+ * the run so far, or comes after a long pause. But one with further ranks is the same run on a
+ * skewed clock, and one with other programs is a further stage of a workflow.
  */
 #include <stdlib.h>
 
@@ -12,22 +12,32 @@
 
 typedef struct {
     pfw_job_model *job;
-    pfw_map seen; /* in the current run: the keys of each seen_kind */
+    pfw_map seen; /* in the current run: the longest life, by the keys of each seen_kind */
     bool has_ranks;
     pfw_buf key;
 } finder;
 
-typedef enum { RANK, PROGRAM, RECORDING } seen_kind;
+/* A program is a command without its arguments. A recorder is that of `pfw record`. */
+typedef enum { RANK, COMMAND, PROGRAM, RECORDING, RECORDER } seen_kind;
+
+/* A script goes on to its next stage sooner than a person starts a job again. */
+#define SHORTEST_RESTART 1e9
 
 static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
 {
     f->key.size = 0;
     pfw_buf_char(&f->key, (char)kind);
     pfw_put_signed(&f->key, p->rank);
-    if (kind == RECORDING || (kind == PROGRAM && p->rank < 0))
+    if (kind == RECORDING || ((kind == COMMAND || kind == PROGRAM) && p->rank < 0))
         pfw_key_add(&f->key, p->host, PFW_KEY_HASH);
-    if (kind == PROGRAM && p->command.size)
+    if (kind == COMMAND && p->command.size)
         pfw_buf_text(&f->key, p->command);
+    size_t start = f->key.size;
+    if (kind == PROGRAM && p->command.size && !f->key.failed) {
+        pfw_put_short_command(p->command, &f->key);
+        const char *space = memchr(f->key.data + start, ' ', f->key.size - start);
+        f->key.size = space ? (size_t)(space - f->key.data) : f->key.size;
+    }
     return pfw_buf_view(&f->key);
 }
 
@@ -46,6 +56,31 @@ static bool may_repeat(finder *f, const pfw_job_process *p)
            !(p->host.kind == PFW_NESTED && pfw_map_find(&f->seen, key_of(f, p, RECORDING)));
 }
 
+/* A workflow may run a small helper twice, or one program on several inputs. */
+static bool repeats(finder *f, const pfw_job_process *p, double gap)
+{
+    const pfw_job_run *run = &PFW_JOB_RUNS(f->job)[PFW_JOB_RUN_COUNT(f->job) - 1];
+    if (p->usage && pfw_map_find(&f->seen, key_of(f, p, RECORDER)))
+        return true;
+    const pfw_entry *same = may_repeat(f, p) ? pfw_map_find(&f->seen, key_of(f, p, COMMAND)) : NULL;
+    if (same && (p->rank >= 0 || gap >= SHORTEST_RESTART ||
+                 *PFW_VALUE(same, double) >= ((double)run->end - (double)run->start) / 10))
+        return true;
+    return p->command.size &&
+           gap >= (p->rank >= 0 ? SHORTEST_RESTART : (double)PFW_LONGEST_PAUSE) &&
+           pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
+}
+
+/* False if out of memory. */
+static bool note_seen(finder *f, const pfw_job_process *p, seen_kind kind)
+{
+    const pfw_entry *entry = pfw_map_put(&f->seen, key_of(f, p, kind), sizeof(double));
+    if (entry)
+        *PFW_VALUE(entry, double) =
+            PFW_MAX(*PFW_VALUE(entry, double), (double)p->end - (double)p->start);
+    return entry;
+}
+
 static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, double gap)
 {
     bool has_ranks = false, repeats_rank = false, repeats_program = false, has_root = false;
@@ -56,7 +91,7 @@ static bool begins_run(finder *f, pfw_job_process *const *burst, size_t count, d
         has_root = true;
         has_ranks |= p->rank >= 0;
         repeats_rank |= p->rank >= 0 && pfw_map_find(&f->seen, key_of(f, p, RANK));
-        repeats_program |= may_repeat(f, p) && pfw_map_find(&f->seen, key_of(f, p, PROGRAM));
+        repeats_program |= repeats(f, p, gap);
     }
     if (!has_root || (has_ranks && f->has_ranks && !repeats_rank))
         return false;
@@ -91,9 +126,10 @@ static bool add_burst(finder *f, pfw_job_process *const *burst, size_t count, in
             return false;
         run->ranks += f->seen.count > before;
         f->has_ranks |= p->rank >= 0;
-        if (is_main(p) && !(pfw_map_put(&f->seen, key_of(f, p, PROGRAM), 0) &&
-                            pfw_map_put(&f->seen, key_of(f, p, RECORDING), 0)))
-            return false;
+        for (seen_kind kind = COMMAND; is_main(p) && kind <= (p->usage ? RECORDER : RECORDING);
+             kind++)
+            if (!note_seen(f, p, kind))
+                return false;
     }
     return !f->key.failed;
 }

@@ -149,6 +149,11 @@ static void explain_gaps(run_reader *r, const pfw_job_model *job, size_t number,
         pfw_buf_printf(why, "%zu process%s started and never ended", cut_off,
                        cut_off == 1 ? "" : "es");
     }
+    if (pfw_exit_code(job, number)) {
+        begin_reason(why);
+        pfw_buf_printf(why, "its command failed with exit code %" PRId64,
+                       pfw_exit_code(job, number));
+    }
     for (size_t i = 0; i < PFW_JOB_RUN_COUNT(job); i++) {
         const pfw_job_run *run = &PFW_JOB_RUNS(job)[i];
         if ((number && i + 1 != number) || run->ranks >= run->expected_ranks)

@@ -139,7 +139,9 @@ static pfw_status set_up(request *r, const pfw_diagnosis_options *options, const
     own.struct_size = sizeof own;
     PFW_TRY(pfw_writer_init(&r->writer, output, pfw_table_formats, err));
     pfw_take_sort(&own.sort, "time bytes", &own.table, &r->writer);
-    if (pfw_wants_table(&own.table, &r->writer) && !own.table.limit)
+    bool view_is_table = own.view && pfw_text_among(pfw_text_of(own.view), "step rank") &&
+                         r->writer.output.format != PFW_FORMAT_JSON;
+    if ((view_is_table || pfw_wants_table(&own.table, &r->writer)) && !own.table.limit)
         own.table.limit = own.top;
     PFW_TRY(pfw_settings_read(&r->settings, &own, err));
     if (r->settings.options.heatmap && r->writer.output.format != PFW_FORMAT_JSON)
@@ -218,6 +220,9 @@ static pfw_status analyze(request *r, pfw_trace *trace, const pfw_filter *filter
     if (!(r->has_result = pfw_holds_result(trace, st)))
         return st;
     if (r->table.kind) {
+        size_t steps = PFW_STEP_COUNT(&r->run.profile);
+        if (view == PFW_VIEW_STEP && !steps)
+            pfw_say(trace, PFW_NOTE, "no span marks steps; name such spans with --steps");
         for (size_t i = 0; i < r->run.caveat_count; i++)
             pfw_say(trace, PFW_NOTE, "%s", pfw_buf_terminate(&r->run.caveats[i].text));
     } else if (r->writer.output.format == PFW_FORMAT_JSON) {

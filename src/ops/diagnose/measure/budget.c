@@ -202,14 +202,26 @@ static void spend(splitter *s, int64_t until, pfw_budget_part part)
     }
 }
 
-/* The tracer seldom sees a wait for a child, but the parent's silence ends with the child. */
+/* The tracer seldom sees a wait for a child, but the parent's silence ends with the child: just
+ * after its end, or just before, if the parent then shuts it down. INT64_MIN if it does not. */
+static int64_t end_of_wait(const splitter *s, int64_t until)
+{
+    const pfw_stretch *ends = PFW_STRETCHES(&s->ends);
+    size_t ended = pfw_stretches_started(&s->ends, 0, until);
+    int64_t prompt = pfw_scaled(pfw_time_between(s->now, until), PROMPT_SHARE);
+    if (ended < PFW_STRETCH_COUNT(&s->ends) &&
+        pfw_time_between(until, ends[ended].span.end) < prompt)
+        return until;
+    return ended &&
+                   pfw_time_between(ends[ended - 1].span.end, until) <= PFW_MAX(PROMPT_TIME, prompt)
+               ? ends[ended - 1].span.end
+               : INT64_MIN;
+}
+
 static void spend_untraced(splitter *s, int64_t until)
 {
-    size_t ended = s->ends.size && until > s->now ? pfw_stretches_started(&s->ends, 0, until) : 0;
-    int64_t end = ended ? PFW_STRETCHES(&s->ends)[ended - 1].span.end : INT64_MIN;
-    int64_t prompt =
-        PFW_MAX(PROMPT_TIME, pfw_scaled(pfw_time_between(s->now, until), PROMPT_SHARE));
-    if (end > s->now && pfw_time_between(end, until) <= prompt) {
+    int64_t end = until > s->now && s->ends.size ? end_of_wait(s, until) : INT64_MIN;
+    if (end > s->now) {
         size_t i = PFW_MAX(pfw_stretches_started(&s->lives, 0, s->now), 1) - 1;
         for (; i < PFW_STRETCH_COUNT(&s->lives) && s->now < end; i++) {
             spend(s, PFW_MIN(PFW_STRETCHES(&s->lives)[i].span.start, end), PFW_SPENT_UNTRACED);
@@ -281,6 +293,13 @@ static void split_life(splitter *s)
     }
     spend_by_base(s, g->process.life.end);
     pfw_budget_move(&own->budget, PFW_SPENT_UNTRACED, PFW_SPENT_IO, aggregated);
+    /* A thread that the kernel saw on a CPU was not waiting. */
+    const pfw_kernel_usage *usage = pfw_model_of(g->profile, &g->process)->usage;
+    if (usage && g->leader->is_main && usage->main_thread_time > 0)
+        pfw_budget_move(&own->budget, PFW_SPENT_CHILD_WAIT, PFW_SPENT_UNTRACED,
+                        own->budget.parts[PFW_SPENT_CHILD_WAIT] -
+                            pfw_time_between(usage->main_thread_time,
+                                             pfw_time_between(usage->start, usage->end)));
     /* A pid may be used again in a later run, and the time between runs is no part of its life. */
     own->budget.parts[PFW_SPENT_UNTRACED] = pfw_time_between(
         pfw_idle_time(g->profile->model, g->process.life.start, g->process.life.end),

@@ -166,8 +166,8 @@ typedef struct {
     int64_t waited_io;  /* the part of its waiting that is its helpers' I/O */
     int64_t missed_bytes, kernel_bytes, seen_bytes; /* the last two with its descendants */
 
-    double weight; /* the share of its life that is on the critical path */
-    int64_t slack;
+    double weight;              /* the share of its life that is on the critical path */
+    int64_t slack, whole_slack; /* the second with its ancestors' */
     int64_t lead; /* on the path: how much sooner it could end before another stage matters */
 } pfw_standing;
 

@@ -187,6 +187,26 @@ static void find_slack(workflow *w)
     }
 }
 
+/* `stack` has room for every process. */
+static void add_up_slack(workflow *w, uint32_t *stack)
+{
+    size_t count = PFW_PROCESS_COUNT(w->profile);
+    for (size_t i = 0; i < count; i++)
+        w->all[i].standing.whole_slack = -1;
+    for (uint32_t i = 0; i < count; i++) {
+        size_t depth = 0;
+        uint32_t at = i;
+        for (; at != PFW_NO_PROCESS && w->all[at].standing.whole_slack < 0;
+             at = w->all[at].standing.parent)
+            stack[depth++] = at;
+        for (int64_t sum = at == PFW_NO_PROCESS ? 0 : w->all[at].standing.whole_slack; depth;) {
+            pfw_standing *standing = &w->all[stack[--depth]].standing;
+            pfw_add_to(&sum, standing->slack);
+            standing->whole_slack = sum;
+        }
+    }
+}
+
 /* The sibling that ends just before a stage takes over, if the two overlap. */
 static void find_leads(workflow *w)
 {
@@ -251,6 +271,7 @@ bool pfw_find_critical_path(pfw_profile *p)
         for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t); i++)
             weigh_children(&w, PFW_ITEMS(&p->path, uint32_t)[i]);
         find_slack(&w);
+        add_up_slack(&w, by_ends);
         find_leads(&w);
     }
     if (p->path.size)

@@ -15,7 +15,8 @@ typedef struct {
     int64_t read, written, writes;
     int64_t paced; /* what their items would take at the pace of the first ones */
     int64_t at_work;
-    pfw_buf times; /* a set of stretches in which any is at work */
+    pfw_buf times;                   /* a set of stretches in which any is at work */
+    const pfw_process_figures *last; /* to read or write */
     bool feeds;
 } crew;
 
@@ -64,6 +65,9 @@ static void add_to_crew(crew *c, const pfw_process_figures *worker)
     if (time.start > time.end)
         return;
     c->count++;
+    if (!c->last || worker->own.at_work.end > c->last->own.at_work.end ||
+        (worker->own.at_work.end == c->last->own.at_work.end && worker->place < c->last->place))
+        c->last = worker;
     c->items += worker->own.items.count;
     pfw_add_to(&c->writes, worker->own.writes);
     pfw_add_to(&c->read, worker->own.read);
@@ -171,6 +175,25 @@ static void infer_wait_for_threads(pfw_process_figures *process)
                                     PFW_MIN(unexplained, own->busiest_thread));
     process->standing.wait_is_inferred |= moved > 0;
     pfw_add_to(&process->standing.waited_io, moved);
+    pfw_add_to(&own->threads.covered, moved);
+    pfw_add_to(&own->threads.at_work, moved);
+    pfw_add_to(&own->threads.in_io, moved);
+}
+
+/* A pool keeps its idle workers alive. If it ends with its last saved result, each worker was done
+ * at its own last one. */
+static void end_at_last_result(pfw_process_figures *worker, const crew *c)
+{
+    const pfw_process_figures *last = c->last;
+    if (!last || last == worker || !worker->own.writes || !last->own.writes ||
+        pfw_time_between(last->own.at_work.end, last->life.end) >
+            pfw_interval_length(last->life) / 10 ||
+        pfw_time_between(worker->life.end, last->own.at_work.end))
+        return;
+    int64_t *untraced = &worker->own.budget.parts[PFW_SPENT_UNTRACED];
+    int64_t idle = PFW_MIN(pfw_time_between(worker->own.at_work.end, worker->life.end), *untraced);
+    *untraced -= idle;
+    worker->life.end -= idle;
 }
 
 bool pfw_find_helpers(pfw_profile *p)
@@ -193,6 +216,8 @@ bool pfw_find_helpers(pfw_profile *p)
     for (size_t i = 0; ok && i < count; i++)
         if (is_worker(p, &all[i]) && crews[all[i].standing.parent].feeds)
             all[i].standing.feeds = all[i].standing.parent;
+        else if (is_worker(p, &all[i]))
+            end_at_last_result(&all[i], &crews[all[i].standing.parent]);
     for (size_t i = 0; crews && i < count; i++) {
         ok &= !crews[i].times.failed;
         pfw_buf_free(&crews[i].times);

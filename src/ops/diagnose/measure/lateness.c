@@ -288,6 +288,13 @@ static pfw_lateness judge_series(const entrant *all, size_t count)
     found.drifts = !series->is_collective &&
                    (e->last_third > 2 * e->first_third || mean > (double)series->period);
     found.process = e->process;
+    for (const entrant *other = all; other < all + count; other++) {
+        if (other == e || other->sum < PFW_MOSTLY * e->sum)
+            continue;
+        if (found.alike < PFW_COUNT(found.others))
+            found.others[found.alike] = other->process;
+        found.alike++;
+    }
     found.times_last = (double)e->times_last / samples;
     found.delay = as_time(found.drifts ? e->final : mean);
     found.cost = as_time(found.drifts ? e->final : mean * rounds);

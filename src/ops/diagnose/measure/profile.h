@@ -261,7 +261,8 @@ typedef struct {
 typedef struct {
     bool is_compared; /* the ranks have some call in common */
     bool is_collective, drifts, trusts_clocks;
-    uint32_t process; /* PFW_NO_PROCESS if no rank is late beyond noise */
+    uint32_t process;          /* PFW_NO_PROCESS if no rank is late beyond noise */
+    uint32_t alike, others[4]; /* how many more are about as late, and the first of those */
     uint64_t ranks, rounds;
     double times_last; /* the share of the rounds */
     int64_t delay;     /* the mean */

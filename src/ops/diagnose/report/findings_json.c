@@ -54,7 +54,14 @@ static void put_processes(pfw_diagnosis *d, const pfw_finding *f, pfw_buf *out)
     pfw_json_open(out, "processes", '[');
     if (f->culprit)
         put_process(p, f->culprit, out);
-    for (size_t i = 0, listed = f->culprit != NULL; i < count && listed < MOST_CULPRITS; i++) {
+    const pfw_lateness *late = &p->lateness;
+    size_t alike = f->rule->judge == pfw_judge_lateness && f->culprit
+                       ? PFW_MIN(late->alike, PFW_COUNT(late->others))
+                       : 0;
+    for (size_t i = 0; i < alike; i++)
+        put_process(p, &PFW_PROCESSES(p)[late->others[i]], out);
+    for (size_t i = 0, listed = alike + (f->culprit != NULL); i < count && listed < MOST_CULPRITS;
+         i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(
             p)[has_calls ? pfw_ranking_at(&d->work, i).index : PFW_ITEMS(&p->order, uint32_t)[i]];
         const pfw_process_figures *owner =

@@ -133,6 +133,14 @@ static void add_pair(pfw_grid *grid, const char *what, const char *before, const
     pfw_grid_end_row(grid, 0);
 }
 
+/* Of all files but the system's, since the runs may be judged on different scopes. */
+static pfw_usage data_usage(const pfw_profile *p)
+{
+    pfw_usage all = pfw_usage_total(p->scopes[PFW_ALL_SCOPES].usage),
+              system = pfw_usage_total(p->scopes[PFW_SYSTEM].usage);
+    return (pfw_usage){.bytes = all.bytes - system.bytes, .calls = all.calls - system.calls};
+}
+
 void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
 {
     const pfw_diagnosis *a = c->before, *b = c->after;
@@ -150,8 +158,9 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
         pfw_buf_string(&grid.cell, "  ");
         add_pair(&grid, pfw_budget_words[i], PFW_TIME(before), PFW_TIME(after));
     }
-    add_pair(&grid, "Calls", PFW_FIGURE(a->focus.total.calls), PFW_FIGURE(b->focus.total.calls));
-    add_pair(&grid, "Bytes", PFW_BYTES(a->focus.total.bytes), PFW_BYTES(b->focus.total.bytes));
+    pfw_usage old = data_usage(&a->profile), now = data_usage(&b->profile);
+    add_pair(&grid, "Calls", PFW_FIGURE(old.calls), PFW_FIGURE(now.calls));
+    add_pair(&grid, "Bytes", PFW_BYTES(old.bytes), PFW_BYTES(now.bytes));
     for (const pfw_change_of_finding *change = c->changes; change < c->changes + c->count;
          change++) {
         bool matters =

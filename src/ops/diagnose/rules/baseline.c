@@ -15,7 +15,9 @@ static bool differ(double a, double b, double noise)
 
 static const pfw_caveat *loss_in(const pfw_diagnosis *d)
 {
-    const pfw_caveat *loss = pfw_blind_spot(d, "unreadable");
+    const pfw_caveat *loss = pfw_blind_spot(d, "failed");
+    loss = loss ? loss : pfw_blind_spot(d, "untraced_command");
+    loss = loss ? loss : pfw_blind_spot(d, "unreadable");
     loss = loss ? loss : pfw_blind_spot(d, "damaged");
     loss = loss ? loss : pfw_blind_spot(d, "missing_ranks");
     return loss ? loss : pfw_blind_spot(d, "unfinished");
@@ -28,6 +30,16 @@ static const char *status_of(const pfw_run_comparison *c, const pfw_finding *bef
         return "unknown";
     if (before->outcome != after->outcome &&
         loss_in(after->outcome == PFW_TRIPS ? c->before : c->after))
+        return "unknown";
+    /* The rule looked at other files, though those that tripped it are still in use. */
+    const pfw_profile *trips =
+                          after->outcome == PFW_TRIPS ? &c->after->profile : &c->before->profile,
+                      *passes =
+                          after->outcome == PFW_TRIPS ? &c->before->profile : &c->after->profile;
+    if (before->outcome != after->outcome && after->rule->set != PFW_NO_CALLS &&
+        trips->focus != passes->focus &&
+        2 * pfw_usage_total(passes->scopes[trips->focus].usage).calls >
+            pfw_usage_total(trips->scopes[trips->focus].usage).calls)
         return "unknown";
     if (before->outcome != after->outcome)
         return after->outcome == PFW_TRIPS ? "new" : "gone";

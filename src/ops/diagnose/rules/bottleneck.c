@@ -53,11 +53,15 @@ static void name_io(pfw_diagnosis *d)
             d->saving);
     pfw_buf_string(&d->headline, "I/O is the bottleneck: the job waits ");
     put_amount(d, c->least_io);
-    pfw_buf_string(&d->headline, c->unseen_io > c->least_io / 2
-                                     ? " for transfers that the tracer did not see"
-                                 : c->waited_io > c->least_io / 2 ? " for the I/O of its workers"
-                                                                  : " in blocking calls");
-    put_fix(d, cause);
+    pfw_buf_string(&d->headline,
+                   c->unseen_io > c->least_io / 2   ? " for transfers that the tracer did not see"
+                   : c->in_turns > c->least_io / 2  ? " for ranks that do their I/O in turn"
+                   : c->waited_io > c->least_io / 2 ? " for the I/O of its workers"
+                                                    : " in blocking calls");
+    if (c->in_turns > c->least_io / 2)
+        pfw_buf_string(&d->headline, ". Let them do it at the same time.");
+    else
+        put_fix(d, cause);
 }
 
 static void name_input(pfw_diagnosis *d)
@@ -82,7 +86,11 @@ static void name_imbalance(pfw_diagnosis *d, const pfw_finding *late)
     if (c->late) {
         pfw_buf_string(&d->headline, "Imbalance is the bottleneck: ");
         pfw_put_process_name(&d->profile, c->late, &d->headline);
-        pfw_buf_string(&d->headline, " holds up the others for ");
+        uint32_t alike =
+            d->profile.lateness.process == PFW_NO_PROCESS ? 0 : d->profile.lateness.alike;
+        if (alike)
+            pfw_buf_printf(&d->headline, " and %s more", PFW_FIGURE(alike));
+        pfw_buf_printf(&d->headline, " hold%s up the others for ", alike ? "" : "s");
     } else {
         pfw_buf_string(&d->headline, "Waiting for other ranks is the bottleneck: it takes ");
     }
@@ -118,6 +126,9 @@ static bool has_doubt(pfw_diagnosis *d)
                        "I/O costs between %s and %s of its %s. Name the spans of compute with "
                        "--compute, or those of waiting with --waits.",
                        PFW_TIME(c->least_io), PFW_TIME(c->most_io), PFW_TIME(p->yardstick));
+    else if (largest == PFW_SPENT_UNTRACED && c->between_stages > time / 2)
+        pfw_buf_printf(out, "for %s of its %s, no traced process is alive.",
+                       PFW_TIME(c->between_stages), PFW_TIME(p->yardstick));
     else if (pfw_blind_spot(d, NULL))
         pfw_buf_string(out, "what the trace shows is no problem, but it does not show everything.");
     else if (largest != PFW_SPENT_COMPUTE && largest != PFW_SPENT_UNTRACED)
@@ -175,6 +186,8 @@ void pfw_name_bottleneck(pfw_diagnosis *d)
     int64_t most = PFW_MAX(PFW_MAX(c->least_io, c->making_input), late ? imbalance : 0);
     d->saving = -1;
     pfw_put_run(&d->profile, &d->headline);
+    if (pfw_blind_spot(d, "failed"))
+        pfw_buf_string(&d->headline, "The command failed. ");
     if (most && pfw_urgency_of(d, most) == PFW_HIGH) {
         if (most == c->least_io)
             name_io(d);

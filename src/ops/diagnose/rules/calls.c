@@ -214,6 +214,9 @@ pfw_outcome pfw_judge_sync(pfw_diagnosis *d, pfw_finding *f)
     pfw_buf_printf(&f->threshold, "over %s of the I/O time, and %d calls on a process",
                    PFW_PERCENT(limit), FEWEST_FOR_A_HABIT);
     pfw_buf_string(&f->selection, " and io_kind == \"sync\"");
+    if (usage_of(d, f)->calls <= pfw_rank_files(&d->work, PFW_SET_SYNC, 0))
+        pfw_advise(
+            f, "Each file is synced only once: write fewer files, or sync them in the background.");
     return pfw_trips_if(describe_cost(d, f, "sync calls") > limit && most >= FEWEST_FOR_A_HABIT);
 }
 

@@ -14,14 +14,6 @@ typedef int64_t (*measure)(const pfw_process_figures *process, size_t which);
     process < PFW_PROCESSES(p) + PFW_PROCESS_COUNT(p);                                             \
     process++
 
-static int64_t whole_slack(const pfw_profile *p, const pfw_process_figures *stage)
-{
-    int64_t slack = stage->standing.slack;
-    while (stage->standing.parent != PFW_NO_PROCESS)
-        pfw_add_to(&slack, (stage = &PFW_PROCESSES(p)[stage->standing.parent])->standing.slack);
-    return slack;
-}
-
 /* Ranks run side by side, so the slowest one counts. A workflow's stages add up along its path, and
  * one beside the path counts beyond its slack. Whether a parent that goes on waits for such a
  * child is not certain. */
@@ -36,7 +28,7 @@ static int64_t over_job(const pfw_profile *p, measure of, size_t which, bool onl
         bool is_certain = s->parent == PFW_NO_PROCESS ||
                           PFW_PROCESSES(p)[s->parent].standing.is_driver || pfw_is_rank(p, process);
         if (is_certain || !only_certain)
-            most = PFW_MAX(most, of(process, which) - (p->path.size ? whole_slack(p, process) : 0));
+            most = PFW_MAX(most, of(process, which) - (p->path.size ? s->whole_slack : 0));
     }
     return PFW_MIN(PFW_MAX(along_path, most), p->yardstick);
 }
@@ -69,7 +61,7 @@ int64_t pfw_most_io(const pfw_process_figures *process)
 {
     int64_t time = process->cost.length,
             idle = pfw_interval_length(process->life) - part(process, PFW_SPENT_COMPUTE);
-    bool marks_waits = part(process, PFW_SPENT_INPUT_WAIT) || part(process, PFW_SPENT_CHILD_WAIT);
+    bool marks_waits = part(process, PFW_SPENT_INPUT_WAIT) > 0;
     pfw_add_to(&time, part(process, PFW_SPENT_UNSEEN_IO));
     if (process->own.leader_sign == PFW_LEADER_JOINS)
         return pfw_least_io(process);
@@ -107,8 +99,8 @@ static void add_up_path(const pfw_profile *p, pfw_costs *c)
         parts[PFW_SPENT_INPUT_WAIT] -= PFW_MIN(left - replaced, parts[PFW_SPENT_INPUT_WAIT]);
     }
     c->threads = 1;
-    pfw_add_to(&parts[PFW_SPENT_UNTRACED],
-               pfw_time_between(pfw_budget_total(&c->budget), p->yardstick));
+    c->between_stages = pfw_time_between(pfw_budget_total(&c->budget), p->yardstick);
+    pfw_add_to(&parts[PFW_SPENT_UNTRACED], c->between_stages);
 }
 
 static void average_ranks(const pfw_profile *p, pfw_costs *c)
@@ -150,6 +142,25 @@ static void total_machines(const pfw_profile *p, pfw_costs *c)
         pfw_add_to(&c->cpu_time, usage->system_time);
         pfw_add_to(&c->recorded_time, pfw_time_between(usage->start, usage->end));
     }
+}
+
+/* While ranks wait in a collective, the last one does something else. What all their other work
+ * cannot explain is its I/O. */
+static void add_turns(const pfw_profile *p, pfw_costs *c)
+{
+    int64_t other_work = 0, own = c->budget.parts[PFW_SPENT_IO];
+    for (EACH_PROCESS(process, p))
+        if (pfw_is_rank(p, process))
+            pfw_add_to(&other_work, pfw_budget_total(&process->own.budget) -
+                                        part(process, PFW_SPENT_IO) -
+                                        part(process, PFW_SPENT_RANK_WAIT));
+    int64_t most =
+        PFW_MIN(p->lateness.rotating,
+                pfw_time_between(own, p->scopes[PFW_ALL_SCOPES].busy[PFW_ANY_KIND].length));
+    int64_t least = PFW_MIN(most, pfw_time_between(other_work, p->lateness.rotating));
+    c->in_turns = pfw_time_between(c->least_io, PFW_MIN(own + least, p->yardstick));
+    c->least_io += c->in_turns;
+    c->most_io = PFW_MAX(c->most_io, PFW_MIN(own + most, p->yardstick));
 }
 
 static int64_t own_delays(const pfw_process_figures *process)
@@ -222,6 +233,9 @@ pfw_costs pfw_costs_of(const pfw_profile *p)
                    .making_input = over_job(p, figure, MAKING_INPUT, true)};
     c.most_io = PFW_MAX(over_job(p, figure, MOST_IO, false), c.least_io);
     (p->path.size ? add_up_path : average_ranks)(p, &c);
+    if (p->lateness.is_collective && p->lateness.process == PFW_NO_PROCESS && !p->path.size &&
+        !p->clock_skew)
+        add_turns(p, &c);
     total_machines(p, &c);
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];

@@ -16,6 +16,8 @@ typedef struct {
 
     /* I/O costs from `least_io` to `most_io`. The first is of the three after them. */
     int64_t least_io, most_io, own_io, unseen_io, waited_io;
+    int64_t in_turns;       /* and of waits for other ranks that can only be for their I/O */
+    int64_t between_stages; /* the time on the critical path in which no process lives */
     int64_t input_wait;
     int64_t making_input;               /* the part of that which is no I/O */
     const pfw_process_figures *starved; /* NULL if none waits for input */

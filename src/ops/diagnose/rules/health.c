@@ -1,4 +1,6 @@
 /* health.c - what about a trace limits the figures. */
+#include <inttypes.h>
+
 #include "ops/diagnose/rules/findings.h"
 
 #define LONGEST_JOB (90 * 86400 * INT64_C(1000000000))
@@ -7,6 +9,60 @@ static pfw_buf *add(pfw_diagnosis *d, const char *kind, bool hides_io)
 {
     d->caveats[d->caveat_count] = (pfw_caveat){.kind = kind, .hides_io = hides_io};
     return &d->caveats[d->caveat_count++].text;
+}
+
+/* What `pfw record` knows beyond the traces. */
+static void check_commands(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    size_t run = p->plan.is_one_of_many ? (size_t)p->plan.run : 0;
+    if (pfw_exit_code(p->model, run))
+        pfw_buf_printf(add(d, "failed", true),
+                       "The command failed with exit code %" PRId64
+                       ", so it may have done only part of its work.",
+                       pfw_exit_code(p->model, run));
+    int64_t longest = 0, counted = 0, seen = 0;
+    for (size_t i = 0; i < PFW_LENGTH(&p->model->usages, pfw_kernel_usage *); i++) {
+        const pfw_kernel_usage *usage = PFW_ITEMS(&p->model->usages, const pfw_kernel_usage *)[i];
+        if (!usage->has_no_trace || !pfw_usage_is_in_run(p->model, usage, run))
+            continue;
+        longest = PFW_MAX(longest, pfw_time_between(usage->start, usage->end));
+        pfw_add_to(&counted, PFW_MAX(PFW_MIN(usage->moved, usage->from_disk), 0));
+    }
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
+        pfw_add_to(&seen, PFW_PROCESSES(p)[i].own.seen_bytes);
+    if (!pfw_is_filtered(p) && ((double)p->yardstick < PFW_MOSTLY * (double)longest ||
+                                (double)seen < PFW_MOSTLY * (double)(counted - (1 << 20))))
+        pfw_buf_printf(add(d, "untraced_command", true),
+                       "The command left no trace of its own. It ran for %s and moved %s, of which "
+                       "the traces show %s and %s.",
+                       PFW_TIME(longest), PFW_BYTES(counted), PFW_TIME(p->yardstick),
+                       PFW_BYTES(seen));
+}
+
+/* A child that left no trace matters if its parent may have waited long for it. */
+static void check_children(pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    uint64_t lost = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
+        const pfw_process_figures *process = &PFW_PROCESSES(p)[i];
+        const pfw_job_process *model = pfw_model_of(p, process);
+        const int64_t *parts = process->own.budget.parts;
+        int64_t on_cpu = model->usage ? PFW_MAX(model->usage->main_thread_time, 0) : 0;
+        int64_t idle =
+            process->has_compute ? 0 : pfw_time_between(on_cpu, parts[PFW_SPENT_UNTRACED]);
+        if (!pfw_helpers_of(process)->count && !process->own.io_in_waits)
+            pfw_add_to(&idle, parts[PFW_SPENT_INPUT_WAIT]);
+        pfw_add_to(&idle, process->own.has_children ? 0 : parts[PFW_SPENT_CHILD_WAIT]);
+        lost += pfw_urgency_of(d, idle) == PFW_HIGH ? model->lost_children : 0;
+    }
+    if (lost)
+        pfw_buf_printf(add(d, "lost_children", true),
+                       "Child processes that left no trace: %s. The tracer cannot see some "
+                       "programs, and loses the events of a worker that is killed, as by `with "
+                       "Pool()`; call close() and join().",
+                       PFW_FIGURE(lost));
 }
 
 static void check_files(pfw_diagnosis *d)
@@ -222,7 +278,9 @@ const pfw_caveat *pfw_blind_spot(const pfw_diagnosis *d, const char *kind)
 
 void pfw_check_health(pfw_diagnosis *d)
 {
+    check_commands(d);
     check_files(d);
+    check_children(d);
     check_calls(d);
     check_job(d);
     check_times(d);

@@ -125,6 +125,15 @@ static void describe_late_rank(const pfw_diagnosis *d, pfw_finding *f)
                        " arrives %s late on average, in %s %s, and is last in %s of them.",
                        PFW_TIME(l->delay), PFW_FIGURE(l->rounds),
                        l->is_collective ? "collectives" : "steps", PFW_PERCENT(l->times_last));
+    for (size_t i = 0; i < PFW_MIN(l->alike, PFW_COUNT(l->others)); i++) {
+        pfw_buf_string(&f->summary, i ? ", " : " About as late: ");
+        pfw_put_process_name(&d->profile, &PFW_PROCESSES(&d->profile)[l->others[i]], &f->summary);
+    }
+    if (l->alike) {
+        pfw_buf_string(&f->summary, l->alike > PFW_COUNT(l->others) ? " and more." : ".");
+        pfw_advise(f,
+                   "Give those ranks less of the work; if the work is equal, check their nodes.");
+    }
     if (!l->is_collective && !l->drifts)
         pfw_buf_string(&f->summary,
                        " No collective is recorded, so the ranks are compared at what they "
@@ -227,6 +236,10 @@ pfw_holes pfw_holes_of(const pfw_profile *p)
         const pfw_process_figures *process = &PFW_PROCESSES(p)[PFW_ITEMS(&p->order, uint32_t)[i]];
         const pfw_standing *s = &process->standing;
         is_counted &= s->parent != PFW_NO_PROCESS || s->is_counted;
+        /* But few bytes can take long, so the CPU must also have been busy. */
+        const pfw_kernel_usage *usage = pfw_model_of(p, process)->usage;
+        is_counted &= !usage || (double)usage->user_time + (double)usage->system_time >=
+                                    PFW_MOSTLY * (double)pfw_time_between(usage->start, usage->end);
         holes.jumps += process->own.jumps;
         holes.dups += process->own.idle_dups;
         pfw_add_to(&holes.jumped_bytes, process->own.unseen_bytes);
