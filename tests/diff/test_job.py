@@ -124,7 +124,7 @@ def test_a_file_that_is_renamed_back_and_forth_is_one(reader, folder):
     p = Process(5, 0, "app")
     for turn in range(50):
         old, new = ("/a", "/b") if turn % 2 == 0 else ("/b", "/a")
-        p.call("open", 3 * turn + 1, old, ret=3).call("read", 3 * turn + 2, old)
+        p.call("open", 3 * turn + 1, old, ret=3).call("read", 3 * turn + 2, old, ret=100)
         p.rename(3 * turn + 3, old, new)
     assert table(reader, "files", save(folder / "run", p), "path bytes_read") == [("/a", 5000)]
 
