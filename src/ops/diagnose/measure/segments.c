@@ -6,10 +6,10 @@
 static void add_segment(pfw_thread_time *time, pfw_interval span, pfw_budget_part part)
 {
     pfw_buf *list = &time->segments;
-    pfw_segment *last =
-        list->size ? &PFW_ITEMS(list, pfw_segment)[PFW_LENGTH(list, pfw_segment) - 1] : NULL;
-    if (last && last->part == part && last->span.end == span.start)
-        last->span.end = span.end;
+    pfw_segment *all = PFW_ITEMS(list, pfw_segment);
+    size_t count = PFW_LENGTH(list, pfw_segment);
+    if (count && all[count - 1].part == part && all[count - 1].span.end == span.start)
+        all[count - 1].span.end = span.end;
     else
         pfw_buf_add(list, &(pfw_segment){span, part}, sizeof(pfw_segment));
     if (part == PFW_SPENT_COMPUTE || part == PFW_SPENT_INPUT_WAIT)

@@ -193,7 +193,7 @@ void pfw_name_bottleneck(pfw_diagnosis *d)
             name_io(d);
         else if (most == c->making_input)
             name_input(d);
-        else
+        else if (late)
             name_imbalance(d, late);
         return;
     }
