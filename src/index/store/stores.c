@@ -60,7 +60,8 @@ bool pfw_store_check_writing(pfw_store *store, pfw_status st, const pfw_error *c
 static void stop_for_size(pfw_store *store)
 {
     stop_writing(store);
-    store->unwritable = store->owner->too_large = true;
+    store->unwritable = true;
+    store->owner->too_large = true;
 }
 
 /* Makes the run's folder in the cache. Having no cache is no failure. */
@@ -111,7 +112,7 @@ bool pfw_store_begin_writing(pfw_store *store)
 static void charge_cache(pfw_store *store, uint64_t bytes)
 {
     const pfw_stores_options *options = &store->owner->options;
-    uint64_t total = store->owner->cached_bytes += bytes;
+    uint64_t total = atomic_fetch_add(&store->owner->cached_bytes, bytes) + bytes;
     if (total > options->cache->limit) {
         pfw_cache_note_too_small(options->cache, &store->place, options->estimate);
         stop_for_size(store);
