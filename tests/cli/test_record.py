@@ -328,7 +328,8 @@ def test_a_plain_program(pfw, record, tracer, tmp_path):
         text = gzip.decompress(data) if path.suffix == ".gz" else data
         assert b"swordfish" not in text and b"API_TOKEN" not in text
         assert not path.stat().st_mode & 0o077
-    pfw("compare", "run", "run", "--fail-on-regression")
+    health = json.loads(pfw("compare", "run", "run", "--json").stdout)["variant_health"]
+    assert [run["incomplete"] for run in health] == ["its command failed with exit code 5"]
 
 
 def test_an_annotated_python_program(pfw, record, tracer):
