@@ -51,7 +51,8 @@ def test_the_loop(either, pfw, runs, workspace):
     assert state["optimization_history"][1] == load(workspace / "opt1" / "summary.json")
 
     found = either.session_analyze_traces(run_id=run_id, run_name="opt1", query_type="detailed")
-    assert found["info"]["events"] == second["events"] == int(pfw("count", runs[1]).stdout)
+    assert found["info"]["events"] == int(pfw("count", runs[1]).stdout)
+    assert second["events"] == int(pfw("count", runs[1], "--run", "latest").stdout)
     assert "details" in found["info"]
     found = either.session_generate_optimization_proposals(run_id=run_id, iteration=0)
     serious = {f["rule"] for f in expected["findings"] if f["severity"] != "note"}
