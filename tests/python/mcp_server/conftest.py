@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from support.command import Command
 from support.package import put
-from support.records import EPOCH, event, lines
+from support.records import event, lines
 
 TRACER = Path(__file__).resolve().parents[2] / "fixtures" / "tracer"
 
@@ -103,8 +103,9 @@ def _copy(sources, target):
 def tracer_runs(places):
     """Two runs of the real tracer. The first has some made-up C_APP spans too."""
     first = _copy([TRACER / "posix", TRACER / "stdio", TRACER / "python"], places.root / "first")
+    start = 1798179280815474  # that of the first real one, so that they are of one run
     spans = [
-        event(comp, EPOCH + 50_000 * i, 20_000, cat="C_APP", pid=7, hhash="h", comp=comp)
+        event(comp, start + 50_000 * i, 20_000, cat="C_APP", pid=7, hhash="h", comp=comp)
         for i, comp in enumerate(["io", "cpu", "io"])
     ]
     put(first / "app.pfw", lines(*spans))

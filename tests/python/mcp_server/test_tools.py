@@ -212,7 +212,19 @@ def test_listings(either, pfw, runs, name):
 def test_comparator(either, pfw, runs):
     arguments = {"query": COMPARED, "group_by_dims": "cat,name", "threshold_pct": 5.0}
     arguments |= {"baseline": runs[0], "variant": runs[1], "metrics": "count,duration"}
-    command = ["compare", *runs, "-q", COMPARED, "--group-by", "cat,name", "--threshold", 5]
+    arguments |= {"run": "all"}
+    command = [
+        "compare",
+        *runs,
+        "--run",
+        "all",
+        "-q",
+        COMPARED,
+        "--group-by",
+        "cat,name",
+        "--threshold",
+        5,
+    ]
     command += ["--metrics", "count,duration"]  # the second run has more calls, in less time
     table = whole_text(either.comparator, **arguments, output_format="table")
     assert table.splitlines()[:-1] == pfw(*command).stdout.splitlines()[:-1]  # the last is a timing
