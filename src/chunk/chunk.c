@@ -12,6 +12,9 @@ static void free_arrays(pfw_chunk *chunk)
     free(chunk->shape_rows);
     free(chunk->row_at);
     free(chunk->cells);
+    free((void *)chunk->places);
+    free(chunk->by_shape);
+    free(chunk->sorted_rows);
 }
 
 bool pfw_chunk_reset(pfw_chunk *chunk, uint32_t rows)
@@ -27,8 +30,11 @@ bool pfw_chunk_reset(pfw_chunk *chunk, uint32_t rows)
         chunk->shape_rows = malloc(stride * sizeof *chunk->shape_rows);
         chunk->row_at = malloc(stride * sizeof *chunk->row_at);
         chunk->cells = calloc(stride * PFW_COLUMNS, sizeof *chunk->cells);
-        bool ok =
-            chunk->shape_of && chunk->shapes && chunk->shape_rows && chunk->row_at && chunk->cells;
+        chunk->places = malloc(stride * sizeof(const pfw_place *));
+        chunk->by_shape = malloc(stride * sizeof *chunk->by_shape);
+        chunk->sorted_rows = malloc(stride * sizeof *chunk->sorted_rows);
+        bool ok = chunk->shape_of && chunk->shapes && chunk->shape_rows && chunk->row_at &&
+                  chunk->cells && chunk->places && chunk->by_shape && chunk->sorted_rows;
         chunk->stride = ok ? (uint32_t)stride : 0;
     }
     chunk->rows = chunk->shape_count = 0;
@@ -37,6 +43,8 @@ bool pfw_chunk_reset(pfw_chunk *chunk, uint32_t rows)
     chunk->load = NULL;
     chunk->failure.code = PFW_OK;
     memset(chunk->loaded, 0, sizeof chunk->loaded);
+    memset(chunk->is_uniform, 0, sizeof chunk->is_uniform);
+    chunk->is_sorted = false;
     return chunk->stride > 0;
 }
 
@@ -91,6 +99,49 @@ pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, boo
     return parts;
 }
 
+const pfw_selection *pfw_rows_by_shape(pfw_chunk *chunk)
+{
+    pfw_selection *restrict parts = chunk->by_shape;
+    if (chunk->is_sorted)
+        return parts;
+    chunk->is_sorted = true;
+    pfw_row *rows = chunk->sorted_rows;
+    for (uint32_t shape = 0; shape < chunk->shape_count; rows += chunk->shape_rows[shape++])
+        parts[shape] = (pfw_selection){rows, 0};
+    const uint16_t *shape_of = chunk->shape_of;
+    for (uint32_t row = 0, count = chunk->rows; row < count; row++) {
+        pfw_selection *part = &parts[shape_of[row]];
+        part->rows[part->count++] = (pfw_row)row;
+    }
+    return parts;
+}
+
+static bool all_equal(const int64_t *cells, pfw_selection rows, const char *texts, int64_t first)
+{
+    for (uint32_t i = 0; i < rows.count; i++) {
+        int64_t cell = cells[rows.rows[i]];
+        if (cell != first && !(texts && pfw_same_text(texts, cell, first)))
+            return false;
+    }
+    return true;
+}
+
+void pfw_note_if_uniform(pfw_chunk *chunk, unsigned column)
+{
+    const int64_t *cells = chunk->cells + (size_t)column * chunk->stride, *first = NULL;
+    const char *texts = column < PFW_NUMBER_COLUMNS ? NULL : chunk->texts[column];
+    const pfw_selection *by_shape = pfw_rows_by_shape(chunk);
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        if (!pfw_shape_uses(chunk->shapes[i], column))
+            continue;
+        first = first ? first : &cells[*by_shape[i].rows];
+        if (!all_equal(cells, by_shape[i], texts, *first))
+            return;
+    }
+    chunk->is_uniform[column] = first;
+    chunk->only_cell[column] = first ? *first : 0;
+}
+
 pfw_position pfw_chunk_extent(const pfw_chunk *chunk)
 {
     pfw_position extent = {.rows = chunk->rows, .bytes = chunk->bytes};
@@ -125,7 +176,8 @@ static void render_range(pfw_chunk *chunk, uint32_t row, size_t from, size_t to,
             continue;
         p = copy_constant(p, shape->text.data + from, slot.at - from);
         from = slot.at + 1;
-        int64_t cell = pfw_chunk_column(chunk, slot.column)[row];
+        int64_t cell = chunk->is_uniform[slot.column] ? chunk->only_cell[slot.column]
+                                                      : pfw_chunk_column(chunk, slot.column)[row];
         if (!pfw_slot_is_text(slot.type)) {
             p += pfw_format_fixed(cell, slot.scale, p);
             continue;

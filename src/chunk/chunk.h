@@ -29,6 +29,11 @@ typedef struct {
     uint64_t rows, newlines, bytes;
 } pfw_position;
 
+/* Where a value lies in its row. */
+typedef struct {
+    uint16_t at, size;
+} pfw_place;
+
 typedef struct pfw_chunk {
     uint32_t rows, shape_count;
     uint16_t *shape_of; /* by row */
@@ -43,12 +48,22 @@ typedef struct pfw_chunk {
     /* A parsed chunk still has its text; a stored one has NULL. */
     const char *source;
     uint32_t *row_at; /* each row's offset in source, and the end of the last */
+    const pfw_place **places; /* by row and slot; NULL for a row whose cells are already set */
 
-    /* A stored chunk decodes a column on first use. If that fails, load leaves
+    /* A column is converted or decoded on first use. If that fails, load leaves
      * harmless values in it and calls pfw_chunk_fail. */
     void (*load)(struct pfw_chunk *chunk, unsigned column);
     void *loader;
     bool loaded[PFW_COLUMNS];
+
+    /* A column that is known to hold one value is bound as a constant, and need not be loaded. */
+    bool is_uniform[PFW_COLUMNS];
+    int64_t only_cell[PFW_COLUMNS];
+
+    /* Room for pfw_rows_by_shape. */
+    pfw_selection *by_shape;
+    pfw_row *sorted_rows;
+    bool is_sorted;
 
     /* For whatever is derived from the chunk and dies with it. */
     pfw_arena scratch;
@@ -70,6 +85,12 @@ void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size);
 /* Splits a selection by shape, in scratch memory; NULL after a failure. With
  * as_places, each part lists positions in the selection instead of rows. */
 pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, bool as_places);
+
+/* The same for all rows. It is made once, and cannot fail. */
+const pfw_selection *pfw_rows_by_shape(pfw_chunk *chunk);
+
+/* For a loader, once it has filled a column. */
+void pfw_note_if_uniform(pfw_chunk *chunk, unsigned column);
 
 pfw_position pfw_chunk_extent(const pfw_chunk *chunk);
 
@@ -103,6 +124,21 @@ static inline int64_t pfw_text_cell(size_t offset, size_t size, bool escaped)
 static inline pfw_text pfw_slot_text(const char *base, int64_t cell)
 {
     return (pfw_text){base + (uint32_t)cell, (size_t)((uint64_t)cell >> 32 & INT32_MAX)};
+}
+
+/* Whether two cells with one base have the same text. */
+static inline bool pfw_same_text(const char *base, int64_t a, int64_t b)
+{
+    if ((uint64_t)(a ^ b) >> 32)
+        return false;
+    pfw_text x = pfw_slot_text(base, a), y = pfw_slot_text(base, b);
+    if (x.size < 8)
+        return pfw_text_equal(x, y);
+    /* Word by word, the last one overlapping: most texts are too short for a call to pay. */
+    for (size_t at = 0; at < x.size - 8; at += 8)
+        if (memcmp(x.data + at, y.data + at, 8) != 0)
+            return false;
+    return memcmp(x.data + x.size - 8, y.data + x.size - 8, 8) == 0;
 }
 
 /* Each appends to out: a row's original text; its record as valid JSON on one

@@ -54,6 +54,25 @@ static pfw_value render_nested(void *state, uint32_t row)
     return pfw_chunk_keep(nested->chunk, PFW_NESTED, &json);
 }
 
+/* The very value that the slot would have as a constant of its shape. */
+static pfw_value only_value(pfw_chunk *chunk, const pfw_slot *slot)
+{
+    int64_t cell = chunk->only_cell[slot->column];
+    if (slot->type == PFW_SLOT_FIXED)
+        return pfw_fixed_value(cell, slot->scale);
+    if (slot->type == PFW_SLOT_QUOTED) {
+        char *room = pfw_chunk_alloc(chunk, PFW_NUMBER_TEXT);
+        return room ? pfw_text_value(PFW_STRING, (pfw_text){room, pfw_format_fixed(cell, 0, room)})
+                    : PFW_NO_VALUE;
+    }
+    pfw_text text = pfw_slot_text(chunk->texts[slot->column], cell);
+    if (slot->type == PFW_SLOT_NUMBER)
+        return pfw_number_value(text);
+    if (slot->type == PFW_SLOT_ARRAY)
+        return pfw_text_value(PFW_NESTED, text);
+    return cell < 0 ? pfw_chunk_unescape(chunk, text) : pfw_text_value(PFW_STRING, text);
+}
+
 static pfw_binding bind_slot(pfw_chunk *chunk, const pfw_slot *slot)
 {
     static const uint8_t kinds[PFW_SLOT_TYPES] = {
@@ -61,7 +80,10 @@ static pfw_binding bind_slot(pfw_chunk *chunk, const pfw_slot *slot)
         [PFW_SLOT_STRING] = PFW_STRING, [PFW_SLOT_NUMBER] = PFW_NUMBER,
         [PFW_SLOT_ARRAY] = PFW_NESTED,
     };
-    const int64_t *cells = pfw_chunk_column(chunk, slot->column);
+    const bool *is_uniform = &chunk->is_uniform[slot->column];
+    const int64_t *cells = *is_uniform ? NULL : pfw_chunk_column(chunk, slot->column);
+    if (*is_uniform)
+        return pfw_bind_constant(only_value(chunk, slot));
     return (pfw_binding){
         .type = pfw_slot_is_text(slot->type) ? PFW_BOUND_TEXTS : PFW_BOUND_NUMBERS,
         .value = {.kind = kinds[slot->type], .scale = slot->scale},

@@ -13,17 +13,16 @@ static bool slot_fits(const pfw_slot *slot, const pfw_object *record, const pfw_
 }
 
 /* Ties each slot to the member whose value it is. */
-static bool tag_members(const pfw_shape *shape, pfw_member *members)
+static bool tag_members(pfw_shape *shape, pfw_member *members)
 {
-    bool taken[PFW_COLUMNS] = {0};
     uint32_t next = 0;
     for (uint32_t i = 0; i < shape->record.count && next < shape->slot_count; i++) {
         const pfw_slot *slot = &shape->slots[next];
         if (members[i].value_at + shape->start != slot->at)
             continue;
-        if (!slot_fits(slot, &shape->record, &members[i]) || taken[slot->column])
+        if (!slot_fits(slot, &shape->record, &members[i]) || pfw_shape_uses(shape, slot->column))
             return false;
-        taken[slot->column] = true;
+        shape->columns[slot->column / 64] |= (uint64_t)1 << slot->column % 64;
         members[i].tag = (uint8_t)++next;
     }
     return next == shape->slot_count;

@@ -61,6 +61,7 @@ typedef struct {
      * member's tag is 0 for a constant, else 1 + the index of its slot. */
     pfw_object record;
     const pfw_slot *slots; /* in the order of the text */
+    uint64_t columns[PFW_COLUMNS / 64]; /* a bit for each that a slot uses */
     uint32_t slot_count;
     uint32_t start; /* of the record or the damage, after the framing before it */
     uint32_t newlines;
@@ -92,13 +93,20 @@ typedef struct {
 pfw_status pfw_shape_build(const pfw_shape_parts *parts, pfw_arena *arena, pfw_buf *scratch,
                            const pfw_shape **out);
 
+static inline bool pfw_shape_uses(const pfw_shape *shape, unsigned column)
+{
+    return shape->columns[column / 64] >> column % 64 & 1;
+}
+
 /* The slot that uses a column, or NULL. */
 static inline const pfw_slot *pfw_shape_slot(const pfw_shape *shape, unsigned column)
 {
-    for (uint32_t i = 0; i < shape->slot_count; i++)
-        if (shape->slots[i].column == column)
-            return &shape->slots[i];
-    return NULL;
+    if (!pfw_shape_uses(shape, column))
+        return NULL;
+    const pfw_slot *slot = shape->slots;
+    while (slot->column != column)
+        slot++;
+    return slot;
 }
 
 /* The member at a dotted path, or NULL. */

@@ -33,6 +33,26 @@ KERNEL uint32_t differing_bytes(const char *a, const char *b)
     return ~bits_of(_mm256_cmpeq_epi8(load(a), load(b)));
 }
 
+KERNEL uint64_t places_of(const char *p, char c)
+{
+    return bits_of(equals(load(p), c)) | (uint64_t)bits_of(equals(load(p + 32), c)) << 32;
+}
+
+KERNEL bool is_within(const char *p, const pfw_bounds *bounds, size_t blocks)
+{
+    __m256i faults = _mm256_setzero_si256();
+    for (size_t block = 0; block < blocks; block++, p += PFW_BOUNDS_BLOCK) {
+        for (size_t at = 0; at < PFW_BOUNDS_BLOCK; at += 32) {
+            /* A byte below its lowest value wraps around, and so exceeds its span too. */
+            __m256i bytes = load(p + at);
+            __m256i above = _mm256_sub_epi8(bytes, load((const char *)bounds[block].lowest + at));
+            __m256i excess = _mm256_subs_epu8(above, load((const char *)bounds[block].span + at));
+            faults = _mm256_or_si256(faults, _mm256_or_si256(excess, equals(bytes, '\\')));
+        }
+    }
+    return _mm256_testz_si256(faults, faults);
+}
+
 KERNEL size_t count_digits(const char *p)
 {
     /* The addition moves '0' to the lowest signed byte, so one compare tests both bounds. */

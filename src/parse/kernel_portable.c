@@ -6,20 +6,47 @@
 #define KERNEL static inline
 #define KERNEL_ENTRY static
 
-KERNEL uint32_t differing_bytes(const char *a, const char *b)
+KERNEL uint64_t load(const char *p)
+{
+    uint64_t word;
+    memcpy(&word, p, sizeof word);
+    return word;
+}
+
+/* A bit for each of a word's bytes that is not zero. */
+KERNEL uint64_t nonzero_bytes(uint64_t word)
 {
     const uint64_t lows = 0x7f7f7f7f7f7f7f7fU;
+    uint64_t tops = (((word & lows) + lows) | word) & ~lows;
+    /* The product gathers the top bit of each byte in the top byte. */
+    return (tops >> 7) * 0x0102040810204080U >> 56;
+}
+
+KERNEL uint32_t differing_bytes(const char *a, const char *b)
+{
     uint32_t bits = 0;
-    for (unsigned at = 0; at < 32; at += 8) {
-        uint64_t x, y;
-        memcpy(&x, a + at, 8);
-        memcpy(&y, b + at, 8);
-        x ^= y;
-        uint64_t nonzero = (((x & lows) + lows) | x) & ~lows;
-        /* The product gathers the top bit of each byte in the top byte. */
-        bits |= (uint32_t)((nonzero >> 7) * 0x0102040810204080U >> 56) << at;
-    }
+    for (unsigned at = 0; at < 32; at += 8)
+        bits |= (uint32_t)nonzero_bytes(load(a + at) ^ load(b + at)) << at;
     return bits;
+}
+
+KERNEL uint64_t places_of(const char *p, char c)
+{
+    uint64_t others = 0;
+    for (unsigned at = 0; at < 64; at += 8)
+        others |= nonzero_bytes(load(p + at) ^ (uint8_t)c * 0x0101010101010101U) << at;
+    return ~others;
+}
+
+/* Compilers turn the inner loop into whatever vectors the machine has. */
+KERNEL bool is_within(const char *p, const pfw_bounds *bounds, size_t blocks)
+{
+    uint8_t faults = 0;
+    for (size_t block = 0; block < blocks; block++, p += PFW_BOUNDS_BLOCK)
+        for (size_t at = 0; at < PFW_BOUNDS_BLOCK; at++)
+            faults |= ((uint8_t)(p[at] - bounds[block].lowest[at]) > bounds[block].span[at]) |
+                      (p[at] == '\\');
+    return !faults;
 }
 
 KERNEL size_t count_digits(const char *p)

@@ -231,6 +231,7 @@ static pfw_pattern *make_pattern(pfw_learner *learner, const sample *s, const pf
         pfw_shape_build(&parts, &learner->arena, &learner->members, &pattern->shape) != PFW_OK)
         return NULL;
     compile_steps(pattern, depths);
+    pattern->is_line = pattern->shape->newlines == 1 && pfw_text_ends(parts.text, "\n");
     return pattern;
 }
 
@@ -255,6 +256,7 @@ static void drop_least_used(pfw_pattern **link)
 {
     while ((*link)->next)
         link = &(*link)->next;
+    (*link)->is_retired = true;
     *link = NULL;
 }
 
@@ -281,12 +283,14 @@ bool pfw_learn(pfw_learner *learner, pfw_text row, const pfw_object *record, uin
     if (!pattern)
         return false;
     pfw_pattern **chain = pfw_chain_for(&learner->patterns, name_key);
-    if (kin)
+    if (kin) {
+        (*kin)->is_retired = true;
         *kin = (*kin)->next;
-    else if (name_key)
+    } else if (name_key) {
         learner->named_count++;
-    else if (others >= MOST_UNNAMED)
+    } else if (others >= MOST_UNNAMED) {
         drop_least_used(chain);
+    }
     pattern->name_key = name_key;
     pattern->skeleton = skeleton;
     pattern->next = *chain;
@@ -299,8 +303,14 @@ bool pfw_learner_full(const pfw_learner *learner)
     return learner->arena.size > MOST_BYTES;
 }
 
+bool pfw_learner_crowded(const pfw_learner *learner)
+{
+    return learner->named_count > MOST_NAMED / 2;
+}
+
 void pfw_learner_forget(pfw_learner *learner)
 {
+    pfw_layouts_clear(&learner->patterns.layouts);
     if (learner->named_count)
         memset(learner->patterns.named, 0, sizeof learner->patterns.named);
     learner->patterns.unnamed = NULL;
@@ -314,6 +324,7 @@ void pfw_learner_free(pfw_learner *learner)
 {
     pfw_map_free(&learner->columns);
     pfw_arena_free(&learner->arena);
+    pfw_arena_free(&learner->patterns.layouts.arena);
     pfw_buf_free(&learner->text);
     pfw_buf_free(&learner->members);
 }

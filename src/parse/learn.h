@@ -13,7 +13,7 @@
 #include "base/map.h"
 #include "parse/pattern.h"
 
-/* A zeroed one is ready. */
+/* Starts zeroed, with pfw_layouts_init called on its layouts. */
 typedef struct {
     pfw_patterns patterns;
     uint32_t named_count;
@@ -30,6 +30,9 @@ bool pfw_learn(pfw_learner *learner, pfw_text row, const pfw_object *record, uin
 
 /* Whether it holds so much that starting afresh is better. */
 bool pfw_learner_full(const pfw_learner *learner);
+
+/* Whether a file with other names might find no room for them. */
+bool pfw_learner_crowded(const pfw_learner *learner);
 
 /* Drops all patterns, and with them the shapes that chunks point to. */
 void pfw_learner_forget(pfw_learner *learner);

@@ -34,10 +34,12 @@ pfw_parser *pfw_parser_new(const pfw_kernel *kernel)
 {
     const char *wanted = getenv("PFW_KERNELS");
     if (!kernel && !(wanted && strcmp(wanted, "portable") == 0))
-        kernel = pfw_avx2_kernel();
+        kernel = pfw_simd_kernel();
     pfw_parser *parser = calloc(1, sizeof *parser);
-    if (parser)
-        parser->kernel = kernel ? kernel : pfw_portable_kernel();
+    if (!parser)
+        return NULL;
+    parser->kernel = kernel ? kernel : pfw_portable_kernel();
+    pfw_layouts_init(&parser->learner.patterns.layouts);
     return parser;
 }
 
@@ -61,6 +63,12 @@ void pfw_parser_forget(pfw_parser *parser)
     pfw_learner_forget(&parser->learner);
 }
 
+void pfw_parser_next_file(pfw_parser *parser)
+{
+    if (pfw_learner_crowded(&parser->learner))
+        pfw_parser_forget(parser);
+}
+
 static bool open_chunk(pfw_parser *ps, const char *p)
 {
     if (ps->chunk_count == PFW_LENGTH(&ps->chunks, pfw_chunk))
@@ -72,6 +80,7 @@ static bool open_chunk(pfw_parser *ps, const char *p)
     if (!pfw_chunk_reset(chunk, ps->row_limit))
         return false;
     chunk->source = ps->source;
+    chunk->load = ps->kernel->convert;
     for (unsigned column = PFW_NUMBER_COLUMNS; column < PFW_COLUMNS; column++)
         chunk->texts[column] = ps->source;
     ps->learner.patterns.chunk_serial++;
@@ -341,6 +350,8 @@ pfw_status pfw_parse(pfw_parser *ps, pfw_parse_state *state, pfw_text text, bool
 {
     if (pfw_learner_full(&ps->learner))
         pfw_learner_forget(&ps->learner);
+    if (pfw_layouts_are_stale(&ps->learner.patterns.layouts))
+        pfw_layouts_clear(&ps->learner.patterns.layouts);
     pfw_arena_reset(&ps->one_offs);
     ps->state = state;
     ps->source = text.data;

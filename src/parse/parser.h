@@ -34,8 +34,12 @@ typedef struct pfw_parser pfw_parser;
 pfw_parser *pfw_parser_new(const pfw_kernel *kernel);
 void pfw_parser_free(pfw_parser *parser);
 
-/* Drops what it has learned. Call it between files, whose constants differ. */
+/* Drops what it has learned. */
 void pfw_parser_forget(pfw_parser *parser);
+
+/* Call it between files. What was learned stays, unless it leaves too little room. So a row's shape
+ * depends on what the thread parsed before, and no result may depend on shapes. */
+void pfw_parser_next_file(pfw_parser *parser);
 
 typedef struct {
     pfw_chunk *chunks; /* valid while text is, and until the parser's next use */

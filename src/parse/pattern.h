@@ -7,10 +7,10 @@
 #ifndef PFW_PARSE_PATTERN_H
 #define PFW_PARSE_PATTERN_H
 
-#include "chunk/chunk.h"
+#include "parse/layout.h"
 
 /* Kernels read this far before the text, and the same number of NULs after it. */
-enum { PFW_TEXT_PADDING = 64 };
+enum { PFW_TEXT_PADDING = PFW_LINE_WINDOW };
 
 enum {
     PFW_MAX_RECORD = 64 << 20,
@@ -45,6 +45,8 @@ typedef struct pfw_pattern {
     const pfw_shape *shape;
     uint64_t chunk_serial; /* of the chunk in which its shape has the number shape_id */
     uint16_t shape_id;
+    bool is_line;    /* each of its rows is one whole line */
+    bool is_retired; /* it has left its chain, so its layouts are to go too */
     pfw_step steps[];
 } pfw_pattern;
 
@@ -55,6 +57,8 @@ typedef struct {
     pfw_pattern *named[PFW_NAME_CHAINS];
     pfw_pattern *unnamed;
     uint64_t chunk_serial; /* changes with every chunk */
+    pfw_layouts layouts;
+    bool after_line; /* the last row was a whole line, so the next one is tried as such */
 } pfw_patterns;
 
 static inline pfw_pattern **pfw_chain_for(pfw_patterns *patterns, uint64_t name_key)
@@ -70,9 +74,20 @@ typedef struct {
      * no pattern or the chunk has row_limit. Returns where it stopped. */
     const char *(*match_rows)(pfw_patterns *patterns, pfw_chunk *chunk, uint32_t row_limit,
                               const char *p, const char *end);
+
+    /* A parsed chunk's `load`: converts the values of the rows that a layout matched. */
+    void (*convert)(pfw_chunk *chunk, unsigned column);
 } pfw_kernel;
 
 const pfw_kernel *pfw_portable_kernel(void);
-const pfw_kernel *pfw_avx2_kernel(void); /* NULL if the build or the CPU lacks it */
+
+/* Each is NULL if the build or the CPU lacks it. */
+const pfw_kernel *pfw_avx2_kernel(void);
+const pfw_kernel *pfw_neon_kernel(void);
+
+static inline const pfw_kernel *pfw_simd_kernel(void)
+{
+    return pfw_avx2_kernel() ? pfw_avx2_kernel() : pfw_neon_kernel();
+}
 
 #endif

@@ -108,7 +108,7 @@ typedef struct {
 
 /* A thread's working memory. Starts zeroed. */
 typedef struct {
-    const pfw_input *learned; /* the file whose shapes its parser knows */
+    const pfw_input *learned; /* the file that its parser saw last */
     pfw_parser *parser;
     pfw_encoder *encoder;
     pfw_decoder *decoder, *context_decoder;

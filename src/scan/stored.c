@@ -27,7 +27,7 @@ void pfw_stored_state_free(pfw_stored_state *stored)
 
 pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pfw_error *err)
 {
-    if (chunk->failure.code == PFW_EIO && chunk->load)
+    if (chunk->failure.code == PFW_EIO && !chunk->source)
         pfw_error_within(err, &chunk->failure, scan->input->file->path);
     else if (chunk->failure.code != PFW_OK)
         pfw_fail_as(err, &chunk->failure);

@@ -139,7 +139,7 @@ static pfw_status parse(pfw_job *j, pfw_parse_state *state, bool closed, pfw_err
     if (!worker->parser && !(worker->parser = pfw_parser_new(NULL)))
         return pfw_fail_memory(err);
     if (worker->learned != j->scan->input)
-        pfw_parser_forget(worker->parser);
+        pfw_parser_next_file(worker->parser);
     worker->learned = j->scan->input;
     memset(j->text + j->size, 0, PFW_TEXT_PADDING);
     return pfw_parse(worker->parser, state, (pfw_text){j->text, j->size}, closed, &j->parsed, err);

@@ -75,14 +75,14 @@ TEST(arbitrary_bytes_render_back)
 
 TEST(the_simd_kernel_agrees_with_the_portable_one)
 {
-    if (!pfw_avx2_kernel())
+    if (!pfw_simd_kernel())
         skip();
     for (uint64_t seed = 0; seed < 200; seed++) {
         uint64_t state = seed;
         pfw_buf text = {0};
         add_random_records(&state, 60, &text);
         add_noise(&state, &text);
-        check_same(pfw_buf_view(&text), (parse_plan){.kernel = pfw_avx2_kernel(), .lines = true},
+        check_same(pfw_buf_view(&text), (parse_plan){.kernel = pfw_simd_kernel(), .lines = true},
                    (parse_plan){.kernel = pfw_portable_kernel(), .lines = true});
         pfw_buf_free(&text);
     }

@@ -125,7 +125,7 @@ static int64_t *make_room(pfw_encoder *e, const pfw_chunk *chunk, bool is_used[P
 /* Gathers the cells that mean something. */
 static column gather(pfw_encoder *e, const pfw_chunk *chunk, unsigned number, int64_t *restrict to)
 {
-    const int64_t *restrict cells = chunk->cells + (size_t)number * chunk->stride;
+    const int64_t *restrict cells = pfw_chunk_column((pfw_chunk *)chunk, number);
     size_t count = pfw_list_rows(&e->row_list, number);
     for (size_t i = 0; i < count; i++)
         to[i] = cells[e->row_list.rows[i]];
@@ -154,7 +154,7 @@ static void find_times(const pfw_chunk *chunk, int *ts, int *dur)
 static void predict_from_end(pfw_encoder *e, const column *c, size_t from, size_t to, int partner)
 {
     const pfw_chunk *chunk = c->chunk;
-    const int64_t *lengths = chunk->cells + (size_t)partner * chunk->stride;
+    const int64_t *lengths = pfw_chunk_column((pfw_chunk *)chunk, (unsigned)partner);
     for (uint32_t i = 0; i < chunk->shape_count; i++)
         e->shape_flags[i] = pfw_shape_slot(chunk->shapes[i], (unsigned)partner);
     uint64_t expected = (uint64_t)c->cells[from];
@@ -243,20 +243,6 @@ static void put_numbers(pfw_encoder *e, const column *c, int partner, pfw_buf *o
     put_planes(e, c->count, out);
 }
 
-static inline bool same_text(const char *base, int64_t a, int64_t b)
-{
-    if ((uint64_t)(a ^ b) >> 32)
-        return false;
-    pfw_text x = pfw_slot_text(base, a), y = pfw_slot_text(base, b);
-    if (x.size < 8)
-        return pfw_text_equal(x, y);
-    /* Word by word, the last one overlapping: most texts are too short for a call to pay. */
-    for (size_t at = 0; at < x.size - 8; at += 8)
-        if (memcmp(x.data + at, y.data + at, 8) != 0)
-            return false;
-    return memcmp(x.data + x.size - 8, y.data + x.size - 8, 8) == 0;
-}
-
 /* Leaves the codes in e->residuals, and the distinct cells at the start of c->cells. */
 static size_t intern(pfw_encoder *e, const column *c, const char *base)
 {
@@ -271,11 +257,11 @@ static size_t intern(pfw_encoder *e, const column *c, const char *base)
         /* The block has left the nearer caches since it was parsed. */
         __builtin_prefetch(base + (uint32_t)c->cells[PFW_MIN(i + LOOKAHEAD, c->count - 1)]);
         e->residuals[i] = PFW_CODE_SAME;
-        if (i && same_text(base, cell, previous))
+        if (i && pfw_same_text(base, cell, previous))
             continue;
         previous = cell;
         size_t at = pfw_hash(pfw_slot_text(base, cell), 0) & mask;
-        while (e->table[at] && !same_text(base, cell, c->cells[e->table[at] - 1]))
+        while (e->table[at] && !pfw_same_text(base, cell, c->cells[e->table[at] - 1]))
             at = (at + 1) & mask;
         e->residuals[i] = e->table[at] ? PFW_CODE_FIRST_ENTRY + e->table[at] - 1U : PFW_CODE_NEW;
         if (!e->table[at]) {
