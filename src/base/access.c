@@ -110,13 +110,10 @@ void pfw_access_check_free(pfw_access_check *check)
     pfw_map_free(&check->routes);
 }
 
-pfw_audience pfw_audience_of_file(pfw_access_check *check, const char *path)
+pfw_audience pfw_audience_of_folder(pfw_access_check *check, const char *path)
 {
-    char target[PATH_MAX], directory[PATH_MAX], real[PATH_MAX];
-    struct stat info;
-    if (lstat(path, &info) != 0 ||
-        (S_ISLNK(info.st_mode) && (!(path = realpath(path, target)) || stat(path, &info) != 0)) ||
-        !pfw_directory_of(path, directory))
+    char directory[PATH_MAX], real[PATH_MAX];
+    if (!pfw_directory_of(path, directory))
         return nobody_else;
     pthread_mutex_lock(&check->lock);
     size_t before = check->routes.count;
@@ -126,7 +123,18 @@ pfw_audience pfw_audience_of_file(pfw_access_check *check, const char *path)
             realpath(directory, real) ? audience_of_route(real, check->place) : nobody_else;
     pfw_audience route = entry ? *PFW_VALUE(entry, pfw_audience) : nobody_else;
     pthread_mutex_unlock(&check->lock);
-    return pfw_audience_of_both(route, surely_granted(path, &info, S_IROTH));
+    return route;
+}
+
+pfw_audience pfw_audience_of_file(pfw_access_check *check, const char *path)
+{
+    char target[PATH_MAX];
+    struct stat info;
+    if (lstat(path, &info) != 0 ||
+        (S_ISLNK(info.st_mode) && (!(path = realpath(path, target)) || stat(path, &info) != 0)))
+        return nobody_else;
+    return pfw_audience_of_both(pfw_audience_of_folder(check, path),
+                                surely_granted(path, &info, S_IROTH));
 }
 
 bool pfw_audience_of_directory(const char *path, pfw_audience *audience)

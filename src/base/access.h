@@ -40,6 +40,9 @@ void pfw_access_check_free(pfw_access_check *check);
  * counts, unless it is above the place too. */
 pfw_audience pfw_audience_of_file(pfw_access_check *check, const char *path);
 
+/* The same for a file that is no link, and whose own permissions shut nobody out. */
+pfw_audience pfw_audience_of_folder(pfw_access_check *check, const char *path);
+
 /* Those who may be able to enter a directory. False if it cannot be looked at. */
 bool pfw_audience_of_directory(const char *path, pfw_audience *audience);
 

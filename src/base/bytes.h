@@ -21,6 +21,29 @@ static inline void pfw_put_text(pfw_buf *out, pfw_text text)
     pfw_buf_text(out, text);
 }
 
+/* What is appended between these two becomes a string, as by pfw_put_text. */
+static inline size_t pfw_begin_text(pfw_buf *out)
+{
+    pfw_buf_char(out, 0);
+    return out->size;
+}
+
+static inline void pfw_end_text(pfw_buf *out, size_t start)
+{
+    size_t size = out->size - start, more = 0;
+    for (size_t rest = size; rest >= 0x80; rest >>= 7)
+        more++;
+    if (!pfw_buf_room(out, more) || out->failed)
+        return;
+    char *p = out->data + start - 1;
+    if (more)
+        memmove(p + 1 + more, p + 1, size);
+    out->size += more;
+    for (; size >= 0x80; size >>= 7)
+        *p++ = (char)(size | 0x80);
+    *p = (char)size;
+}
+
 /* Maps small numbers of either sign to small unsigned ones. */
 static inline uint64_t pfw_zigzag(uint64_t value)
 {

@@ -19,6 +19,7 @@ typedef enum {
 
 typedef struct {
     pfw_binding_type type;
+    bool is_steady; /* a computed value is the same in every row of the shape */
     pfw_value value;
     union {
         struct {
@@ -85,6 +86,12 @@ static inline pfw_value pfw_binding_get(const pfw_binding *binding, pfw_chunk *c
         value = binding->compute(binding->state, row);
     }
     return value;
+}
+
+/* A constant if the binding is steady, given any row of its shape. */
+static inline pfw_binding pfw_binding_settle(pfw_binding binding, pfw_chunk *chunk, uint32_t row)
+{
+    return binding.is_steady ? pfw_bind_constant(pfw_binding_get(&binding, chunk, row)) : binding;
 }
 
 static inline pfw_value pfw_field_get(const pfw_field *field, uint32_t row)

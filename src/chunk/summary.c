@@ -33,6 +33,8 @@ void pfw_summary_write(const pfw_chunk_summary *summary, const uint64_t *keys, s
         }
         if (field->flags & PFW_HAS_ONE_STRING)
             pfw_put_varint(out, field->only);
+        if (field->flags & PFW_HAS_ZONES)
+            pfw_put_text(out, field->zones);
     }
 
     size_t bytes = FEWEST_BYTES + key_count * BITS_PER_KEY / 8;
@@ -49,6 +51,32 @@ void pfw_summary_write(const pfw_chunk_summary *summary, const uint64_t *keys, s
     }
 }
 
+void pfw_put_zone(const pfw_field_summary *field, const pfw_field_summary *page, pfw_buf *zones)
+{
+    bool has_numbers = page->flags & PFW_HAS_NUMBERS;
+    pfw_put_varint(zones, has_numbers ? (uint64_t)page->min - (uint64_t)field->min + 1 : 0);
+    if (has_numbers)
+        pfw_put_varint(zones, (uint64_t)page->max - (uint64_t)page->min);
+}
+
+bool pfw_summary_next_page(pfw_chunk_summary *summary)
+{
+    bool any = false;
+    for (size_t i = 0; i < PFW_LENGTH(&summary->fields, pfw_field_summary); i++) {
+        pfw_field_summary *field = &PFW_ITEMS(&summary->fields, pfw_field_summary)[i];
+        if (!(field->flags & PFW_HAS_ZONES))
+            continue;
+        any = true;
+        pfw_cursor in = pfw_cursor_on(field->zones);
+        uint64_t start = pfw_get_varint(&in);
+        field->flags = start ? field->flags | PFW_HAS_NUMBERS : field->flags & ~(unsigned)PFW_HAS_NUMBERS;
+        field->min = (int64_t)((uint64_t)field->zones_base + start - 1);
+        field->max = (int64_t)((uint64_t)field->min + (start ? pfw_get_varint(&in) : 0));
+        field->zones = pfw_text_between(in.p, in.end);
+    }
+    return any;
+}
+
 bool pfw_summary_read(pfw_text data, pfw_chunk_summary *summary)
 {
     pfw_cursor in = pfw_cursor_on(data);
@@ -63,6 +91,9 @@ bool pfw_summary_read(pfw_text data, pfw_chunk_summary *summary)
         }
         if (field.flags & PFW_HAS_ONE_STRING)
             field.only = pfw_get_varint(&in);
+        if (field.flags & PFW_HAS_ZONES)
+            field.zones = pfw_get_text(&in);
+        field.zones_base = field.min;
         pfw_buf_add(&summary->fields, &field, sizeof field);
     }
     summary->bloom = pfw_get_text(&in);

@@ -1,5 +1,8 @@
 #include "event/calls.h"
 
+#include <pthread.h>
+
+#include "base/hash.h"
 #include "event/activity.h"
 #include "event/words.h"
 
@@ -96,14 +99,41 @@ static pfw_text plain_name(pfw_text name, char room[LONGEST_NAME])
     return text;
 }
 
+/* The families by the names of their calls, filled on first use. */
+enum { NAME_SLOTS = 1024 };
+
+typedef struct {
+    pfw_text name;
+    const call_family *family;
+} named_call;
+
+static named_call named_calls[NAME_SLOTS];
+
+static named_call *slot_for(pfw_text name)
+{
+    size_t at = pfw_hash(name, 0) % NAME_SLOTS;
+    while (named_calls[at].family && !pfw_text_equal(named_calls[at].name, name))
+        at = (at + 1) % NAME_SLOTS;
+    return &named_calls[at];
+}
+
+static void list_named_calls(void)
+{
+    for (const call_family *family = families; family < families + PFW_COUNT(families); family++) {
+        for (const char *p = family->names; *p; p += *p == ' ') {
+            pfw_text name = {p, strcspn(p, " ")};
+            *slot_for(name) = (named_call){name, family};
+            p += name.size;
+        }
+    }
+}
+
 static const call_family *family_named(pfw_text name)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_named_calls);
     char room[LONGEST_NAME];
-    pfw_text text = plain_name(name, room);
-    for (size_t i = 0; text.size && i < PFW_COUNT(families); i++)
-        if (pfw_text_among(text, families[i].names))
-            return &families[i];
-    return NULL;
+    return slot_for(plain_name(name, room))->family;
 }
 
 static const call_family *family_of(pfw_value name)

@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/map.h"
+#include "event/digests.h"
 
 /* In process keys, in place of a host. Neither is valid UTF-8, so no host is called that. */
 #define NO_HOST ((pfw_text){"\xff", 1})
@@ -30,7 +30,8 @@ struct pfw_context {
     pfw_text first_host;
     pfw_text last_host; /* of a fact; the next one mostly has the same, and shares the text */
     bool many_hosts;
-    bool changed;        /* by the chunk being added */
+    pfw_digests digests;
+    unsigned added;      /* by the chunk being added */
     pfw_buf key, record; /* working memory of the adding thread */
 };
 
@@ -51,6 +52,7 @@ void pfw_context_free(pfw_context *context)
         return;
     pthread_mutex_destroy(&context->lock);
     pfw_map_free(&context->histories);
+    pfw_digests_free(&context->digests);
     pfw_buf_free(&context->wrappers);
     pfw_buf_free(&context->key);
     pfw_buf_free(&context->record);
@@ -125,6 +127,13 @@ static bool keep_text(pfw_context *context, pfw_text *text)
     return text->data;
 }
 
+static void note_collision(pfw_context *context, pfw_fact_kind kind, uint64_t row)
+{
+    context->state.colliding_hashes++;
+    if (!context->state.collision_rows[kind])
+        context->state.collision_rows[kind] = row + 1;
+}
+
 /* Copies a fact whose texts are borrowed. False if out of memory. */
 static bool add_fact(pfw_context *context, pfw_fact fact)
 {
@@ -137,13 +146,14 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
     if (h->count && kind <= PFW_FACT_STRING) {
         if (pfw_text_equal(h->facts[h->count - 1]->value, fact.value))
             return true;
-        if (!h->collides) {
-            context->state.colliding_hashes++;
-            if (!context->state.collision_rows[kind])
-                context->state.collision_rows[kind] = fact.row + 1;
-        }
+        if (!h->collides)
+            note_collision(context, kind, fact.row);
         h->collides = true;
     }
+    context->state.has_ranks |= kind == PFW_FACT_RANK;
+    context->state.depends_on_row |= (kind == PFW_FACT_HOST || kind == PFW_FACT_RANK) && h->count &&
+                                     !pfw_text_equal(h->facts[0]->value, fact.value);
+    context->state.depends_on_row |= kind == PFW_FACT_ORIGIN;
     if ((h->count & (h->count - 1)) == 0) { /* full at each power of two */
         size_t size = h->count * sizeof(const pfw_fact *);
         const pfw_fact **facts = pfw_arena_alloc(arena, size * 2 + sizeof(const pfw_fact *));
@@ -163,7 +173,7 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
     kept->key = entry->key;
     kept->redefines = h->collides;
     h->facts[h->count++] = kept;
-    context->changed = true;
+    context->added |= kind == PFW_FACT_FILE ? PFW_ADDED_PATHS : PFW_ADDED_OTHERS;
     return true;
 }
 
@@ -176,10 +186,10 @@ static bool add_host(pfw_context *context, pfw_value name)
     if (context->first_host.data) {
         bool second = !context->many_hosts && !pfw_text_equal(context->first_host, text);
         context->many_hosts |= second;
-        context->changed |= second;
+        context->added |= second ? PFW_ADDED_OTHERS : 0;
         return true;
     }
-    context->changed = true;
+    context->added |= PFW_ADDED_OTHERS;
     context->first_host = pfw_arena_copy(&context->histories.arena, text);
     return context->first_host.data;
 }
@@ -209,6 +219,19 @@ static bool add_hash(const fact_row *at, pfw_fact_kind kind)
     if (!pfw_value_exists(name) || !pfw_value_exists(hash))
         return true;
     char name_room[PFW_NUMBER_TEXT], host_room[PFW_NUMBER_TEXT];
+    bool keeps_fact = kind != PFW_FACT_FILE || context->needs & PFW_NEED_PATHS;
+    if (context->needs & PFW_NEED_DIGESTS) {
+        pfw_definition_news news =
+            pfw_digests_add(&context->digests, pfw_digest_key(kind, pfw_value_text(hash, host_room)),
+                            pfw_value_text(name, name_room));
+        if (news == PFW_DIGEST_NO_MEMORY)
+            return false;
+        if (!keeps_fact && news == PFW_SECOND_NAME)
+            note_collision(context, kind, at->file_row);
+        context->added |= !keeps_fact && news != PFW_SAME_NAME ? PFW_ADDED_PATHS : 0;
+    }
+    if (!keeps_fact)
+        return true;
     pfw_hash_key(&context->key, kind, hash);
     pfw_fact fact = {.key = pfw_buf_view(&context->key),
                      .row = at->file_row,
@@ -274,8 +297,8 @@ static bool add_unit(const fact_row *at, pfw_fact_kind kind)
 static void begin_copy(const fact_row *at)
 {
     pfw_context *context = at->context;
-    context->changed = context->time_seen = true;
-    context->state.unit_settled = true;
+    context->added |= PFW_ADDED_OTHERS;
+    context->time_seen = context->state.unit_settled = context->state.depends_on_row = true;
     if (!context->state.copy_row)
         context->state.copy_row = at->file_row + 1;
 }
@@ -337,7 +360,9 @@ static const fact_fields *bind_facts(const pfw_context *context, pfw_chunk *chun
                                                  : "args.value";
     bool always = role == PFW_ROLE_END || role == PFW_ROLE_SETTING;
     bool has_facts = role == PFW_ROLE_START || role >= PFW_ROLE_PROCESS;
-    if (!always && !(has_facts && context->needs & PFW_NEED_ANY_FACTS))
+    unsigned needs = role == PFW_ROLE_FILE ? PFW_NEED_PATHS | PFW_NEED_DIGESTS : PFW_NEED_ANY_FACTS;
+    if ((!always && !(has_facts && context->needs & needs)) ||
+        (pfw_role_is_event(role) && !pfw_shape_find(shape, value)))
         return NULL;
     fact_fields *fields = pfw_chunk_alloc(chunk, sizeof *fields);
     if (fields)
@@ -397,7 +422,8 @@ static void settle_unit(pfw_context *context, pfw_chunk *chunk, const uint8_t *r
             continue;
         pfw_binding ts = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "ts");
         pfw_value first = pfw_value_as_number(pfw_binding_get(&ts, chunk, row));
-        context->changed = context->time_seen = pfw_value_exists(first);
+        context->time_seen = pfw_value_exists(first);
+        context->added |= context->time_seen ? PFW_ADDED_OTHERS : 0;
         context->state.unit_settled =
             context->time_seen &&
             pfw_value_compare_numbers(first, pfw_fixed_value(year_2001, 0)) >= 0 &&
@@ -418,11 +444,11 @@ static bool add_wrapper_row(pfw_context *context, const pfw_shape *shape, uint64
     pfw_wrapper *last = &PFW_ITEMS(wrappers, pfw_wrapper)[PFW_LENGTH(wrappers, pfw_wrapper) - 1];
     pfw_wrapper_read(&context->wrapper_reader, shape->text, row, last);
     pfw_context_state *state = &context->state;
-    state->has_wrapper = true;
+    state->has_wrapper = state->depends_on_row = true;
     state->has_base |= last->base_ns != 0;
     state->awaits_base |= last->has_events && !last->has_base;
     state->world_size = PFW_MAX(state->world_size, (uint64_t)last->world_size);
-    context->changed = true;
+    context->added |= PFW_ADDED_OTHERS;
     return true;
 }
 
@@ -465,11 +491,11 @@ pfw_wrapper pfw_context_wrapper(pfw_context *context, uint64_t row)
     return found;
 }
 
-bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
                      uint64_t first_row)
 {
     pthread_mutex_lock(&context->lock);
-    context->changed = false;
+    context->added = 0;
     if (context->lines)
         settle_unit(context, chunk, roles);
     bool ok = add_rows(context, chunk, roles, first_row) &&
@@ -479,7 +505,7 @@ bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *role
     pthread_mutex_unlock(&context->lock);
     if (!ok)
         pfw_chunk_fail_memory(chunk);
-    return context->changed;
+    return context->added;
 }
 
 void pfw_context_complete(pfw_context *context)
@@ -562,9 +588,21 @@ pfw_context_state pfw_context_describe(pfw_context *context)
     pthread_mutex_lock(&context->lock);
     pfw_context_state state = context->state;
     state.complete = context->complete;
-    state.bytes = context->histories.arena.size + context->histories.slot_count * 20;
+    state.bytes = context->histories.arena.size + context->histories.slot_count * 20 +
+                  context->digests.slot_count * 16;
     pthread_mutex_unlock(&context->lock);
     return state;
+}
+
+size_t pfw_context_undefined(pfw_context *context, uint64_t *keys, size_t count)
+{
+    size_t kept = 0;
+    pthread_mutex_lock(&context->lock);
+    for (size_t i = 0; i < count; i++)
+        if (!pfw_digests_have(&context->digests, keys[i]))
+            keys[kept++] = keys[i];
+    pthread_mutex_unlock(&context->lock);
+    return kept;
 }
 
 pfw_value pfw_context_only_host(pfw_context *context)

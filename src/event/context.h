@@ -14,13 +14,16 @@
 /* What a reader of events will ask of the context. Units are always collected. */
 enum {
     PFW_NEED_TIMES = 1,
-    PFW_NEED_FACTS = 2,      /* hashes, hosts and ranks; the flags below imply it */
-    PFW_NEED_FILE_NAMES = 4, /* the result depends on the names behind fhash */
-    PFW_NEED_HOST_NAMES = 8, /* or behind hhash */
-    PFW_NEED_RECORDS = 16,   /* the text of each hash's definition */
+    PFW_NEED_FACTS = 2,      /* hosts, ranks, commands and the paths behind hashes */
+    PFW_NEED_FILE_NAMES = 4, /* those, and the result depends on the names behind fhash */
+    PFW_NEED_HOST_NAMES = 8, /* all but the paths, and it depends on the names behind hhash */
+    PFW_NEED_RECORDS = 16,   /* all facts, with the text of each hash's definition */
+    PFW_NEED_PROCESSES = 32, /* all but the paths, of which there may be millions */
+    PFW_NEED_DIGESTS = 64,   /* the same, and which hashes are defined; see digests.h */
     PFW_NEED_JOB = 256,      /* the model of the job, which no context holds; see job.h */
     PFW_NEED_NAMES = PFW_NEED_FILE_NAMES | PFW_NEED_HOST_NAMES,
-    PFW_NEED_ANY_FACTS = PFW_NEED_FACTS | PFW_NEED_NAMES | PFW_NEED_RECORDS
+    PFW_NEED_PATHS = PFW_NEED_FACTS | PFW_NEED_FILE_NAMES | PFW_NEED_RECORDS,
+    PFW_NEED_ANY_FACTS = PFW_NEED_PATHS | PFW_NEED_HOST_NAMES | PFW_NEED_PROCESSES | PFW_NEED_DIGESTS
 };
 
 typedef enum {
@@ -74,6 +77,8 @@ typedef struct {
     bool has_wrapper;     /* around traceEvents */
     bool has_base;        /* some ts counts from another time than 0 */
     bool awaits_base;     /* some events came before their wrapper had given that time */
+    bool has_ranks;       /* that records state */
+    bool depends_on_row;  /* a process's host or rank may be another in another row */
     uint64_t least_base;  /* of its wrappers, in nanoseconds, once it is complete */
     uint64_t world_size;  /* the largest that a wrapper gave; 0 if unknown */
     /* 1 + the row from which it is a copy of other traces, and so states every fact before
@@ -90,8 +95,10 @@ typedef struct pfw_context pfw_context;
 pfw_context *pfw_context_new(unsigned needs, bool lines);
 void pfw_context_free(pfw_context *context);
 
-/* Returns whether the chunk added anything. Failures are recorded in it. */
-bool pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
+enum { PFW_ADDED_PATHS = 1, PFW_ADDED_OTHERS = 2 };
+
+/* Returns flags for what the chunk added. Failures are recorded in it. */
+unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
                      uint64_t first_row);
 void pfw_context_complete(pfw_context *context);
 
@@ -105,6 +112,10 @@ void pfw_context_put(void *set, pfw_buf *out);
 bool pfw_context_take(void *set, pfw_cursor *in);
 
 pfw_context_state pfw_context_describe(pfw_context *context);
+
+/* With PFW_NEED_DIGESTS: keeps of some pfw_digest_key of hosts and files those that it has not seen
+ * defined, and returns their count. */
+size_t pfw_context_undefined(pfw_context *context, uint64_t *keys, size_t count);
 
 /* Each replaces key's content. An empty host stands for any. */
 void pfw_hash_key(pfw_buf *key, pfw_fact_kind kind, pfw_value hash);

@@ -14,7 +14,7 @@ static const struct {
 } derived[] = {
     {"fname", pfw_bind_file_name, PFW_NEED_FILE_NAMES},
     {"hostname", pfw_bind_host_name, PFW_NEED_HOST_NAMES},
-    {"rank", pfw_bind_rank, PFW_NEED_FACTS},
+    {"rank", pfw_bind_rank, PFW_NEED_PROCESSES},
     {"command", pfw_bind_command, PFW_NEEDS_OF_JOB},
     {"ppid", pfw_bind_parent_pid, PFW_NEEDS_OF_JOB},
     {"process_name", pfw_bind_process_name, PFW_NEEDS_OF_JOB},

@@ -16,6 +16,7 @@ typedef struct {
     bool in_microseconds;            /* known without a context */
     bool counts_from_zero;           /* every ts does; likewise */
     bool starts_are_plausible;       /* in this chunk, and known without reading them */
+    bool lacks_paths;                /* the contexts were made without PFW_NEED_PATHS */
     const struct pfw_job_model *job; /* with PFW_NEED_JOB */
     const char *path;
     int64_t rank_in_name; /* -1 if the file's name has none */
@@ -33,6 +34,7 @@ typedef struct {
     pfw_fact_source facts;
     pfw_buf *key;     /* working memory */
     bool reads_marks; /* as events; see pfw_bind_mark */
+    bool ranks_checked, ranks_may_change; /* within the chunk; start false */
 } pfw_events;
 
 static inline pfw_role pfw_row_role(const pfw_events *events, uint32_t row)

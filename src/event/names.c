@@ -21,6 +21,11 @@ const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_val
         return memo->fact;
     if (!pfw_value_exists(hash))
         return NULL;
+    if (kind == PFW_FACT_FILE && events->facts.lacks_paths) {
+        pfw_error cause;
+        (void)pfw_fail(&cause, PFW_EINVAL, "a scan needs paths that it did not ask for; this is a bug");
+        pfw_chunk_fail(events->chunk, &cause);
+    }
     pfw_hash_key(events->key, kind, hash);
     if (events->key->failed)
         pfw_chunk_fail_memory(events->chunk);
@@ -286,16 +291,38 @@ static pfw_value compute_rank(void *state, uint32_t row)
     return s->rank;
 }
 
+/* Only a record of these roles, or a wrapper, can give one process another rank. */
+static bool may_change_ranks(const pfw_events *events)
+{
+    const pfw_chunk *chunk = events->chunk;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        if ((events->roles[i] >= PFW_ROLE_PROCESS && events->roles[i] <= PFW_ROLE_HOST) ||
+            pfw_shape_is_wrapper(chunk->shapes[i]))
+            return true;
+    return false;
+}
+
+static pfw_binding bind_rank(pfw_events *events, const rank_state *state)
+{
+    pfw_binding rank = pfw_bind_function(events->chunk, compute_rank, state, sizeof *state);
+    if (!events->ranks_checked)
+        events->ranks_may_change = may_change_ranks(events);
+    events->ranks_checked = true;
+    rank.is_steady = !events->ranks_may_change && state->process.host_field.type == PFW_BOUND_CONSTANT &&
+                     state->process.pid_field.type == PFW_BOUND_CONSTANT &&
+                     (state->host_name.type == PFW_BOUND_CONSTANT ||
+                      state->host_name.type == PFW_BOUND_COMPUTED);
+    return rank;
+}
+
 pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape)
 {
-    rank_state state = {.process = pfw_process_of(events, shape)};
-    return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+    return bind_rank(events, &(rank_state){.process = pfw_process_of(events, shape)});
 }
 
 pfw_binding pfw_bind_rank_so_far(pfw_events *events, const pfw_shape *shape)
 {
-    rank_state state = {.process = pfw_process_of(events, shape), .so_far = true};
-    return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+    return bind_rank(events, &(rank_state){.process = pfw_process_of(events, shape), .so_far = true});
 }
 
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
@@ -305,7 +332,7 @@ pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)
                         .host_name = pfw_bind_path(events->chunk, shape, "args.hostname")};
     if (pfw_binding_is_missing(&state.host_name))
         state.host_name = pfw_bind_host_name(events, shape);
-    return pfw_bind_function(events->chunk, compute_rank, &state, sizeof state);
+    return bind_rank(events, &state);
 }
 
 typedef struct {

@@ -59,7 +59,7 @@ pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape);
  * could decide, it is PFW_RANK_PENDING plus the rank in the file's name, or minus 1. */
 #define PFW_RANK_PENDING (INT64_C(1) << 62)
 pfw_binding pfw_bind_rank_so_far(pfw_events *events, const pfw_shape *shape);
-/* The executable of the row's process, from its `start` on. Needs PFW_NEED_FACTS. */
+/* The executable of the row's process, from its `start` on. Needs PFW_NEED_PROCESSES. */
 pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape);
 
 /* The name that a process_name or thread_name record gives. DFTracer's have it in args.name or in
@@ -67,7 +67,7 @@ pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_given_name(pfw_chunk *chunk, const pfw_shape *shape);
 
 /* What tells a process's host from others: its name, else its hash, else the path
- * of the file, marked by the kind PFW_NESTED. Needs PFW_NEED_FACTS. */
+ * of the file, marked by the kind PFW_NESTED. Needs PFW_NEED_PROCESSES. */
 pfw_binding pfw_bind_process_host(pfw_events *events, const pfw_shape *shape);
 
 /* Such a host as people are to see it: missing if only its file is known. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,11 +16,13 @@
 typedef struct {
     pfw_file_list *list;
     bool recursive;
+    unsigned threads;
     pfw_stop stop;
     const char *pattern;      /* or NULL */
     pfw_map seen_files;       /* by device and inode */
     pfw_map seen_directories; /* the same, for the path being searched */
     pfw_buf found;            /* of pfw_file, under that path */
+    pfw_buf unchecked;        /* of pfw_file: regular ones in the directory at hand */
     pfw_buf pending;          /* of const char *: directories to search */
     pfw_buf links;            /* the same, reached through a symbolic link */
     size_t root_size;
@@ -40,6 +43,18 @@ pfw_stamp pfw_stamp_of(const struct stat *info)
         .changed_ns =
             (int64_t)((uint64_t)info->st_ctim.tv_sec * giga + (uint64_t)info->st_ctim.tv_nsec),
     };
+}
+
+static void note_status(pfw_file *file, const struct stat *info, uid_t user)
+{
+    file->stamp = pfw_stamp_of(info);
+    /* A file server may treat root as nobody. */
+    file->is_ours = info->st_uid == user && info->st_mode & S_IRUSR && (user || info->st_mode & S_IROTH);
+}
+
+void pfw_file_note_status(pfw_file *file, const struct stat *info)
+{
+    note_status(file, info, geteuid());
 }
 
 bool pfw_file_is_recent(const pfw_file *file)
@@ -143,6 +158,11 @@ static pfw_status visit_entry(search *s, int fd, const char *directory, const st
     bool is_trace = is_wanted(s, name);
     if (!is_trace && (entry->d_type == DT_REG || name.data[0] == '.'))
         return PFW_OK;
+    if (entry->d_type == DT_REG) {
+        pfw_file file = {.path = join(&s->list->arena, directory, name.data), .root_size = s->root_size};
+        pfw_buf_add(&s->unchecked, &file, sizeof file);
+        return file.path ? pfw_buf_check(&s->unchecked, err) : pfw_fail_memory(err);
+    }
 
     struct stat info;
     int failure = fstatat(fd, name.data, &info, 0) == 0 ? 0 : errno;
@@ -171,9 +191,49 @@ static pfw_status visit_entry(search *s, int fd, const char *directory, const st
         return PFW_OK;
     }
     if (!failure)
-        file.stamp = pfw_stamp_of(&info);
+        pfw_file_note_status(&file, &info);
     pfw_buf_add(&s->found, &file, sizeof file);
     return PFW_OK;
+}
+
+typedef struct {
+    int directory;
+    pfw_file *files;
+    size_t count;
+    atomic_size_t next;
+} checks;
+
+enum { CHECKS_AT_ONCE = 64 };
+
+static void check_some(void *shared, unsigned worker)
+{
+    (void)worker;
+    checks *c = shared;
+    uid_t user = geteuid();
+    for (size_t first; (first = atomic_fetch_add(&c->next, CHECKS_AT_ONCE)) < c->count;) {
+        for (size_t i = first; i < PFW_MIN(first + CHECKS_AT_ONCE, c->count); i++) {
+            pfw_file *file = &c->files[i];
+            struct stat info;
+            file->is_no_link = true;
+            if (fstatat(c->directory, pfw_base_name(file->path).data, &info, 0) != 0)
+                file->os_errno = errno;
+            else if (S_ISREG(info.st_mode))
+                note_status(file, &info, user);
+            else
+                file->os_errno = ENOENT; /* it was replaced just now */
+        }
+    }
+}
+
+/* On a parallel file system each stat is a round trip, so many are made side by side. */
+static void check_files(search *s, int directory)
+{
+    enum { MOST_THREADS = 16 };
+    checks c = {directory, PFW_ITEMS(&s->unchecked, pfw_file), PFW_LENGTH(&s->unchecked, pfw_file), 0};
+    size_t threads = PFW_MIN(PFW_MIN(s->threads, MOST_THREADS), c.count / CHECKS_AT_ONCE);
+    pfw_run_workers((unsigned)PFW_MAX(threads, 1), check_some, &c);
+    pfw_buf_text(&s->found, pfw_buf_view(&s->unchecked));
+    s->unchecked.size = 0;
 }
 
 static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
@@ -199,6 +259,8 @@ static pfw_status visit_directory(search *s, const char *path, pfw_error *err)
         }
         st = visit_entry(s, fd, path, entry, err);
     }
+    if (st == PFW_OK)
+        check_files(s, fd);
     if (stream)
         closedir(stream);
     if (failure &&
@@ -339,6 +401,7 @@ pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw
 {
     search s = {.list = list,
                 .recursive = !options->no_recursion,
+                .threads = options->threads,
                 .stop.flag = options->cancel,
                 .pattern = options->pattern && *options->pattern ? options->pattern : NULL};
     pfw_status st = PFW_OK;
@@ -347,6 +410,7 @@ pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw
     pfw_map_free(&s.seen_files);
     pfw_map_free(&s.seen_directories);
     pfw_buf_free(&s.found);
+    pfw_buf_free(&s.unchecked);
     pfw_buf_free(&s.pending);
     pfw_buf_free(&s.links);
     return st;
@@ -369,6 +433,7 @@ void pfw_file_list_put(void *list, pfw_buf *out)
         pfw_put_words(out, &file->stamp, sizeof file->stamp);
         pfw_put_varint(out, (uint64_t)file->os_errno);
         pfw_put_varint(out, file->is_skipped);
+        pfw_put_varint(out, file->opening);
     }
 }
 
@@ -383,6 +448,7 @@ bool pfw_file_list_take(void *list, pfw_cursor *in)
         pfw_get_words(in, &file.stamp, sizeof file.stamp);
         file.os_errno = (int)pfw_get_at_most(in, INT32_MAX);
         file.is_skipped = pfw_get_varint(in);
+        file.opening = pfw_get_varint(in);
         pfw_buf_add(&l->files, &file, sizeof file);
     }
     return !l->files.failed;

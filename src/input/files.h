@@ -29,11 +29,22 @@ typedef struct {
     bool is_pipe;      /* or anything else that can be read only once */
     bool is_skipped;   /* another file has its events */
     bool is_only_copy; /* we wrote it, and what it was made from is not here */
+    bool is_no_link;   /* as its directory said; false if that is not known */
+    bool is_ours;      /* it is this user's, with a mode that lets its owner read it */
+    uint64_t opening;  /* a digest of its first text, if that shows it to be no copy; else 0 */
 
     /* Of the call under way. Passes on other threads set them too. */
     _Atomic bool was_read;   /* to its end, by a scan that reports failures */
     _Atomic int quiet_errno; /* with which a scan that does not could not read it */
 } pfw_file;
+
+/* Takes what stat has said of it. */
+void pfw_file_note_status(pfw_file *file, const struct stat *info);
+
+static inline bool pfw_files_share_root(const pfw_file *a, const pfw_file *b)
+{
+    return pfw_text_equal((pfw_text){a->path, a->root_size}, (pfw_text){b->path, b->root_size});
+}
 
 /* Whether it was modified in the last five minutes. */
 bool pfw_file_is_recent(const pfw_file *file);
@@ -93,7 +104,7 @@ bool pfw_is_numbered_name(pfw_text name, const char *prefix, const char *suffix)
 /* Whether split or organize could have given a file this base name. */
 bool pfw_is_part_name(pfw_text name);
 
-/* Fills a zeroed list, which the caller frees even after a failure. */
+/* The options have their thread count. Fills a zeroed list, which the caller frees even after a failure. */
 pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err);
 void pfw_file_list_free(pfw_file_list *list);

@@ -95,6 +95,8 @@ static pfw_status read_opening(pfw_file_ends *file, const pfw_stop *stop, pfw_er
     static const char mark[] = RECORD_START(PFW_COPY_RECORD);
     char room[2 * OPENING_BYTES];
     pfw_text text = {room, OPENING_BYTES};
+    if ((file->opening = file->input.file->opening)) /* the index knew it */
+        return PFW_OK;
     if (!read_opening_quickly(file->input.file, room))
         PFW_TRY(read_head(&file->input, stop, room, &text.size, err));
     file->opening = pfw_hash(text, 0);
@@ -112,6 +114,7 @@ static pfw_status read_opening(pfw_file_ends *file, const pfw_stop *stop, pfw_er
         p->is_result = p->is_filtered = true;
     /* The end of a pipe is out of reach, so it passes for an original. */
     p->is_copy = (at || p->is_result || holds(text, SOURCE_ARGS)) && !file->input.file->is_pipe;
+    file->input.file->opening = p->is_copy ? 0 : file->opening;
     pfw_status st = pfw_buf_check(&r.members, err);
     pfw_buf_free(&r.members);
     return st;
@@ -301,7 +304,7 @@ pfw_status pfw_read_ends(pfw_file_ends *files, size_t count, pfw_ends_step step,
     for (size_t i = 0; i < count; i++) {
         if (!files[i].os_errno)
             files[i].os_errno = files[i].input.file->os_errno;
-        due += is_due(&files[i], step);
+        due += is_due(&files[i], step) && (step != PFW_READ_OPENINGS || !files[i].input.file->opening);
     }
     threads = PFW_MIN(threads, MOST_THREADS);
     pfw_run_workers((unsigned)PFW_MIN(threads, due / FILES_PER_THREAD), work, &j);

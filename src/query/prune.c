@@ -5,7 +5,7 @@
  */
 #include "query/prune.h"
 
-#include "event/events.h"
+#include "event/paths.h"
 #include "query/durations.h"
 
 enum { MOST_CANDIDATES = 256 };
@@ -90,24 +90,41 @@ static int64_t add_bounds(int64_t a, int64_t b, int64_t unbounded)
     return a == unbounded || b == unbounded || __builtin_add_overflow(a, b, &sum) ? unbounded : sum;
 }
 
-static bool end_can_hold(const pfw_condition *c, const pfw_chunk_summary *summary)
+/* For te, t and t_end. `origin` is in whole microseconds. */
+static bool time_can_hold(const pfw_condition *c, const pfw_chunk_summary *summary, bool is_end,
+                          const int64_t *origin)
 {
     const pfw_field_summary *ts = pfw_summary_find(summary, "", pfw_text_of("ts"));
     const pfw_field_summary *dur = pfw_summary_find(summary, "", pfw_text_of("dur"));
-    if (!ts || !dur || !(ts->flags & dur->flags & PFW_HAS_NUMBERS) ||
-        pfw_summary_find(summary, "args.", ts->path) ||
-        pfw_summary_find(summary, "args.", dur->path))
+    if (!ts || !(ts->flags & PFW_HAS_NUMBERS) || pfw_summary_find(summary, "args.", ts->path) ||
+        (is_end && pfw_summary_find(summary, "args.", pfw_text_of("dur"))))
         return true;
-    pfw_field_summary te = {.flags = PFW_HAS_NUMBERS | PFW_HAS_UNLISTED,
-                            .min = add_bounds(ts->min, PFW_MIN(dur->min, 0), INT64_MIN),
-                            .max = add_bounds(ts->max, PFW_MAX(dur->max, 0), INT64_MAX)};
-    return c->strings.count || outlook_of_values(c, summary, &te).can_hold;
+    pfw_field_summary time = {.flags = PFW_HAS_NUMBERS | PFW_HAS_UNLISTED, .min = ts->min, .max = ts->max};
+    if (is_end && dur && dur->flags & PFW_HAS_NUMBERS) {
+        time.min = add_bounds(time.min, PFW_MIN(dur->min, 0), INT64_MIN);
+        time.max = add_bounds(time.max, PFW_MAX(dur->max, 0), INT64_MAX);
+    }
+    if (origin) {
+        time.min = add_bounds(time.min, -*origin - 1, INT64_MIN);
+        time.max = add_bounds(time.max, -*origin + 1, INT64_MAX);
+    }
+    return c->strings.count || outlook_of_values(c, summary, &time).can_hold;
 }
 
-/* The hash behind a condition's field, if it is fname or hostname. */
+static bool rank_can_hold(const pfw_pruner *pruner, const pfw_condition *c,
+                          const pfw_chunk_summary *summary, pfw_field_summary stated)
+{
+    if (stated.flags & PFW_HAS_OTHERS &&
+        (!pruner->only_rank || pfw_condition_holds(c, pfw_fixed_value(pruner->only_rank - 1, 0))))
+        return true;
+    stated.flags &= PFW_HAS_NUMBERS;
+    return (stated.flags && c->strings.count) || outlook_of_values(c, summary, &stated).can_hold;
+}
+
+/* The hash behind a condition's field, if it is fname, path or hostname. */
 static const char *hash_path(const pfw_condition *c)
 {
-    if (pfw_text_is(c->path, "fname"))
+    if (pfw_text_among(c->path, "fname path"))
         return "args.fhash";
     return pfw_text_is(c->path, "hostname") ? "args.hhash" : NULL;
 }
@@ -118,6 +135,10 @@ static bool name_can_hold(const pfw_candidates *candidates, const pfw_condition 
     const pfw_field_summary *f = pfw_summary_find(summary, "", pfw_text_of(hash_path(c)));
     /* An event with no host takes its file's. */
     if (pfw_text_is(c->path, "hostname") && !(f && f->flags & PFW_IN_EVERY_EVENT))
+        return true;
+    /* A path may also come from a name that the event has inline. */
+    if (pfw_text_is(c->path, "path") && (pfw_summary_find(summary, "", pfw_text_of("fname")) ||
+                                         pfw_summary_find(summary, "args.", pfw_text_of("fname"))))
         return true;
     if (!f || !candidates || !candidates->known)
         return f;
@@ -133,16 +154,26 @@ static bool derived_can_hold(const pfw_pruner *pruner, const pfw_condition *c,
     if (hash_path(c))
         return name_can_hold(pruner->candidates ? &pruner->candidates[c->index] : NULL, c, summary);
     if (pfw_text_is(c->path, "te"))
-        return end_can_hold(c, summary);
+        return time_can_hold(c, summary, true, NULL);
+    if (pfw_text_among(c->path, "t t_end"))
+        return !pruner->job || time_can_hold(c, summary, pfw_text_is(c->path, "t_end"),
+                                             &(int64_t){pruner->job->origin / 1000});
+    const pfw_field_summary *f = pfw_summary_find(summary, PFW_DERIVED_PREFIX, c->path);
+    if (f && pfw_text_is(c->path, "rank"))
+        return rank_can_hold(pruner, c, summary, *f);
+    if (f)
+        return (f->flags & PFW_HAS_NUMBERS && c->strings.count) ||
+               outlook_of_values(c, summary, f).can_hold;
     return pfw_path_is_derived(c->path);
 }
 
 static outlook outlook_of_condition(const pfw_pruner *pruner, const pfw_condition *c,
                                     const pfw_chunk_summary *summary, const char **why)
 {
-    if (pfw_path_needs(c->path) & PFW_NEED_TIMES && !pruner->in_microseconds)
+    bool is_stamp = pfw_text_among(c->path, "ts te t t_end");
+    if (!pruner->in_microseconds && (is_stamp || pfw_path_is_time(c->path)))
         return anything;
-    if (pruner->has_base && pfw_text_among(c->path, "ts te"))
+    if (pruner->has_base && is_stamp)
         return anything;
     if (pfw_compares_duration(c) &&
         (!summary->complete || pfw_summary_find(summary, "args.", pfw_text_of("dur_sum"))))
@@ -217,14 +248,26 @@ bool pfw_prunes_by_name(const pfw_query *query)
 typedef struct {
     const pfw_condition *condition;
     pfw_candidates *candidates;
+    pfw_buf path;
 } search;
+
+/* What a relative name means depends on the process and the time. */
+static bool may_satisfy(search *s, pfw_text name)
+{
+    if (pfw_text_is(s->condition->path, "path") && name.size) {
+        if (*name.data != '/')
+            return true;
+        pfw_normalize_path(pfw_text_of(""), name, &s->path);
+        name = pfw_buf_view(&s->path);
+    }
+    return s->path.failed || pfw_condition_holds(s->condition, pfw_text_value(PFW_STRING, name));
+}
 
 static void try_fact(void *state, const pfw_fact *fact)
 {
-    const search *s = state;
+    search *s = state;
     pfw_candidates *found = s->candidates;
-    if (!found->known ||
-        !pfw_condition_holds(s->condition, pfw_text_value(PFW_STRING, fact->value)))
+    if (!found->known || !may_satisfy(s, fact->value))
         return;
     found->known = found->count < MOST_CANDIDATES;
     if (found->known)
@@ -237,12 +280,15 @@ void pfw_pruner_add_names(pfw_pruner *pruner, const pfw_query *query, pfw_contex
     pruner->candidates = pfw_arena_zero(&pruner->arena, count * sizeof(pfw_candidates));
     for (size_t i = 0; pruner->candidates && i < count; i++) {
         search s = {PFW_ITEMS(&query->conditions, const pfw_condition *)[i],
-                    &pruner->candidates[i]};
-        if (!hash_path(s.condition))
+                    &pruner->candidates[i], {0}};
+        /* A rename may give any name any path. */
+        if (!hash_path(s.condition) ||
+            (pfw_text_is(s.condition->path, "path") && (!pruner->job || pruner->job->renames.count)))
             continue;
         s.candidates->hashes = pfw_arena_alloc(&pruner->arena, MOST_CANDIDATES * sizeof(pfw_text));
         s.candidates->known = s.candidates->hashes;
-        bool is_file = pfw_text_is(s.condition->path, "fname");
-        pfw_context_each(context, is_file ? PFW_FACT_FILE : PFW_FACT_HOST, try_fact, &s);
+        bool is_host = pfw_text_is(s.condition->path, "hostname");
+        pfw_context_each(context, is_host ? PFW_FACT_HOST : PFW_FACT_FILE, try_fact, &s);
+        pfw_buf_free(&s.path);
     }
 }

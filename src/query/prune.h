@@ -3,10 +3,10 @@
 #define PFW_QUERY_PRUNE_H
 
 #include "chunk/summary.h"
-#include "event/context.h"
+#include "event/job.h"
 #include "query/query.h"
 
-/* The hashes whose names satisfy a condition on fname or hostname. */
+/* The hashes whose names may satisfy a condition on fname, hostname or path. */
 typedef struct {
     bool known; /* else there are too many, or some are defined in other files */
     size_t count;
@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
     bool in_microseconds;
     bool has_base;              /* from which ts counts; summaries know nothing of it */
+    const pfw_job_model *job;   /* may be NULL */
+    int64_t only_rank;          /* 1 + that of the events for which the text gives none; 0 if unknown */
     pfw_candidates *candidates; /* by condition, or NULL */
     pfw_arena arena;
 } pfw_pruner;

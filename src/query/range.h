@@ -12,6 +12,11 @@ typedef struct {
 
 typedef enum { PFW_OUTSIDE, PFW_PARTLY, PFW_INSIDE } pfw_overlap;
 
+static inline bool pfw_range_is_all(const pfw_text_range *range)
+{
+    return !range->first_line && !range->last_line && !range->start_byte && !range->end_byte;
+}
+
 pfw_overlap pfw_range_overlap(const pfw_text_range *range, pfw_position start, pfw_position extent);
 
 /* Sets [*first, *end) to the rows of a chunk that belong to the range. */

@@ -2,7 +2,7 @@
  * dataset.h - what outlives a call: the files that were found, open stores, and contexts.
  *
  * A pfw_trace and its clones share one, and each makes its own calls on its own thread. Only a
- * dataset that has been cloned keeps stores and contexts, since one call would gain nothing from
+ * dataset that has been cloned keeps contexts, since one call would gain nothing from
  * the memory that they take.
  */
 #ifndef PFW_SCAN_DATASET_H

@@ -7,6 +7,7 @@
  *   scan.c                              sets a scan up, and concludes it
  *   scheduler.c                         hands out jobs, and delivers their output in order
  *   outcome.c, warn.c, explain.c        what the user is told
+ *   bundle.c                            reads a run of small files as one job
  *   select.c                            runs the query and the consumer on a chunk
  *   passes.c                            reads ahead for names, ranks and units
  *   file_scan.c, text.c, stored.c, ...  turn a file into chunks
@@ -62,7 +63,25 @@ static inline size_t pfw_shown_number(const pfw_engine *engine, const pfw_input 
 /* scheduler.c: takes every input through the consumer, on all threads. */
 pfw_status pfw_schedule(pfw_engine *engine, pfw_error *err);
 
+/* bundle.c */
+
+enum { PFW_MOST_BUNDLED = 128 };
+
+typedef struct {
+    pfw_file_scan *scans[PFW_MOST_BUNDLED];
+    size_t count;
+} pfw_bundle;
+
+/* How many inputs, from one on, should be a bundle; 1 if none should. */
+size_t pfw_bundle_size(const pfw_engine *engine, size_t first);
+pfw_status pfw_read_bundle(pfw_engine *engine, const pfw_bundle *bundle, pfw_worker *worker,
+                           unsigned index, pfw_job_output *output, pfw_error *err);
+
 /* select.c */
+
+/* Takes a job that has fetched through all its other stages. */
+pfw_status pfw_finish_job(pfw_engine *engine, pfw_job *job, unsigned worker, pfw_job_output *output,
+                          pfw_error *err);
 pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linked *linked,
                          unsigned worker, pfw_job_output *output, pfw_error *err);
 

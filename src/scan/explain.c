@@ -28,6 +28,9 @@ static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
     const pfw_totals *totals = &engine->outcome.totals;
     pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " chunk%s read, %" PRIu64 " pruned",
             totals->chunks_scanned, pfw_plural(totals->chunks_scanned), totals->chunks_skipped);
+    if (totals->pages_skipped)
+        pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " page%s of those read passed over",
+                totals->pages_skipped, pfw_plural(totals->pages_skipped));
     if (engine->outcome.prune_log.counts.count) /* which threads and ranks meet in any order */
         qsort(engine->outcome.prune_log.counts.entries, engine->outcome.prune_log.counts.count,
               sizeof(pfw_entry *), by_reason);

@@ -9,6 +9,8 @@ void pfw_file_scan_init(pfw_file_scan *scan, const pfw_pass *pass, const pfw_inp
                             .turn_lock = PTHREAD_MUTEX_INITIALIZER,
                             .turn_passed = PTHREAD_COND_INITIALIZER,
                             .build.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .build.figures.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .nameless_row = UINT64_MAX,
                             .whole = PFW_LAZY_INIT};
 }
 
@@ -37,6 +39,10 @@ void pfw_worker_free(pfw_worker *worker)
     pfw_buf_free(&worker->links);
     pfw_buf_free(&worker->key);
     pfw_buf_free(&worker->encoded);
+    pfw_buf_free(&worker->fetched);
+    pfw_buf_free(&worker->context_bytes);
+    pfw_buf_free(&worker->used_hashes);
+    pfw_chunk_free(&worker->keys);
 }
 
 pfw_status pfw_job_fetch(pfw_job *job, pfw_error *err)
@@ -46,7 +52,7 @@ pfw_status pfw_job_fetch(pfw_job *job, pfw_error *err)
     if (pfw_stopped(&pass->stop))
         return pfw_fail_canceled(err);
     if (job->sequence == 0 && pass->stores) {
-        pfw_stores_look_up(pass->stores, scan->input->file, &scan->index);
+        pfw_stores_look_up(pass->stores, scan->input->file, job->lookups, &scan->index);
         scan->stored.active =
             scan->index.state == PFW_ENTRY_FRESH && !pass->consumer->index.rebuild;
     }
@@ -62,7 +68,17 @@ pfw_status pfw_job_fetch(pfw_job *job, pfw_error *err)
 
 pfw_status pfw_job_parse(pfw_job *job, pfw_error *err)
 {
-    return job->is_text ? pfw_text_parse(job, err) : pfw_stored_parse(job, err);
+    return job->is_text ? pfw_text_parse(job, err) : PFW_OK;
+}
+
+pfw_status pfw_job_next(pfw_job *job, const pfw_linked **linked, pfw_error *err)
+{
+    if (!job->is_text)
+        return pfw_stored_next(job, linked, err);
+    *linked = job->next_chunk < job->parsed.chunk_count
+                  ? &PFW_ITEMS(&job->worker->links, pfw_linked)[job->next_chunk++]
+                  : NULL;
+    return PFW_OK;
 }
 
 pfw_status pfw_check_passes_agree(const pfw_file_scan *scan, pfw_error *err)

@@ -68,8 +68,8 @@ typedef struct {
     size_t next; /* chunk */
     pfw_position at;
     uint64_t progress;
-    pfw_blob summaries;
-    uint64_t summaries_id;
+    pfw_buf summaries;
+    uint64_t summaries_place; /* in the entry's list */
     pfw_chunk_summary summary;
     pfw_pruner pruner;
     bool knows_names;
@@ -78,12 +78,12 @@ typedef struct {
 /* The state of adding a file to the index. */
 typedef struct {
     bool active, unchanged;
+    pfw_figure_sums figures;
     pthread_mutex_t lock; /* for all below */
     const char *obstacle; /* why it was given up */
     pfw_index_entry entry;
-    pfw_buf summaries;  /* not yet stored */
-    pfw_buf summarized; /* of size_t: their chunks */
-    pfw_keyset used_hashes;
+    pfw_buf summaries;    /* not yet stored; they are to be the next in the entry's list */
+    pfw_keyset undefined; /* the hashes that were used before their definitions */
 } pfw_build_state;
 
 typedef struct {
@@ -101,6 +101,7 @@ typedef struct {
     pfw_build_state build;
     pfw_report report;
     pfw_error *error; /* NULL unless the file failed */
+    uint64_t nameless_row; /* the first whose name could not be resolved */
 
     pfw_context *context;   /* grows as blocks are linked */
     pfw_lazy_context whole; /* from a pass of its own */
@@ -112,7 +113,9 @@ typedef struct {
     pfw_parser *parser;
     pfw_encoder *encoder;
     pfw_decoder *decoder, *context_decoder;
-    pfw_buf block, gzip_damage, links, key, encoded;
+    pfw_chunk keys;  /* of stored figures */
+    pfw_buf fetched; /* from the index; whoever starts a job empties it */
+    pfw_buf block, gzip_damage, links, key, encoded, context_bytes, used_hashes;
 } pfw_worker;
 
 /* A chunk whose place in its file is known. */
@@ -122,7 +125,18 @@ typedef struct {
     pfw_position start;
     size_t number; /* among the chunks that are being indexed */
     bool is_stored, starts_are_plausible;
+    const pfw_stored_figures *figures; /* see pfw_selected_chunk */
 } pfw_linked;
+
+/* A stored chunk, or a file's figures, that was read into a buffer. */
+typedef struct {
+    size_t at, size;        /* in that buffer; no bytes if there is nothing */
+    pfw_shape_table *table; /* NULL for figures */
+    uint32_t pages;         /* that were read */
+    uint64_t rows;
+    pfw_position start;
+    bool starts_are_plausible;
+} pfw_fetched;
 
 /* Starts zeroed, with the first three members set. */
 typedef struct {
@@ -130,15 +144,14 @@ typedef struct {
     pfw_worker *worker;
     uint64_t sequence;
     pfw_buf *outlines; /* for PFW_READS_OUTLINES */
+    pfw_lookups *lookups; /* may be NULL */
 
     /* Set by pfw_job_fetch. */
     bool is_last;
     uint64_t bytes_on_disk;
     pfw_totals pruned;
 
-    /* Set by pfw_job_parse. They last until the worker's next job. */
-    const pfw_linked *chunks;
-    size_t chunk_count;
+    size_t next_chunk; /* of the text; of a stored chunk, its next page */
 
     bool is_text;
     char *text;
@@ -146,7 +159,7 @@ typedef struct {
     pfw_error fault; /* that ended the reading of the text */
     pfw_parsed parsed;
 
-    pfw_blob blob; /* the caller releases it once it is done with the chunks */
+    pfw_fetched fetched;
     pfw_linked stored;
 } pfw_job;
 
@@ -159,6 +172,9 @@ void pfw_worker_free(pfw_worker *worker);
 /* One job of a file fetches at a time, in the order of their sequence. */
 pfw_status pfw_job_fetch(pfw_job *job, pfw_error *err);
 pfw_status pfw_job_parse(pfw_job *job, pfw_error *err);
+
+/* Then gives the job's chunks in turn, and at last NULL. Each lasts until the next. */
+pfw_status pfw_job_next(pfw_job *job, const pfw_linked **linked, pfw_error *err);
 
 /* For a file that has ended. See pfw_file_note_pass. */
 pfw_status pfw_check_passes_agree(const pfw_file_scan *scan, pfw_error *err);
@@ -190,8 +206,15 @@ pfw_status pfw_fail_file(pfw_file_scan *scan, const pfw_error *cause, pfw_error 
 
 /* If the store fails, it clears scan->stored.active, and the job has to read the text. */
 pfw_status pfw_stored_fetch(pfw_job *job, pfw_error *err);
-pfw_status pfw_stored_parse(pfw_job *job, pfw_error *err);
+pfw_status pfw_stored_next(pfw_job *job, const pfw_linked **linked, pfw_error *err);
 void pfw_stored_state_free(pfw_stored_state *stored);
+
+/* Makes chunks that lie in `bytes` the parts of a decoder, which it creates if need be; and makes one
+ * chunk of some of their pages. The file is named in errors. */
+pfw_status pfw_start_decoding(const pfw_file_scan *scan, pfw_decoder **decoder, const pfw_buf *bytes,
+                              const pfw_fetched *parts, size_t count, pfw_error *err);
+pfw_status pfw_decode_pages(const pfw_file_scan *scan, pfw_decoder *decoder, unsigned first,
+                            unsigned end, pfw_linked *linked, pfw_error *err);
 
 /* The file's complete context, from the stored chunks that have facts. Returns PFW_ENOTFOUND, with
  * no message, if the store fails. */
@@ -201,10 +224,29 @@ pfw_status pfw_stored_context(pfw_file_scan *scan, pfw_worker *worker, pfw_conte
 /* Returns the failure that is recorded in a chunk, if any. */
 pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pfw_error *err);
 
+/* judge.c */
+
+typedef struct {
+    pfw_verdict verdict; /* has a reason if the chunk need not be read */
+    uint32_t pages;      /* that must be read otherwise */
+    uint32_t pages_skipped;
+    uint64_t events_matched; /* that are known without reading */
+} pfw_judgement;
+
+/* For the next chunk of a file that is read from the index. */
+pfw_status pfw_judge_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_stored_chunk *chunk,
+                           pfw_judgement *judgement, pfw_error *err);
+
+/* Whether every ts is a number to which any plausible duration can be added. */
+bool pfw_has_plausible_starts(pfw_file_scan *scan, const pfw_stored_chunk *chunk);
+
+/* Whether the file's stored figures give the consumer all that it needs. */
+bool pfw_figures_suffice(const pfw_file_scan *scan);
+
 /* build.c: in the link stage; then in parallel; then, once all are in, the entry. */
 
-void pfw_build_link(pfw_file_scan *scan, pfw_linked *linked, bool has_facts);
-void pfw_build_chunk(pfw_file_scan *scan, pfw_worker *worker, const pfw_linked *linked);
+void pfw_build_link(pfw_file_scan *scan, pfw_linked *linked, unsigned facts);
+void pfw_build_chunk(const pfw_job *job, const pfw_linked *linked);
 bool pfw_build_end(pfw_file_scan *scan);
 void pfw_build_state_free(pfw_build_state *build);
 

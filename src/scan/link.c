@@ -96,9 +96,9 @@ pfw_status pfw_link_chunk(pfw_file_scan *scan, pfw_chunk *chunk, pfw_linked *lin
     if (damaged)
         locate_damage(scan, chunk, roles);
     report->has_halves = report->has_halves || pfw_chunk_has_halves(chunk, roles);
-    bool has_facts = pfw_context_add(scan->context, chunk, roles, report->extent.rows);
+    unsigned facts = pfw_context_add(scan->context, chunk, roles, report->extent.rows);
     if (scan->build.active)
-        pfw_build_link(scan, linked, has_facts);
+        pfw_build_link(scan, linked, facts);
     report->ends_mid_line = chunk->source[chunk->row_at[chunk->rows] - 1] != '\n';
     report->context = pfw_context_describe(scan->context);
     pfw_position_add(&report->extent, pfw_chunk_extent(chunk));

@@ -42,7 +42,6 @@ static void read_blocks(file_reading *r, pfw_worker *worker)
         pthread_mutex_unlock(&r->fetching);
         if (st == PFW_OK)
             st = pfw_job_parse(&job, &err);
-        pfw_blob_release(&job.blob);
         pthread_mutex_lock(&r->fetching);
         if (st != PFW_OK && r->failure.code == PFW_OK) {
             r->failure = err;

@@ -9,6 +9,7 @@
 
 #include "event/events.h"
 #include "event/report.h"
+#include "index/codec/figures.h"
 #include "index/store/stores.h"
 #include "query/query.h"
 #include "query/range.h"
@@ -17,6 +18,7 @@
 
 typedef struct {
     uint64_t chunks_scanned, chunks_skipped;
+    uint64_t pages_skipped; /* of the chunks that were scanned */
     uint64_t events_scanned, events_matched;
     uint64_t undecided;     /* see pfw_query_select */
     uint64_t guessed_names; /* see pfw_count_guessed_names */
@@ -27,6 +29,7 @@ static inline void pfw_totals_add(pfw_totals *into, const pfw_totals *from)
 {
     into->chunks_scanned += from->chunks_scanned;
     into->chunks_skipped += from->chunks_skipped;
+    into->pages_skipped += from->pages_skipped;
     into->events_scanned += from->events_scanned;
     into->events_matched += from->events_matched;
     into->undecided += from->undecided;
@@ -52,7 +55,21 @@ typedef struct {
     unsigned worker;             /* below the trace's thread count */
     void *local;                 /* that worker's own state, under pfw_reduce */
     pfw_output_buffer *buffer;
+    /* NULL, unless the consumer takes figures: then each row is a key, and stands for many events. */
+    const pfw_stored_figures *figures;
 } pfw_selected_chunk;
+
+/* How many events some rows of a chunk stand for. */
+static inline uint64_t pfw_events_in(const pfw_selected_chunk *selected, pfw_selection rows)
+{
+    uint64_t count = selected->figures ? 0 : rows.count;
+    for (uint32_t i = 0; selected->figures && i < rows.count; i++)
+        count += selected->figures[rows.rows[i]].figures.calls;
+    return count;
+}
+
+/* Whether a query, which may be NULL, needs only what the keys of stored figures have. */
+bool pfw_keys_can_answer(const pfw_query *query);
 
 typedef struct {
     pfw_position extent;
@@ -122,6 +139,10 @@ typedef struct {
     bool keep_input;  /* another scan of the same trace follows */
     bool times_pairs; /* the query also applies to pairs, which the scan does not see */
     bool unpruned;    /* `add` also gets the chunks in which the query selects nothing */
+    /* `add` reads only events, only the fields that keys have, and what figures hold. */
+    bool takes_figures;
+    /* A chunk or an output buffer may have the rows of several files, and `emit` stops no scan. */
+    bool ignores_files;
 
     /* Each may be NULL. end_file comes in the order of the files, after their output buffers. */
     pfw_status (*add)(void *state, const pfw_selected_chunk *selected, pfw_error *err);

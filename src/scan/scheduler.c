@@ -23,7 +23,7 @@ typedef struct job_result {
 typedef struct open_file {
     pfw_file_scan scan;
     size_t number; /* among the engine's inputs */
-    uint64_t nameless_row;
+    size_t bundled; /* the files that its one job reads, itself included; 0 if it leads no bundle */
 
     /* Under the lock. */
     bool fetching;
@@ -91,7 +91,7 @@ static void end_fetching(scheduler *s, open_file *file, bool last, uint64_t byte
             if (s->open[i] != file)
                 s->open[kept++] = s->open[i];
         s->open_count = kept;
-        s->progress.files_done++;
+        s->progress.files_done += PFW_MAX(file->bundled, 1);
     }
     pfw_progress progress = s->progress;
     pthread_cond_signal(&s->job_ready);
@@ -132,10 +132,7 @@ static bool begins_root(const scheduler *s, size_t input)
 {
     if (!s->engine->pass.stores || input == 0)
         return false;
-    const pfw_file *file = s->engine->inputs[input].file,
-                   *before = s->engine->inputs[input - 1].file;
-    return !pfw_text_equal((pfw_text){file->path, file->root_size},
-                           (pfw_text){before->path, before->root_size});
+    return !pfw_files_share_root(s->engine->inputs[input - 1].file, s->engine->inputs[input].file);
 }
 
 static bool may_open(const scheduler *s)
@@ -144,7 +141,7 @@ static bool may_open(const scheduler *s)
            (s->roots < s->most_roots || !begins_root(s, s->opened));
 }
 
-static open_file *open_next(scheduler *s)
+static open_file *add_file(scheduler *s)
 {
     open_file *file = calloc(1, sizeof *file);
     if (!file) {
@@ -156,10 +153,25 @@ static open_file *open_next(scheduler *s)
     pfw_file_scan_init(&file->scan, &s->engine->pass, input);
     file->scan.is_visit = share && share->uses[input->number] == PFW_VISITS;
     file->number = s->opened;
-    file->nameless_row = UINT64_MAX;
     s->roots += begins_root(s, s->opened);
-    s->files[s->opened++] = file;
-    s->open[s->open_count++] = file;
+    return s->files[s->opened++] = file;
+}
+
+/* The other files of a bundle have no jobs, and are reported right after its first. */
+static open_file *open_next(scheduler *s)
+{
+    size_t count = pfw_bundle_size(s->engine, s->opened);
+    open_file *file = add_file(s);
+    for (size_t i = 1; file && i < count; i++) {
+        open_file *follower = add_file(s);
+        if (!follower)
+            return NULL;
+        follower->drained = true;
+    }
+    if (file) {
+        file->bundled = count > 1 ? count : 0;
+        s->open[s->open_count++] = file;
+    }
     return file;
 }
 
@@ -231,8 +243,10 @@ static void enqueue(scheduler *s, job_result *result)
                       result->output.buffer.marks.capacity + result->output.buffer.held_bytes;
     s->charged += result->charged;
     if (file->drained && result->sequence + 1 == file->issued) {
-        file->charged = sizeof *file + file->scan.report.context.bytes +
-                        file->scan.report.damage.places.capacity;
+        for (size_t i = 0; i < PFW_MAX(file->bundled, 1); i++) {
+            const pfw_report *report = &s->files[file->number + i]->scan.report;
+            file->charged += sizeof *file + report->context.bytes + report->damage.places.capacity;
+        }
         s->charged += file->charged;
     }
 
@@ -272,7 +286,7 @@ static void emit(scheduler *s, job_result *result)
         consumer->clear(&result->output.buffer);
     if (!file->scan.is_visit)
         pfw_totals_add(&s->engine->outcome.totals, &result->output.totals);
-    file->nameless_row = PFW_MIN(file->nameless_row, result->output.nameless_row);
+    file->scan.nameless_row = PFW_MIN(file->scan.nameless_row, result->output.nameless_row);
     lock(s);
 
     if (st != PFW_OK) {
@@ -316,7 +330,7 @@ static pfw_status end_file(pfw_engine *engine, open_file *file, pfw_error *err)
     pfw_status st = pfw_check_passes_agree(scan, err);
     if (st == PFW_OK && consumer->end_file)
         st = consumer->end_file(consumer->state, &end, err);
-    pfw_warn_of_file(engine, scan, file->nameless_row, UINT64_MAX);
+    pfw_warn_of_file(engine, scan, file->scan.nameless_row, UINT64_MAX);
     return st;
 }
 
@@ -360,25 +374,35 @@ static void deliver_what_is_due(scheduler *s)
 
 /* ---- Running ---- */
 
+/* No one else touches a bundle's places in s->files until its result is in. */
+static pfw_status do_bundle(scheduler *s, pfw_worker *worker, unsigned index, job_result *result,
+                            pfw_error *err)
+{
+    pfw_bundle bundle = {.count = result->file->bundled};
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < bundle.count; i++) {
+        bundle.scans[i] = &s->files[result->file->number + i]->scan;
+        bytes += bundle.scans[i]->input->file->stamp.size;
+    }
+    PFW_TRY(pfw_read_bundle(s->engine, &bundle, worker, index, &result->output, err));
+    end_fetching(s, result->file, true, bytes);
+    return PFW_OK;
+}
+
 static pfw_status do_job(scheduler *s, pfw_worker *worker, unsigned index, job_result *result,
                          pfw_error *err)
 {
-    pfw_file_scan *scan = &result->file->scan;
-    pfw_job job = {.scan = scan,
+    worker->fetched.size = 0;
+    if (result->file->bundled)
+        return do_bundle(s, worker, index, result, err);
+    pfw_job job = {.scan = &result->file->scan,
                    .worker = worker,
                    .sequence = result->sequence,
                    .outlines = &result->output.buffer.marks};
     PFW_TRY(pfw_job_fetch(&job, err));
     end_fetching(s, result->file, job.is_last, job.bytes_on_disk);
     result->output.totals = job.pruned;
-    pfw_status st = pfw_job_parse(&job, err);
-    for (size_t i = 0; st == PFW_OK && i < job.chunk_count; i++) {
-        st = pfw_add_chunk(s->engine, &job, &job.chunks[i], index, &result->output, err);
-        if (st == PFW_OK && job.is_text && scan->build.active)
-            pfw_build_chunk(scan, worker, &job.chunks[i]);
-    }
-    pfw_blob_release(&job.blob);
-    return st;
+    return pfw_finish_job(s->engine, &job, index, &result->output, err);
 }
 
 static void work(void *shared, unsigned index)
@@ -412,7 +436,7 @@ static void warn_after_stop(scheduler *s)
     for (size_t i = s->head; i < s->opened; i++) {
         open_file *file = s->files[i];
         if (!s->consumer->ordered || file == s->stopped_in)
-            pfw_warn_of_file(s->engine, &file->scan, file->nameless_row,
+            pfw_warn_of_file(s->engine, &file->scan, file->scan.nameless_row,
                              s->consumer->ordered ? s->stop_row : UINT64_MAX);
     }
 }

@@ -30,6 +30,7 @@ static pfw_fact_source facts_for(asker *who, const pfw_linked *linked)
         .in_microseconds = is_stored && !scan->index.entry.report.context.has_other_units,
         .counts_from_zero = is_stored && !scan->index.entry.report.context.has_base,
         .starts_are_plausible = linked->starts_are_plausible,
+        .lacks_paths = !(scan->pass->needs & PFW_NEED_PATHS),
         .job = scan->pass->trace->job,
         .path = scan->input->file->path,
         .rank_in_name = pfw_rank_in_name(scan->input->file->path),
@@ -82,7 +83,8 @@ pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linke
         .is_visit = scan->is_visit,
         .worker = worker,
         .local = consumer->locals ? consumer->locals + worker * consumer->local_size : NULL,
-        .buffer = &output->buffer};
+        .buffer = &output->buffer,
+        .figures = linked->figures};
     pfw_text_range range = consumer->range;
     if (!linked->is_stored)
         range.start_byte = PFW_MAX(range.start_byte, scan->text.first_byte);
@@ -95,10 +97,9 @@ pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linke
         selected.matched = pfw_events_between(&events, selected.first_row, selected.end_row,
                                               consumer->metadata == PFW_METADATA_SELECTED);
     }
-    output->totals.chunks_scanned++;
-    output->totals.events_scanned += selected.matched.count;
+    output->totals.events_scanned += pfw_events_in(&selected, selected.matched);
     output->totals.undecided += pfw_query_select(consumer->query, &events, &selected.matched);
-    output->totals.events_matched += selected.matched.count;
+    output->totals.events_matched += pfw_events_in(&selected, selected.matched);
     if (!consumer->quiet && !scan->is_visit)
         gather_warnings(engine, scan, &selected, linked->is_stored, output);
 
@@ -109,4 +110,19 @@ pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linke
     if (output->buffer.text.failed || output->buffer.marks.failed)
         return pfw_fail_memory(err);
     return st;
+}
+
+pfw_status pfw_finish_job(pfw_engine *engine, pfw_job *job, unsigned worker, pfw_job_output *output,
+                          pfw_error *err)
+{
+    PFW_TRY(pfw_job_parse(job, err));
+    output->totals.chunks_scanned += job->is_text ? job->parsed.chunk_count : job->fetched.size && job->fetched.table;
+    for (const pfw_linked *linked;;) {
+        PFW_TRY(pfw_job_next(job, &linked, err));
+        if (!linked)
+            return PFW_OK;
+        PFW_TRY(pfw_add_chunk(engine, job, linked, worker, output, err));
+        if (job->is_text && job->scan->build.active)
+            pfw_build_chunk(job, linked);
+    }
 }

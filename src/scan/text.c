@@ -44,7 +44,7 @@ static pfw_status read_head(pfw_job *j, pfw_error *err)
     PFW_TRY(pfw_source_read(t->source, j->text, &size, &j->worker->gzip_damage, err));
     PFW_TRY(pfw_sniff(scan->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
     scan->build.active = options.digest && pfw_store_begin_writing(scan->index.store);
-    unsigned needs = pass->needs | (scan->build.active ? PFW_NEED_FACTS : 0);
+    unsigned needs = pass->needs | (scan->build.active ? PFW_NEED_DIGESTS : 0);
     if (!(scan->context = pfw_context_new(needs, t->layout.lines)))
         return pfw_fail_memory(err);
     scan->report.is_gzip = pfw_source_is_gzip(t->source);
@@ -201,8 +201,5 @@ pfw_status pfw_text_parse(pfw_job *j, pfw_error *err)
     if (!j->scan->context) /* the file could not be opened */
         return pfw_fail_file(j->scan, &j->fault, err);
     PFW_TRY(frame_and_parse(j, err));
-    PFW_TRY(link_block(j, err));
-    j->chunks = PFW_ITEMS(&j->worker->links, pfw_linked);
-    j->chunk_count = j->parsed.chunk_count;
-    return PFW_OK;
+    return link_block(j, err);
 }

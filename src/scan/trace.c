@@ -12,6 +12,7 @@
 #include "event/job.h"
 #include "input/copies.h"
 #include "input/provenance.h"
+#include "scan/recall.h"
 #include "scan/share.h"
 #include "scan/team.h"
 
@@ -121,9 +122,10 @@ static pfw_status find_files(pfw_trace *trace, const char *const *paths, size_t 
                              pfw_error *err)
 {
     PFW_TRY(pfw_find_files(paths, path_count, &trace->options, &trace->dataset->list, err));
-    return trace->options.with_copies
-               ? PFW_OK
-               : pfw_skip_copies(&trace->dataset->list, trace->options.threads, &trace->stop, err);
+    if (trace->options.with_copies)
+        return PFW_OK;
+    pfw_recall_openings(trace);
+    return pfw_skip_copies(&trace->dataset->list, trace->options.threads, &trace->stop, err);
 }
 
 static pfw_status read_team(pfw_trace *trace, const pfw_team *given, pfw_error *err)
@@ -231,8 +233,11 @@ static void refresh(pfw_file *file)
         file->os_errno = errno;
     } else if (S_ISREG(info.st_mode)) {
         file->os_errno = 0;
-        file->stamp = pfw_stamp_of(&info);
+        pfw_stamp before = file->stamp;
+        pfw_file_note_status(file, &info);
+        file->opening *= pfw_stamp_equal(&before, &file->stamp);
     }
+    file->is_no_link = false;
 }
 
 static pfw_status leave_out(pfw_trace *trace, const char *output_path, pfw_error *err)
@@ -284,8 +289,10 @@ static bool take_inputs(void *state, pfw_cursor *in)
     for (size_t i = 0; i < trace->file_count; i++) {
         pfw_file *file = trace->all[i].file;
         uint64_t bits = pfw_get_at_most(in, INT32_MAX);
+        pfw_stamp before = file->stamp;
         file->os_errno = (int)(bits >> 1);
         pfw_get_words(in, &file->stamp, trace->calls ? sizeof file->stamp : 0);
+        file->opening *= pfw_stamp_equal(&before, &file->stamp);
         if (bits & 1)
             trace->inputs[trace->input_count++] = trace->all[i];
     }
@@ -382,8 +389,7 @@ pfw_stores_options pfw_stores_options_for(pfw_trace *trace, bool insists)
     bool uses_cache = !insists && !given->index_dir && given->index_mode != PFW_INDEX_CREATE;
     pfw_stores_options options = {.index_dir = given->index_dir,
                                   .cache = uses_cache ? &trace->cache : NULL,
-                                  .readers =
-                                      trace->dataset->keeps ? &trace->dataset->readers : NULL,
+                                  .readers = &trace->dataset->readers,
                                   .waiting = {&trace->stop, note_waiting, trace},
                                   .writes = writes_index(trace),
                                   .insists = insists};

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-
 unsigned pfw_sketch_shift(double relative_accuracy)
 {
     /* With k bits kept, a bin's middle is within 2^-(k+1) of its values. */
@@ -25,7 +23,7 @@ static pfw_bin *find(const pfw_sketch *sketch, unsigned shift, double value)
 {
     uint64_t wanted = bin_of(value, shift);
     uint32_t mask = sketch->slots - 1;
-    for (uint32_t i = (uint32_t)pfw_mix(wanted) & mask;; i = (i + 1) & mask)
+    for (uint32_t i = (uint32_t)(wanted * 0x9e3779b97f4a7c15U >> 32) & mask;; i = (i + 1) & mask)
         if (!sketch->bins[i].count || bin_of(sketch->bins[i].low, shift) == wanted)
             return &sketch->bins[i];
 }
@@ -80,21 +78,41 @@ bool pfw_sketch_merge(pfw_sketch *into, const pfw_sketch *from, unsigned shift)
     return true;
 }
 
+static bool is_small_and_whole(double value)
+{
+    return !signbit(value) && value < 0x1p53 && value == (double)(int64_t)value;
+}
+
+/* A bin is its count, its low value and how much higher the high one is, if those are whole, as most
+ * are. Any other is a 0 and its words. */
 void pfw_sketch_put(const pfw_sketch *sketch, pfw_buf *out)
 {
     pfw_put_varint(out, sketch->used);
     for (uint32_t i = 0; i < sketch->slots; i++) {
         const pfw_bin *bin = visit(sketch, i);
-        if (bin->count)
+        if (!bin->count)
+            continue;
+        bool is_whole = is_small_and_whole(bin->low) && is_small_and_whole(bin->high);
+        pfw_put_varint(out, is_whole ? bin->count : 0);
+        if (!is_whole) {
             pfw_put_words(out, bin, sizeof *bin);
+            continue;
+        }
+        pfw_put_varint(out, (uint64_t)bin->low);
+        pfw_put_varint(out, (uint64_t)bin->high - (uint64_t)bin->low);
     }
 }
 
 bool pfw_sketch_take(pfw_sketch *into, unsigned shift, pfw_cursor *in)
 {
     for (size_t left = pfw_get_count(in); left && !in->bad; left--) {
-        pfw_bin bin;
-        pfw_get_words(in, &bin, sizeof bin);
+        pfw_bin bin = {.count = pfw_get_varint(in)};
+        if (bin.count) {
+            bin.low = (double)pfw_get_varint(in);
+            bin.high = bin.low + (double)pfw_get_varint(in);
+        } else {
+            pfw_get_words(in, &bin, sizeof bin);
+        }
         if (!bin.count)
             pfw_cursor_fail(in);
         else if (!pfw_sketch_add(into, shift, bin))

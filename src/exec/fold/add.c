@@ -5,6 +5,7 @@
 #include "event/halves.h"
 #include "event/names.h"
 #include "query/select.h"
+#include "stats/call_figures.h"
 
 /* A part of the key that differs between the rows of a shape. */
 typedef struct {
@@ -94,14 +95,15 @@ pfw_binding pfw_bind_key_part(const pfw_selected_chunk *selected, const pfw_meas
     }
 }
 
-static void bind_key(adder *a, const pfw_shape *shape)
+static void bind_key(adder *a, const pfw_shape *shape, uint32_t any_row)
 {
     a->varying_count = 0;
     for (size_t i = 0; i < a->fold->part_count; i++) {
         const pfw_key_part *part = &a->fold->parts[i];
         if (part->kind == PFW_PART_BUCKET)
             continue;
-        pfw_binding binding = pfw_bind_key_part(a->selected, &a->measures, part, shape);
+        pfw_binding binding = pfw_binding_settle(pfw_bind_key_part(a->selected, &a->measures, part, shape),
+                                                 a->measures.chunk, any_row);
         pfw_key_style style = pfw_key_style_of(part->path);
         a->key[i] = 0;
         if (binding.type == PFW_BOUND_CONSTANT)
@@ -194,134 +196,48 @@ static inline __attribute__((always_inline)) bool add_details(adder *a, uint32_t
            pfw_add_metrics(a->worker, a->measures.chunk, row, s.calls, group, shift);
 }
 
-/* Sums of numbers below PFW_PLAIN_LIMIT, over at most a chunk of rows. */
-typedef struct {
-    uint64_t sum, min, max;
-    unsigned __int128 squares;
-} plain_sums;
-
-static inline void add_plain(plain_sums *sums, uint64_t number)
+/* For calls of one kind, so that either all of their bytes were written or none. */
+static void add_figures(const adder *a, const pfw_call_figures *figures, bool writes, pfw_group *group)
 {
-    sums->sum += number;
-    sums->squares += (unsigned __int128)number * number;
-    sums->min = PFW_MIN(sums->min, number);
-    sums->max = PFW_MAX(sums->max, number);
-}
-
-static void merge_plain(pfw_moments *into, plain_sums sums, uint64_t count, uint64_t unit)
-{
-    pfw_moments moments = {
-        .count = count, .min = (int64_t)(sums.min * unit), .max = (int64_t)(sums.max * unit)};
-    pfw_limbs_add(moments.sum, (unsigned __int128)sums.sum * unit);
-    pfw_limbs_add(moments.squares, sums.squares * unit * unit);
-    pfw_moments_merge(into, &moments);
-}
-
-/* Whether add_plain_run can serve the shape, as it does most of a tracer's. */
-static bool is_plain(const adder *a)
-{
-    const pfw_measures *m = &a->measures;
-    bool omits_starts = a->fold->omits & PFW_OMIT_STARTS && pfw_binding_is_missing(&m->ts);
-    return !a->varying_count && !a->fold->bandwidths && !a->worker->sources.size &&
-           !m->is_aggregate && !m->is_counter && (omits_starts || pfw_is_whole_column(&m->ts)) &&
-           pfw_is_whole_column(&m->dur) && a->io_kind.type == PFW_BOUND_CONSTANT &&
-           (m->bytes.type == PFW_BOUND_CONSTANT || pfw_plain_returns(&m->bytes));
-}
-
-typedef struct {
-    const int64_t *starts, *lengths, *returns;
-    uint64_t bucket_start, bucket_size;
-    plain_sums time, size;
-    uint64_t first, last;
-} plain_run;
-
-/* Sums up leading rows while they are in the bucket and their numbers are ordinary, and returns
- * their count. It is inlined for each pair of flags, so that the sums fit in registers. */
-static inline __attribute__((always_inline)) uint32_t sum_run(plain_run *run, pfw_selection rows,
-                                                              bool has_starts, bool has_returns)
-{
-    plain_run r = *run;
-    uint32_t count = 0;
-    for (; count < rows.count; count++) {
-        uint32_t row = rows.rows[count];
-        uint64_t length = (uint64_t)r.lengths[row];
-        uint64_t start = has_starts ? (uint64_t)r.starts[row] : 0;
-        uint64_t bytes = has_returns ? (uint64_t)PFW_MAX(r.returns[row], 0) : 0;
-        if ((start >> 15 | length | bytes) >= PFW_PLAIN_LIMIT ||
-            (has_starts && start * 1000 + length * 500 - r.bucket_start >= r.bucket_size))
-            break;
-        add_plain(&r.time, length);
-        if (has_returns)
-            add_plain(&r.size, bytes);
-        if (has_starts) {
-            r.first = PFW_MIN(r.first, start);
-            r.last = PFW_MAX(r.last, start + length);
-        }
+    group->calls += figures->calls;
+    group->first = PFW_MIN(group->first, figures->first);
+    group->last = PFW_MAX(group->last, figures->last);
+    pfw_moments_merge(&group->time, &figures->time);
+    pfw_moments_merge(&group->size, &figures->size);
+    if (a->fold->splits_bytes) {
+        pfw_limbs_add(group->details->written, writes ? pfw_limbs_get(figures->size.sum) : 0);
+        pfw_limbs_add(group->details->transfer_time, pfw_limbs_get(figures->transfer_time));
     }
-    *run = r;
-    return count;
 }
 
-/* Equal numbers in a row, as sizes mostly are, go in at once. False if out of memory. */
-static bool sketch_cells(pfw_sketch *sketch, unsigned shift, const int64_t *cells,
-                         pfw_selection rows)
+/* Adds leading rows while they are in the key's bucket. Returns how many it took. */
+static uint32_t add_plain_run(adder *a, const pfw_plain_calls *calls, pfw_selection rows,
+                              pfw_group *group)
 {
-    for (uint32_t first = 0, end = 1; first < rows.count; first = end++) {
-        int64_t cell = cells[rows.rows[first]];
-        while (end < rows.count && cells[rows.rows[end]] == cell)
-            end++;
-        double value = (double)PFW_MAX(cell, 0);
-        if (!pfw_sketch_add(sketch, shift, (pfw_bin){end - first, value, value}))
-            return false;
-    }
-    return true;
+    pfw_bucket bucket = {(uint64_t)a->bucket_start, a->bucket_size};
+    pfw_call_figures run = pfw_sum_plain_calls(calls, rows, a->bucket_part < 0 ? PFW_ALL_TIME : bucket);
+    rows.count = (uint32_t)run.calls;
+    add_figures(a, &run, pfw_is_write(a->io_kind.value), group);
+    if (a->groups->sketch_shift)
+        a->failed |= !pfw_sketch_plain_calls(calls, rows, a->groups->sketch_shift,
+                                             &group->details->times, &group->details->sizes);
+    return rows.count;
 }
 
-/* Adds such a run, in microseconds until its end. Returns how many rows it took. */
-static uint32_t add_plain_run(adder *a, pfw_selection rows, pfw_group *group)
+static bool add_stored(adder *a, const pfw_shape *shape, uint32_t row)
 {
-    const pfw_measures *m = &a->measures;
-    plain_run r = {.starts = pfw_is_whole_column(&m->ts) ? m->ts.cells : NULL,
-                   .lengths = m->dur.cells,
-                   .returns = pfw_plain_returns(&m->bytes),
-                   .bucket_start = (uint64_t)a->bucket_start,
-                   .bucket_size = a->bucket_part < 0 ? UINT64_MAX : a->bucket_size,
-                   .time.min = UINT64_MAX,
-                   .size.min = UINT64_MAX,
-                   .first = UINT64_MAX};
-    bool has_size = r.returns || m->bytes.value.kind == PFW_FIXED;
-    uint64_t each = has_size && !r.returns ? (uint64_t)PFW_MAX(m->bytes.value.number, 0) : 0;
-    if (each >= PFW_PLAIN_LIMIT)
-        return 0;
-    uint32_t count = r.starts && r.returns ? sum_run(&r, rows, true, true)
-                     : r.starts            ? sum_run(&r, rows, true, false)
-                     : r.returns           ? sum_run(&r, rows, false, true)
-                                           : sum_run(&r, rows, false, false);
-    if (!r.returns)
-        r.size = (plain_sums){each * count, each, each, (unsigned __int128)each * each * count};
-    if (count == 0 || r.last > INT64_MAX / 1000)
-        return 0;
-    group->calls += count;
-    if (r.starts) {
-        group->first = PFW_MIN(group->first, (int64_t)r.first * 1000);
-        group->last = PFW_MAX(group->last, (int64_t)r.last * 1000);
-    }
-    merge_plain(&group->time, r.time, count, 1000);
-    if (has_size)
-        merge_plain(&group->size, r.size, count, 1);
-    if (has_size && a->fold->splits_bytes) {
-        pfw_limbs_add(group->details->written, pfw_is_write(a->io_kind.value) ? r.size.sum : 0);
-        pfw_limbs_add(group->details->transfer_time, (unsigned __int128)r.time.sum * 1000);
-    }
-    unsigned shift = group->details ? a->groups->sketch_shift : 0;
-    rows.count = count;
-    if (shift)
-        a->failed |= !sketch_cells(&group->details->times, shift, r.lengths, rows);
-    if (shift && has_size)
-        a->failed |= r.returns ? !sketch_cells(&group->details->sizes, shift, r.returns, rows)
-                               : !pfw_sketch_add(&group->details->sizes, shift,
-                                                 (pfw_bin){count, (double)each, (double)each});
-    return count;
+    const pfw_stored_figures *stored = &a->selected->figures[row];
+    follow_fields(a, row);
+    pfw_group *group = pfw_groups_put(a->groups, a->key);
+    if (!group)
+        return false;
+    bool writes = a->fold->splits_bytes && stored->figures.size.count &&
+                  pfw_is_write(pfw_bind_io_kind(a->selected->events, shape).value);
+    add_figures(a, &stored->figures, writes, group);
+    unsigned shift = a->groups->sketch_shift;
+    pfw_cursor times = pfw_cursor_on(stored->times), sizes = pfw_cursor_on(stored->sizes);
+    return !shift || (pfw_sketch_take(&group->details->times, shift, &times) &&
+                      pfw_sketch_take(&group->details->sizes, shift, &sizes));
 }
 
 static inline __attribute__((always_inline)) bool add_sample(adder *a, uint32_t row,
@@ -366,7 +282,10 @@ pfw_group *pfw_fold_add_call(pfw_fold *fold, pfw_fold_worker *worker, const pfw_
 
 static bool add_rows(adder *a, pfw_selection rows)
 {
-    bool plain = is_plain(a);
+    pfw_plain_calls calls;
+    bool plain = !a->varying_count && !a->fold->bandwidths && !a->worker->sources.size &&
+                 a->io_kind.type == PFW_BOUND_CONSTANT &&
+                 pfw_find_plain_calls(&a->measures, a->fold->omits & PFW_OMIT_STARTS, &calls);
     pfw_group *group = NULL;
     for (uint32_t i = 0; i < rows.count; i++) {
         pfw_sample s;
@@ -389,7 +308,7 @@ static bool add_rows(adder *a, pfw_selection rows)
         if (!add_sample(a, rows.rows[i], &s, group))
             return false;
         if (plain)
-            i += add_plain_run(a, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
+            i += add_plain_run(a, &calls, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
     }
     return !a->failed;
 }
@@ -410,7 +329,9 @@ static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
     }
     bool needs_kind = a->fold->splits_bytes && !pfw_binding_is_missing(&a->measures.bytes);
     a->io_kind = needs_kind ? pfw_bind_io_kind(events, shape) : pfw_bind_constant(PFW_NO_VALUE);
-    bind_key(a, shape);
+    bind_key(a, shape, *rows.rows);
+    if (a->selected->figures)
+        return add_stored(a, shape, *rows.rows);
     pfw_bind_metrics(a->fold, a->worker, events, shape, &a->measures);
     return add_rows(a, rows);
 }

@@ -60,11 +60,33 @@ static unsigned needs_of(const pfw_fold *fold)
         if (part->kind == PFW_PART_NAME)
             needs |= pfw_text_ends(part->path, "fhash") ? PFW_NEED_FILE_NAMES : PFW_NEED_HOST_NAMES;
         bool uses_facts = part->kind >= PFW_PART_FILE_NAME && part->kind <= PFW_PART_RANK;
-        needs |= uses_facts ? PFW_NEED_FACTS : pfw_path_needs(part->path);
+        needs |= part->kind == PFW_PART_FILE_NAME ? PFW_NEED_FACTS
+                 : uses_facts                     ? PFW_NEED_PROCESSES
+                                                  : pfw_path_needs(part->path);
     }
     for (size_t i = 0; i < fold->metric_count; i++)
         needs |= pfw_path_needs(fold->metrics[i]);
     return needs;
+}
+
+static bool has_part(const pfw_fold *fold, pfw_part_kind kind)
+{
+    for (size_t i = 0; i < fold->part_count; i++)
+        if (fold->parts[i].kind == kind)
+            return true;
+    return false;
+}
+
+static bool can_take_figures(const pfw_fold *fold)
+{
+    unsigned shift = fold->groups.sketch_shift;
+    for (const pfw_key_part *part = fold->parts; part < fold->parts + fold->part_count; part++)
+        if (part->kind <= PFW_PART_NAME && !pfw_keys_have_field(part->path))
+            return false;
+    return !has_part(fold, PFW_PART_FILE_KEY) && !has_part(fold, PFW_PART_FILE_NAME) &&
+           !has_part(fold, PFW_PART_BUCKET) && !fold->metric_count && !fold->all_args &&
+           !fold->bandwidths && pfw_keys_can_answer(fold->query) &&
+           (!shift || shift == pfw_sketch_shift(PFW_DEFAULT_ACCURACY));
 }
 
 static bool begin_worker(void *state, void *local)
@@ -200,6 +222,8 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
                              .times_pairs = true,
                              .needs = job->observe ? PFW_NEED_FACTS : 0,
                              .unpruned = job->observe != NULL,
+                             .takes_figures = !job->observe,
+                             .ignores_files = !job->observe,
                              .index.rebuild = job->rebuilds_index,
                              .add = add_batch,
                              .end_file = end_file,
@@ -213,6 +237,8 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
             fold->splits_bytes || fold->accuracy > 0 || fold->metric_count || fold->all_args;
         fold->groups.sketch_shift = fold->accuracy > 0 ? pfw_sketch_shift(fold->accuracy) : 0;
         consumer.needs |= needs_of(fold);
+        consumer.takes_figures &= can_take_figures(fold);
+        consumer.ignores_files &= !has_part(fold, PFW_PART_INPUT);
         consumer.tuning.ignores_starts |= (fold->omits & PFW_OMIT_STARTS) != 0;
         fingerprint = pfw_fold_fingerprint(fold, fingerprint);
     }

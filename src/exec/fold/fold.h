@@ -76,7 +76,7 @@ typedef struct {
     pfw_oddities oddities;
 } pfw_fold;
 
-/* hhash, or else what pfw_bind_process_host gives. Needs PFW_NEED_FACTS. */
+/* hhash, or else what pfw_bind_process_host gives. Needs PFW_NEED_PROCESSES. */
 pfw_binding pfw_bind_hash_or_host(pfw_events *events, const pfw_shape *shape);
 
 static inline void pfw_fold_key(pfw_fold *fold, pfw_part_kind kind, const char *path)

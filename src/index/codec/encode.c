@@ -1,319 +1,446 @@
 /* encode.c - a parsed chunk to the bytes that codec.h describes. */
 #include <stdlib.h>
-#include <zstd.h>
 
 #include "base/hash.h"
 #include "index/codec/codec.h"
 #include "index/codec/row_list.h"
+#include "index/codec/squeeze.h"
+
+/* How a column is stored. Choosing costs about as much as storing, so a plan serves for a while. */
+typedef struct {
+    pfw_predictor predictor;
+    pfw_packing packing;
+    size_t sample_size;
+    unsigned uses_left;
+} plan;
+
+enum { SHAPE_IDS = PFW_COLUMNS }; /* the number of their plan */
 
 struct pfw_encoder {
-    ZSTD_CCtx *zstd;
+    pfw_chunk *chunk;
+    unsigned page_count;
     pfw_column_values columns[PFW_COLUMNS];
-    pfw_buf cells; /* of int64_t: each column's entries, one after another */
+    plan plans[PFW_COLUMNS + 1];
+    pfw_buf cells; /* of int64_t: each column's values, one after another */
+    pfw_buf head, raw, own_shapes, pages[PFW_CHUNK_PAGES];
+    pfw_squeezer squeezer;
     pfw_row_list row_list;
-    pfw_buf raw, packed, column;
-    uint64_t residuals[PFW_CHUNK_ROWS];
-    int64_t last_of_shape[PFW_CHUNK_ROWS];
-    bool shape_flags[PFW_CHUNK_ROWS];
+    int64_t codes[PFW_CHUNK_ROWS];
     uint16_t table[2 * PFW_CHUNK_ROWS]; /* 1 + the entry of a text, by its hash */
+
+    /* By shape. */
+    uint32_t numbers[PFW_CHUNK_ROWS];
+    int64_t first_value[PFW_CHUNK_ROWS], last_value[PFW_CHUNK_ROWS];
+    bool has_partner[PFW_CHUNK_ROWS];
+    uint16_t successors[PFW_CHUNK_ROWS], votes[PFW_CHUNK_ROWS];
+    uint16_t users[PFW_CHUNK_ROWS]; /* the shapes that use the column at hand */
 };
+
+uint32_t pfw_checksum(pfw_text data)
+{
+    return (uint32_t)pfw_hash(data, 0);
+}
 
 pfw_encoder *pfw_encoder_new(void)
 {
-    pfw_encoder *encoder = calloc(1, sizeof *encoder);
-    if (encoder && !(encoder->zstd = ZSTD_createCCtx())) {
-        free(encoder);
-        return NULL;
-    }
-    /* Short matches in a plane are mostly chance: they cost time, and save nothing. */
-    if (encoder) {
-        (void)ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_compressionLevel, 1);
-        (void)ZSTD_CCtx_setParameter(encoder->zstd, ZSTD_c_minMatch, 7);
-    }
-    return encoder;
+    return calloc(1, sizeof(pfw_encoder));
 }
 
 void pfw_encoder_free(pfw_encoder *encoder)
 {
     if (!encoder)
         return;
-    ZSTD_freeCCtx(encoder->zstd);
+    pfw_squeezer_free(&encoder->squeezer);
     pfw_buf_free(&encoder->cells);
+    pfw_buf_free(&encoder->head);
     pfw_buf_free(&encoder->raw);
-    pfw_buf_free(&encoder->packed);
-    pfw_buf_free(&encoder->column);
+    pfw_buf_free(&encoder->own_shapes);
+    for (size_t i = 0; i < PFW_CHUNK_PAGES; i++)
+        pfw_buf_free(&encoder->pages[i]);
     free(encoder);
 }
 
-static void put_packed(pfw_encoder *e, pfw_text data, pfw_buf *out)
+static void put_residuals(pfw_buf *page, uint64_t *residuals, size_t count, pfw_packing packing)
 {
-    enum { NOT_WORTH_IT = 24 };
-    size_t bound = ZSTD_compressBound(data.size), size = data.size;
-    char *packed = data.size > NOT_WORTH_IT ? pfw_buf_room(&e->packed, bound) : NULL;
-    if (packed)
-        size = ZSTD_compress2(e->zstd, packed, bound, data.data, data.size);
-    pfw_put_varint(out, data.size);
-    pfw_put_text(out, !ZSTD_isError(size) && size < data.size ? (pfw_text){packed, size} : data);
+    char *room = pfw_buf_room(page, PFW_MOST_PACKED);
+    if (room)
+        page->size += (size_t)(pfw_pack(residuals, count, packing, room) - room);
 }
 
-/* Like bytes compress far better side by side than whole numbers do. */
-static void put_planes(pfw_encoder *e, size_t count, pfw_buf *out)
+static bool needs_plan(plan *p, size_t sample_size)
 {
-    const uint64_t *restrict values = e->residuals;
-    uint64_t bits = 0;
-    for (size_t i = 0; i < count; i++)
-        bits |= values[i];
-    size_t width = bits ? (size_t)(71 - __builtin_clzll(bits)) / 8 : 0;
-    pfw_put_varint(out, width);
-    e->raw.size = 0;
-    char *restrict planes = pfw_buf_room(&e->raw, count * width);
-    if (!planes)
-        return;
-    for (size_t plane = 0; plane < width; plane++)
-        for (size_t i = 0; i < count; i++)
-            planes[plane * count + i] = (char)(values[i] >> 8 * plane);
-    size_t step = count < PFW_FEW_VALUES ? count * width : count;
-    for (size_t at = 0; at < count * width; at += step)
-        put_packed(e, (pfw_text){planes + at, step}, out);
-}
-
-static void put_shapes(pfw_encoder *e, const pfw_chunk *chunk, pfw_buf *out)
-{
-    e->raw.size = 0;
-    for (uint32_t i = 0; i < chunk->shape_count; i++) {
-        const pfw_shape *shape = chunk->shapes[i];
-        size_t repair_size = shape->kind == PFW_ROW_REPAIRED ? shape->record.size : 0;
-        pfw_put_varint(&e->raw, shape->kind);
-        pfw_put_varint(&e->raw, shape->start);
-        pfw_put_text(&e->raw, shape->text);
-        pfw_put_text(&e->raw, (pfw_text){shape->record.text, repair_size});
-        pfw_put_varint(&e->raw, shape->slot_count);
-        for (uint32_t k = 0; k < shape->slot_count; k++) {
-            const pfw_slot *slot = &shape->slots[k];
-            pfw_put_varint(&e->raw, slot->at - (k ? slot[-1].at : 0));
-            pfw_buf_add(&e->raw, (uint8_t[]){slot->type, slot->scale, slot->column}, 3);
-        }
+    enum { USES = 16 };
+    if (p->uses_left && p->sample_size >= sample_size / 2) {
+        p->uses_left--;
+        return false;
     }
-    put_packed(e, pfw_buf_view(&e->raw), out);
-    for (uint32_t row = 0; row < chunk->rows; row++)
-        e->residuals[row] = chunk->shape_of[row];
-    put_planes(e, chunk->rows, out);
+    *p = (plan){.sample_size = sample_size, .uses_left = USES};
+    return true;
 }
 
-/* One column's entries. */
+/* ---- Shapes ---- */
+
+/* Finds for each shape the one that mostly follows it, by majority vote. */
+static void elect_successors(pfw_encoder *e)
+{
+    const pfw_chunk *chunk = e->chunk;
+    memset(e->successors, 0, chunk->shape_count * sizeof *e->successors);
+    memset(e->votes, 0, chunk->shape_count * sizeof *e->votes);
+    /* Every third row is enough, and does not keep step with a loop of two or four. */
+    for (uint32_t row = 1; row < chunk->rows; row += 3) {
+        uint16_t before = chunk->shape_of[row - 1], shape = chunk->shape_of[row];
+        e->successors[before] = e->votes[before] ? e->successors[before] : shape;
+        e->votes[before] += e->successors[before] == shape ? 1 : -1;
+    }
+}
+
+/* A row's shape is stored as 0 if it is the usual successor, and else as 1 + its id. */
+static size_t predict_shapes(const pfw_encoder *e, unsigned page, uint64_t *residuals)
+{
+    const uint16_t *shape_of = e->chunk->shape_of + (size_t)page * PFW_PAGE_ROWS;
+    size_t count = PFW_MIN(e->chunk->rows - page * PFW_PAGE_ROWS, PFW_PAGE_ROWS);
+    residuals[0] = shape_of[0] + 1U;
+    for (size_t i = 1; i < count; i++)
+        residuals[i] = (shape_of[i] + 1U) & -(uint32_t)(shape_of[i] != e->successors[shape_of[i - 1]]);
+    return count;
+}
+
+static void put_shape_ids(pfw_encoder *e)
+{
+    uint64_t residuals[PFW_PAGE_ROWS];
+    plan *p = &e->plans[SHAPE_IDS];
+    if (needs_plan(p, PFW_MIN(e->chunk->rows, PFW_PAGE_ROWS)))
+        pfw_choose_packing(residuals, predict_shapes(e, (e->page_count - 1) / 2, residuals),
+                           &p->packing);
+    for (unsigned page = 0; page < e->page_count; page++) {
+        size_t start = pfw_begin_text(&e->pages[page]);
+        put_residuals(&e->pages[page], residuals, predict_shapes(e, page, residuals), p->packing);
+        pfw_end_text(&e->pages[page], start);
+    }
+}
+
+/* A shape with no slots is seldom met again, so it stays with its chunk. */
+static void put_shapes(pfw_encoder *e, pfw_shape_sharer sharer)
+{
+    const pfw_chunk *chunk = e->chunk;
+    e->raw.size = e->own_shapes.size = 0;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        if (chunk->shapes[i]->slot_count)
+            pfw_put_shape(chunk->shapes[i], &e->raw);
+    if (e->raw.failed)
+        return;
+    sharer.share(sharer.state, pfw_buf_view(&e->raw), e->numbers);
+    elect_successors(e);
+    pfw_put_varint(&e->head, chunk->shape_count);
+    for (uint32_t i = 0, offered = 0; i < chunk->shape_count; i++) {
+        uint32_t number = chunk->shapes[i]->slot_count ? e->numbers[offered++] : 0;
+        pfw_put_varint(&e->head, number);
+        pfw_put_varint(&e->head, e->successors[i]);
+        if (!number)
+            pfw_put_shape(chunk->shapes[i], &e->own_shapes);
+    }
+    size_t start = pfw_begin_text(&e->head);
+    pfw_put_squeezed(&e->squeezer, pfw_buf_view(&e->own_shapes), &e->head);
+    pfw_end_text(&e->head, start);
+    put_shape_ids(e);
+}
+
+/* ---- Columns ---- */
+
+/* The numbers of one column, for the rows that have it. */
 typedef struct {
-    const pfw_chunk *chunk;
-    unsigned number;
-    int64_t *cells;
+    const int64_t *values;
     const pfw_row *rows;
-    size_t count;
+    size_t count, user_count;
+    int64_t base;
+    int partner; /* the column of dur, if this is that of ts; else -1 */
+    const int64_t *lengths;
 } column;
 
-/* Marks the columns in use, and returns room for all of their entries; NULL if out of memory. */
-static int64_t *make_room(pfw_encoder *e, const pfw_chunk *chunk, bool is_used[PFW_COLUMNS])
+static void predict_from_shape(pfw_encoder *e, const column *c, size_t from, size_t to,
+                               uint64_t *restrict residuals)
 {
-    size_t total = 0;
-    for (uint32_t i = 0; i < chunk->shape_count; i++) {
-        const pfw_shape *shape = chunk->shapes[i];
-        total += (size_t)shape->slot_count * chunk->shape_rows[i];
-        for (uint32_t k = 0; k < shape->slot_count; k++)
-            is_used[shape->slots[k].column] |= chunk->shape_rows[i] > 0;
+    const uint16_t *shape_of = e->chunk->shape_of;
+    for (size_t i = 0; i < c->user_count; i++)
+        e->last_value[e->users[i]] = e->first_value[e->users[i]];
+    for (size_t i = from; i < to; i++) {
+        int64_t *last = &e->last_value[shape_of[c->rows[i]]];
+        residuals[i - from] = pfw_zigzag((uint64_t)c->values[i] - (uint64_t)*last);
+        *last = c->values[i];
     }
-    return (void *)pfw_buf_room(&e->cells, total * sizeof(int64_t));
 }
 
-/* Gathers the cells that mean something. */
-static column gather(pfw_encoder *e, const pfw_chunk *chunk, unsigned number, int64_t *restrict to)
+static void predict_from_end(const pfw_encoder *e, const column *c, size_t from, size_t to,
+                             uint64_t *restrict residuals)
 {
-    const int64_t *restrict cells = pfw_chunk_column((pfw_chunk *)chunk, number);
-    size_t count = pfw_list_rows(&e->row_list, number);
-    for (size_t i = 0; i < count; i++)
-        to[i] = cells[e->row_list.rows[i]];
-    return (column){chunk, number, to, e->row_list.rows, count};
-}
-
-static int column_at(const pfw_shape *shape, const char *path)
-{
-    const pfw_member *member = pfw_shape_find(shape, path);
-    return member && member->tag ? shape->slots[member->tag - 1].column : -1;
-}
-
-/* The columns of ts and dur in the commonest shape, or -1. */
-static void find_times(const pfw_chunk *chunk, int *ts, int *dur)
-{
-    uint32_t commonest = 0;
-    for (uint32_t i = 1; i < chunk->shape_count; i++)
-        if (chunk->shape_rows[i] > chunk->shape_rows[commonest])
-            commonest = i;
-    *ts = column_at(chunk->shapes[commonest], "ts");
-    *dur = column_at(chunk->shapes[commonest], "dur");
-    if (*dur >= PFW_NUMBER_COLUMNS)
-        *dur = -1;
-}
-
-static void predict_from_end(pfw_encoder *e, const column *c, size_t from, size_t to, int partner)
-{
-    const pfw_chunk *chunk = c->chunk;
-    const int64_t *lengths = pfw_chunk_column((pfw_chunk *)chunk, (unsigned)partner);
-    for (uint32_t i = 0; i < chunk->shape_count; i++)
-        e->shape_flags[i] = pfw_shape_slot(chunk->shapes[i], (unsigned)partner);
-    uint64_t expected = (uint64_t)c->cells[from];
+    const uint16_t *shape_of = e->chunk->shape_of;
+    uint64_t expected = (uint64_t)c->values[from];
     for (size_t i = from; i < to; i++) {
         pfw_row row = c->rows[i];
-        e->residuals[i] = pfw_zigzag((uint64_t)c->cells[i] - expected);
-        expected =
-            (uint64_t)c->cells[i] + (uint64_t)lengths[row] * e->shape_flags[chunk->shape_of[row]];
+        residuals[i - from] = pfw_zigzag((uint64_t)c->values[i] - expected);
+        expected = (uint64_t)c->values[i] + (uint64_t)c->lengths[row] * e->has_partner[shape_of[row]];
     }
 }
 
-static void predict_from_shape(pfw_encoder *e, const column *c, size_t from, size_t to)
+/* For a range of values that is not empty, as if a page began there. */
+static void predict(pfw_encoder *e, const column *c, pfw_predictor predictor, size_t from, size_t to,
+                    uint64_t *restrict residuals)
 {
-    memset(e->shape_flags, 0, c->chunk->shape_count);
-    int64_t previous = c->cells[from];
-    for (size_t i = from; i < to; i++) {
-        unsigned shape = c->chunk->shape_of[c->rows[i]];
-        int64_t expected = e->shape_flags[shape] ? e->last_of_shape[shape] : previous;
-        e->residuals[i] = pfw_zigzag((uint64_t)c->cells[i] - (uint64_t)expected);
-        e->shape_flags[shape] = true;
-        e->last_of_shape[shape] = previous = c->cells[i];
-    }
-}
-
-/* Fills e->residuals for a range of entries, as if the column began there. */
-static void predict(pfw_encoder *e, const column *c, pfw_predictor predictor, size_t from,
-                    size_t to, int partner)
-{
-    const uint64_t *restrict cells = (const uint64_t *)c->cells;
-    uint64_t *restrict residuals = e->residuals;
-    if (predictor == PFW_FROM_MINIMUM) {
-        uint64_t min = (uint64_t)e->columns[c->number].min;
-        for (size_t i = from; i < to; i++)
-            residuals[i] = cells[i] - min;
+    const uint64_t *restrict values = (const uint64_t *)c->values + from;
+    if (predictor == PFW_FROM_BASE) {
+        for (size_t i = 0; i < to - from; i++)
+            residuals[i] = values[i] - (uint64_t)c->base;
     } else if (predictor == PFW_FROM_PREVIOUS) {
-        residuals[from] = 0;
-        for (size_t i = from + 1; i < to; i++)
-            residuals[i] = pfw_zigzag(cells[i] - cells[i - 1]);
+        residuals[0] = 0;
+        for (size_t i = 1; i < to - from; i++)
+            residuals[i] = pfw_zigzag(values[i] - values[i - 1]);
     } else if (predictor == PFW_FROM_SHAPE) {
-        predict_from_shape(e, c, from, to);
+        predict_from_shape(e, c, from, to, residuals);
     } else {
-        predict_from_end(e, c, from, to, partner);
+        predict_from_end(e, c, from, to, residuals);
     }
 }
 
-/* Guesses the bits that residuals compress to: a value seen lately costs few. */
-static size_t cost_of(const uint64_t *residuals, size_t count)
+/* Lists the shapes that use a column, each with its first value. */
+static void list_users(pfw_encoder *e, column *c)
 {
-    enum { REPEAT_BITS = 2, RECENT = 64 };
-    uint64_t recent[RECENT] = {0};
-    size_t bits = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t value = residuals[i], *slot = &recent[value * 0x9e3779b97f4a7c15U >> 58];
-        size_t length = value ? (size_t)(65 - __builtin_clzll(value)) : 0;
-        bits += *slot == value && length > 8 ? REPEAT_BITS + length / 8 : length;
-        *slot = value;
+    const pfw_selection *by_shape = pfw_rows_by_shape(e->chunk);
+    c->user_count = 0;
+    for (uint32_t shape = 0; shape < e->chunk->shape_count; shape++) {
+        if (!e->row_list.wanted[shape])
+            continue;
+        e->users[c->user_count++] = (uint16_t)shape;
+        e->first_value[shape] = c->values[pfw_rows_before(c->rows, 0, c->count, *by_shape[shape].rows)];
     }
-    return bits;
 }
 
-static void put_numbers(pfw_encoder *e, const column *c, int partner, pfw_buf *out)
+/* Tries each predictor on a few stretches of the column. */
+static void choose_plan(pfw_encoder *e, const column *c, plan *best)
 {
-    enum { SAMPLE = 384 };
-    int64_t min = INT64_MAX, max = INT64_MIN;
-    for (size_t i = 0; i < c->count; i++) {
-        min = PFW_MIN(min, c->cells[i]);
-        max = PFW_MAX(max, c->cells[i]);
-    }
-    e->columns[c->number] = (pfw_column_values){c->cells, c->count, min, max};
-
-    size_t size = PFW_MIN(c->count, SAMPLE), from = (c->count - size) / 2, least = SIZE_MAX;
-    pfw_predictor best = PFW_FROM_MINIMUM;
-    for (pfw_predictor p = 0; p < (partner < 0 ? PFW_FROM_END : PFW_PREDICTORS); p++) {
-        predict(e, c, p, from, from + size, partner);
-        size_t cost = cost_of(e->residuals + from, size);
-        if (cost < least) {
-            least = cost;
-            best = p;
+    enum { STRETCHES = 3 };
+    uint64_t residuals[PFW_PAGE_ROWS];
+    size_t stretches = c->count > PFW_PAGE_ROWS ? STRETCHES : 1;
+    size_t size = best->sample_size / stretches, least = SIZE_MAX;
+    for (pfw_predictor p = 0; p < (c->partner < 0 ? PFW_FROM_END : PFW_UNIFORM); p++) {
+        for (size_t i = 0; i < stretches; i++) {
+            size_t from = (c->count - size) * (2 * i + 1) / (2 * stretches);
+            predict(e, c, p, from, from + size, residuals + i * size);
+        }
+        pfw_packing packing;
+        size_t bits = pfw_choose_packing(residuals, stretches * size, &packing);
+        /* About three bytes in the head for each shape. */
+        bits += p == PFW_FROM_SHAPE ? 24 * c->user_count * best->sample_size / c->count : 0;
+        if (bits < least) {
+            least = bits;
+            best->predictor = p;
+            best->packing = packing;
         }
     }
-    pfw_put_varint(out, best);
-    pfw_put_varint(out, pfw_zigzag((uint64_t)(best == PFW_FROM_MINIMUM ? min : c->cells[0])));
-    if (best == PFW_FROM_END)
-        pfw_put_varint(out, (uint64_t)partner);
-    predict(e, c, best, 0, c->count, partner);
-    put_planes(e, c->count, out);
 }
 
-/* Leaves the codes in e->residuals, and the distinct cells at the start of c->cells. */
-static size_t intern(pfw_encoder *e, const column *c, const char *base)
+static void put_pages(pfw_encoder *e, const column *c, const plan *p)
 {
-    enum { LOOKAHEAD = 16 };
-    size_t mask = 63, entries = 0;
+    uint64_t residuals[PFW_PAGE_ROWS];
+    for (size_t page = 0, from = 0, to; page < e->page_count; page++, from = to) {
+        to = pfw_rows_before(c->rows, from, c->count, (uint32_t)(page + 1) * PFW_PAGE_ROWS);
+        pfw_buf *out = &e->pages[page];
+        size_t start = pfw_begin_text(out);
+        if (from < to) {
+            if (p->predictor >= PFW_FROM_PREVIOUS)
+                pfw_put_varint(out, (uint64_t)c->values[from] - (uint64_t)c->base);
+            predict(e, c, p->predictor, from, to, residuals);
+            put_residuals(out, residuals, to - from, p->packing);
+        }
+        pfw_end_text(out, start);
+    }
+}
+
+static void put_numbers(pfw_encoder *e, column *c, plan *p)
+{
+    p->uses_left *= p->predictor != PFW_FROM_END || c->partner >= 0;
+    bool chooses = needs_plan(p, PFW_MIN(c->count, PFW_PAGE_ROWS));
+    if (chooses || p->predictor == PFW_FROM_SHAPE)
+        list_users(e, c);
+    if (chooses)
+        choose_plan(e, c, p);
+    pfw_put_varint(&e->head, p->predictor);
+    pfw_put_signed(&e->head, c->base);
+    if (p->predictor == PFW_FROM_END)
+        pfw_put_varint(&e->head, (uint64_t)c->partner);
+    if (p->predictor == PFW_FROM_SHAPE) {
+        size_t start = pfw_begin_text(&e->head);
+        for (size_t i = 0; i < c->user_count; i++) {
+            pfw_put_varint(&e->head, e->users[i]);
+            pfw_put_varint(&e->head, (uint64_t)e->first_value[e->users[i]] - (uint64_t)c->base);
+        }
+        pfw_end_text(&e->head, start);
+    }
+    put_pages(e, c, p);
+}
+
+/* Leaves each row's entry in e->codes, and the distinct cells in `entries`. Returns their count. */
+static size_t intern(pfw_encoder *e, const column *c, const int64_t *cells, const char *base,
+                     int64_t *entries)
+{
+    size_t mask = 63, count = 0;
     while (mask + 1 < 2 * c->count)
         mask = mask * 2 + 1;
     memset(e->table, 0, (mask + 1) * sizeof *e->table);
     int64_t previous = 0;
-    for (size_t i = 0; i < c->count; i++) {
-        int64_t cell = c->cells[i];
-        /* The block has left the nearer caches since it was parsed. */
-        __builtin_prefetch(base + (uint32_t)c->cells[PFW_MIN(i + LOOKAHEAD, c->count - 1)]);
-        e->residuals[i] = PFW_CODE_SAME;
+    for (size_t i = 0, code = 0; i < c->count; e->codes[i++] = (int64_t)code) {
+        int64_t cell = cells[c->rows[i]];
         if (i && pfw_same_text(base, cell, previous))
             continue;
         previous = cell;
         size_t at = pfw_hash(pfw_slot_text(base, cell), 0) & mask;
-        while (e->table[at] && !pfw_same_text(base, cell, c->cells[e->table[at] - 1]))
+        while (e->table[at] && !pfw_same_text(base, cell, entries[e->table[at] - 1]))
             at = (at + 1) & mask;
-        e->residuals[i] = e->table[at] ? PFW_CODE_FIRST_ENTRY + e->table[at] - 1U : PFW_CODE_NEW;
         if (!e->table[at]) {
-            c->cells[entries++] = cell;
-            e->table[at] = (uint16_t)entries;
+            entries[count++] = cell;
+            e->table[at] = (uint16_t)count;
         }
+        code = e->table[at] - 1U;
     }
-    return entries;
+    return count;
 }
 
-static void put_texts(pfw_encoder *e, const column *c, pfw_buf *out)
+static void put_dictionary(pfw_encoder *e, const pfw_column_values *entries, const char *base)
 {
-    const char *base = c->chunk->texts[c->number];
-    size_t entries = intern(e, c, base);
-    e->columns[c->number] = (pfw_column_values){.cells = c->cells, .count = entries};
-    put_planes(e, c->count, out);
-    pfw_put_varint(out, entries);
-    for (size_t i = 0; i < entries; i++)
-        e->residuals[i] = pfw_slot_text(base, c->cells[i]).size * 2 + (c->cells[i] < 0);
-    put_planes(e, entries, out);
+    uint64_t sizes[PFW_PAGE_ROWS];
     e->raw.size = 0;
-    for (size_t i = 0; i < entries; i++)
-        pfw_buf_text(&e->raw, pfw_slot_text(base, c->cells[i]));
-    put_packed(e, pfw_buf_view(&e->raw), out);
+    pfw_put_varint(&e->head, entries->count);
+    for (size_t first = 0; first < entries->count; first += PFW_PAGE_ROWS) {
+        size_t count = PFW_MIN(entries->count - first, PFW_PAGE_ROWS), changes = 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t cell = entries->cells[first + i];
+            sizes[i] = pfw_slot_text(base, cell).size * 2 + (cell < 0);
+            changes += i && sizes[i] != sizes[i - 1];
+            pfw_buf_text(&e->raw, pfw_slot_text(base, cell));
+        }
+        put_residuals(&e->head, sizes, count, (pfw_packing){.in_runs = 2 * changes + 8 < count});
+    }
+    pfw_put_squeezed(&e->squeezer, pfw_buf_view(&e->raw), &e->head);
 }
 
-const pfw_column_values *pfw_encode(pfw_encoder *e, const pfw_chunk *chunk, pfw_buf *out)
+static void gather_numbers(column *c, const int64_t *cells, int64_t *restrict to,
+                           pfw_column_values *seen)
 {
-    bool is_used[PFW_COLUMNS] = {false};
-    int64_t *room = make_room(e, chunk, is_used);
-    if (!room)
-        return NULL;
-    pfw_row_list_begin(&e->row_list, chunk);
-    pfw_put_varint(out, chunk->rows);
-    pfw_put_varint(out, chunk->bytes);
-    pfw_put_varint(out, chunk->shape_count);
-    put_shapes(e, chunk, out);
-
-    int ts, dur;
-    find_times(chunk, &ts, &dur);
-    for (unsigned c = 0; c < PFW_COLUMNS; c++) {
-        if (!is_used[c])
-            continue;
-        column entries = gather(e, chunk, c, room);
-        room += entries.count;
-        e->column.size = 0;
-        if (c < PFW_NUMBER_COLUMNS)
-            put_numbers(e, &entries, (int)c == ts ? dur : -1, &e->column);
-        else
-            put_texts(e, &entries, &e->column);
-        pfw_put_varint(out, c);
-        pfw_put_text(out, pfw_buf_view(&e->column));
+    int64_t min = INT64_MAX, max = INT64_MIN;
+    for (size_t i = 0; i < c->count; i++) {
+        to[i] = cells[c->rows[i]];
+        min = PFW_MIN(min, to[i]);
+        max = PFW_MAX(max, to[i]);
     }
-    return out->failed || e->raw.failed || e->column.failed ? NULL : e->columns;
+    *seen = (pfw_column_values){to, c->count, min, max};
+    c->values = to;
+    c->base = min;
+}
+
+/* `room` is for what e->columns is to hold. */
+static void put_column(pfw_encoder *e, unsigned number, int partner, int64_t *room)
+{
+    pfw_chunk *chunk = e->chunk;
+    const int64_t *cells = pfw_chunk_column(chunk, number);
+    pfw_column_values *seen = &e->columns[number];
+    bool is_text = number >= PFW_NUMBER_COLUMNS;
+    pfw_put_varint(&e->head, number);
+    size_t start = pfw_begin_text(&e->head);
+    if (chunk->is_uniform[number]) {
+        *room = chunk->only_cell[number];
+        *seen = (pfw_column_values){room, 1, *room, *room};
+        pfw_put_varint(&e->head, PFW_UNIFORM);
+        pfw_put_signed(&e->head, is_text ? 0 : *room);
+    } else {
+        column c = {.count = pfw_list_rows(&e->row_list, number),
+                    .rows = e->row_list.rows,
+                    .values = e->codes,
+                    .partner = partner};
+        if (is_text)
+            *seen = (pfw_column_values){.cells = room,
+                                        .count = intern(e, &c, cells, chunk->texts[number], room)};
+        else
+            gather_numbers(&c, cells, room, seen);
+        c.lengths = partner < 0 ? NULL : pfw_chunk_column(chunk, (unsigned)partner);
+        for (uint32_t i = 0; partner >= 0 && i < chunk->shape_count; i++)
+            e->has_partner[i] = pfw_shape_uses(chunk->shapes[i], (unsigned)partner);
+        put_numbers(e, &c, &e->plans[number]);
+    }
+    if (is_text)
+        put_dictionary(e, seen, chunk->texts[number]);
+    pfw_end_text(&e->head, start);
+}
+
+static int number_column_at(const pfw_shape *shape, const char *path)
+{
+    const pfw_member *member = pfw_shape_find(shape, path);
+    int number = member && member->tag ? shape->slots[member->tag - 1].column : -1;
+    return number < PFW_NUMBER_COLUMNS ? number : -1;
+}
+
+static bool put_columns(pfw_encoder *e)
+{
+    const pfw_chunk *chunk = e->chunk;
+    pfw_shape all = {0};
+    size_t total = 0;
+    uint32_t commonest = 0;
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        total += (size_t)chunk->shapes[i]->slot_count * chunk->shape_rows[i];
+        for (size_t k = 0; k < PFW_COUNT(all.columns); k++)
+            all.columns[k] |= chunk->shapes[i]->columns[k];
+        commonest = chunk->shape_rows[i] > chunk->shape_rows[commonest] ? i : commonest;
+    }
+    int64_t *room = (void *)pfw_buf_room(&e->cells, total * sizeof *room);
+    if (!room)
+        return false;
+    int ts = number_column_at(chunk->shapes[commonest], "ts");
+    int dur = number_column_at(chunk->shapes[commonest], "dur");
+    pfw_row_list_begin(&e->row_list, chunk);
+    for (unsigned number = 0; number < PFW_COLUMNS; number++) {
+        if (!pfw_shape_uses(&all, number))
+            continue;
+        put_column(e, number, (int)number == ts ? dur : -1, room);
+        room += e->columns[number].count;
+    }
+    return true;
+}
+
+static void put_page_list(const pfw_encoder *e, pfw_buf *out)
+{
+    const pfw_chunk *chunk = e->chunk;
+    bool all_lines = true;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        all_lines &= chunk->shapes[i]->newlines == 1;
+    pfw_put_varint(out, chunk->rows);
+    for (uint32_t page = 0; page < e->page_count; page++) {
+        uint32_t first = page * PFW_PAGE_ROWS, end = PFW_MIN(first + PFW_PAGE_ROWS, chunk->rows);
+        uint64_t newlines = all_lines ? end - first : 0;
+        for (uint32_t row = first; !all_lines && row < end; row++)
+            newlines += pfw_row_shape(chunk, row)->newlines;
+        pfw_put_varint(out, e->pages[page].size);
+        pfw_put_varint(out, pfw_checksum(pfw_buf_view(&e->pages[page])));
+        pfw_put_varint(out, newlines);
+        pfw_put_varint(out, chunk->row_at[end] - chunk->row_at[first]);
+    }
+}
+
+const pfw_column_values *pfw_encode(pfw_encoder *e, pfw_chunk *chunk, pfw_shape_sharer sharer,
+                                    pfw_buf *out)
+{
+    e->chunk = chunk;
+    e->page_count = (chunk->rows + PFW_PAGE_ROWS - 1) / PFW_PAGE_ROWS;
+    e->head.size = 0;
+    for (unsigned page = 0; page < e->page_count; page++)
+        e->pages[page].size = 0;
+    put_shapes(e, sharer);
+    bool failed = !put_columns(e) || e->head.failed || e->raw.failed || e->own_shapes.failed;
+
+    size_t start = pfw_begin_text(out);
+    put_page_list(e, out);
+    pfw_buf_text(out, pfw_buf_view(&e->head));
+    pfw_end_text(out, start);
+    for (unsigned page = 0; page < e->page_count; page++) {
+        pfw_buf_text(out, pfw_buf_view(&e->pages[page]));
+        failed |= e->pages[page].failed;
+    }
+    return failed || out->failed ? NULL : e->columns;
 }

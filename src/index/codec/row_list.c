@@ -40,7 +40,7 @@ size_t pfw_list_rows(pfw_row_list *l, unsigned column)
 {
     const pfw_chunk *chunk = l->chunk;
     for (uint32_t i = 0; i < chunk->shape_count; i++)
-        l->wanted[i] = pfw_shape_slot(chunk->shapes[i], column) != NULL;
+        l->wanted[i] = pfw_shape_uses(chunk->shapes[i], column);
     /* Neighbouring fields often have the same rows. */
     if (memcmp(l->wanted, l->listed, chunk->shape_count) == 0)
         return l->count;

@@ -24,4 +24,15 @@ void pfw_row_list_begin(pfw_row_list *row_list, const pfw_chunk *chunk);
 /* Fills row_list->rows, and returns their count. */
 size_t pfw_list_rows(pfw_row_list *row_list, unsigned column);
 
+/* The first place in [from, end) whose row is at least `row`, or end. */
+static inline size_t pfw_rows_before(const pfw_row *rows, size_t from, size_t end, uint32_t row)
+{
+    if (from == end)
+        return end;
+    /* Halving with no branch: the comparisons could not be predicted. */
+    for (size_t size = end - from; size > 1; size -= size / 2)
+        from += rows[from + size / 2 - 1] < row ? size / 2 : 0;
+    return from + (rows[from] < row);
+}
+
 #endif

@@ -7,18 +7,19 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/map.h"
+#include "index/codec/shape_table.h"
 
-/* What a killed build loses at most, and the size of a table file. */
+/* What a killed build loses at most, and the size of a segment. */
 enum { BATCH_BYTES = 256 << 20 };
 
 struct pfw_builder {
     pfw_store_writer writer;
-    char blob_table[PATH_MAX], entry_table[PATH_MAX];
-    uint64_t uncommitted_tables;
+    char entry_table[PATH_MAX];
     pfw_db *db; /* opened by a commit */
-    pfw_blob_id next;
-    pfw_sst *blobs;
+    uint64_t build, segment_count; /* a segment's id is the build's plus its number */
+    pfw_segment_writer segment;
+    pfw_buf finished; /* of uint64_t: the segments that wait in the temporary folder */
+    pfw_shape_list shapes;
     size_t batch_bytes;
     pfw_map entries; /* each key to the pfw_text of its entry */
 };
@@ -33,7 +34,7 @@ static pfw_builder *allocate(const pfw_store_place *place)
     pfw_builder *builder = calloc(1, sizeof *builder);
     if (builder) {
         builder->writer.place = place;
-        builder->next.build = pfw_unique_id();
+        builder->build = pfw_unique_id();
     }
     return builder;
 }
@@ -43,10 +44,9 @@ static pfw_status make_temporary_folder(pfw_builder *b, pfw_error *err)
 {
     pfw_store_writer *w = &b->writer;
     char name[32];
-    snprintf(name, sizeof name, "tmp-%016" PRIx64, b->next.build);
+    snprintf(name, sizeof name, "tmp-%016" PRIx64, b->build);
     int failure = pfw_join_path(w->db, w->place->folder, "db") &&
                           pfw_join_path(w->temporary, w->place->folder, name) &&
-                          pfw_join_path(b->blob_table, w->temporary, "blobs.sst") &&
                           pfw_join_path(b->entry_table, w->temporary, "entries.sst")
                       ? pfw_folder_make_directory(w->place, w->temporary)
                       : ENAMETOOLONG;
@@ -90,14 +90,16 @@ void pfw_builder_free(pfw_builder *builder)
 {
     if (!builder)
         return;
-    pfw_sst_free(builder->blobs);
+    pfw_segment_close(&builder->segment);
     pfw_db_close(builder->db);
     if (*builder->writer.temporary)
         (void)pfw_remove_tree(builder->writer.temporary);
     pfw_lock_release(&builder->writer.lock);
-    if (builder->uncommitted_tables)
-        pfw_remove_uncommitted(builder->writer.place->folder, builder->next.build);
+    if (defers_commit(builder) && builder->segment_count)
+        pfw_remove_uncommitted(builder->writer.place->folder, builder->build);
     pfw_map_free(&builder->entries);
+    pfw_map_free(&builder->shapes.numbers);
+    pfw_buf_free(&builder->finished);
     free(builder);
 }
 
@@ -120,76 +122,103 @@ static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
     return pfw_open_for_writing(&b->writer, path, &b->db, err);
 }
 
-static pfw_status ingest(pfw_builder *b, const char *const *tables, size_t count, pfw_error *err)
+static pfw_status move_finished(pfw_builder *b, const char *from, const char *to, pfw_error *err)
+{
+    for (size_t i = 0; i < PFW_LENGTH(&b->finished, uint64_t); i++)
+        PFW_TRY(pfw_move_segment(&b->writer, PFW_ITEMS(&b->finished, uint64_t)[i], from, to, err));
+    return PFW_OK;
+}
+
+static pfw_status ingest(pfw_builder *b, bool has_entries, pfw_error *err)
 {
     pfw_store_writer *w = &b->writer;
     PFW_TRY(open_for_writing(b, err));
-    if (pfw_ingest_tables(w, w->db, b->db, tables, count, err) == PFW_OK)
+    PFW_TRY(move_finished(b, w->temporary, w->db, err));
+    if (!has_entries || pfw_ingest_table(w, w->db, b->db, b->entry_table, err) == PFW_OK)
         return PFW_OK;
     /* Ingesting reads the tables that overlap, and fails if those are damaged. */
     uint64_t dropped = 0;
+    PFW_TRY(move_finished(b, w->db, w->temporary, err));
     PFW_TRY(pfw_compact(w, &b->db, (pfw_compact_options){.suspect = true}, &dropped, err));
     PFW_TRY(open_for_writing(b, err));
-    /* The first attempt may have spoilt the tables, so its error is the one to tell. */
-    return pfw_ingest_tables(w, w->db, b->db, tables, count, NULL);
+    PFW_TRY(move_finished(b, w->temporary, w->db, err));
+    /* The first attempt may have spoilt the table, so its error is the one to tell. */
+    return pfw_ingest_table(w, w->db, b->db, b->entry_table, NULL);
 }
 
-static pfw_status end_blobs(pfw_builder *b, pfw_error *err)
+static pfw_status end_segment(pfw_builder *b, pfw_error *err)
 {
-    if (b->blobs)
-        PFW_TRY(pfw_sst_finish(b->blobs, err));
-    pfw_sst_free(b->blobs);
-    b->blobs = NULL;
     b->batch_bytes = 0;
-    return PFW_OK;
+    if (!b->segment.is_open)
+        return PFW_OK;
+    PFW_TRY(pfw_segment_finish(&b->segment, err));
+    pfw_buf_add(&b->finished, &b->segment.segment, sizeof(uint64_t));
+    return pfw_buf_check(&b->finished, err);
+}
+
+/* A table only grows, so the latest serves all of the build's entries. */
+static pfw_status add_table(pfw_builder *b, pfw_error *err)
+{
+    if (!b->segment_count || !b->entries.count)
+        return PFW_OK;
+    char room[PFW_TABLE_KEY_BYTES];
+    pfw_buf table = {0};
+    pfw_shape_list_write(&b->shapes, &table);
+    bool kept =
+        !table.failed && pfw_keep_entry(&b->entries, pfw_table_key(b->build, room), pfw_buf_view(&table));
+    pfw_buf_free(&table);
+    return kept ? PFW_OK : pfw_fail_memory(err);
 }
 
 static pfw_status commit(pfw_builder *b, pfw_error *err)
 {
-    const char *tables[2];
-    size_t count = 0;
-    if (b->blobs)
-        tables[count++] = b->blob_table;
-    PFW_TRY(end_blobs(b, err));
-    if (b->entries.count) {
+    PFW_TRY(end_segment(b, err));
+    PFW_TRY(add_table(b, err));
+    bool has_entries = b->entries.count;
+    if (has_entries)
         PFW_TRY(pfw_write_entries(&b->entries, b->entry_table, err));
-        pfw_map_free(&b->entries);
-        tables[count++] = b->entry_table;
-    }
-    return count ? ingest(b, tables, count, err) : PFW_OK;
+    pfw_map_free(&b->entries);
+    if (has_entries || b->finished.size)
+        PFW_TRY(ingest(b, has_entries, err));
+    b->finished.size = 0;
+    return PFW_OK;
 }
 
-static pfw_status begin_uncommitted_table(pfw_builder *b, pfw_error *err)
+static pfw_status begin_segment(pfw_builder *b, pfw_error *err)
 {
     const pfw_store_place *place = b->writer.place;
+    uint64_t segment = b->build + b->segment_count++;
+    if (!defers_commit(b))
+        return pfw_segment_create(&b->segment, b->writer.temporary, segment, err);
     char all[PATH_MAX], own[PATH_MAX];
     int failure = pfw_join_path(all, place->folder, "uncommitted") &&
-                          pfw_uncommitted_folder(place->folder, b->next.build, own) &&
-                          pfw_uncommitted_table(place->folder, b->next.build,
-                                                b->uncommitted_tables++, b->blob_table)
+                          pfw_uncommitted_folder(place->folder, b->build, own)
                       ? pfw_folder_make_directory(place, all)
                       : ENAMETOOLONG;
     failure = failure ? failure : pfw_folder_make_directory(place, own);
-    return failure ? pfw_fail_os(err, failure, "cannot write in %s", place->folder) : PFW_OK;
+    return failure ? pfw_fail_os(err, failure, "cannot write in %s", place->folder)
+                   : pfw_segment_create(&b->segment, own, segment, err);
 }
 
-pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob_id *id, pfw_error *err)
+uint64_t pfw_builder_share_shapes(pfw_builder *b, pfw_text strings, uint32_t *numbers)
+{
+    for (pfw_cursor in = pfw_cursor_on(strings); pfw_cursor_left(&in);)
+        *numbers++ = pfw_share_shape(&b->shapes, pfw_get_text(&in));
+    return b->build;
+}
+
+pfw_status pfw_builder_add_blob(pfw_builder *b, pfw_text data, pfw_blob *blob, pfw_error *err)
 {
     if (b->batch_bytes > BATCH_BYTES) {
-        PFW_TRY(defers_commit(b) ? end_blobs(b, err) : commit(b, err));
+        PFW_TRY(defers_commit(b) ? end_segment(b, err) : commit(b, err));
         pfw_db_close(b->db); /* a child that is forked while it is open could never open it */
         b->db = NULL;
     }
-    if (!b->blobs && defers_commit(b))
-        PFW_TRY(begin_uncommitted_table(b, err));
-    if (!b->blobs)
-        PFW_TRY(pfw_sst_create(b->blob_table, &b->blobs, err));
+    if (!b->segment.is_open)
+        PFW_TRY(begin_segment(b, err));
     pfw_lock_renew(&b->writer.lock);
-    char room[PFW_BLOB_KEY_BYTES];
-    *id = b->next;
-    b->next.sequence++;
     b->batch_bytes += data.size;
-    return pfw_sst_put(b->blobs, pfw_blob_key(*id, room), data, err);
+    return pfw_segment_add(&b->segment, data, blob, err);
 }
 
 pfw_status pfw_builder_add_entry(pfw_builder *b, pfw_text key, pfw_text entry, pfw_error *err)
@@ -210,31 +239,34 @@ pfw_status pfw_builder_finish(pfw_builder *b, pfw_compact_options options, uint6
 
 pfw_status pfw_builder_hand_over(pfw_builder *b, pfw_buf *out, pfw_error *err)
 {
-    PFW_TRY(end_blobs(b, err));
-    pfw_put_varint(out, b->next.build);
-    pfw_put_varint(out, b->uncommitted_tables);
+    PFW_TRY(end_segment(b, err));
+    PFW_TRY(add_table(b, err));
+    pfw_put_varint(out, b->build);
+    pfw_put_varint(out, b->segment_count);
     for (size_t i = 0; i < b->entries.count; i++) {
         pfw_put_text(out, b->entries.entries[i]->key);
         pfw_put_text(out, *PFW_VALUE(b->entries.entries[i], pfw_text));
     }
     PFW_TRY(pfw_buf_check(out, err));
-    b->uncommitted_tables = 0;
+    b->segment_count = 0;
     return PFW_OK;
 }
 
 pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_error *err)
 {
     pfw_cursor in = pfw_cursor_on(description);
-    uint64_t id = pfw_get_varint(&in), tables = pfw_get_varint(&in);
-    for (uint64_t i = 0; i < tables; i++) {
-        char table[PATH_MAX];
-        if (!pfw_uncommitted_table(b->writer.place->folder, id, i, table) ||
-            access(table, R_OK) != 0)
+    uint64_t id = pfw_get_varint(&in), count = pfw_get_varint(&in);
+    const char *folder = b->writer.place->folder;
+    for (uint64_t segment = id; segment != id + count; segment++) {
+        char from[PATH_MAX], path[PATH_MAX];
+        if (!pfw_uncommitted_folder(folder, id, from) || !pfw_segment_path(from, segment, path) ||
+            access(path, R_OK) != 0)
             return pfw_fail_os(err, errno,
-                               "the index in %s must be on a file system that all ranks share",
-                               b->writer.place->folder);
-        PFW_TRY(ingest(b, (const char *[]){table}, 1, err));
+                               "the index in %s must be on a file system that all ranks share", folder);
+        PFW_TRY(pfw_move_segment(&b->writer, segment, from, b->writer.temporary, err));
+        pfw_buf_add(&b->finished, &segment, sizeof segment);
     }
+    PFW_TRY(pfw_buf_check(&b->finished, err));
     while (pfw_cursor_left(&in)) {
         pfw_text key = pfw_get_text(&in);
         PFW_TRY(pfw_builder_add_entry(b, key, pfw_get_text(&in), err));

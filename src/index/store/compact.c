@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-
-enum { TABLE_BYTES = 256 << 20 };
+#include "index/codec/codec.h"
 
 bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value)
 {
@@ -53,32 +52,39 @@ pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_
     return st;
 }
 
-pfw_status pfw_ingest_tables(pfw_store_writer *writer, const char *path, pfw_db *db,
-                             const char *const *tables, size_t count, pfw_error *err)
+pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db, const char *table,
+                            pfw_error *err)
 {
     PFW_TRY(pfw_lock_check(&writer->lock, err));
-    for (size_t i = 0; i < count; i++)
-        pfw_folder_share(writer->place, tables[i]);
-    pfw_status st = pfw_db_ingest(db, tables, count, err);
+    pfw_folder_share(writer->place, table);
+    pfw_status st = pfw_db_ingest(db, table, err);
     pfw_folder_share(writer->place, path);
     /* A leftover name would be a link to a live table, which the next batch would overwrite. */
-    for (size_t i = 0; st == PFW_OK && i < count; i++) {
-        int failure = pfw_remove_tree(tables[i]);
-        st = failure ? pfw_fail_os(err, failure, "cannot remove %s", tables[i]) : PFW_OK;
-    }
-    return st;
+    int failure = st == PFW_OK ? pfw_remove_tree(table) : 0;
+    return failure ? pfw_fail_os(err, failure, "cannot remove %s", table) : st;
+}
+
+pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const char *from,
+                            const char *to, pfw_error *err)
+{
+    char old_path[PATH_MAX], new_path[PATH_MAX];
+    PFW_TRY(pfw_lock_check(&writer->lock, err));
+    if (!pfw_segment_path(from, segment, old_path) || !pfw_segment_path(to, segment, new_path))
+        return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", to);
+    pfw_folder_share(writer->place, old_path);
+    return rename(old_path, new_path) == 0 ? PFW_OK : pfw_fail_os(err, errno, "cannot write %s", new_path);
 }
 
 typedef struct {
     pfw_store_writer *writer;
     char copy[PATH_MAX], table[PATH_MAX], discard[PATH_MAX];
     pfw_db *db;
-    bool check_blobs, out_of_memory;
+    bool out_of_memory;
     bool exposed;          /* an entry was dropped since not all may see it */
     pfw_audience audience; /* of the live entries' files */
     pfw_access_check access;
     pfw_map live, dead; /* as for pfw_keep_entry */
-    pfw_buf blobs;      /* of pfw_blob_id, some more than once */
+    pfw_map builds;     /* of the live entries, by their tables' keys */
     uint64_t live_bytes, gone;
 } census;
 
@@ -112,103 +118,163 @@ static bool may_stay(census *c, pfw_text key)
     return !gone && !exposed;
 }
 
-static bool add_blob(census *c, pfw_blob_id id)
+static uint64_t bytes_of(const pfw_index_entry *entry)
 {
-    char room[PFW_BLOB_KEY_BYTES];
-    pfw_blob blob = {0};
-    bool sound = !c->check_blobs || pfw_db_get(c->db, pfw_blob_key(id, room), &blob) == PFW_OK;
-    pfw_blob_release(&blob);
-    pfw_buf_add(&c->blobs, &id, sizeof id);
-    return sound;
-}
-
-/* Adds an entry's blobs, unless one of them cannot be read. */
-static bool add_blobs(census *c, const pfw_index_entry *entry)
-{
-    enum { OVERHEAD = 64 }; /* of a key, a block trailer and an index record */
-    const pfw_stored_chunk *chunks = PFW_ITEMS(&entry->chunks, pfw_stored_chunk);
-    size_t before = c->blobs.size;
-    uint64_t bytes = OVERHEAD;
+    uint64_t bytes = entry->figures.size;
     for (size_t i = 0; i < PFW_LENGTH(&entry->chunks, pfw_stored_chunk); i++) {
-        bool new_summaries = i == 0 || chunks[i].summary_blob != chunks[i - 1].summary_blob;
-        if (!add_blob(c, (pfw_blob_id){entry->build, chunks[i].blob}) ||
-            (new_summaries && !add_blob(c, (pfw_blob_id){entry->build, chunks[i].summary_blob}))) {
-            c->blobs.size = before;
-            return false;
-        }
-        bytes += chunks[i].size + chunks[i].summary_size + OVERHEAD;
+        const pfw_stored_chunk *chunk = &PFW_ITEMS(&entry->chunks, pfw_stored_chunk)[i];
+        bytes += chunk->blob.size + chunk->summary_size;
     }
-    c->live_bytes += bytes;
-    return true;
+    return bytes;
 }
 
-static bool count_entry(void *state, pfw_text key, pfw_text value)
+/* Tables come after all entries. */
+static bool count_value(void *state, pfw_text key, pfw_text value)
 {
+    enum { OVERHEAD = 16 }; /* of a key in RocksDB */
     census *c = state;
     pfw_index_entry entry = {0};
+    char room[PFW_TABLE_KEY_BYTES];
     pfw_lock_renew(&c->writer->lock);
-    bool alive = may_stay(c, key) && pfw_entry_read(value, &entry) && add_blobs(c, &entry);
+    bool is_entry = pfw_text_starts(key, "F");
+    bool alive = is_entry ? may_stay(c, key) && pfw_entry_read(value, &entry)
+                          : pfw_map_find(&c->builds, key) != NULL;
+    c->live_bytes += alive ? bytes_of(&entry) + key.size + value.size + OVERHEAD : 0;
+    if (alive && is_entry)
+        c->out_of_memory = !pfw_map_put(&c->builds, pfw_table_key(entry.build, room), 0) ||
+                           !pfw_keep_entry(&c->live, key, value);
+    else if (!alive)
+        c->out_of_memory = !pfw_keep_entry(&c->dead, key, (pfw_text){0});
     pfw_entry_free(&entry);
-    c->live_bytes += alive ? key.size + value.size : 0;
-    c->out_of_memory = c->blobs.failed || !pfw_keep_entry(alive ? &c->live : &c->dead, key,
-                                                          alive ? value : (pfw_text){0});
     return !c->out_of_memory;
 }
 
-static int by_id(const void *a, const void *b)
+/* ---- Copying what is alive, build by build ---- */
+
+typedef struct {
+    census *census;
+    pfw_segments from;
+    pfw_segment_writer to;
+    pfw_map copied; /* as for pfw_keep_entry */
+    pfw_buf bytes;
+    bool used_shapes[PFW_MOST_SHARED_SHAPES];
+} copier;
+
+/* Leaves the bytes in k->bytes. PFW_ENOTFOUND if they cannot be read. */
+static pfw_status copy_blob(copier *k, pfw_blob *blob, pfw_error *err)
 {
-    const pfw_blob_id *x = a, *y = b;
+    k->bytes.size = 0;
+    if (pfw_segments_get(&k->from, blob, &k->bytes) != 0)
+        return k->bytes.failed ? pfw_fail_memory(err) : PFW_ENOTFOUND;
+    pfw_lock_renew(&k->census->writer->lock);
+    return pfw_segment_add(&k->to, pfw_buf_view(&k->bytes), blob, err);
+}
+
+static pfw_status copy_entry(copier *k, pfw_text key, pfw_index_entry *entry, pfw_error *err)
+{
+    for (size_t i = 0; i < PFW_LENGTH(&entry->chunks, pfw_stored_chunk); i++) {
+        PFW_TRY(copy_blob(k, &PFW_ITEMS(&entry->chunks, pfw_stored_chunk)[i].blob, err));
+        if (!pfw_flag_shared_shapes(pfw_buf_view(&k->bytes), k->used_shapes))
+            return PFW_ENOTFOUND;
+    }
+    for (size_t i = 0; i < PFW_LENGTH(&entry->summaries, pfw_blob); i++)
+        PFW_TRY(copy_blob(k, &PFW_ITEMS(&entry->summaries, pfw_blob)[i], err));
+    PFW_TRY(copy_blob(k, &entry->figures, err));
+    k->bytes.size = 0;
+    pfw_entry_write(entry, &k->bytes);
+    return !k->bytes.failed && pfw_keep_entry(&k->copied, key, pfw_buf_view(&k->bytes))
+               ? PFW_OK
+               : pfw_fail_memory(err);
+}
+
+typedef struct {
+    uint64_t build;
+    const pfw_entry *item; /* of the census's live ones */
+} built_entry;
+
+/* An entry that cannot be read whole is left out, so that its file is indexed again. Shapes have
+ * text from the traces, so the table keeps only those that are still in use. */
+static pfw_status copy_build(copier *k, const built_entry *entries, size_t count, pfw_error *err)
+{
+    char room[PFW_TABLE_KEY_BYTES];
+    pfw_text key = pfw_table_key(entries->build, room);
+    pfw_db_value value;
+    pfw_shape_table *table =
+        pfw_db_get(k->census->db, key, &value) == PFW_OK ? pfw_shape_table_read(value.data) : NULL;
+    pfw_db_value_release(&value);
+    memset(k->used_shapes, 0, sizeof k->used_shapes);
+    pfw_status st = PFW_OK;
+    for (size_t i = 0; st == PFW_OK && i < count; i++) {
+        pfw_index_entry entry = {0};
+        /* An empty file has no chunks, and needs no table. */
+        if (pfw_entry_read(*PFW_VALUE(entries[i].item, pfw_text), &entry) && (table || !entry.chunks.size))
+            st = copy_entry(k, entries[i].item->key, &entry, err);
+        st = st == PFW_ENOTFOUND ? PFW_OK : st;
+        pfw_entry_free(&entry);
+    }
+    if (st == PFW_OK && table) {
+        k->bytes.size = 0;
+        pfw_shape_table_write(table, k->used_shapes, &k->bytes);
+        if (k->bytes.failed || !pfw_keep_entry(&k->copied, key, pfw_buf_view(&k->bytes)))
+            st = pfw_fail_memory(err);
+    }
+    pfw_shape_table_free(table);
+    return st;
+}
+
+static int by_build(const void *a, const void *b)
+{
+    const built_entry *x = a, *y = b;
     if (x->build != y->build)
         return x->build < y->build ? -1 : 1;
-    return (x->sequence > y->sequence) - (x->sequence < y->sequence);
+    return pfw_text_compare(x->item->key, y->item->key);
 }
 
-static pfw_status ingest(census *c, const char *path, pfw_db *db, pfw_error *err)
+static pfw_status copy_builds(copier *k, pfw_error *err)
 {
-    return pfw_ingest_tables(c->writer, path, db, (const char *[]){c->table}, 1, err);
-}
-
-/* Copies blobs from *next on to one table. One that cannot be read is left out:
- * its file's next reader notices, and rebuilds the entry. */
-static pfw_status copy_blobs(census *c, size_t *next, pfw_db *to, pfw_error *err)
-{
-    const pfw_blob_id *ids = PFW_ITEMS(&c->blobs, pfw_blob_id);
-    pfw_sst *table;
-    PFW_TRY(pfw_sst_create(c->table, &table, err));
-    pfw_status st = PFW_OK;
-    size_t bytes = 0;
-    for (; st == PFW_OK && *next < PFW_LENGTH(&c->blobs, pfw_blob_id) && bytes < TABLE_BYTES;
-         ++*next) {
-        char room[PFW_BLOB_KEY_BYTES];
-        pfw_text key = pfw_blob_key(ids[*next], room);
-        pfw_blob blob;
-        if ((*next && by_id(&ids[*next - 1], &ids[*next]) == 0) ||
-            pfw_db_get(c->db, key, &blob) != PFW_OK)
-            continue;
-        st = pfw_sst_put(table, key, blob.data, err);
-        bytes += key.size + blob.data.size;
-        pfw_blob_release(&blob);
+    const pfw_map *live = &k->census->live;
+    built_entry *all = calloc(live->count, sizeof *all);
+    if (!all)
+        return pfw_fail_memory(err);
+    for (size_t i = 0; i < live->count; i++) {
+        pfw_index_entry entry = {0};
+        (void)pfw_entry_read(*PFW_VALUE(live->entries[i], pfw_text), &entry);
+        all[i] = (built_entry){entry.build, live->entries[i]};
+        pfw_entry_free(&entry);
     }
-    if (st == PFW_OK && bytes)
-        st = pfw_sst_finish(table, err);
-    pfw_sst_free(table);
-    return st == PFW_OK && bytes ? ingest(c, c->copy, to, err) : st;
+    qsort(all, live->count, sizeof *all, by_build);
+    pfw_status st = PFW_OK;
+    for (size_t first = 0, end = 0; st == PFW_OK && first < live->count; first = end) {
+        while (end < live->count && all[end].build == all[first].build)
+            end++;
+        st = copy_build(k, all + first, end - first, err);
+    }
+    free(all);
+    return st;
+}
+
+static pfw_status fill_copy(copier *k, pfw_db *copy, pfw_error *err)
+{
+    census *c = k->census;
+    PFW_TRY(pfw_segment_create(&k->to, c->copy, pfw_unique_id(), err));
+    PFW_TRY(copy_builds(k, err));
+    PFW_TRY(pfw_segment_finish(&k->to, err));
+    if (!k->copied.count)
+        return PFW_OK;
+    PFW_TRY(pfw_write_entries(&k->copied, c->table, err));
+    return pfw_ingest_table(c->writer, c->copy, copy, c->table, err);
 }
 
 static pfw_status copy_live(census *c, pfw_error *err)
 {
     pfw_db *copy;
     PFW_TRY(pfw_open_for_writing(c->writer, c->copy, &copy, err));
-    size_t count = PFW_LENGTH(&c->blobs, pfw_blob_id);
-    if (count)
-        qsort(c->blobs.data, count, sizeof(pfw_blob_id), by_id);
-    pfw_status st = PFW_OK;
-    for (size_t next = 0; st == PFW_OK && next < count;)
-        st = copy_blobs(c, &next, copy, err);
-    if (st == PFW_OK && c->live.count)
-        st = pfw_write_entries(&c->live, c->table, err);
-    if (st == PFW_OK && c->live.count)
-        st = ingest(c, c->copy, copy, err);
+    copier k = {.census = c, .from = {.directory = c->writer->db, .lock = PTHREAD_MUTEX_INITIALIZER}};
+    pfw_status st = c->live.count ? fill_copy(&k, copy, err) : PFW_OK;
+    pfw_segment_close(&k.to);
+    pfw_segments_free(&k.from);
+    pfw_map_free(&k.copied);
+    pfw_buf_free(&k.bytes);
     pfw_db_close(copy);
     return st;
 }
@@ -233,7 +299,7 @@ static pfw_status delete_dead(census *c, pfw_db **db, pfw_error *err)
     *db = NULL;
     PFW_TRY(pfw_open_for_writing(c->writer, c->writer->db, db, err));
     PFW_TRY(pfw_write_entries(&c->dead, c->table, err));
-    return ingest(c, c->writer->db, *db, err);
+    return pfw_ingest_table(c->writer, c->writer->db, *db, c->table, err);
 }
 
 static bool is_wasteful(const census *c)
@@ -248,13 +314,13 @@ static bool is_wasteful(const census *c)
 pfw_status pfw_compact(pfw_store_writer *writer, pfw_db **db, pfw_compact_options options,
                        uint64_t *dropped, pfw_error *err)
 {
-    census c = {.writer = writer, .db = *db, .check_blobs = options.suspect};
+    census c = {.writer = writer, .db = *db};
     if (!pfw_join_path(c.copy, writer->temporary, "copy") ||
         !pfw_join_path(c.table, writer->temporary, "copy.sst") ||
         !pfw_join_path(c.discard, writer->temporary, "discard"))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", writer->place->folder);
     pfw_folder_begin_check(writer->place, &c.access);
-    bool suspect = !pfw_db_each(*db, pfw_text_of("F"), count_entry, &c) || options.suspect;
+    bool suspect = !pfw_db_each(*db, pfw_text_of(""), count_value, &c) || options.suspect;
     /* Dead blobs may be of private traces, so only a new copy is opened to more users. */
     bool widens = options.widens && pfw_folder_can_widen(writer->place, c.audience);
     pfw_status st = PFW_OK;
@@ -270,6 +336,6 @@ pfw_status pfw_compact(pfw_store_writer *writer, pfw_db **db, pfw_compact_option
     pfw_access_check_free(&c.access);
     pfw_map_free(&c.live);
     pfw_map_free(&c.dead);
-    pfw_buf_free(&c.blobs);
+    pfw_map_free(&c.builds);
     return st;
 }

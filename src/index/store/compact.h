@@ -23,12 +23,16 @@ typedef struct {
 pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
                                 pfw_error *err);
 
-/* Moves tables into such a database, with the store's permissions. */
-pfw_status pfw_ingest_tables(pfw_store_writer *writer, const char *path, pfw_db *db,
-                             const char *const *tables, size_t count, pfw_error *err);
+/* Moves a table into such a database, with the store's permissions. */
+pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db, const char *table,
+                            pfw_error *err);
+
+/* Moves a segment between two of the store's directories, and gives it the store's permissions. */
+pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const char *from,
+                            const char *to, pfw_error *err);
 
 typedef struct {
-    bool suspect; /* a reader met damage, so every blob is checked */
+    bool suspect; /* a reader met damage, so every blob is checked and copied */
     bool widens;  /* the store's permissions, if its files and its home now allow more */
 } pfw_compact_options;
 

@@ -34,13 +34,12 @@ static pfw_status check(char *failure, pfw_error *err)
 
 static rocksdb_options_t *make_options(void)
 {
-    enum { OPEN_FILES = 32, HEADER_LEVEL = 5 };
+    enum { OPEN_FILES = 20, HEADER_LEVEL = 5 };
     rocksdb_block_based_table_options_t *table = rocksdb_block_based_options_create();
     /* Newer formats are "corrupt" to the RocksDB of Debian 12. */
     rocksdb_block_based_options_set_format_version(table, 5);
     rocksdb_block_based_options_set_no_block_cache(table, 1);
-    /* Small blocks, so that fetching a small value reads little else. */
-    rocksdb_block_based_options_set_block_size(table, 1024);
+    rocksdb_block_based_options_set_block_size(table, 8192);
 
     rocksdb_options_t *options = rocksdb_options_create();
     rocksdb_options_set_block_based_table_factory(options, table);
@@ -107,31 +106,66 @@ void pfw_db_close(pfw_db *db)
     free(db);
 }
 
-pfw_status pfw_db_get(pfw_db *db, pfw_text key, pfw_blob *blob)
+pfw_status pfw_db_get(pfw_db *db, pfw_text key, pfw_db_value *value)
 {
     char *failure = NULL;
-    *blob = (pfw_blob){0};
-    blob->pin = rocksdb_get_pinned(db->handle, db->reading, key.data, key.size, &failure);
+    *value = (pfw_db_value){0};
+    value->pin = rocksdb_get_pinned(db->handle, db->reading, key.data, key.size, &failure);
     PFW_TRY(check(failure, NULL));
-    if (!blob->pin)
+    if (!value->pin)
         return PFW_ENOTFOUND;
-    blob->data.data = rocksdb_pinnableslice_value(blob->pin, &blob->data.size);
+    value->data.data = rocksdb_pinnableslice_value(value->pin, &value->data.size);
     return PFW_OK;
 }
 
-void pfw_blob_release(pfw_blob *blob)
+void pfw_db_value_release(pfw_db_value *value)
 {
-    if (blob->pin)
-        rocksdb_pinnableslice_destroy(blob->pin);
-    *blob = (pfw_blob){0};
+    if (value->pin)
+        rocksdb_pinnableslice_destroy(value->pin);
+    *value = (pfw_db_value){0};
 }
 
-pfw_text pfw_blob_key(pfw_blob_id id, char room[PFW_BLOB_KEY_BYTES])
+pfw_db_cursor *pfw_db_cursor_new(pfw_db *db)
 {
-    uint64_t big_endian[2] = {__builtin_bswap64(id.build), __builtin_bswap64(id.sequence)};
-    room[0] = 'B';
-    memcpy(room + 1, big_endian, sizeof big_endian);
-    return (pfw_text){room, PFW_BLOB_KEY_BYTES};
+    return (pfw_db_cursor *)rocksdb_create_iterator(db->handle, db->reading);
+}
+
+void pfw_db_cursor_free(pfw_db_cursor *cursor)
+{
+    if (cursor)
+        rocksdb_iter_destroy((rocksdb_iterator_t *)cursor);
+}
+
+static bool is_at(const rocksdb_iterator_t *it, pfw_text key)
+{
+    pfw_text here = {0};
+    if (rocksdb_iter_valid(it))
+        here.data = rocksdb_iter_key(it, &here.size);
+    return here.data && pfw_text_equal(here, key);
+}
+
+pfw_status pfw_db_cursor_get(pfw_db_cursor *cursor, pfw_text key, pfw_text *value)
+{
+    rocksdb_iterator_t *it = (rocksdb_iterator_t *)cursor;
+    if (rocksdb_iter_valid(it))
+        rocksdb_iter_next(it);
+    if (!is_at(it, key))
+        rocksdb_iter_seek(it, key.data, key.size);
+    if (is_at(it, key)) {
+        value->data = rocksdb_iter_value(it, &value->size);
+        return PFW_OK;
+    }
+    char *failure = NULL;
+    rocksdb_iter_get_error(it, &failure);
+    PFW_TRY(check(failure, NULL));
+    return PFW_ENOTFOUND;
+}
+
+pfw_text pfw_table_key(uint64_t build, char room[PFW_TABLE_KEY_BYTES])
+{
+    room[0] = 'T';
+    memcpy(room + 1, &build, sizeof build);
+    return (pfw_text){room, PFW_TABLE_KEY_BYTES};
 }
 
 bool pfw_db_each(pfw_db *db, pfw_text prefix,
@@ -153,19 +187,18 @@ bool pfw_db_each(pfw_db *db, pfw_text prefix,
     return check(failure, NULL) == PFW_OK;
 }
 
-pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw_error *err)
+pfw_status pfw_db_ingest(pfw_db *db, const char *path, pfw_error *err)
 {
     char *failure = NULL;
     rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
     rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
-    if (count)
-        rocksdb_ingest_external_file(db->handle, paths, count, options, &failure);
+    rocksdb_ingest_external_file(db->handle, &path, 1, options, &failure);
     /* Without hard links, RocksDB copies by itself only after EXDEV and ENOTSUP. */
     if (failure && strstr(failure, "while link file")) {
         rocksdb_free(failure);
         failure = NULL;
         rocksdb_ingestexternalfileoptions_set_move_files(options, 0);
-        rocksdb_ingest_external_file(db->handle, paths, count, options, &failure);
+        rocksdb_ingest_external_file(db->handle, &path, 1, options, &failure);
     }
     rocksdb_ingestexternalfileoptions_destroy(options);
     return check(failure, err);

@@ -4,8 +4,8 @@
  * Data enters only by ingesting table files. That is atomic, needs no log, and
  * starts no background work, which would hang in a forked process.
  *
- * Keys:  'B' build sequence (big-endian)   a chunk, or some summaries
- *        'F' path from the store's home    a file's entry
+ * Keys:  'F' path from the store's home    a file's entry
+ *        'T' build                         the table of that build's shapes
  */
 #ifndef PFW_INDEX_STORE_DB_H
 #define PFW_INDEX_STORE_DB_H
@@ -24,22 +24,31 @@ void pfw_db_close(pfw_db *db);
 typedef struct {
     pfw_text data;
     void *pin;
-} pfw_blob;
+} pfw_db_value;
 
 /* PFW_ENOTFOUND if there is none. Threads may call this side by side. */
-pfw_status pfw_db_get(pfw_db *db, pfw_text key, pfw_blob *blob);
-void pfw_blob_release(pfw_blob *blob);
+pfw_status pfw_db_get(pfw_db *db, pfw_text key, pfw_db_value *value);
+void pfw_db_value_release(pfw_db_value *value);
 
-enum { PFW_BLOB_KEY_BYTES = 17 };
-pfw_text pfw_blob_key(pfw_blob_id id, char room[PFW_BLOB_KEY_BYTES]);
+/* For one thread that gets many keys, mostly in ascending order. That reads each block once. */
+typedef struct pfw_db_cursor pfw_db_cursor;
+
+pfw_db_cursor *pfw_db_cursor_new(pfw_db *db);
+void pfw_db_cursor_free(pfw_db_cursor *cursor); /* accepts NULL */
+
+/* As pfw_db_get, but the value lasts until the cursor's next use. */
+pfw_status pfw_db_cursor_get(pfw_db_cursor *cursor, pfw_text key, pfw_text *value);
+
+enum { PFW_TABLE_KEY_BYTES = 9 };
+pfw_text pfw_table_key(uint64_t build, char room[PFW_TABLE_KEY_BYTES]);
 
 /* Visits keys that start with prefix, in order, while visit returns true.
  * Returns false if the store could not be read. */
 bool pfw_db_each(pfw_db *db, pfw_text prefix,
                  bool (*visit)(void *state, pfw_text key, pfw_text value), void *state);
 
-/* Moves table files, whose keys do not overlap, into the store: all or none. */
-pfw_status pfw_db_ingest(pfw_db *db, const char *const *paths, size_t count, pfw_error *err);
+/* Moves a table file into the store: all of it or nothing. */
+pfw_status pfw_db_ingest(pfw_db *db, const char *path, pfw_error *err);
 
 /* A table file under construction, which only its owner can read. Keys go in in ascending order. */
 typedef struct pfw_sst pfw_sst;

@@ -8,6 +8,7 @@
 typedef struct {
     pfw_buf *out; /* NULL when reading */
     pfw_cursor in;
+    uint64_t segment; /* of the previous blob */
 } transfer;
 
 static void number(transfer *t, uint64_t *value)
@@ -31,6 +32,22 @@ static void position(transfer *t, pfw_position *p)
     number(t, &p->rows);
     number(t, &p->newlines);
     number(t, &p->bytes);
+}
+
+static void blob(transfer *t, pfw_blob *b)
+{
+    enum { LARGEST = 1 << 30 };
+    number(t, &b->size);
+    t->in.bad |= b->size > LARGEST;
+    if (!b->size)
+        return;
+    uint64_t step = pfw_zigzag(b->segment - t->segment);
+    number(t, &step);
+    t->segment += pfw_unzigzag(step);
+    if (!t->out)
+        b->segment = t->segment;
+    number(t, &b->at);
+    number(t, &b->checksum);
 }
 
 /* Returns the length of an array, which a reader then has room for. */
@@ -58,6 +75,8 @@ static void transfer_report(transfer *t, pfw_report *report)
     flag(t, &report->context.has_other_units);
     flag(t, &report->context.unit_overruled);
     flag(t, &report->context.has_base);
+    flag(t, &report->context.has_ranks);
+    flag(t, &report->context.depends_on_row);
     number(t, &report->context.least_base);
     number(t, &report->context.world_size);
     number(t, &report->context.colliding_hashes);
@@ -91,20 +110,29 @@ static void transfer_entry(transfer *t, pfw_index_entry *entry)
     flag(t, &entry->stamp_in_doubt);
     number(t, &entry->digest[0]);
     number(t, &entry->digest[1]);
+    flag(t, &entry->is_public);
+    number(t, &entry->opening);
     transfer_report(t, &entry->report);
     flag(t, &entry->defines_its_names);
     number(t, &entry->build);
+    t->segment = entry->build;
+    blob(t, &entry->figures);
+    size_t summaries = array(t, &entry->summaries, sizeof(pfw_blob));
+    for (size_t i = 0; i < summaries; i++)
+        blob(t, &PFW_ITEMS(&entry->summaries, pfw_blob)[i]);
     size_t count = array(t, &entry->chunks, sizeof(pfw_stored_chunk));
     for (size_t i = 0; i < count; i++) {
         pfw_stored_chunk *chunk = &PFW_ITEMS(&entry->chunks, pfw_stored_chunk)[i];
-        number(t, &chunk->blob);
-        number(t, &chunk->size);
+        blob(t, &chunk->blob);
+        number(t, &chunk->head_size);
+        number(t, &chunk->head_checksum);
         position(t, &chunk->extent);
         number(t, &chunk->events);
         number(t, &chunk->summary_blob);
         number(t, &chunk->summary_at);
         number(t, &chunk->summary_size);
-        flag(t, &chunk->has_facts);
+        t->in.bad |= chunk->head_size > chunk->blob.size || chunk->summary_blob >= summaries;
+        number(t, &chunk->facts);
         flag(t, &chunk->has_metadata);
         flag(t, &chunk->has_notes);
     }
@@ -127,6 +155,7 @@ void pfw_entry_free(pfw_index_entry *entry)
 {
     pfw_report_free(&entry->report);
     pfw_buf_free(&entry->chunks);
+    pfw_buf_free(&entry->summaries);
     *entry = (pfw_index_entry){0};
 }
 

@@ -3,23 +3,20 @@
 #define PFW_INDEX_STORE_ENTRY_H
 
 #include "event/report.h"
+#include "index/store/segment.h"
 #include "input/files.h"
 
 /* Of everything that is stored, and of the rules that made it: the parser's, the
  * repairs', the context's. Any change to those needs a new number. */
-#define PFW_INDEX_VERSION 3
-
-/* The name of a stored value. No two builds share a number. */
-typedef struct {
-    uint64_t build, sequence;
-} pfw_blob_id;
+#define PFW_INDEX_VERSION 4
 
 typedef struct {
-    uint64_t blob, size; /* its sequence in the entry's build, and its stored bytes */
+    pfw_blob blob;
+    uint64_t head_size, head_checksum; /* for reading only some of its pages */
     pfw_position extent;
     uint64_t events;
-    uint64_t summary_blob, summary_at, summary_size; /* many share a blob */
-    bool has_facts;                                  /* it adds to the file's context */
+    uint64_t summary_blob, summary_at, summary_size; /* the first is a place in the entry's list */
+    uint64_t facts;                                  /* what pfw_context_add returned */
     bool has_metadata;
     bool has_notes; /* metadata that defines no hash */
 } pfw_stored_chunk;
@@ -29,10 +26,15 @@ typedef struct {
     /* The file had changed so lately that a second change could leave the stamp as it is. */
     bool stamp_in_doubt;
     uint64_t digest[2];
+    /* These two hold while the stamp does, and so spare a look at the file. */
+    bool is_public;   /* its own mode and ACL let everyone read it */
+    uint64_t opening; /* as in pfw_file */
     pfw_report report;
     bool defines_its_names; /* every fhash and hhash of its events */
-    uint64_t build;
-    pfw_buf chunks; /* of pfw_stored_chunk */
+    uint64_t build;         /* whose table has its shapes */
+    pfw_buf chunks;         /* of pfw_stored_chunk */
+    pfw_buf summaries;      /* of pfw_blob, each with those of many chunks */
+    pfw_blob figures;       /* of no bytes if it has none */
 } pfw_index_entry;
 
 void pfw_entry_write(const pfw_index_entry *entry, pfw_buf *out);

@@ -42,7 +42,8 @@ static int add_size(void *state, int directory, const char *name)
         (void)pfw_each_entry(directory, name, add_size, size);
     else
         size->bytes += (uint64_t)info.st_size;
-    size->tables += pfw_text_ends(pfw_text_of(name), ".sst");
+    size->tables += pfw_text_ends(pfw_text_of(name), ".sst") ||
+                    pfw_text_ends(pfw_text_of(name), PFW_SEGMENT_SUFFIX);
     return 0;
 }
 
@@ -274,13 +275,6 @@ bool pfw_uncommitted_folder(const char *folder, uint64_t id, char path[PATH_MAX]
     return snprintf(path, PATH_MAX, "%s/uncommitted/%016" PRIx64, folder, id) < PATH_MAX;
 }
 
-bool pfw_uncommitted_table(const char *folder, uint64_t id, uint64_t number, char path[PATH_MAX])
-{
-    char uncommitted[PATH_MAX];
-    return pfw_uncommitted_folder(folder, id, uncommitted) &&
-           snprintf(path, PATH_MAX, "%s/%" PRIu64 ".sst", uncommitted, number) < PATH_MAX;
-}
-
 void pfw_remove_uncommitted(const char *folder, uint64_t id)
 {
     char path[PATH_MAX];
@@ -288,7 +282,7 @@ void pfw_remove_uncommitted(const char *folder, uint64_t id)
         (void)pfw_remove_tree(path);
 }
 
-/* Age is all that tells a killed job's tables, since their writers take no lock. */
+/* Age is all that tells a killed job's segments, since their writers take no lock. */
 static int remove_if_abandoned(void *uncommitted, int directory, const char *name)
 {
     enum { ABANDONED_SECONDS = 2 * 24 * 3600 };

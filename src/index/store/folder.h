@@ -1,10 +1,10 @@
 /*
  * folder.h - a store's folder on disk, and who may enter it.
  *
- *   HOME/.dftindex/pfw-v3/lock, writer   held by the one writer; see lock.h
- *                        /db/            RocksDB
+ *   HOME/.dftindex/pfw-v4/lock, writer   held by the one writer; see lock.h
+ *                        /db/            RocksDB, and the segments
  *                        /tmp-ID/        the writer's unfinished files
- *                        /uncommitted/ID/ tables that a rank has written for another to ingest
+ *                        /uncommitted/ID/ segments that a rank has written for another to commit
  *
  * Other tools keep their stores directly in .dftindex, and nothing here touches those. In the
  * cache, a run's own folder takes the place of .dftindex.
@@ -69,9 +69,8 @@ void pfw_folder_share(const pfw_store_place *place, const char *path);
 /* Creates a directory inside the store, with those permissions. Returns 0 or an errno value. */
 int pfw_folder_make_directory(const pfw_store_place *place, const char *path);
 
-/* The folder of uncommitted tables with an id, and one of those tables. False if it is too long. */
+/* The folder of uncommitted segments with an id. False if it is too long. */
 bool pfw_uncommitted_folder(const char *folder, uint64_t id, char path[PATH_MAX]);
-bool pfw_uncommitted_table(const char *folder, uint64_t id, uint64_t number, char path[PATH_MAX]);
 void pfw_remove_uncommitted(const char *folder, uint64_t id);
 
 /* For the writer: removes what killed writers and older releases left. */
@@ -83,7 +82,7 @@ int pfw_remove_stores(const char *index_folder, bool *found);
 /* Removes a file or a tree, without following links. Returns 0 or an errno value. */
 int pfw_remove_tree(const char *path);
 
-/* The bytes in the files of a tree. Adds those that are RocksDB tables to *tables, if not NULL. */
+/* The bytes in the files of a tree. Adds those that are tables or segments to *tables, if not NULL. */
 uint64_t pfw_folder_size(const char *directory, size_t *tables);
 
 #endif

@@ -14,7 +14,7 @@ struct pfw_store {
     size_t holders;
     bool is_open;
     atomic_bool is_used;
-    pfw_db *reader;   /* NULL if there is no store yet */
+    pfw_store_reader *reader;   /* NULL if there is no store yet */
     pfw_stamp opened; /* the reader's folder, just before it was opened */
     bool is_reusable; /* that stamp is old enough to show any later change */
     atomic_bool suspect;
@@ -64,17 +64,20 @@ void pfw_store_close(pfw_store *store, bool commit);
 /* Whether a store that is held has a key with this prefix. */
 bool pfw_store_has_prefix(const pfw_store *store, pfw_text prefix);
 
-typedef enum { PFW_IN_DFTINDEX, PFW_IN_CACHE, PFW_STORE_KINDS } pfw_store_kind;
+/* roots.c */
 
-/* roots.c: sets the handle's store, key and may_add, unless the file can have no such store.
- * Returns whether the store may be used for it: whether all who can read it can open the file. */
-bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, bool can_open, pfw_store_kind kind,
+/* Sets the handle's store, key and may_add. False if the file can have no such store. */
+bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, pfw_store_kind kind,
                        pfw_entry_handle *handle);
+
+/* Narrows the store's permissions to the file's. False if that is not in our power. *is_public says
+ * that the file itself is known to let everyone read it, and is set to whether it does. */
+bool pfw_restrict_store(pfw_store *store, const pfw_file *file, bool *is_public);
 
 /* old_stores.c: shuts out of them whoever cannot open the file. */
 void pfw_restrict_old_stores(pfw_stores *stores, const pfw_file *file);
 
-/* uncommitted.c: adds the store's place, what was found wrong with it, and any uncommitted tables.
+/* uncommitted.c: adds the store's place, what was found wrong with it, and any uncommitted segments.
  */
 void pfw_store_describe_uncommitted(pfw_store *store, pfw_buf *out);
 

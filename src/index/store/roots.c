@@ -183,12 +183,13 @@ static void resolve_root(pfw_stores *stores, pfw_store_kind kind, const char *gi
     store->is_used |= stores->options.insists;
 }
 
-/* Narrows the store's permissions to the file's. False if that is not in our power. */
-static bool restrict_to(pfw_store *store, const pfw_file *file)
+bool pfw_restrict_store(pfw_store *store, const pfw_file *file, bool *is_public)
 {
     if (store->place.is_cache)
         return true;
-    pfw_audience own = pfw_audience_of_file(&store->access, file->path);
+    pfw_audience own = *is_public ? pfw_audience_of_folder(&store->access, file->path)
+                                  : pfw_audience_of_file(&store->access, file->path);
+    *is_public |= own.readers == PFW_EVERYONE;
     if (own.readers == PFW_EVERYONE)
         return true;
     pthread_mutex_lock(&store->writing);
@@ -199,7 +200,7 @@ static bool restrict_to(pfw_store *store, const pfw_file *file)
     return fits;
 }
 
-bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, bool can_open, pfw_store_kind kind,
+bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, pfw_store_kind kind,
                        pfw_entry_handle *handle)
 {
     pthread_mutex_lock(&stores->lock);
@@ -217,7 +218,6 @@ bool pfw_hold_store_of(pfw_stores *stores, const pfw_file *file, bool can_open, 
     handle->key.size = 0;
     pfw_buf_text(&handle->key, r->prefix);
     pfw_buf_string(&handle->key, rest + (*rest == '/'));
-    bool fits = can_open && restrict_to(r->store, file);
-    handle->may_add = fits && r->is_writable && stores->options.writes;
-    return fits && !handle->key.failed;
+    handle->may_add = r->is_writable && stores->options.writes;
+    return !handle->key.failed;
 }

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "index/codec/codec.h"
 
 /* Each open store has its own file descriptors. */
 enum { MOST_IDLE = 2 };
@@ -121,15 +122,28 @@ static void charge_cache(pfw_store *store, uint64_t bytes)
     }
 }
 
-bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id)
+uint64_t pfw_store_share_shapes(pfw_store *store, pfw_text strings, uint32_t *numbers)
+{
+    pthread_mutex_lock(&store->writing);
+    uint64_t build = store->builder ? pfw_builder_share_shapes(store->builder, strings, numbers) : 0;
+    for (pfw_cursor in = pfw_cursor_on(strings); !store->builder && pfw_cursor_left(&in);) {
+        pfw_get_text(&in);
+        *numbers++ = 0;
+    }
+    pthread_mutex_unlock(&store->writing);
+    return build;
+}
+
+bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob *blob)
 {
     pfw_error err;
+    blob->checksum = pfw_checksum(data);
     pthread_mutex_lock(&store->writing);
     if (store->builder && store->place.is_cache)
         charge_cache(store, data.size);
     bool added =
         store->builder &&
-        pfw_store_check_writing(store, pfw_builder_add_blob(store->builder, data, id, &err), &err);
+        pfw_store_check_writing(store, pfw_builder_add_blob(store->builder, data, blob, &err), &err);
     pthread_mutex_unlock(&store->writing);
     return added;
 }
@@ -189,10 +203,10 @@ static void open_reader(pfw_store *store)
         store->opened = pfw_stamp_of(&info);
         store->is_reusable = !pfw_stamp_is_recent(&store->opened);
         store->reader = pfw_reader_pool_take(store->owner->options.readers, &store->opened);
-        if (store->reader || pfw_db_open(path, false, &store->reader, &cause) == PFW_OK)
+        if (store->reader || pfw_store_reader_open(path, &store->reader, &cause) == PFW_OK)
             return;
         if (attempt == ATTEMPTS) {
-            store->suspect = !cause.os_errno && !pfw_folder_is_locked(folder);
+            store->suspect = !cause.os_errno && cause.code != PFW_ENOMEM && !pfw_folder_is_locked(folder);
             return;
         }
         (void)poll(NULL, 0, 1 << attempt);
@@ -211,7 +225,7 @@ bool pfw_store_has_prefix(const pfw_store *store, pfw_text prefix)
 {
     bool found = false;
     if (store->reader)
-        (void)pfw_db_each(store->reader, prefix, note_any, &found);
+        (void)pfw_db_each(store->reader->db, prefix, note_any, &found);
     return found;
 }
 
@@ -267,7 +281,7 @@ void pfw_store_close(pfw_store *store, bool commit)
 {
     pfw_stores_result *result = &store->owner->result;
     const char *folder = store->place.folder;
-    /* Tables are opened late and by name, so a store that was replaced only looks damaged. */
+    /* Files are opened late and by name, so a store that was replaced only looks damaged. */
     struct stat info;
     bool is_reusable = store->is_reusable && !store->suspect && !store->builder;
     if (store->reader && store->suspect &&

@@ -24,7 +24,7 @@ typedef struct {
     pfw_waiting waiting;
     bool writes;
     bool insists; /* waits for other writers, and compacts every store that it meets */
-    /* If not NULL, no store is locked or changed. New tables stay uncommitted, and are listed here.
+    /* If not NULL, no store is locked or changed. New segments stay uncommitted, and are listed here.
      */
     pfw_buf *uncommitted;
 } pfw_stores_options;
@@ -46,12 +46,12 @@ typedef struct {
 /* Commits what was added, if asked to, and frees all. No file may still hold a store. */
 void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result);
 
-/* Commits the tables of any number of scans, given their descriptions one after another. It
+/* Commits the segments of any number of scans, given their descriptions one after another. It
  * replaces the result, but for what that says of failures. */
 pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text uncommitted,
                              pfw_stores_result *result, pfw_error *err);
 
-/* Removes what is left of uncommitted tables. */
+/* Removes what is left of uncommitted segments. */
 void pfw_stores_discard(pfw_text uncommitted);
 
 typedef enum {
@@ -67,19 +67,44 @@ typedef struct {
     pfw_buf key;
     pfw_entry_state state;
     bool may_add;          /* an entry for the file to this store */
+    bool is_public;        /* as an entry is to say */
     pfw_index_entry entry; /* if it is fresh */
 } pfw_entry_handle;
 
-/* A file that this process cannot open gets no store. */
-void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_entry_handle *handle);
+typedef enum { PFW_IN_DFTINDEX, PFW_IN_CACHE, PFW_STORE_KINDS } pfw_store_kind;
+
+/* For one thread that looks up many files of a folder in their order: it reads on in the catalogue
+ * instead of searching it for each. Starts zeroed. */
+typedef struct {
+    pfw_store *stores[PFW_STORE_KINDS];
+    pfw_db_cursor *cursors[PFW_STORE_KINDS];
+} pfw_lookups;
+
+void pfw_lookups_end(pfw_lookups *lookups);
+
+/* A file that this process cannot open gets no store. lookups may be NULL. */
+void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_lookups *lookups,
+                        pfw_entry_handle *handle);
 void pfw_entry_handle_release(pfw_entry_handle *handle);
 
-/* Fetches one of the entry's blobs. A failure makes the store suspect. */
-bool pfw_entry_handle_get(const pfw_entry_handle *handle, uint64_t sequence, pfw_blob *blob);
+/* Sets the opening of a file that has not changed since it was indexed. */
+void pfw_stores_recall(pfw_stores *stores, pfw_file *file, pfw_lookups *lookups);
+
+/* These read from a fresh entry's store, as the functions of pfw_segments and pfw_store_reader do.
+ * A failure makes the store suspect. */
+bool pfw_entry_handle_get(const pfw_entry_handle *handle, const pfw_blob *blob, pfw_buf *out);
+pfw_shape_table *pfw_entry_handle_table(const pfw_entry_handle *handle);
+
+/* Appends a chunk, of which only the head and the pages with a bit in `wanted` are read. */
+bool pfw_entry_handle_get_pages(const pfw_entry_handle *handle, const pfw_stored_chunk *chunk,
+                                uint32_t wanted, pfw_buf *out);
+
+/* As pfw_builder_share_shapes. If the store is not being written, nothing is shared. */
+uint64_t pfw_store_share_shapes(pfw_store *store, pfw_text strings, uint32_t *numbers);
 
 /* Each returns false if the store is not being written, or no longer. */
 bool pfw_store_begin_writing(pfw_store *store);
-bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob_id *id);
+bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob *blob);
 bool pfw_store_add_entry(pfw_store *store, pfw_text key, const pfw_index_entry *entry);
 
 /* Stops writing each store for which another writer waits. A scan that is paused

@@ -1,4 +1,4 @@
-/* uncommitted.c - tables that one process writes and another commits, as MPI and Dask need. */
+/* uncommitted.c - segments that one process writes and another commits, as MPI and Dask need. */
 #include <stdlib.h>
 
 #include "index/store/internal.h"

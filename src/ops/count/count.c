@@ -28,7 +28,7 @@ pfw_status pfw_count(pfw_trace *trace, const pfw_filter *filter, uint64_t *count
     if (st == PFW_OK)
         st = pfw_scan(
             trace,
-            &(pfw_consumer){.query = &plan.query, .range = plan.part, .tuning.small_blocks = true},
+            &(pfw_consumer){.query = &plan.query, .range = plan.part, .tuning.small_blocks = true, .takes_figures = true, .ignores_files = true},
             &totals, err);
     *count = totals.events_matched;
     pfw_plan_free(&plan);
@@ -71,7 +71,8 @@ static bool count_shape(const counter *c, const pfw_selected_chunk *selected,
     unsigned shape = selected->events->chunk->shape_of[*rows.rows];
     bool is_constant = true;
     for (size_t i = 0; i < c->fields.count; i++)
-        is_constant &= fields[i]->bindings[shape].type == PFW_BOUND_CONSTANT;
+        is_constant &= fields[i]->bindings[shape].type == PFW_BOUND_CONSTANT ||
+                       fields[i]->bindings[shape].is_steady;
     group *last = NULL;
     for (uint32_t k = 0, step = is_constant ? rows.count : 1; k < rows.count; k += step) {
         bool changed = !last;
@@ -82,7 +83,7 @@ static bool count_shape(const counter *c, const pfw_selected_chunk *selected,
         }
         if (changed && !(last = find_group(c, selected->local, values, key)))
             return false;
-        last->count += step;
+        last->count += pfw_events_in(selected, (pfw_selection){rows.rows + k, step});
     }
     return true;
 }
@@ -229,9 +230,15 @@ static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
                                         .save = put_counts,
                                         .load = take_counts,
                                         .finish = finish};
+    const pfw_field_list *fields = &((counter *)state)->fields;
+    bool takes_figures = true;
+    for (size_t i = 0; i < fields->count; i++)
+        takes_figures &= pfw_keys_have_field(fields->paths[i]);
     pfw_consumer consumer = {.query = &call->plan.query,
                              .range = call->plan.part,
-                             .needs = ((counter *)state)->fields.needs,
+                             .needs = fields->needs,
+                             .takes_figures = takes_figures,
+                             .ignores_files = true,
                              .add = add_batch,
                              .state = state};
     return pfw_reduce(call->trace, &consumer, &reducer, NULL, err);

@@ -91,6 +91,7 @@ pfw_status pfw_index_build(pfw_trace *trace, const pfw_index_options *given,
     pfw_consumer consumer = {.index.need = PFW_INDEX_REQUIRED,
                              .index.rebuild = options.rebuild,
                              .index.result = &result,
+                             .ignores_files = true,
                              .end_file = count_file,
                              .state = &t};
     pfw_status st = pfw_scan(trace, &consumer, NULL, err);

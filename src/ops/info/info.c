@@ -50,6 +50,12 @@ typedef struct {
 static pfw_time_span span_of(const pfw_selected_chunk *selected)
 {
     pfw_time_span span = {0};
+    for (uint32_t i = 0; selected->figures && i < selected->matched.count; i++) {
+        const pfw_call_figures *f = &selected->figures[selected->matched.rows[i]].figures;
+        pfw_span_add(&span, (pfw_time_span){f->first <= f->last, f->first, f->last, 0});
+    }
+    if (selected->figures)
+        return span;
     const pfw_field *ts = pfw_events_field(selected->events, pfw_text_of("ts"));
     const pfw_field *dur = pfw_events_field(selected->events, pfw_text_of("dur"));
     for (uint32_t i = 0; ts && dur && i < selected->matched.count; i++) {
@@ -98,7 +104,8 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
     contents found = {.span = span_of(selected)};
     bool has_starts = memchr(selected->events->roles, PFW_ROLE_START, chunk->shape_count);
     for (uint32_t i = 0; has_starts && i < selected->matched.count; i++)
-        found.starts += pfw_row_role(selected->events, selected->matched.rows[i]) == PFW_ROLE_START;
+        if (pfw_row_role(selected->events, selected->matched.rows[i]) == PFW_ROLE_START)
+            found.starts += pfw_events_in(selected, (pfw_selection){selected->matched.rows + i, 1});
     process_memo *memos = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof *memos);
     if (!memos)
         return pfw_fail_memory(err);
@@ -213,7 +220,8 @@ static pfw_status run_informer(informer *in, const pfw_output *output, pfw_error
 {
     static const pfw_format formats[] = {PFW_FORMAT_TABLE, PFW_FORMAT_JSON, 0};
     pfw_stores_result index = {0};
-    pfw_consumer consumer = {.needs = PFW_NEED_FACTS | PFW_NEED_TIMES,
+    pfw_consumer consumer = {.needs = PFW_NEED_PROCESSES | PFW_NEED_TIMES,
+                             .takes_figures = true,
                              .ordered = true,
                              .index.rebuild = in->options.rebuild,
                              .index.result = &index,

@@ -270,6 +270,7 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
         .tuning.low_latency = options->stream,
         .metadata = viewer->with_metadata ? PFW_METADATA_KEPT : PFW_METADATA_IGNORED,
         .index.need = options->limit && !sorts ? PFW_INDEX_READ_ONLY : PFW_INDEX_AS_BY_PRODUCT,
+        .ignores_files = !options->limit && !options->stream && !viewer->with_metadata,
         .keep_input = viewer->append,
         .add = pfw_view_add,
         .emit = sorts ? emit_to_sorter : emit_in_place,

@@ -264,6 +264,7 @@ static pfw_status start_inference(inference *s, pfw_consumer *consumer, pfw_sche
     *consumer = (pfw_consumer){.needs = pfw_choice_needs(s->choice),
                                .ordered = true,
                                .keep_input = true,
+                               .ignores_files = true,
                                .metadata = PFW_METADATA_SELECTED,
                                .add = add_batch,
                                .emit = merge_buffer,
