@@ -1,5 +1,7 @@
 #include "base/number.h"
 
+#include "base/digits.h"
+
 #include <inttypes.h>
 
 const uint64_t pfw_powers_of_ten[20] = {
@@ -79,49 +81,17 @@ bool pfw_parse_unsigned(pfw_text digits, uint64_t *value)
     return true;
 }
 
-static unsigned count_digits(uint64_t value)
-{
-    /* 1233 / 4096 is just above log10(2). */
-    unsigned guess = (unsigned)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-    return guess + ((value | 1) >= pfw_powers_of_ten[guess]);
-}
-
-/* A value under 10^8 as eight digits in memory order: each step halves every lane. */
-static uint64_t eight_digits(uint64_t value)
-{
-    uint64_t fours = value / 10000 | (value % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fU;
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fU;
-    return (tens | (twos - tens * 10) << 8) + 0x3030303030303030U;
-}
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "libpfw needs a little-endian CPU");
-
-/* Writes the value padded to count digits, and may overwrite 7 bytes after them. */
-static char *put_digits(char *out, uint64_t value, unsigned count)
-{
-    if (count > 8) {
-        out = put_digits(out, value / 100000000, count - 8);
-        value %= 100000000;
-        count = 8;
-    }
-    uint64_t digits = eight_digits(value) >> (8 * (8 - count));
-    memcpy(out, &digits, 8);
-    return out + count;
-}
-
 size_t pfw_format_fixed(int64_t mantissa, unsigned scale, char out[PFW_NUMBER_TEXT])
 {
     uint64_t magnitude = mantissa < 0 ? 0 - (uint64_t)mantissa : (uint64_t)mantissa;
     out[0] = '-';
     char *p = out + (mantissa < 0);
     if (scale == 0)
-        return (size_t)(put_digits(p, magnitude, count_digits(magnitude)) - out);
+        return (size_t)(pfw_put_digits(p, magnitude, pfw_count_digits(magnitude)) - out);
     uint64_t whole = magnitude / pfw_powers_of_ten[scale];
-    p = put_digits(p, whole, count_digits(whole));
+    p = pfw_put_digits(p, whole, pfw_count_digits(whole));
     *p++ = '.';
-    return (size_t)(put_digits(p, magnitude % pfw_powers_of_ten[scale], scale) - out);
+    return (size_t)(pfw_put_digits(p, magnitude % pfw_powers_of_ten[scale], scale) - out);
 }
 
 int pfw_compare_fixed(int64_t a, unsigned a_scale, int64_t b, unsigned b_scale)

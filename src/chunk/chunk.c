@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/number.h"
-#include "json/writer.h"
-
 static void free_arrays(pfw_chunk *chunk)
 {
     free(chunk->shape_of);
@@ -44,7 +41,9 @@ bool pfw_chunk_reset(pfw_chunk *chunk, uint32_t rows)
     chunk->failure.code = PFW_OK;
     memset(chunk->loaded, 0, sizeof chunk->loaded);
     memset(chunk->is_uniform, 0, sizeof chunk->is_uniform);
-    chunk->is_sorted = false;
+    chunk->is_sorted = chunk->can_narrow = false;
+    chunk->unwanted = 0;
+    chunk->templates = NULL;
     return chunk->stride > 0;
 }
 
@@ -73,6 +72,14 @@ void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size)
     if (!memory)
         pfw_chunk_fail_memory(chunk);
     return memory;
+}
+
+void *pfw_chunk_memo(pfw_chunk *chunk, uint32_t rows, size_t slot_size, size_t *slot_count)
+{
+    for (*slot_count = 1; *slot_count < rows / 4;)
+        *slot_count *= 2;
+    void *table = pfw_chunk_alloc(chunk, *slot_count * slot_size);
+    return table ? memset(table, 0, *slot_count * slot_size) : NULL;
 }
 
 pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, bool as_places)
@@ -116,6 +123,17 @@ const pfw_selection *pfw_rows_by_shape(pfw_chunk *chunk)
     return parts;
 }
 
+void pfw_chunk_narrow(pfw_chunk *chunk, pfw_selection rows)
+{
+    pfw_page_set wanted = 0;
+    if (!chunk->can_narrow || rows.count > chunk->rows / 2)
+        return;
+    for (uint32_t i = 0; i < rows.count; i++)
+        wanted |= (pfw_page_set)1 << rows.rows[i] / PFW_PAGE_ROWS;
+    if ((uint32_t)__builtin_popcountll(wanted) * PFW_PAGE_ROWS < chunk->rows)
+        chunk->unwanted = ~wanted;
+}
+
 static bool all_equal(const int64_t *cells, pfw_selection rows, const char *texts, int64_t first)
 {
     for (uint32_t i = 0; i < rows.count; i++) {
@@ -148,79 +166,4 @@ pfw_position pfw_chunk_extent(const pfw_chunk *chunk)
     for (uint32_t i = 0; i < chunk->shape_count; i++)
         extent.newlines += (uint64_t)chunk->shapes[i]->newlines * chunk->shape_rows[i];
     return extent;
-}
-
-/* Most constants are short, and fixed-size moves beat a call to memcpy. Both
- * sides have PFW_SHAPE_PADDING bytes to spare. */
-static char *copy_constant(char *to, const char *from, size_t size)
-{
-    size_t done = 0;
-    do {
-        memcpy(to + done, from + done, PFW_SHAPE_PADDING);
-        done += PFW_SHAPE_PADDING;
-    } while (done < size);
-    return to + size;
-}
-
-/* Appends part of a shape's text with the row's values in its slots. */
-static void render_range(pfw_chunk *chunk, uint32_t row, size_t from, size_t to, pfw_buf *out)
-{
-    const pfw_shape *shape = pfw_row_shape(chunk, row);
-    size_t room = to - from + (size_t)(shape->slot_count + 1) * PFW_NUMBER_TEXT + PFW_SHAPE_PADDING;
-    char *p = pfw_buf_room(out, room);
-    if (!p)
-        return;
-    for (uint32_t i = 0; i < shape->slot_count; i++) {
-        pfw_slot slot = shape->slots[i];
-        if (slot.at < from || slot.at >= to)
-            continue;
-        p = copy_constant(p, shape->text.data + from, slot.at - from);
-        from = slot.at + 1;
-        int64_t cell = chunk->is_uniform[slot.column] ? chunk->only_cell[slot.column]
-                                                      : pfw_chunk_column(chunk, slot.column)[row];
-        if (!pfw_slot_is_text(slot.type)) {
-            p += pfw_format_fixed(cell, slot.scale, p);
-            continue;
-        }
-        pfw_text text = pfw_slot_text(chunk->texts[slot.column], cell);
-        out->size = (size_t)(p - out->data);
-        if (!(p = pfw_buf_room(out, text.size + room)))
-            return;
-        p = mempcpy(p, text.data, text.size);
-    }
-    p = copy_constant(p, shape->text.data + from, to - from);
-    out->size = (size_t)(p - out->data);
-}
-
-void pfw_render_row(pfw_chunk *chunk, uint32_t row, pfw_buf *out)
-{
-    render_range(chunk, row, 0, pfw_row_shape(chunk, row)->text.size, out);
-}
-
-void pfw_render_part(pfw_chunk *chunk, uint32_t row, size_t at, size_t size, pfw_buf *out)
-{
-    const pfw_shape *shape = pfw_row_shape(chunk, row);
-    size_t before = out->size;
-    if (shape->slot_count == 0) {
-        pfw_buf_add(out, shape->record.text + at, size);
-    } else if (chunk->source && size == shape->record.size) {
-        size_t framing = shape->text.size - size;
-        pfw_buf_add(out, chunk->source + chunk->row_at[row] + shape->start,
-                    chunk->row_at[row + 1] - chunk->row_at[row] - framing);
-    } else {
-        render_range(chunk, row, shape->start + at, shape->start + at + size, out);
-    }
-    if (shape->multiline)
-        pfw_json_join_lines(out, before);
-}
-
-void pfw_render_record(pfw_chunk *chunk, uint32_t row, pfw_buf *out)
-{
-    pfw_render_part(chunk, row, 0, pfw_row_shape(chunk, row)->record.size, out);
-}
-
-void pfw_render_member(pfw_chunk *chunk, uint32_t row, const pfw_member *member, pfw_buf *out)
-{
-    size_t quotes = member->type == PFW_JSON_STRING;
-    pfw_render_part(chunk, row, member->value_at - quotes, member->value_size + 2 * quotes, out);
 }

@@ -14,7 +14,15 @@
 
 #include "chunk/shape.h"
 
-enum { PFW_CHUNK_ROWS = 1 << 15 };
+enum {
+    PFW_CHUNK_ROWS = 1 << 15,
+    PFW_PAGE_ROWS = 1024, /* what the index can decode alone */
+    PFW_CHUNK_PAGES = PFW_CHUNK_ROWS / PFW_PAGE_ROWS
+};
+
+/* A bit for each page of a chunk. */
+typedef uint64_t pfw_page_set;
+#define PFW_ALL_PAGES UINT64_MAX
 
 typedef uint16_t pfw_row;
 
@@ -55,6 +63,10 @@ typedef struct pfw_chunk {
     void (*load)(struct pfw_chunk *chunk, unsigned column);
     void *loader;
     bool loaded[PFW_COLUMNS];
+    bool can_narrow;
+    pfw_page_set unwanted; /* see pfw_chunk_narrow */
+
+    struct pfw_template **templates; /* by shape, as they are rendered; NULL before the first */
 
     /* A column that is known to hold one value is bound as a constant, and need not be loaded. */
     bool is_uniform[PFW_COLUMNS];
@@ -82,12 +94,19 @@ void pfw_chunk_fail_memory(pfw_chunk *chunk);
 /* Scratch memory, or NULL after recording the failure. */
 void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size);
 
+/* A zeroed table in scratch memory, with a power of two of slots that suits so many rows. NULL after
+ * a failure. */
+void *pfw_chunk_memo(pfw_chunk *chunk, uint32_t rows, size_t slot_size, size_t *slot_count);
+
 /* Splits a selection by shape, in scratch memory; NULL after a failure. With
  * as_places, each part lists positions in the selection instead of rows. */
 pfw_selection *pfw_group_by_shape(pfw_chunk *chunk, pfw_selection selection, bool as_places);
 
 /* The same for all rows. It is made once, and cannot fail. */
 const pfw_selection *pfw_rows_by_shape(pfw_chunk *chunk);
+
+/* Promises that from now on no value is read outside these rows, so that less need be decoded. */
+void pfw_chunk_narrow(pfw_chunk *chunk, pfw_selection rows);
 
 /* For a loader, once it has filled a column. */
 void pfw_note_if_uniform(pfw_chunk *chunk, unsigned column);

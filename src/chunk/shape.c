@@ -39,6 +39,9 @@ static pfw_status read_record(pfw_shape *shape, pfw_text json, pfw_arena *arena,
     if (!members)
         return PFW_ENOMEM;
     shape->record.members = memcpy(members, scratch->data, scratch->size);
+    for (uint32_t i = 0; i < shape->record.count; i++)
+        shape->has_odd_keys |= members[i].key_escaped ||
+                               memchr(json.data + members[i].key_at, '.', members[i].key_size);
     shape->multiline =
         memchr(json.data, '\n', shape->record.size) || memchr(json.data, '\r', shape->record.size);
     return tag_members(shape, members) ? PFW_OK : PFW_ECORRUPT;

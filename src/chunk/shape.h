@@ -66,6 +66,7 @@ typedef struct {
     uint32_t start; /* of the record or the damage, after the framing before it */
     uint32_t newlines;
     pfw_row_kind kind;
+    bool has_odd_keys; /* with a dot or an escape */
     bool multiline; /* the record has a line break inside */
 } pfw_shape;
 
@@ -109,10 +110,26 @@ static inline const pfw_slot *pfw_shape_slot(const pfw_shape *shape, unsigned co
     return slot;
 }
 
-/* The member at a dotted path, or NULL. */
-static inline const pfw_member *pfw_shape_find(const pfw_shape *shape, const char *path)
+/* The same as pfw_json_find. Operations look for a dozen members in each shape of each chunk, so
+ * the usual keys have a short way, which the compiler fits to a constant path. */
+static inline __attribute__((always_inline)) const pfw_member *
+pfw_shape_find_in(const pfw_shape *shape, const pfw_member *parent, pfw_text path)
 {
-    return pfw_json_find(&shape->record, NULL, pfw_text_of(path));
+    const pfw_object *record = &shape->record;
+    const char *dot = memchr(path.data, '.', path.size);
+    pfw_text first = {path.data, dot ? (size_t)(dot - path.data) : path.size};
+    pfw_text rest = {dot ? dot + 1 : "", dot ? path.size - first.size - 1 : 0};
+    if (shape->has_odd_keys || memchr(rest.data, '.', rest.size))
+        return pfw_json_find(record, parent, path);
+    const pfw_member *found = pfw_json_find_key(record, parent, first);
+    return found && dot ? pfw_json_find_key(record, found, rest) : found;
+}
+
+/* The member at a dotted path, or NULL. */
+static inline __attribute__((always_inline)) const pfw_member *pfw_shape_find(const pfw_shape *shape,
+                                                                              const char *path)
+{
+    return pfw_shape_find_in(shape, NULL, pfw_text_of(path));
 }
 
 #endif

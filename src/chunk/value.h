@@ -69,6 +69,13 @@ static inline bool pfw_value_same(pfw_value a, pfw_value b)
            (a.number == b.number || (pfw_value_has_text(a) && memcmp(a.text, b.text, a.size) == 0));
 }
 
+/* For a memo in which a miss only costs time. Equal texts mostly have one address, since they come
+ * from a fact or from a stored dictionary, so it hashes that. */
+static inline size_t pfw_value_slot(pfw_value value, size_t slot_count)
+{
+    return (size_t)((uint64_t)value.number * 0x9e3779b97f4a7c15U >> 40) & (slot_count - 1);
+}
+
 /* The value as written, without quotes; empty if missing. May use room. */
 pfw_text pfw_value_text(pfw_value value, char room[PFW_NUMBER_TEXT]);
 

@@ -352,7 +352,7 @@ static const pfw_member *find_arg(const pfw_shape *shape, const char *name, cons
 {
     char path[32];
     char *end = stpcpy(stpcpy(stpcpy(path, "args."), name), suffix);
-    return pfw_json_find(&shape->record, NULL, pfw_text_between(path, end));
+    return pfw_shape_find_in(shape, NULL, pfw_text_between(path, end));
 }
 
 /* The suffixed one wins: tracer 2.0.3 leaves the first call's value beside it. */

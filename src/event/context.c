@@ -173,7 +173,7 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
     kept->key = entry->key;
     kept->redefines = h->collides;
     h->facts[h->count++] = kept;
-    context->added |= kind == PFW_FACT_FILE ? PFW_ADDED_PATHS : PFW_ADDED_OTHERS;
+    context->added |= kind == PFW_FACT_FILE || kind == PFW_FACT_STRING || kind == PFW_FACT_PROGRAM ? PFW_ADDED_PATHS : PFW_ADDED_OTHERS;
     return true;
 }
 
@@ -401,6 +401,8 @@ static bool add_inline_hosts(pfw_context *context, pfw_chunk *chunk)
 {
     pfw_field *hosts = pfw_field_new(chunk);
     bool ok = hosts, varies = false;
+    unsigned before = context->added;
+    context->added = 0;
     for (uint32_t i = 0; ok && i < chunk->shape_count; i++) {
         hosts->bindings[i] = pfw_bind_path(chunk, chunk->shapes[i], "args.hostname");
         if (hosts->bindings[i].type == PFW_BOUND_CONSTANT)
@@ -410,6 +412,7 @@ static bool add_inline_hosts(pfw_context *context, pfw_chunk *chunk)
     }
     for (uint32_t row = 0; ok && varies && !context->many_hosts && row < chunk->rows; row++)
         ok = add_host(context, pfw_field_get(hosts, row));
+    context->added = before | (context->added ? PFW_ADDED_BY_EVENTS : 0);
     return ok;
 }
 
@@ -423,7 +426,7 @@ static void settle_unit(pfw_context *context, pfw_chunk *chunk, const uint8_t *r
         pfw_binding ts = pfw_bind_path(chunk, pfw_row_shape(chunk, row), "ts");
         pfw_value first = pfw_value_as_number(pfw_binding_get(&ts, chunk, row));
         context->time_seen = pfw_value_exists(first);
-        context->added |= context->time_seen ? PFW_ADDED_OTHERS : 0;
+        context->added |= context->time_seen ? PFW_ADDED_BY_EVENTS : 0;
         context->state.unit_settled =
             context->time_seen &&
             pfw_value_compare_numbers(first, pfw_fixed_value(year_2001, 0)) >= 0 &&
@@ -489,6 +492,13 @@ pfw_wrapper pfw_context_wrapper(pfw_context *context, uint64_t row)
         found.end_row = PFW_MIN(found.end_row, all[low].first_row);
     pthread_mutex_unlock(&context->lock);
     return found;
+}
+
+unsigned pfw_facts_of_role(pfw_role role, const pfw_shape *shape)
+{
+    if (role == PFW_ROLE_START || role == PFW_ROLE_FILE || role == PFW_ROLE_STRING)
+        return PFW_ADDED_PATHS;
+    return role == PFW_ROLE_END || role >= PFW_ROLE_PROCESS || pfw_shape_is_wrapper(shape) ? PFW_ADDED_OTHERS : 0;
 }
 
 unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,

@@ -16,9 +16,9 @@ enum {
     PFW_NEED_TIMES = 1,
     PFW_NEED_FACTS = 2,      /* hosts, ranks, commands and the paths behind hashes */
     PFW_NEED_FILE_NAMES = 4, /* those, and the result depends on the names behind fhash */
-    PFW_NEED_HOST_NAMES = 8, /* all but the paths, and it depends on the names behind hhash */
+    PFW_NEED_HOST_NAMES = 8, /* hosts and ranks, and it depends on the names behind hhash */
     PFW_NEED_RECORDS = 16,   /* all facts, with the text of each hash's definition */
-    PFW_NEED_PROCESSES = 32, /* all but the paths, of which there may be millions */
+    PFW_NEED_PROCESSES = 32, /* hosts and ranks, but no paths, of which there may be millions */
     PFW_NEED_DIGESTS = 64,   /* the same, and which hashes are defined; see digests.h */
     PFW_NEED_JOB = 256,      /* the model of the job, which no context holds; see job.h */
     PFW_NEED_NAMES = PFW_NEED_FILE_NAMES | PFW_NEED_HOST_NAMES,
@@ -95,7 +95,14 @@ typedef struct pfw_context pfw_context;
 pfw_context *pfw_context_new(unsigned needs, bool lines);
 void pfw_context_free(pfw_context *context);
 
-enum { PFW_ADDED_PATHS = 1, PFW_ADDED_OTHERS = 2 };
+enum {
+    PFW_ADDED_PATHS = 1, /* or commands: what only PFW_NEED_PATHS asks for */
+    PFW_ADDED_OTHERS = 2,
+    PFW_ADDED_BY_EVENTS = 4 /* any event may have had a part in it */
+};
+
+/* Which of the first two a row of this role, or of a wrapper, may add; else 0. */
+unsigned pfw_facts_of_role(pfw_role role, const pfw_shape *shape);
 
 /* Returns flags for what the chunk added. Failures are recorded in it. */
 unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,

@@ -63,8 +63,11 @@ void pfw_list_derived(pfw_buf *out)
 
 bool pfw_path_is_time(pfw_text path)
 {
-    return pfw_text_among(path, "ts dur dur_sum dur_min dur_max "
-                                "args.dur args.dur_sum args.dur_min args.dur_max");
+    if (pfw_text_is(path, "ts"))
+        return true;
+    size_t skip = pfw_text_starts(path, "args.") ? strlen("args.") : 0;
+    path = (pfw_text){path.data + skip, path.size - skip};
+    return pfw_text_starts(path, "dur") && pfw_text_among(path, "dur dur_sum dur_min dur_max");
 }
 
 bool pfw_path_is_hash(pfw_text path)
@@ -113,11 +116,11 @@ pfw_selection pfw_events_between(pfw_events *events, uint32_t first, uint32_t en
 
 static const pfw_member *find_member(const pfw_shape *shape, pfw_text path)
 {
-    const pfw_member *member = pfw_json_find(&shape->record, NULL, path);
+    const pfw_member *member = pfw_shape_find_in(shape, NULL, path);
     if (member || pfw_text_starts(path, "args."))
         return member;
     const pfw_member *args = pfw_shape_find(shape, "args");
-    return args ? pfw_json_find(&shape->record, args, path) : NULL;
+    return args ? pfw_shape_find_in(shape, args, path) : NULL;
 }
 
 pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text path)

@@ -34,6 +34,8 @@ typedef struct {
     pfw_fact_source facts;
     pfw_buf *key;     /* working memory */
     bool reads_marks; /* as events; see pfw_bind_mark */
+    struct pfw_hash_memo *paths; /* what the chunk's hashes of files mean; starts NULL */
+    size_t path_slots;
     bool ranks_checked, ranks_may_change; /* within the chunk; start false */
 } pfw_events;
 

@@ -13,15 +13,10 @@ static const pfw_fact *find_in_set(pfw_events *events)
     return pfw_context_find(set, pfw_buf_view(events->key), 0).earlier;
 }
 
-const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
-                                 uint32_t row, pfw_hash_memo *memo)
+static void search_contexts(pfw_events *events, pfw_fact_kind kind, pfw_value hash, uint64_t file_row,
+                            pfw_hash_memo *memo)
 {
-    uint64_t file_row = events->first_row + row;
-    if (file_row >= memo->from && file_row < memo->until && pfw_value_same(hash, memo->hash))
-        return memo->fact;
-    if (!pfw_value_exists(hash))
-        return NULL;
-    if (kind == PFW_FACT_FILE && events->facts.lacks_paths) {
+    if (kind != PFW_FACT_HOST && events->facts.lacks_paths) {
         pfw_error cause;
         (void)pfw_fail(&cause, PFW_EINVAL, "a scan needs paths that it did not ask for; this is a bug");
         pfw_chunk_fail(events->chunk, &cause);
@@ -39,8 +34,38 @@ const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_val
     const pfw_fact *fact = found.earlier ? found.earlier : found.later;
     *memo = (pfw_hash_memo){.hash = hash,
                             .fact = fact ? fact : find_in_set(events),
-                            .from = found.earlier ? found.earlier->row : 0,
+                            .from = found.earlier && fact->redefines ? fact->row : 0,
                             .until = found.later ? found.later->row : UINT64_MAX};
+}
+
+/* The chunk's memo for a file's hash; NULL after a failure. */
+static pfw_hash_memo *shared_memo(pfw_events *events, pfw_value hash)
+{
+    pfw_chunk *chunk = events->chunk;
+    if (!events->paths && !(events->paths = pfw_chunk_memo(chunk, chunk->rows, sizeof *events->paths,
+                                                           &events->path_slots)))
+        return NULL;
+    /* Text that was just parsed has a new address in each row. Any part of a hash is random. */
+    if (pfw_value_has_text(hash) && chunk->source) {
+        size_t size = PFW_MIN(hash.size, sizeof hash.number);
+        const char *tail = hash.text + hash.size - size;
+        hash.number = 0;
+        memcpy(&hash.number, tail, size);
+    }
+    return &events->paths[pfw_value_slot(hash, events->path_slots)];
+}
+
+const pfw_fact *pfw_look_up_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash, uint32_t row,
+                                 pfw_hash_memo *memo)
+{
+    if (!pfw_value_exists(hash))
+        return NULL;
+    uint64_t file_row = events->first_row + row;
+    pfw_hash_memo *shared = kind == PFW_FACT_FILE ? shared_memo(events, hash) : NULL;
+    shared = shared ? shared : memo;
+    if (!pfw_memo_holds(shared, hash, file_row))
+        search_contexts(events, kind, hash, file_row, shared);
+    *memo = *shared;
     return memo->fact;
 }
 
@@ -58,7 +83,8 @@ static unsigned name_from_key(pfw_text key)
     return pfw_text_is(key, "hhash") ? PFW_NEED_HOST_NAMES : 0;
 }
 
-static pfw_hash_uses uses_of(pfw_chunk *chunk, const pfw_shape *shape)
+/* With `needs`, only those that give such names. */
+static pfw_hash_uses uses_of(pfw_chunk *chunk, const pfw_shape *shape, unsigned needs)
 {
     pfw_hash_uses found = {0};
     const pfw_object *record = &shape->record;
@@ -71,7 +97,7 @@ static pfw_hash_uses uses_of(pfw_chunk *chunk, const pfw_shape *shape)
             const pfw_member *member = &record->members[i];
             pfw_text key = pfw_member_key(record, member);
             bool is_scalar = member->type == PFW_JSON_NUMBER || member->type == PFW_JSON_STRING;
-            if (!is_scalar || !pfw_path_is_hash(key))
+            if (!is_scalar || !pfw_path_is_hash(key) || (needs && !(name_from_key(key) & needs)))
                 continue;
             if (found.uses)
                 found.uses[found.count++] =
@@ -87,25 +113,30 @@ static pfw_hash_uses uses_of(pfw_chunk *chunk, const pfw_shape *shape)
     return found;
 }
 
-pfw_hash_uses *pfw_events_hash_uses(pfw_events *events)
+static pfw_hash_uses *uses_by_shape(pfw_events *events, unsigned needs)
 {
     pfw_chunk *chunk = events->chunk;
     pfw_hash_uses *uses = pfw_chunk_alloc(chunk, chunk->shape_count * sizeof *uses);
     for (uint32_t i = 0; uses && i < chunk->shape_count; i++)
-        uses[i] = uses_of(chunk, chunk->shapes[i]);
+        uses[i] = uses_of(chunk, chunk->shapes[i], needs);
     return uses;
+}
+
+pfw_hash_uses *pfw_events_hash_uses(pfw_events *events)
+{
+    return uses_by_shape(events, 0);
 }
 
 uint32_t pfw_first_nameless_row(pfw_events *events, unsigned needs)
 {
     const pfw_chunk *chunk = events->chunk;
-    pfw_hash_uses *by_shape = pfw_events_hash_uses(events);
+    pfw_hash_uses *by_shape = uses_by_shape(events, needs);
     for (uint32_t row = 0; by_shape && row < chunk->rows; row++) {
         pfw_hash_uses uses = by_shape[chunk->shape_of[row]];
         if (!pfw_role_is_event(pfw_row_role(events, row)))
             continue;
         for (uint32_t i = 0; i < uses.count; i++)
-            if (uses.uses[i].gives & needs && !pfw_resolve_use(events, &uses.uses[i], row))
+            if (!pfw_resolve_use(events, &uses.uses[i], row))
                 return row;
     }
     return chunk->rows;
@@ -114,14 +145,16 @@ uint32_t pfw_first_nameless_row(pfw_events *events, unsigned needs)
 uint64_t pfw_count_guessed_names(pfw_events *events, pfw_selection rows, unsigned needs)
 {
     uint64_t count = 0;
-    pfw_hash_uses *by_shape = pfw_events_hash_uses(events);
+    pfw_hash_memo memos[PFW_HASH_KINDS] = {0}; /* neighbours share a hash, whatever their shapes */
+    pfw_hash_uses *by_shape = uses_by_shape(events, needs);
     for (uint32_t k = 0; by_shape && k < rows.count; k++) {
         uint32_t row = rows.rows[k];
         pfw_hash_uses uses = by_shape[events->chunk->shape_of[row]];
         bool is_guess = false;
         for (uint32_t i = 0; i < uses.count; i++) {
-            const pfw_fact *fact =
-                uses.uses[i].gives & needs ? pfw_resolve_use(events, &uses.uses[i], row) : NULL;
+            const pfw_hash_use *use = &uses.uses[i];
+            const pfw_fact *fact = pfw_resolve_hash(
+                events, use->kind, pfw_binding_get(&use->value, events->chunk, row), row, &memos[use->kind]);
             is_guess |= fact && fact->redefines;
         }
         count += is_guess && pfw_role_is_event(pfw_row_role(events, row));
@@ -145,6 +178,18 @@ static pfw_binding bind_name(pfw_events *events, pfw_fact_kind kind, pfw_binding
 {
     name_state state = {events, {.kind = kind, .value = hash}};
     return pfw_bind_function(events->chunk, compute_name, &state, sizeof state);
+}
+
+const pfw_binding *pfw_hash_behind(const pfw_binding *name)
+{
+    bool is_name = name->type == PFW_BOUND_COMPUTED && name->compute == compute_name;
+    return is_name ? &((const name_state *)name->state)->use.value : NULL;
+}
+
+bool pfw_name_lasts(const pfw_binding *name)
+{
+    const pfw_hash_memo *memo = &((const name_state *)name->state)->use.memo;
+    return memo->from == 0 && memo->until == UINT64_MAX;
 }
 
 pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape)

@@ -5,16 +5,29 @@
 #include "event/events.h"
 
 /* Remembers the last answer, since rows in a run tend to repeat their hash. Starts zeroed. */
-typedef struct {
+typedef struct pfw_hash_memo {
     pfw_value hash;
     const pfw_fact *fact;
     uint64_t from, until; /* the rows for which it holds */
 } pfw_hash_memo;
 
+static inline bool pfw_memo_holds(const pfw_hash_memo *memo, pfw_value hash, uint64_t file_row)
+{
+    return file_row >= memo->from && file_row < memo->until && pfw_value_same(hash, memo->hash);
+}
+
+const pfw_fact *pfw_look_up_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash, uint32_t row,
+                                 pfw_hash_memo *memo);
+
 /* What a hash means in a row: the latest earlier definition in the file, else
  * the first later one, else the first in the set. NULL if there is none. */
-const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
-                                 uint32_t row, pfw_hash_memo *memo);
+static inline const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
+                                               uint32_t row, pfw_hash_memo *memo)
+{
+    return pfw_memo_holds(memo, hash, events->first_row + row)
+               ? memo->fact
+               : pfw_look_up_hash(events, kind, hash, row, memo);
+}
 
 /* One of the args of a shape that hold a hash. */
 typedef struct {
@@ -48,6 +61,13 @@ uint64_t pfw_count_guessed_names(pfw_events *events, pfw_selection rows, unsigne
 int64_t pfw_rank_in_name(const char *path);
 int64_t pfw_ranks_in_name(const char *path); /* the N of such a name, or 0 */
 
+/* The hash's binding, if this one gives the name behind it; else NULL. */
+const pfw_binding *pfw_hash_behind(const pfw_binding *name);
+
+/* Of such a binding in a stored chunk: whether the hash that was read last has that name in all of
+ * its file. */
+bool pfw_name_lasts(const pfw_binding *name);
+
 pfw_binding pfw_bind_file_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_host_name(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape);
@@ -59,7 +79,7 @@ pfw_binding pfw_bind_world_size(pfw_events *events, const pfw_shape *shape);
  * could decide, it is PFW_RANK_PENDING plus the rank in the file's name, or minus 1. */
 #define PFW_RANK_PENDING (INT64_C(1) << 62)
 pfw_binding pfw_bind_rank_so_far(pfw_events *events, const pfw_shape *shape);
-/* The executable of the row's process, from its `start` on. Needs PFW_NEED_PROCESSES. */
+/* The executable of the row's process, from its `start` on. Needs PFW_NEED_FACTS. */
 pfw_binding pfw_bind_program(pfw_events *events, const pfw_shape *shape);
 
 /* The name that a process_name or thread_name record gives. DFTracer's have it in args.name or in

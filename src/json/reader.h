@@ -90,4 +90,16 @@ bool pfw_member_says(const pfw_object *object, const pfw_member *member, const c
  * repeated keys the last counts. */
 const pfw_member *pfw_json_find(const pfw_object *object, const pfw_member *parent, pfw_text path);
 
+/* The same for one key, where no key is escaped. */
+static inline const pfw_member *pfw_json_find_key(const pfw_object *object, const pfw_member *parent,
+                                                  pfw_text key)
+{
+    const pfw_member *members = object->members, *found = NULL;
+    uint32_t end = parent ? parent->next : object->count;
+    for (uint32_t i = parent ? (uint32_t)(parent - members) + 1 : 0; i < end; i = members[i].next)
+        if (members[i].key_size == key.size && memcmp(object->text + members[i].key_at, key.data, key.size) == 0)
+            found = &members[i];
+    return found;
+}
+
 #endif

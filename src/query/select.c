@@ -49,12 +49,21 @@ static uint32_t keep_in_range(const shape_test *tests, const uint16_t *shape_of,
     return kept;
 }
 
+typedef struct {
+    pfw_value value;
+    bool holds;
+} verdict_memo;
+
 static uint32_t keep_by_value(const pfw_condition *c, const pfw_field *field,
                               const shape_test *tests, pfw_selection in)
 {
     uint32_t kept = 0;
-    pfw_value last = PFW_NO_VALUE; /* runs of one value are common */
-    bool last_holds = false;
+    size_t slot_count;
+    /* A zeroed slot is right as it is: no condition holds for the missing value. */
+    verdict_memo *memos = pfw_chunk_memo(field->chunk, in.count / 4, sizeof *memos, &slot_count);
+    verdict_memo last = {0}; /* runs of one value are common */
+    if (!memos)
+        return 0;
     for (uint32_t i = 0; i < in.count; i++) {
         pfw_row row = in.rows[i];
         const shape_test *test = &tests[field->chunk->shape_of[row]];
@@ -64,11 +73,13 @@ static uint32_t keep_by_value(const pfw_condition *c, const pfw_field *field,
             continue;
         }
         pfw_value value = pfw_field_get(field, row);
-        if (!pfw_value_same(value, last)) {
-            last = value;
-            last_holds = pfw_condition_holds(c, value);
+        if (!pfw_value_same(value, last.value)) {
+            verdict_memo *memo = &memos[pfw_value_slot(value, slot_count)];
+            if (!pfw_value_same(value, memo->value))
+                *memo = (verdict_memo){value, pfw_condition_holds(c, value)};
+            last = *memo;
         }
-        kept += last_holds;
+        kept += last.holds;
     }
     return kept;
 }

@@ -18,17 +18,33 @@ static pfw_stored_chunk *chunk_at(pfw_build_state *build, size_t number)
     return &PFW_ITEMS(&build->entry.chunks, pfw_stored_chunk)[number];
 }
 
+static void find_fact_pages(const pfw_linked *linked, unsigned facts, pfw_stored_chunk *stored)
+{
+    pfw_chunk *chunk = linked->chunk;
+    const pfw_selection *by_shape = pfw_rows_by_shape(chunk);
+    for (uint32_t i = 0; i < chunk->shape_count; i++) {
+        unsigned adds = facts & pfw_facts_of_role(linked->roles[i], chunk->shapes[i]);
+        pfw_page_set *pages = adds == PFW_ADDED_PATHS ? &stored->path_pages : &stored->fact_pages;
+        for (uint32_t k = 0; adds && k < by_shape[i].count; k++)
+            *pages |= (pfw_page_set)1 << by_shape[i].rows[k] / PFW_PAGE_ROWS;
+    }
+    if (facts & PFW_ADDED_BY_EVENTS)
+        stored->fact_pages = PFW_ALL_PAGES >> (63 - (chunk->rows - 1) / PFW_PAGE_ROWS);
+}
+
 void pfw_build_link(pfw_file_scan *scan, pfw_linked *linked, unsigned facts)
 {
     pfw_build_state *build = &scan->build;
     const pfw_chunk *chunk = linked->chunk;
-    pfw_stored_chunk stored = {.extent = pfw_chunk_extent(chunk), .facts = facts};
+    pfw_stored_chunk stored = {.extent = pfw_chunk_extent(chunk)};
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
         pfw_role role = linked->roles[i];
         stored.events += pfw_role_is_event(role) ? chunk->shape_rows[i] : 0;
         stored.has_metadata |= pfw_role_is_metadata(role);
         stored.has_notes |= pfw_role_is_metadata(role) && !pfw_role_defines_hash(role);
     }
+    if (facts)
+        find_fact_pages(linked, facts, &stored);
     pthread_mutex_lock(&build->lock);
     linked->number = PFW_LENGTH(&build->entry.chunks, pfw_stored_chunk);
     pfw_buf_add(&build->entry.chunks, &stored, sizeof stored);

@@ -132,7 +132,7 @@ typedef struct {
 typedef struct {
     size_t at, size;        /* in that buffer; no bytes if there is nothing */
     pfw_shape_table *table; /* NULL for figures */
-    uint32_t pages;         /* that were read */
+    pfw_page_set pages;         /* that were read */
     uint64_t rows;
     pfw_position start;
     bool starts_are_plausible;
@@ -228,7 +228,7 @@ pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pf
 
 typedef struct {
     pfw_verdict verdict; /* has a reason if the chunk need not be read */
-    uint32_t pages;      /* that must be read otherwise */
+    pfw_page_set pages;      /* that must be read otherwise */
     uint32_t pages_skipped;
     uint64_t events_matched; /* that are known without reading */
 } pfw_judgement;

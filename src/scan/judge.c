@@ -48,16 +48,14 @@ static void prune_pages(pfw_file_scan *scan, const pfw_stored_chunk *chunk, pfw_
     pfw_stored_state *s = &scan->stored;
     uint64_t count = (chunk->extent.rows + PFW_PAGE_ROWS - 1) / PFW_PAGE_ROWS;
     pfw_verdict last = {0};
-    uint32_t wanted = 0;
+    pfw_page_set wanted = 0;
     for (unsigned page = 0; page < PFW_MIN(count, PFW_CHUNK_PAGES); page++) {
         if (!pfw_summary_next_page(&s->summary))
             return;
         last = pfw_prune(&s->pruner, scan->pass->consumer->query, &s->summary);
-        wanted |= (uint32_t)!last.why << page;
+        wanted |= (pfw_page_set)!last.why << page;
     }
-    /* One page between two that are read costs less than a second chunk would. */
-    wanted |= wanted << 1 & wanted >> 1;
-    uint32_t skipped = (uint32_t)count - (uint32_t)__builtin_popcount(wanted);
+    uint32_t skipped = (uint32_t)count - (uint32_t)__builtin_popcountll(wanted);
     if (!wanted)
         judgement->verdict = last;
     else if (skipped)

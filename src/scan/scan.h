@@ -122,6 +122,7 @@ typedef struct {
     bool small_blocks;   /* per-chunk cost is low, so use cache-sized blocks */
     bool slow_emit;      /* do not read far ahead, which would only cost memory */
     bool low_latency;    /* do not wait for a slow pipe to fill a block */
+    bool only_matches;   /* `add` reads no value outside the rows that the query selects */
     bool ignores_starts; /* set starts_are_plausible in pfw_fact_source, to save decoding ts */
 } pfw_tuning;
 

@@ -103,6 +103,9 @@ pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linke
     if (!consumer->quiet && !scan->is_visit)
         gather_warnings(engine, scan, &selected, linked->is_stored, output);
 
+    if (consumer->tuning.only_matches)
+        pfw_chunk_narrow(chunk, selected.matched);
+
     pfw_status st = PFW_OK;
     if (consumer->add && selected.first_row < selected.end_row && chunk->failure.code == PFW_OK)
         st = consumer->add(consumer->state, &selected, err);

@@ -65,7 +65,7 @@ pfw_status pfw_decode_pages(const pfw_file_scan *scan, pfw_decoder *decoder, uns
 }
 
 /* Appends to `bytes`. False if the store fails. */
-static bool fetch_chunk(const pfw_file_scan *scan, const pfw_stored_chunk *chunk, uint32_t pages,
+static bool fetch_chunk(const pfw_file_scan *scan, const pfw_stored_chunk *chunk, pfw_page_set pages,
                         pfw_buf *bytes, pfw_fetched *fetched)
 {
     *fetched = (pfw_fetched){.at = bytes->size,
@@ -81,31 +81,34 @@ static bool fetch_chunk(const pfw_file_scan *scan, const pfw_stored_chunk *chunk
 static pfw_status add_facts(pfw_file_scan *scan, pfw_worker *worker, const pfw_stored_chunk *stored,
                             uint64_t first_row, pfw_context *context, pfw_error *err)
 {
+    pfw_page_set pages = stored->fact_pages | (scan->pass->needs & PFW_NEED_PATHS ? stored->path_pages : 0);
+    unsigned count = (unsigned)PFW_MIN((stored->extent.rows + PFW_PAGE_ROWS - 1) / PFW_PAGE_ROWS, PFW_CHUNK_PAGES);
     pfw_fetched fetched;
-    pfw_linked linked;
     worker->context_bytes.size = 0;
-    if (!fetch_chunk(scan, stored, PFW_ALL_PAGES, &worker->context_bytes, &fetched))
+    if (!pages)
+        return PFW_OK;
+    if (!fetch_chunk(scan, stored, count > 1 ? pages : PFW_ALL_PAGES, &worker->context_bytes, &fetched))
         return PFW_ENOTFOUND;
     PFW_TRY(pfw_start_decoding(scan, &worker->context_decoder, &worker->context_bytes, &fetched, 1, err));
-    PFW_TRY(pfw_decode_pages(scan, worker->context_decoder, 0, PFW_CHUNK_PAGES, &linked, err));
-    pfw_context_add(context, linked.chunk, linked.roles, first_row);
-    return pfw_check_chunk(scan, linked.chunk, err);
+    for (unsigned first, end = 0; pfw_next_page_run(pages, count, &first, &end);) {
+        pfw_linked linked;
+        PFW_TRY(pfw_decode_pages(scan, worker->context_decoder, first, end, &linked, err));
+        pfw_context_add(context, linked.chunk, linked.roles, first_row + (uint64_t)first * PFW_PAGE_ROWS);
+        PFW_TRY(pfw_check_chunk(scan, linked.chunk, err));
+    }
+    return PFW_OK;
 }
 
 static pfw_status make_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
                                pfw_error *err)
 {
-    unsigned needs = scan->pass->needs;
-    unsigned wanted = PFW_ADDED_OTHERS | (needs & PFW_NEED_PATHS ? PFW_ADDED_PATHS : 0);
-    pfw_context *context = pfw_context_new(needs, scan->index.entry.report.lines);
+    pfw_context *context = pfw_context_new(scan->pass->needs, scan->index.entry.report.lines);
     pfw_status st = context ? PFW_OK : pfw_fail_memory(err);
     uint64_t first_row = 0;
     for (size_t i = 0; st == PFW_OK && i < chunk_count(scan); i++) {
         const pfw_stored_chunk *stored = &chunks_of(scan)[i];
-        if (pfw_stopped(&scan->pass->stop))
-            st = pfw_fail_canceled(err);
-        else if (stored->facts & wanted)
-            st = add_facts(scan, worker, stored, first_row, context, err);
+        st = pfw_stopped(&scan->pass->stop) ? pfw_fail_canceled(err)
+                                            : add_facts(scan, worker, stored, first_row, context, err);
         first_row += stored->extent.rows;
     }
     if (st != PFW_OK) {

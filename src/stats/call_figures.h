@@ -29,6 +29,24 @@ typedef struct {
 /* False if the shape is not of that kind. */
 bool pfw_find_plain_calls(const pfw_measures *measures, bool may_lack_starts, pfw_plain_calls *calls);
 
+/* What pfw_measure would give. False if the row's numbers are not ordinary. */
+static inline __attribute__((always_inline)) bool pfw_measure_plain(const pfw_plain_calls *calls,
+                                                                    uint32_t row, pfw_sample *sample)
+{
+    uint64_t length = (uint64_t)calls->lengths[row];
+    uint64_t start = calls->starts ? (uint64_t)calls->starts[row] : 0;
+    int64_t size = calls->returns ? PFW_MAX(calls->returns[row], 0) : (int64_t)calls->size;
+    int64_t time = (int64_t)(length * 1000);
+    *sample = (pfw_sample){.calls = 1,
+                           .sized_calls = 1,
+                           .has_time = calls->starts,
+                           .start = (int64_t)(start * 1000),
+                           .end = (int64_t)((start + length) * 1000),
+                           .time = {true, time, time, time},
+                           .size = {calls->has_size, size, size, size}};
+    return (start >> 15 | length) < PFW_PLAIN_LIMIT && start + length <= INT64_MAX / 1000;
+}
+
 /* The calls whose middle, in nanoseconds, is from `start` on and less than `size` after it. */
 typedef struct {
     uint64_t start, size;

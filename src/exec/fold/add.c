@@ -7,14 +7,6 @@
 #include "query/select.h"
 #include "stats/call_figures.h"
 
-/* A part of the key that differs between the rows of a shape. */
-typedef struct {
-    uint8_t part;
-    pfw_key_style style;
-    pfw_binding binding;
-    pfw_value last;
-} varying_part;
-
 typedef struct {
     const pfw_fold *fold;
     pfw_groups *groups;
@@ -24,9 +16,7 @@ typedef struct {
 
     pfw_measures measures;
     pfw_binding io_kind, stated_written, stated_duration;
-    pfw_id key[PFW_MOST_KEY_PARTS];
-    varying_part varying[PFW_MOST_KEY_PARTS];
-    size_t varying_count;
+    pfw_fold_key_state key;
     int bucket_part; /* -1 if there is none */
     int64_t bucket_start;
     uint64_t bucket_size; /* 0 while the key has no bucket */
@@ -97,35 +87,15 @@ pfw_binding pfw_bind_key_part(const pfw_selected_chunk *selected, const pfw_meas
 
 static void bind_key(adder *a, const pfw_shape *shape, uint32_t any_row)
 {
-    a->varying_count = 0;
+    a->key.varying_count = 0;
     for (size_t i = 0; i < a->fold->part_count; i++) {
         const pfw_key_part *part = &a->fold->parts[i];
         if (part->kind == PFW_PART_BUCKET)
             continue;
         pfw_binding binding = pfw_binding_settle(pfw_bind_key_part(a->selected, &a->measures, part, shape),
                                                  a->measures.chunk, any_row);
-        pfw_key_style style = pfw_key_style_of(part->path);
-        a->key[i] = 0;
-        if (binding.type == PFW_BOUND_CONSTANT)
-            a->key[i] = pfw_intern(&a->worker->interner, (uint8_t)i, binding.value, style);
-        else
-            a->varying[a->varying_count++] = (varying_part){(uint8_t)i, style, binding, {0}};
+        pfw_key_bind(&a->key, i, binding, pfw_key_style_of(part->path));
     }
-}
-
-/* Returns whether the key changed. */
-static bool follow_fields(adder *a, uint32_t row)
-{
-    bool changed = false;
-    for (varying_part *v = a->varying; v < a->varying + a->varying_count; v++) {
-        pfw_value value = pfw_binding_get(&v->binding, a->measures.chunk, row);
-        if (pfw_value_same(value, v->last))
-            continue;
-        v->last = value;
-        a->key[v->part] = pfw_intern(&a->worker->interner, v->part, value, v->style);
-        changed = true;
-    }
-    return changed;
 }
 
 static void enter_bucket(adder *a, bool has_time, int64_t middle)
@@ -134,8 +104,7 @@ static void enter_bucket(adder *a, bool has_time, int64_t middle)
     has_time = has_time &&
                !__builtin_sub_overflow(middle, past < 0 ? past + interval : past, &a->bucket_start);
     a->bucket_size = has_time ? (uint64_t)interval : 0;
-    a->key[a->bucket_part] =
-        pfw_intern(&a->worker->interner, (uint8_t)a->bucket_part,
+    pfw_key_set(&a->key, (size_t)a->bucket_part,
                    has_time ? pfw_time_value(a->bucket_start) : PFW_NO_VALUE, PFW_KEY_PLAIN);
 }
 
@@ -227,8 +196,8 @@ static uint32_t add_plain_run(adder *a, const pfw_plain_calls *calls, pfw_select
 static bool add_stored(adder *a, const pfw_shape *shape, uint32_t row)
 {
     const pfw_stored_figures *stored = &a->selected->figures[row];
-    follow_fields(a, row);
-    pfw_group *group = pfw_groups_put(a->groups, a->key);
+    pfw_key_follow(&a->key, row);
+    pfw_group *group = pfw_key_group(&a->key);
     if (!group)
         return false;
     bool writes = a->fold->splits_bytes && stored->figures.size.count &&
@@ -272,43 +241,69 @@ pfw_group *pfw_fold_add_call(pfw_fold *fold, pfw_fold_worker *worker, const pfw_
                .groups = &fold->groups,
                .worker = worker,
                .io_kind = pfw_bind_constant(io_kind),
+               .key = {.groups = &fold->groups, .interner = &worker->interner},
                .bucket_part = bucket_part_of(fold)};
-    memcpy(a.key, key, fold->part_count * sizeof *key);
+    memcpy(a.key.ids, key, fold->part_count * sizeof *key);
     if (a.bucket_part >= 0)
         enter_bucket(&a, true, sample->start + (sample->end - sample->start) / 2);
-    pfw_group *group = pfw_groups_put(a.groups, a.key);
+    pfw_group *group = pfw_key_group(&a.key);
     return group && add_sample(&a, 0, sample, group) ? group : NULL;
 }
 
-static bool add_rows(adder *a, pfw_selection rows)
+static bool is_outside_bucket(const adder *a, int64_t middle)
 {
-    pfw_plain_calls calls;
-    bool plain = !a->varying_count && !a->fold->bandwidths && !a->worker->sources.size &&
-                 a->io_kind.type == PFW_BOUND_CONSTANT &&
-                 pfw_find_plain_calls(&a->measures, a->fold->omits & PFW_OMIT_STARTS, &calls);
+    return a->bucket_part >= 0 && (uint64_t)middle - (uint64_t)a->bucket_start >= a->bucket_size;
+}
+
+/* *group is that of the previous row, or NULL. */
+static inline __attribute__((always_inline)) bool add_row(adder *a, uint32_t row, const pfw_sample *s,
+                                                          pfw_group **group)
+{
+    if (pfw_key_follow(&a->key, row))
+        *group = NULL;
+    int64_t middle = s->has_time ? s->start + (s->end - s->start) / 2 : 0;
+    if (s->has_time ? is_outside_bucket(a, middle) : a->bucket_part >= 0) {
+        enter_bucket(a, s->has_time, middle);
+        *group = NULL;
+    }
+    return (*group || (*group = pfw_key_group(&a->key))) && add_sample(a, row, s, *group);
+}
+
+static bool add_any_rows(adder *a, pfw_selection rows)
+{
     pfw_group *group = NULL;
     for (uint32_t i = 0; i < rows.count; i++) {
         pfw_sample s;
         pfw_measure(&a->measures, rows.rows[i], &s);
-        if (s.calls == 0) /* the end of an async pair */
-            continue;
-        if (s.implausible)
-            a->oddities->implausible++;
-        if (a->varying_count && follow_fields(a, rows.rows[i]))
-            group = NULL;
-        int64_t middle = s.has_time ? s.start + (s.end - s.start) / 2 : 0;
-        if (a->bucket_part >= 0 &&
-            (!s.has_time || (uint64_t)middle - (uint64_t)a->bucket_start >= a->bucket_size)) {
-            enter_bucket(a, s.has_time, middle);
-            group = NULL;
-        }
-        if (!group && !(group = pfw_groups_put(a->groups, a->key)))
+        a->oddities->implausible += s.calls && s.implausible;
+        /* No calls are the end of an async pair. */
+        if (s.calls && !add_row(a, rows.rows[i], &s, &group))
             return false;
+    }
+    return true;
+}
 
-        if (!add_sample(a, rows.rows[i], &s, group))
+static bool add_plain_rows(adder *a, const pfw_plain_calls *calls, pfw_selection rows)
+{
+    /* Shorter runs are added sooner one by one. */
+    enum { SHORTEST_RUN = 4 };
+    bool sums_runs = !a->key.varying_count && !a->fold->bandwidths && !a->worker->sources.size &&
+                     a->io_kind.type == PFW_BOUND_CONSTANT;
+    pfw_group *group = NULL;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        pfw_sample s, ahead;
+        if (!pfw_measure_plain(calls, rows.rows[i], &s)) {
+            group = NULL;
+            if (!add_any_rows(a, (pfw_selection){rows.rows + i, 1}))
+                return false;
+            continue;
+        }
+        if (!add_row(a, rows.rows[i], &s, &group))
             return false;
-        if (plain)
-            i += add_plain_run(a, &calls, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
+        if (sums_runs && i + SHORTEST_RUN < rows.count &&
+            pfw_measure_plain(calls, rows.rows[i + SHORTEST_RUN], &ahead) &&
+            !is_outside_bucket(a, ahead.start))
+            i += add_plain_run(a, calls, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
     }
     return !a->failed;
 }
@@ -333,7 +328,10 @@ static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
     if (a->selected->figures)
         return add_stored(a, shape, *rows.rows);
     pfw_bind_metrics(a->fold, a->worker, events, shape, &a->measures);
-    return add_rows(a, rows);
+    pfw_plain_calls calls;
+    return pfw_find_plain_calls(&a->measures, a->fold->omits & PFW_OMIT_STARTS, &calls)
+               ? add_plain_rows(a, &calls, rows)
+               : add_any_rows(a, rows);
 }
 
 bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *worker,
@@ -352,6 +350,7 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
                .worker = worker,
                .selected = selected,
                .oddities = oddities,
+               .key = {.groups = groups, .interner = &worker->interner, .selected = selected, .names = &worker->names},
                .bucket_part = bucket_part_of(fold)};
     const pfw_selection *by_shape = pfw_group_by_shape(chunk, selection, false);
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)

@@ -2,10 +2,11 @@
 #ifndef PFW_EXEC_FOLD_ADD_H
 #define PFW_EXEC_FOLD_ADD_H
 
-#include "exec/fold/fold.h"
+#include "exec/fold/key.h"
 
 typedef struct {
     pfw_interner interner;
+    pfw_name_memos names;
     pfw_groups *groups; /* by fold */
     size_t fold_count;
     uint64_t unusable_metrics;

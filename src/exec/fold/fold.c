@@ -9,7 +9,7 @@
 
 #include "exec/fold/add.h"
 
-enum { MOST_OWN_GROUPS = 1 << 13 };
+enum { MOST_OWN_GROUPS = 1 << 14 };
 
 typedef struct {
     pfw_trace *trace;
@@ -33,9 +33,13 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
     for (size_t i = 0; selected->matched.count && i < r->job->count; i++) {
         pfw_groups *own = &worker->groups[i];
         pfw_oddities found = {0};
-        if (!pfw_fold_add(&r->job->folds[i], own, worker, selected, &found) ||
-            (own->count > MOST_OWN_GROUPS && !hand_over(r, own, i)))
+        if (!pfw_fold_add(&r->job->folds[i], own, worker, selected, &found))
             return pfw_fail_memory(err);
+        if (own->count > MOST_OWN_GROUPS) {
+            pfw_name_memos_free(&worker->names);
+            if (!hand_over(r, own, i))
+                return pfw_fail_memory(err);
+        }
         pthread_mutex_lock(&r->lock);
         pfw_oddities_add(&r->job->folds[i].oddities, &found);
         pthread_mutex_unlock(&r->lock);
@@ -118,6 +122,7 @@ static void release_worker(void *local)
     for (size_t k = 0; k < worker->fold_count; k++)
         pfw_groups_clear(&worker->groups[k]);
     pfw_interner_free(&worker->interner);
+    pfw_name_memos_free(&worker->names);
     pfw_buf_free(&worker->sources);
     free(worker->groups);
 }
@@ -222,6 +227,7 @@ pfw_status pfw_run_folds(pfw_trace *trace, const pfw_plan *plan, pfw_fold_job *j
                              .times_pairs = true,
                              .needs = job->observe ? PFW_NEED_FACTS : 0,
                              .unpruned = job->observe != NULL,
+                             .tuning.only_matches = !job->observe,
                              .takes_figures = !job->observe,
                              .ignores_files = !job->observe,
                              .index.rebuild = job->rebuilds_index,

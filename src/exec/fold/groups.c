@@ -6,10 +6,17 @@
 
 static pfw_group **probe(const pfw_groups *groups, const pfw_id *key)
 {
-    size_t size = groups->parts * sizeof *key, mask = groups->slots - 1;
-    for (size_t i = pfw_hash((pfw_text){(const char *)key, size}, 0) & mask;; i = (i + 1) & mask)
-        if (!groups->rows[i] || memcmp(groups->rows[i]->key, key, size) == 0)
+    size_t parts = groups->parts, mask = groups->slots - 1;
+    uint64_t hash = 0;
+    for (size_t k = 0; k < parts; k++)
+        hash = (hash + key[k]) * 0x9e3779b97f4a7c15U;
+    for (size_t i = pfw_mix(hash) & mask;; i = (i + 1) & mask) {
+        size_t same = 0;
+        while (groups->rows[i] && same < parts && groups->rows[i]->key[same] == key[same])
+            same++;
+        if (!groups->rows[i] || same == parts)
             return &groups->rows[i];
+    }
 }
 
 static bool grow(pfw_groups *groups)

@@ -1,18 +1,19 @@
 /*
- * codec.h - a chunk as a head and pages of 1,024 rows. A page decodes with the head alone, and each
+ * codec.h - a chunk as a head and pages. A page decodes with the head alone, and each
  * of its columns by itself.
  *
  *   chunk      = head, after its size; then the pages
  *   head       = rows; for each page its size, checksum, newlines and bytes of text;
- *                the shape count, and for each shape its number in the table and its usual
- *                successor; the squeezed shapes that have no number;
+ *                the shape count, and for each shape its number in the table;
+ *                the squeezed shapes that have no number;
  *                for each column in use its number and its column head, after that one's size
- *   column head = predictor, base, what the predictor needs, and for text a dictionary
+ *   column head = predictor, base, what the predictor needs, favourites, and for text a dictionary
  *   dictionary = entry count, each entry's size * 2 + escaped, and the squeezed bytes
  *   page       = the rows' shapes, and then each column that has a predictor, each after its size
  *
  * A text column is the numbers of its entries. A column lists only the rows whose shape has a slot in
- * it, as differences from a prediction. pack.h has how those are packed; other numbers are varints.
+ * it, as differences from a prediction. If it has favourites, a flag in each page says whether those
+ * are coded (favourites.h). pack.h has how they are packed; other numbers are varints.
  */
 #ifndef PFW_INDEX_CODEC_CODEC_H
 #define PFW_INDEX_CODEC_CODEC_H
@@ -20,8 +21,6 @@
 #include "chunk/chunk.h"
 #include "index/codec/pack.h"
 #include "index/codec/shape_table.h"
-
-enum { PFW_CHUNK_PAGES = PFW_CHUNK_ROWS / PFW_PAGE_ROWS };
 
 /* What a value is stored as the difference from. All but the first are zigzagged. */
 typedef enum {
@@ -74,11 +73,8 @@ typedef struct {
     pfw_page pages[PFW_CHUNK_PAGES];
 } pfw_page_list;
 
-/* A set of pages has a bit for each. */
-#define PFW_ALL_PAGES UINT32_MAX
-
 /* Finds the next run of pages in a set, from *end on. False if there is none below `count`. */
-static inline bool pfw_next_page_run(uint32_t pages, unsigned count, unsigned *first, unsigned *end)
+static inline bool pfw_next_page_run(pfw_page_set pages, unsigned count, unsigned *first, unsigned *end)
 {
     for (*first = *end; *first < count && !(pages >> *first & 1);)
         ++*first;

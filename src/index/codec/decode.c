@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "index/codec/codec.h"
+#include "index/codec/favourites.h"
 #include "index/codec/row_list.h"
 #include "index/codec/squeeze.h"
 
@@ -19,7 +20,7 @@ typedef struct {
     unsigned partner;
     unsigned place;        /* among the streams of a page */
     pfw_text first_values; /* of shapes */
-    pfw_text dictionary;
+    pfw_text favourites, dictionary;
 
     /* Once the dictionary has been read. */
     const int64_t *entries;
@@ -29,7 +30,6 @@ typedef struct {
 
 typedef struct {
     uint32_t number; /* 1 + that in the table; 0 for one of the chunk's own */
-    uint16_t successor;
     uint16_t id; /* in the chunk that is being made, or UNSEEN */
     const pfw_shape *own;
 } listed_shape;
@@ -149,7 +149,6 @@ bool pfw_flag_shared_shapes(pfw_text data, bool used[PFW_MOST_SHARED_SHAPES])
         uint64_t number = pfw_get_at_most(&in, PFW_MOST_SHARED_SHAPES);
         if (number)
             used[number - 1] = true;
-        pfw_get_varint(&in);
     }
     return !in.bad;
 }
@@ -161,7 +160,6 @@ static bool get_shape_list(pfw_decoder *d, pfw_cursor *in, part *p)
         return false;
     for (uint32_t i = 0; i < p->shape_count; i++) {
         p->shapes[i].number = (uint32_t)pfw_get_at_most(in, PFW_MOST_SHARED_SHAPES);
-        p->shapes[i].successor = (uint16_t)pfw_get_at_most(in, p->shape_count - 1);
         p->shapes[i].own = NULL;
     }
     p->own_shapes = pfw_get_text(in);
@@ -186,8 +184,10 @@ static bool get_column_heads(pfw_decoder *d, pfw_cursor *in, part *p)
             head->partner = (unsigned)pfw_get_at_most(&own, PFW_NUMBER_COLUMNS - 1);
         if (head->predictor == PFW_FROM_SHAPE)
             head->first_values = pfw_get_text(&own);
-        if (head->predictor != PFW_UNIFORM)
+        if (head->predictor != PFW_UNIFORM) {
+            head->favourites = pfw_get_text(&own);
             head->place = p->stream_count++;
+        }
         head->dictionary = pfw_text_between(own.p, own.end);
         if (own.bad)
             return false;
@@ -325,6 +325,17 @@ static void undo_from_end(pfw_decoder *d, slice s, uint64_t expected, const uint
     }
 }
 
+static void undo_codes(slice s, uint64_t *residuals)
+{
+    uint64_t favourites[PFW_MOST_FAVOURITES];
+    size_t count = 0;
+    pfw_cursor in = pfw_cursor_on(s.head->favourites);
+    do
+        favourites[count++] = pfw_get_varint(&in);
+    while (pfw_cursor_left(&in) && count < PFW_MOST_FAVOURITES);
+    pfw_from_codes(favourites, count, residuals, s.count);
+}
+
 static bool get_numbers(pfw_decoder *d, slice s)
 {
     uint64_t residuals[PFW_PAGE_ROWS + PFW_PACK_SLACK], value = s.head->base;
@@ -336,7 +347,10 @@ static bool get_numbers(pfw_decoder *d, slice s)
     }
     pfw_cursor in = pfw_cursor_on(s.page->streams[s.head->place]);
     value += predictor >= PFW_FROM_PREVIOUS ? pfw_get_varint(&in) : 0;
+    bool has_codes = s.head->favourites.size && pfw_get_varint(&in);
     pfw_unpack(&in, residuals, s.count);
+    if (has_codes)
+        undo_codes(s, residuals);
     if (predictor == PFW_FROM_BASE) {
         for (size_t i = 0; i < s.count; i++)
             s.cells[s.rows[i]] = (int64_t)(value + residuals[i]);
@@ -375,6 +389,9 @@ static bool get_column(pfw_decoder *d, unsigned column, int64_t *cells)
     }
     const pfw_row *rows = d->row_list.rows;
     size_t count = pfw_list_rows(&d->row_list, column);
+    /* Rows that are left out get an empty text, and not one from an earlier chunk. */
+    if (is_text && d->chunk.unwanted)
+        memset(cells, 0, d->chunk.rows * sizeof *cells);
     for (size_t i = 0, from = 0, to; i < page_count; i++, from = to) {
         to = pfw_rows_before(rows, from, count, pages[i].end_row);
         if (from == to)
@@ -468,23 +485,22 @@ static bool enter_shape(pfw_decoder *d, part *p, listed_shape *listed)
 
 static bool get_shapes_of_rows(pfw_decoder *d, const open_page *page)
 {
-    uint64_t residuals[PFW_PAGE_ROWS + PFW_PACK_SLACK];
+    uint64_t places[PFW_PAGE_ROWS + PFW_PACK_SLACK];
     part *p = page->part;
     pfw_cursor in = pfw_cursor_on(page->streams[0]);
-    pfw_unpack(&in, residuals, page->end_row - page->first_row);
+    pfw_unpack(&in, places, page->end_row - page->first_row);
     uint32_t *restrict shape_rows = d->chunk.shape_rows;
     uint16_t *restrict shape_of = d->chunk.shape_of;
     listed_shape *shapes = p->shapes;
-    uint64_t expected = 0, count = p->shape_count;
+    uint64_t count = p->shape_count;
     for (uint32_t row = page->first_row, end = page->end_row, i = 0; row < end; row++, i++) {
-        /* Arithmetic, since a branch on the residual could not be predicted. */
-        uint64_t number = residuals[i] - 1 + ((expected + 1) & -(uint64_t)(residuals[i] == 0));
-        if (number >= count || (shapes[number].id == UNSEEN && !enter_shape(d, p, &shapes[number])))
+        uint64_t place = places[i];
+        if (place >= count || (shapes[place].id == UNSEEN && !enter_shape(d, p, &shapes[place])))
             return false;
-        expected = shapes[number].successor;
-        d->listed_as[row] = (uint16_t)number;
-        shape_of[row] = shapes[number].id;
-        shape_rows[shapes[number].id]++;
+        uint16_t id = shapes[place].id;
+        d->listed_as[row] = (uint16_t)place;
+        shape_of[row] = id;
+        shape_rows[id]++;
     }
     return !in.bad;
 }
@@ -529,6 +545,7 @@ pfw_status pfw_decode(pfw_decoder *d, unsigned first, unsigned end, pfw_chunk **
                 return fail_decoding(d, err);
     }
     pfw_row_list_begin(&d->row_list, &d->chunk);
+    d->chunk.can_narrow = part_count == 1;
     if (part_count == 1)
         note_uniform_columns(d, parts[0]);
     d->chunk.load = load_column;

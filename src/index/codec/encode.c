@@ -3,12 +3,14 @@
 
 #include "base/hash.h"
 #include "index/codec/codec.h"
+#include "index/codec/favourites.h"
 #include "index/codec/row_list.h"
 #include "index/codec/squeeze.h"
 
 /* How a column is stored. Choosing costs about as much as storing, so a plan serves for a while. */
 typedef struct {
     pfw_predictor predictor;
+    pfw_favourites favourites;
     pfw_packing packing;
     size_t sample_size;
     unsigned uses_left;
@@ -32,7 +34,8 @@ struct pfw_encoder {
     uint32_t numbers[PFW_CHUNK_ROWS];
     int64_t first_value[PFW_CHUNK_ROWS], last_value[PFW_CHUNK_ROWS];
     bool has_partner[PFW_CHUNK_ROWS];
-    uint16_t successors[PFW_CHUNK_ROWS], votes[PFW_CHUNK_ROWS];
+    uint16_t place_of[PFW_CHUNK_ROWS]; /* in the head's list */
+    uint32_t listed[PFW_CHUNK_ROWS];   /* the shapes, in that order */
     uint16_t users[PFW_CHUNK_ROWS]; /* the shapes that use the column at hand */
 };
 
@@ -74,34 +77,36 @@ static bool needs_plan(plan *p, size_t sample_size)
         p->uses_left--;
         return false;
     }
-    *p = (plan){.sample_size = sample_size, .uses_left = USES};
+    p->sample_size = sample_size;
+    p->uses_left = USES;
     return true;
 }
 
 /* ---- Shapes ---- */
 
-/* Finds for each shape the one that mostly follows it, by majority vote. */
-static void elect_successors(pfw_encoder *e)
+static int by_rows(const void *a, const void *b)
 {
-    const pfw_chunk *chunk = e->chunk;
-    memset(e->successors, 0, chunk->shape_count * sizeof *e->successors);
-    memset(e->votes, 0, chunk->shape_count * sizeof *e->votes);
-    /* Every third row is enough, and does not keep step with a loop of two or four. */
-    for (uint32_t row = 1; row < chunk->rows; row += 3) {
-        uint16_t before = chunk->shape_of[row - 1], shape = chunk->shape_of[row];
-        e->successors[before] = e->votes[before] ? e->successors[before] : shape;
-        e->votes[before] += e->successors[before] == shape ? 1 : -1;
-    }
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x < y) - (x > y);
 }
 
-/* A row's shape is stored as 0 if it is the usual successor, and else as 1 + its id. */
-static size_t predict_shapes(const pfw_encoder *e, unsigned page, uint64_t *residuals)
+/* The commonest shapes are listed first, so that most rows take few bits. */
+static void list_shapes(pfw_encoder *e)
+{
+    const pfw_chunk *chunk = e->chunk;
+    for (uint32_t i = 0; i < chunk->shape_count; i++)
+        e->listed[i] = chunk->shape_rows[i] << 16 | i;
+    qsort(e->listed, chunk->shape_count, sizeof *e->listed, by_rows);
+    for (uint32_t place = 0; place < chunk->shape_count; place++)
+        e->place_of[e->listed[place] &= UINT16_MAX] = (uint16_t)place;
+}
+
+static size_t places_in_page(const pfw_encoder *e, unsigned page, uint64_t *residuals)
 {
     const uint16_t *shape_of = e->chunk->shape_of + (size_t)page * PFW_PAGE_ROWS;
     size_t count = PFW_MIN(e->chunk->rows - page * PFW_PAGE_ROWS, PFW_PAGE_ROWS);
-    residuals[0] = shape_of[0] + 1U;
-    for (size_t i = 1; i < count; i++)
-        residuals[i] = (shape_of[i] + 1U) & -(uint32_t)(shape_of[i] != e->successors[shape_of[i - 1]]);
+    for (size_t i = 0; i < count; i++)
+        residuals[i] = e->place_of[shape_of[i]];
     return count;
 }
 
@@ -110,11 +115,11 @@ static void put_shape_ids(pfw_encoder *e)
     uint64_t residuals[PFW_PAGE_ROWS];
     plan *p = &e->plans[SHAPE_IDS];
     if (needs_plan(p, PFW_MIN(e->chunk->rows, PFW_PAGE_ROWS)))
-        pfw_choose_packing(residuals, predict_shapes(e, (e->page_count - 1) / 2, residuals),
+        pfw_choose_packing(residuals, places_in_page(e, (e->page_count - 1) / 2, residuals),
                            &p->packing);
     for (unsigned page = 0; page < e->page_count; page++) {
         size_t start = pfw_begin_text(&e->pages[page]);
-        put_residuals(&e->pages[page], residuals, predict_shapes(e, page, residuals), p->packing);
+        put_residuals(&e->pages[page], residuals, places_in_page(e, page, residuals), p->packing);
         pfw_end_text(&e->pages[page], start);
     }
 }
@@ -124,20 +129,20 @@ static void put_shapes(pfw_encoder *e, pfw_shape_sharer sharer)
 {
     const pfw_chunk *chunk = e->chunk;
     e->raw.size = e->own_shapes.size = 0;
+    list_shapes(e);
     for (uint32_t i = 0; i < chunk->shape_count; i++)
-        if (chunk->shapes[i]->slot_count)
-            pfw_put_shape(chunk->shapes[i], &e->raw);
+        if (chunk->shapes[e->listed[i]]->slot_count)
+            pfw_put_shape(chunk->shapes[e->listed[i]], &e->raw);
     if (e->raw.failed)
         return;
     sharer.share(sharer.state, pfw_buf_view(&e->raw), e->numbers);
-    elect_successors(e);
     pfw_put_varint(&e->head, chunk->shape_count);
     for (uint32_t i = 0, offered = 0; i < chunk->shape_count; i++) {
-        uint32_t number = chunk->shapes[i]->slot_count ? e->numbers[offered++] : 0;
+        const pfw_shape *shape = chunk->shapes[e->listed[i]];
+        uint32_t number = shape->slot_count ? e->numbers[offered++] : 0;
         pfw_put_varint(&e->head, number);
-        pfw_put_varint(&e->head, e->successors[i]);
         if (!number)
-            pfw_put_shape(chunk->shapes[i], &e->own_shapes);
+            pfw_put_shape(shape, &e->own_shapes);
     }
     size_t start = pfw_begin_text(&e->head);
     pfw_put_squeezed(&e->squeezer, pfw_buf_view(&e->own_shapes), &e->head);
@@ -214,6 +219,14 @@ static void list_users(pfw_encoder *e, column *c)
     }
 }
 
+static void keep_if_better(const plan *trial, size_t bits, size_t *least, plan *best)
+{
+    if (bits < *least) {
+        *least = bits;
+        *best = *trial;
+    }
+}
+
 /* Tries each predictor on a few stretches of the column. */
 static void choose_plan(pfw_encoder *e, const column *c, plan *best)
 {
@@ -221,20 +234,27 @@ static void choose_plan(pfw_encoder *e, const column *c, plan *best)
     uint64_t residuals[PFW_PAGE_ROWS];
     size_t stretches = c->count > PFW_PAGE_ROWS ? STRETCHES : 1;
     size_t size = best->sample_size / stretches, least = SIZE_MAX;
+    plan trial = *best;
     for (pfw_predictor p = 0; p < (c->partner < 0 ? PFW_FROM_END : PFW_UNIFORM); p++) {
         for (size_t i = 0; i < stretches; i++) {
             size_t from = (c->count - size) * (2 * i + 1) / (2 * stretches);
             predict(e, c, p, from, from + size, residuals + i * size);
         }
-        pfw_packing packing;
-        size_t bits = pfw_choose_packing(residuals, stretches * size, &packing);
-        /* About three bytes in the head for each shape. */
-        bits += p == PFW_FROM_SHAPE ? 24 * c->user_count * best->sample_size / c->count : 0;
-        if (bits < least) {
-            least = bits;
-            best->predictor = p;
-            best->packing = packing;
-        }
+        /* The head takes about three bytes for each shape, or each favourite. */
+        size_t listed = p == PFW_FROM_SHAPE ? c->user_count : 0, count = stretches * size;
+        trial.predictor = p;
+        trial.favourites.count = 0;
+        size_t bits = pfw_choose_packing(residuals, count, &trial.packing);
+        keep_if_better(&trial, bits + 24 * listed * count / c->count, &least, best);
+        if (bits < count) /* there is little left to save */
+            continue;
+        pfw_choose_favourites(residuals, count, &trial.favourites);
+        if (!pfw_to_codes(&trial.favourites, residuals, count))
+            continue;
+        /* Codes take time, and a sample flatters them. */
+        bits = pfw_choose_packing(residuals, count, &trial.packing) * 5 / 4;
+        keep_if_better(&trial, bits + 24 * (listed + trial.favourites.count) * count / c->count, &least,
+                       best);
     }
 }
 
@@ -249,6 +269,8 @@ static void put_pages(pfw_encoder *e, const column *c, const plan *p)
             if (p->predictor >= PFW_FROM_PREVIOUS)
                 pfw_put_varint(out, (uint64_t)c->values[from] - (uint64_t)c->base);
             predict(e, c, p->predictor, from, to, residuals);
+            if (p->favourites.count)
+                pfw_put_varint(out, pfw_to_codes(&p->favourites, residuals, to - from));
             put_residuals(out, residuals, to - from, p->packing);
         }
         pfw_end_text(out, start);
@@ -270,11 +292,15 @@ static void put_numbers(pfw_encoder *e, column *c, plan *p)
     if (p->predictor == PFW_FROM_SHAPE) {
         size_t start = pfw_begin_text(&e->head);
         for (size_t i = 0; i < c->user_count; i++) {
-            pfw_put_varint(&e->head, e->users[i]);
+            pfw_put_varint(&e->head, e->place_of[e->users[i]]);
             pfw_put_varint(&e->head, (uint64_t)e->first_value[e->users[i]] - (uint64_t)c->base);
         }
         pfw_end_text(&e->head, start);
     }
+    size_t start = pfw_begin_text(&e->head);
+    for (size_t i = 0; i < p->favourites.count; i++)
+        pfw_put_varint(&e->head, p->favourites.values[i]);
+    pfw_end_text(&e->head, start);
     put_pages(e, c, p);
 }
 
@@ -382,12 +408,13 @@ static bool put_columns(pfw_encoder *e)
     const pfw_chunk *chunk = e->chunk;
     pfw_shape all = {0};
     size_t total = 0;
-    uint32_t commonest = 0;
+    uint32_t commonest = 0, most_rows = 0; /* of the shapes that have a duration */
     for (uint32_t i = 0; i < chunk->shape_count; i++) {
         total += (size_t)chunk->shapes[i]->slot_count * chunk->shape_rows[i];
         for (size_t k = 0; k < PFW_COUNT(all.columns); k++)
             all.columns[k] |= chunk->shapes[i]->columns[k];
-        commonest = chunk->shape_rows[i] > chunk->shape_rows[commonest] ? i : commonest;
+        if (chunk->shape_rows[i] > most_rows && number_column_at(chunk->shapes[i], "dur") >= 0)
+            most_rows = chunk->shape_rows[commonest = i];
     }
     int64_t *room = (void *)pfw_buf_room(&e->cells, total * sizeof *room);
     if (!room)

@@ -32,8 +32,8 @@ static size_t cost_of_places(size_t count, size_t among)
 /* `widths` counts the values of each width. */
 static size_t choose_cuts(const uint32_t widths[65], size_t count, pfw_packing *packing)
 {
-    /* A level is worth its time only if it saves a quarter of a bit for each of its values. */
-    enum { LEVEL_PRICE = 4 };
+    /* A level is worth its time only if it saves half a bit for each of its values. */
+    enum { LEVEL_PRICE = 2 };
     /* Stop 0 stands for the start, and the others for the widths at which a level may end. */
     uint8_t bit[66] = {0}, next[PFW_MOST_LEVELS][66];
     size_t left[66] = {count}, cost[PFW_MOST_LEVELS][66], stops = 1;

@@ -12,9 +12,9 @@
 #define PFW_INDEX_CODEC_PACK_H
 
 #include "base/bytes.h"
+#include "chunk/chunk.h"
 
 enum {
-    PFW_PAGE_ROWS = 1024,
     PFW_MOST_LEVELS = 4,
     PFW_PACK_PADDING = 8, /* bytes after packed numbers that are read, and ignored */
     PFW_PACK_SLACK = 4,   /* values after the last one that unpacking may write */

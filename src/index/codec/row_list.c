@@ -3,6 +3,7 @@
 void pfw_row_list_begin(pfw_row_list *l, const pfw_chunk *chunk)
 {
     l->chunk = chunk;
+    l->unwanted = chunk->unwanted;
     l->count = l->listings = 0;
     memset(l->listed, 0, chunk->shape_count);
 }
@@ -11,9 +12,12 @@ static size_t list_by_row(pfw_row_list *l)
 {
     const uint16_t *shape_of = l->chunk->shape_of;
     size_t count = 0;
-    for (uint32_t row = 0, rows = l->chunk->rows; row < rows; row++) {
-        l->rows[count] = (pfw_row)row;
-        count += l->wanted[shape_of[row]];
+    for (uint32_t first = 0, rows = l->chunk->rows; first < rows; first += PFW_PAGE_ROWS) {
+        uint32_t end = l->unwanted >> first / PFW_PAGE_ROWS & 1 ? first : PFW_MIN(first + PFW_PAGE_ROWS, rows);
+        for (uint32_t row = first; row < end; row++) {
+            l->rows[count] = (pfw_row)row;
+            count += l->wanted[shape_of[row]];
+        }
     }
     return count;
 }
@@ -22,8 +26,12 @@ static void map_shapes(pfw_row_list *l, size_t words)
 {
     const uint16_t *shape_of = l->chunk->shape_of;
     memset(l->bits_by_shape, 0, l->chunk->shape_count * words * sizeof(uint64_t));
-    for (uint32_t row = 0, rows = l->chunk->rows; row < rows; row++)
-        l->bits_by_shape[shape_of[row] * words + row / 64] |= (uint64_t)1 << row % 64;
+    for (uint32_t first = 0, rows = l->chunk->rows; first < rows; first += 64) {
+        uint32_t end = l->unwanted >> first / PFW_PAGE_ROWS & 1 ? first : PFW_MIN(first + 64, rows);
+        uint64_t *words_here = l->bits_by_shape + first / 64, bit = 1;
+        for (uint32_t row = first; row < end; row++, bit <<= 1)
+            words_here[shape_of[row] * words] |= bit;
+    }
 }
 
 static void mark_by_shape(pfw_row_list *l, size_t words)
@@ -39,6 +47,8 @@ static void mark_by_shape(pfw_row_list *l, size_t words)
 size_t pfw_list_rows(pfw_row_list *l, unsigned column)
 {
     const pfw_chunk *chunk = l->chunk;
+    if (l->unwanted != chunk->unwanted)
+        pfw_row_list_begin(l, chunk);
     for (uint32_t i = 0; i < chunk->shape_count; i++)
         l->wanted[i] = pfw_shape_uses(chunk->shapes[i], column);
     /* Neighbouring fields often have the same rows. */

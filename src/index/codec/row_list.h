@@ -12,6 +12,7 @@ typedef struct {
     size_t count;
 
     const pfw_chunk *chunk;
+    pfw_page_set unwanted; /* whose rows are left out */
     unsigned listings;
     uint8_t wanted[PFW_CHUNK_ROWS], listed[PFW_CHUNK_ROWS]; /* by shape */
     uint64_t bits[PFW_CHUNK_ROWS / 64];                     /* one for each row */

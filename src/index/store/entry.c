@@ -132,7 +132,8 @@ static void transfer_entry(transfer *t, pfw_index_entry *entry)
         number(t, &chunk->summary_at);
         number(t, &chunk->summary_size);
         t->in.bad |= chunk->head_size > chunk->blob.size || chunk->summary_blob >= summaries;
-        number(t, &chunk->facts);
+        number(t, &chunk->path_pages);
+        number(t, &chunk->fact_pages);
         flag(t, &chunk->has_metadata);
         flag(t, &chunk->has_notes);
     }

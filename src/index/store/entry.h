@@ -16,7 +16,8 @@ typedef struct {
     pfw_position extent;
     uint64_t events;
     uint64_t summary_blob, summary_at, summary_size; /* the first is a place in the entry's list */
-    uint64_t facts;                                  /* what pfw_context_add returned */
+    /* Those that added to the file's context: paths or commands, and anything else. */
+    pfw_page_set path_pages, fact_pages;
     bool has_metadata;
     bool has_notes; /* metadata that defines no hash */
 } pfw_stored_chunk;

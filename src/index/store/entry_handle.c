@@ -207,7 +207,7 @@ pfw_shape_table *pfw_entry_handle_table(const pfw_entry_handle *handle)
     return has_read(handle, table ? 0 : EBADMSG) ? table : NULL;
 }
 
-static int read_pages(pfw_segments *segments, const pfw_stored_chunk *chunk, uint32_t wanted, char *to)
+static int read_pages(pfw_segments *segments, const pfw_stored_chunk *chunk, pfw_page_set wanted, char *to)
 {
     pfw_page_list list;
     int failure = pfw_segments_read(segments, &chunk->blob, 0, chunk->head_size, to);
@@ -229,7 +229,7 @@ static int read_pages(pfw_segments *segments, const pfw_stored_chunk *chunk, uin
 }
 
 bool pfw_entry_handle_get_pages(const pfw_entry_handle *handle, const pfw_stored_chunk *chunk,
-                                uint32_t wanted, pfw_buf *out)
+                                pfw_page_set wanted, pfw_buf *out)
 {
     if (wanted == PFW_ALL_PAGES)
         return pfw_entry_handle_get(handle, &chunk->blob, out);

@@ -97,7 +97,7 @@ pfw_shape_table *pfw_entry_handle_table(const pfw_entry_handle *handle);
 
 /* Appends a chunk, of which only the head and the pages with a bit in `wanted` are read. */
 bool pfw_entry_handle_get_pages(const pfw_entry_handle *handle, const pfw_stored_chunk *chunk,
-                                uint32_t wanted, pfw_buf *out);
+                                pfw_page_set wanted, pfw_buf *out);
 
 /* As pfw_builder_share_shapes. If the store is not being written, nothing is shared. */
 uint64_t pfw_store_share_shapes(pfw_store *store, pfw_text strings, uint32_t *numbers);

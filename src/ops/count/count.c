@@ -237,6 +237,7 @@ static pfw_status scan(void *state, pfw_op_call *call, pfw_error *err)
     pfw_consumer consumer = {.query = &call->plan.query,
                              .range = call->plan.part,
                              .needs = fields->needs,
+                             .tuning.only_matches = true,
                              .takes_figures = takes_figures,
                              .ignores_files = true,
                              .add = add_batch,

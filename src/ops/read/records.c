@@ -16,6 +16,7 @@ static pfw_consumer consumer_for(const pfw_read *read)
     return (pfw_consumer){.query = &read->plan->query,
                           .range = read->plan->part,
                           .ordered = true,
+                          .tuning.only_matches = true,
                           .ignores_files = true,
                           .metadata = PFW_METADATA_SELECTED};
 }

@@ -266,6 +266,7 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
                  (viewer->batcher ? PFW_NEED_TIMES : 0) |
                  (pfw_viewer_retypes(viewer) ? PFW_CHROME_NEEDS : 0),
         .tuning.small_blocks = true,
+        .tuning.only_matches = !viewer->with_metadata && !pfw_viewer_retypes(viewer),
         .ordered = !options->unordered,
         .tuning.low_latency = options->stream,
         .metadata = viewer->with_metadata ? PFW_METADATA_KEPT : PFW_METADATA_IGNORED,
