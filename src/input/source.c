@@ -11,7 +11,7 @@
 
 enum { INPUT_BYTES = 256 << 10, LOOKAHEAD = 4096 };
 
-typedef enum { START, PLAIN, BETWEEN_MEMBERS, IN_MEMBER, AT_FAULT, ENDED } phase;
+typedef enum { START, PLAIN, BETWEEN_MEMBERS, IN_MEMBER, IN_BATCH, AT_FAULT, ENDED } phase;
 
 struct pfw_source {
     XXH3_state_t hasher;
@@ -28,6 +28,8 @@ struct pfw_source {
     uint64_t vetted;     /* on disk: no cut is suspected before it */
     uint64_t zeros_owed; /* to the inflater, before the unread input */
     struct inflate_state *trial;
+    pfw_members *members; /* may be NULL */
+    pfw_text batch;       /* what is left of the text that they gave */
     size_t next, filled; /* of input */
     struct inflate_state inflater;
     char input[INPUT_BYTES];
@@ -222,6 +224,34 @@ static pfw_status read_header(pfw_source *s, pfw_buf *damage, pfw_error *err)
     return PFW_OK;
 }
 
+/* Passes over the members that another thread has inflated, if it has. */
+static bool take_batch(pfw_source *s)
+{
+    pfw_member_batch batch;
+    uint64_t start = position(s);
+    if (!s->members || !pfw_members_take(s->members, start, &batch))
+        return false;
+    s->offset = start + batch.disk.size;
+    s->next = s->filled = 0;
+    if (s->offset > s->reached && s->options.digest)
+        XXH3_128bits_update(&s->hasher, batch.disk.data + (s->reached - start), s->offset - s->reached);
+    s->reached = PFW_MAX(s->reached, s->offset);
+    s->batch = batch.text;
+    s->recovering = false;
+    s->phase = IN_BATCH;
+    return true;
+}
+
+static pfw_status copy_batch(pfw_source *s, char *to, size_t *size)
+{
+    *size = PFW_MIN(*size, s->batch.size);
+    memcpy(to, s->batch.data, *size);
+    s->batch = (pfw_text){s->batch.data + *size, s->batch.size - *size};
+    s->text_offset += *size;
+    s->phase = s->batch.size ? IN_BATCH : BETWEEN_MEMBERS;
+    return PFW_OK;
+}
+
 static pfw_status begin_member(pfw_source *s, bool may_idle, pfw_buf *damage, pfw_error *err)
 {
     do { /* zero padding */
@@ -239,6 +269,8 @@ static pfw_status begin_member(pfw_source *s, bool may_idle, pfw_buf *damage, pf
         note(s, damage, cut_magic ? PFW_DAMAGE_TRUNCATED : PFW_DAMAGE_TRAILING_BYTES);
         return find_member(s, err);
     }
+    if (take_batch(s))
+        return PFW_OK;
     s->member_offset = s->vetted = position(s);
     s->zeros_owed = 0;
     return read_header(s, damage, err);
@@ -390,11 +422,22 @@ pfw_status pfw_source_read(pfw_source *s, char *to, size_t *size, pfw_buf *damag
             continue;
         }
         st = s->phase == PLAIN      ? copy_some(s, to + *size, &got, may_idle, err)
+             : s->phase == IN_BATCH ? copy_batch(s, to + *size, &got)
              : s->phase == AT_FAULT ? drain_some(s, to + *size, &got, damage, err)
                                     : inflate_some(s, to + *size, &got, may_idle, damage, err);
         *size += got;
     }
     return st == PFW_OK ? pfw_buf_check(damage, err) : st;
+}
+
+pfw_members *pfw_source_share(pfw_source *s, unsigned threads)
+{
+    enum { SMALLEST = 1 << 20 };
+    const pfw_file *file = s->options.file;
+    if (threads > 1 && s->is_gzip && s->phase != ENDED && s->fd >= 0 && !file->is_pipe && !file->is_stdin &&
+        file->stamp.size >= SMALLEST)
+        s->members = pfw_members_new(s->fd, file->stamp.size, threads);
+    return s->members;
 }
 
 bool pfw_source_ended(const pfw_source *source)

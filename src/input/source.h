@@ -3,6 +3,7 @@
 #define PFW_INPUT_SOURCE_H
 
 #include "input/damage.h"
+#include "input/members.h"
 #include "input/pipe.h"
 
 typedef struct pfw_source pfw_source;
@@ -26,6 +27,10 @@ void pfw_source_close(pfw_source *source);
  * member. */
 pfw_status pfw_source_read(pfw_source *source, char *to, size_t *size, pfw_buf *damage,
                            pfw_error *err);
+
+/* After a read: lets other threads inflate its later members. The caller frees the result, after the
+ * source. NULL if the file is not of that kind, or too small to gain. */
+pfw_members *pfw_source_share(pfw_source *source, unsigned threads);
 
 bool pfw_source_ended(const pfw_source *source);
 bool pfw_source_is_gzip(const pfw_source *source);

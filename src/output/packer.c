@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <isa-l/igzip_lib.h>
 #include <libdeflate.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -9,7 +10,14 @@
 
 #include "base/file.h"
 
-enum { DEFAULT_LEVEL = 4 };
+/* One thread's, made on first use. */
+typedef struct {
+    struct libdeflate_compressor *thorough;
+    struct quick_deflater {
+        struct isal_zstream stream;
+        uint8_t memory[ISAL_DEF_LVL1_DEFAULT];
+    } *quick;
+} deflater;
 
 typedef struct {
     pfw_destination to;
@@ -25,30 +33,64 @@ struct pfw_packer {
     bool closing;
     int level;
     uint64_t bytes;
-    struct libdeflate_compressor *own; /* if there are no threads */
+    deflater own; /* if there are no threads */
     pthread_t *threads;
     unsigned thread_count, slot_count;
     slot slots[];
 };
 
+/* Each returns the size of the member, or 0. */
+
+static size_t deflate_quickly(deflater *d, pfw_text text, pfw_buf *out)
+{
+    size_t bound = text.size + text.size / 64 + 1024;
+    char *to = bound <= UINT32_MAX ? pfw_buf_room(out, bound) : NULL;
+    if (!to || (!d->quick && !(d->quick = malloc(sizeof *d->quick))))
+        return 0;
+    struct isal_zstream *z = &d->quick->stream;
+    isal_deflate_stateless_init(z);
+    z->gzip_flag = IGZIP_GZIP;
+    z->level = 1;
+    z->level_buf = d->quick->memory;
+    z->level_buf_size = sizeof d->quick->memory;
+    z->end_of_stream = 1;
+    z->next_in = (uint8_t *)text.data;
+    z->avail_in = (uint32_t)text.size;
+    z->next_out = (uint8_t *)to;
+    z->avail_out = (uint32_t)bound;
+    return isal_deflate_stateless(z) == COMP_OK ? bound - z->avail_out : 0;
+}
+
+static size_t deflate_at_level(deflater *d, int level, pfw_text text, pfw_buf *out)
+{
+    if (!d->thorough && !(d->thorough = libdeflate_alloc_compressor(level)))
+        return 0;
+    size_t bound = libdeflate_gzip_compress_bound(d->thorough, text.size);
+    char *to = pfw_buf_room(out, bound);
+    return to ? libdeflate_gzip_compress(d->thorough, text.data, text.size, to, bound) : 0;
+}
+
+static void free_deflater(deflater *d)
+{
+    libdeflate_free_compressor(d->thorough);
+    free(d->quick);
+}
+
 /* A failure is left in s->packed. */
-static void pack(int level, struct libdeflate_compressor **compressor, slot *s)
+static void pack(int level, deflater *d, slot *s)
 {
     if (!s->to.gzip)
         return;
-    *compressor = *compressor ? *compressor : libdeflate_alloc_compressor(level);
-    size_t bound = *compressor ? libdeflate_gzip_compress_bound(*compressor, s->text.size) : 0;
-    char *to = bound ? pfw_buf_room(&s->packed, bound) : NULL;
-    if (to)
-        s->packed.size = libdeflate_gzip_compress(*compressor, pfw_buf_view(&s->text).data,
-                                                  s->text.size, to, bound);
+    pfw_text text = pfw_buf_view(&s->text);
+    s->packed.size = level ? deflate_at_level(d, PFW_MAX(level, 0), text, &s->packed)
+                           : deflate_quickly(d, text, &s->packed);
     s->packed.failed |= s->packed.size == 0;
 }
 
 static void *work(void *shared)
 {
     pfw_packer *p = shared;
-    struct libdeflate_compressor *compressor = NULL;
+    deflater own = {0};
     pthread_mutex_lock(&p->lock);
     while (!p->closing) {
         if (p->taken == p->submitted) {
@@ -57,13 +99,13 @@ static void *work(void *shared)
         }
         slot *s = &p->slots[p->taken++ % p->slot_count];
         pthread_mutex_unlock(&p->lock);
-        pack(p->level, &compressor, s);
+        pack(p->level, &own, s);
         pthread_mutex_lock(&p->lock);
         s->done = true;
         pthread_cond_signal(&p->finished_one);
     }
     pthread_mutex_unlock(&p->lock);
-    libdeflate_free_compressor(compressor);
+    free_deflater(&own);
     return NULL;
 }
 
@@ -76,7 +118,7 @@ pfw_packer *pfw_packer_new(unsigned threads, int level)
     pthread_mutex_init(&p->lock, NULL);
     pthread_cond_init(&p->submitted_one, NULL);
     pthread_cond_init(&p->finished_one, NULL);
-    p->level = level == 0 ? DEFAULT_LEVEL : PFW_MAX(level, 0);
+    p->level = level;
     p->slot_count = slots;
     p->threads = threads > 1 ? calloc(threads, sizeof *p->threads) : NULL;
     while (p->threads && p->thread_count < threads &&
@@ -163,7 +205,7 @@ void pfw_packer_free(pfw_packer *p)
         pfw_buf_free(&p->slots[i].text);
         pfw_buf_free(&p->slots[i].packed);
     }
-    libdeflate_free_compressor(p->own);
+    free_deflater(&p->own);
     pthread_cond_destroy(&p->submitted_one);
     pthread_cond_destroy(&p->finished_one);
     pthread_mutex_destroy(&p->lock);

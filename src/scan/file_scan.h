@@ -39,6 +39,7 @@ typedef struct {
     pfw_stores *stores; /* NULL if the index is off */
     bool writes_index;
     pfw_prune_log *prune_log; /* may be NULL */
+    const pfw_input *last_input; /* of the scheduler, whose idle workers inflate; else NULL */
     pfw_stop stop;
 } pfw_pass;
 
@@ -48,6 +49,7 @@ typedef struct {
     uint64_t first_sequence, first_byte;
 
     pfw_source *source;
+    _Atomic(pfw_members *) members; /* for idle workers; may be NULL */
     pfw_buf ahead; /* read for sniffing, and not yet handed out */
     size_t ahead_used;
     pfw_layout layout;

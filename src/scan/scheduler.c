@@ -28,6 +28,7 @@ typedef struct open_file {
     /* Under the lock. */
     bool fetching;
     bool drained; /* its last job has been handed out */
+    unsigned helpers; /* workers that are inflating its members */
     uint64_t issued, emitted;
     job_result *first, *last; /* waiting, by sequence */
     size_t charged;
@@ -203,6 +204,28 @@ static open_file *choose_file(scheduler *s, size_t last_input)
     return NULL;
 }
 
+static void deliver_what_is_due(scheduler *s);
+
+/* Has an idle worker inflate ahead in some file, if it can. It leaves the lock meanwhile. */
+static bool help_a_file(scheduler *s)
+{
+    for (size_t i = 0; i < s->open_count && !is_over_budget(s); i++) {
+        open_file *file = s->open[i];
+        pfw_members *members = file->scan.text.members;
+        if (!members || !pfw_members_have_work(members))
+            continue;
+        file->helpers++;
+        pthread_cond_signal(&s->job_ready);
+        unlock(s);
+        pfw_members_help(members);
+        lock(s);
+        file->helpers--;
+        deliver_what_is_due(s);
+        return true;
+    }
+    return false;
+}
+
 /* Waits for a job. NULL if none will come. */
 static job_result *take_job(scheduler *s, size_t last_input)
 {
@@ -210,7 +233,8 @@ static job_result *take_job(scheduler *s, size_t last_input)
     while (!s->stopping && !(file = choose_file(s, last_input))) {
         if (s->stopping || (s->opened == s->engine->input_count && !s->open_count))
             break;
-        pthread_cond_wait(&s->job_ready, &s->lock);
+        if (!help_a_file(s))
+            pthread_cond_wait(&s->job_ready, &s->lock);
     }
     if (!file || s->opened < s->engine->input_count || s->open_count > 1)
         pthread_cond_signal(&s->job_ready);
@@ -362,7 +386,7 @@ static void deliver_what_is_due(scheduler *s)
         job_result *result = dequeue(s, head);
         if (result)
             emit(s, result);
-        else if (head->drained && head->emitted == head->issued)
+        else if (head->drained && head->emitted == head->issued && !head->helpers)
             report_file(s, head);
         else
             break;
@@ -467,6 +491,7 @@ pfw_status pfw_schedule(pfw_engine *engine, pfw_error *err)
     if (!s.files)
         return pfw_fail_memory(err);
     s.open = s.files + engine->input_count;
+    engine->pass.last_input = engine->input_count ? &engine->inputs[engine->input_count - 1] : NULL;
     engine->pass.stop.flag = &s.stopping;
     pfw_run_workers(threads, work, &s);
     engine->pass.stop.flag = NULL;

@@ -8,6 +8,7 @@ enum { HEADROOM = 64 << 10 };
 void pfw_text_state_free(pfw_text_state *text)
 {
     pfw_source_close(text->source);
+    pfw_members_free(text->members);
     pfw_buf_free(&text->ahead);
     pfw_buf_free(&text->carry);
     pfw_buf_free(&text->gzip_damage);
@@ -47,6 +48,10 @@ static pfw_status read_head(pfw_job *j, pfw_error *err)
     unsigned needs = pass->needs | (scan->build.active ? PFW_NEED_DIGESTS : 0);
     if (!(scan->context = pfw_context_new(needs, t->layout.lines)))
         return pfw_fail_memory(err);
+    /* Each file that waits to be reported would keep a descriptor, and threads are idle only at the end. */
+    unsigned threads = pass->trace->options.threads;
+    if (pass->last_input && (size_t)(pass->last_input - scan->input) < threads)
+        t->members = pfw_source_share(t->source, threads);
     scan->report.is_gzip = pfw_source_is_gzip(t->source);
     scan->report.lines = t->state.lines = t->layout.lines;
     j->size = PFW_MIN(size, block);
