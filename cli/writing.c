@@ -36,7 +36,7 @@ const pfw_option cli_level_flags[] = {
      .value = "N",
      .type = PFW_OPTION_TEXT,
      .offset = FIELD(level),
-     .help = "from 0, which stores, to 12 (default: -1, which is 4)"},
+     .help = "from 0, which stores, to 12 (default: -1, which is 4 for compress and else the quickest)"},
     {0},
 };
 

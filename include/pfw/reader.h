@@ -60,7 +60,9 @@ typedef struct {
      * flatten, normalize and columns. */
     uint32_t as_view;
     uint32_t no_metadata;
-    uint32_t reserved;
+    /* Text as dictionaries, and integers other than times in 32 bits if all fit. Not
+     * for a view, and such batches cannot be written with pfw_ipc_add. */
+    uint32_t compact;
     const char *columns; /* comma-separated fields, derived ones too, instead of all keys */
 
     /* For sharing out one set among many readers. only_path is the one file to read,

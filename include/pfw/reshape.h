@@ -34,7 +34,7 @@ typedef struct {
     uint32_t struct_size;
     uint32_t force;
     uint32_t verify; /* a pfw_verification */
-    int32_t level;   /* of gzip, from 1 to 12; a negative one stores */
+    int32_t level;   /* of gzip, from 1 to 12; a negative one stores. 0 is 4 for pfw_compress, and else a quicker deflater */
     uint32_t plain;  /* no gzip at all */
     uint32_t reserved;
     /* Called with the path of each file, once it has its name. May be NULL. */

@@ -54,7 +54,7 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywor
 {
     static char *names[] = {"source",     "filter",    "mode",      "cut",        "limit",
                             "batch_rows", "flatten",   "normalize", "as_view",    "no_metadata",
-                            "columns",    "only_path", "like",      "more_files", NULL};
+                            "columns",    "only_path", "like",      "more_files", "compact", NULL};
     PyObject *source, *like = NULL;
     request r = {.options = PFW_INIT(pfw_read_options)};
     pfw_read_options *o = &r.options;
@@ -62,10 +62,10 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     unsigned long long more_files = 0;
     Py_ssize_t limit = PY_SSIZE_T_MAX;
 
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&I|inIppppzyO!K", names, &source, to_filter,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&I|inIppppzyO!Kp", names, &source, to_filter,
                                      &r.filter, &o->mode, &cut, &limit, &o->batch_rows, &o->flatten,
                                      &o->normalize, &o->as_view, &o->no_metadata, &o->columns,
-                                     &o->only_path, piece_type, &like, &more_files))
+                                     &o->only_path, piece_type, &like, &more_files, &o->compact))
         return NULL;
     o->more_files = more_files;
     o->like = like ? piece_of(like)->piece : NULL;

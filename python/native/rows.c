@@ -44,9 +44,13 @@ static PyObject *cell(const char *format, const struct ArrowArray *column, int64
         Py_RETURN_NONE;
 
     const void *values = column->buffers[1];
+    if (column->dictionary)
+        return cell("u", column->dictionary, ((const int32_t *)values)[i]);
     switch (format[0]) {
     case 'b':
         return PyBool_FromLong(bit_at(values, i));
+    case 'i':
+        return PyLong_FromLong(((const int32_t *)values)[i]);
     case 'l':
         return PyLong_FromLongLong(((const int64_t *)values)[i]);
     case 'L':

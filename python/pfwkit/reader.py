@@ -322,6 +322,7 @@ class TraceReader:
         flatten: bool,
         normalize: bool,
         columns: Iterable[str] | None,
+        compact: bool,
         memory_budget: int = 0,
     ) -> _native.Reader | None:
         _source.positive("buffer_size", buffer_size)
@@ -333,6 +334,7 @@ class TraceReader:
             flatten=flatten,
             normalize=normalize,
             columns=_source.column_list(columns),
+            compact=compact,
         )
 
     def iter_arrow(
@@ -348,6 +350,7 @@ class TraceReader:
         normalize: bool = False,
         memory_budget: int = 0,
         columns: Iterable[str] | None = None,
+        compact: bool = False,
     ) -> Iterator[ArrowBatch]:
         """Iterate over Arrow batches. They have one schema, whatever the query and the range.
 
@@ -358,10 +361,12 @@ class TraceReader:
             normalize: Give the fixed columns of dftracer-utils; with flatten_objects, the args
                 columns follow them.
             columns: Give only these fields, which may be derived ones such as fname.
+            compact: Give text as dictionaries, and integers other than times in 32 bits where all
+                of a column's fit.
         """
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
         reader = self._arrow(
-            selection, batch_size, buffer_size, flatten_objects, normalize, columns, memory_budget
+            selection, batch_size, buffer_size, flatten_objects, normalize, columns, compact, memory_budget
         )
         return map(ArrowBatch, filter(attrgetter("num_rows"), _items(reader)))
 
@@ -378,6 +383,7 @@ class TraceReader:
         normalize: bool = False,
         memory_budget: int = 0,
         columns: Iterable[str] | None = None,
+        compact: bool = False,
     ) -> ArrowStream:
         """The batches of iter_arrow as a stream, which pyarrow, polars or DuckDB can read once.
 
@@ -386,7 +392,7 @@ class TraceReader:
         """
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
         reader = self._arrow(
-            selection, batch_size, buffer_size, flatten_objects, normalize, columns, memory_budget
+            selection, batch_size, buffer_size, flatten_objects, normalize, columns, compact, memory_budget
         )
         return ArrowStream(reader)
 
@@ -402,11 +408,12 @@ class TraceReader:
         flatten_objects: bool = False,
         normalize: bool = False,
         columns: Iterable[str] | None = None,
+        compact: bool = False,
     ) -> ArrowTable:
         """Read the batches of iter_arrow into a table, which has columns even without rows."""
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
         reader = self._arrow(
-            selection, batch_size, buffer_size, flatten_objects, normalize, columns
+            selection, batch_size, buffer_size, flatten_objects, normalize, columns, compact
         )
         table = ArrowTable(_items(reader))
         table._load()

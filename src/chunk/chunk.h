@@ -71,6 +71,7 @@ typedef struct pfw_chunk {
     /* A column that is known to hold one value is bound as a constant, and need not be loaded. */
     bool is_uniform[PFW_COLUMNS];
     int64_t only_cell[PFW_COLUMNS];
+    bool is_narrow[PFW_NUMBER_COLUMNS]; /* of a stored chunk: all its cells fit 32 bits */
 
     /* Room for pfw_rows_by_shape. */
     pfw_selection *by_shape;
@@ -132,6 +133,11 @@ static inline const int64_t *pfw_chunk_column(pfw_chunk *chunk, unsigned column)
         chunk->load(chunk, column);
     }
     return chunk->cells + (size_t)column * chunk->stride;
+}
+
+static inline unsigned pfw_column_of(const pfw_chunk *chunk, const int64_t *cells)
+{
+    return (unsigned)((size_t)(cells - chunk->cells) / chunk->stride);
 }
 
 /* A text cell is an offset, a size, and in the sign bit whether it has escapes. */

@@ -59,6 +59,18 @@ void pfw_context_free(pfw_context *context)
     free(context);
 }
 
+void pfw_context_limit(pfw_context *context, size_t bytes)
+{
+    context->histories.arena.resident = bytes;
+}
+
+void pfw_context_page_out(pfw_context *context)
+{
+    pthread_mutex_lock(&context->lock);
+    pfw_arena_page_out(&context->histories.arena);
+    pthread_mutex_unlock(&context->lock);
+}
+
 void pfw_hash_key(pfw_buf *key, pfw_fact_kind kind, pfw_value hash)
 {
     char room[PFW_NUMBER_TEXT];
@@ -512,6 +524,7 @@ unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *
               (context->lines || add_wrapper_rows(context, chunk, first_row));
     if (ok && context->needs & PFW_NEED_ANY_FACTS && !context->many_hosts)
         ok = add_inline_hosts(context, chunk);
+    pfw_arena_page_out(&context->histories.arena);
     pthread_mutex_unlock(&context->lock);
     if (!ok)
         pfw_chunk_fail_memory(chunk);

@@ -95,6 +95,11 @@ typedef struct pfw_context pfw_context;
 pfw_context *pfw_context_new(unsigned needs, bool lines);
 void pfw_context_free(pfw_context *context);
 
+/* Keeps the facts that it is given from now on in temporary files, once it has so many bytes. Whoever
+ * looks facts up calls the second now and then. */
+void pfw_context_limit(pfw_context *context, size_t bytes);
+void pfw_context_page_out(pfw_context *context);
+
 enum {
     PFW_ADDED_PATHS = 1, /* or commands: what only PFW_NEED_PATHS asks for */
     PFW_ADDED_OTHERS = 2,

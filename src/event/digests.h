@@ -1,7 +1,7 @@
 /*
  * digests.h - which hashes a file has defined, without their names.
  *
- * Building an index must know whether each hash is defined, and whether one is given a second name.
+ * Building an index, or writing a trace, must know whether each hash is defined, and whether one is given a second name.
  * That takes 16 bytes a hash here, where its fact would take hundreds.
  */
 #ifndef PFW_EVENT_DIGESTS_H

@@ -105,8 +105,10 @@ static pfw_status infer(inference *s, pfw_trace *trace, const pfw_filter *filter
     pfw_read_options options;
     PFW_TRY(pfw_prepare(trace, filter, path_of(output), &s->plan, err));
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
+    if (options.compact)
+        return pfw_fail(err, PFW_EINVAL, "a survey gives no compact types");
     s->choice = (pfw_column_choice){options.flatten, options.normalize,
-                                    options.columns ? &s->fields : NULL};
+                                    options.columns ? &s->fields : NULL, false};
     if (options.columns && options.normalize)
         return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
     if (options.columns)

@@ -21,7 +21,7 @@ typedef struct {
     void *state;
 } pfw_destination;
 
-/* level is as in pfw_write_options. NULL if out of memory. */
+/* level is as in pfw_write_options, and 0 is ISA-L's. NULL if out of memory. */
 pfw_packer *pfw_packer_new(unsigned threads, int level);
 
 /* Takes the block's content, and leaves an empty buffer. It may fail for an earlier block. */

@@ -26,7 +26,7 @@ static const meaning *meaning_of(const pfw_stated *stated, pfw_text key)
 
 static bool names_host(const pfw_statement *statement)
 {
-    return statement->family_size && statement->family_size < statement->key.size;
+    return statement->family_size < statement->key.size;
 }
 
 static pfw_text family_of(const pfw_statement *statement)
@@ -64,7 +64,7 @@ static meaning *note(pfw_stated *stated, pfw_text key, pfw_text value)
 static void say(pfw_stated *stated, const pfw_statement *statement)
 {
     meaning *own = note(stated, statement->key, statement->value);
-    if (!statement->family_size || !own)
+    if (!own)
         return;
     renew_stamp(stated);
     if (names_host(statement)) {
@@ -75,6 +75,17 @@ static void say(pfw_stated *stated, const pfw_statement *statement)
     }
 }
 
+/* Notes a statement that is about no process, and returns whether it is news. */
+static bool define(pfw_stated *stated, const pfw_statement *statement)
+{
+    pfw_definition_news news =
+        pfw_digests_add(&stated->defined, pfw_digest_key(0, statement->key), statement->value);
+    stated->failed |= news == PFW_DIGEST_NO_MEMORY;
+    if (news > PFW_FIRST_NAME)
+        renew_stamp(stated);
+    return news != PFW_SAME_NAME;
+}
+
 void pfw_stated_reset(pfw_stated *stated)
 {
     pfw_stated_free(stated);
@@ -83,6 +94,7 @@ void pfw_stated_reset(pfw_stated *stated)
 
 void pfw_stated_free(pfw_stated *stated)
 {
+    pfw_digests_free(&stated->defined);
     pfw_map_free(&stated->said);
     pfw_map_free(&stated->values);
 }
@@ -92,36 +104,46 @@ void pfw_write_line(pfw_stated *stated, const pfw_line *line, const char *text,
 {
     for (uint32_t i = 0; i < line->need_count; i++) {
         pfw_statement *statement = line->needs[i];
-        if (statement->holds_at != stated->stamp && !holds(stated, statement)) {
+        if (statement->holds_at == stated->stamp)
+            continue;
+        if (statement->family_size ? !holds(stated, statement) : define(stated, statement)) {
             write(state, statement->record);
-            say(stated, statement);
+            if (statement->family_size)
+                say(stated, statement);
         }
         statement->holds_at = stated->stamp;
     }
     write(state, (pfw_text){text, line->size});
-    if (line->says)
+    if (line->says && line->says->family_size)
         say(stated, line->says);
+    else if (line->says)
+        define(stated, line->says);
 }
 
 /* ---- Lines that wait ---- */
 
-/* The statements are followed by the text. */
+/* After the statements come those that are NULL here, each as its key, value and record; and then
+ * the text. The last statement is what the line says, if it says any. */
 typedef struct {
-    pfw_statement *says;
     uint32_t need_count;
-    bool is_event;
-    pfw_statement *needs[];
+    bool is_event, says;
+    pfw_statement *statements[];
 } packed_line;
 
-/* NULL if out of memory. */
-static pfw_statement *keep(pfw_map *statements, pfw_statement *statement)
+/* A lasting copy; or NULL, if the line is to carry the statement itself. */
+static pfw_statement *keep(pfw_waiting_lines *waiting, pfw_statement *statement)
 {
+    enum { MOST_KEPT_BYTES = 8 << 20 };
     if (statement->kept)
         return statement->kept;
+    pfw_map *statements = &waiting->statements;
     /* A statement's value follows its key. */
     pfw_text both =
         pfw_text_between(statement->key.data, statement->value.data + statement->value.size);
-    pfw_entry *entry = pfw_map_put(statements, both, sizeof(pfw_statement));
+    bool has_room = statement->family_size || statements->arena.size < MOST_KEPT_BYTES;
+    pfw_entry *entry = has_room ? pfw_map_put(statements, both, sizeof(pfw_statement))
+                                : pfw_map_find(statements, both);
+    waiting->packed.failed |= has_room && !entry;
     if (!entry)
         return NULL;
     pfw_statement *kept = PFW_VALUE(entry, pfw_statement);
@@ -129,38 +151,68 @@ static pfw_statement *keep(pfw_map *statements, pfw_statement *statement)
         *kept = *statement;
         kept->key.data = entry->key.data;
         kept->value.data = entry->key.data + (statement->value.data - both.data);
-        if (statement->record.data &&
-            !(kept->record = pfw_arena_copy(&statements->arena, statement->record)).data)
-            return NULL;
+        if (statement->record.data)
+            waiting->packed.failed |=
+                !(kept->record = pfw_arena_copy(&statements->arena, statement->record)).data;
     }
     return statement->kept = kept;
 }
 
-size_t pfw_packed_size(const pfw_line *line)
+pfw_text pfw_pack_line(pfw_waiting_lines *waiting, const pfw_line *line, const char *text)
 {
-    return sizeof(packed_line) + line->need_count * sizeof(pfw_statement *) + line->size;
-}
-
-bool pfw_pack_line(pfw_map *kept, const pfw_line *line, const char *text, void *to)
-{
-    packed_line *item = memset(to, 0, sizeof *item);
+    pfw_buf *out = &waiting->packed;
+    size_t count = line->need_count + (line->says != NULL);
+    out->size = 0;
+    packed_line *item = (void *)pfw_buf_room(out, sizeof *item + count * sizeof(pfw_statement *));
+    if (!item)
+        return (pfw_text){0};
+    memset(item, 0, sizeof *item);
     item->need_count = line->need_count;
     item->is_event = line->is_event;
-    bool ok = !line->says || (item->says = keep(kept, line->says));
-    for (uint32_t i = 0; i < line->need_count; i++)
-        ok = (item->needs[i] = keep(kept, line->needs[i])) && ok;
-    memcpy((void *)&item->needs[line->need_count], text, line->size);
-    return ok;
+    item->says = line->says;
+    out->size = sizeof *item + count * sizeof(pfw_statement *);
+    for (size_t i = 0; i < count; i++) {
+        pfw_statement *statement = i < line->need_count ? line->needs[i] : line->says;
+        if ((PFW_ITEMS(out, packed_line)->statements[i] = keep(waiting, statement)))
+            continue;
+        pfw_put_text(out, statement->key);
+        pfw_put_text(out, statement->value);
+        pfw_put_text(out, statement->record);
+    }
+    pfw_buf_add(out, text, line->size);
+    return out->failed ? (pfw_text){0} : pfw_buf_view(out);
 }
 
-const char *pfw_unpack_line(pfw_text packed, pfw_line *line)
+const char *pfw_unpack_line(pfw_waiting_lines *waiting, pfw_text packed, pfw_line *line)
 {
-    packed_line *item = (packed_line *)packed.data;
-    const char *text = (const char *)&item->needs[item->need_count];
-    *line = (pfw_line){.size = (uint32_t)(packed.data + packed.size - text),
+    const packed_line *item = (const void *)packed.data;
+    size_t count = item->need_count + item->says;
+    waiting->packed.size = 0;
+    pfw_statement **statements =
+        (void *)pfw_buf_room(&waiting->packed, count * (sizeof(pfw_statement *) + sizeof(pfw_statement)));
+    if (!statements)
+        return NULL;
+    pfw_statement *carried = (void *)(statements + count);
+    pfw_cursor in = pfw_cursor_on(
+        pfw_text_between((const char *)&item->statements[count], packed.data + packed.size));
+    for (size_t i = 0; i < count; i++) {
+        if ((statements[i] = item->statements[i]))
+            continue;
+        carried[i] = (pfw_statement){.key = pfw_get_text(&in)};
+        carried[i].value = pfw_get_text(&in);
+        carried[i].record = pfw_get_text(&in);
+        statements[i] = &carried[i];
+    }
+    *line = (pfw_line){.size = (uint32_t)pfw_cursor_left(&in),
                        .need_count = item->need_count,
-                       .needs = item->needs,
-                       .says = item->says,
+                       .needs = statements,
+                       .says = item->says ? statements[item->need_count] : NULL,
                        .is_event = item->is_event};
-    return text;
+    return in.p;
+}
+
+void pfw_waiting_lines_free(pfw_waiting_lines *waiting)
+{
+    pfw_map_free(&waiting->statements);
+    pfw_buf_free(&waiting->packed);
 }

@@ -3,12 +3,14 @@
 #ifndef PFW_OUTPUT_WRITTEN_METADATA_H
 #define PFW_OUTPUT_WRITTEN_METADATA_H
 
+#include "event/digests.h"
 #include "output/lines.h"
 
 /* Starts zeroed, with `stamps` set, and is then reset. */
 typedef struct {
     uint64_t *stamps; /* a counter for all the files that may get the same statements */
-    pfw_map said, values;
+    pfw_map said, values; /* of processes */
+    pfw_digests defined; /* the rest, such as paths, of which there may be millions */
     uint64_t clock, stamp; /* the stamp changes whenever a statement may have ceased to hold */
     bool failed;           /* for memory */
 } pfw_stated;
@@ -20,10 +22,16 @@ void pfw_stated_free(pfw_stated *stated);
 void pfw_write_line(pfw_stated *stated, const pfw_line *line, const char *text,
                     void (*write)(void *state, pfw_text record), void *state);
 
-/* A line that waits to be sorted outlasts its line batch. These pack it, with its text, into
- * pfw_packed_size bytes that are aligned to 8, and unpack it. `kept` holds the statements. */
-size_t pfw_packed_size(const pfw_line *line);
-bool pfw_pack_line(pfw_map *kept, const pfw_line *line, const char *text, void *to);
-const char *pfw_unpack_line(pfw_text packed, pfw_line *line); /* returns its text */
+/* For lines that wait to be sorted, and so outlast their line batch. A zeroed one is ready. */
+typedef struct {
+    pfw_map statements; /* up to a limit, past which each line carries its own definitions */
+    pfw_buf packed;
+} pfw_waiting_lines;
+
+/* What these two give lasts until the next call, and is NULL if out of memory. Packed bytes must be
+ * kept aligned to 8. Unpacking returns the line's text. */
+pfw_text pfw_pack_line(pfw_waiting_lines *waiting, const pfw_line *line, const char *text);
+const char *pfw_unpack_line(pfw_waiting_lines *waiting, pfw_text packed, pfw_line *line);
+void pfw_waiting_lines_free(pfw_waiting_lines *waiting);
 
 #endif

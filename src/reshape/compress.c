@@ -316,7 +316,8 @@ pfw_status pfw_compress(pfw_trace *trace, const pfw_compress_options *options,
 {
     if (!trace)
         return pfw_fail(err, PFW_EINVAL, "no trace given");
-    compressor c = {.trace = trace};
+    /* Its purpose is to save space, so it spends more time than a split does. */
+    compressor c = {.trace = trace, .outputs.default_level = 4};
     pfw_status st =
         pfw_output_set_begin(&c.outputs, how, trace->options.threads, &trace->stop, err);
     if (st == PFW_OK)

@@ -12,7 +12,7 @@ typedef struct {
     pfw_writer_set set;
     pfw_trace_writer writer;
     pfw_spill spill;
-    pfw_map statements; /* of the lines in the spill, which outlast their line batch */
+    pfw_waiting_lines waiting;
 } merger;
 
 static pfw_status write_lines(void *state, pfw_line_batch *line_batch, const char *text,
@@ -33,12 +33,13 @@ static pfw_status spill_lines(void *state, pfw_line_batch *line_batch, const cha
     merger *m = state;
     for (size_t i = 0; i < PFW_LENGTH(&line_batch->lines, pfw_line); i++) {
         const pfw_line *line = &PFW_ITEMS(&line_batch->lines, pfw_line)[i];
-        void *item =
-            pfw_spill_add(&m->spill, pfw_signed_key(line->time), pfw_packed_size(line), err);
+        pfw_text packed = pfw_pack_line(&m->waiting, line, text);
+        if (!packed.data)
+            return pfw_fail_memory(err);
+        void *item = pfw_spill_add(&m->spill, pfw_signed_key(line->time), packed.size, err);
         if (!item)
             return err->code;
-        if (!pfw_pack_line(&m->statements, line, text, item))
-            return pfw_fail_memory(err);
+        memcpy(item, packed.data, packed.size);
         text += line->size;
     }
     return PFW_OK;
@@ -53,8 +54,8 @@ static pfw_status write_sorted(merger *m, pfw_error *err)
         if (!next.data)
             return PFW_OK;
         pfw_line line;
-        const char *text = pfw_unpack_line(next, &line);
-        PFW_TRY(pfw_trace_writer_write(&m->writer, &line, text, err));
+        const char *text = pfw_unpack_line(&m->waiting, next, &line);
+        PFW_TRY(text ? pfw_trace_writer_write(&m->writer, &line, text, err) : pfw_fail_memory(err));
     }
 }
 
@@ -132,7 +133,8 @@ static pfw_status merge(merger *m, const char *path, pfw_error *err)
     PFW_TRY(pfw_begin_copy(m->trace, &m->set, directory, "merge", 2 * m->options.sort + as_chrome,
                            err));
     PFW_TRY(pfw_trace_writer_open(&m->writer, pfw_base_name(path).data, err));
-    m->spill = (pfw_spill){.budget = m->trace->options.memory_budget,
+    /* The scan has the other half. */
+    m->spill = (pfw_spill){.budget = m->trace->options.memory_budget / 2,
                            .directory = m->outputs.folder,
                            .stop = m->outputs.stop};
     pfw_status st = pfw_run_copy(m->trace, &copy, err);
@@ -161,6 +163,6 @@ pfw_status pfw_merge(pfw_trace *trace, const char *path, const pfw_merge_options
     pfw_output_set_end(&m.outputs, summary);
     pfw_ancestry_free(&m.set.ancestry);
     pfw_trace_writer_free(&m.writer);
-    pfw_map_free(&m.statements);
+    pfw_waiting_lines_free(&m.waiting);
     return st;
 }

@@ -28,7 +28,7 @@ pfw_status pfw_output_set_begin(pfw_output_set *outputs, const pfw_write_options
                         "the level must be at most 12, and verify a pfw_verification");
     if (outputs->how.plain && outputs->how.level)
         return pfw_fail(err, PFW_EINVAL, "plain output has no compression level");
-    outputs->packer = pfw_packer_new(threads, outputs->how.level);
+    outputs->packer = pfw_packer_new(threads, outputs->how.level ? outputs->how.level : outputs->default_level);
     return outputs->packer ? PFW_OK : pfw_fail_memory(err);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
 } pfw_uncommitted;
 
 typedef struct {
+    int32_t default_level; /* if `how` gives none; 0 is the quickest */
     pfw_write_options how;
     pfw_reshape_summary summary;
     const pfw_stop *stop;

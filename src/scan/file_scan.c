@@ -87,3 +87,12 @@ pfw_status pfw_check_passes_agree(const pfw_file_scan *scan, pfw_error *err)
     bool counts = scan->pass->consumer->quiet ? os_errno : !scan->error;
     return counts ? pfw_file_note_pass(scan->input->file, os_errno, err) : PFW_OK;
 }
+
+pfw_context *pfw_new_file_context(const pfw_pass *pass, unsigned needs, bool lines)
+{
+    pfw_context *context = pfw_context_new(needs, lines);
+    /* The records of a million paths take 300 MB. */
+    if (context && needs & PFW_NEED_RECORDS)
+        pfw_context_limit(context, pass->trace->options.memory_budget / 4);
+    return context;
+}

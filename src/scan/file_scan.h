@@ -43,6 +43,9 @@ typedef struct {
     pfw_stop stop;
 } pfw_pass;
 
+/* NULL if out of memory. */
+pfw_context *pfw_new_file_context(const pfw_pass *pass, unsigned needs, bool lines);
+
 /* The state of reading a file's text. Each part belongs to the job whose turn it is. */
 typedef struct {
     /* Where the index failed, if it did: the earlier rows have been delivered. */

@@ -109,6 +109,8 @@ pfw_status pfw_add_chunk(pfw_engine *engine, const pfw_job *job, const pfw_linke
     pfw_status st = PFW_OK;
     if (consumer->add && selected.first_row < selected.end_row && chunk->failure.code == PFW_OK)
         st = consumer->add(consumer->state, &selected, err);
+    if (engine->pass.needs & PFW_NEED_RECORDS && events.facts.so_far)
+        pfw_context_page_out(events.facts.so_far);
     PFW_TRY(pfw_check_chunk(scan, chunk, err));
     if (output->buffer.text.failed || output->buffer.marks.failed)
         return pfw_fail_memory(err);

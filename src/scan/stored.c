@@ -102,7 +102,7 @@ static pfw_status add_facts(pfw_file_scan *scan, pfw_worker *worker, const pfw_s
 static pfw_status make_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
                                pfw_error *err)
 {
-    pfw_context *context = pfw_context_new(scan->pass->needs, scan->index.entry.report.lines);
+    pfw_context *context = pfw_new_file_context(scan->pass, scan->pass->needs, scan->index.entry.report.lines);
     pfw_status st = context ? PFW_OK : pfw_fail_memory(err);
     uint64_t first_row = 0;
     for (size_t i = 0; st == PFW_OK && i < chunk_count(scan); i++) {

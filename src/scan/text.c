@@ -46,7 +46,7 @@ static pfw_status read_head(pfw_job *j, pfw_error *err)
     PFW_TRY(pfw_sniff(scan->input->file->path, (pfw_text){j->text, size}, &t->layout, err));
     scan->build.active = options.digest && pfw_store_begin_writing(scan->index.store);
     unsigned needs = pass->needs | (scan->build.active ? PFW_NEED_DIGESTS : 0);
-    if (!(scan->context = pfw_context_new(needs, t->layout.lines)))
+    if (!(scan->context = pfw_new_file_context(pass, needs, t->layout.lines)))
         return pfw_fail_memory(err);
     /* Each file that waits to be reported would keep a descriptor, and threads are idle only at the end. */
     unsigned threads = pass->trace->options.threads;

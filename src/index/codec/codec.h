@@ -7,7 +7,7 @@
  *                the shape count, and for each shape its number in the table;
  *                the squeezed shapes that have no number;
  *                for each column in use its number and its column head, after that one's size
- *   column head = predictor, base, what the predictor needs, favourites, and for text a dictionary
+ *   column head = whether all fits 32 bits, predictor, base, what the predictor needs, favourites, and for text a dictionary
  *   dictionary = entry count, each entry's size * 2 + escaped, and the squeezed bytes
  *   page       = the rows' shapes, and then each column that has a predictor, each after its size
  *

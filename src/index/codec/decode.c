@@ -15,6 +15,7 @@
 enum { LARGEST_TEXT = 160 << 20, UNSEEN = UINT16_MAX };
 
 typedef struct {
+    bool is_narrow;
     pfw_predictor predictor;
     uint64_t base;
     unsigned partner;
@@ -178,7 +179,8 @@ static bool get_column_heads(pfw_decoder *d, pfw_cursor *in, part *p)
             return false;
         column_head *head = &heads[count++];
         p->column_at[number] = (uint8_t)count;
-        *head = (column_head){.predictor = (pfw_predictor)pfw_get_at_most(&own, PFW_UNIFORM)};
+        *head = (column_head){.is_narrow = pfw_get_at_most(&own, 1)};
+        head->predictor = (pfw_predictor)pfw_get_at_most(&own, PFW_UNIFORM);
         head->base = (uint64_t)pfw_get_signed(&own);
         if (head->predictor == PFW_FROM_END)
             head->partner = (unsigned)pfw_get_at_most(&own, PFW_NUMBER_COLUMNS - 1);
@@ -439,6 +441,17 @@ static void note_uniform_columns(pfw_decoder *d, part *p)
     }
 }
 
+static void note_narrow_columns(pfw_chunk *chunk, part *const *parts, size_t count)
+{
+    memset(chunk->is_narrow, true, sizeof chunk->is_narrow);
+    for (size_t i = 0; i < count; i++) {
+        for (unsigned column = 0; column < PFW_NUMBER_COLUMNS; column++) {
+            const column_head *head = head_of(parts[i], column);
+            chunk->is_narrow[column] &= !head || head->is_narrow;
+        }
+    }
+}
+
 /* ---- Shapes ---- */
 
 static bool build_own_shapes(pfw_decoder *d, part *p)
@@ -548,6 +561,7 @@ pfw_status pfw_decode(pfw_decoder *d, unsigned first, unsigned end, pfw_chunk **
     d->chunk.can_narrow = part_count == 1;
     if (part_count == 1)
         note_uniform_columns(d, parts[0]);
+    note_narrow_columns(&d->chunk, parts, part_count);
     d->chunk.load = load_column;
     d->chunk.loader = d;
     *chunk = &d->chunk;

@@ -362,6 +362,11 @@ static void gather_numbers(column *c, const int64_t *cells, int64_t *restrict to
     c->base = min;
 }
 
+static bool is_narrow(const pfw_column_values *numbers)
+{
+    return numbers->min >= INT32_MIN && numbers->max <= INT32_MAX;
+}
+
 /* `room` is for what e->columns is to hold. */
 static void put_column(pfw_encoder *e, unsigned number, int partner, int64_t *room)
 {
@@ -374,6 +379,7 @@ static void put_column(pfw_encoder *e, unsigned number, int partner, int64_t *ro
     if (chunk->is_uniform[number]) {
         *room = chunk->only_cell[number];
         *seen = (pfw_column_values){room, 1, *room, *room};
+        pfw_put_varint(&e->head, is_narrow(seen));
         pfw_put_varint(&e->head, PFW_UNIFORM);
         pfw_put_signed(&e->head, is_text ? 0 : *room);
     } else {
@@ -389,6 +395,7 @@ static void put_column(pfw_encoder *e, unsigned number, int partner, int64_t *ro
         c.lengths = partner < 0 ? NULL : pfw_chunk_column(chunk, (unsigned)partner);
         for (uint32_t i = 0; partner >= 0 && i < chunk->shape_count; i++)
             e->has_partner[i] = pfw_shape_uses(chunk->shapes[i], (unsigned)partner);
+        pfw_put_varint(&e->head, is_narrow(seen));
         put_numbers(e, &c, &e->plans[number]);
     }
     if (is_text)

@@ -77,7 +77,7 @@ static pfw_status read_prepared(pfw_reader *r, pfw_read *read, pfw_error *err)
     if (options->mode != PFW_READ_ARROW)
         return pfw_read_text(read, options->mode == PFW_READ_LINES, err);
     pfw_column_choice choice = {options->flatten, options->normalize,
-                                r->columns.count ? &r->columns : NULL};
+                                r->columns.count ? &r->columns : NULL, options->compact};
     return pfw_read_batches(read, (pfw_batch_plan){r->schema, &choice, options->batch_rows}, err);
 }
 
@@ -156,7 +156,7 @@ static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw
     enum { DEFAULT_BATCH_ROWS = 10000 };
     pfw_read_options *o = &r->options;
     PFW_TRY(pfw_options_read(o, sizeof *o, given, err));
-    bool reshapes = o->flatten || o->normalize;
+    bool reshapes = o->flatten || o->normalize || o->compact;
     if (o->mode > PFW_READ_ARROW)
         return pfw_fail(err, PFW_EINVAL, "unknown read mode %u", o->mode);
     if (o->mode != PFW_READ_ARROW &&

@@ -60,16 +60,17 @@ static void write_line(pfw_viewer *viewer, const pfw_line *line, const char *tex
 void pfw_view_write_packed(pfw_viewer *viewer, pfw_text packed)
 {
     pfw_line line;
-    const char *text = pfw_unpack_line(packed, &line);
-    write_line(viewer, &line, text);
+    const char *text = pfw_unpack_line(&viewer->waiting, packed, &line);
+    if (text)
+        write_line(viewer, &line, text);
+    viewer->line.failed |= !text;
 }
 
 static bool sort_line(pfw_viewer *viewer, const pfw_mark *mark, const pfw_line *line,
                       const char *text)
 {
-    pfw_text packed = {pfw_buf_room(&viewer->needs, pfw_packed_size(line)), pfw_packed_size(line)};
-    return packed.data && pfw_pack_line(&viewer->statements, line, text, viewer->needs.data) &&
-           pfw_sorter_add(&viewer->sorter, mark, packed, NULL, 0);
+    pfw_text packed = pfw_pack_line(&viewer->waiting, line, text);
+    return packed.data && pfw_sorter_add(&viewer->sorter, mark, packed, NULL, 0);
 }
 
 pfw_status pfw_view_emit_lines(void *state, pfw_output_buffer *buffer, pfw_error *err)

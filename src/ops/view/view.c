@@ -351,7 +351,7 @@ static void free_viewer(pfw_viewer *viewer)
     pfw_field_list_free(&viewer->fields);
     pfw_field_list_free(&viewer->sort_field);
     pfw_map_free(&viewer->defined);
-    pfw_map_free(&viewer->statements);
+    pfw_waiting_lines_free(&viewer->waiting);
     pfw_stated_free(&viewer->stated);
     pfw_buf_free(&viewer->needs);
     pfw_buf_free(&viewer->line);

@@ -80,7 +80,7 @@ typedef struct {
     pfw_line_style style; /* its trace is NULL for any other output */
     pfw_stated stated;
     uint64_t stamps;
-    pfw_map statements; /* of the lines in the sorter */
+    pfw_waiting_lines waiting; /* in the sorter */
 } pfw_viewer;
 
 static inline bool pfw_viewer_sorts(const pfw_viewer *viewer)

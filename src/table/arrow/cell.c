@@ -35,6 +35,11 @@ bool pfw_put_value(pfw_arrow_type type, pfw_value value, void *values, size_t pl
         return false;
     if (type == PFW_ARROW_INT)
         return pfw_value_as_integer(value, (int64_t *)values + place);
+    if (type == PFW_ARROW_INT32) {
+        int64_t number;
+        return pfw_value_as_integer(value, &number) &&
+               (((int32_t *)values)[place] = (int32_t)number) == number;
+    }
     if (type == PFW_ARROW_UINT)
         return to_unsigned(value, (uint64_t *)values + place);
     if (type == PFW_ARROW_DOUBLE)

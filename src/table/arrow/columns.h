@@ -9,6 +9,7 @@
 typedef struct {
     bool flatten, normalize;
     const pfw_field_list *fields; /* instead of all keys, unless NULL */
+    bool is_compact;              /* with dictionaries and 32-bit integers */
 } pfw_column_choice;
 
 typedef struct {

@@ -6,6 +6,7 @@
 
 #include "table/arrow/flatbuffer.h"
 #include "table/arrow/ipc_format.h"
+#include "table/arrow/piece.h"
 
 #define BIT(field) (1U << (field))
 #define ALL(count) (BIT(count) - 1)
@@ -446,6 +447,8 @@ pfw_status pfw_ipc_append(pfw_ipc **ipc, pfw_ipc_compression compression, pfw_pi
 {
     struct ArrowSchema schema;
     struct ArrowArray array;
+    if (batch && batch->schema && batch->schema->is_compact)
+        return pfw_fail(err, PFW_EINVAL, "compact batches cannot be written; read them without `compact`");
     PFW_TRY(pfw_piece_export(batch, &schema, &array, err));
     pfw_status st =
         *ipc ? PFW_OK : pfw_ipc_begin(&schema, compression, NULL, NULL, ipc, bytes, err);

@@ -60,6 +60,7 @@ void pfw_piece_free(pfw_piece *piece)
         if (!piece->columns[i].borrows)
             free_buffer(piece, piece->columns[i].values);
         free_buffer(piece, piece->columns[i].text);
+        free_buffer(piece, piece->columns[i].entries);
     }
     pfw_slabs_release(&piece->slabs);
     pfw_schema_release(piece->schema);
@@ -87,7 +88,7 @@ uint64_t pfw_piece_rows(const pfw_piece *piece)
     return piece->rows;
 }
 
-/* One allocation: this, the pointers to the children, then the children. */
+/* One allocation: this, the pointers to the children, the children, and their dictionaries. */
 typedef struct {
     atomic_size_t holders;
     pfw_schema *schema;
@@ -97,7 +98,7 @@ typedef struct {
 
 static export *new_export(size_t children, size_t child_size)
 {
-    export *e = calloc(1, sizeof *e + children * (sizeof(void *) + child_size));
+    export *e = calloc(1, sizeof *e + children * (sizeof(void *) + 2 * child_size));
     if (e)
         e->holders = children + 1;
     return e;
@@ -117,6 +118,8 @@ static void release_schema(struct ArrowSchema *schema)
     for (int64_t i = 0; i < schema->n_children; i++)
         if (schema->children[i]->release)
             schema->children[i]->release(schema->children[i]);
+    if (schema->dictionary && schema->dictionary->release)
+        schema->dictionary->release(schema->dictionary);
     schema->release = NULL;
     let_go(schema->private_data);
 }
@@ -126,6 +129,8 @@ static void release_array(struct ArrowArray *array)
     for (int64_t i = 0; i < array->n_children; i++)
         if (array->children[i]->release)
             array->children[i]->release(array->children[i]);
+    if (array->dictionary && array->dictionary->release)
+        array->dictionary->release(array->dictionary);
     array->release = NULL;
     let_go(array->private_data);
 }
@@ -134,7 +139,7 @@ static void export_schema(pfw_schema *schema, export *e, struct ArrowSchema *out
 {
     static const char *const formats[] = {[PFW_ARROW_TEXT] = "u",   [PFW_ARROW_BOOL] = "b",
                                           [PFW_ARROW_INT] = "l",    [PFW_ARROW_UINT] = "L",
-                                          [PFW_ARROW_DOUBLE] = "g", [PFW_ARROW_DECIMAL] = "d:19,3"};
+                                          [PFW_ARROW_DOUBLE] = "g", [PFW_ARROW_DECIMAL] = "d:19,3", [PFW_ARROW_INT32] = "i", [PFW_ARROW_CODES] = "i"};
     size_t count = schema->columns.count;
 
     e->schema = pfw_schema_hold(schema);
@@ -146,6 +151,12 @@ static void export_schema(pfw_schema *schema, export *e, struct ArrowSchema *out
                                            .flags = ARROW_FLAG_NULLABLE,
                                            .release = release_schema,
                                            .private_data = e};
+        if (pfw_schema_type(schema, i) != PFW_ARROW_CODES)
+            continue;
+        e->holders++;
+        children[i].dictionary = &children[count + i];
+        children[count + i] = (struct ArrowSchema){
+            .format = "u", .name = "", .release = release_schema, .private_data = e};
     }
     *out = (struct ArrowSchema){.format = "+s",
                                 .name = "",
@@ -159,6 +170,20 @@ typedef struct {
     struct ArrowArray array;
     const void *buffers[3];
 } child_array;
+
+static struct ArrowArray *export_dictionary(const pfw_piece *piece, const pfw_piece_column *column,
+                                            export *e, child_array *out)
+{
+    e->holders++;
+    out->buffers[1] = column->entries ? column->entries : piece->zeros;
+    out->buffers[2] = column->text ? column->text : piece->zeros;
+    out->array = (struct ArrowArray){.length = column->entry_count,
+                                     .n_buffers = 3,
+                                     .buffers = out->buffers,
+                                     .release = release_array,
+                                     .private_data = e};
+    return &out->array;
+}
 
 static void export_array(pfw_piece *piece, export *e, struct ArrowArray *out)
 {
@@ -182,6 +207,8 @@ static void export_array(pfw_piece *piece, export *e, struct ArrowArray *out)
             .buffers = child->buffers,
             .release = release_array,
             .private_data = e};
+        if (pfw_schema_type(piece->schema, i) == PFW_ARROW_CODES)
+            child->array.dictionary = export_dictionary(piece, column, e, &children[count + i]);
     }
     *out = (struct ArrowArray){.length = piece->rows,
                                .n_buffers = 1,

@@ -11,6 +11,8 @@ typedef struct {
     uint8_t *validity;
     void *values; /* for text, offsets */
     char *text;
+    int32_t *entries; /* of a dictionary: the offsets of its texts */
+    uint32_t entry_count;
     uint64_t present;
     bool borrows; /* its values lie under the nulls of another column, in that one's buffer */
 } pfw_piece_column;
@@ -42,7 +44,7 @@ static inline size_t pfw_values_size(pfw_arrow_type type, size_t rows)
 {
     if (type == PFW_ARROW_BOOL)
         return (rows + 63) / 64 * 8;
-    if (type == PFW_ARROW_TEXT)
+    if (type == PFW_ARROW_TEXT || type >= PFW_ARROW_INT32)
         return (rows + 1) * sizeof(int32_t);
     return rows * (type == PFW_ARROW_DECIMAL ? 16 : 8);
 }

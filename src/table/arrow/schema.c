@@ -18,7 +18,8 @@ enum {
     TIME = 1 << 7,
     FAR = 1 << 8,         /* a time beyond 64-bit nanoseconds */
     UNREAD = 1 << 9,      /* integers whose size was not looked at */
-    USUALLY_INT = 1 << 10 /* the type if there are no values */
+    USUALLY_INT = 1 << 10, /* the type if there are no values */
+    LONG = 1 << 11 /* beyond 32 bits */
 };
 
 static unsigned traits_of_integer(int64_t number, bool is_time)
@@ -26,7 +27,7 @@ static unsigned traits_of_integer(int64_t number, bool is_time)
     const int64_t exact = is_time ? (int64_t)1 << 43 : (int64_t)1 << 53;
     bool far = is_time && (number >= INT64_MAX / 1000 || number <= INT64_MIN / 1000);
     return INTEGER | (number < 0 ? NEGATIVE : 0) | (number >= exact || number < -exact ? WIDE : 0) |
-           (far ? FAR : 0);
+           (far ? FAR : 0) | (number != (int32_t)number ? LONG : 0);
 }
 
 static unsigned traits_of_text_number(pfw_text text, bool is_time)
@@ -93,6 +94,13 @@ typedef struct {
     pfw_schema *schema;
 } inference;
 
+/* Times keep 64 bits, so that sums of them do not overflow. */
+static bool is_width_known(const inference *s, const pfw_chunk *chunk, const pfw_column_source *source)
+{
+    return !s->choice->is_compact || source->is_time ||
+           chunk->is_narrow[pfw_column_of(chunk, source->value.cells)];
+}
+
 /* Whether the traits follow from the binding alone. */
 static bool traits_at_a_glance(const inference *s, const pfw_chunk *chunk,
                                const pfw_column_source *source, unsigned *traits)
@@ -106,7 +114,7 @@ static bool traits_at_a_glance(const inference *s, const pfw_chunk *chunk,
         *traits = TEXT;
     else if (b->type == PFW_BOUND_NUMBERS && !is_integer && !is_string && !source->is_time)
         *traits = FRACTION;
-    else if (is_integer && !chunk->source && !s->thorough)
+    else if (is_integer && !chunk->source && !s->thorough && is_width_known(s, chunk, source))
         *traits = INTEGER | UNREAD;
     else
         return false;
@@ -188,7 +196,7 @@ static pfw_status add_columns(pfw_schema *schema, pfw_text list, pfw_error *err)
 {
     for (pfw_cursor in = pfw_cursor_on(list); pfw_cursor_left(&in);) {
         pfw_text name = pfw_get_text(&in);
-        unsigned traits = (unsigned)pfw_get_at_most(&in, 2 * USUALLY_INT - 1);
+        unsigned traits = (unsigned)pfw_get_at_most(&in, 2 * LONG - 1);
         if (in.bad)
             return pfw_fail(err, PFW_EINVAL, "those bytes are no survey of this release");
         PFW_TRY(add_column(schema, name, traits, err));
@@ -219,6 +227,13 @@ static pfw_arrow_type type_for(unsigned traits)
     return traits & TIME && !(traits & FAR) ? PFW_ARROW_DECIMAL : PFW_ARROW_TEXT;
 }
 
+static pfw_arrow_type compact_type(pfw_arrow_type type, unsigned traits)
+{
+    if (type == PFW_ARROW_INT && !(traits & (LONG | TIME)))
+        return PFW_ARROW_INT32;
+    return type == PFW_ARROW_TEXT ? PFW_ARROW_CODES : type;
+}
+
 /* Returns whether some type depends on integers that were not read. */
 static bool settle_types(pfw_schema *schema)
 {
@@ -228,6 +243,8 @@ static bool settle_types(pfw_schema *schema)
         column->type = type_for(column->traits);
         in_doubt |= column->traits & UNREAD &&
                     type_for(column->traits | NEGATIVE | WIDE | FAR) != column->type;
+        if (schema->is_compact)
+            column->type = compact_type(column->type, column->traits);
     }
     return in_doubt;
 }
@@ -271,6 +288,7 @@ static pfw_status start_inference(inference *s, pfw_consumer *consumer, pfw_sche
                                .state = s};
     PFW_TRY(new_schema(out, err));
     s->schema = *out;
+    s->schema->is_compact = s->choice->is_compact;
     return add_known_columns(s, err);
 }
 

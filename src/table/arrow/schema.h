@@ -20,7 +20,10 @@ typedef enum {
     PFW_ARROW_INT,
     PFW_ARROW_UINT,
     PFW_ARROW_DOUBLE,
-    PFW_ARROW_DECIMAL /* microseconds, to the nanosecond */
+    PFW_ARROW_DECIMAL, /* microseconds, to the nanosecond */
+    /* Only compact batches have these. */
+    PFW_ARROW_INT32,
+    PFW_ARROW_CODES /* of 32 bits, into the batch's own dictionary of texts */
 } pfw_arrow_type;
 
 /* Batches and exports share it, and the last to let go frees it. */
@@ -28,6 +31,7 @@ typedef struct {
     atomic_size_t holders;
     pfw_map columns;   /* each name to its pfw_column_type, in their order */
     bool is_selection; /* the records may have other columns, which batches leave out */
+    bool is_compact;
 } pfw_schema;
 
 typedef struct {
