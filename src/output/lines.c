@@ -19,11 +19,20 @@ typedef struct {
     bool bound, has_process;
     pfw_binding fields[PROCESS_VALUES], ts;
     pfw_value values[PROCESS_VALUES];
+    uint8_t varying[PROCESS_VALUES], varying_count; /* the fields that are no constants */
     const pfw_fact **facts; /* by hash use */
     pfw_statement **needs;
     uint32_t need_count;
+    uint32_t process_needs; /* how many of the last of those are about its process */
     uint64_t digest;
 } shape_memo;
+
+enum { KNOWN_FACTS = 512 };
+
+typedef struct {
+    const pfw_fact *fact;
+    pfw_statement *statement;
+} known_fact;
 
 typedef struct {
     const pfw_line_style *style;
@@ -32,6 +41,7 @@ typedef struct {
     pfw_hash_uses *uses;
     pfw_statement *source;
     pfw_hash_memo host_memo;
+    known_fact known[KNOWN_FACTS];
     bool needs_host; /* the row has a host's definition among its needs */
     pfw_buf key, value, record, members, needs; /* working memory */
     bool failed;
@@ -80,6 +90,11 @@ static void need_definition(loader *l, const pfw_fact *fact, uint32_t row)
                                          pfw_text_value(PFW_STRING, fact->host), row,
                                          &l->host_memo),
                         row);
+    known_fact *known = &l->known[pfw_mix((uintptr_t)fact) % KNOWN_FACTS];
+    if (known->fact == fact) {
+        need(l, known->statement);
+        return;
+    }
     l->key.size = l->record.size = 0;
     pfw_buf_text(&l->key, fact->key);
     pfw_statement *statement = find_statement(l, fact->value);
@@ -88,6 +103,7 @@ static void need_definition(loader *l, const pfw_fact *fact, uint32_t row)
         pfw_chrome_metadata(fact->record, l->style->as_chrome, &l->members, &l->record);
         keep_record(l, statement);
     }
+    *known = (known_fact){fact, statement};
     need(l, statement);
 }
 
@@ -231,17 +247,34 @@ static void bind_shape(loader *l, shape_memo *memo, uint32_t row)
         memo->ts = pfw_events_bind(l->events, shape, pfw_text_of("ts"));
 }
 
-/* Returns whether the row needs other statements than its shape's last one. */
-static bool follow_row(loader *l, shape_memo *memo, uint32_t row)
+static void settle_fields(shape_memo *memo, pfw_chunk *chunk, uint32_t row)
+{
+    for (uint8_t i = 0; i < PROCESS_VALUES; i++) {
+        memo->values[i] = pfw_binding_get(&memo->fields[i], chunk, row);
+        if (memo->fields[i].type != PFW_BOUND_CONSTANT && !memo->fields[i].is_steady)
+            memo->varying[memo->varying_count++] = i;
+    }
+}
+
+/* Each returns whether the row needs other statements than its shape's last one. */
+
+static bool follow_names(loader *l, shape_memo *memo, uint32_t row)
 {
     pfw_hash_uses uses = l->uses[l->events->chunk->shape_of[row]];
-    bool changed = !memo->needs, defines_host = pfw_row_role(l->events, row) == PFW_ROLE_HOST;
+    bool changed = false, defines_host = pfw_row_role(l->events, row) == PFW_ROLE_HOST;
     for (uint32_t i = 0; i < uses.count; i++) {
         const pfw_fact *fact = defines_host ? NULL : pfw_resolve_use(l->events, &uses.uses[i], row);
-        changed = changed || fact != memo->facts[i];
+        changed = changed || !memo->needs || fact != memo->facts[i];
         memo->facts[i] = fact;
     }
-    for (size_t i = 0; i < PROCESS_VALUES; i++) {
+    return changed;
+}
+
+static bool follow_process(loader *l, shape_memo *memo, uint32_t row)
+{
+    bool changed = !memo->needs;
+    for (size_t k = 0; k < memo->varying_count; k++) {
+        size_t i = memo->varying[k];
         pfw_value value = pfw_binding_get(&memo->fields[i], l->events->chunk, row);
         changed = changed || !pfw_value_same(value, memo->values[i]);
         memo->values[i] = value;
@@ -258,7 +291,7 @@ static void digest_chrome_process(shape_memo *memo, char phase)
     memo->digest = pfw_hash(pfw_value_text(memo->values[RANK], room), memo->digest);
 }
 
-static void list_needs(loader *l, shape_memo *memo, uint32_t row)
+static void list_needs(loader *l, shape_memo *memo, uint32_t row, bool is_other_process)
 {
     pfw_chunk *chunk = l->events->chunk;
     pfw_hash_uses uses = l->uses[chunk->shape_of[row]];
@@ -272,7 +305,8 @@ static void list_needs(loader *l, shape_memo *memo, uint32_t row)
                 continue;
             need_definition(l, memo->facts[i], row);
             l->needs_host |= hosts;
-            memo->digest = pfw_hash(memo->facts[i]->value, memo->digest);
+            if (l->style->with_digest)
+                memo->digest = pfw_hash(memo->facts[i]->value, memo->digest);
         }
     }
     need_world_size(l, memo->values[WORLD_SIZE]);
@@ -280,13 +314,17 @@ static void list_needs(loader *l, shape_memo *memo, uint32_t row)
     size_t before = PFW_LENGTH(&l->needs, pfw_statement *);
     if (l->style->as_chrome)
         digest_chrome_process(memo, pfw_shape_phase(chunk, shape));
+    else if (!is_other_process)
+        pfw_buf_add(&l->needs, (void *)(memo->needs + memo->need_count - memo->process_needs),
+                    memo->process_needs * sizeof(pfw_statement *));
     else if (memo->has_process)
         need_process(l, shape, memo->values, pfw_role_is_event(pfw_row_role(l->events, row)));
     memo->need_count = (uint32_t)PFW_LENGTH(&l->needs, pfw_statement *);
+    memo->process_needs = memo->need_count - (uint32_t)before;
     memo->needs =
         (void *)pfw_arena_copy(&l->line_batch->statements.arena, pfw_buf_view(&l->needs)).data;
     l->failed |= l->needs.failed || !memo->needs;
-    for (size_t i = before; !l->failed && i < memo->need_count; i++)
+    for (size_t i = before; l->style->with_digest && !l->failed && i < memo->need_count; i++)
         memo->digest = pfw_hash(memo->needs[i]->value, memo->digest);
 }
 
@@ -363,10 +401,13 @@ static void add_line(loader *l, shape_memo *memo, uint32_t row, pfw_chrome_edits
     pfw_role role = pfw_row_role(l->events, row);
     if (chrome && pfw_chrome_omits(l->events, row))
         return;
-    if (!memo->bound)
+    if (!memo->bound) {
         bind_shape(l, memo, row);
-    if (!l->failed && follow_row(l, memo, row))
-        list_needs(l, memo, row);
+        settle_fields(memo, chunk, row);
+    }
+    bool is_other_process = follow_process(l, memo, row);
+    if (!l->failed && (follow_names(l, memo, row) || is_other_process))
+        list_needs(l, memo, row, is_other_process);
     size_t start = text->size;
     if (chrome)
         pfw_chrome_record(chrome, row, NULL, text);

@@ -367,3 +367,27 @@ def test_view_pipes_arrow(pfw, trace):
     output = pfw("view", "-", "--format", "arrow", input=trace.read_bytes()).stdout
     table = pa.ipc.open_file(output.encode("utf-8", "surrogateescape")).read_all()
     assert unpacked(checked(table).to_pylist()) == records_of(trace)
+
+
+# ---- Compact batches ----
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize("query", [None, "dur > 12000"])
+def test_compact_batches_hold_the_same_values(tmp_path, indexed, query):
+    paths = [put(tmp_path / f"{pid}.pfw.gz", job(3000, pid)) for pid in (1, 2)]
+    edges = [
+        event("edge", EPOCH, 20000 + i, fits=fits, long=long, text=text)
+        for i in range(40)
+        for fits, long, text in [(2**31 - 1 - i, 2**31 - i, 'a"b'), (-(2**31), -i, f"é{i}")]
+    ]
+    paths.append(put(tmp_path / "3.pfw.gz", lines(*edges)))
+    reader = TraceReader(str(tmp_path), auto_build_index=indexed)
+    reader.read_arrow()
+    table = checked(reader.read_arrow(700, query=query, flatten_objects=True, compact=True))
+    rows = flattened(records_of(*paths))
+    assert table.to_pylist() == [row for row in rows if not query or (row["dur"] or 0) > 12000]
+    types = {field.name: field.type for field in table.schema}
+    assert types["args.fits"] == types["pid"] == pa.int32()
+    assert types["args.long"] == types["ts"] == types["dur"] == pa.int64()
+    assert types["name"] == types["args.text"] == pa.dictionary(pa.int32(), pa.utf8())
