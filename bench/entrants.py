@@ -10,16 +10,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from baseline import Baseline
 from timing import BenchError, Command, run_once, touch_memory
-from tools import Tools, sum_calls, workload
+from tools import Tools, events_diagnosed, shell, sum_calls, workload
 from traces import TraceSet
 from workloads import THREADS, digest
 
 FILTERS = ("rare", "reads", "one_file")
 TASKS = ("index", "count", *FILTERS, "group", "arrow", "call_tree", "split")
+GROUPINGS = {"files": ["--by=fname"], "seconds": ["--by=rank,time_bucket", "--time-interval=1s"]}
+ARROW_LOADS = {"arrow": "read_arrow", "narrow": "read_narrow_arrow"}
 ARROW_BYTES = 4 << 30  # about what the largest table takes
 
 # The oldest with a wheel, which still has TraceReader; the newest release; the newest of all.
@@ -30,13 +34,8 @@ UPSTREAM_RELEASES = {
 }
 
 
-def _shell(script: str, *arguments: object) -> str:
-    argv = ["sh", "-c", script, "sh", *map(str, arguments)]
-    return subprocess.run(argv, capture_output=True, text=True, check=False).stdout.strip()
-
-
-def _into(output: Path) -> list[str]:
-    return ["sh", "-c", 'exec "$@" >"$0"', str(output)]
+def _digest_csv(lines: Iterable[str]) -> str:
+    return digest(islice(csv.reader(lines), 1, None))
 
 
 def _work(python: str | Path, function: str, *arguments: object) -> Command:
@@ -52,12 +51,17 @@ class Course:
     data: TraceSet
 
     @cached_property
-    def plan(self) -> dict[str, Any]:
-        path = self.data.directory.with_suffix(".plan.json")
+    def plan_file(self) -> Path:
+        path = self.data.directory.with_suffix(".survey.json")
         if not path.is_file():
-            argv = _work(sys.executable, "survey", self.tools.parquet(self.data)).argv
+            parquet = self.tools.parquet(self.data)
+            argv = _work(sys.executable, "survey", parquet, self.data.directory).argv
             path.write_bytes(subprocess.check_output(argv).splitlines()[0])
-        plan: dict[str, Any] = json.loads(path.read_text())
+        return path
+
+    @cached_property
+    def plan(self) -> dict[str, Any]:
+        plan: dict[str, Any] = json.loads(self.plan_file.read_text())
         return plan
 
     @property
@@ -89,19 +93,24 @@ class Course:
             self.scratch.mkdir()
             if index:
                 index.mkdir(exist_ok=True)
-            if task == "arrow":
+            if task in ARROW_LOADS:
                 touch_memory(ARROW_BYTES)
             if links and not links.exists():
                 shutil.copytree(self.data.directory, links, copy_function=os.link)
 
         def records_written(_: str) -> str:
             # dftracer-utils 0.0.10 prints its progress among them.
-            return _shell("""grep '^{' "$1" | wc -l""", self.output)
+            return shell("""grep '^{' "$1" | wc -l""", self.output)
 
         def events_split(_: str) -> str:
-            return _shell("""pigz -dcf "$1"/*.pfw* | grep -c '"ph":"X"'""", self.output)
+            return shell("""pigz -dcf "$1"/*.pfw* | grep -c '"ph":"X"'""", self.output)
+
+        def groups_written(_: str) -> str:
+            with self.output.open(newline="") as file:
+                return _digest_csv(file)
 
         digests: dict[str, Callable[[str], str]] = dict.fromkeys(FILTERS, records_written)
+        digests |= dict.fromkeys(GROUPINGS, groups_written)
         digests |= {"split": events_split, "index": lambda _: ""}  # the warm tasks check an index
         answer = self.plan["answers"].get(task, "")
         return replace(
@@ -113,28 +122,54 @@ class Course:
 Entrant = Callable[[Course, str, bool], Command | None]
 
 
-def _digest_csv(text: str) -> str:
-    return digest((r["name"], r["count"], r["dur_total"]) for r in csv.DictReader(text.split("\n")))
+def _digest_categories(text: str) -> str:
+    (report,) = json.loads(text)
+    return digest((row["name"], row["count"], row["total_us"]) for row in report["results"])
 
 
-def pfwkit(course: Course, task: str, warm: bool) -> Command:
-    directory, index = course.data.directory, course.index_of("pfwkit", warm or task == "index")
-    if task == "arrow":
-        return course.checked(task, workload("", "", "read_arrow", directory, index))
-    start = []
+def _digest_info(text: str) -> str:
+    return "{events} {processes} {start_us} {end_us}".format_map(json.loads(text))
+
+
+_PFW_DIGESTS: dict[str, Callable[[str], str]] = {
+    "group": lambda text: _digest_csv(text.split("\n")),
+    "stats": _digest_categories,
+    "info": _digest_info,
+    "diagnose": events_diagnosed,
+    "call_tree": sum_calls,
+}
+
+
+def _pfw_words(course: Course, task: str) -> list[str]:
     if task in FILTERS:
-        words = ["view", "--no-metadata", "-q", course.query(task)]
-        start = _into(course.output)  # its -o would wait for the disk, as no peer does
-    else:
-        words = {
-            "group": ["aggregate", "--by=name", "--columns=count,dur_total", "--format=csv"],
-            "call_tree": ["call-tree", "--json"],
-            "split": ["split", "-o", str(course.output)],
-        }.get(task, [task])
-    flag = f"--index-dir={index}" if warm or task == "index" else "--no-index"
-    argv = [str(course.tools.sources.pfw), *words, f"--threads={THREADS}", flag, str(directory)]
-    reduce = {"group": _digest_csv, "call_tree": sum_calls}.get(task, str)
-    return course.checked(task, Command("", start + argv, "", reduce), index)
+        return ["view", "--no-metadata", "-q", course.query(task)]
+    if task == "group" or task in GROUPINGS:
+        key = GROUPINGS.get(task, ["--by=name"])
+        return ["aggregate", *key, "--columns=count,dur_total", "--format=csv"]
+    return {
+        "stats": ["stats", "--json", "--merge"],
+        "info": ["info", "--json"],
+        "diagnose": ["diagnose", "--json"],
+        "call_tree": ["call-tree", "--json"],
+        "split": ["split", "-o", str(course.output)],
+    }.get(task, [task])
+
+
+def pfwkit(course: Course, task: str, warm: bool, baseline: Baseline | None = None) -> Command:
+    """Our command, or else that of the baseline, which has an index of its own."""
+    directory, indexed = course.data.directory, warm or task == "index"
+    index = course.index_of("before" if baseline else "pfwkit", indexed)
+    if task in ARROW_LOADS:
+        load = workload("", "", ARROW_LOADS[task], directory, index)
+        start = ["env", f"PYTHONPATH={baseline.python_path}"] if baseline else []
+        return course.checked(task, replace(load, argv=[*start, *load.argv]))
+    pfw = baseline.pfw if baseline else course.tools.sources.pfw
+    flags = f"--threads={THREADS}", f"--index-dir={index}" if indexed else "--no-index"
+    argv = [str(pfw), *_pfw_words(course, task), *flags, str(directory)]
+    # Its -o would wait for the disk, as no peer does.
+    output = course.output if task in FILTERS or task in GROUPINGS else None
+    command = Command("", argv, "", _PFW_DIGESTS.get(task, str), output=output)
+    return course.checked(task, command, index)
 
 
 def data_frames(function: str) -> Entrant:
@@ -147,8 +182,11 @@ def data_frames(function: str) -> Entrant:
         if task in ("index", "call_tree", "split"):
             return None
         source = course.tools.parquet(course.data) if warm else directory
-        arguments = task, source, course.output, json.dumps(course.plan)
-        return course.checked(task, _work(sys.executable, function, *arguments))
+        arguments = task, source, course.output, course.plan_file
+        work = course.checked(task, _work(sys.executable, function, *arguments))
+        if task == "files":  # it may take colliding hashes for one file, which is less work
+            return replace(work, answer=course.plan["answers"]["files_by_hash"])
+        return work
 
     return command
 
@@ -221,7 +259,6 @@ def upstream(name: str, programs: Path) -> Entrant:
             return course.checked(task, replace(work, argv=[*start, *work.argv]), index, directory)
         if task in FILTERS:
             words = filter_words(course, task)
-            start += _into(course.output)  # its -o would compress
         elif task == "group" and is_old:
             words, reduce = (
                 ["stats", "--json", "--report=detailed", "--group-by=name"],
@@ -245,6 +282,7 @@ def upstream(name: str, programs: Path) -> Entrant:
         else:
             words = ["event_count" if task == "count" else task]
         argv = [*start, str(programs / f"dftracer_{words[0]}"), *flags, *words[1:]]
-        return course.checked(task, Command("", argv, "", reduce), index, directory)
+        output = course.output if task in FILTERS else None  # its -o would compress
+        return course.checked(task, Command("", argv, "", reduce, output=output), index, directory)
 
     return command

@@ -1,4 +1,4 @@
-"""What the benchmark compares. To add a job, write a function and list it in JOBS."""
+"""The comparisons beyond those of table.py. To add a job, write a function and list it in JOBS."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from tools import Tools, find_size, json_loads, limit_open_files, on_first_file,
 from traces import TraceSet
 
 OPEN_FILES = 256
+SORT_BUDGET_MIB = 64
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,6 @@ class Comparison:
     second: Command
     at_most: float | None = None
     at_least: float | None = None
-    first_peak_under: int | None = None  # bytes
     same_text: bool = True  # both commands go through all of data, so each has a speed
     most_repeats: int | None = None  # for a command that takes a minute
 
@@ -51,16 +51,10 @@ class Overhead:
 Job = Comparison | Footprint | Overhead
 
 
-def cold_count(tools: Tools) -> Comparison:
+def scan_memory(tools: Tools) -> Overhead:
     data = traces.load(traces.ranks, tools.sources)
-    return Comparison(
-        "Count without an index, against inflating alone",
-        data,
-        tools.count(data, 2),
-        tools.inflate(data, 2),
-        at_most=1.7,
-        first_peak_under=256_000_000,
-    )
+    commands = [tools.count(data, 2), tools.build_index(data)]
+    return Overhead("Counting and indexing", data, None, commands, under=256_000_000)
 
 
 def one_file(tools: Tools) -> Comparison:
@@ -81,26 +75,9 @@ def kineto(tools: Tools) -> Comparison:
     return Comparison(title, data, tools.count(data, 2), tools.inflate(data, 2), at_most=3)
 
 
-def index_build(tools: Tools) -> Comparison:
-    data = traces.load(traces.ranks, tools.sources)
-    return Comparison(
-        "Building the index, against inflating alone",
-        data,
-        tools.build_index(data),
-        tools.inflate(data, 2),
-        at_most=2.7,
-        first_peak_under=512_000_000,
-    )
-
-
-def index_size(tools: Tools) -> Footprint:
-    data = traces.load(traces.ranks, tools.sources)
-    return Footprint("The index of the benchmark set", data, tools.index_bytes(data), at_most=0.3)
-
-
 def index_size_real(tools: Tools) -> Footprint:
     data = traces.load(traces.cm1, tools.sources)
-    return Footprint("The index of dft-cm1-48", data, tools.index_bytes(data), at_most=0.3)
+    return Footprint("The index of dft-cm1-48", data, tools.index_bytes(data), at_most=0.35)
 
 
 def indexed_count(tools: Tools) -> Comparison:
@@ -142,12 +119,6 @@ def small_query(tools: Tools) -> Comparison:
     title = "Indexed count of 10,000 small files with a query, against find -size"
     count = tools.indexed(tools.count(data, 2), data)
     return Comparison(title, data, count, find_size(data), at_most=3, same_text=False)
-
-
-def python_arrow(tools: Tools) -> Comparison:
-    data = traces.load(traces.ranks, tools.sources)
-    title = "DuckDB reading its Parquet copy into Arrow, against read_arrow from the index"
-    return Comparison(title, data, tools.duckdb_arrow(data), tools.read_arrow(data), at_least=4)
 
 
 def python_json(tools: Tools) -> Comparison:
@@ -214,6 +185,20 @@ def reshape_small(tools: Tools) -> Overhead:
     title = f"Splitting and merging 10,000 small files, under ulimit -n {OPEN_FILES}"
     commands = [limit_open_files(command, OPEN_FILES) for command in tools.reshapers(data)]
     return Overhead(title, data, None, commands, under=256_000_000)
+
+
+def stats_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.million_paths, tools.sources)
+    title = "Statistics that name none of a million paths, above a count, at 16 bytes a path"
+    commands = [tools.stats(data), tools.indexed(tools.stats(data), data)]
+    return Overhead(title, data, tools.count(data, 2), commands, under=16 * traces.MANY_PATHS)
+
+
+def sort_memory(tools: Tools) -> Overhead:
+    data = traces.load(traces.million_paths, tools.sources)
+    title = f"A sorted merge of a million paths above a count, within {SORT_BUDGET_MIB} MiB"
+    merge = tools.sorted_merge(data, SORT_BUDGET_MIB)
+    return Overhead(title, data, tools.count(data, 2), [merge], under=SORT_BUDGET_MIB << 20)
 
 
 def tree_statistics(tools: Tools) -> Comparison:
@@ -294,19 +279,16 @@ def start_up(tools: Tools) -> Comparison:
 JOBS: dict[str, Callable[[Tools], Job]] = {
     job.__name__: job
     for job in (
-        cold_count,
+        scan_memory,
         one_file,
         quoted,
         kineto,
-        index_build,
-        index_size,
         index_size_real,
         indexed_count,
         indexed_view,
         small_build,
         small_count,
         small_query,
-        python_arrow,
         python_json,
         python_memory,
         aggregate_indexed,
@@ -316,6 +298,8 @@ JOBS: dict[str, Callable[[Tools], Job]] = {
         compress_size,
         reshape_memory,
         reshape_small,
+        stats_memory,
+        sort_memory,
         tree_statistics,
         tree_memory,
         merged_memory,

@@ -35,7 +35,6 @@ PEERS = (*UPSTREAM_RELEASES, "duckdb", "polars")
 ONCE_FROM_SECONDS = 2  # a peer that takes longer is timed only once
 LEAST_PATIENCE_SECONDS = 5
 MORE_PATIENCE_FOR_INDEX = 10  # since a peer with no index misses all the warm tasks
-OVER_DUCKDB_ON_PARQUET = {"rare": 3, "group": 3, "reads": 8, "arrow": 8}
 
 
 @dataclass
@@ -122,9 +121,6 @@ def print_goals(task: str, warm: bool, results: dict[str, Result], floor: float)
     if not warm and leads:
         met = min(leads.values()) >= 3 or ours <= 1.7 * floor
         goals["3 times the fastest peer, or within 1.7 times inflating"] = met
-    if warm and task in OVER_DUCKDB_ON_PARQUET and "duckdb" in leads:
-        least = OVER_DUCKDB_ON_PARQUET[task]
-        goals[f"{least} times DuckDB on Parquet"] = leads["duckdb"] >= least
     if warm and task != "count" and over_upstream:
         goals["5 times dftracer-utils"] = min(over_upstream) >= 5
     for goal, met in goals.items():

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import race
+import table
 from entrants import TASKS
 from jobs import JOBS, Comparison, Footprint, Overhead
 from timing import BenchError, Command, Timing, measure, peak_of
@@ -19,20 +20,27 @@ from tools import Tools
 from traces import MissingCorpus, Sources
 
 ROOT = Path(__file__).resolve().parent.parent
-NAMES = (*JOBS, "ten_times", "race")
+NAMES = ("table", *JOBS, "ten_times", "race")
 
 
 def parse_arguments() -> argparse.Namespace:
     corpus = os.environ.get("PFW_CORPUS") or ROOT.parent / "shared" / "corpus"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(NAMES)} (all)")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(NAMES)} (table)")
     parser.add_argument("--pfw", type=Path, default=ROOT / "build/bin/pfw")
     parser.add_argument("--inflate", type=Path, default=ROOT / "build/bench-inflate")
     parser.add_argument("--data", type=Path, default=ROOT / "build/bench-data", help="the cache")
     parser.add_argument("--corpus", type=Path, default=corpus, help="a folder of real traces")
-    parser.add_argument("--repeats", type=int, default=7, help="timed runs of each command (7)")
+    parser.add_argument(
+        "--repeats", type=int, default=7, help="timed runs of each command; fewer if slow (7)"
+    )
+    parser.add_argument(
+        "--sets", nargs="+", choices=race.SETS, default=list(race.SETS), help="of table and race"
+    )
+    rows = [row.name for row in table.ROWS]
+    parser.add_argument("--rows", nargs="+", choices=rows, default=rows, help="of the table (all)")
     peers = parser.add_argument_group("the race against peers")
-    for flag, choices in (("--sets", race.SETS), ("--tasks", TASKS), ("--peers", race.PEERS)):
+    for flag, choices in (("--tasks", TASKS), ("--peers", race.PEERS)):
         peers.add_argument(flag, nargs="*", choices=choices, default=list(choices))
     peers.add_argument(
         "--patience", type=float, default=50, help="stop a peer at this many times our time (50)"
@@ -119,21 +127,15 @@ def report_times(job: Comparison, repeats: int) -> None:
         print_goal(figure, f"at least {job.at_least}", ratio >= job.at_least)
     else:
         print(f"  {figure}")
-    if job.first_peak_under is not None:
-        print_goal(
-            f"peak {first.peak_bytes / 1e6:.0f} MB",
-            f"under {job.first_peak_under / 1e6:.0f} MB",
-            first.peak_bytes < job.first_peak_under,
-        )
 
 
 def main() -> int:
     arguments = parse_arguments()
     sources = Sources(arguments.pfw.absolute(), arguments.corpus, arguments.data.absolute())
     tools = Tools(sources, arguments.inflate.absolute())
-    print(f"{describe_machine()}; medians of {arguments.repeats} interleaved runs")
+    print(f"{describe_machine()}; medians of up to {arguments.repeats} interleaved runs")
     print(f"Traces are made once, in {arguments.data}", flush=True)
-    names, status = arguments.jobs or NAMES, 0
+    names, status = arguments.jobs or ["table"], 0
     steps = {
         name: partial(run_job, name, tools, arguments.repeats) for name in names if name in JOBS
     }
@@ -143,6 +145,10 @@ def main() -> int:
         peers = race.set_up(tools, arguments.peers)
         contest = race.Race(tools, peers, arguments.tasks, arguments.repeats, arguments.patience)
         steps |= {f"race on {name}": partial(contest.run, name) for name in arguments.sets}
+    if "table" in names:  # last, so that the output ends with it
+        steps["table"] = partial(
+            table.run, tools, arguments.rows, arguments.sets, arguments.repeats
+        )
     for name, step in steps.items():
         try:
             step()

@@ -1,5 +1,6 @@
 """Times commands, and checks what they print."""
 
+import math
 import os
 import shlex
 import statistics
@@ -8,9 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 START_UP_SECONDS = 2
+LEAST_ROUNDS = 3
 
 
 class BenchError(Exception):
@@ -37,6 +41,7 @@ class Command:
     digest: Callable[[str], str] = str  # cuts the output down to what `answer` is
     prepare: Callable[[], None] = lambda: None  # before each run, and not timed
     times_itself: bool = False  # a further, last line of output is the seconds that count
+    output: Path | None = None  # takes its standard output, which `digest` then reads there
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,11 @@ def run_once(command: Command, limit: float | None = None) -> tuple[float, int]:
     # What times itself leaves out its imports, so it gets longer.
     allowed = limit and limit + (START_UP_SECONDS if command.times_itself else 0)
     argv = ["timeout", "--signal=KILL", str(allowed), *command.argv] if limit else command.argv
-    with tempfile.TemporaryFile("w+") as log:
+    sink = command.output.open("w") if command.output else nullcontext(subprocess.PIPE)
+    with tempfile.TemporaryFile("w+") as log, sink as stdout:
         start = time.perf_counter()
-        with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=log, text=True) as process:
-            assert process.stdout
-            output = process.stdout.read()
+        with subprocess.Popen(argv, stdout=stdout, stderr=log, text=True) as process:
+            output = process.stdout.read() if process.stdout else ""
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
             process.returncode = os.waitstatus_to_exitcode(status)
@@ -95,11 +100,19 @@ def touch_memory(size: int) -> None:
     subprocess.run([sys.executable, "-c", script], check=False)
 
 
-def measure(commands: Sequence[Command], repeats: int, warm_up: bool = True) -> list[Timing]:
-    """Runs the commands in turns, so that a change in the machine's load hits them alike."""
+def measure(
+    commands: Sequence[Command], repeats: int, warm_up: bool = True, budget: float = math.inf
+) -> list[Timing]:
+    """Runs the commands in turns, so that a change in the machine's load hits them alike.
+
+    No round beyond LEAST_ROUNDS starts after `budget` seconds.
+    """
     for command in commands if warm_up else ():
         run_once(command)  # fills the page cache
-    rounds = [[run_once(command) for command in commands] for _ in range(repeats)]
+    deadline = time.monotonic() + budget
+    rounds: list[list[tuple[float, int]]] = []
+    while len(rounds) < repeats and (len(rounds) < LEAST_ROUNDS or time.monotonic() < deadline):
+        rounds.append([run_once(command) for command in commands])
     return [
         Timing([seconds for seconds, _ in runs], max(peak for _, peak in runs))
         for runs in zip(*rounds, strict=True)

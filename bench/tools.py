@@ -16,6 +16,15 @@ from workloads import digest
 BUFFER_KIB = (32, 64, 128, 256, 512, 1024, 4096)
 
 
+def shell(script: str, *arguments: object) -> str:
+    argv = ["sh", "-c", script, "sh", *map(str, arguments)]
+    return subprocess.run(argv, capture_output=True, text=True, check=False).stdout.strip()
+
+
+def size_of(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
 def find_size(data: TraceSet) -> Command:
     """Lists the files and looks at the size of each: the least that can notice a change."""
     return Command("find -size", ["find", str(data.directory), "-size", "+1G"], "")
@@ -58,6 +67,14 @@ def _digest_groups(text: str) -> str:
 
 def sum_calls(merged: str) -> str:
     return str(sum(path["calls"] for path in json.loads(merged)))
+
+
+def events_diagnosed(diagnosis: str) -> str:
+    return str(json.loads(diagnosis)["analysis"]["events"])
+
+
+def _events_scanned(report: str) -> str:
+    return report.partition("Events Scanned: ")[2].partition("\n")[0]
 
 
 @dataclass(frozen=True)
@@ -105,8 +122,7 @@ class Tools:
     def index_bytes(self, data: TraceSet) -> int:
         """Builds the index, and adds up all the files of its store."""
         run_once(self.build_index(data))
-        files = (path for path in self._index_dir(data).rglob("*") if path.is_file())
-        return sum(path.stat().st_size for path in files)
+        return size_of(self._index_dir(data))
 
     def indexed(self, command: Command, data: TraceSet) -> Command:
         """Builds the index, and returns the command with that in place of --no-index."""
@@ -121,10 +137,6 @@ class Tools:
             return data.directory, self.sources.cache / "no.index"
         run_once(self.build_index(data))
         return data.directory, self._index_dir(data)
-
-    def read_arrow(self, data: TraceSet) -> Command:
-        arguments = self.reader_arguments(data, indexed=True)
-        return workload("read_arrow, indexed", data.facts.events, "read_arrow", *arguments)
 
     def iter_json(self, data: TraceSet) -> Command:
         arguments = *self.reader_arguments(data, indexed=False), SLOW_MICROSECONDS
@@ -143,9 +155,6 @@ class Tools:
         if not path.is_file():
             run_once(workload("DuckDB, copying", 0, "make_parquet", data.directory, path))
         return path
-
-    def duckdb_arrow(self, data: TraceSet) -> Command:
-        return workload("DuckDB, Parquet", data.facts.events, "duckdb_arrow", self.parquet(data))
 
     def _duckdb_answer(self, data: TraceSet, function: str, *arguments: object) -> str:
         """What DuckDB finds in the Parquet copy, to check other tools by."""
@@ -197,8 +206,12 @@ class Tools:
             "pfw diagnose",
             [*self._read("diagnose", data, 2), "--no-index", "--json"],
             str(data.facts.events),
-            lambda output: str(json.loads(output)["analysis"]["events"]),
+            events_diagnosed,
         )
+
+    def stats(self, data: TraceSet) -> Command:
+        argv = [*self._read("stats", data, 2), "--no-index"]
+        return Command("pfw stats", argv, str(data.facts.events), _events_scanned)
 
     def file_lives(self, data: TraceSet) -> Command:
         """wc counts the rows, which would otherwise raise this process's peak memory."""
@@ -255,6 +268,23 @@ class Tools:
             )
             for label, flags in calls.items()
         ]
+
+    def sorted_merge(self, data: TraceSet, budget_mib: int) -> Command:
+        """The answer is the number of events written, and of those that are out of order."""
+        out = self.sources.cache / "reshaped"
+        merged = out / "all.pfw.gz"
+        flags = "--no-index", "--sort", f"--memory-budget={budget_mib}MiB", "-o", str(merged)
+        check = (
+            """pigz -dc "$1" | awk -F '"ts":' 'NF > 1 {"""
+            " events++; late += $2 + 0 < last; last = $2 + 0 } END { print events, late }'"
+        )
+        return Command(
+            "pfw merge --sort",
+            [*self._read("merge", data, 2), *flags],
+            f"{data.facts.events} 0",
+            digest=lambda _: shell(check, merged),
+            prepare=lambda: shutil.rmtree(out, ignore_errors=True),
+        )
 
     def inflate(self, data: TraceSet, threads: int) -> Command:
         """ISA-L alone, at the buffer size that is fastest for this set."""

@@ -1,6 +1,7 @@
 """Makes the benchmark's trace sets, once, with answers that do not come from pfw."""
 
 import gzip
+import hashlib
 import json
 import re
 import shutil
@@ -15,6 +16,7 @@ REPEATED_TEXT_BYTES = 200_000_000
 REPEATED_FILES = 4
 REPEATED_RUN_BYTES = 1_000_000_000
 MEMBER_BYTES = 16 << 20
+MANY_PATHS = 1_000_000
 SMALL_FILE_RECORDS = 100
 SMALL_FILE_SLOW_MICROSECONDS = 1000  # no event of so short a job reaches the usual bound
 
@@ -121,6 +123,39 @@ def cycle_300k(sources: Sources, directory: Path) -> Facts:
 
 def cycle_3m(sources: Sources, directory: Path) -> Facts:
     return _cycle(directory, 3_000_000)
+
+
+def million_paths(sources: Sources, directory: Path) -> Facts:
+    """One process that opens, reads and closes each of many files once.
+
+    Each read is recorded before its open, so that there is something to sort.
+    """
+    process, host = '"pid":1000,"tid":1000', '"hhash":"00000000000000a1"'
+    calls = (
+        ("read", 6, 20, '"fd":3,"count":4096,"ret":4096'),
+        ("open64", 0, 5, '"flags":0,"ret":3'),
+        ("close", 27, 2, '"fd":3,"ret":0'),
+    )
+
+    def definition(kind: str, name: str, value: str) -> str:
+        return (
+            f'{{"name":"{kind}","cat":"dftracer",{process},"ph":"M",'
+            f'"args":{{{host},"name":"{name}","value":"{value}"}}}}\n'
+        )
+
+    with gzip.open(directory / "paths.pfw.gz", "wt", compresslevel=1) as file:
+        size = file.write("[\n" + definition("HH", "node0", "00000000000000a1"))
+        for i in range(MANY_PATHS):
+            path, start = f"/data/train/img_{i}.npz", 1_750_000_000_000_000 + 40 * i
+            fhash = hashlib.blake2b(path.encode(), digest_size=8).hexdigest()
+            events = "".join(
+                f'{{"name":"{name}","cat":"POSIX",{process},"ts":{start + delay},"dur":{dur},'
+                f'"ph":"X","args":{{{host},"fhash":"{fhash}",{args}}}}}\n'
+                for name, delay, dur, args in calls
+            )
+            size += file.write(definition("FH", path, fhash) + events)
+        size += file.write("]\n")
+    return Facts("dur > 10", MANY_PATHS, size, len(calls) * MANY_PATHS)
 
 
 def _read_real(sources: Sources, name: str) -> bytes:

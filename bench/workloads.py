@@ -70,6 +70,17 @@ def read_arrow(directory: str, index_dir: str) -> int:
     return count_events(table)
 
 
+def read_narrow_arrow(directory: str, index_dir: str) -> str:
+    """Adds up values too, since narrowing could cut them."""
+    import pyarrow.compute
+
+    reader = _reader(directory, index_dir)
+    with timed():
+        table = take(pyarrow, reader.read_arrow(flatten_objects=True, compact=True))
+    total, latest = pyarrow.compute.sum(table["dur"]), pyarrow.compute.max(table["ts"])
+    return f"{count_events(table)} {total} {latest}"
+
+
 def _count_slow(records: Iterator[Any], slow: int) -> int:
     count = 0
     for record in records:
@@ -167,15 +178,6 @@ def make_parquet(directory: str, parquet: str) -> int:
             db.execute("copy t to $to (compression zstd, parquet_version v2)", {"to": str(copy)})
         copy.rename(parquet)
     return 0
-
-
-def duckdb_arrow(parquet: str) -> int:
-    import pyarrow
-
-    db = _events_in(parquet)
-    with timed():
-        table = take(pyarrow, db.sql("from events"))
-    return count_events(table)
 
 
 _BUCKET = "(ts + dur // 2) // 5000000 * 5000000"
