@@ -166,6 +166,8 @@ def pfwkit(course: Course, task: str, warm: bool, baseline: Baseline | None = No
     pfw = baseline.pfw if baseline else course.tools.sources.pfw
     flags = f"--threads={THREADS}", f"--index-dir={index}" if indexed else "--no-index"
     argv = [str(pfw), *_pfw_words(course, task), *flags, str(directory)]
+    if task == "diagnose" and not baseline:
+        argv.append("--run=all")  # each copy in a repeated set is a run; the baseline reads all
     # Its -o would wait for the disk, as no peer does.
     output = course.output if task in FILTERS or task in GROUPINGS else None
     command = Command("", argv, "", _PFW_DIGESTS.get(task, str), output=output)
