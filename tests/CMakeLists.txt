@@ -1,5 +1,5 @@
 # C tests reach inside the library. The Python tests under cli/ and diff/ run the command.
-add_library(pfw_checks STATIC unit/checks.c)
+add_library(pfw_checks STATIC unit/checks.c unit/codec_checks.c unit/layout_checks.c)
 target_include_directories(pfw_checks PUBLIC ${PROJECT_SOURCE_DIR}/src unit)
 target_link_libraries(pfw_checks PUBLIC pfw_static)
 

@@ -217,8 +217,8 @@ def test_any_command_builds_and_repairs_the_index(ranks, pfw, job, tmp_path):
     flags = "call-tree", job, f"--index-dir={tmp_path}"
     wanted = pfw("call-tree", job, "--no-index").stdout
     assert ranks(3, *flags).stdout == wanted
-    table = max(tmp_path.glob("**/*.sst"), key=lambda path: path.stat().st_size)
-    table.write_bytes(bytes(1000) + table.read_bytes()[1000:])
+    segment = max(tmp_path.glob("**/*.seg"), key=lambda path: path.stat().st_size)
+    segment.write_bytes(bytes(1000) + segment.read_bytes()[1000:])
     result = ranks(3, *flags)
     assert result.stdout == wanted
     assert "is damaged" in result.stderr

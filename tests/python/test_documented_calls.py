@@ -178,7 +178,7 @@ def test_an_index_elsewhere_is_rebuilt_only_when_forced(runs, tmp_path, name):
     def stored(**options):
         assert utility(*inputs, index_dir=str(index_dir), **options).num_rows
         files = index_files(index_dir)
-        return {path: files[path] for path in files if path.suffix in (".sst", ".blob")}
+        return {path: files[path] for path in files if path.suffix in (".sst", ".seg")}
 
     time.sleep(0.05)  # a stamp is recorded only once it is older than a clock tick
     settled = stored()

@@ -1,5 +1,6 @@
 """What a user can see of the index: its files, and the notes of --explain."""
 
+import os
 import random
 import re
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from support.reader import notes, split_lines, warnings
 from support.records import event, gz, lines, loads
 
-STORE = Path(".dftindex", "pfw-v3")
+STORE = Path(".dftindex", "pfw-v4")
 SMALL_CHUNKS = {"PFW_BLOCK_BYTES": 4096}
 
 
@@ -46,6 +47,24 @@ def snapshot(folder):
 
 def store_bytes(root):
     return sum(map(len, snapshot(root / STORE).values()))
+
+
+SEGMENT_HARMS = ["cut", "overwritten", "replaced", "removed", "pipe"]
+
+
+def harm_segments(root, harm):
+    segments = list(root.rglob("*.seg"))
+    assert segments
+    for path in segments:
+        data = path.read_bytes()
+        if harm in ("replaced", "removed", "pipe"):
+            path.unlink()
+        if harm == "cut":
+            os.truncate(path, len(data) // 2)
+        elif harm == "pipe":
+            os.mkfifo(path)
+        elif harm != "removed":
+            path.write_bytes(data[::-1])
 
 
 def sample(name, count=200):

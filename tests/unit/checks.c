@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "chunk/field.h"
-#include "index/codec/codec.h"
 
 _Noreturn void check_failed(const char *condition, const char *file, int line)
 {
@@ -48,6 +47,7 @@ static void read_chunk(pfw_chunk *chunk, pfw_buf *rendered, parse_result *result
             pfw_buf_printf(findings, "%d at %zu ", shape->kind, rendered->size + shape->start);
         pfw_render_row(chunk, row, rendered);
         result->rows_with_slots += shape->slot_count > 0;
+        result->rows_with_layouts += shape->slot_count && chunk->places[row];
         if (pfw_shape_is_record(shape)) {
             size_t before = findings->size;
             pfw_render_record(chunk, row, findings);
@@ -116,52 +116,6 @@ void check_same(pfw_text text, parse_plan a, parse_plan b)
     CHECK(same);
     pfw_buf_free(&x.findings);
     pfw_buf_free(&y.findings);
-}
-
-static pfw_decoder *shared_decoder(void)
-{
-    static pfw_decoder *decoder;
-    CHECK(decoder || (decoder = pfw_decoder_new()));
-    return decoder;
-}
-
-void check_codec(pfw_chunk *chunk)
-{
-    static pfw_encoder *encoder;
-    CHECK(encoder || (encoder = pfw_encoder_new()));
-    pfw_buf stored = {0}, text = {0};
-    pfw_chunk *decoded;
-    CHECK(pfw_encode(encoder, chunk, &stored));
-    CHECK(pfw_decode(shared_decoder(), pfw_buf_view(&stored), &decoded, NULL) == PFW_OK);
-    for (uint32_t row = 0; row < decoded->rows; row++)
-        pfw_render_row(decoded, row, &text);
-    CHECK(decoded->failure.code == PFW_OK && decoded->bytes == chunk->bytes);
-    CHECK(pfw_text_equal(pfw_buf_view(&text),
-                         (pfw_text){chunk->source + chunk->row_at[0], chunk->bytes}));
-    pfw_buf_free(&stored);
-    pfw_buf_free(&text);
-}
-
-bool check_decoding(pfw_text data)
-{
-    enum { MOST_ROWS = 200 }; /* a few bytes can stand for gigabytes */
-    pfw_chunk *chunk;
-    if (pfw_decode(shared_decoder(), data, &chunk, NULL) != PFW_OK)
-        return false;
-    pfw_buf text = {0};
-    for (uint32_t row = 0; row < PFW_MIN(chunk->rows, MOST_ROWS); row++) {
-        const pfw_shape *shape = pfw_row_shape(chunk, row);
-        text.size = 0;
-        pfw_render_row(chunk, row, &text);
-        for (uint32_t i = 0; i < shape->record.count; i++) {
-            pfw_binding binding = pfw_bind_member(chunk, shape, &shape->record.members[i]);
-            pfw_value value = pfw_binding_get(&binding, chunk, row);
-            CHECK(pfw_value_order(value, value) == 0);
-            pfw_value_write_json(value, &text);
-        }
-    }
-    pfw_buf_free(&text);
-    return chunk->failure.code == PFW_OK;
 }
 
 uint64_t next_random(uint64_t *state)

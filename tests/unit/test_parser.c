@@ -88,6 +88,28 @@ TEST(the_simd_kernel_agrees_with_the_portable_one)
     }
 }
 
+static void with_each_kernel(void (*check)(const pfw_kernel *))
+{
+    check(pfw_portable_kernel());
+    if (pfw_simd_kernel())
+        check(pfw_simd_kernel());
+}
+
+TEST(a_layout_accepts_only_what_the_general_reader_does)
+{
+    with_each_kernel(check_changed_lines);
+}
+
+TEST(long_numbers_and_backslashes_do_without_layouts)
+{
+    with_each_kernel(check_lines_at_the_limits);
+}
+
+TEST(the_table_of_layouts_may_fill_up)
+{
+    with_each_kernel(check_full_table_of_layouts);
+}
+
 /* Counts the shapes, to show that rows share them. */
 static size_t shapes_seen;
 
@@ -136,6 +158,9 @@ int main(void)
         cmocka_unit_test(damaged_text_renders_back_and_ignores_block_ends),
         cmocka_unit_test(arbitrary_bytes_render_back),
         cmocka_unit_test(the_simd_kernel_agrees_with_the_portable_one),
+        cmocka_unit_test(a_layout_accepts_only_what_the_general_reader_does),
+        cmocka_unit_test(long_numbers_and_backslashes_do_without_layouts),
+        cmocka_unit_test(the_table_of_layouts_may_fill_up),
         cmocka_unit_test(rows_share_shapes_in_each_dialect),
         cmocka_unit_test(many_names_become_a_slot),
         cmocka_unit_test(many_keys_share_columns),

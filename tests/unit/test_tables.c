@@ -48,8 +48,9 @@ TEST(the_bins_of_one_sketch_do_not_pile_up_in_another)
     pfw_cursor in = pfw_cursor_on(pfw_buf_view(&bytes));
     assert_int_equal(pfw_get_count(&in), KEYS);
     for (int i = 1; i <= KEYS; i++) {
-        pfw_bin bin;
-        pfw_get_words(&in, &bin, sizeof bin);
+        pfw_bin bin = {.count = pfw_get_varint(&in)};
+        bin.low = (double)pfw_get_varint(&in);
+        bin.high = bin.low + (double)pfw_get_varint(&in);
         assert_true(pfw_sketch_add(&into, shift, bin));
         if (i % 1000 == 0)
             assert_between(mean_probes(into.bins, into.slots, sizeof bin), 1, MOST_MEAN_PROBES);
