@@ -23,8 +23,8 @@ PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest $(2) -n $(TEST_JOBS) --dist loadgroup $
 endef
 
 .PHONY: all help deps demo install wheel package test test-full test-install test-sanitize \
-	test-threads test-faults fuzz bench lint format test-tools extras mpi plots browser perfetto \
-	lint-tools tracer scoreboard clean
+	test-threads test-neon test-faults fuzz bench lint format test-tools extras mpi plots browser \
+	perfetto lint-tools tracer scoreboard clean
 # Targets share build directories. CMake still compiles in parallel.
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
@@ -66,7 +66,7 @@ test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go
 	@scripts/install-deps.sh c++
 	$(call run_tests,$(BUILD),tests)
 
-test-full: extras browser perfetto tracer test test-install test-sanitize test-threads ## Run every test, with all extras
+test-full: extras browser perfetto tracer test test-install test-sanitize test-threads test-neon ## Run every test, with all extras
 
 test-install: all wheel ## Install the wheel and the library elsewhere, and use them
 	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
@@ -83,6 +83,10 @@ test-threads: test-tools ## Run scans and readers under TSan, built by clang wit
 	@CC=clang $(fixed) $(call build_with,threads,$(BUILD)-threads)
 	$(fixed) ctest --test-dir $(BUILD)-threads --output-on-failure -j $(TEST_JOBS) -E codec
 	PFW_BIN=$(BUILD)-threads/bin/pfw $(fixed) $(PYTHON) -m pytest tests/faults/test_threads.py -n $(TEST_JOBS)
+
+test-neon: deps ## Cross-compile the parser for Arm, and check its NEON kernel under QEMU
+	@scripts/install-deps.sh arm || true
+	@scripts/check-neon.sh $(BUILD)/neon
 
 test-faults: package ## Fail every call and cut at every byte, where `make test` takes a sample
 	PFW_TEST_FAULTS=all PFW_BIN=$(BUILD)/bin/pfw $(PYTHON) -m pytest -n $(TEST_JOBS) \

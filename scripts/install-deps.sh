@@ -3,7 +3,8 @@
 #
 #   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
 #                               browser (to test the report), shells (to test completion),
-#                               node (to run Perfetto's importer), mpi (for pfw-mpi) or peers (to measure)
+#                               node (to run Perfetto's importer), mpi (for pfw-mpi),
+#                               arm (to test the NEON kernel) or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
@@ -18,6 +19,7 @@ method=${PFW_DEPS:-auto}
 has() { command -v "$1"; }
 has_compiler() { echo 'int main(void) { return 0; }' | ${CC:-cc} -x c - -o /dev/null; }
 has_cxx() { echo 'int main() {}' | c++ -x c++ - -o /dev/null; }
+has_arm_compiler() { echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E -x c -; }
 has_chromium() { has chromium-headless-shell || has chromium; }
 has_python() { python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'; }
 
@@ -84,6 +86,10 @@ all_present() {
         mpi)
             need "openmpi-bin libopenmpi-dev" openmpi has_mpi
             need iproute2 iproute2 has_ip # for scripts/mpirun-here.sh
+            ;;
+        arm) # Debian's only
+            need "gcc-aarch64-linux-gnu libc6-dev-arm64-cross" "" has_arm_compiler
+            need qemu-user "" has qemu-aarch64
             ;;
         peers)
             need pigz pigz has pigz
