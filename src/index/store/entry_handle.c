@@ -100,21 +100,52 @@ static pfw_status read_entry(pfw_entry_handle *handle, pfw_store_kind kind, pfw_
     return st;
 }
 
+/* Some failures say nothing about the store. */
+static bool has_read(const pfw_entry_handle *handle, int failure)
+{
+    if (failure && failure != ENOMEM && failure != EMFILE && failure != ENFILE)
+        handle->store->suspect = true;
+    return !failure;
+}
+
+/* Whether no segment of the entry is missing or cut short. Many scans read few of its blobs or
+ * none, and would leave such an entry unrepaired. */
+static bool has_its_blobs(const pfw_entry_handle *handle)
+{
+    const pfw_index_entry *entry = &handle->entry;
+    pfw_segments *segments = &handle->store->reader->segments;
+    const pfw_stored_chunk *chunks = PFW_ITEMS(&entry->chunks, pfw_stored_chunk);
+    size_t count = PFW_LENGTH(&entry->chunks, pfw_stored_chunk);
+    size_t summaries = PFW_LENGTH(&entry->summaries, pfw_blob);
+    if (!summaries)
+        return true;
+    /* The blob that was written last stands for all others in its segment. */
+    const pfw_blob *last = entry->figures.size
+                               ? &entry->figures
+                               : &PFW_ITEMS(&entry->summaries, pfw_blob)[summaries - 1];
+    int failure = pfw_segments_find(segments, last);
+    for (size_t i = 0; !failure && i < count; i++)
+        if (chunks[i].blob.segment != last->segment)
+            failure = pfw_segments_find(segments, &chunks[i].blob);
+    return has_read(handle, failure);
+}
+
 /* False if some who can read the store cannot open the file. */
 static bool use_store(pfw_entry_handle *handle, const pfw_file *file, pfw_store_kind kind,
                       pfw_lookups *lookups)
 {
     pfw_status st = read_entry(handle, kind, lookups);
     /* A change of mode or ACL changes the stamp. */
-    handle->is_public =
-        st == PFW_OK && file->is_no_link && handle->entry.is_public && is_unchanged(&handle->entry, file);
+    handle->is_public = st == PFW_OK && file->is_no_link && handle->entry.is_public &&
+                        is_unchanged(&handle->entry, file);
     if (!pfw_restrict_store(handle->store, file, &handle->is_public))
         return false;
     if (st != PFW_OK && st != PFW_ENOTFOUND)
         handle->store->suspect = true;
-    handle->state = st == PFW_ENOTFOUND                      ? PFW_ENTRY_MISSING
-                    : st == PFW_OK && is_fresh(handle, file) ? PFW_ENTRY_FRESH
-                                                             : PFW_ENTRY_STALE;
+    bool is_usable = st == PFW_OK && has_its_blobs(handle) && is_fresh(handle, file);
+    handle->state = is_usable             ? PFW_ENTRY_FRESH
+                    : st == PFW_ENOTFOUND ? PFW_ENTRY_MISSING
+                                          : PFW_ENTRY_STALE;
     return true;
 }
 
@@ -133,7 +164,8 @@ static void note_no_store(pfw_stores *stores, const pfw_file *file, const pfw_st
 static void look_up_in(pfw_stores *stores, const pfw_file *file, int denial, pfw_store_kind kind,
                        pfw_lookups *lookups, pfw_entry_handle *handle)
 {
-    if (pfw_hold_store_of(stores, file, kind, handle) && !denial && use_store(handle, file, kind, lookups))
+    if (pfw_hold_store_of(stores, file, kind, handle) && !denial &&
+        use_store(handle, file, kind, lookups))
         return;
     pfw_store *store = handle->key.failed ? NULL : handle->store;
     if (!denial && stores->options.writes && !stores->options.cache)
@@ -145,11 +177,14 @@ static void look_up_in(pfw_stores *stores, const pfw_file *file, int denial, pfw
     handle->state = PFW_ENTRY_MISSING;
 }
 
-void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_lookups *lookups, pfw_entry_handle *handle)
+void pfw_stores_look_up(pfw_stores *stores, const pfw_file *file, pfw_lookups *lookups,
+                        pfw_entry_handle *handle)
 {
     if (file->is_pipe || file->is_stdin)
         return;
-    int denial = file->os_errno ? file->os_errno : file->is_ours || pfw_may(file->path, R_OK) ? 0 : errno;
+    int denial = file->os_errno                               ? file->os_errno
+                 : file->is_ours || pfw_may(file->path, R_OK) ? 0
+                                                              : errno;
     if (denial && denial != EACCES)
         return;
     if (!denial)
@@ -188,14 +223,6 @@ void pfw_stores_recall(pfw_stores *stores, pfw_file *file, pfw_lookups *lookups)
     }
 }
 
-/* Some failures say nothing about the store. */
-static bool has_read(const pfw_entry_handle *handle, int failure)
-{
-    if (failure && failure != ENOMEM && failure != EMFILE && failure != ENFILE)
-        handle->store->suspect = true;
-    return !failure;
-}
-
 bool pfw_entry_handle_get(const pfw_entry_handle *handle, const pfw_blob *blob, pfw_buf *out)
 {
     return has_read(handle, pfw_segments_get(&handle->store->reader->segments, blob, out));
@@ -207,21 +234,24 @@ pfw_shape_table *pfw_entry_handle_table(const pfw_entry_handle *handle)
     return has_read(handle, table ? 0 : EBADMSG) ? table : NULL;
 }
 
-static int read_pages(pfw_segments *segments, const pfw_stored_chunk *chunk, pfw_page_set wanted, char *to)
+static int read_pages(pfw_segments *segments, const pfw_stored_chunk *chunk, pfw_page_set wanted,
+                      char *to)
 {
     pfw_page_list list;
     int failure = pfw_segments_read(segments, &chunk->blob, 0, chunk->head_size, to);
     if (failure)
         return failure;
     if (pfw_checksum((pfw_text){to, chunk->head_size}) != chunk->head_checksum ||
-        !pfw_list_pages((pfw_text){to, chunk->blob.size}, &list) || list.head_size != chunk->head_size)
+        !pfw_list_pages((pfw_text){to, chunk->blob.size}, &list) ||
+        list.head_size != chunk->head_size)
         return EBADMSG;
     for (unsigned first = 0, end = 0; pfw_next_page_run(wanted, list.count, &first, &end);) {
         const pfw_page *page = &list.pages[first], *last = &list.pages[end - 1];
-        failure = pfw_segments_read(segments, &chunk->blob, page->at, last->at + last->size - page->at,
-                                    to + page->at);
+        failure = pfw_segments_read(segments, &chunk->blob, page->at,
+                                    last->at + last->size - page->at, to + page->at);
         for (; !failure && page <= last; page++)
-            failure = pfw_checksum((pfw_text){to + page->at, page->size}) == page->checksum ? 0 : EBADMSG;
+            failure =
+                pfw_checksum((pfw_text){to + page->at, page->size}) == page->checksum ? 0 : EBADMSG;
         if (failure)
             return failure;
     }
@@ -234,7 +264,8 @@ bool pfw_entry_handle_get_pages(const pfw_entry_handle *handle, const pfw_stored
     if (wanted == PFW_ALL_PAGES)
         return pfw_entry_handle_get(handle, &chunk->blob, out);
     char *room = pfw_buf_room(out, chunk->blob.size + PFW_PACK_PADDING);
-    if (!has_read(handle, room ? read_pages(&handle->store->reader->segments, chunk, wanted, room) : ENOMEM))
+    if (!has_read(handle, room ? read_pages(&handle->store->reader->segments, chunk, wanted, room)
+                               : ENOMEM))
         return false;
     out->size += chunk->blob.size;
     return true;

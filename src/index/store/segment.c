@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -11,7 +12,8 @@
 
 bool pfw_segment_path(const char *directory, uint64_t segment, char path[PATH_MAX])
 {
-    return snprintf(path, PATH_MAX, "%s/%016" PRIx64 PFW_SEGMENT_SUFFIX, directory, segment) < PATH_MAX;
+    return snprintf(path, PATH_MAX, "%s/%016" PRIx64 PFW_SEGMENT_SUFFIX, directory, segment) <
+           PATH_MAX;
 }
 
 /* ---- Writing ---- */
@@ -73,14 +75,24 @@ void pfw_segment_close(pfw_segment_writer *w)
 
 /* ---- Reading ---- */
 
-/* Others may be able to write in the store, so a link is not followed and a pipe not waited for. */
-static int open_segment(const pfw_segments *s, uint64_t segment)
+/* Others may be able to write in the store, so a link is not followed and a pipe not waited for.
+ * Returns 0 or an errno value. */
+static int open_segment(const pfw_segments *s, struct pfw_open_segment *file)
 {
     char path[PATH_MAX];
-    errno = ENAMETOOLONG;
-    return pfw_segment_path(s->directory, segment, path)
-               ? open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
-               : -1;
+    struct stat info;
+    if (!pfw_segment_path(s->directory, file->segment, path))
+        return ENAMETOOLONG;
+    if ((file->fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
+        return errno;
+    if (fstat(file->fd, &info) != 0) {
+        int failure = errno;
+        close(file->fd);
+        return failure;
+    }
+    file->size = (uint64_t)info.st_size;
+    file->is_open = true;
+    return 0;
 }
 
 /* Under the lock. The segment's slot, or else one that is not in use, closed; or NULL. */
@@ -103,23 +115,29 @@ static struct pfw_open_segment *find_slot(pfw_segments *s, uint64_t segment)
 
 int pfw_segments_read(pfw_segments *s, const pfw_blob *blob, size_t from, size_t size, char *to)
 {
+    struct pfw_open_segment own = {.segment = blob->segment};
     pthread_mutex_lock(&s->lock);
-    struct pfw_open_segment *slot = find_slot(s, blob->segment);
-    int fd = slot && slot->is_open ? slot->fd : open_segment(s, blob->segment), failure = errno;
-    if (slot && fd >= 0)
-        *slot = (struct pfw_open_segment){blob->segment, fd, slot->readers + 1, true};
+    struct pfw_open_segment *slot = find_slot(s, blob->segment), *file = slot ? slot : &own;
+    int failure = file->is_open ? 0 : open_segment(s, file);
+    if (!failure && (blob->at > file->size || blob->size > file->size - blob->at))
+        failure = EBADMSG;
+    bool reads = !failure && size;
+    file->readers += reads;
     pthread_mutex_unlock(&s->lock);
-    if (fd < 0)
-        return failure;
-    failure = pfw_read_all_at(fd, to, size, blob->at + from);
-    if (!slot) {
-        close(fd);
-        return failure;
+    if (reads) {
+        failure = pfw_read_all_at(file->fd, to, size, blob->at + from);
+        pthread_mutex_lock(&s->lock);
+        file->readers--;
+        pthread_mutex_unlock(&s->lock);
     }
-    pthread_mutex_lock(&s->lock);
-    slot->readers--;
-    pthread_mutex_unlock(&s->lock);
+    if (own.is_open)
+        close(own.fd);
     return failure;
+}
+
+int pfw_segments_find(pfw_segments *s, const pfw_blob *blob)
+{
+    return blob->size ? pfw_segments_read(s, blob, 0, 0, NULL) : 0;
 }
 
 int pfw_segments_get(pfw_segments *s, const pfw_blob *blob, pfw_buf *out)

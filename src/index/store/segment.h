@@ -37,7 +37,8 @@ pfw_status pfw_segment_create(pfw_segment_writer *writer, const char *directory,
                               pfw_error *err);
 
 /* The caller has set blob->checksum. */
-pfw_status pfw_segment_add(pfw_segment_writer *writer, pfw_text data, pfw_blob *blob, pfw_error *err);
+pfw_status pfw_segment_add(pfw_segment_writer *writer, pfw_text data, pfw_blob *blob,
+                           pfw_error *err);
 
 /* It does not wait for the disk, since checksums catch what a crash of the machine loses. */
 pfw_status pfw_segment_finish(pfw_segment_writer *writer, pfw_error *err);
@@ -51,7 +52,7 @@ typedef struct {
     const char *directory;
     pthread_mutex_t lock;
     struct pfw_open_segment {
-        uint64_t segment;
+        uint64_t segment, size; /* the second as it was when the file was opened */
         int fd;
         unsigned readers;
         bool is_open;
@@ -59,8 +60,12 @@ typedef struct {
     size_t next;
 } pfw_segments;
 
+/* Whether a blob's segment is there and long enough. Returns 0 or an errno value. */
+int pfw_segments_find(pfw_segments *segments, const pfw_blob *blob);
+
 /* Reads a part of a blob, unchecked. Returns 0 or an errno value. */
-int pfw_segments_read(pfw_segments *segments, const pfw_blob *blob, size_t from, size_t size, char *to);
+int pfw_segments_read(pfw_segments *segments, const pfw_blob *blob, size_t from, size_t size,
+                      char *to);
 
 /* Appends a whole blob, and leaves room for PFW_PACK_PADDING after it. Returns 0 or an errno value,
  * which is EBADMSG for a wrong checksum. */
