@@ -14,7 +14,17 @@ from pathlib import Path
 
 import pytest
 from support.command import finish
-from support.index import SMALL_CHUNKS, STORE, Run, answer, explained, sample, snapshot
+from support.index import (
+    SEGMENT_HARMS,
+    SMALL_CHUNKS,
+    STORE,
+    Run,
+    answer,
+    explained,
+    harm_segments,
+    sample,
+    snapshot,
+)
 from support.reader import notes
 
 NOBODY = 65534
@@ -83,22 +93,54 @@ def test_a_damaged_store_is_bypassed_and_rebuilt(run, folder, harm):
             assert len(notes(result)) <= 1
             noticed += len(notes(result))
             # Some files are never read, and a manifest without its tail is that of an empty store.
-            if name.suffix == ".sst" and (harm != "flip" or explained(result).from_text):
+            is_read = harm != "flip" or explained(result).from_text
+            if name.suffix in (".sst", ".seg") and is_read:
                 assert "damaged" in "".join(notes(result)), result.stderr
             run.check_indexed()
     assert noticed > 0
 
 
 @pytest.mark.parametrize("args", [["count"], ["count", "--by", "key", "-q", "ts > 50"], ["index"]])
-def test_other_commands_survive_damage_in_the_middle_of_a_table(pfw, run, args):
+@pytest.mark.parametrize("suffix", [".sst", ".seg"])
+def test_other_commands_survive_damage_in_the_middle_of_a_file(pfw, run, args, suffix):
     expected = None if args == ["index"] else answer(pfw(*args, run.root, "--no-index"))
     run.index()
-    for table in (run.root / STORE).rglob("*.sst"):
-        data = table.read_bytes()
-        table.write_bytes(flip(data, len(data) // 3))
+    paths = list((run.root / STORE).rglob("*" + suffix))
+    assert paths
+    for path in paths:
+        data = path.read_bytes()
+        path.write_bytes(flip(data, len(data) // 3))
     result = pfw(*args, run.root)
     assert expected in (None, answer(result))
     run.check()
+    run.check_indexed()
+
+
+@pytest.mark.parametrize("harm", SEGMENT_HARMS)
+@pytest.mark.parametrize("when", ["before", "during"])
+def test_the_text_stands_in_for_a_segment(pfw, run, harm, when):
+    run.put("a.pfw", sample("a", 20_000))
+    run.index()
+    if when == "before":
+        harm_segments(run.root, harm)
+    with pfw.start("view", run.root, "--threads", 1, "--no-auto-index", "--explain") as process:
+        first = process.stdout.read(1).decode()
+        if when == "during":
+            harm_segments(run.root, harm)
+        result = finish(process)
+    result.stdout = first + result.stdout
+    assert answer(result) == (0, run.records(), [])
+    # A file that is open outlives its name.
+    assert explained(result).from_text or (when == "during" and harm not in ("cut", "overwritten"))
+    run.check()
+    run.check_indexed()
+
+
+@pytest.mark.parametrize("harm", ["cut", "removed"])
+def test_index_rebuilds_what_a_segment_lost(run, harm):
+    run.index()
+    harm_segments(run.root, harm)
+    assert run.index()["files_indexed"] > 0
     run.check_indexed()
 
 
@@ -112,7 +154,9 @@ def test_the_store_of_other_traces_is_not_believed(pfw, run, folder):
     run.check_indexed()
 
 
-@pytest.mark.parametrize(("version", "kept"), [("pfw-v0", False), ("pfw-v999", True)])
+@pytest.mark.parametrize(
+    ("version", "kept"), [("pfw-v0", False), ("pfw-v3", False), ("pfw-v999", True)]
+)
 def test_the_store_of_another_version_is_not_read(run, version, kept):
     run.index()
     other = (run.root / STORE).rename(run.root / ".dftindex" / version)

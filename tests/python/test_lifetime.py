@@ -10,9 +10,10 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.index import SEGMENT_HARMS, harm_segments
 from support.package import job, put, records_of, run_python, text_of
 
-from pfwkit import Runtime, TraceReader
+from pfwkit import Indexer, Runtime, TraceReader
 
 pytestmark = pytest.mark.usefixtures("small_chunks")
 
@@ -39,6 +40,18 @@ def test_results_outlive_all_that_made_them(trace, open_trace, pyarrow):
     assert (line, args) == (text_of(trace).splitlines()[3], records[2]["args"])
     assert column.to_pylist() == [record["name"] for record in records]
     assert (stream.read_all().num_rows, list(rest)) == (302, records)
+
+
+@pytest.mark.parametrize("harm", SEGMENT_HARMS)
+def test_a_reader_outlives_its_segments(long_trace, tmp_path, harm):
+    Indexer(files=[long_trace], index_dir=tmp_path / "index").build()
+    reader = TraceReader(long_trace, tmp_path / "index")
+    assert reader.has_index
+    records = reader.iter_json(memory_budget=1)
+    first = next(records)
+    harm_segments(tmp_path / "index", harm)
+    assert [first, *records] == records_of(long_trace)
+    assert reader.read_json() == records_of(long_trace)
 
 
 def test_abandoned_iterators_give_back_their_threads_and_files(long_trace):
