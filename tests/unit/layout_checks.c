@@ -33,8 +33,7 @@ void check_changed_lines(const pfw_kernel *kernel)
 {
     static const char *const models[] = {
         "{\"id\":#,\"name\":\"read\",\"ts\":1#0,\"dur\":#.2#0,\"args\":{\"r\":-#,\"q\":\"#7\"}}\n",
-        "{\"name\": \"a\", \"f\": \"/d# \xc3\xa9!\", \"e\": -#.5e+1#, \"z\": -0.#, \"v\": "
-        "[#]},\r\n",
+        "{\"name\": \"a\", \"f\": \"/d# !\", \"e\": -#.5e+1#, \"z\": -0.#, \"v\": [#]},\r\n",
         "{\"name\":\"b\",\"f\":\"/d# \xc3\xa9!\",\"e\":#E#,\"n\":#23456789012345678}\n"};
     static const char bytes[] = "\"\\{}[],:019-+.eE/# ~!\t\r\n\x7f\x80\xc3\xff";
     pfw_buf text = {0};
