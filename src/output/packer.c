@@ -51,6 +51,7 @@ static size_t deflate_quickly(deflater *d, pfw_text text, pfw_buf *out)
     isal_deflate_stateless_init(z);
     z->gzip_flag = IGZIP_GZIP;
     z->level = 1;
+    z->hist_bits = 0; /* the whole window; ISA-L 2.30 leaves it unset */
     z->level_buf = d->quick->memory;
     z->level_buf_size = sizeof d->quick->memory;
     z->end_of_stream = 1;
