@@ -146,7 +146,8 @@ def test_every_number_finds_its_own_chunk(pfw, write, spell):
 def test_explain_says_what_was_pruned_and_why(pfw, write, query, count, most_read, reason):
     path = write(lines(*(event(f"n{i}", i, i + 1) for i in range(10))))
     pfw("index", path, env={"PFW_BLOCK_BYTES": 17})
-    result = pfw("count", path, "--query", query, "--explain")
+    # With a range, stored figures cannot give the answer.
+    result = pfw("count", path, "--query", query, "--lines", "1,99", "--explain")
     assert int(result.stdout) == count
     assert explained(result).read <= most_read
     assert explained(result).read + explained(result).pruned == 10
