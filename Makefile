@@ -106,6 +106,7 @@ scoreboard: mpi all ## Record programs with planted causes and score the diagnos
 		--scratch $(BUILD)/scoreboard $(SCOREBOARD_ARGS)
 
 lint: lint-tools extras package ## Check layout, style and types, and run clang-tidy
+	@scripts/install-deps.sh typescript
 	@scripts/lint.sh check $(BUILD)
 
 format: lint-tools ## Reformat the C and Python code

@@ -18,6 +18,7 @@ const cli_command *const cli_commands[] = {
     &cli_diagnose,
     &cli_processes,
     &cli_files,
+    &cli_timeline,
     &cli_stats,
     &cli_aggregate,
     &cli_compare,

@@ -85,7 +85,7 @@ extern const cli_alias cli_aliases[];
 extern const cli_command cli_view, cli_count, cli_index, cli_cache, cli_info, cli_validate,
     cli_generate;
 extern const cli_command cli_stats, cli_aggregate, cli_compare, cli_call_tree, cli_chains;
-extern const cli_command cli_record, cli_analyze, cli_diagnose, cli_processes, cli_files;
+extern const cli_command cli_record, cli_analyze, cli_diagnose, cli_processes, cli_files, cli_timeline;
 extern const cli_command cli_split, cli_merge, cli_compress, cli_read, cli_organize,
     cli_reconstruct;
 extern const cli_command cli_help, cli_completion_script, cli_man;

@@ -3,6 +3,7 @@
 #
 #   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
 #                               browser (to test the report), shells (to test completion),
+#                               typescript (to check the viewer's page),
 #                               node (to run Perfetto's importer), mpi (for pfw-mpi) or peers (to measure)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
@@ -81,6 +82,7 @@ all_present() {
         clang) need "clang libclang-rt-dev" "clang compiler-rt" has_libfuzzer ;;
         browser) need chromium-headless-shell "" has_chromium ;; # conda-forge has none
         node) need nodejs nodejs has node ;;
+        typescript) need node-typescript typescript has tsc ;;
         mpi)
             need "openmpi-bin libopenmpi-dev" openmpi has_mpi
             need iproute2 iproute2 has_ip # for scripts/mpirun-here.sh

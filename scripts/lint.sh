@@ -37,6 +37,7 @@ check "ruff format" ruff format --check
 check "ruff" ruff check
 check "mypy" mypy
 check "mypy, scoreboard" mypy scoreboard/*.py # apart, since bench/ has a run.py too
+check "tsc" tsc --project python/pfwkit/_viewer/page
 check "clang-tidy" tidy "$2"
 
 if ((${#failed[@]})); then

@@ -45,7 +45,7 @@ static bool fill(PyObject *module)
            (piece_type = add_type(module, &piece_spec)) &&
            (record_type = add_type(module, &record_spec)) &&
            (table_type = add_type(module, &table_spec)) && add_type(module, &reader_spec) &&
-           add_type(module, &ipc_spec) && add_type(module, &tree_spec) &&
+           add_type(module, &ipc_spec) && add_type(module, &tree_spec) && add_type(module, &timeline_spec) &&
            PyModule_AddFunctions(module, index_functions) == 0 &&
            PyModule_AddFunctions(module, chain_functions) == 0 &&
            PyModule_AddFunctions(module, command_functions) == 0 &&

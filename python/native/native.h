@@ -108,9 +108,9 @@ int to_readership(PyObject *bytes, void *readership);
 
 extern PyMethodDef command_functions[];
 
-/* ---- table.c ---- */
+/* ---- table.c, timeline.c ---- */
 
-extern PyType_Spec table_spec;
+extern PyType_Spec table_spec, timeline_spec;
 
 PyObject *table_wrap(pfw_table *table); /* frees the table if it fails */
 

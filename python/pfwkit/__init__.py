@@ -30,6 +30,7 @@ from pfwkit.query import Expr, Field
 from pfwkit.reader import TraceReader
 from pfwkit.reshape import compress, merge, organize, read, reconstruct, split
 from pfwkit.runtime import Runtime, TaskHandle, get_default_runtime, set_default_runtime
+from pfwkit.viewer import Viewer, serve
 
 __version__ = _native.version
 
@@ -59,6 +60,7 @@ __all__ = [
     "TraceReader",
     "TraceValueError",
     "TraceWarning",
+    "Viewer",
     "aggregate",
     "analyze",
     "compare",
@@ -75,6 +77,7 @@ __all__ = [
     "read_arrow",
     "reconstruct",
     "report",
+    "serve",
     "set_default_runtime",
     "split",
     "stats",

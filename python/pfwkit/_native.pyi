@@ -37,6 +37,14 @@ class Piece:
     def export_array(self) -> object: ...
 
 @final
+class Timeline:
+    def __new__(cls, source: Source, filter: Filter, options: Encoded, /) -> Self: ...
+    def select(self, source: Source, filter: Filter, /) -> Timeline: ...
+    def tell(
+        self, source: Source, question: int, start: int, end: int, columns: int, numbers: bytes, /
+    ) -> bytes: ...
+
+@final
 class Reader:
     def __new__(
         cls,

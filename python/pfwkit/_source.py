@@ -27,6 +27,7 @@ class IndexMode(IntEnum):
 
     AUTO = 0
     USE_ONLY = 1
+    OFF = 2
     CREATE = 3
 
 

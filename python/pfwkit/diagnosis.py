@@ -41,7 +41,7 @@ class TableKeywords(Keywords, total=False):
     limit: int
 
 
-def _options_of(given: Keywords) -> dict[str, Any]:
+def options_of(given: Keywords) -> dict[str, Any]:
     options: dict[str, Any] = {k: v for k, v in given.items() if k not in _INPUT}
     if isinstance(options.get("config"), Mapping):
         settings = json.dumps(dict(options.pop("config")))
@@ -66,7 +66,7 @@ def examine(
     """What `pfw analyze` or `pfw diagnose` prints."""
     name = "diagnose" if with_findings else "analyze"
     _source.check_keywords(keywords, frozenset([*_INPUT, *_options.DECLARED[name]]) - {"view"})
-    options = _options_of(keywords) | ({} if with_findings else {"view": view})
+    options = options_of(keywords) | ({} if with_findings else {"view": view})
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
     earlier = () if baseline is None else _source.source_of(baseline, "", None).paths
     if not source.paths or (baseline is not None and not earlier):

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pfwkit import _commands, _drawing, _outputs, _source, diagnosis
+from pfwkit import _commands, _drawing, _options, _outputs, _source, diagnosis
 from pfwkit._drawing import KINDS, files
 from pfwkit._messages import warn
 from pfwkit._source import Paths, StrPath
@@ -30,10 +30,12 @@ def _inputs(paths: list[str], keywords: Keywords) -> list[StrPath]:
     return [*paths, config] if isinstance(config, str | os.PathLike) else [*paths]
 
 
-def _call_paths(paths: list[str], keywords: Keywords) -> Any:
+def _result_of(operation: str, paths: list[str], keywords: Keywords) -> Any:
     source = _source.source_of(paths, keywords.get("index_dir", ""), keywords.get("runtime"))
     selection = diagnosis.selection_of(keywords)
-    return json.loads(_commands.report("call-tree", source, {}, selection))
+    given = diagnosis.options_of(keywords) if operation == "timeline" else {}
+    options = {name: given[name] for name in _options.DECLARED[operation] if name in given}
+    return json.loads(_commands.report(operation, source, options, selection))
 
 
 def _chart(paths: Paths, kind: str, title: str | None, keywords: Keywords) -> "Chart":
@@ -46,7 +48,9 @@ def _chart(paths: Paths, kind: str, title: str | None, keywords: Keywords) -> "C
     for name in _drawing.without_effect(kind, keywords):
         warn(f"{name} has no effect on a {kind} chart")
     if kind == "flame":
-        data = _call_paths(listed, keywords)
+        data = _result_of("call-tree", listed, keywords)
+    elif kind == "timeline":
+        data = _result_of("timeline", listed, settings)
     else:
         data = diagnosis.analyze(listed, **settings)
     drawn, why_empty = charts.draw(kind, data, settings["sort"], settings["top"], title)

@@ -1,5 +1,6 @@
 /* operations.c - the list of operations, and how a request reaches each. */
 #include <pfw/internal/operations.h>
+#include <pfw/internal/timeline.h>
 #include <string.h>
 
 static void add_figure(pfw_request *r, const char *name, uint64_t value)
@@ -110,6 +111,11 @@ static pfw_status run_diagnose(pfw_request *r, pfw_error *err)
     return status;
 }
 
+static pfw_status run_timeline(pfw_request *r, pfw_error *err)
+{
+    return pfw_write_timeline(r->trace, r->filter, &r->options[0]->diagnosis, r->outputs, err);
+}
+
 static pfw_status run_chains(pfw_request *r, pfw_error *err)
 {
     uint64_t count = 0;
@@ -145,6 +151,7 @@ const pfw_operation pfw_operations[] = {
     {"compare", pfw_options_of_compare, run_compare},
     {"analyze", pfw_options_of_analyze, run_analyze},
     {"diagnose", PFW_OPTIONS_OF_DIAGNOSE, run_diagnose},
+    {"timeline", pfw_options_of_timeline, run_timeline},
     {"call-tree", pfw_options_of_call_tree, run_call_tree},
     {"chains", pfw_options_of_chains, run_chains},
     {"processes", pfw_options_of_processes, run_processes},

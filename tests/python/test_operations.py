@@ -35,6 +35,7 @@ NOT_IN_PYTHON = {
     "view": "TraceReader gives the events themselves, not a printout",
     "call-tree": "CallTree keeps the tree, and has a method for each format",
     "chains": "pfwkit.chains has a function for each kind of result",
+    "timeline": "plot and serve draw it",
     "index": "Indexer",
     "info": "MetadataCollectorUtility",
     "stats merge": "the result is always of all files",
@@ -80,6 +81,8 @@ def test_mcp_has_every_operation_and_option():
 
     lacking = set()
     for name, options in DECLARED.items():
+        if name == "timeline":  # the tool `plot` draws it
+            continue
         tool = tools.TOOLS[TOOLS.get(name, name.replace("-", "_"))]
         offered = tool.arguments.option_names
         assert {parameter for parameter, _ in offered.values()} <= set(tool.schema()["properties"])

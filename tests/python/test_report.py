@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from support.browser import chromium
 from support.jobs import MIB, MS, Rank, save
 from support.plots import HOSTILE, SPELLED, hostile_rank, loader_job, training_job
 from support.records import event, lines
@@ -24,18 +25,7 @@ DOMAIN = "(chart, scale) => chart.view.scale(scale).domain()"
 @pytest.fixture(scope="module")
 def opened():
     """with opened(path) as page: in Chromium, offline. It may log and request nothing."""
-    api = pytest.importorskip("playwright.sync_api", reason="`make browser` installs Playwright")
-    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-    if not program:
-        pytest.skip("`make browser` installs Chromium")
-    # Keeps the browser's own services off the network too.
-    flags = [
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--disable-gpu",
-        "--disable-software-rasterizer",
-    ]
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=flags)
+    with chromium() as browser:
         context = browser.new_context(offline=True, viewport={"width": 1200, "height": 900})
         context.set_default_timeout(120_000)
 
@@ -52,7 +42,6 @@ def opened():
             assert (logged, requested) == ([], [path.as_uri()])
 
         yield open_page
-        browser.close()
 
 
 def zoom_in(page, title, scale="x"):

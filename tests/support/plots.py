@@ -46,3 +46,14 @@ def hostile_rank(number):
 
 def rows_of(spec, view):
     return json.loads(spec["datasets"][view["data"]["name"]])
+
+
+def straggler_job(ranks, late, steps=6):
+    """In each step one rank computes twice as long, and the others wait for it in a barrier."""
+    job = [Rank(number, host=f"node{number // 8}") for number in range(ranks)]
+    for rank in job:
+        for step in range(steps):
+            rank.call("read", f"/data/{step}.bin", 900 + 37 * rank.number % 200, ret=MIB)
+            rank.compute(8_000 if rank.number == late else 4_000)
+            rank.span("MPI_Barrier", 10_000 * (step + 1) - rank.now, "MPI")
+    return job

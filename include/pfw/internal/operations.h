@@ -170,7 +170,7 @@ extern const pfw_option pfw_options_of_view[], pfw_options_of_count[], pfw_optio
     pfw_options_of_aggregate[], pfw_options_of_compare[], pfw_options_of_analyze[],
     pfw_options_of_call_tree[], pfw_options_of_chains[], pfw_options_of_info[],
     pfw_options_of_processes[], pfw_options_of_files[], pfw_options_of_validate[],
-    pfw_options_of_index[];
+    pfw_options_of_index[], pfw_options_of_timeline[];
 #define PFW_OPTIONS_OF_DIAGNOSE (pfw_options_of_analyze + 5)
 
 enum { PFW_MOST_OUTPUTS = 4, PFW_MOST_FIGURES = 8 };

@@ -20,6 +20,7 @@ _KINDS = {
     "sizes": ("calls, bytes and time by transfer size", _CALLS),
     "latency": ("percentiles of each call and size", {"top", *_CALLS}),
     "flame": ("a flame graph of the merged call tree", set()),
+    "timeline": ("the spans of each thread, in a window of time", {"top", "buckets", "config", *_SPANS}),
     "phases": ("each epoch's length and its wait for I/O", {*_SPANS, *_CALLS}),
     "budget": ("what the job's time goes to", {*_SPANS, *_CALLS}),
     "rank_budget": ("the time budget of each rank or stage", {*_SPANS, *_CALLS}),
@@ -33,6 +34,7 @@ _DEFAULTS: Keywords = {"top": 20, "sort": "time"}
 MOST_ROWS = 100
 MOST_HEAT_COLUMNS = 200
 CHART_BUCKETS = 200
+TIMELINE_BUCKETS = 400
 REPORT_BUCKETS = 2000  # enough to zoom into, and the most that keeps it under 5 MB
 
 
@@ -72,6 +74,9 @@ def chart_settings(kind: str, given: Keywords) -> Keywords:
         _limit(given, "top", MOST_ROWS, "a chart")
     if kind == "heatmap":
         _limit(given, "buckets", MOST_HEAT_COLUMNS, "a heat map")
+    if kind == "timeline":
+        _limit(given, "buckets", REPORT_BUCKETS, "a timeline")
+        given = {"buckets": TIMELINE_BUCKETS, **given}
     by_rank = kind in ("heatmap", "rank_budget", "step_budget")
     return {**_DEFAULTS, "buckets": CHART_BUCKETS, **given, "heatmap": by_rank}
 

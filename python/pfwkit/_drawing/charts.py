@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from pfwkit._drawing import budgets, flame, parts, rankings, text, timelines
+from pfwkit._drawing import budgets, flame, parts, rankings, spans, text, timelines
 from pfwkit._drawing.parts import Chart, Drawing, NothingToDraw
 from pfwkit._drawing.text import Row
 
@@ -45,12 +45,14 @@ def _job(kind: str, analysis: Row) -> str:
 def draw(kind: str, data: Any, sort: str, top: int, title: str | None) -> tuple[Chart, str | None]:
     """A chart with its heading and the trace's caveats, and the reason if it is empty.
 
-    data is the merged call tree for a flame graph, and else an analysis.
+    data is the merged call tree for a flame graph, a picture for a timeline, and else an analysis.
     """
     why_empty = None
     try:
         if kind == "flame":
             drawing = flame.flame(data)
+        elif kind == "timeline":
+            drawing = spans.timeline(data)
         else:
             drawing = of_analysis(kind, data, sort, top)
             drawing.notes.insert(0, _job(kind, data))
@@ -61,4 +63,5 @@ def draw(kind: str, data: Any, sort: str, top: int, title: str | None) -> tuple[
     if title:
         drawing = drawing._replace(title=text.shown(title))
     health = [] if kind == "flame" else data["health"]
-    return parts.headed(drawing, (f"Note: {row['message']}" for row in health)), why_empty
+    messages = health if kind == "timeline" else [row["message"] for row in health]
+    return parts.headed(drawing, (f"Note: {message}" for message in messages)), why_empty

@@ -7,19 +7,15 @@ every other command, and a set with an unreadable file still gives a result.
 import argparse
 import json
 import os
-import signal
 import subprocess
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
-from pfwkit import _drawing, _native, _options, _outputs
+from pfwkit import _drawing, _native, _options, _outputs, _program
 from pfwkit._drawing import files, text
 from pfwkit.diagnosis import Keywords
-from pfwkit.errors import TraceError, TraceValueError
-
-DONE, FAILED, USAGE = 0, 1, 2
+from pfwkit.errors import TraceError
 
 # These go to pfw as they are: the flag, its letter, the name of its value, and its help.
 _INPUT = [
@@ -55,10 +51,6 @@ _SETTINGS = [
 ]
 
 
-def _say(severity: str, message: object) -> None:
-    print(f"pfw: {severity}: {text.shown(message, 2000)}", file=sys.stderr)
-
-
 class _Once(argparse.Action):
     """Refuses a second value that differs."""
 
@@ -70,17 +62,9 @@ class _Once(argparse.Action):
         setattr(args, self.dest, value)
 
 
-class _Parser(argparse.ArgumentParser):
+class _Parser(_program.Parser):
     def __init__(self, name: str, description: str, epilog: str, buckets: int) -> None:
-        super().__init__(
-            f"pfw {name}",
-            "%(prog)s [OPTION]... PATH...",
-            description,
-            epilog,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-        self.add_argument("--version", action="version", version=f"pfw {_native.version}")
+        super().__init__(name, description, epilog)
         for title, flags in ("Input", _INPUT), ("Filters", _FILTERS), ("Settings", _SETTINGS):
             group = self.add_argument_group(title)
             if flags is _INPUT:
@@ -113,11 +97,6 @@ class _Parser(argparse.ArgumentParser):
 
     def once(self, *names: str, **details: Any) -> None:
         self.output.add_argument(*names, action=_Once, **details)
-
-    def error(self, message: str) -> NoReturn:
-        _say("error", message)
-        _say("note", f"'{self.prog} --help' lists the options, with examples")
-        sys.exit(USAGE)
 
     def read(self) -> argparse.Namespace:
         words = sys.argv[1:]
@@ -169,33 +148,9 @@ def _ask_pfw(args: argparse.Namespace, words: list[str]) -> tuple[Any, int]:
     try:
         return json.loads(output), child.returncode
     except ValueError:
-        if child.returncode == DONE:
+        if child.returncode == _program.DONE:
             raise
         sys.exit(child.returncode)
-
-
-class _Signalled(BaseException):
-    """Unwinds, so that the child and temporary files go."""
-
-
-def _run(command: Callable[[], int]) -> int:
-    def unwind(number: int, _frame: object) -> None:
-        raise _Signalled(number)
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, unwind)
-    try:
-        return command()
-    except _Signalled as stop:
-        signal.signal(stop.args[0], signal.SIG_DFL)
-        os.kill(os.getpid(), stop.args[0])
-        return FAILED
-    except BrokenPipeError:
-        return DONE
-    except (TraceError, OSError, ModuleNotFoundError) as error:
-        _say("error", error)
-        return USAGE if isinstance(error, TraceValueError) else FAILED
 
 
 def _plot() -> int:
@@ -223,13 +178,17 @@ def _plot() -> int:
     target = None if args.json else files.checked_output(name, files.CHART_ENDINGS, _inputs(args))
     _drawing.require_extra()
 
-    words = ["call-tree"] if kind == "flame" else ["analyze", *_analysis_flags(args, settings)]
+    if kind == "timeline":
+        sizes = [f"--top={settings['top']}", f"--buckets={settings['buckets']}"]
+        words = ["timeline", *sizes, *_passed(args, _SETTINGS)]
+    else:
+        words = ["call-tree"] if kind == "flame" else ["analyze", *_analysis_flags(args, settings)]
     data, code = _ask_pfw(args, words)
     from pfwkit._drawing import charts, render
 
     chart, why_empty = charts.draw(kind, data, settings["sort"], settings["top"], args.title)
     if why_empty:
-        _say("warning", why_empty)
+        _program.say("warning", why_empty)
     if target:
         _outputs.replace(target, render.chart_file(chart, target.suffix.lower()), args.paths)
         print(f"Wrote {text.shown(target, 2000)}", file=sys.stderr)
@@ -271,8 +230,8 @@ def _report() -> int:
 
 
 def plot() -> int:
-    return _run(_plot)
+    return _program.run(_plot)
 
 
 def report() -> int:
-    return _run(_report)
+    return _program.run(_report)

@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pfwkit
 from pfwkit._mcp.call import Settings
-from pfwkit._mcp.endpoint import TOKEN_VARIABLE, Endpoint
+from pfwkit._http.endpoint import Endpoint
 from pfwkit._mcp.results import SMALLEST_CAP
 from pfwkit._mcp.roots import Roots, real
+
+TOKEN_VARIABLE = "PFW_MCP_TOKEN"
 
 
 def _parser() -> argparse.ArgumentParser:

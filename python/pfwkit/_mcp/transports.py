@@ -1,23 +1,22 @@
 """Serving over standard input and output, or over streamable HTTP."""
 
-import contextlib
-import hmac
 import signal
 import socket
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import anyio
-import uvicorn
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Scope
 
 from pfwkit._mcp.call import Settings
-from pfwkit._mcp.endpoint import Endpoint
+from pfwkit._http.endpoint import Endpoint
+from pfwkit._http.guard import QuietServer, guarded
 from pfwkit._mcp.server import make_server
 
 _GRACE_SECONDS = 2
@@ -29,45 +28,25 @@ async def _over_stdio(server: Server[Any]) -> None:
         await server.run(reader, writer, server.create_initialization_options())
 
 
-def _with_token(app: ASGIApp, token: str) -> ASGIApp:
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "lifespan":
-            scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-            if scheme.lower() != b"bearer" or not hmac.compare_digest(given, token.encode()):
-                refusal = PlainTextResponse(
-                    "send the header Authorization: Bearer TOKEN\n",
-                    401,
-                    {"WWW-Authenticate": "Bearer"},
-                )
-                return await refusal(scope, receive, send)
-        await app(scope, receive, send)
-
-    return guarded
-
-
-class _HttpServer(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """Leaves them to _stop_on_signal."""
-        yield
+def _bearer_token(scope: Scope) -> str:
+    scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+    return token if scheme.lower() == "bearer" else ""
 
 
 async def _over_http(
     server: Server[Any], endpoint: Endpoint, listener: socket.socket, greeting: str
 ) -> None:
-    port = listener.getsockname()[1]
-    names = endpoint.host_names()
-    app: ASGIApp = server.streamable_http_app(
+    app = server.streamable_http_app(
         streamable_http_path=endpoint.path,
-        transport_security=TransportSecuritySettings(
-            allowed_hosts=[*names, *(f"{name}:*" for name in names)],  # a tunnel has its own port
-            allowed_origins=[f"http://{name}:{port}" for name in names],
-        ),
+        # The guard checks Host and Origin.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    app = _with_token(app, endpoint.token)
+    refusal = PlainTextResponse(
+        "send the header Authorization: Bearer TOKEN\n", 401, {"WWW-Authenticate": "Bearer"}
+    )
+    port = listener.getsockname()[1]
     print(greeting, file=sys.stderr, flush=True)
-    config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", proxy_headers=False)
-    await _HttpServer(config).serve([listener])
+    await QuietServer(guarded(app, endpoint, port, _bearer_token, refusal)).serve([listener])
 
 
 async def _stop_on_signal(settings: Settings, stop_calls: Callable[[], bool]) -> None:

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "exec/tables.h"
+#include "ops/diagnose/measure/watcher.h"
 #include "ops/diagnose/rules/findings.h"
 #include "json/writer.h"
 
@@ -26,35 +27,7 @@ const pfw_option pfw_options_of_analyze[] = {
      .help = "print one table instead of the summary"},
     PFW_TABLE_OPTION(pfw_diagnosis_options, table_choices),
     PFW_ROW_OPTIONS(pfw_diagnosis_options, 'n'),
-    {.name = "config",
-     .value = "FILE",
-     .type = PFW_OPTION_TEXT,
-     MEMBER(config),
-     .names = PFW_NAMES_FILE,
-     .help = "JSON with thresholds, scopes, and queries for compute, waits, steps and phases"},
-    {.name = "settings",
-     .value = "JSON",
-     .type = PFW_OPTION_TEXT,
-     MEMBER(settings),
-     .help = "the same as text, which wins over the file"},
-    {.name = "compute",
-     .value = "QUERY",
-     .type = PFW_OPTION_QUERY,
-     MEMBER(compute),
-     .may_be_empty = true,
-     .help = "the spans that are compute, such as 'name == \"solve\"'"},
-    {.name = "waits",
-     .value = "QUERY",
-     .type = PFW_OPTION_QUERY,
-     MEMBER(waits),
-     .may_be_empty = true,
-     .help = "the spans that wait for input"},
-    {.name = "steps",
-     .value = "QUERY",
-     .type = PFW_OPTION_QUERY,
-     MEMBER(steps),
-     .may_be_empty = true,
-     .help = "the spans that each begin a step"},
+    PFW_SETTING_OPTIONS,
     {.name = "scope",
      .value = "SCOPE",
      .type = PFW_OPTION_TEXT,
@@ -262,6 +235,20 @@ static void write_diagnosis(request *r)
     pfw_buf_string(out, "}\n");
 }
 
+static void tell_watcher(pfw_diagnosis *d, pfw_buf *out)
+{
+    pfw_buf health = {0};
+    pfw_buf_char(&health, '[');
+    for (size_t i = 0; i < d->caveat_count; i++) {
+        pfw_buf_string(&health, i ? "," : "");
+        pfw_json_string(&health, pfw_buf_view(&d->caveats[i].text));
+    }
+    pfw_buf_char(&health, ']');
+    d->profile.watcher->finish(d->profile.watcher->state, &d->profile, pfw_buf_view(&health));
+    out->failed |= health.failed;
+    pfw_buf_free(&health);
+}
+
 static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_filter *filter,
                            pfw_error *err)
 {
@@ -290,6 +277,8 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
         pfw_compare_runs(&r->comparison);
     }
     write_diagnosis(r);
+    if (r->run.profile.watcher)
+        tell_watcher(&r->run, &r->text);
     return result;
 }
 
@@ -301,4 +290,17 @@ pfw_status pfw_diagnose(pfw_trace *trace, pfw_trace *baseline, const pfw_filter 
     pfw_status st = set_up(r, options, output, err);
     return finish(r, st == PFW_OK ? diagnose(r, (pfw_trace *[]){trace, baseline}, filter, err) : st,
                   err);
+}
+
+pfw_status pfw_diagnose_watched(pfw_trace *trace, const pfw_filter *filter,
+                                const pfw_diagnosis_options *options, const pfw_watcher *watcher,
+                                const pfw_output *output, pfw_error *err)
+{
+    request *r = calloc(1, sizeof *r);
+    pfw_status st = set_up(r, options, output, err);
+    if (st == PFW_OK) {
+        r->run.profile.watcher = watcher;
+        st = diagnose(r, (pfw_trace *[]){trace, NULL}, filter, err);
+    }
+    return finish(r, st, err);
 }

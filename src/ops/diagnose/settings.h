@@ -53,6 +53,38 @@ typedef struct {
 #undef X
 } pfw_thresholds;
 
+/* The rows of a table of options that say what spans mean. */
+#define PFW_SETTING_OPTIONS \
+    {.name = "config", \
+     .value = "FILE", \
+     .type = PFW_OPTION_TEXT, \
+     PFW_MEMBER(pfw_diagnosis_options, config), \
+     .names = PFW_NAMES_FILE, \
+     .help = "JSON with thresholds, scopes, and queries for compute, waits, steps and phases"}, \
+    {.name = "settings", \
+     .value = "JSON", \
+     .type = PFW_OPTION_TEXT, \
+     PFW_MEMBER(pfw_diagnosis_options, settings), \
+     .help = "the same as text, which wins over the file"}, \
+    {.name = "compute", \
+     .value = "QUERY", \
+     .type = PFW_OPTION_QUERY, \
+     PFW_MEMBER(pfw_diagnosis_options, compute), \
+     .may_be_empty = true, \
+     .help = "the spans that are compute, such as 'name == \"solve\"'"}, \
+    {.name = "waits", \
+     .value = "QUERY", \
+     .type = PFW_OPTION_QUERY, \
+     PFW_MEMBER(pfw_diagnosis_options, waits), \
+     .may_be_empty = true, \
+     .help = "the spans that wait for input"}, \
+    {.name = "steps", \
+     .value = "QUERY", \
+     .type = PFW_OPTION_QUERY, \
+     PFW_MEMBER(pfw_diagnosis_options, steps), \
+     .may_be_empty = true, \
+     .help = "the spans that each begin a step"}
+
 /* The first one that matches a path gives its scope. */
 typedef struct {
     pfw_scope scope;

@@ -18,7 +18,7 @@ from support.package import job, put
 from support.records import EPOCH, event, lines
 
 from pfwkit._mcp import results
-from pfwkit._mcp.endpoint import Endpoint
+from pfwkit._http.endpoint import Endpoint
 
 pytestmark = pytest.mark.xdist_group("mcp")  # one worker, so the servers start once
 

@@ -51,6 +51,7 @@ class Plot(Drawing):
         "flame",
         "phases",
         "budget",
+        "timeline",
         "rank_budget",
         "step_budget",
         "top_processes",

@@ -187,6 +187,9 @@ static void spend(splitter *s, int64_t until, pfw_budget_part part)
     if (until <= s->now)
         return;
     s->now = until;
+    const pfw_watcher *watcher = s->g->profile->watcher;
+    if (watcher)
+        watcher->spend(watcher->state, span, part);
     pfw_pager_tick(s->base.pager);
     pfw_add_to(&process->own.budget.parts[part], pfw_interval_length(span));
     if (part == PFW_SPENT_COMPUTE)

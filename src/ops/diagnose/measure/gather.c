@@ -237,6 +237,9 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
         begin_process(g, thread);
     bool is_monitor =
         g->has_events && pfw_model_of(g->profile, &g->process)->role == PFW_IS_MONITOR;
+    const pfw_watcher *watcher = g->profile->watcher;
+    if (thread->count && watcher)
+        watcher->take_thread(watcher->state, g->profile, &g->process, thread);
     if (thread->count && !is_monitor)
         add_thread(g, thread);
     if (g->failed || g->compute.failed || g->phases.failed)
@@ -244,7 +247,9 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
     if (!thread->ends_process || !g->has_events)
         return PFW_OK;
     g->has_events = false;
-    return is_monitor ? PFW_OK : pfw_gather_process(g, err);
+    if (!is_monitor)
+        PFW_TRY(pfw_gather_process(g, err));
+    return watcher ? watcher->end_process(watcher->state, err) : PFW_OK;
 }
 
 static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
@@ -265,7 +270,10 @@ static pfw_status end_file(void *state, const pfw_file_end *end, pfw_error *err)
 
 static void annotate(void *state, const pfw_span_source *source, pfw_span *span, pfw_buf *note)
 {
-    pfw_write_note(((const pfw_gatherer *)state)->profile->settings, source, span, note);
+    const pfw_profile *p = ((const pfw_gatherer *)state)->profile;
+    pfw_write_note(p->settings, source, span, note);
+    if (p->watcher && span->kind == PFW_SPAN_OTHER && !source->is_aggregate)
+        p->watcher->annotate(source, note);
 }
 
 bool pfw_gatherer_start(pfw_gatherer *g, pfw_profile *p)

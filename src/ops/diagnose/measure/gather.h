@@ -3,6 +3,7 @@
 #define PFW_OPS_DIAGNOSE_MEASURE_GATHER_H
 
 #include "ops/diagnose/measure/notes.h"
+#include "ops/diagnose/measure/watcher.h"
 
 typedef struct {
     pfw_io_call call;

@@ -59,7 +59,7 @@ static void put_replayed(void *state, pfw_buf *out)
     pfw_put_varint(out, p->failed_writes);
     pfw_put_varint(out, (uint64_t)share->start_up_aggregates);
     for (size_t i = 0; i < PFW_LINES; i++) {
-        pfw_put_text(out, pfw_timeline_seal(&share->lines[i]));
+        pfw_put_text(out, pfw_busy_line_seal(&share->lines[i]));
         out->failed |= share->lines[i].bytes.failed;
     }
 }
@@ -98,16 +98,16 @@ static bool take_replayed(void *state, pfw_cursor *in)
     p->failed_writes += pfw_get_varint(in);
     pfw_add_to(&share->start_up_aggregates, (int64_t)pfw_get_at_most(in, INT64_MAX));
     for (size_t i = 0; ok && i < PFW_LINES; i++)
-        ok = pfw_timeline_merge(&share->lines[i], pfw_get_text(in));
+        ok = pfw_busy_line_merge(&share->lines[i], pfw_get_text(in));
     return ok;
 }
 
 /* Also adds the line to the series of busy time, unless `series` is NULL. */
-static pfw_cover measure(pfw_timeline *line, pfw_profile *series)
+static pfw_cover measure(pfw_busy_line *line, pfw_profile *series)
 {
     pfw_cover cover = {0};
-    for (pfw_timeline_reader at = {.in = pfw_cursor_on(pfw_timeline_seal(line))};
-         pfw_timeline_next(&at);) {
+    for (pfw_busy_line_reader at = {.in = pfw_cursor_on(pfw_busy_line_seal(line))};
+         pfw_busy_line_next(&at);) {
         int64_t start = (int64_t)pfw_signed_key((int64_t)at.start);
         int64_t length = (int64_t)PFW_MIN(at.end - at.start, INT64_MAX);
         pfw_cover_add(&cover, start, length);
@@ -117,21 +117,21 @@ static pfw_cover measure(pfw_timeline *line, pfw_profile *series)
     return cover;
 }
 
-static bool absorb(pfw_timeline *into, pfw_timeline *from)
+static bool absorb(pfw_busy_line *into, pfw_busy_line *from)
 {
-    return pfw_timeline_merge(into, pfw_timeline_seal(from)) && !from->bytes.failed;
+    return pfw_busy_line_merge(into, pfw_busy_line_seal(from)) && !from->bytes.failed;
 }
 
 /* Replaces the unions of one rank's calls by those of all. False if out of memory. */
 static bool measure_unions(pfw_profile *p)
 {
-    pfw_timeline *lines = p->share->lines, all[PFW_ANY_KIND + 1] = {0};
+    pfw_busy_line *lines = p->share->lines, all[PFW_ANY_KIND + 1] = {0};
     bool ok = true;
     memset(p->series[PFW_SERIES_BUSY], 0, p->axis.count * sizeof(int64_t));
     for (unsigned scope = 0; scope < PFW_SCOPES; scope++) {
-        pfw_timeline *any = &lines[pfw_line_of(scope, PFW_ANY_KIND)];
+        pfw_busy_line *any = &lines[pfw_line_of(scope, PFW_ANY_KIND)];
         for (unsigned kind = 0; kind <= PFW_ANY_KIND; kind++) {
-            pfw_timeline *line = &lines[pfw_line_of(scope, kind)];
+            pfw_busy_line *line = &lines[pfw_line_of(scope, kind)];
             ok = ok && (line == any || absorb(any, line)) && absorb(&all[kind], line);
             p->scopes[scope].busy[kind] =
                 measure(line, line == any && scope == p->focus ? p : NULL);

@@ -287,6 +287,8 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
         if (g->failed)
             break;
         place_in_time(g, &at, &others, c);
+        if (p->watcher && c->operation <= PFW_DOES_WRITE)
+            p->watcher->transfer(p->watcher->state, &c->call, c->operation == PFW_DOES_WRITE);
         add_to_covers(g, &at, c);
         add_to_file(g, c);
         add_to_group(g, &c->call, shift);

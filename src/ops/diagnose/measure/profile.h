@@ -298,6 +298,7 @@ typedef struct {
     pfw_mount_gap mount_gap;
     bool uses_mpi_io;
     pfw_lateness lateness;
+    const struct pfw_watcher *watcher; /* may be NULL */
     pfw_buf path; /* of uint32_t: the critical path's processes by their starts; may be empty */
 
     /* From the replay. */

@@ -148,9 +148,9 @@ static void add_to_lines(pfw_profile_share *share, bool is_start_up, const pfw_c
         return;
     }
     uint64_t start = pfw_signed_key(call->start), end = start + (uint64_t)call->duration;
-    pfw_timeline_add(&share->lines[pfw_line_of(group->scope, group->kind)], start, end);
+    pfw_busy_line_add(&share->lines[pfw_line_of(group->scope, group->kind)], start, end);
     if (is_start_up)
-        pfw_timeline_add(&share->lines[PFW_START_UP_LINE], start, end);
+        pfw_busy_line_add(&share->lines[PFW_START_UP_LINE], start, end);
 }
 
 /* Moves a worker's call to a clock that runs only while its owner waits, and adds it to the

@@ -8,7 +8,7 @@
 #define PFW_OPS_DIAGNOSE_MEASURE_TEAM_H
 
 #include "ops/diagnose/measure/profile.h"
-#include "stats/timeline.h"
+#include "stats/busy_line.h"
 
 enum { PFW_START_UP_LINE = PFW_SCOPES * (PFW_ANY_KIND + 1), PFW_LINES };
 
@@ -18,7 +18,7 @@ typedef struct pfw_profile_share {
     pfw_buf files, groups;               /* of uint32_t: their places, by those in the journal */
 
     /* The unions that run across processes: see pfw_line_of. */
-    pfw_timeline lines[PFW_LINES];
+    pfw_busy_line lines[PFW_LINES];
     int64_t start_up_aggregates; /* their time, which has no place in a union */
 } pfw_profile_share;
 

@@ -1,7 +1,7 @@
 /* An interval is the gap before it and its length. */
-#include "stats/timeline.h"
+#include "stats/busy_line.h"
 
-pfw_text pfw_timeline_seal(pfw_timeline *line)
+pfw_text pfw_busy_line_seal(pfw_busy_line *line)
 {
     if (line->end > line->start) {
         pfw_put_varint(&line->bytes, line->start - line->written);
@@ -11,36 +11,36 @@ pfw_text pfw_timeline_seal(pfw_timeline *line)
     return pfw_buf_view(&line->bytes);
 }
 
-void pfw_timeline_add(pfw_timeline *line, uint64_t start, uint64_t end)
+void pfw_busy_line_add(pfw_busy_line *line, uint64_t start, uint64_t end)
 {
     if (start > line->end) {
-        pfw_timeline_seal(line);
+        pfw_busy_line_seal(line);
         line->start = start;
     }
     line->end = PFW_MAX(line->end, end);
 }
 
-bool pfw_timeline_next(pfw_timeline_reader *reader)
+bool pfw_busy_line_next(pfw_busy_line_reader *reader)
 {
     reader->start = reader->end + pfw_get_varint(&reader->in);
     reader->end = reader->start + pfw_get_varint(&reader->in);
     return !reader->in.bad;
 }
 
-bool pfw_timeline_merge(pfw_timeline *into, pfw_text other)
+bool pfw_busy_line_merge(pfw_busy_line *into, pfw_text other)
 {
     if (!other.size)
         return !into->bytes.failed;
-    pfw_timeline_reader readers[] = {{.in = pfw_cursor_on(pfw_timeline_seal(into))},
+    pfw_busy_line_reader readers[] = {{.in = pfw_cursor_on(pfw_busy_line_seal(into))},
                                      {.in = pfw_cursor_on(other)}};
-    bool has[] = {pfw_timeline_next(&readers[0]), pfw_timeline_next(&readers[1])};
-    pfw_timeline merged = {.bytes.failed = into->bytes.failed};
+    bool has[] = {pfw_busy_line_next(&readers[0]), pfw_busy_line_next(&readers[1])};
+    pfw_busy_line merged = {.bytes.failed = into->bytes.failed};
     while (has[0] || has[1]) {
         int first = !has[0] || (has[1] && readers[1].start < readers[0].start);
-        pfw_timeline_add(&merged, readers[first].start, readers[first].end);
-        has[first] = pfw_timeline_next(&readers[first]);
+        pfw_busy_line_add(&merged, readers[first].start, readers[first].end);
+        has[first] = pfw_busy_line_next(&readers[first]);
     }
-    pfw_timeline_seal(&merged);
+    pfw_busy_line_seal(&merged);
     pfw_buf_free(&into->bytes);
     *into = merged;
     return !merged.bytes.failed;

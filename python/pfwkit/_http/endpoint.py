@@ -1,4 +1,4 @@
-"""Where the HTTP server listens, and who may reach it."""
+"""Where an HTTP server listens, and who may reach it."""
 
 import ipaddress
 import secrets
@@ -6,7 +6,6 @@ import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-TOKEN_VARIABLE = "PFW_MCP_TOKEN"
 _SHORTEST_TOKEN = 16
 
 

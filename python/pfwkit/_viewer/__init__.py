@@ -1,0 +1,1 @@
+"""What is behind pfwkit.serve. Only `command` works without the `serve` extra."""
