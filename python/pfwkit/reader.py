@@ -366,7 +366,14 @@ class TraceReader:
         """
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
         reader = self._arrow(
-            selection, batch_size, buffer_size, flatten_objects, normalize, columns, compact, memory_budget
+            selection,
+            batch_size,
+            buffer_size,
+            flatten_objects,
+            normalize,
+            columns,
+            compact,
+            memory_budget,
         )
         return map(ArrowBatch, filter(attrgetter("num_rows"), _items(reader)))
 
@@ -392,7 +399,14 @@ class TraceReader:
         """
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
         reader = self._arrow(
-            selection, batch_size, buffer_size, flatten_objects, normalize, columns, compact, memory_budget
+            selection,
+            batch_size,
+            buffer_size,
+            flatten_objects,
+            normalize,
+            columns,
+            compact,
+            memory_budget,
         )
         return ArrowStream(reader)
 

@@ -42,7 +42,8 @@ static bool add_page(pfw_arena *arena, size_t least)
         return false;
     }
     *page = (struct pfw_arena_page){arena->pages, size, mapped};
-    *arena = (pfw_arena){page, mapped ? mapped : page->data, size, arena->size + size, arena->resident};
+    *arena =
+        (pfw_arena){page, mapped ? mapped : page->data, size, arena->size + size, arena->resident};
     return true;
 }
 

@@ -55,7 +55,7 @@ typedef struct pfw_chunk {
 
     /* A parsed chunk still has its text; a stored one has NULL. */
     const char *source;
-    uint32_t *row_at; /* each row's offset in source, and the end of the last */
+    uint32_t *row_at;         /* each row's offset in source, and the end of the last */
     const pfw_place **places; /* by row and slot; NULL for a row whose cells are already set */
 
     /* A column is converted or decoded on first use. If that fails, load leaves
@@ -95,8 +95,8 @@ void pfw_chunk_fail_memory(pfw_chunk *chunk);
 /* Scratch memory, or NULL after recording the failure. */
 void *pfw_chunk_alloc(pfw_chunk *chunk, size_t size);
 
-/* A zeroed table in scratch memory, with a power of two of slots that suits so many rows. NULL after
- * a failure. */
+/* A zeroed table in scratch memory, with a power of two of slots that suits so many rows. NULL
+ * after a failure. */
 void *pfw_chunk_memo(pfw_chunk *chunk, uint32_t rows, size_t slot_size, size_t *slot_count);
 
 /* Splits a selection by shape, in scratch memory; NULL after a failure. With

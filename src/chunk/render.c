@@ -54,7 +54,8 @@ typedef struct {
     unsigned scale;
 } piece;
 
-/* A shape's record as the pieces that differ between this chunk's rows, and the text between them. */
+/* A shape's record as the pieces that differ between this chunk's rows, and the text between them.
+ */
 typedef struct pfw_template {
     size_t room; /* for all but the values of text columns */
     piece pieces[];

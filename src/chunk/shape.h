@@ -60,14 +60,14 @@ typedef struct {
     /* The record. Its text lies within the row's, unless it was repaired. A
      * member's tag is 0 for a constant, else 1 + the index of its slot. */
     pfw_object record;
-    const pfw_slot *slots; /* in the order of the text */
+    const pfw_slot *slots;              /* in the order of the text */
     uint64_t columns[PFW_COLUMNS / 64]; /* a bit for each that a slot uses */
     uint32_t slot_count;
     uint32_t start; /* of the record or the damage, after the framing before it */
     uint32_t newlines;
     pfw_row_kind kind;
     bool has_odd_keys; /* with a dot or an escape */
-    bool multiline; /* the record has a line break inside */
+    bool multiline;    /* the record has a line break inside */
 } pfw_shape;
 
 static inline bool pfw_shape_is_record(const pfw_shape *shape)
@@ -126,8 +126,8 @@ pfw_shape_find_in(const pfw_shape *shape, const pfw_member *parent, pfw_text pat
 }
 
 /* The member at a dotted path, or NULL. */
-static inline __attribute__((always_inline)) const pfw_member *pfw_shape_find(const pfw_shape *shape,
-                                                                              const char *path)
+static inline __attribute__((always_inline)) const pfw_member *
+pfw_shape_find(const pfw_shape *shape, const char *path)
 {
     return pfw_shape_find_in(shape, NULL, pfw_text_of(path));
 }

@@ -69,7 +69,8 @@ bool pfw_summary_next_page(pfw_chunk_summary *summary)
         any = true;
         pfw_cursor in = pfw_cursor_on(field->zones);
         uint64_t start = pfw_get_varint(&in);
-        field->flags = start ? field->flags | PFW_HAS_NUMBERS : field->flags & ~(unsigned)PFW_HAS_NUMBERS;
+        field->flags =
+            start ? field->flags | PFW_HAS_NUMBERS : field->flags & ~(unsigned)PFW_HAS_NUMBERS;
         field->min = (int64_t)((uint64_t)field->zones_base + start - 1);
         field->max = (int64_t)((uint64_t)field->min + (start ? pfw_get_varint(&in) : 0));
         field->zones = pfw_text_between(in.p, in.end);

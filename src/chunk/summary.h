@@ -45,7 +45,8 @@ uint64_t pfw_summary_key(pfw_text path, pfw_text value);
 void pfw_summary_write(const pfw_chunk_summary *summary, const uint64_t *keys, size_t key_count,
                        pfw_buf *out);
 
-/* Appends the next page's bounds to a field's zones. `page` has no numbers, or some of the field's. */
+/* Appends the next page's bounds to a field's zones. `page` has no numbers, or some of the field's.
+ */
 void pfw_put_zone(const pfw_field_summary *field, const pfw_field_summary *page, pfw_buf *zones);
 
 /* Narrows a summary that was read to its first page, and then to each next one. Returns whether any

@@ -185,7 +185,9 @@ static bool add_fact(pfw_context *context, pfw_fact fact)
     kept->key = entry->key;
     kept->redefines = h->collides;
     h->facts[h->count++] = kept;
-    context->added |= kind == PFW_FACT_FILE || kind == PFW_FACT_STRING || kind == PFW_FACT_PROGRAM ? PFW_ADDED_PATHS : PFW_ADDED_OTHERS;
+    context->added |= kind == PFW_FACT_FILE || kind == PFW_FACT_STRING || kind == PFW_FACT_PROGRAM
+                          ? PFW_ADDED_PATHS
+                          : PFW_ADDED_OTHERS;
     return true;
 }
 
@@ -233,9 +235,9 @@ static bool add_hash(const fact_row *at, pfw_fact_kind kind)
     char name_room[PFW_NUMBER_TEXT], host_room[PFW_NUMBER_TEXT];
     bool keeps_fact = kind != PFW_FACT_FILE || context->needs & PFW_NEED_PATHS;
     if (context->needs & PFW_NEED_DIGESTS) {
-        pfw_definition_news news =
-            pfw_digests_add(&context->digests, pfw_digest_key(kind, pfw_value_text(hash, host_room)),
-                            pfw_value_text(name, name_room));
+        pfw_definition_news news = pfw_digests_add(
+            &context->digests, pfw_digest_key(kind, pfw_value_text(hash, host_room)),
+            pfw_value_text(name, name_room));
         if (news == PFW_DIGEST_NO_MEMORY)
             return false;
         if (!keeps_fact && news == PFW_SECOND_NAME)
@@ -510,11 +512,13 @@ unsigned pfw_facts_of_role(pfw_role role, const pfw_shape *shape)
 {
     if (role == PFW_ROLE_START || role == PFW_ROLE_FILE || role == PFW_ROLE_STRING)
         return PFW_ADDED_PATHS;
-    return role == PFW_ROLE_END || role >= PFW_ROLE_PROCESS || pfw_shape_is_wrapper(shape) ? PFW_ADDED_OTHERS : 0;
+    return role == PFW_ROLE_END || role >= PFW_ROLE_PROCESS || pfw_shape_is_wrapper(shape)
+               ? PFW_ADDED_OTHERS
+               : 0;
 }
 
 unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
-                     uint64_t first_row)
+                         uint64_t first_row)
 {
     pthread_mutex_lock(&context->lock);
     context->added = 0;

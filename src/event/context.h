@@ -23,7 +23,8 @@ enum {
     PFW_NEED_JOB = 256,      /* the model of the job, which no context holds; see job.h */
     PFW_NEED_NAMES = PFW_NEED_FILE_NAMES | PFW_NEED_HOST_NAMES,
     PFW_NEED_PATHS = PFW_NEED_FACTS | PFW_NEED_FILE_NAMES | PFW_NEED_RECORDS,
-    PFW_NEED_ANY_FACTS = PFW_NEED_PATHS | PFW_NEED_HOST_NAMES | PFW_NEED_PROCESSES | PFW_NEED_DIGESTS
+    PFW_NEED_ANY_FACTS = PFW_NEED_PATHS | PFW_NEED_HOST_NAMES | PFW_NEED_PROCESSES |
+        PFW_NEED_DIGESTS
 };
 
 typedef enum {
@@ -95,8 +96,8 @@ typedef struct pfw_context pfw_context;
 pfw_context *pfw_context_new(unsigned needs, bool lines);
 void pfw_context_free(pfw_context *context);
 
-/* Keeps the facts that it is given from now on in temporary files, once it has so many bytes. Whoever
- * looks facts up calls the second now and then. */
+/* Keeps the facts that it is given from now on in temporary files, once it has so many bytes.
+ * Whoever looks facts up calls the second now and then. */
 void pfw_context_limit(pfw_context *context, size_t bytes);
 void pfw_context_page_out(pfw_context *context);
 
@@ -111,7 +112,7 @@ unsigned pfw_facts_of_role(pfw_role role, const pfw_shape *shape);
 
 /* Returns flags for what the chunk added. Failures are recorded in it. */
 unsigned pfw_context_add(pfw_context *context, pfw_chunk *chunk, const uint8_t *roles,
-                     uint64_t first_row);
+                         uint64_t first_row);
 void pfw_context_complete(pfw_context *context);
 
 /* Adds each key's first fact from a complete context, unless the key is known.

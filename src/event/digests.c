@@ -17,7 +17,8 @@ static struct pfw_digest *probe(const pfw_digests *digests, uint64_t key)
 
 static bool grow(pfw_digests *digests)
 {
-    pfw_digests larger = {.count = digests->count, .slot_count = PFW_MAX(2 * digests->slot_count, 64)};
+    pfw_digests larger = {.count = digests->count,
+                          .slot_count = PFW_MAX(2 * digests->slot_count, 64)};
     if (!(larger.slots = calloc(larger.slot_count, sizeof *larger.slots)))
         return false;
     for (size_t i = 0; i < digests->slot_count; i++)

@@ -1,8 +1,8 @@
 /*
  * digests.h - which hashes a file has defined, without their names.
  *
- * Building an index, or writing a trace, must know whether each hash is defined, and whether one is given a second name.
- * That takes 16 bytes a hash here, where its fact would take hundreds.
+ * Building an index, or writing a trace, must know whether each hash is defined, and whether one is
+ * given a second name. That takes 16 bytes a hash here, where its fact would take hundreds.
  */
 #ifndef PFW_EVENT_DIGESTS_H
 #define PFW_EVENT_DIGESTS_H

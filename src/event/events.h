@@ -32,8 +32,8 @@ typedef struct {
     const uint8_t *roles; /* by shape */
     uint64_t first_row;   /* in the file */
     pfw_fact_source facts;
-    pfw_buf *key;     /* working memory */
-    bool reads_marks; /* as events; see pfw_bind_mark */
+    pfw_buf *key;                /* working memory */
+    bool reads_marks;            /* as events; see pfw_bind_mark */
     struct pfw_hash_memo *paths; /* what the chunk's hashes of files mean; starts NULL */
     size_t path_slots;
     bool ranks_checked, ranks_may_change; /* within the chunk; start false */

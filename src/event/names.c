@@ -13,12 +13,13 @@ static const pfw_fact *find_in_set(pfw_events *events)
     return pfw_context_find(set, pfw_buf_view(events->key), 0).earlier;
 }
 
-static void search_contexts(pfw_events *events, pfw_fact_kind kind, pfw_value hash, uint64_t file_row,
-                            pfw_hash_memo *memo)
+static void search_contexts(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
+                            uint64_t file_row, pfw_hash_memo *memo)
 {
     if (kind != PFW_FACT_HOST && events->facts.lacks_paths) {
         pfw_error cause;
-        (void)pfw_fail(&cause, PFW_EINVAL, "a scan needs paths that it did not ask for; this is a bug");
+        (void)pfw_fail(&cause, PFW_EINVAL,
+                       "a scan needs paths that it did not ask for; this is a bug");
         pfw_chunk_fail(events->chunk, &cause);
     }
     pfw_hash_key(events->key, kind, hash);
@@ -42,8 +43,8 @@ static void search_contexts(pfw_events *events, pfw_fact_kind kind, pfw_value ha
 static pfw_hash_memo *shared_memo(pfw_events *events, pfw_value hash)
 {
     pfw_chunk *chunk = events->chunk;
-    if (!events->paths && !(events->paths = pfw_chunk_memo(chunk, chunk->rows, sizeof *events->paths,
-                                                           &events->path_slots)))
+    if (!events->paths && !(events->paths = pfw_chunk_memo(
+                                chunk, chunk->rows, sizeof *events->paths, &events->path_slots)))
         return NULL;
     /* Text that was just parsed has a new address in each row. Any part of a hash is random. */
     if (pfw_value_has_text(hash) && chunk->source) {
@@ -55,8 +56,8 @@ static pfw_hash_memo *shared_memo(pfw_events *events, pfw_value hash)
     return &events->paths[pfw_value_slot(hash, events->path_slots)];
 }
 
-const pfw_fact *pfw_look_up_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash, uint32_t row,
-                                 pfw_hash_memo *memo)
+const pfw_fact *pfw_look_up_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
+                                 uint32_t row, pfw_hash_memo *memo)
 {
     if (!pfw_value_exists(hash))
         return NULL;
@@ -154,7 +155,8 @@ uint64_t pfw_count_guessed_names(pfw_events *events, pfw_selection rows, unsigne
         for (uint32_t i = 0; i < uses.count; i++) {
             const pfw_hash_use *use = &uses.uses[i];
             const pfw_fact *fact = pfw_resolve_hash(
-                events, use->kind, pfw_binding_get(&use->value, events->chunk, row), row, &memos[use->kind]);
+                events, use->kind, pfw_binding_get(&use->value, events->chunk, row), row,
+                &memos[use->kind]);
             is_guess |= fact && fact->redefines;
         }
         count += is_guess && pfw_role_is_event(pfw_row_role(events, row));
@@ -353,7 +355,8 @@ static pfw_binding bind_rank(pfw_events *events, const rank_state *state)
     if (!events->ranks_checked)
         events->ranks_may_change = may_change_ranks(events);
     events->ranks_checked = true;
-    rank.is_steady = !events->ranks_may_change && state->process.host_field.type == PFW_BOUND_CONSTANT &&
+    rank.is_steady = !events->ranks_may_change &&
+                     state->process.host_field.type == PFW_BOUND_CONSTANT &&
                      state->process.pid_field.type == PFW_BOUND_CONSTANT &&
                      (state->host_name.type == PFW_BOUND_CONSTANT ||
                       state->host_name.type == PFW_BOUND_COMPUTED);
@@ -367,7 +370,8 @@ pfw_binding pfw_bind_rank_in_file(pfw_events *events, const pfw_shape *shape)
 
 pfw_binding pfw_bind_rank_so_far(pfw_events *events, const pfw_shape *shape)
 {
-    return bind_rank(events, &(rank_state){.process = pfw_process_of(events, shape), .so_far = true});
+    return bind_rank(events,
+                     &(rank_state){.process = pfw_process_of(events, shape), .so_far = true});
 }
 
 pfw_binding pfw_bind_rank(pfw_events *events, const pfw_shape *shape)

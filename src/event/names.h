@@ -16,13 +16,13 @@ static inline bool pfw_memo_holds(const pfw_hash_memo *memo, pfw_value hash, uin
     return file_row >= memo->from && file_row < memo->until && pfw_value_same(hash, memo->hash);
 }
 
-const pfw_fact *pfw_look_up_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash, uint32_t row,
-                                 pfw_hash_memo *memo);
+const pfw_fact *pfw_look_up_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
+                                 uint32_t row, pfw_hash_memo *memo);
 
 /* What a hash means in a row: the latest earlier definition in the file, else
  * the first later one, else the first in the set. NULL if there is none. */
-static inline const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind, pfw_value hash,
-                                               uint32_t row, pfw_hash_memo *memo)
+static inline const pfw_fact *pfw_resolve_hash(pfw_events *events, pfw_fact_kind kind,
+                                               pfw_value hash, uint32_t row, pfw_hash_memo *memo)
 {
     return pfw_memo_holds(memo, hash, events->first_row + row)
                ? memo->fact

@@ -49,7 +49,8 @@ static void note_status(pfw_file *file, const struct stat *info, uid_t user)
 {
     file->stamp = pfw_stamp_of(info);
     /* A file server may treat root as nobody. */
-    file->is_ours = info->st_uid == user && info->st_mode & S_IRUSR && (user || info->st_mode & S_IROTH);
+    file->is_ours =
+        info->st_uid == user && info->st_mode & S_IRUSR && (user || info->st_mode & S_IROTH);
 }
 
 void pfw_file_note_status(pfw_file *file, const struct stat *info)
@@ -159,7 +160,8 @@ static pfw_status visit_entry(search *s, int fd, const char *directory, const st
     if (!is_trace && (entry->d_type == DT_REG || name.data[0] == '.'))
         return PFW_OK;
     if (entry->d_type == DT_REG) {
-        pfw_file file = {.path = join(&s->list->arena, directory, name.data), .root_size = s->root_size};
+        pfw_file file = {.path = join(&s->list->arena, directory, name.data),
+                         .root_size = s->root_size};
         pfw_buf_add(&s->unchecked, &file, sizeof file);
         return file.path ? pfw_buf_check(&s->unchecked, err) : pfw_fail_memory(err);
     }
@@ -229,7 +231,8 @@ static void check_some(void *shared, unsigned worker)
 static void check_files(search *s, int directory)
 {
     enum { MOST_THREADS = 16 };
-    checks c = {directory, PFW_ITEMS(&s->unchecked, pfw_file), PFW_LENGTH(&s->unchecked, pfw_file), 0};
+    checks c = {directory, PFW_ITEMS(&s->unchecked, pfw_file), PFW_LENGTH(&s->unchecked, pfw_file),
+                0};
     size_t threads = PFW_MIN(PFW_MIN(s->threads, MOST_THREADS), c.count / CHECKS_AT_ONCE);
     pfw_run_workers((unsigned)PFW_MAX(threads, 1), check_some, &c);
     pfw_buf_text(&s->found, pfw_buf_view(&s->unchecked));

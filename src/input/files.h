@@ -104,7 +104,8 @@ bool pfw_is_numbered_name(pfw_text name, const char *prefix, const char *suffix)
 /* Whether split or organize could have given a file this base name. */
 bool pfw_is_part_name(pfw_text name);
 
-/* The options have their thread count. Fills a zeroed list, which the caller frees even after a failure. */
+/* The options have their thread count. Fills a zeroed list, which the caller frees even after a
+ * failure. */
 pfw_status pfw_find_files(const char *const *paths, size_t path_count, const pfw_options *options,
                           pfw_file_list *list, pfw_error *err);
 void pfw_file_list_free(pfw_file_list *list);

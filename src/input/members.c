@@ -34,7 +34,8 @@ struct pfw_members {
     pthread_cond_t finished;
     uint64_t reached;  /* the start of the member that the source is at */
     uint64_t searched; /* batches are looked for from here on */
-    bool is_searching; /* one thread at a time does that, since each batch starts at the last one's end */
+    bool is_searching; /* one thread at a time does that, since each batch starts at the last one's
+                          end */
     bool gave_up;      /* until the source has come as far as the search did */
     batch batches[MOST_BATCHES];
 };
@@ -118,7 +119,8 @@ static uint64_t find_batch(const pfw_members *m, uint64_t *start, bool is_inside
     b->disk.size = at = 0;
     for (size_t end = 0; at < LEAST_DISK_BYTES && *start + at < m->file_size; at = end) {
         if (!find_boundary(m, *start, b, &end) || !is_plain_header(b, at) ||
-            end - at < PFW_GZIP_HEADER + TRAILER || (text_size += text_size_before(b, end)) > MOST_TEXT_BYTES)
+            end - at < PFW_GZIP_HEADER + TRAILER ||
+            (text_size += text_size_before(b, end)) > MOST_TEXT_BYTES)
             return *start + (at ? at : end);
         pfw_buf_add(&b->ends, &end, sizeof end);
     }
@@ -133,7 +135,9 @@ static bool inflate_batch(batch *b)
     for (size_t i = 0; is_sound && i < PFW_LENGTH(&b->ends, size_t); i++) {
         size_t end = PFW_ITEMS(&b->ends, size_t)[i], size = text_size_before(b, end), header;
         char *room = pfw_buf_room(&b->text, size);
-        if (!(is_sound = room && pfw_gzip_read_header(b->disk.data + at, end - at, z, &header, &is_sound) && is_sound))
+        if (!(is_sound = room &&
+                         pfw_gzip_read_header(b->disk.data + at, end - at, z, &header, &is_sound) &&
+                         is_sound))
             break;
         isal_inflate_init(z);
         z->crc_flag = ISAL_GZIP_NO_HDR_VER;
@@ -155,7 +159,8 @@ static bool inflate_batch(batch *b)
 
 static batch *free_batch(pfw_members *m)
 {
-    bool may_search = !m->is_searching && !m->gave_up && PFW_MAX(m->searched, m->reached) < m->file_size;
+    bool may_search =
+        !m->is_searching && !m->gave_up && PFW_MAX(m->searched, m->reached) < m->file_size;
     for (batch *b = m->batches; may_search && b < m->batches + m->batch_count; b++)
         if (b->state == FREE)
             return b;

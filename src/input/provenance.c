@@ -304,7 +304,8 @@ pfw_status pfw_read_ends(pfw_file_ends *files, size_t count, pfw_ends_step step,
     for (size_t i = 0; i < count; i++) {
         if (!files[i].os_errno)
             files[i].os_errno = files[i].input.file->os_errno;
-        due += is_due(&files[i], step) && (step != PFW_READ_OPENINGS || !files[i].input.file->opening);
+        due +=
+            is_due(&files[i], step) && (step != PFW_READ_OPENINGS || !files[i].input.file->opening);
     }
     threads = PFW_MIN(threads, MOST_THREADS);
     pfw_run_workers((unsigned)PFW_MIN(threads, due / FILES_PER_THREAD), work, &j);

@@ -30,7 +30,7 @@ struct pfw_source {
     struct inflate_state *trial;
     pfw_members *members; /* may be NULL */
     pfw_text batch;       /* what is left of the text that they gave */
-    size_t next, filled; /* of input */
+    size_t next, filled;  /* of input */
     struct inflate_state inflater;
     char input[INPUT_BYTES];
 };
@@ -234,7 +234,8 @@ static bool take_batch(pfw_source *s)
     s->offset = start + batch.disk.size;
     s->next = s->filled = 0;
     if (s->offset > s->reached && s->options.digest)
-        XXH3_128bits_update(&s->hasher, batch.disk.data + (s->reached - start), s->offset - s->reached);
+        XXH3_128bits_update(&s->hasher, batch.disk.data + (s->reached - start),
+                            s->offset - s->reached);
     s->reached = PFW_MAX(s->reached, s->offset);
     s->batch = batch.text;
     s->recovering = false;
@@ -434,8 +435,8 @@ pfw_members *pfw_source_share(pfw_source *s, unsigned threads)
 {
     enum { SMALLEST = 1 << 20 };
     const pfw_file *file = s->options.file;
-    if (threads > 1 && s->is_gzip && s->phase != ENDED && s->fd >= 0 && !file->is_pipe && !file->is_stdin &&
-        file->stamp.size >= SMALLEST)
+    if (threads > 1 && s->is_gzip && s->phase != ENDED && s->fd >= 0 && !file->is_pipe &&
+        !file->is_stdin && file->stamp.size >= SMALLEST)
         s->members = pfw_members_new(s->fd, file->stamp.size, threads);
     return s->members;
 }

@@ -20,7 +20,7 @@ typedef struct {
     pfw_binding fields[PROCESS_VALUES], ts;
     pfw_value values[PROCESS_VALUES];
     uint8_t varying[PROCESS_VALUES], varying_count; /* the fields that are no constants */
-    const pfw_fact **facts; /* by hash use */
+    const pfw_fact **facts;                         /* by hash use */
     pfw_statement **needs;
     uint32_t need_count;
     uint32_t process_needs; /* how many of the last of those are about its process */

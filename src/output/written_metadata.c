@@ -188,8 +188,8 @@ const char *pfw_unpack_line(pfw_waiting_lines *waiting, pfw_text packed, pfw_lin
     const packed_line *item = (const void *)packed.data;
     size_t count = item->need_count + item->says;
     waiting->packed.size = 0;
-    pfw_statement **statements =
-        (void *)pfw_buf_room(&waiting->packed, count * (sizeof(pfw_statement *) + sizeof(pfw_statement)));
+    pfw_statement **statements = (void *)pfw_buf_room(
+        &waiting->packed, count * (sizeof(pfw_statement *) + sizeof(pfw_statement)));
     if (!statements)
         return NULL;
     pfw_statement *carried = (void *)(statements + count);

@@ -8,9 +8,9 @@
 
 /* Starts zeroed, with `stamps` set, and is then reset. */
 typedef struct {
-    uint64_t *stamps; /* a counter for all the files that may get the same statements */
-    pfw_map said, values; /* of processes */
-    pfw_digests defined; /* the rest, such as paths, of which there may be millions */
+    uint64_t *stamps;      /* a counter for all the files that may get the same statements */
+    pfw_map said, values;  /* of processes */
+    pfw_digests defined;   /* the rest, such as paths, of which there may be millions */
     uint64_t clock, stamp; /* the stamp changes whenever a statement may have ceased to hold */
     bool failed;           /* for memory */
 } pfw_stated;

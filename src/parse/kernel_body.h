@@ -149,9 +149,8 @@ KERNEL pfw_pattern *match_chain(pfw_pattern **chain, uint64_t key, const char **
 }
 
 /* Out of line, so that the loop over lines keeps its registers. */
-KERNEL_ENTRY __attribute__((noinline)) pfw_pattern *walk_row(pfw_patterns *patterns,
-                                                             pfw_chunk *chunk, uint32_t row,
-                                                             const char **p, const char *end)
+KERNEL_ENTRY __attribute__((noinline)) pfw_pattern *
+walk_row(pfw_patterns *patterns, pfw_chunk *chunk, uint32_t row, const char **p, const char *end)
 {
     const row_bounds bounds = {chunk->source, end, chunk->stride};
     for (uint64_t key = name_key(*p);; key = 0) {
@@ -235,8 +234,8 @@ KERNEL const char *add_walked(pfw_patterns *patterns, pfw_chunk *chunk, const ch
     return p;
 }
 
-/* For a line that the first layouts under its hash did not fit. Others are filed under its name too.
- * Returns the row's end, which need not be the line's, or NULL. */
+/* For a line that the first layouts under its hash did not fit. Others are filed under its name
+ * too. Returns the row's end, which need not be the line's, or NULL. */
 KERNEL_ENTRY __attribute__((noinline)) const char *add_odd_line(pfw_patterns *patterns,
                                                                 pfw_chunk *chunk, pfw_text line,
                                                                 uint64_t hash, const char *end)

@@ -7,7 +7,7 @@ enum {
     MOST_BYTES = 4 << 20,
     LONGEST_FIRST_CHAIN = 2,
     LONGEST_CHAIN = 8,
-    MOST_DIGITS = 18, /* any more could overflow */
+    MOST_DIGITS = 18,  /* any more could overflow */
     PATIENCE = 1 << 17 /* lines, which cost far more than filling the table again */
 };
 
@@ -51,7 +51,8 @@ static bool find_places(const pfw_chunk *chunk, uint32_t row, const pfw_shape *s
         places[i] = (pfw_place){(uint16_t)(slot.at + growth), (uint16_t)size};
         growth += size - 1;
         const char *value = line + places[i].at;
-        if (slot.type == PFW_SLOT_ARRAY || (slot.type != PFW_SLOT_STRING && !memcmp(value, "-0", 2)))
+        if (slot.type == PFW_SLOT_ARRAY ||
+            (slot.type != PFW_SLOT_STRING && !memcmp(value, "-0", 2)))
             return false;
         if (!pfw_slot_is_text(slot.type) && size - (cell < 0) - (slot.scale > 0) > MOST_DIGITS)
             return false;
@@ -93,22 +94,24 @@ void pfw_add_layout(pfw_layouts *layouts, pfw_row_layout **const chains[2], pfw_
     if (tidy_chain(chain) >= LONGEST_CHAIN || !find_places(chunk, row, shape, places))
         return;
     size_t places_size = shape->slot_count * sizeof *places;
-    char *room = pfw_arena_alloc(&layouts->arena, _Alignof(pfw_row_layout) +
-                                                      sizeof(pfw_row_layout) + bounds_size + places_size);
+    char *room =
+        pfw_arena_alloc(&layouts->arena, _Alignof(pfw_row_layout) + sizeof(pfw_row_layout) +
+                                             bounds_size + places_size);
     if (!room)
         return;
     pfw_row_layout *layout = (void *)(room + (0 - (uintptr_t)room) % _Alignof(pfw_row_layout));
     *layout = (pfw_row_layout){.pattern = pattern, .size = size};
     layout->places = memcpy(&layout->bounds[blocks], places, places_size);
     for (size_t i = 0; i < blocks; i++) {
-        size_t at = i * PFW_BOUNDS_BLOCK, used = at < size ? PFW_MIN(size - at, PFW_BOUNDS_BLOCK) : 0;
+        size_t at = i * PFW_BOUNDS_BLOCK,
+               used = at < size ? PFW_MIN(size - at, PFW_BOUNDS_BLOCK) : 0;
         memcpy(layout->bounds[i].lowest, line + at, PFW_BOUNDS_BLOCK);
         memset(layout->bounds[i].span, UINT8_MAX, PFW_BOUNDS_BLOCK);
         memset(layout->bounds[i].span, 0, used);
     }
     for (uint32_t i = 0; i < shape->slot_count; i++)
-        (shape->slots[i].type == PFW_SLOT_STRING ? allow_string : allow_number)(layout->bounds, line,
-                                                                                places[i]);
+        (shape->slots[i].type == PFW_SLOT_STRING ? allow_string : allow_number)(layout->bounds,
+                                                                                line, places[i]);
     /* Common rows tend to come first, so the newest goes last. */
     while (*chain)
         chain = &(*chain)->next;
@@ -118,7 +121,8 @@ void pfw_add_layout(pfw_layouts *layouts, pfw_row_layout **const chains[2], pfw_
 void pfw_layouts_init(pfw_layouts *layouts)
 {
     for (size_t count = 1; count <= PFW_LINE_WINDOW; count++) {
-        memcpy(layouts->first_bits[count], layouts->first_bits[count - 1], sizeof *layouts->first_bits);
+        memcpy(layouts->first_bits[count], layouts->first_bits[count - 1],
+               sizeof *layouts->first_bits);
         layouts->first_bits[count][(count - 1) / 64] |= (uint64_t)1 << (count - 1) % 64;
     }
 }

@@ -11,7 +11,7 @@
 #include "chunk/chunk.h"
 
 enum {
-    PFW_LINE_WINDOW = 256,  /* the bytes that a kernel looks at without a branch */
+    PFW_LINE_WINDOW = 256,   /* the bytes that a kernel looks at without a branch */
     PFW_LONGEST_LINE = 1024, /* that has a layout */
     PFW_BOUNDS_BLOCK = 64,
     PFW_LAYOUT_BITS = 14
@@ -50,8 +50,9 @@ static inline size_t pfw_bounds_blocks(size_t line_size)
     return (PFW_MAX(line_size, PFW_LINE_WINDOW) + PFW_BOUNDS_BLOCK - 1) / PFW_BOUNDS_BLOCK;
 }
 
-/* Makes the layout of a chunk's last row, which is one line that the pattern has just matched. It goes
- * in the first of two chains that has room. Some rows are declined, and all while it is full. */
+/* Makes the layout of a chunk's last row, which is one line that the pattern has just matched. It
+ * goes in the first of two chains that has room. Some rows are declined, and all while it is full.
+ */
 void pfw_add_layout(pfw_layouts *layouts, pfw_row_layout **const chains[2],
                     struct pfw_pattern *pattern, const pfw_chunk *chunk, uint32_t size);
 

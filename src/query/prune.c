@@ -99,7 +99,8 @@ static bool time_can_hold(const pfw_condition *c, const pfw_chunk_summary *summa
     if (!ts || !(ts->flags & PFW_HAS_NUMBERS) || pfw_summary_find(summary, "args.", ts->path) ||
         (is_end && pfw_summary_find(summary, "args.", pfw_text_of("dur"))))
         return true;
-    pfw_field_summary time = {.flags = PFW_HAS_NUMBERS | PFW_HAS_UNLISTED, .min = ts->min, .max = ts->max};
+    pfw_field_summary time = {
+        .flags = PFW_HAS_NUMBERS | PFW_HAS_UNLISTED, .min = ts->min, .max = ts->max};
     if (is_end && dur && dur->flags & PFW_HAS_NUMBERS) {
         time.min = add_bounds(time.min, PFW_MIN(dur->min, 0), INT64_MIN);
         time.max = add_bounds(time.max, PFW_MAX(dur->max, 0), INT64_MAX);
@@ -279,11 +280,11 @@ void pfw_pruner_add_names(pfw_pruner *pruner, const pfw_query *query, pfw_contex
     size_t count = PFW_LENGTH(&query->conditions, const pfw_condition *);
     pruner->candidates = pfw_arena_zero(&pruner->arena, count * sizeof(pfw_candidates));
     for (size_t i = 0; pruner->candidates && i < count; i++) {
-        search s = {PFW_ITEMS(&query->conditions, const pfw_condition *)[i],
-                    &pruner->candidates[i], {0}};
+        search s = {
+            PFW_ITEMS(&query->conditions, const pfw_condition *)[i], &pruner->candidates[i], {0}};
         /* A rename may give any name any path. */
-        if (!hash_path(s.condition) ||
-            (pfw_text_is(s.condition->path, "path") && (!pruner->job || pruner->job->renames.count)))
+        if (!hash_path(s.condition) || (pfw_text_is(s.condition->path, "path") &&
+                                        (!pruner->job || pruner->job->renames.count)))
             continue;
         s.candidates->hashes = pfw_arena_alloc(&pruner->arena, MOST_CANDIDATES * sizeof(pfw_text));
         s.candidates->known = s.candidates->hashes;

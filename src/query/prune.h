@@ -16,9 +16,9 @@ typedef struct {
 /* What is known of one file. A zeroed one knows nothing. */
 typedef struct {
     bool in_microseconds;
-    bool has_base;              /* from which ts counts; summaries know nothing of it */
-    const pfw_job_model *job;   /* may be NULL */
-    int64_t only_rank;          /* 1 + that of the events for which the text gives none; 0 if unknown */
+    bool has_base;            /* from which ts counts; summaries know nothing of it */
+    const pfw_job_model *job; /* may be NULL */
+    int64_t only_rank; /* 1 + that of the events for which the text gives none; 0 if unknown */
     pfw_candidates *candidates; /* by condition, or NULL */
     pfw_arena arena;
 } pfw_pruner;

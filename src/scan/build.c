@@ -61,8 +61,9 @@ static const char *store_blob(pfw_file_scan *scan, const pfw_buf *bytes, pfw_blo
 {
     if (bytes->failed)
         return "out of memory";
-    return pfw_store_add_blob(scan->index.store, pfw_buf_view(bytes), blob) ? NULL
-                                                                            : "the index cannot be written";
+    return pfw_store_add_blob(scan->index.store, pfw_buf_view(bytes), blob)
+               ? NULL
+               : "the index cannot be written";
 }
 
 /* Under the lock. */

@@ -41,8 +41,8 @@ static pfw_status add_joined(bundler *b, pfw_error *err)
     PFW_TRY(pfw_start_decoding(b->first, &worker->decoder, &worker->fetched, b->parts, count, err));
     PFW_TRY(pfw_decode_pages(b->first, worker->decoder, 0, PFW_CHUNK_PAGES, &linked, err));
     b->output->totals.chunks_scanned += count;
-    return pfw_add_chunk(b->engine, &(pfw_job){.scan = b->first, .worker = worker}, &linked, b->index,
-                         b->output, err);
+    return pfw_add_chunk(b->engine, &(pfw_job){.scan = b->first, .worker = worker}, &linked,
+                         b->index, b->output, err);
 }
 
 static pfw_status read_file(bundler *b, pfw_file_scan *scan, pfw_lookups *lookups, pfw_error *err)
@@ -93,8 +93,8 @@ size_t pfw_bundle_size(const pfw_engine *engine, size_t first)
     for (uint64_t bytes = 0; count < most; count++) {
         const pfw_file *file = inputs[count].file;
         bytes += file->stamp.size;
-        if (file->stamp.size > SMALL_FILE || bytes > MOST_BYTES || file->is_pipe || file->is_stdin ||
-            !pfw_files_share_root(inputs->file, file) ||
+        if (file->stamp.size > SMALL_FILE || bytes > MOST_BYTES || file->is_pipe ||
+            file->is_stdin || !pfw_files_share_root(inputs->file, file) ||
             (consumer->share && consumer->share->uses[inputs[count].number] == PFW_VISITS))
             break;
     }

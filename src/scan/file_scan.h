@@ -38,7 +38,7 @@ typedef struct {
     size_t block_bytes;
     pfw_stores *stores; /* NULL if the index is off */
     bool writes_index;
-    pfw_prune_log *prune_log; /* may be NULL */
+    pfw_prune_log *prune_log;    /* may be NULL */
     const pfw_input *last_input; /* of the scheduler, whose idle workers inflate; else NULL */
     pfw_stop stop;
 } pfw_pass;
@@ -53,7 +53,7 @@ typedef struct {
 
     pfw_source *source;
     _Atomic(pfw_members *) members; /* for idle workers; may be NULL */
-    pfw_buf ahead; /* read for sniffing, and not yet handed out */
+    pfw_buf ahead;                  /* read for sniffing, and not yet handed out */
     size_t ahead_used;
     pfw_layout layout;
     uint64_t progress;
@@ -105,7 +105,7 @@ typedef struct {
     pfw_text_state text;
     pfw_build_state build;
     pfw_report report;
-    pfw_error *error; /* NULL unless the file failed */
+    pfw_error *error;      /* NULL unless the file failed */
     uint64_t nameless_row; /* the first whose name could not be resolved */
 
     pfw_context *context;   /* grows as blocks are linked */
@@ -137,7 +137,7 @@ typedef struct {
 typedef struct {
     size_t at, size;        /* in that buffer; no bytes if there is nothing */
     pfw_shape_table *table; /* NULL for figures */
-    pfw_page_set pages;         /* that were read */
+    pfw_page_set pages;     /* that were read */
     uint64_t rows;
     pfw_position start;
     bool starts_are_plausible;
@@ -148,7 +148,7 @@ typedef struct {
     pfw_file_scan *scan;
     pfw_worker *worker;
     uint64_t sequence;
-    pfw_buf *outlines; /* for PFW_READS_OUTLINES */
+    pfw_buf *outlines;    /* for PFW_READS_OUTLINES */
     pfw_lookups *lookups; /* may be NULL */
 
     /* Set by pfw_job_fetch. */
@@ -214,10 +214,11 @@ pfw_status pfw_stored_fetch(pfw_job *job, pfw_error *err);
 pfw_status pfw_stored_next(pfw_job *job, const pfw_linked **linked, pfw_error *err);
 void pfw_stored_state_free(pfw_stored_state *stored);
 
-/* Makes chunks that lie in `bytes` the parts of a decoder, which it creates if need be; and makes one
- * chunk of some of their pages. The file is named in errors. */
-pfw_status pfw_start_decoding(const pfw_file_scan *scan, pfw_decoder **decoder, const pfw_buf *bytes,
-                              const pfw_fetched *parts, size_t count, pfw_error *err);
+/* Makes chunks that lie in `bytes` the parts of a decoder, which it creates if need be; and makes
+ * one chunk of some of their pages. The file is named in errors. */
+pfw_status pfw_start_decoding(const pfw_file_scan *scan, pfw_decoder **decoder,
+                              const pfw_buf *bytes, const pfw_fetched *parts, size_t count,
+                              pfw_error *err);
 pfw_status pfw_decode_pages(const pfw_file_scan *scan, pfw_decoder *decoder, unsigned first,
                             unsigned end, pfw_linked *linked, pfw_error *err);
 
@@ -233,7 +234,7 @@ pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pf
 
 typedef struct {
     pfw_verdict verdict; /* has a reason if the chunk need not be read */
-    pfw_page_set pages;      /* that must be read otherwise */
+    pfw_page_set pages;  /* that must be read otherwise */
     uint32_t pages_skipped;
     uint64_t events_matched; /* that are known without reading */
 } pfw_judgement;

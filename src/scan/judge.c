@@ -1,4 +1,5 @@
-/* judge.c - decides how much of a stored file has to be read: its figures, some pages, or nothing. */
+/* judge.c - decides how much of a stored file has to be read: its figures, some pages, or nothing.
+ */
 #include "event/names.h"
 #include "event/times.h"
 #include "scan/file_scan.h"
@@ -9,7 +10,8 @@ static bool load_summary(pfw_file_scan *scan, const pfw_stored_chunk *chunk)
     if (!s->summaries.size || s->summaries_place != chunk->summary_blob) {
         s->summaries.size = 0;
         s->summaries_place = chunk->summary_blob;
-        const pfw_blob *blob = &PFW_ITEMS(&scan->index.entry.summaries, pfw_blob)[chunk->summary_blob];
+        const pfw_blob *blob =
+            &PFW_ITEMS(&scan->index.entry.summaries, pfw_blob)[chunk->summary_blob];
         if (!pfw_entry_handle_get(&scan->index, blob, &s->summaries))
             return false;
     }
@@ -43,7 +45,8 @@ static void describe_file(pfw_file_scan *scan)
 }
 
 /* Leaves the summary narrowed to the last page. */
-static void prune_pages(pfw_file_scan *scan, const pfw_stored_chunk *chunk, pfw_judgement *judgement)
+static void prune_pages(pfw_file_scan *scan, const pfw_stored_chunk *chunk,
+                        pfw_judgement *judgement)
 {
     pfw_stored_state *s = &scan->stored;
     uint64_t count = (chunk->extent.rows + PFW_PAGE_ROWS - 1) / PFW_PAGE_ROWS;

@@ -35,8 +35,9 @@ void pfw_recall_openings(pfw_trace *trace)
 {
     enum { MOST_THREADS = 8 };
     pfw_buf *list = &trace->dataset->list.files;
-    recaller r = {
-        .stop = &trace->stop, .files = PFW_ITEMS(list, pfw_file), .count = PFW_LENGTH(list, pfw_file)};
+    recaller r = {.stop = &trace->stop,
+                  .files = PFW_ITEMS(list, pfw_file),
+                  .count = PFW_LENGTH(list, pfw_file)};
     if (trace->options.index_mode == PFW_INDEX_OFF || !is_worth_it(r.files, r.count))
         return;
     pfw_stores_options options = pfw_stores_options_for(trace, false);

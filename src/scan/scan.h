@@ -55,7 +55,8 @@ typedef struct {
     unsigned worker;             /* below the trace's thread count */
     void *local;                 /* that worker's own state, under pfw_reduce */
     pfw_output_buffer *buffer;
-    /* NULL, unless the consumer takes figures: then each row is a key, and stands for many events. */
+    /* NULL, unless the consumer takes figures: then each row is a key, and stands for many events.
+     */
     const pfw_stored_figures *figures;
 } pfw_selected_chunk;
 

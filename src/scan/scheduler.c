@@ -22,12 +22,12 @@ typedef struct job_result {
 /* One file, from its first job until it is reported. */
 typedef struct open_file {
     pfw_file_scan scan;
-    size_t number; /* among the engine's inputs */
+    size_t number;  /* among the engine's inputs */
     size_t bundled; /* the files that its one job reads, itself included; 0 if it leads no bundle */
 
     /* Under the lock. */
     bool fetching;
-    bool drained; /* its last job has been handed out */
+    bool drained;     /* its last job has been handed out */
     unsigned helpers; /* workers that are inflating its members */
     uint64_t issued, emitted;
     job_result *first, *last; /* waiting, by sequence */

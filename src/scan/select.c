@@ -121,7 +121,8 @@ pfw_status pfw_finish_job(pfw_engine *engine, pfw_job *job, unsigned worker, pfw
                           pfw_error *err)
 {
     PFW_TRY(pfw_job_parse(job, err));
-    output->totals.chunks_scanned += job->is_text ? job->parsed.chunk_count : job->fetched.size && job->fetched.table;
+    output->totals.chunks_scanned +=
+        job->is_text ? job->parsed.chunk_count : job->fetched.size && job->fetched.table;
     for (const pfw_linked *linked;;) {
         PFW_TRY(pfw_job_next(job, &linked, err));
         if (!linked)

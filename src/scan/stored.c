@@ -39,8 +39,9 @@ pfw_status pfw_check_chunk(const pfw_file_scan *scan, const pfw_chunk *chunk, pf
 
 /* ---- Decoding ---- */
 
-pfw_status pfw_start_decoding(const pfw_file_scan *scan, pfw_decoder **decoder, const pfw_buf *bytes,
-                              const pfw_fetched *parts, size_t count, pfw_error *err)
+pfw_status pfw_start_decoding(const pfw_file_scan *scan, pfw_decoder **decoder,
+                              const pfw_buf *bytes, const pfw_fetched *parts, size_t count,
+                              pfw_error *err)
 {
     pfw_error cause;
     if (!*decoder && !(*decoder = pfw_decoder_new()))
@@ -65,8 +66,8 @@ pfw_status pfw_decode_pages(const pfw_file_scan *scan, pfw_decoder *decoder, uns
 }
 
 /* Appends to `bytes`. False if the store fails. */
-static bool fetch_chunk(const pfw_file_scan *scan, const pfw_stored_chunk *chunk, pfw_page_set pages,
-                        pfw_buf *bytes, pfw_fetched *fetched)
+static bool fetch_chunk(const pfw_file_scan *scan, const pfw_stored_chunk *chunk,
+                        pfw_page_set pages, pfw_buf *bytes, pfw_fetched *fetched)
 {
     *fetched = (pfw_fetched){.at = bytes->size,
                              .size = chunk->blob.size,
@@ -81,19 +82,24 @@ static bool fetch_chunk(const pfw_file_scan *scan, const pfw_stored_chunk *chunk
 static pfw_status add_facts(pfw_file_scan *scan, pfw_worker *worker, const pfw_stored_chunk *stored,
                             uint64_t first_row, pfw_context *context, pfw_error *err)
 {
-    pfw_page_set pages = stored->fact_pages | (scan->pass->needs & PFW_NEED_PATHS ? stored->path_pages : 0);
-    unsigned count = (unsigned)PFW_MIN((stored->extent.rows + PFW_PAGE_ROWS - 1) / PFW_PAGE_ROWS, PFW_CHUNK_PAGES);
+    pfw_page_set pages =
+        stored->fact_pages | (scan->pass->needs & PFW_NEED_PATHS ? stored->path_pages : 0);
+    unsigned count = (unsigned)PFW_MIN((stored->extent.rows + PFW_PAGE_ROWS - 1) / PFW_PAGE_ROWS,
+                                       PFW_CHUNK_PAGES);
     pfw_fetched fetched;
     worker->context_bytes.size = 0;
     if (!pages)
         return PFW_OK;
-    if (!fetch_chunk(scan, stored, count > 1 ? pages : PFW_ALL_PAGES, &worker->context_bytes, &fetched))
+    if (!fetch_chunk(scan, stored, count > 1 ? pages : PFW_ALL_PAGES, &worker->context_bytes,
+                     &fetched))
         return PFW_ENOTFOUND;
-    PFW_TRY(pfw_start_decoding(scan, &worker->context_decoder, &worker->context_bytes, &fetched, 1, err));
+    PFW_TRY(pfw_start_decoding(scan, &worker->context_decoder, &worker->context_bytes, &fetched, 1,
+                               err));
     for (unsigned first, end = 0; pfw_next_page_run(pages, count, &first, &end);) {
         pfw_linked linked;
         PFW_TRY(pfw_decode_pages(scan, worker->context_decoder, first, end, &linked, err));
-        pfw_context_add(context, linked.chunk, linked.roles, first_row + (uint64_t)first * PFW_PAGE_ROWS);
+        pfw_context_add(context, linked.chunk, linked.roles,
+                        first_row + (uint64_t)first * PFW_PAGE_ROWS);
         PFW_TRY(pfw_check_chunk(scan, linked.chunk, err));
     }
     return PFW_OK;
@@ -102,13 +108,15 @@ static pfw_status add_facts(pfw_file_scan *scan, pfw_worker *worker, const pfw_s
 static pfw_status make_context(pfw_file_scan *scan, pfw_worker *worker, pfw_context **out,
                                pfw_error *err)
 {
-    pfw_context *context = pfw_new_file_context(scan->pass, scan->pass->needs, scan->index.entry.report.lines);
+    pfw_context *context =
+        pfw_new_file_context(scan->pass, scan->pass->needs, scan->index.entry.report.lines);
     pfw_status st = context ? PFW_OK : pfw_fail_memory(err);
     uint64_t first_row = 0;
     for (size_t i = 0; st == PFW_OK && i < chunk_count(scan); i++) {
         const pfw_stored_chunk *stored = &chunks_of(scan)[i];
-        st = pfw_stopped(&scan->pass->stop) ? pfw_fail_canceled(err)
-                                            : add_facts(scan, worker, stored, first_row, context, err);
+        st = pfw_stopped(&scan->pass->stop)
+                 ? pfw_fail_canceled(err)
+                 : add_facts(scan, worker, stored, first_row, context, err);
         first_row += stored->extent.rows;
     }
     if (st != PFW_OK) {
@@ -276,11 +284,12 @@ pfw_status pfw_stored_next(pfw_job *job, const pfw_linked **linked, pfw_error *e
         PFW_TRY(pfw_start_decoding(job->scan, &worker->decoder, &worker->fetched, fetched, 1, err));
     pfw_page_list list;
     unsigned first, end = (unsigned)job->next_chunk;
-    if (!pfw_list_pages(data, &list) || !pfw_next_page_run(fetched->pages, list.count, &first, &end))
+    if (!pfw_list_pages(data, &list) ||
+        !pfw_next_page_run(fetched->pages, list.count, &first, &end))
         return PFW_OK;
     job->next_chunk = end;
-    job->stored =
-        (pfw_linked){.start = fetched->start, .starts_are_plausible = fetched->starts_are_plausible};
+    job->stored = (pfw_linked){.start = fetched->start,
+                               .starts_are_plausible = fetched->starts_are_plausible};
     for (unsigned page = 0; page < first; page++)
         pfw_position_add(&job->stored.start, list.pages[page].extent);
     *linked = &job->stored;

@@ -48,7 +48,8 @@ static pfw_status read_head(pfw_job *j, pfw_error *err)
     unsigned needs = pass->needs | (scan->build.active ? PFW_NEED_DIGESTS : 0);
     if (!(scan->context = pfw_new_file_context(pass, needs, t->layout.lines)))
         return pfw_fail_memory(err);
-    /* Each file that waits to be reported would keep a descriptor, and threads are idle only at the end. */
+    /* Each file that waits to be reported would keep a descriptor, and threads are idle only at the
+     * end. */
     unsigned threads = pass->trace->options.threads;
     if (pass->last_input && (size_t)(pass->last_input - scan->input) < threads)
         t->members = pfw_source_share(t->source, threads);

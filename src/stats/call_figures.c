@@ -51,9 +51,8 @@ static inline pfw_moments moments_of(plain_sums sums, uint64_t count, uint64_t u
 }
 
 /* It is inlined for each pair of flags, so that the sums fit in registers. */
-static inline __attribute__((always_inline)) pfw_call_figures
-sum_run(pfw_plain_calls calls, pfw_selection rows, pfw_bucket bucket, bool has_starts,
-        bool has_returns)
+static inline __attribute__((always_inline)) pfw_call_figures sum_run(
+    pfw_plain_calls calls, pfw_selection rows, pfw_bucket bucket, bool has_starts, bool has_returns)
 {
     plain_sums time = {.min = UINT64_MAX}, size = time;
     uint64_t first = UINT64_MAX, last = 0, count = 0;
@@ -105,7 +104,8 @@ static bool add_whole(pfw_sketch *sketch, unsigned shift, uint64_t count, uint64
 }
 
 /* Equal numbers in a row, as sizes mostly are, go in at once. */
-static bool sketch_runs(pfw_sketch *sketch, unsigned shift, const int64_t *cells, pfw_selection rows)
+static bool sketch_runs(pfw_sketch *sketch, unsigned shift, const int64_t *cells,
+                        pfw_selection rows)
 {
     for (uint32_t first = 0, end = 1; first < rows.count; first = end++) {
         int64_t cell = cells[rows.rows[first]];

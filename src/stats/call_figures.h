@@ -27,11 +27,12 @@ typedef struct {
 } pfw_plain_calls;
 
 /* False if the shape is not of that kind. */
-bool pfw_find_plain_calls(const pfw_measures *measures, bool may_lack_starts, pfw_plain_calls *calls);
+bool pfw_find_plain_calls(const pfw_measures *measures, bool may_lack_starts,
+                          pfw_plain_calls *calls);
 
 /* What pfw_measure would give. False if the row's numbers are not ordinary. */
-static inline __attribute__((always_inline)) bool pfw_measure_plain(const pfw_plain_calls *calls,
-                                                                    uint32_t row, pfw_sample *sample)
+static inline __attribute__((always_inline)) bool
+pfw_measure_plain(const pfw_plain_calls *calls, uint32_t row, pfw_sample *sample)
 {
     uint64_t length = (uint64_t)calls->lengths[row];
     uint64_t start = calls->starts ? (uint64_t)calls->starts[row] : 0;

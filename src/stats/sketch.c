@@ -83,8 +83,8 @@ static bool is_small_and_whole(double value)
     return !signbit(value) && value < 0x1p53 && value == (double)(int64_t)value;
 }
 
-/* A bin is its count, its low value and how much higher the high one is, if those are whole, as most
- * are. Any other is a 0 and its words. */
+/* A bin is its count, its low value and how much higher the high one is, if those are whole, as
+ * most are. Any other is a 0 and its words. */
 void pfw_sketch_put(const pfw_sketch *sketch, pfw_buf *out)
 {
     pfw_put_varint(out, sketch->used);

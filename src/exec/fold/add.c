@@ -92,8 +92,8 @@ static void bind_key(adder *a, const pfw_shape *shape, uint32_t any_row)
         const pfw_key_part *part = &a->fold->parts[i];
         if (part->kind == PFW_PART_BUCKET)
             continue;
-        pfw_binding binding = pfw_binding_settle(pfw_bind_key_part(a->selected, &a->measures, part, shape),
-                                                 a->measures.chunk, any_row);
+        pfw_binding binding = pfw_binding_settle(
+            pfw_bind_key_part(a->selected, &a->measures, part, shape), a->measures.chunk, any_row);
         pfw_key_bind(&a->key, i, binding, pfw_key_style_of(part->path));
     }
 }
@@ -105,7 +105,7 @@ static void enter_bucket(adder *a, bool has_time, int64_t middle)
                !__builtin_sub_overflow(middle, past < 0 ? past + interval : past, &a->bucket_start);
     a->bucket_size = has_time ? (uint64_t)interval : 0;
     pfw_key_set(&a->key, (size_t)a->bucket_part,
-                   has_time ? pfw_time_value(a->bucket_start) : PFW_NO_VALUE, PFW_KEY_PLAIN);
+                has_time ? pfw_time_value(a->bucket_start) : PFW_NO_VALUE, PFW_KEY_PLAIN);
 }
 
 static bool sketch_mean(pfw_sketch *sketch, unsigned shift, double total, int64_t calls)
@@ -166,7 +166,8 @@ static inline __attribute__((always_inline)) bool add_details(adder *a, uint32_t
 }
 
 /* For calls of one kind, so that either all of their bytes were written or none. */
-static void add_figures(const adder *a, const pfw_call_figures *figures, bool writes, pfw_group *group)
+static void add_figures(const adder *a, const pfw_call_figures *figures, bool writes,
+                        pfw_group *group)
 {
     group->calls += figures->calls;
     group->first = PFW_MIN(group->first, figures->first);
@@ -184,7 +185,8 @@ static uint32_t add_plain_run(adder *a, const pfw_plain_calls *calls, pfw_select
                               pfw_group *group)
 {
     pfw_bucket bucket = {(uint64_t)a->bucket_start, a->bucket_size};
-    pfw_call_figures run = pfw_sum_plain_calls(calls, rows, a->bucket_part < 0 ? PFW_ALL_TIME : bucket);
+    pfw_call_figures run =
+        pfw_sum_plain_calls(calls, rows, a->bucket_part < 0 ? PFW_ALL_TIME : bucket);
     rows.count = (uint32_t)run.calls;
     add_figures(a, &run, pfw_is_write(a->io_kind.value), group);
     if (a->groups->sketch_shift)
@@ -256,8 +258,8 @@ static bool is_outside_bucket(const adder *a, int64_t middle)
 }
 
 /* *group is that of the previous row, or NULL. */
-static inline __attribute__((always_inline)) bool add_row(adder *a, uint32_t row, const pfw_sample *s,
-                                                          pfw_group **group)
+static inline __attribute__((always_inline)) bool add_row(adder *a, uint32_t row,
+                                                          const pfw_sample *s, pfw_group **group)
 {
     if (pfw_key_follow(&a->key, row))
         *group = NULL;
@@ -303,7 +305,8 @@ static bool add_plain_rows(adder *a, const pfw_plain_calls *calls, pfw_selection
         if (sums_runs && i + SHORTEST_RUN < rows.count &&
             pfw_measure_plain(calls, rows.rows[i + SHORTEST_RUN], &ahead) &&
             !is_outside_bucket(a, ahead.start))
-            i += add_plain_run(a, calls, (pfw_selection){rows.rows + i + 1, rows.count - i - 1}, group);
+            i += add_plain_run(a, calls, (pfw_selection){rows.rows + i + 1, rows.count - i - 1},
+                               group);
     }
     return !a->failed;
 }
@@ -350,7 +353,10 @@ bool pfw_fold_add(const pfw_fold *fold, pfw_groups *groups, pfw_fold_worker *wor
                .worker = worker,
                .selected = selected,
                .oddities = oddities,
-               .key = {.groups = groups, .interner = &worker->interner, .selected = selected, .names = &worker->names},
+               .key = {.groups = groups,
+                       .interner = &worker->interner,
+                       .selected = selected,
+                       .names = &worker->names},
                .bucket_part = bucket_part_of(fold)};
     const pfw_selection *by_shape = pfw_group_by_shape(chunk, selection, false);
     for (uint32_t i = 0; by_shape && i < chunk->shape_count; i++)

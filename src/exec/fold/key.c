@@ -34,16 +34,17 @@ void pfw_key_bind(pfw_fold_key_state *key, size_t part, pfw_binding binding, pfw
     if (chunk->source || (own->type != PFW_BOUND_NUMBERS && own->type != PFW_BOUND_TEXTS))
         return;
     v->stored = *own;
-    v->source = source_of(part, (size_t)(own->cells - chunk->cells) / chunk->stride + 1, hash, own->value);
+    v->source =
+        source_of(part, (size_t)(own->cells - chunk->cells) / chunk->stride + 1, hash, own->value);
 }
 
 /* Two slots are tried, so that few values push each other out. NULL after a failure. */
 static pfw_id_memo *memo_for(pfw_fold_key_state *key, int64_t bits, uint64_t source)
 {
     const pfw_selected_chunk *selected = key->selected;
-    if (!key->memos && (!selected || !(key->memos = pfw_chunk_memo(selected->events->chunk,
-                                                                   selected->matched.count + 8,
-                                                                   sizeof *key->memos, &key->memo_count))))
+    if (!key->memos && (!selected || !(key->memos = pfw_chunk_memo(
+                                           selected->events->chunk, selected->matched.count + 8,
+                                           sizeof *key->memos, &key->memo_count))))
         return NULL;
     size_t at = pfw_value_slot((pfw_value){.number = bits}, key->memo_count);
     pfw_id_memo *memo = &key->memos[at];
@@ -51,7 +52,8 @@ static pfw_id_memo *memo_for(pfw_fold_key_state *key, int64_t bits, uint64_t sou
     return &key->memos[at ^ is_another];
 }
 
-static bool recall(pfw_fold_key_state *key, size_t part, pfw_id_memo *memo, int64_t bits, uint64_t source)
+static bool recall(pfw_fold_key_state *key, size_t part, pfw_id_memo *memo, int64_t bits,
+                   uint64_t source)
 {
     key->latest = memo;
     key->latest_name = NULL;
@@ -72,20 +74,23 @@ void pfw_key_set(pfw_fold_key_state *key, size_t part, pfw_value value, pfw_key_
         *memo = (pfw_id_memo){value.number, source, NULL, key->ids[part]};
 }
 
-/* The memo in which a hash of this file is or would be, and 64 bits that stand for it. NULL if there
- * is no memory for it. */
+/* The memo in which a hash of this file is or would be, and 64 bits that stand for it. NULL if
+ * there is no memory for it. */
 static pfw_id_memo *name_memo_for(pfw_fold_key_state *key, const pfw_varying_part *v, int64_t cell,
                                   int64_t *digest)
 {
     pfw_name_memos *names = key->names;
     if (!names->memos && !(names->memos = calloc(NAME_MEMOS, sizeof *names->memos)))
         return NULL;
-    pfw_text hash = v->stored.type == PFW_BOUND_TEXTS ? pfw_slot_text(v->stored.texts, cell)
-                                                      : (pfw_text){(const char *)&cell, sizeof cell};
+    pfw_text hash = v->stored.type == PFW_BOUND_TEXTS
+                        ? pfw_slot_text(v->stored.texts, cell)
+                        : (pfw_text){(const char *)&cell, sizeof cell};
     *digest = (int64_t)pfw_hash(hash, pfw_mix((uintptr_t)key->groups) + key->selected->input);
     pfw_id_memo *memo = &names->memos[(uint64_t)*digest % NAME_MEMOS];
-    /* The digest has the file in it, and `source` has it too, so that an earlier file's gives way. */
-    bool is_another = memo->source >> 32 == (uint32_t)key->selected->input + 1 && memo->bits != *digest;
+    /* The digest has the file in it, and `source` has it too, so that an earlier file's gives way.
+     */
+    bool is_another =
+        memo->source >> 32 == (uint32_t)key->selected->input + 1 && memo->bits != *digest;
     return &names->memos[(size_t)(memo - names->memos) ^ is_another];
 }
 

@@ -37,7 +37,8 @@ typedef struct {
     bool has_last_cell;
 } pfw_varying_part;
 
-/* Starts zeroed, with the first members set. `selected` and `names` may be NULL if no part varies. */
+/* Starts zeroed, with the first members set. `selected` and `names` may be NULL if no part varies.
+ */
 typedef struct {
     pfw_groups *groups;
     pfw_interner *interner;

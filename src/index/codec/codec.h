@@ -7,13 +7,14 @@
  *                the shape count, and for each shape its number in the table;
  *                the squeezed shapes that have no number;
  *                for each column in use its number and its column head, after that one's size
- *   column head = whether all fits 32 bits, predictor, base, what the predictor needs, favourites, and for text a dictionary
- *   dictionary = entry count, each entry's size * 2 + escaped, and the squeezed bytes
- *   page       = the rows' shapes, and then each column that has a predictor, each after its size
+ *   column head = whether all fits 32 bits, predictor, base, what the predictor needs, favourites,
+ * and for text a dictionary dictionary = entry count, each entry's size * 2 + escaped, and the
+ * squeezed bytes page       = the rows' shapes, and then each column that has a predictor, each
+ * after its size
  *
- * A text column is the numbers of its entries. A column lists only the rows whose shape has a slot in
- * it, as differences from a prediction. If it has favourites, a flag in each page says whether those
- * are coded (favourites.h). pack.h has how they are packed; other numbers are varints.
+ * A text column is the numbers of its entries. A column lists only the rows whose shape has a slot
+ * in it, as differences from a prediction. If it has favourites, a flag in each page says whether
+ * those are coded (favourites.h). pack.h has how they are packed; other numbers are varints.
  */
 #ifndef PFW_INDEX_CODEC_CODEC_H
 #define PFW_INDEX_CODEC_CODEC_H
@@ -74,7 +75,8 @@ typedef struct {
 } pfw_page_list;
 
 /* Finds the next run of pages in a set, from *end on. False if there is none below `count`. */
-static inline bool pfw_next_page_run(pfw_page_set pages, unsigned count, unsigned *first, unsigned *end)
+static inline bool pfw_next_page_run(pfw_page_set pages, unsigned count, unsigned *first,
+                                     unsigned *end)
 {
     for (*first = *end; *first < count && !(pages >> *first & 1);)
         ++*first;

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     uint32_t number; /* 1 + that in the table; 0 for one of the chunk's own */
-    uint16_t id; /* in the chunk that is being made, or UNSEEN */
+    uint16_t id;     /* in the chunk that is being made, or UNSEEN */
     const pfw_shape *own;
 } listed_shape;
 
@@ -61,7 +61,8 @@ struct pfw_decoder {
     pfw_arena arena; /* for the parts */
     pfw_buf parts;   /* of part * */
     pfw_buf pages;   /* of open_page */
-    pfw_buf texts[PFW_COLUMNS - PFW_NUMBER_COLUMNS]; /* the parts' dictionaries, one after another */
+    pfw_buf
+        texts[PFW_COLUMNS - PFW_NUMBER_COLUMNS]; /* the parts' dictionaries, one after another */
     pfw_buf raw, members;
     pfw_squeezer squeezer;
     bool out_of_memory;
@@ -157,7 +158,8 @@ bool pfw_flag_shared_shapes(pfw_text data, bool used[PFW_MOST_SHARED_SHAPES])
 static bool get_shape_list(pfw_decoder *d, pfw_cursor *in, part *p)
 {
     p->shape_count = (uint32_t)pfw_get_at_most(in, PFW_MIN(pfw_cursor_left(in), PFW_CHUNK_ROWS));
-    if (!p->shape_count || !(p->shapes = allocate(d, &d->arena, p->shape_count * sizeof *p->shapes)))
+    if (!p->shape_count ||
+        !(p->shapes = allocate(d, &d->arena, p->shape_count * sizeof *p->shapes)))
         return false;
     for (uint32_t i = 0; i < p->shape_count; i++) {
         p->shapes[i].number = (uint32_t)pfw_get_at_most(in, PFW_MOST_SHARED_SHAPES);
@@ -261,7 +263,8 @@ static bool open_dictionary(pfw_decoder *d, const part *p, unsigned column, colu
     return ok;
 }
 
-/* Sets d->shape_flags to whether each shape has a number's text in the column; and says if any has. */
+/* Sets d->shape_flags to whether each shape has a number's text in the column; and says if any has.
+ */
 static bool flag_number_slots(pfw_decoder *d, unsigned column)
 {
     bool any = false;

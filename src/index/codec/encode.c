@@ -36,7 +36,7 @@ struct pfw_encoder {
     bool has_partner[PFW_CHUNK_ROWS];
     uint16_t place_of[PFW_CHUNK_ROWS]; /* in the head's list */
     uint32_t listed[PFW_CHUNK_ROWS];   /* the shapes, in that order */
-    uint16_t users[PFW_CHUNK_ROWS]; /* the shapes that use the column at hand */
+    uint16_t users[PFW_CHUNK_ROWS];    /* the shapes that use the column at hand */
 };
 
 uint32_t pfw_checksum(pfw_text data)
@@ -183,13 +183,14 @@ static void predict_from_end(const pfw_encoder *e, const column *c, size_t from,
     for (size_t i = from; i < to; i++) {
         pfw_row row = c->rows[i];
         residuals[i - from] = pfw_zigzag((uint64_t)c->values[i] - expected);
-        expected = (uint64_t)c->values[i] + (uint64_t)c->lengths[row] * e->has_partner[shape_of[row]];
+        expected =
+            (uint64_t)c->values[i] + (uint64_t)c->lengths[row] * e->has_partner[shape_of[row]];
     }
 }
 
 /* For a range of values that is not empty, as if a page began there. */
-static void predict(pfw_encoder *e, const column *c, pfw_predictor predictor, size_t from, size_t to,
-                    uint64_t *restrict residuals)
+static void predict(pfw_encoder *e, const column *c, pfw_predictor predictor, size_t from,
+                    size_t to, uint64_t *restrict residuals)
 {
     const uint64_t *restrict values = (const uint64_t *)c->values + from;
     if (predictor == PFW_FROM_BASE) {
@@ -215,7 +216,8 @@ static void list_users(pfw_encoder *e, column *c)
         if (!e->row_list.wanted[shape])
             continue;
         e->users[c->user_count++] = (uint16_t)shape;
-        e->first_value[shape] = c->values[pfw_rows_before(c->rows, 0, c->count, *by_shape[shape].rows)];
+        e->first_value[shape] =
+            c->values[pfw_rows_before(c->rows, 0, c->count, *by_shape[shape].rows)];
     }
 }
 
@@ -253,8 +255,8 @@ static void choose_plan(pfw_encoder *e, const column *c, plan *best)
             continue;
         /* Codes take time, and a sample flatters them. */
         bits = pfw_choose_packing(residuals, count, &trial.packing) * 5 / 4;
-        keep_if_better(&trial, bits + 24 * (listed + trial.favourites.count) * count / c->count, &least,
-                       best);
+        keep_if_better(&trial, bits + 24 * (listed + trial.favourites.count) * count / c->count,
+                       &least, best);
     }
 }
 

@@ -65,6 +65,7 @@ void pfw_from_codes(const uint64_t *favourites, size_t favourite_count, uint64_t
 {
     for (size_t i = 0; i < count; i++) {
         uint64_t code = numbers[i], is_known = -(uint64_t)(code < favourite_count);
-        numbers[i] = (favourites[code & is_known] & is_known) | ((code - favourite_count) & ~is_known);
+        numbers[i] =
+            (favourites[code & is_known] & is_known) | ((code - favourite_count) & ~is_known);
     }
 }

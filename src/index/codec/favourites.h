@@ -22,7 +22,8 @@ typedef struct {
 /* From a sample of at most a page. */
 void pfw_choose_favourites(const uint64_t *sample, size_t count, pfw_favourites *favourites);
 
-/* Replaces numbers by their codes. False, with nothing changed, if one is too large to have a code. */
+/* Replaces numbers by their codes. False, with nothing changed, if one is too large to have a code.
+ */
 bool pfw_to_codes(const pfw_favourites *favourites, uint64_t *numbers, size_t count);
 
 /* The reverse. There is at least one favourite. */

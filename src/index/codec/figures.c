@@ -92,7 +92,8 @@ static group *group_of(adder *a, uint32_t row)
     }
     pfw_buf_string(&a->key, "}}");
     pfw_map *groups = &a->sums->groups;
-    pfw_entry *entry = a->key.failed ? NULL : pfw_map_put(groups, pfw_buf_view(&a->key), sizeof(group));
+    pfw_entry *entry =
+        a->key.failed ? NULL : pfw_map_put(groups, pfw_buf_view(&a->key), sizeof(group));
     if (!entry || groups->count > MOST_GROUPS || groups->arena.size > MOST_KEY_BYTES)
         return NULL;
     group *g = PFW_VALUE(entry, group);
@@ -129,7 +130,8 @@ static bool add_rows(adder *a, pfw_selection rows)
     bool is_plain = pfw_find_plain_calls(&a->measures, false, &plain);
     group *g = group_of(a, *rows.rows);
     while (g && rows.count) {
-        pfw_call_figures run = is_plain ? pfw_sum_plain_calls(&plain, rows, PFW_ALL_TIME) : PFW_NO_FIGURES;
+        pfw_call_figures run =
+            is_plain ? pfw_sum_plain_calls(&plain, rows, PFW_ALL_TIME) : PFW_NO_FIGURES;
         pfw_selection taken = {rows.rows, run.calls ? (uint32_t)run.calls : 1};
         pfw_call_figures_merge(&g->figures, &run);
         if (!(run.calls ? pfw_sketch_plain_calls(&plain, taken, a->shift, &g->times, &g->sizes)
@@ -266,7 +268,8 @@ pfw_status pfw_read_figures(pfw_text data, pfw_chunk *keys, const pfw_stored_fig
     if (st == PFW_ENOMEM)
         return pfw_fail_memory(err);
     if (st != PFW_OK || in.bad)
-        return pfw_fail(err, PFW_EIO, "its entry in the index is malformed; run `pfw index --force`");
+        return pfw_fail(err, PFW_EIO,
+                        "its entry in the index is malformed; run `pfw index --force`");
     keys->rows = keys->shape_count = count;
     *by_row = stored;
     return PFW_OK;

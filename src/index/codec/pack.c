@@ -50,8 +50,9 @@ static size_t choose_cuts(const uint32_t widths[65], size_t count, pfw_packing *
             cost[cuts][from] = left[from] * (size_t)(bit[last] - bit[from]);
             next[cuts][from] = (uint8_t)last;
             for (size_t to = from + 1; cuts && to < last && bit[to] <= WIDEST_SHIFTED; to++) {
-                size_t bits = left[from] * (size_t)(bit[to] - bit[from]) + left[from] / LEVEL_PRICE +
-                              cost_of_places(left[to], left[from]) + cost[cuts - 1][to];
+                size_t bits = left[from] * (size_t)(bit[to] - bit[from]) +
+                              left[from] / LEVEL_PRICE + cost_of_places(left[to], left[from]) +
+                              cost[cuts - 1][to];
                 if (bits < cost[cuts][from]) {
                     cost[cuts][from] = bits;
                     next[cuts][from] = (uint8_t)to;

@@ -1,10 +1,10 @@
 /*
  * pack.h - up to a page of unsigned numbers, in few bits and quick to read.
  *
- *   numbers = level, or the byte RUNS, the places where the value changes, and a level of new values
- *   level   = a byte with the width, and that many low bits of each value. If the byte's top bit is
- *             set, then the places of the values that have more bits, and a level of those bits
- *   places  = their count; then the byte BITMAP and a bitmap, or a width and the gaps between them
+ *   numbers = level, or the byte RUNS, the places where the value changes, and a level of new
+ * values level   = a byte with the width, and that many low bits of each value. If the byte's top
+ * bit is set, then the places of the values that have more bits, and a level of those bits places
+ * = their count; then the byte BITMAP and a bitmap, or a width and the gaps between them
  *
  * So small values take the first level's width, and an outlier costs only itself.
  */
@@ -16,8 +16,8 @@
 
 enum {
     PFW_MOST_LEVELS = 4,
-    PFW_PACK_PADDING = 8, /* bytes after packed numbers that are read, and ignored */
-    PFW_PACK_SLACK = 4,   /* values after the last one that unpacking may write */
+    PFW_PACK_PADDING = 8,                /* bytes after packed numbers that are read, and ignored */
+    PFW_PACK_SLACK = 4,                  /* values after the last one that unpacking may write */
     PFW_MOST_PACKED = 20 * PFW_PAGE_ROWS /* bytes */
 };
 

@@ -13,7 +13,8 @@ static size_t list_by_row(pfw_row_list *l)
     const uint16_t *shape_of = l->chunk->shape_of;
     size_t count = 0;
     for (uint32_t first = 0, rows = l->chunk->rows; first < rows; first += PFW_PAGE_ROWS) {
-        uint32_t end = l->unwanted >> first / PFW_PAGE_ROWS & 1 ? first : PFW_MIN(first + PFW_PAGE_ROWS, rows);
+        uint32_t end =
+            l->unwanted >> first / PFW_PAGE_ROWS & 1 ? first : PFW_MIN(first + PFW_PAGE_ROWS, rows);
         for (uint32_t row = first; row < end; row++) {
             l->rows[count] = (pfw_row)row;
             count += l->wanted[shape_of[row]];

@@ -130,7 +130,8 @@ pfw_status pfw_shared_shape(pfw_shape_table *table, size_t number, const pfw_sha
         return PFW_OK;
     pthread_mutex_lock(&table->lock);
     *out = atomic_load(&shape->built);
-    pfw_status st = *out ? PFW_OK : pfw_get_shape(shape->stored, &table->arena, &table->members, out);
+    pfw_status st =
+        *out ? PFW_OK : pfw_get_shape(shape->stored, &table->arena, &table->members, out);
     if (st == PFW_OK)
         atomic_store(&shape->built, *out);
     pthread_mutex_unlock(&table->lock);

@@ -16,7 +16,8 @@ enum { PFW_MOST_SHARED_SHAPES = 1 << 14 };
 void pfw_put_shape(const pfw_shape *shape, pfw_buf *out);
 
 /* Builds the shape in such a string, as pfw_shape_build does. */
-pfw_status pfw_get_shape(pfw_text stored, pfw_arena *arena, pfw_buf *scratch, const pfw_shape **out);
+pfw_status pfw_get_shape(pfw_text stored, pfw_arena *arena, pfw_buf *scratch,
+                         const pfw_shape **out);
 
 /* A table that is being written. A zeroed one is empty. */
 typedef struct {

@@ -1,4 +1,5 @@
-/* squeeze.h - text in the index: its size, and a string that is zstd data unless it has that size. */
+/* squeeze.h - text in the index: its size, and a string that is zstd data unless it has that size.
+ */
 #ifndef PFW_INDEX_CODEC_SQUEEZE_H
 #define PFW_INDEX_CODEC_SQUEEZE_H
 

@@ -203,8 +203,10 @@ static bool add_to_zones(pfw_chunk *chunk, const pfw_binding *binding, pfw_selec
             min = PFW_MIN(min, cells[rows.rows[i]]);
             max = PFW_MAX(max, cells[rows.rows[i]]);
         }
-        add_number(&zones[page], pfw_fixed_value(returns ? PFW_MAX(min, 0) : min, binding->value.scale));
-        add_number(&zones[page], pfw_fixed_value(returns ? PFW_MAX(max, 0) : max, binding->value.scale));
+        add_number(&zones[page],
+                   pfw_fixed_value(returns ? PFW_MAX(min, 0) : min, binding->value.scale));
+        add_number(&zones[page],
+                   pfw_fixed_value(returns ? PFW_MAX(max, 0) : max, binding->value.scale));
     }
     return true;
 }
@@ -220,10 +222,12 @@ static void add_zones(summarizer *s, field *f, const char *path)
         const pfw_shape *shape = s->chunk->shapes[i];
         if (!pfw_role_is_event(events->roles[i]))
             continue;
-        pfw_binding binding = path ? pfw_bind_path(s->chunk, shape, path) : pfw_bind_bytes(events, shape);
+        pfw_binding binding =
+            path ? pfw_bind_path(s->chunk, shape, path) : pfw_bind_bytes(events, shape);
         if (!add_to_zones(s->chunk, &binding, pfw_rows_by_shape(s->chunk)[i], zones)) {
             if (!path)
-                f->summary = (pfw_field_summary){f->summary.path, ANY_VALUES, INT64_MIN, INT64_MAX, 0, {0}, 0};
+                f->summary = (pfw_field_summary){
+                    f->summary.path, ANY_VALUES, INT64_MIN, INT64_MAX, 0, {0}, 0};
             return;
         }
     }
@@ -300,7 +304,8 @@ static bool is_in_every_event(const pfw_summary_source *source, pfw_text path)
     for (uint32_t i = 0; i < source->events->chunk->shape_count; i++) {
         if (!pfw_role_is_event(source->events->roles[i]))
             continue;
-        const pfw_member *member = pfw_json_find(&source->events->chunk->shapes[i]->record, NULL, path);
+        const pfw_member *member =
+            pfw_json_find(&source->events->chunk->shapes[i]->record, NULL, path);
         if (!member || member->type == PFW_JSON_NULL)
             return false;
     }
@@ -309,14 +314,18 @@ static bool is_in_every_event(const pfw_summary_source *source, pfw_text path)
 
 bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out, pfw_buf *used_hashes)
 {
-    summarizer s = {.source = source, .chunk = source->events->chunk, .used_hashes = used_hashes, .complete = true};
+    summarizer s = {.source = source,
+                    .chunk = source->events->chunk,
+                    .used_hashes = used_hashes,
+                    .complete = true};
     uint32_t event_shapes = 0;
     for (uint32_t i = 0; i < source->events->chunk->shape_count; i++) {
         if (!pfw_role_is_event(source->events->roles[i]))
             continue;
         event_shapes++;
         s.path.size = 0;
-        add_members(&s, source->events->chunk->shapes[i], 0, source->events->chunk->shapes[i]->record.count);
+        add_members(&s, source->events->chunk->shapes[i], 0,
+                    source->events->chunk->shapes[i]->record.count);
     }
     if (!s.complete) /* the hashes of a field that was left out count as undefined */
         pfw_buf_add(used_hashes, &(uint64_t){0}, sizeof(uint64_t));
@@ -336,7 +345,8 @@ bool pfw_summarize(const pfw_summary_source *source, pfw_buf *out, pfw_buf *used
     }
     pfw_summary_write(&summary, PFW_ITEMS(&s.keys.keys, uint64_t), pfw_keyset_count(&s.keys), out);
     bool failed = s.failed || s.path.failed || s.keys.keys.failed || used_hashes->failed ||
-                  summary.fields.failed || out->failed || source->events->chunk->failure.code != PFW_OK;
+                  summary.fields.failed || out->failed ||
+                  source->events->chunk->failure.code != PFW_OK;
     pfw_buf_free(&summary.fields);
     pfw_keyset_free(&s.keys);
     pfw_buf_free(&s.path);

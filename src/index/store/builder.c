@@ -15,7 +15,7 @@ enum { BATCH_BYTES = 256 << 20 };
 struct pfw_builder {
     pfw_store_writer writer;
     char entry_table[PATH_MAX];
-    pfw_db *db; /* opened by a commit */
+    pfw_db *db;                    /* opened by a commit */
     uint64_t build, segment_count; /* a segment's id is the build's plus its number */
     pfw_segment_writer segment;
     pfw_buf finished; /* of uint64_t: the segments that wait in the temporary folder */
@@ -164,8 +164,8 @@ static pfw_status add_table(pfw_builder *b, pfw_error *err)
     char room[PFW_TABLE_KEY_BYTES];
     pfw_buf table = {0};
     pfw_shape_list_write(&b->shapes, &table);
-    bool kept =
-        !table.failed && pfw_keep_entry(&b->entries, pfw_table_key(b->build, room), pfw_buf_view(&table));
+    bool kept = !table.failed &&
+                pfw_keep_entry(&b->entries, pfw_table_key(b->build, room), pfw_buf_view(&table));
     pfw_buf_free(&table);
     return kept ? PFW_OK : pfw_fail_memory(err);
 }
@@ -262,7 +262,8 @@ pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_error *er
         if (!pfw_uncommitted_folder(folder, id, from) || !pfw_segment_path(from, segment, path) ||
             access(path, R_OK) != 0)
             return pfw_fail_os(err, errno,
-                               "the index in %s must be on a file system that all ranks share", folder);
+                               "the index in %s must be on a file system that all ranks share",
+                               folder);
         PFW_TRY(pfw_move_segment(&b->writer, segment, from, b->writer.temporary, err));
         pfw_buf_add(&b->finished, &segment, sizeof segment);
     }

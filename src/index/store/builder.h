@@ -17,8 +17,8 @@ typedef struct pfw_builder pfw_builder;
 pfw_status pfw_builder_new(const pfw_store_place *place, pfw_audience audience,
                            const pfw_waiting *waiting, pfw_builder **out, pfw_error *err);
 
-/* One that takes no lock, and so may work beside others: it leaves its segments uncommitted. It ends
- * with pfw_builder_hand_over instead of pfw_builder_finish. */
+/* One that takes no lock, and so may work beside others: it leaves its segments uncommitted. It
+ * ends with pfw_builder_hand_over instead of pfw_builder_finish. */
 pfw_status pfw_builder_new_uncommitted(const pfw_store_place *place, pfw_audience audience,
                                        pfw_builder **out, pfw_error *err);
 
@@ -31,7 +31,8 @@ pfw_status pfw_builder_adopt(pfw_builder *builder, pfw_text description, pfw_err
 uint64_t pfw_builder_share_shapes(pfw_builder *builder, pfw_text strings, uint32_t *numbers);
 
 /* As pfw_segment_add. */
-pfw_status pfw_builder_add_blob(pfw_builder *builder, pfw_text data, pfw_blob *blob, pfw_error *err);
+pfw_status pfw_builder_add_blob(pfw_builder *builder, pfw_text data, pfw_blob *blob,
+                                pfw_error *err);
 pfw_status pfw_builder_add_entry(pfw_builder *builder, pfw_text key, pfw_text entry,
                                  pfw_error *err);
 

@@ -52,8 +52,8 @@ pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_
     return st;
 }
 
-pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db, const char *table,
-                            pfw_error *err)
+pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db,
+                            const char *table, pfw_error *err)
 {
     PFW_TRY(pfw_lock_check(&writer->lock, err));
     pfw_folder_share(writer->place, table);
@@ -72,7 +72,8 @@ pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const ch
     if (!pfw_segment_path(from, segment, old_path) || !pfw_segment_path(to, segment, new_path))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", to);
     pfw_folder_share(writer->place, old_path);
-    return rename(old_path, new_path) == 0 ? PFW_OK : pfw_fail_os(err, errno, "cannot write %s", new_path);
+    return rename(old_path, new_path) == 0 ? PFW_OK
+                                           : pfw_fail_os(err, errno, "cannot write %s", new_path);
 }
 
 typedef struct {
@@ -207,7 +208,8 @@ static pfw_status copy_build(copier *k, const built_entry *entries, size_t count
     for (size_t i = 0; st == PFW_OK && i < count; i++) {
         pfw_index_entry entry = {0};
         /* An empty file has no chunks, and needs no table. */
-        if (pfw_entry_read(*PFW_VALUE(entries[i].item, pfw_text), &entry) && (table || !entry.chunks.size))
+        if (pfw_entry_read(*PFW_VALUE(entries[i].item, pfw_text), &entry) &&
+            (table || !entry.chunks.size))
             st = copy_entry(k, entries[i].item->key, &entry, err);
         st = st == PFW_ENOTFOUND ? PFW_OK : st;
         pfw_entry_free(&entry);
@@ -269,7 +271,8 @@ static pfw_status copy_live(census *c, pfw_error *err)
 {
     pfw_db *copy;
     PFW_TRY(pfw_open_for_writing(c->writer, c->copy, &copy, err));
-    copier k = {.census = c, .from = {.directory = c->writer->db, .lock = PTHREAD_MUTEX_INITIALIZER}};
+    copier k = {.census = c,
+                .from = {.directory = c->writer->db, .lock = PTHREAD_MUTEX_INITIALIZER}};
     pfw_status st = c->live.count ? fill_copy(&k, copy, err) : PFW_OK;
     pfw_segment_close(&k.to);
     pfw_segments_free(&k.from);

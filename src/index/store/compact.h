@@ -24,8 +24,8 @@ pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_
                                 pfw_error *err);
 
 /* Moves a table into such a database, with the store's permissions. */
-pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db, const char *table,
-                            pfw_error *err);
+pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db,
+                            const char *table, pfw_error *err);
 
 /* Moves a segment between two of the store's directories, and gives it the store's permissions. */
 pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const char *from,

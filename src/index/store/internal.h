@@ -14,9 +14,9 @@ struct pfw_store {
     size_t holders;
     bool is_open;
     atomic_bool is_used;
-    pfw_store_reader *reader;   /* NULL if there is no store yet */
-    pfw_stamp opened; /* the reader's folder, just before it was opened */
-    bool is_reusable; /* that stamp is old enough to show any later change */
+    pfw_store_reader *reader; /* NULL if there is no store yet */
+    pfw_stamp opened;         /* the reader's folder, just before it was opened */
+    bool is_reusable;         /* that stamp is old enough to show any later change */
     atomic_bool suspect;
     atomic_bool exposes; /* it has an entry for a file that some of its readers cannot open */
     uint64_t bytes;
@@ -77,7 +77,8 @@ bool pfw_restrict_store(pfw_store *store, const pfw_file *file, bool *is_public)
 /* old_stores.c: shuts out of them whoever cannot open the file. */
 void pfw_restrict_old_stores(pfw_stores *stores, const pfw_file *file);
 
-/* uncommitted.c: adds the store's place, what was found wrong with it, and any uncommitted segments.
+/* uncommitted.c: adds the store's place, what was found wrong with it, and any uncommitted
+ * segments.
  */
 void pfw_store_describe_uncommitted(pfw_store *store, pfw_buf *out);
 

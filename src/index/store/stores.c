@@ -125,7 +125,8 @@ static void charge_cache(pfw_store *store, uint64_t bytes)
 uint64_t pfw_store_share_shapes(pfw_store *store, pfw_text strings, uint32_t *numbers)
 {
     pthread_mutex_lock(&store->writing);
-    uint64_t build = store->builder ? pfw_builder_share_shapes(store->builder, strings, numbers) : 0;
+    uint64_t build =
+        store->builder ? pfw_builder_share_shapes(store->builder, strings, numbers) : 0;
     for (pfw_cursor in = pfw_cursor_on(strings); !store->builder && pfw_cursor_left(&in);) {
         pfw_get_text(&in);
         *numbers++ = 0;
@@ -142,8 +143,8 @@ bool pfw_store_add_blob(pfw_store *store, pfw_text data, pfw_blob *blob)
     if (store->builder && store->place.is_cache)
         charge_cache(store, data.size);
     bool added =
-        store->builder &&
-        pfw_store_check_writing(store, pfw_builder_add_blob(store->builder, data, blob, &err), &err);
+        store->builder && pfw_store_check_writing(
+                              store, pfw_builder_add_blob(store->builder, data, blob, &err), &err);
     pthread_mutex_unlock(&store->writing);
     return added;
 }
@@ -206,7 +207,8 @@ static void open_reader(pfw_store *store)
         if (store->reader || pfw_store_reader_open(path, &store->reader, &cause) == PFW_OK)
             return;
         if (attempt == ATTEMPTS) {
-            store->suspect = !cause.os_errno && cause.code != PFW_ENOMEM && !pfw_folder_is_locked(folder);
+            store->suspect =
+                !cause.os_errno && cause.code != PFW_ENOMEM && !pfw_folder_is_locked(folder);
             return;
         }
         (void)poll(NULL, 0, 1 << attempt);

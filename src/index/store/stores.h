@@ -24,7 +24,8 @@ typedef struct {
     pfw_waiting waiting;
     bool writes;
     bool insists; /* waits for other writers, and compacts every store that it meets */
-    /* If not NULL, no store is locked or changed. New segments stay uncommitted, and are listed here.
+    /* If not NULL, no store is locked or changed. New segments stay uncommitted, and are listed
+     * here.
      */
     pfw_buf *uncommitted;
 } pfw_stores_options;

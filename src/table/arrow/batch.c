@@ -151,9 +151,10 @@ void pfw_make_batches(const pfw_batch_plan *plan, pfw_events *events, pfw_select
     uint32_t most =
         (uint32_t)PFW_MIN(plan->batch_rows, MOST_CELLS / (plan->schema->columns.count + 1));
     pfw_chunk *chunk = events->chunk;
-    pfw_filling f = {.chunk = chunk,
-                     .texts = pfw_chunk_alloc(chunk, PFW_MIN(most, selection.count) * sizeof(pfw_text)),
-                     .numbers = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof(int64_t))};
+    pfw_filling f = {
+        .chunk = chunk,
+        .texts = pfw_chunk_alloc(chunk, PFW_MIN(most, selection.count) * sizeof(pfw_text)),
+        .numbers = pfw_arena_zero(&chunk->scratch, chunk->shape_count * sizeof(int64_t))};
     if (!f.numbers)
         pfw_chunk_fail_memory(chunk);
     pfw_column_resolver resolver = {.choice = plan->choice,

@@ -11,8 +11,9 @@ void pfw_fail_changed(pfw_chunk *chunk)
 
 void *pfw_filling_take(const pfw_filling *f, size_t size)
 {
-    void *memory = f->slab && size <= PFW_SLAB_LARGEST ? pfw_slab_take(f->slab, size, &f->piece->slabs)
-                                                       : calloc(1, size);
+    void *memory = f->slab && size <= PFW_SLAB_LARGEST
+                       ? pfw_slab_take(f->slab, size, &f->piece->slabs)
+                       : calloc(1, size);
     if (!memory)
         pfw_chunk_fail_memory(f->chunk);
     return memory;
@@ -61,7 +62,8 @@ static void scatter_constant(words to, pfw_selection places, int64_t value)
             ((int64_t *)to.values)[places.rows[i]] = value;
 }
 
-static void scatter_cells(const pfw_filling *f, words to, pfw_selection places, const int64_t *cells)
+static void scatter_cells(const pfw_filling *f, words to, pfw_selection places,
+                          const int64_t *cells)
 {
     const pfw_row *rows = f->rows;
     if (to.is_narrow)
@@ -176,7 +178,8 @@ static void fill_words(const pfw_filling *f, pfw_arrow_type type, pfw_piece_colu
                        const pfw_transfer *transfers)
 {
     words to = {column->values, type == PFW_ARROW_INT32};
-    bool is_signed = type == PFW_ARROW_INT || to.is_narrow, fills_all = pfw_fills_all_places(f, transfers);
+    bool is_signed = type == PFW_ARROW_INT || to.is_narrow,
+         fills_all = pfw_fills_all_places(f, transfers);
     for (const pfw_transfer *t = transfers; t; t = t->next) {
         int64_t *word = &f->numbers[t->shape];
         if (t->value.type == PFW_BOUND_CONSTANT &&
@@ -273,7 +276,8 @@ static bool allocate_text(const pfw_filling *f, pfw_piece_column *column, size_t
 {
     if (bytes > INT32_MAX) {
         pfw_error cause;
-        (void)pfw_fail(&cause, PFW_EINVAL, "a column of one batch is over 2 GiB; use smaller batches");
+        (void)pfw_fail(&cause, PFW_EINVAL,
+                       "a column of one batch is over 2 GiB; use smaller batches");
         pfw_chunk_fail(f->chunk, &cause);
         return false;
     }
@@ -383,7 +387,8 @@ static void write_dictionary(const pfw_filling *f, const dictionary *d, pfw_piec
     }
 }
 
-static void fill_codes(const pfw_filling *f, pfw_piece_column *column, const pfw_transfer *transfers)
+static void fill_codes(const pfw_filling *f, pfw_piece_column *column,
+                       const pfw_transfer *transfers)
 {
     char room[PFW_NUMBER_TEXT];
     dictionary d = {0};

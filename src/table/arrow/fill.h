@@ -29,7 +29,8 @@ void *pfw_filling_take(const pfw_filling *filling, size_t size);
 /* Whether filling a column writes to the places of other shapes too, which is quicker. */
 bool pfw_fills_all_places(const pfw_filling *filling, const pfw_transfer *transfers);
 
-/* The column's validity and values must be there, and zeroed. Failures are recorded in the chunk. */
+/* The column's validity and values must be there, and zeroed. Failures are recorded in the chunk.
+ */
 void pfw_fill_column(const pfw_filling *filling, size_t column, const pfw_transfer *transfers);
 
 /* Schema inference saw every value, so only a changed file can hold one that does not fit. */

@@ -139,7 +139,8 @@ static void export_schema(pfw_schema *schema, export *e, struct ArrowSchema *out
 {
     static const char *const formats[] = {[PFW_ARROW_TEXT] = "u",   [PFW_ARROW_BOOL] = "b",
                                           [PFW_ARROW_INT] = "l",    [PFW_ARROW_UINT] = "L",
-                                          [PFW_ARROW_DOUBLE] = "g", [PFW_ARROW_DECIMAL] = "d:19,3", [PFW_ARROW_INT32] = "i", [PFW_ARROW_CODES] = "i"};
+                                          [PFW_ARROW_DOUBLE] = "g", [PFW_ARROW_DECIMAL] = "d:19,3",
+                                          [PFW_ARROW_INT32] = "i",  [PFW_ARROW_CODES] = "i"};
     size_t count = schema->columns.count;
 
     e->schema = pfw_schema_hold(schema);

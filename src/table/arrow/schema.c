@@ -16,10 +16,10 @@ enum {
     UNSIGNED = 1 << 5, /* above int64 */
     WIDE = 1 << 6,     /* a double would lose an integer, or a time's nanoseconds */
     TIME = 1 << 7,
-    FAR = 1 << 8,         /* a time beyond 64-bit nanoseconds */
-    UNREAD = 1 << 9,      /* integers whose size was not looked at */
+    FAR = 1 << 8,          /* a time beyond 64-bit nanoseconds */
+    UNREAD = 1 << 9,       /* integers whose size was not looked at */
     USUALLY_INT = 1 << 10, /* the type if there are no values */
-    LONG = 1 << 11 /* beyond 32 bits */
+    LONG = 1 << 11         /* beyond 32 bits */
 };
 
 static unsigned traits_of_integer(int64_t number, bool is_time)
@@ -95,7 +95,8 @@ typedef struct {
 } inference;
 
 /* Times keep 64 bits, so that sums of them do not overflow. */
-static bool is_width_known(const inference *s, const pfw_chunk *chunk, const pfw_column_source *source)
+static bool is_width_known(const inference *s, const pfw_chunk *chunk,
+                           const pfw_column_source *source)
 {
     return !s->choice->is_compact || source->is_time ||
            chunk->is_narrow[pfw_column_of(chunk, source->value.cells)];
