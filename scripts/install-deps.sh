@@ -3,13 +3,9 @@
 #
 #   install-deps.sh GROUP...    build, python, clang, c++ (to test the C++ header),
 #                               browser (to test the report), shells (to test completion),
-<<<<<<< HEAD
 #                               node (to run Perfetto's importer), mpi (for pfw-mpi),
-#                               arm (to test the NEON kernel) or peers (to measure)
-=======
-#                               typescript (to check the viewer's page),
-#                               node (to run Perfetto's importer), mpi (for pfw-mpi) or peers (to measure)
->>>>>>> viewer
+#                               arm (to test the NEON kernel), peers (to measure) or
+#                               typescript (to check the viewer's page)
 #
 # Uses apt as root or through a sudo that asks no password; else conda-forge, into .deps;
 # else lists what to install. PFW_DEPS=apt, conda or none makes that choice by hand.
