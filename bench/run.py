@@ -13,6 +13,7 @@ from pathlib import Path
 
 import race
 import table
+import viewer
 from entrants import TASKS
 from jobs import JOBS, Comparison, Footprint, Overhead
 from timing import BenchError, Command, Timing, measure, peak_of
@@ -20,7 +21,7 @@ from tools import Tools
 from traces import MissingCorpus, Sources
 
 ROOT = Path(__file__).resolve().parent.parent
-NAMES = ("table", *JOBS, "ten_times", "race")
+NAMES = ("table", *JOBS, "ten_times", "race", "viewer")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -141,6 +142,8 @@ def main() -> int:
     }
     if "ten_times" in names:
         steps["ten_times"] = partial(race.ten_times, tools, arguments.tasks, arguments.repeats)
+    if "viewer" in names:
+        steps["viewer"] = partial(viewer.run, tools)
     if "race" in names:
         peers = race.set_up(tools, arguments.peers)
         contest = race.Race(tools, peers, arguments.tasks, arguments.repeats, arguments.patience)

@@ -92,6 +92,23 @@ def tenth(sources: Sources, directory: Path) -> Facts:
     return _generate(sources, directory, 16, 62_500)
 
 
+def _generate_uncounted(sources: Sources, directory: Path, ranks: int, records: int) -> Facts:
+    subprocess.run([sources.pfw, "generate", directory, str(ranks), str(records), "1"], check=True)
+    return Facts("", 0, 0)
+
+
+def hundred_million(sources: Sources, directory: Path) -> Facts:
+    return _generate_uncounted(sources, directory, 160, 635_000)
+
+
+def two_thousand_ranks(sources: Sources, directory: Path) -> Facts:
+    return _generate_uncounted(sources, directory, 2000, 5000)
+
+
+def two_million(sources: Sources, directory: Path) -> Facts:
+    return _generate_uncounted(sources, directory, 16, 125_000)
+
+
 def tiny(sources: Sources, directory: Path) -> Facts:
     return _generate(sources, directory, 1, 1000, SMALL_FILE_SLOW_MICROSECONDS)
 

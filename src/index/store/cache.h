@@ -3,7 +3,8 @@
  *
  *   CACHE/run-HASH/path        the run's directory; its time is that of the last use
  *                 /too-large   the limit and the estimate with which the run did not fit
- *                 /pfw-v3/     a store
+ *                 /pfw-v4/     a store
+ *                 /timeline    instead of that; see ops/timeline/open.c
  */
 #ifndef PFW_INDEX_STORE_CACHE_H
 #define PFW_INDEX_STORE_CACHE_H

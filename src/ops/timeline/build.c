@@ -210,6 +210,7 @@ static void finish(void *state, const pfw_profile *p, pfw_text health)
     pfw_json_put_count(out, "spans", b->spans);
     pfw_json_put_count(out, "too_deep", b->too_deep);
     pfw_end_totals(b, p, out);
+    pfw_json_put_count(out, "pyramid_bytes", b->file.node_bytes);
     put_processes(b, p, out);
     pfw_json_key(out, "diagnosis");
 }

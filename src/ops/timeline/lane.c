@@ -107,6 +107,7 @@ static void add_block(pfw_lane_writer *w, const pfw_lane_item *items, size_t cou
             pfw_put_varint(out, item->label);
     }
     node.size = out->size - node.at;
+    w->file->node_bytes += items->level ? node.size : 0;
     pfw_buf_add(&level->nodes, &node, sizeof node);
     w->file->unwritten.failed |= out->failed || level->nodes.failed;
 }

@@ -12,6 +12,7 @@
 typedef struct {
     int fd;
     uint64_t size;
+    uint64_t node_bytes; /* of those, by the count of the lanes' writers */
     pfw_buf unwritten;
     int failure; /* an errno value */
 } pfw_sector_writer;
