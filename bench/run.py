@@ -16,7 +16,7 @@ import table
 import viewer
 from entrants import TASKS
 from jobs import JOBS, Comparison, Footprint, Overhead
-from timing import BenchError, Command, Timing, measure, peak_of
+from timing import BenchError, Command, Timing, measure, peak_of, print_goal
 from tools import Tools
 from traces import MissingCorpus, Sources
 
@@ -72,10 +72,6 @@ def print_timing(command: Command, timing: Timing, text_bytes: int | None) -> No
         f" ({min(timing.seconds):.3f} to {max(timing.seconds):.3f})"
         f" {speed:11} {timing.peak_bytes / 1e6:5.0f} MB peak"
     )
-
-
-def print_goal(figure: str, goal: str, met: bool) -> None:
-    print(f"  {figure} (goal: {goal}): {'met' if met else 'MISSED'}")
 
 
 def run_job(name: str, tools: Tools, repeats: int) -> None:

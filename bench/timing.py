@@ -117,3 +117,7 @@ def measure(
         Timing([seconds for seconds, _ in runs], max(peak for _, peak in runs))
         for runs in zip(*rounds, strict=True)
     ]
+
+
+def print_goal(figure: str, goal: str, met: bool) -> None:
+    print(f"  {figure} (goal: {goal}): {'met' if met else 'MISSED'}")
