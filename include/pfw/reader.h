@@ -46,12 +46,15 @@ typedef enum {
     PFW_READ_BYTES = 2,
     /* The records that match, as batches with one schema. If there are none,
      * there is one batch of no rows. */
-    PFW_READ_ARROW = 3
+    PFW_READ_ARROW = 3,
+    /* The same for the tables `events` and `spans` of docs/sql.md. An arg's column is args.KEY. */
+    PFW_READ_EVENTS = 4,
+    PFW_READ_SPANS = 5
 } pfw_read_mode;
 
 typedef struct {
     uint32_t struct_size;
-    uint32_t mode;       /* a pfw_read_mode; all below is for PFW_READ_ARROW */
+    uint32_t mode;       /* a pfw_read_mode; all below is for Arrow batches */
     uint32_t batch_rows; /* the most in a batch; default 10000 */
     uint32_t flatten;    /* a column for each key of a top-level object, such as args.ret */
     uint32_t normalize;  /* the fixed columns of dftracer-utils; with flatten, then args.* */
@@ -72,6 +75,12 @@ typedef struct {
     const char *only_path;
     const pfw_piece *like;
     uint64_t more_files; /* to read after only_path, in the order of that list */
+
+    /* A table takes only these, batch_rows and like; that of events also compact, for dictionaries.
+     * places chooses among its columns, which are all read if there are none. */
+    const uint32_t *places;
+    uint64_t place_count;
+    uint32_t only_schema; /* gives one batch of no rows, to pass as `like` */
 } pfw_read_options;
 
 typedef struct pfw_reader pfw_reader;

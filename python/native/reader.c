@@ -55,23 +55,24 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     static char *names[] = {"source",  "filter",      "mode",    "cut",
                             "limit",   "batch_rows",  "flatten", "normalize",
                             "as_view", "no_metadata", "columns", "only_path",
-                            "like",    "more_files",  "compact", NULL};
+                            "like",    "more_files",  "compact", "places", "only_schema", NULL};
     PyObject *source, *like = NULL;
     request r = {.options = PFW_INIT(pfw_read_options)};
     pfw_read_options *o = &r.options;
     int cut = CUT_NONE;
     unsigned long long more_files = 0;
-    Py_ssize_t limit = PY_SSIZE_T_MAX;
+    Py_ssize_t limit = PY_SSIZE_T_MAX, places_size = 0;
 
     if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "OO&I|inIppppzyO!Kp", names, &source, to_filter, &r.filter, &o->mode,
+            args, keywords, "OO&I|inIppppzyO!Kpy#p", names, &source, to_filter, &r.filter, &o->mode,
             &cut, &limit, &o->batch_rows, &o->flatten, &o->normalize, &o->as_view, &o->no_metadata,
-            &o->columns, &o->only_path, piece_type, &like, &more_files, &o->compact))
+            &o->columns, &o->only_path, piece_type, &like, &more_files, &o->compact, &o->places, &places_size, &o->only_schema))
         return NULL;
     o->more_files = more_files;
+    o->place_count = (size_t)places_size / sizeof *o->places;
     o->like = like ? piece_of(like)->piece : NULL;
     if (limit <= 0 || (cut == CUT_RECORDS && o->mode != PFW_READ_RECORDS) ||
-        (cut != CUT_NONE && o->mode == PFW_READ_ARROW))
+        (cut != CUT_NONE && o->mode >= PFW_READ_ARROW))
         return PyErr_Format(PyExc_ValueError, "the mode, the cut and the limit do not agree");
 
     reader *self = (reader *)PyType_GenericAlloc(type, 0);

@@ -33,10 +33,15 @@ class Observer(Protocol):
 observing: ContextVar[Observer | None] = ContextVar("pfwkit.observer", default=None)
 current_observer = observing.get
 
+# False while a query is not the user's own, so that notes on it would only confuse.
+explaining_queries = ContextVar("pfwkit.explaining_queries", default=True)
+
 
 def report(severity: int, message: bytes) -> None:
     """Pass on a message of the library."""
     text = message.decode(errors="replace")
+    if text.startswith((_NO_MATCH, _NO_FIELD)) and not explaining_queries.get():
+        return
     if observer := observing.get():
         observer.message(text, severity == _NOTE)
     elif severity == _NOTE and not text.startswith((_NO_MATCH, _NO_FIELD)):

@@ -38,6 +38,8 @@ class Mode(IntEnum):
     LINES = 1
     BYTES = 2
     ARROW = 3
+    EVENTS = 4
+    SPANS = 5
 
 
 class Cut(IntEnum):

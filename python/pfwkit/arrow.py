@@ -21,7 +21,7 @@ from pfwkit.errors import TraceError, TraceWarning
 __all__ = ["ArrowBatch", "ArrowStream", "ArrowTable", "read_arrow", "write_arrow"]
 
 
-def _need(module: str) -> Any:
+def need(module: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
@@ -32,11 +32,11 @@ def _need(module: str) -> Any:
 def _to_pandas(data: Any, options: Mapping[str, Any]) -> Any:
     """pyarrow turns integers with nulls into doubles, which would round the hashes."""
     frame = data.to_pandas(**options)
-    pyarrow, pandas = _need("pyarrow"), _need("pandas")
+    pyarrow, pandas = need("pyarrow"), need("pandas")
     nullable = {pyarrow.int64(): pandas.Int64Dtype(), pyarrow.uint64(): pandas.UInt64Dtype()}
     for place, (column, kind) in enumerate(zip(data.columns, frame.dtypes, strict=True)):
         if kind == "float64" and column.type in nullable and column.null_count < len(column):
-            least, most = _need("pyarrow.compute").min_max(column).as_py().values()
+            least, most = need("pyarrow.compute").min_max(column).as_py().values()
             if max(-least, most) > 2**53:
                 frame.isetitem(place, column.to_pandas(types_mapper=nullable.get))
     return frame
@@ -52,7 +52,7 @@ class ArrowBatch:
         if isinstance(capsule, ArrowBatch):
             capsule = capsule._data
         elif not isinstance(capsule, _native.Piece):
-            capsule = _need("pyarrow").record_batch(capsule)
+            capsule = need("pyarrow").record_batch(capsule)
         self._data: Any = capsule
 
     def __arrow_c_schema__(self) -> object:
@@ -93,11 +93,11 @@ class ArrowBatch:
 
     def to_pandas(self, **options: Any) -> Any:
         """Convert to a pandas DataFrame, as ArrowTable.to_pandas does."""
-        return _to_pandas(_need("pyarrow").record_batch(self), options)
+        return _to_pandas(need("pyarrow").record_batch(self), options)
 
     def to_polars(self) -> Any:
         """Convert to a polars DataFrame. Needs polars."""
-        return _need("polars").DataFrame(self)
+        return need("polars").DataFrame(self)
 
     def __repr__(self) -> str:
         return f"<ArrowBatch of {self.num_rows} rows and {self.num_columns} columns>"
@@ -129,7 +129,7 @@ class ArrowTable:
         if schema_capsule is not None:
             if not hasattr(schema_capsule, "__arrow_c_schema__"):
                 schema_capsule = _SchemaCapsule(schema_capsule)
-            pyarrow = _need("pyarrow")
+            pyarrow = need("pyarrow")
             schema = pyarrow.schema(schema_capsule)
             self._no_rows = ArrowBatch(pyarrow.RecordBatch.from_pylist([], schema))
 
@@ -157,7 +157,7 @@ class ArrowTable:
         pieces = [batch._data for batch in batches]
         if all(isinstance(piece, _native.Piece) for piece in pieces):
             return _native.export_stream(pieces)
-        pyarrow = _need("pyarrow")
+        pyarrow = need("pyarrow")
         table = pyarrow.Table.from_batches([pyarrow.record_batch(batch) for batch in batches])
         return table.__arrow_c_stream__(requested_schema)
 
@@ -201,11 +201,11 @@ class ArrowTable:
         Integers with nulls become doubles if that is exact, else Int64 or UInt64. options go to
         pyarrow's to_pandas, as in types_mapper=pandas.ArrowDtype.
         """
-        return _to_pandas(_need("pyarrow").table(self), options)
+        return _to_pandas(need("pyarrow").table(self), options)
 
     def to_polars(self) -> Any:
         """Convert to one polars DataFrame. Needs polars."""
-        polars = _need("polars")
+        polars = need("polars")
         return polars.DataFrame(self if self.column_names else None)
 
     def __repr__(self) -> str:
@@ -287,7 +287,7 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
     Files with no rows are skipped, and missing ones with a TraceWarning. If none remains, the
     result is None.
     """
-    pyarrow, ipc = _need("pyarrow"), _need("pyarrow.ipc")
+    pyarrow, ipc = need("pyarrow"), need("pyarrow.ipc")
     paths = _source.path_texts("a file", files)
 
     if missing := [path for path in paths if not os.path.exists(path)]:

@@ -143,4 +143,7 @@ pfw_binding pfw_bind_run(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_relative_start(pfw_events *events, const pfw_shape *shape);
 pfw_binding pfw_bind_relative_end(pfw_events *events, const pfw_shape *shape);
 
+/* Either of those two, in seconds. */
+pfw_binding pfw_bind_seconds(pfw_events *events, const pfw_shape *shape, bool of_end);
+
 #endif

@@ -143,6 +143,7 @@ pfw_binding pfw_bind_run(pfw_events *events, const pfw_shape *shape)
 typedef struct {
     pfw_events *events;
     pfw_binding time;
+    bool in_seconds;
 } time_state;
 
 static pfw_value compute_relative(void *state, uint32_t row)
@@ -150,20 +151,29 @@ static pfw_value compute_relative(void *state, uint32_t row)
     const time_state *s = state;
     const pfw_job_model *job = s->events->facts.job;
     int64_t ns;
-    return job && pfw_to_nanoseconds(pfw_binding_get(&s->time, s->events->chunk, row), &ns) &&
-                   !__builtin_sub_overflow(ns, job->origin, &ns)
-               ? pfw_time_value(ns)
-               : PFW_NO_VALUE;
+    if (!job || !pfw_to_nanoseconds(pfw_binding_get(&s->time, s->events->chunk, row), &ns) ||
+        __builtin_sub_overflow(ns, job->origin, &ns))
+        return PFW_NO_VALUE;
+    return s->in_seconds ? pfw_fixed_value(ns, 9) : pfw_time_value(ns);
 }
 
 pfw_binding pfw_bind_relative_start(pfw_events *events, const pfw_shape *shape)
 {
-    time_state state = {events, pfw_events_bind(events, shape, pfw_text_of("ts"))};
+    time_state state = {events, pfw_events_bind(events, shape, pfw_text_of("ts")), false};
     return pfw_bind_function(events->chunk, compute_relative, &state, sizeof state);
 }
 
 pfw_binding pfw_bind_relative_end(pfw_events *events, const pfw_shape *shape)
 {
-    time_state state = {events, pfw_bind_end_time(events, shape)};
+    time_state state = {events, pfw_bind_end_time(events, shape), false};
+    return pfw_bind_function(events->chunk, compute_relative, &state, sizeof state);
+}
+
+pfw_binding pfw_bind_seconds(pfw_events *events, const pfw_shape *shape, bool of_end)
+{
+    time_state state = {events,
+                        of_end ? pfw_bind_end_time(events, shape)
+                               : pfw_events_bind(events, shape, pfw_text_of("ts")),
+                        true};
     return pfw_bind_function(events->chunk, compute_relative, &state, sizeof state);
 }

@@ -107,8 +107,8 @@ static pfw_status infer(inference *s, pfw_trace *trace, const pfw_filter *filter
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     if (options.compact)
         return pfw_fail(err, PFW_EINVAL, "a survey gives no compact types");
-    s->choice = (pfw_column_choice){options.flatten, options.normalize,
-                                    options.columns ? &s->fields : NULL, false};
+    s->choice = (pfw_column_choice){.flatten = options.flatten, .normalize = options.normalize, .fields =
+                                    options.columns ? &s->fields : NULL};
     if (options.columns && options.normalize)
         return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
     if (options.columns)
@@ -163,7 +163,7 @@ pfw_status pfw_inference_batch(pfw_partial saved, const uint32_t *columns, size_
     *like = NULL;
     pfw_status st = pfw_schema_load(bytes_of(saved), &all, err);
     if (st == PFW_OK && columns)
-        st = pfw_schema_select(all, columns, count, &some, err);
+        st = pfw_schema_select(all, columns, count, false, &some, err);
     if (st == PFW_OK &&
         (!(*like = pfw_piece_of_rows(some ? some : all, 0)) || !pfw_piece_seal(*like))) {
         pfw_piece_free(*like);

@@ -18,6 +18,7 @@ typedef struct {
     pfw_buf key, path;
     pfw_buf lives;       /* of pfw_job_process, as they are found */
     pfw_buf input_times; /* of period, by input */
+    int64_t earlier_end; /* of the life before this one, if the pid had one */
     bool has_ended, failed;
 } builder;
 
@@ -132,7 +133,9 @@ static void apply_rename(builder *b, const pfw_job_process *life, const pfw_log_
 static void apply_events(builder *b, pfw_job_process *life, const pfw_log_entry *entry)
 {
     size_t input = (size_t)entry->numbers[1];
-    life->start = PFW_MIN(life->start, entry->numbers[0]);
+    /* A worker may have joined events across a chunk in which the earlier life ended. */
+    if (entry->numbers[0] > b->earlier_end)
+        life->start = PFW_MIN(life->start, entry->numbers[0]);
     life->end = PFW_MAX(life->end, entry->time);
     life->runs_code |= (entry->numbers[2] & PFW_HAS_CODE) != 0;
     life->uses_device |= (entry->numbers[2] & PFW_HAS_DEVICE) != 0;
@@ -161,6 +164,8 @@ static void find_lives(builder *b)
             (b->has_ended || (life->command.data &&
                               (double)entry->time - (double)life->end > (double)PFW_LONGEST_PAUSE));
         last = entry;
+        if (is_other || is_again)
+            b->earlier_end = is_again ? life->end : INT64_MIN;
         if ((is_other || is_again) && !(life = begin_life(b, entry)))
             return;
         b->has_ended |= entry->kind == PFW_LOG_END;

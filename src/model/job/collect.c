@@ -376,6 +376,9 @@ static pfw_status add_chunk(void *state, const pfw_selected_chunk *selected, pfw
             r.own.start = PFW_MIN(r.own.start, sample.start);
             r.own.end = PFW_MAX(r.own.end, sample.end);
         }
+        /* This worker's next chunk may be of a later life of the pid. */
+        if (role == PFW_ROLE_START || role == PFW_ROLE_END)
+            end_stretch(&r, false);
     }
     end_stretch(&r, true);
     return PFW_OK;

@@ -14,16 +14,13 @@ static void add_args(pfw_lane *lane, pfw_call *call, pfw_text members, bool is_u
     pfw_buf_add(&lane->args, "}", sizeof "}");
 }
 
-pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err)
+pfw_status pfw_nest_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err)
 {
     *lane = (pfw_lane){.thread = pfw_thread_ids(thread),
                        .calls = malloc((thread->count + 1) * sizeof(pfw_call)),
                        .count = (uint32_t)thread->count};
     if (!lane->calls)
         return pfw_fail_memory(err);
-    bool has_args = thread->notes.size;
-    for (size_t i = 0; !has_args && i < thread->count; i++)
-        has_args = thread->spans[i].is_unfinished;
     /* The last span and its ancestors are all that can hold the next. */
     uint32_t parent = PFW_NO_PARENT;
     for (uint32_t i = 0; i < lane->count; parent = i++) {
@@ -36,12 +33,21 @@ pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_err
                                     .name = span->name,
                                     .cat = span->cat,
                                     .parent = parent};
-        if (has_args)
-            add_args(lane, &lane->calls[i],
-                     thread->notes.size ? pfw_span_note(thread, span) : pfw_text_of(""),
-                     span->is_unfinished);
     }
     pfw_lane_complete(lane);
+    return PFW_OK;
+}
+
+pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err)
+{
+    PFW_TRY(pfw_nest_spans(lane, thread, err));
+    bool has_args = thread->notes.size;
+    for (size_t i = 0; !has_args && i < thread->count; i++)
+        has_args = thread->spans[i].is_unfinished;
+    for (uint32_t i = 0; has_args && i < lane->count; i++)
+        add_args(lane, &lane->calls[i],
+                 thread->notes.size ? pfw_span_note(thread, &thread->spans[i]) : pfw_text_of(""),
+                 thread->spans[i].is_unfinished);
     return pfw_buf_check(&lane->args, err);
 }
 

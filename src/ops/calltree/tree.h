@@ -111,6 +111,9 @@ static inline uint64_t pfw_whole_microseconds(int64_t ns)
 /* lane.c */
 
 /* Nests a thread's spans. The caller frees the lane even after a failure. */
+pfw_status pfw_nest_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err);
+
+/* The same, with their notes as args; see pfw_annotate_args. */
 pfw_status pfw_lane_from_spans(pfw_lane *lane, const pfw_thread *thread, pfw_error *err);
 
 /* Works out depths, sizes, children and self times from the parents. */

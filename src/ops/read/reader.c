@@ -69,15 +69,45 @@ static pfw_status enqueue(void *state, pfw_piece *piece, pfw_error *err)
     return closing ? pfw_fail_canceled(err) : PFW_OK;
 }
 
+static pfw_status select_columns(pfw_reader *r, pfw_schema **out, pfw_error *err)
+{
+    const pfw_read_options *o = &r->options;
+    if (o->place_count)
+        return pfw_schema_select(r->schema, o->places, (size_t)o->place_count, o->compact, out, err);
+    size_t count = r->schema->columns.count;
+    uint32_t *all = pfw_arena_alloc(&r->strings, (count + 1) * sizeof *all);
+    for (uint32_t i = 0; all && i < count; i++)
+        all[i] = i;
+    return all ? pfw_schema_select(r->schema, all, count, o->compact, out, err)
+               : pfw_fail_memory(err);
+}
+
+static pfw_status read_table(pfw_reader *r, pfw_read *read, pfw_error *err)
+{
+    bool of_events = r->options.mode == PFW_READ_EVENTS;
+    if (!r->schema)
+        PFW_TRY((of_events ? pfw_events_schema : pfw_spans_schema)(r->trace, &r->schema, err));
+    pfw_batch_plan plan = {.batch_rows = r->options.batch_rows};
+    pfw_status st = select_columns(r, &plan.schema, err);
+    if (st == PFW_OK && r->options.only_schema)
+        st = pfw_sink_empty(plan.schema, read->sink, read->sink_state, err);
+    else if (st == PFW_OK)
+        st = (of_events ? pfw_read_events_table : pfw_read_spans_table)(read, plan, err);
+    pfw_schema_release(plan.schema);
+    return st;
+}
+
 static pfw_status read_prepared(pfw_reader *r, pfw_read *read, pfw_error *err)
 {
     const pfw_read_options *options = &r->options;
     if (options->mode == PFW_READ_RECORDS)
         return pfw_read_records(read, err);
+    if (options->mode > PFW_READ_ARROW)
+        return read_table(r, read, err);
     if (options->mode != PFW_READ_ARROW)
         return pfw_read_text(read, options->mode == PFW_READ_LINES, err);
-    pfw_column_choice choice = {options->flatten, options->normalize,
-                                r->columns.count ? &r->columns : NULL, options->compact};
+    pfw_column_choice choice = {.flatten = options->flatten, .normalize = options->normalize,
+                                .fields = r->columns.count ? &r->columns : NULL, .is_compact = options->compact};
     return pfw_read_batches(read, (pfw_batch_plan){r->schema, &choice, options->batch_rows}, err);
 }
 
@@ -151,15 +181,38 @@ static pfw_status keep_filter(pfw_reader *r, const pfw_filter *given, pfw_error 
     return keep_list(r, &f->names, f->name_count, err);
 }
 
+static pfw_status keep_table_options(pfw_reader *r, pfw_error *err)
+{
+    pfw_read_options *o = &r->options;
+    if (o->mode <= PFW_READ_ARROW)
+        return o->place_count || o->only_schema
+                   ? pfw_fail(err, PFW_EINVAL, "places and only_schema are for reading a table")
+                   : PFW_OK;
+    if (o->flatten || o->normalize || o->columns || o->as_view || o->only_path ||
+        (o->compact && o->mode == PFW_READ_SPANS))
+        return pfw_fail(err, PFW_EINVAL, "those options are not for reading that table");
+    if (!o->place_count)
+        return PFW_OK;
+    if (!o->places || o->place_count > UINT32_MAX)
+        return pfw_fail(err, PFW_EINVAL, "place_count does not agree with places");
+    size_t size = (size_t)o->place_count * sizeof *o->places;
+    void *places = pfw_arena_alloc(&r->strings, size);
+    if (!places)
+        return pfw_fail_memory(err);
+    o->places = memcpy(places, o->places, size);
+    return PFW_OK;
+}
+
 static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw_error *err)
 {
     enum { DEFAULT_BATCH_ROWS = 10000 };
     pfw_read_options *o = &r->options;
     PFW_TRY(pfw_options_read(o, sizeof *o, given, err));
     bool reshapes = o->flatten || o->normalize || o->compact;
-    if (o->mode > PFW_READ_ARROW)
+    if (o->mode > PFW_READ_SPANS)
         return pfw_fail(err, PFW_EINVAL, "unknown read mode %u", o->mode);
-    if (o->mode != PFW_READ_ARROW &&
+    PFW_TRY(keep_table_options(r, err));
+    if (o->mode < PFW_READ_ARROW &&
         (reshapes || o->columns || o->as_view || o->only_path || o->like))
         return pfw_fail(err, PFW_EINVAL, "those options are for reading Arrow batches");
     if (o->as_view ? reshapes || o->columns : o->no_metadata)

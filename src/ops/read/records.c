@@ -91,6 +91,7 @@ static pfw_status scan_batches(pfw_read *read, batcher *b, pfw_error *err)
 {
     pfw_consumer consumer = consumer_for(read);
     consumer.needs = pfw_choice_needs(b->plan.choice);
+    consumer.metadata = pfw_choice_metadata(b->plan.choice);
     consumer.add = add_batches;
     consumer.emit = emit_batches;
     consumer.clear = clear_batches;

@@ -1,5 +1,6 @@
 #include "table/arrow/columns.h"
 
+#include "event/job.h"
 #include "event/times.h"
 
 /* The key, after a parent's name and a dot if there is a parent. */
@@ -68,6 +69,9 @@ static void add_keys(pfw_column_resolver *l, const pfw_shape *shape)
         if (l->choice->normalize && !pfw_text_is(name, "args"))
             continue;
         if (!l->choice->flatten || member->type != PFW_JSON_OBJECT) {
+            /* The table's t and t_end are always the derived ones. */
+            if (l->choice->only_events && pfw_text_among(name, "t t_end"))
+                name = pfw_text_of(pfw_text_is(name, "t") ? "recorded.t" : "recorded.t_end");
             add_member(l, shape, member, name, false);
             continue;
         }
@@ -95,6 +99,9 @@ static void add_fields(pfw_column_resolver *l, uint32_t shape)
                                     paths->numeric[i],
                                     pfw_path_needs(paths->paths[i]) == PFW_NEED_TIMES ||
                                         pfw_text_among(paths->paths[i], "t t_end")};
+        if (l->choice->only_events && pfw_text_among(source.name, "t t_end"))
+            source.value = pfw_bind_seconds(l->events, l->events->chunk->shapes[shape],
+                                            pfw_text_is(source.name, "t_end"));
         pfw_buf_add(&l->sources, &source, sizeof source);
     }
 }
@@ -104,12 +111,12 @@ bool pfw_list_columns(pfw_column_resolver *l, uint32_t shape)
     pfw_chunk *chunk = l->events->chunk;
     const pfw_column_choice *choice = l->choice;
     l->sources.size = 0;
+    if (choice->normalize)
+        pfw_list_normalized(l->events, shape, &l->sources);
+    if (choice->only_events || (!choice->fields && (choice->flatten || !choice->normalize)))
+        add_keys(l, chunk->shapes[shape]);
     if (choice->fields)
         add_fields(l, shape);
-    else if (choice->normalize)
-        pfw_list_normalized(l->events, shape, &l->sources);
-    if (!choice->fields && (choice->flatten || !choice->normalize))
-        add_keys(l, chunk->shapes[shape]);
     if (l->sources.failed)
         pfw_chunk_fail_memory(chunk);
     return chunk->failure.code == PFW_OK;

@@ -19,7 +19,8 @@ enum {
     FAR = 1 << 8,          /* a time beyond 64-bit nanoseconds */
     UNREAD = 1 << 9,       /* integers whose size was not looked at */
     USUALLY_INT = 1 << 10, /* the type if there are no values */
-    LONG = 1 << 11         /* beyond 32 bits */
+    LONG = 1 << 11,        /* beyond 32 bits */
+    PLAIN = 1 << 12        /* times are doubles rather than decimals */
 };
 
 static unsigned traits_of_integer(int64_t number, bool is_time)
@@ -162,7 +163,9 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
     pfw_column_resolver resolver = {.choice = s->choice, .events = selected->events};
     pfw_selection *by_shape = NULL;
     for (uint32_t shape = 0; shape < chunk->shape_count; shape++) {
-        if (selected->events->roles[shape] == PFW_ROLE_NONE || !list_columns(s, &resolver, shape))
+        pfw_role role = selected->events->roles[shape];
+        if (role == PFW_ROLE_NONE || (s->choice->only_events && !pfw_role_is_event(role)) ||
+            !list_columns(s, &resolver, shape))
             continue;
         for (size_t i = 0; i < PFW_LENGTH(&resolver.sources, pfw_column_source); i++) {
             const pfw_column_source *source = &PFW_ITEMS(&resolver.sources, pfw_column_source)[i];
@@ -223,7 +226,7 @@ static pfw_arrow_type type_for(unsigned traits)
         return traits & NEGATIVE ? PFW_ARROW_TEXT : PFW_ARROW_UINT;
     if (!(traits & FRACTION))
         return PFW_ARROW_INT;
-    if (!(traits & WIDE))
+    if (!(traits & WIDE) || (traits & TIME && traits & PLAIN))
         return PFW_ARROW_DOUBLE;
     return traits & TIME && !(traits & FAR) ? PFW_ARROW_DECIMAL : PFW_ARROW_TEXT;
 }
@@ -265,10 +268,11 @@ static pfw_status add_known_columns(const inference *s, pfw_error *err)
 
 unsigned pfw_choice_needs(const pfw_column_choice *choice)
 {
-    return choice->fields ? choice->fields->needs : PFW_NEED_TIMES;
+    return (choice->fields ? choice->fields->needs : 0) |
+ (!choice->fields || choice->only_events ? PFW_NEED_TIMES : 0);
 }
 
-static pfw_status new_schema(pfw_schema **out, pfw_error *err)
+pfw_status pfw_schema_new(pfw_schema **out, pfw_error *err)
 {
     if (!(*out = calloc(1, sizeof **out)))
         return pfw_fail_memory(err);
@@ -283,11 +287,11 @@ static pfw_status start_inference(inference *s, pfw_consumer *consumer, pfw_sche
                                .ordered = true,
                                .keep_input = true,
                                .ignores_files = true,
-                               .metadata = PFW_METADATA_SELECTED,
+                               .metadata = pfw_choice_metadata(s->choice),
                                .add = add_batch,
                                .emit = merge_buffer,
                                .state = s};
-    PFW_TRY(new_schema(out, err));
+    PFW_TRY(pfw_schema_new(out, err));
     s->schema = *out;
     s->schema->is_compact = s->choice->is_compact;
     return add_known_columns(s, err);
@@ -353,16 +357,41 @@ void pfw_schema_save(const pfw_schema *schema, pfw_buf *out)
 
 pfw_status pfw_schema_load(pfw_text saved, pfw_schema **out, pfw_error *err)
 {
-    PFW_TRY(new_schema(out, err));
+    PFW_TRY(pfw_schema_new(out, err));
     PFW_TRY(add_columns(*out, saved, err));
     settle_types(*out);
     return PFW_OK;
 }
 
-pfw_status pfw_schema_select(const pfw_schema *schema, const uint32_t *places, size_t count,
-                             pfw_schema **out, pfw_error *err)
+static unsigned traits_named(const pfw_schema *schema, pfw_text name)
 {
-    PFW_TRY(new_schema(out, err));
+    const pfw_entry *entry = pfw_map_find(&schema->columns, name);
+    return entry ? PFW_VALUE(entry, pfw_column_type)->traits : 0;
+}
+
+pfw_status pfw_schema_add_plain(pfw_schema *schema, pfw_text name, pfw_arrow_type least,
+                                const pfw_schema *recorded, const pfw_text *sources, size_t count,
+                                pfw_error *err)
+{
+    unsigned traits = PLAIN | LONG;
+    for (size_t i = 0; i < count; i++)
+        traits |= traits_named(recorded, sources[i]);
+    traits |= least == PFW_ARROW_TEXT     ? TEXT
+              : least == PFW_ARROW_BOOL   ? BOOLEAN
+              : least == PFW_ARROW_DOUBLE ? FRACTION
+              : least == PFW_ARROW_INT    ? USUALLY_INT
+                                          : 0;
+    PFW_TRY(add_column(schema, name, traits, err));
+    pfw_column_type *column = PFW_VALUE(pfw_map_find(&schema->columns, name), pfw_column_type);
+    column->type = type_for(column->traits);
+    return PFW_OK;
+}
+
+pfw_status pfw_schema_select(const pfw_schema *schema, const uint32_t *places, size_t count,
+                             bool is_compact, pfw_schema **out, pfw_error *err)
+{
+    PFW_TRY(pfw_schema_new(out, err));
+    (*out)->is_compact = is_compact;
     (*out)->is_selection = true;
     for (size_t i = 0; i < count; i++) {
         if (places[i] >= schema->columns.count)

@@ -10,6 +10,7 @@
 #include <pfw/reader.h>
 #include <stdatomic.h>
 
+#include "scan/scan.h"
 #include "scan/share.h"
 #include "table/arrow/columns.h"
 #include "table/arrow/query_probe.h"
@@ -58,9 +59,18 @@ pfw_status pfw_schema_infer_parts(pfw_trace *trace, const pfw_column_choice *cho
 void pfw_schema_save(const pfw_schema *schema, pfw_buf *out);
 pfw_status pfw_schema_load(pfw_text saved, pfw_schema **out, pfw_error *err);
 
+/* One without columns. */
+pfw_status pfw_schema_new(pfw_schema **out, pfw_error *err);
+
+/* Adds a column that holds values of the type `least`, and those of the sources, which are columns
+ * that `recorded` may have. Its integers have 64 bits, and times with fractions are doubles. */
+pfw_status pfw_schema_add_plain(pfw_schema *schema, pfw_text name, pfw_arrow_type least,
+                                const pfw_schema *recorded, const pfw_text *sources, size_t count,
+                                pfw_error *err);
+
 /* The columns at some places. The caller releases *out even after a failure. */
 pfw_status pfw_schema_select(const pfw_schema *schema, const uint32_t *places, size_t count,
-                             pfw_schema **out, pfw_error *err);
+                             bool is_compact, pfw_schema **out, pfw_error *err);
 
 /* A column that was asked for by name and is all null is likely a typing mistake. */
 void pfw_schema_warn_of_empty_fields(const pfw_schema *schema, const pfw_column_choice *choice,
@@ -71,5 +81,10 @@ void pfw_schema_release(pfw_schema *schema); /* accepts NULL */
 
 /* PFW_NEED_* flags. */
 unsigned pfw_choice_needs(const pfw_column_choice *choice);
+
+static inline pfw_metadata_use pfw_choice_metadata(const pfw_column_choice *choice)
+{
+    return choice->only_events ? PFW_METADATA_IGNORED : PFW_METADATA_SELECTED;
+}
 
 #endif

@@ -1,0 +1,1 @@
+"""The model as tables, for DuckDB and for data frames."""

@@ -1,0 +1,117 @@
+"""Hands a scan to DuckDB, which says which columns and rows it needs."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import and_
+from typing import Any
+
+import pyarrow
+from duckdb._sources import ArrowScanSource, nodes
+from duckdb._sources.to_arrow import to_arrow
+
+from pfwkit._tables.pruning import Pruner, all_of, any_of
+from pfwkit._tables.scans import Scan
+from pfwkit.query import Expr
+
+# Checking costs much the same for few rows as for many, so batches are checked together.
+_ROWS_TO_CHECK = 1 << 17
+_BATCHES_TO_CHECK = 256
+
+
+def _operands(node: nodes.Node, operator: str) -> Iterator[nodes.Node]:
+    """Those of a chain of one operator, which may be too long for recursion."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, nodes.Binary) and node.op == operator:
+            pending += [node.right, node.left]
+        else:
+            yield node
+
+
+def _columns_in(node: nodes.Node) -> Iterator[str]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, nodes.Col):
+            yield node.parts[0]
+        pending += node._children()
+
+
+def _condition(node: nodes.Node, pruner: Pruner) -> Expr | None:
+    match node:
+        case nodes.Binary(op="AND" | "OR"):
+            join = all_of if node.op == "AND" else any_of
+            return join(_condition(part, pruner) for part in _operands(node, node.op))
+        case nodes.Binary(op, nodes.Col((column,)), nodes.Lit(value)):
+            return pruner.compare(column, op, value)
+        case nodes.Postfix("IS NOT NULL", nodes.Col((column,))):
+            return pruner.exists(column)
+        case nodes.In(nodes.Col((column,)), values):
+            return pruner.among(column, [getattr(value, "value", None) for value in values])
+    return None
+
+
+def _gathered(batches: Iterator[Any]) -> Iterator[Any]:
+    held: list[Any] = []
+    rows = 0
+    for batch in batches:
+        held.append(batch)
+        rows += batch.num_rows
+        if rows >= _ROWS_TO_CHECK or len(held) == _BATCHES_TO_CHECK:
+            yield pyarrow.Table.from_batches(held)
+            held, rows = [], 0
+    if held:
+        yield pyarrow.Table.from_batches(held)
+
+
+class DuckSource(ArrowScanSource):
+    """DuckDB trusts a source with the conditions that it accepts. So after pruning they are
+    checked on each row, in DuckDB's own translation to Arrow."""
+
+    schema_is_stable = True
+
+    def __init__(self, scan: Scan, pushdown: bool, failures: list[Exception]) -> None:
+        """DuckDB passes on only the text of an error, so the error itself goes to failures."""
+        super().__init__(scan)
+        self._scan, self._failures = scan, failures
+        self._pruner = Pruner(scan) if pushdown else None
+
+    def __arrow_c_schema__(self) -> object:
+        return self._scan.schema.__arrow_c_schema__()
+
+    def accepts(self, predicate: nodes.Node) -> bool:
+        try:
+            to_arrow(predicate, self._scan.schema)
+            return self._pruner is not None and _condition(predicate, self._pruner) is not None
+        except (nodes.Untranslatable, RecursionError):
+            return False
+
+    def _checked(self, places: list[int], filters: Sequence[nodes.Node]) -> Iterator[Any]:
+        schema, pruner = self._scan.schema, self._pruner
+        if not filters or not pruner:
+            yield from self._scan.batches(places)
+            return
+        tested = [schema.get_field_index(name) for node in filters for name in _columns_in(node)]
+        condition = all_of(_condition(node, pruner) for node in filters)
+        check = reduce(and_, (to_arrow(node, schema) for node in filters))
+        read = list(dict.fromkeys(places + tested))
+        for table in _gathered(self._scan.batches(read, condition)):
+            yield from table.filter(check).select(range(len(places))).to_batches()
+
+    def _batches(self, places: list[int], filters: Sequence[nodes.Node]) -> Iterator[Any]:
+        try:
+            yield from self._checked(places, filters)
+        except Exception as error:
+            self._failures.append(error)
+            raise
+
+    def stream(
+        self, columns: Sequence[int] | None, filters: Sequence[nodes.Node]
+    ) -> tuple[object, bool]:
+        schema = self._scan.schema
+        places = list(columns or range(len(schema)))
+        reader = pyarrow.RecordBatchReader.from_batches(
+            pyarrow.schema(map(schema.field, places)), self._batches(places, filters)
+        )
+        return reader.__arrow_c_stream__(), bool(columns)
