@@ -10,7 +10,7 @@ from pfwkit.errors import TraceValueError
 if TYPE_CHECKING:
     from pfwkit.chains.trace import Trace, TraceEvent
 
-__all__ = ["to_tef_json"]
+__all__ = ["to_tef_event_dict", "to_tef_json"]
 
 _UNITS = ("ms", "us", "ns")
 _FIRST_SPARE_PID = 10_000_000  # as in the command's Chrome JSON
@@ -51,13 +51,24 @@ def _join_empty_spans(records: list[Record]) -> list[Record]:
     stacks: dict[tuple[Any, Any], list[Record]] = {}
     for record in records:
         stack = stacks.setdefault((record.get("pid"), record.get("tid")), [])
-        if record["ph"] == "B":
+        if record.get("ph") == "B":
             stack.append(record)
-        elif record["ph"] == "E" and stack and (begin := stack.pop())["ts"] == record["ts"]:
+        elif record.get("ph") == "E" and stack and (begin := stack.pop())["ts"] == record["ts"]:
             begin.update(ph="X", dur=0, args=begin["args"] | record["args"])
             continue
         joined.append(record)
     return joined
+
+
+def _check_unit(unit: str) -> None:
+    if unit not in _UNITS:
+        raise TraceValueError(f"unknown time unit {unit!r}; choose ms, us or ns")
+
+
+def to_tef_event_dict(trace_event: "TraceEvent", time_unit: str = "ms") -> Record:
+    """One event as a record. Its time is microseconds, as viewers expect, for any time_unit."""
+    _check_unit(time_unit)
+    return trace_event.tef
 
 
 def to_tef_json(
@@ -71,8 +82,7 @@ def to_tef_json(
     """
     from pfwkit.chains.trace import Trace, TraceEvent
 
-    if display_time_unit not in _UNITS:
-        raise TraceValueError(f"unknown time unit {display_time_unit!r}; choose ms, us or ns")
+    _check_unit(display_time_unit)
     events: list[TraceEvent] = []
     for item in traces_or_events:
         if not isinstance(item, Trace | TraceEvent):

@@ -33,8 +33,8 @@ class TraceEvent:
     tid: Id
     host: str | None = None  # of an event from a file
     sign: ClassVar[str] = "!"  # by which a pattern names it
-    _phase: ClassVar[str]
-    _short_name: ClassVar[str]
+    _phase: ClassVar[str | None] = None
+    _short_name: ClassVar[str] = "?"
 
     def __init__(
         self, event_name: str, ts: float | None = None, pid: Id = None, tid: Id = None, **args: Any
@@ -59,7 +59,8 @@ class TraceEvent:
         }
         if "ts" in found:
             found["ts"] *= 1e3
-        return found | {"args": dict(self.args)} | self._extra_keys() | {"ph": self._phase}
+        phase = {"ph": self._phase} if self._phase else {}
+        return found | {"args": dict(self.args)} | self._extra_keys() | phase
 
     def __repr__(self) -> str:
         time = f"[{self.ts} ms]: " if hasattr(self, "ts") else ""
