@@ -78,7 +78,7 @@ typedef struct {
     uint32_t rebuild; /* replace index entries even if they are fresh */
     /* The whole key. Beside fields it may name time_bucket and batch_type. Default:
      * batch_type, cat, name, pid, tid, hhash, fhash and time_bucket, where a name stands in for
-     * a hash that is absent or collides. */
+     * a hash that is absent or collides. "" puts all events in one row. */
     const char *by;
     const char *group_keys;   /* fields to add to the key, as text */
     const char *interval;     /* of time_bucket: milliseconds, or with a unit; default "5s" */

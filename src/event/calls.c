@@ -414,6 +414,37 @@ pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape)
     return pfw_bind_bytes_of(events, shape, "_sum");
 }
 
+typedef struct {
+    pfw_chunk *chunk;
+    pfw_binding bytes, ret, io_kind, name;
+    bool is_call; /* by its category */
+} counter_state;
+
+static pfw_value compute_counter_size(void *state, uint32_t row)
+{
+    const counter_state *s = state;
+    pfw_value bytes = pfw_binding_get(&s->bytes, s->chunk, row);
+    bool is_known = pfw_value_exists(bytes) ||
+                    pfw_value_exists(pfw_binding_get(&s->io_kind, s->chunk, row)) ||
+                    (s->is_call && family_of(pfw_binding_get(&s->name, s->chunk, row)));
+    return is_known ? bytes : pfw_binding_get(&s->ret, s->chunk, row);
+}
+
+pfw_binding pfw_bind_counter_size(pfw_events *events, const pfw_shape *shape, const char *suffix)
+{
+    pfw_chunk *chunk = events->chunk;
+    pfw_binding bytes = pfw_bind_bytes_of(events, shape, suffix);
+    if (!find_arg(shape, "ret", "_sum") || find_arg(shape, PFW_STATED_BYTES, "_sum"))
+        return bytes;
+    counter_state s = {.chunk = chunk,
+                       .bytes = bytes,
+                       .ret = pfw_bind_member(chunk, shape, find_arg(shape, "ret", suffix)),
+                       .io_kind = pfw_bind_io_kind(events, shape),
+                       .name = pfw_bind_path(chunk, shape, "name"),
+                       .is_call = pfw_shape_is_call(shape)};
+    return pfw_bind_function(chunk, compute_counter_size, &s, sizeof s);
+}
+
 const int64_t *pfw_plain_returns(const pfw_binding *bytes)
 {
     bool is_plain = bytes->type == PFW_BOUND_COMPUTED && bytes->compute == compute_plain_bytes;

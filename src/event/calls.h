@@ -59,6 +59,10 @@ pfw_binding pfw_bind_bytes(pfw_events *events, const pfw_shape *shape);
  * call. */
 pfw_binding pfw_bind_bytes_of(pfw_events *events, const pfw_shape *shape, const char *suffix);
 
+/* A counter's `ret` with such a suffix in the rows that are no known call, and `bytes` in others.
+ */
+pfw_binding pfw_bind_counter_size(pfw_events *events, const pfw_shape *shape, const char *suffix);
+
 /* Where an aggregate record says how many calls it stands for. NULL for any other record. */
 const pfw_member *pfw_find_call_count(pfw_chunk *chunk, const pfw_shape *shape);
 

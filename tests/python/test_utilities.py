@@ -66,7 +66,8 @@ def test_aggregator(utilities, frame, pyarrow):
             "./traces", custom_metric_fields=["bytes", "ops"], compute_percentiles=True
         )
     rows = wide.to_pandas()
-    assert rows.bytes_total.sum() == rows.size_total.sum() == sum(frame.bytes.dropna())
+    assert rows.size_total.sum() == sum(frame.bytes.dropna())
+    assert rows.bytes_total.isna().all()
     assert rows.ops_mean.isna().all()
     assert ((rows.dur_min <= rows.dur_p50) & (rows.dur_p99 <= rows.dur_max)).all()
 

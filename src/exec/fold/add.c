@@ -319,6 +319,11 @@ static bool add_shape(adder *a, const pfw_shape *shape, pfw_selection rows)
     pfw_measures_bind(&a->measures, events, shape, a->fold->omits);
     if (a->fold->skips_counters && a->measures.is_counter && !a->measures.is_aggregate)
         return true;
+    if (a->fold->sizes_counters && a->measures.is_counter) {
+        a->measures.bytes = pfw_bind_counter_size(events, shape, "_sum");
+        a->measures.bytes_min = pfw_bind_counter_size(events, shape, "_min");
+        a->measures.bytes_max = pfw_bind_counter_size(events, shape, "_max");
+    }
     a->oddities->aggregates += a->measures.is_aggregate ? rows.count : 0;
     a->oddities->has_extents |= !pfw_binding_is_missing(&a->measures.last_end);
     if (a->measures.is_aggregate) {

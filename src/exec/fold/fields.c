@@ -180,6 +180,11 @@ pfw_status pfw_check_fields(pfw_trace *trace, const pfw_fold *fold,
          path++)
         if (!is_always_known(*path) && !metric_has_values(&fold->groups, dictionary, *path))
             put_doubt(&doubts, *path, true);
+        else if (pfw_text_is(*path, "bytes") && fold->groups.count &&
+                 !metric_has_values(&fold->groups, dictionary, *path))
+            pfw_say(trace, PFW_NOTE,
+                    "no selected event has an arg \"bytes\"; what reads and writes moved is the "
+                    "metric \"size\"");
 
     pfw_status st = pfw_agree_on_bytes(trace, &doubts, err);
     if (st == PFW_OK && doubts.size)

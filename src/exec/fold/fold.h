@@ -63,6 +63,7 @@ typedef struct {
     int64_t interval_ns;
     const pfw_query *query; /* narrows the scan's selection; may be NULL */
     bool skips_counters;    /* those that stand for no calls */
+    bool sizes_counters;    /* the `ret_sum` of one that is no known call is its size */
     unsigned omits;         /* PFW_OMIT_* flags; the groups' figures of that kind mean nothing */
 
     bool splits_bytes;       /* keep `written` and `transfer_time` */

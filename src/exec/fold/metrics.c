@@ -28,14 +28,10 @@ static void add_source(const binder *b, pfw_text name, pfw_text path, bool reque
         source.min = bind_suffixed(b->events, b->shape, path, "_min");
         source.max = bind_suffixed(b->events, b->shape, path, "_max");
     }
-    if (pfw_binding_is_missing(&source.each) && pfw_binding_is_missing(&source.sum)) {
-        if (pfw_text_is(path, "bytes")) /* the one derived field that is a total already */
-            source = (pfw_metric_source){.sum = b->measures->bytes,
-                                         .min = b->measures->bytes_min,
-                                         .max = b->measures->bytes_max};
-        else
-            source.each = pfw_events_bind_any(b->events, b->shape, path);
-    }
+    /* The derived `bytes` is the size, which every group has anyway. */
+    if (pfw_binding_is_missing(&source.each) && pfw_binding_is_missing(&source.sum) &&
+        !pfw_text_is(path, "bytes"))
+        source.each = pfw_events_bind_any(b->events, b->shape, path);
     if (pfw_binding_is_missing(&source.each) && pfw_binding_is_missing(&source.sum))
         return;
     source.name = pfw_intern(&b->worker->interner, PFW_METRIC_DOMAIN,

@@ -129,6 +129,7 @@ uint64_t pfw_fold_fingerprint(const pfw_fold *fold, uint64_t seed)
                           fold->metric_count,
                           (uint64_t)fold->interval_ns,
                           fold->skips_counters,
+                          fold->sizes_counters,
                           fold->omits,
                           fold->splits_bytes,
                           fold->all_args,

@@ -141,9 +141,10 @@ static pfw_status read_key(pfw_aggregation *a, const pfw_aggregate_options *opti
 {
     pfw_fold *fold = &a->fold;
     a->has_default_key = !options->by;
-    PFW_TRY(add_to_key(
-        fold, &a->by,
-        options->by ? options->by : "batch_type,cat,name,pid,tid,hhash,fhash,time_bucket", err));
+    const char *key =
+        options->by ? options->by : "batch_type,cat,name,pid,tid,hhash,fhash,time_bucket";
+    if (*key)
+        PFW_TRY(add_to_key(fold, &a->by, key, err));
     if (a->has_default_key) {
         fold->parts[PFW_AT_HOST].kind = PFW_PART_HOST_KEY;
         fold->parts[PFW_AT_FILE].kind = PFW_PART_FILE_KEY;
@@ -223,6 +224,8 @@ static pfw_status read_options(pfw_aggregation *a, const pfw_aggregate_options *
     PFW_TRY(read_key(a, options, err));
     PFW_TRY(read_metrics(a, options, err));
     a->shown_parts = a->fold.part_count;
+    /* Not where the size would count as bytes read, or be read back as I/O. */
+    a->fold.sizes_counters = a->has_default_key && !for_trace;
     if (a->has_default_key) {
         pfw_fold_key(&a->fold, PFW_PART_HOST_NAME, "");
         pfw_fold_key(&a->fold, PFW_PART_FILE_NAME, "");
