@@ -57,7 +57,7 @@ typedef struct {
     uint32_t normalize;  /* the fixed columns of dftracer-utils; with flatten, then args.* */
     /* Select as pfw_view does: the filter applies to events, and unless
      * no_metadata is set, the metadata that they need comes before them. Excludes
-     * flatten, normalize and columns. */
+     * normalize and columns. */
     uint32_t as_view;
     uint32_t no_metadata;
     /* Text as dictionaries, and integers other than times in 32 bits if all fit. Not

@@ -9,7 +9,6 @@ typedef enum {
     CUT_RECORDS,   /* a JsonDictValue for each line */
     CUT_LINES,     /* lines without their newlines */
     CUT_RAW_LINES, /* lines with them */
-    CUT_RUNS,      /* the whole lines that fit the limit, and at least one */
     CUT_BYTES,     /* as much as fits the limit */
     CUT_LINE_BYTES /* the same, but never past a newline */
 } cut_kind;
@@ -186,12 +185,11 @@ static size_t item_size(const reader *self)
     size_t rest = self->size - self->at;
     size_t fits = rest < (size_t)self->limit ? rest : (size_t)self->limit;
 
-    if (self->cut == CUT_BYTES || (self->cut == CUT_RUNS && fits == rest))
+    if (self->cut == CUT_BYTES)
         return fits;
     if (self->cut == CUT_LINE_BYTES)
         return line_size(text, fits);
-    const char *newline = self->cut == CUT_RUNS ? memrchr(text, '\n', fits) : NULL;
-    return newline ? (size_t)(newline - text) + 1 : line_size(text, rest);
+    return line_size(text, rest);
 }
 
 static PyObject *cut_item(reader *self)

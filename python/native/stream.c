@@ -21,13 +21,12 @@ struct ArrowArrayStream {
 #endif
 
 #define CAPSULE_NAME "arrow_array_stream"
-#define ALREADY_READ "this Arrow stream was already read; ask the reader for a new one"
 
-/* DuckDB exports once for the schema and again for the data. So streams share a
- * feed, until one of them takes a batch. */
+/* A feed has one stream at a time. DuckDB exports once for the schema and again for the data,
+ * so a stream that is released after giving only its schema makes way for another. */
 struct feed {
     atomic_size_t owners;
-    atomic_bool taken;
+    atomic_bool exported;
     call *call;
     pid_t process;
     pthread_mutex_t lock; /* for first */
@@ -36,7 +35,7 @@ struct feed {
 
 typedef struct {
     feed *feed; /* NULL for a stored list */
-    bool took_feed;
+    bool gave_schema, took_feed;
     bool ended;
     pfw_error err;
     size_t next, count;
@@ -54,7 +53,7 @@ feed *feed_new(call *c)
         return NULL;
     }
     atomic_init(&f->owners, 1);
-    atomic_init(&f->taken, false);
+    atomic_init(&f->exported, false);
     f->call = call_retain(c);
     f->process = getpid();
     return f;
@@ -126,6 +125,7 @@ static int get_schema(struct ArrowArrayStream *self, struct ArrowSchema *out)
     stream *s = self->private_data;
     pfw_piece *batch = s->count ? s->stored[0]->piece : NULL;
 
+    s->gave_schema = true;
     pfw_status status = s->feed ? first_batch(s->feed, &batch, &s->err) : PFW_OK;
     if (status == PFW_OK && batch)
         status = pfw_piece_export(batch, out, NULL, &s->err);
@@ -150,8 +150,6 @@ static pfw_status next_from_feed(stream *s, struct ArrowArray *out)
     status = first_batch(s->feed, &batch, &s->err);
     if (status != PFW_OK || !batch)
         return status;
-    if (atomic_exchange(&s->feed->taken, true))
-        return set_error(&s->err, PFW_EINVAL, ALREADY_READ);
     s->took_feed = true;
     return pfw_piece_export(batch, NULL, out, &s->err);
 }
@@ -178,6 +176,8 @@ static void free_stream(stream *s)
 {
     if (s->took_feed)
         call_stop(s->feed->call);
+    else if (s->feed && s->gave_schema)
+        atomic_store(&s->feed->exported, false);
     feed_release(s->feed);
     for (size_t i = 0; i < s->count; i++)
         piece_release(s->stored[i]);
@@ -216,14 +216,16 @@ static PyObject *to_capsule(stream *s)
 
 PyObject *feed_export(feed *f)
 {
-    if (atomic_load(&f->taken)) {
-        pfw_error err;
-        set_error(&err, PFW_EINVAL, ALREADY_READ);
-        return raise_error(&err);
-    }
     stream *s = calloc(1, sizeof *s);
     if (!s)
         return PyErr_NoMemory();
+    if (atomic_exchange(&f->exported, true)) {
+        pfw_error err;
+        free(s);
+        set_error(&err, PFW_EINVAL,
+                  "this Arrow stream was already exported; ask the reader for a new one");
+        return raise_error(&err);
+    }
     atomic_fetch_add(&f->owners, 1);
     s->feed = f;
     return to_capsule(s);

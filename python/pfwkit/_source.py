@@ -47,9 +47,8 @@ class Cut(IntEnum):
     RECORDS = 1
     LINES = 2
     RAW_LINES = 3
-    RUNS = 4
-    BYTES = 5
-    LINE_BYTES = 6
+    BYTES = 4
+    LINE_BYTES = 5
 
 
 class Source(NamedTuple):

@@ -46,6 +46,7 @@ class Encoding:
 
     compression: int
     batch_rows: int
+    flatten: bool
 
 
 def parse_view(spec: ViewSpec | None) -> View:
@@ -75,11 +76,11 @@ def parse_view(spec: ViewSpec | None) -> View:
     return View(name, selection, not with_metadata)
 
 
-def parse_encoding(compression: str, batch_size: int) -> Encoding:
+def parse_encoding(compression: str, batch_size: int, flatten: bool = False) -> Encoding:
     code = _COMPRESSIONS.get(str(compression).lower())
     if code is None:
         raise TraceValueError(f"compression must be zstd, lz4 or none, not {compression!r}")
-    return Encoding(code, _source.batch_rows(batch_size))
+    return Encoding(code, _source.batch_rows(batch_size), bool(flatten))
 
 
 @contextmanager
@@ -103,6 +104,7 @@ def _open_view(
         view.selection._replace(start_byte=span.start_byte, end_byte=span.end_byte),
         Mode.ARROW,
         batch_rows=how.batch_rows,
+        flatten=how.flatten,
         as_view=True,
         no_metadata=view.no_metadata,
         **options,
@@ -287,6 +289,10 @@ def write_views(
 # ---- Chunks ----
 
 
+def _is_one_file(source: Source) -> bool:
+    return len(source.paths) == 1 and not os.path.isdir(source.paths[0])
+
+
 def _index_for_chunks(source: Source) -> dict[str, int]:
     """Build what the index lacks. Returns the bytes of text of any file that was read for that."""
     if _source.asks_for_index(source):
@@ -314,7 +320,7 @@ def _checkpoints(source: Source, view: View, checkpoint_size: int) -> list[dict[
 
 def plan_chunks(source: Source, view: View, checkpoint_size: int) -> dict[str, Any]:
     checkpoints = _checkpoints(source, view, checkpoint_size)
-    keys = ["start_byte", "end_byte", *(["path"] if os.path.isdir(source.paths[0]) else [])]
+    keys = ["start_byte", "end_byte", *([] if _is_one_file(source) else ["path"])]
     chunks = [
         {"checkpoint_idx": number, **{key: c[key] for key in keys}}
         for number, c in enumerate(checkpoints)
@@ -341,8 +347,8 @@ def warn_if_nothing_matches(source: Source, view: View) -> None:
 def chunk_options(
     source: Source, chunks: list[Mapping[str, Any]], checkpoint_size: int
 ) -> list[dict[str, Any]]:
-    """For each chunk of a directory, the reader's option that picks its file."""
-    if not os.path.isdir(source.paths[0]):
+    """For each chunk of several files, the reader's option that picks its file."""
+    if _is_one_file(source):
         return [{} for _ in chunks]
     named = all("path" in chunk for chunk in chunks)
     checkpoints = [] if named else _checkpoints(source, parse_view(None), checkpoint_size)

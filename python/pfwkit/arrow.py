@@ -219,7 +219,10 @@ class ArrowStream:
         self._reader = reader
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
-        """Export the stream. Once a consumer has taken a batch, this raises a RuntimeError."""
+        """Export the stream. A second export raises a RuntimeError.
+
+        One that was released after giving only its schema does not count, since DuckDB does that.
+        """
         if self._reader is None:
             return _native.export_stream([])
         return self._reader.export_stream()
@@ -240,11 +243,13 @@ def write_arrow(
     batch_size: int = 10000,
     chunks: Iterable[Mapping[str, Any]] | None = None,
     parallel: bool = True,
+    flatten_objects: bool = False,
 ) -> dict[str, Any]:
     """Write a view of a trace as one Arrow IPC file for each chunk that may match.
 
     chunks defaults to what TraceReader.get_view_chunks plans. Without parallel, one thread does
-    the work. A chunk that fails raises an error, after the others are written.
+    the work. A chunk that fails raises an error, after the others are written. flatten_objects
+    gives each arg a column, as in TraceReader.iter_arrow.
 
     Returns files (those with rows), total_chunks, skipped_chunks, total_rows and
     total_events_matched.
@@ -256,7 +261,7 @@ def write_arrow(
     folder = _source.path_text("output_dir", output_dir)
     checkpoint_size = _source.positive("checkpoint_size", checkpoint_size)
     parsed = _views.parse_view(view)
-    how = _views.parse_encoding(compression, batch_size)
+    how = _views.parse_encoding(compression, batch_size, flatten_objects)
     skipped = 0
     whole = chunks is None
     if chunks is None:
@@ -285,7 +290,7 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
     """Read Arrow IPC files into one pyarrow.Table, side by side if parallel is true.
 
     Files with no rows are skipped, and missing ones with a TraceWarning. If none remains, the
-    result is None.
+    table is empty, with the columns of the first file if there is one.
     """
     pyarrow, ipc = _need("pyarrow"), _need("pyarrow.ipc")
     paths = _source.path_texts("a file", files)
@@ -306,8 +311,9 @@ def read_arrow(files: Iterable[StrPath] | StrPath, parallel: bool = True) -> Any
         if table is not None:
             losses = (table.schema.metadata or {}).get(b"pfwkit_losses", b"")
             _messages.warn_of_losses(path, losses.decode(errors="replace"))
-    tables = [table for table in found if table is not None and table.num_rows]
-    return pyarrow.concat_tables(tables, promote_options="default") if tables else None
+    present = [table for table in found if table is not None]
+    tables = [table for table in present if table.num_rows] or present[:1] or [pyarrow.table({})]
+    return pyarrow.concat_tables(tables, promote_options="default")
 
 
 def batches_of(table: _native.Table, most_rows: int) -> Iterator[ArrowBatch]:

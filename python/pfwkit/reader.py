@@ -1,7 +1,8 @@
-"""TraceReader: the lines, records and Arrow batches of a trace file or directory."""
+"""TraceReader: the lines, records and Arrow batches of trace files or directories."""
 
 import itertools
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from operator import attrgetter
@@ -10,10 +11,11 @@ from typing import Any, Self
 
 from pfwkit import _native, _source, _views
 from pfwkit._native import JsonDictValue
-from pfwkit._source import Cut, Filter, IndexMode, Mode, Query, Source, StrPath
+from pfwkit._raw import RawChunks
+from pfwkit._source import Cut, Filter, IndexMode, Mode, Paths, Query, Source, StrPath
 from pfwkit._views import ViewSpec
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable
-from pfwkit.errors import TraceIOError
+from pfwkit.errors import TraceIOError, TraceValueError
 from pfwkit.runtime import Runtime
 
 __all__ = ["TraceReader"]
@@ -21,6 +23,14 @@ __all__ = ["TraceReader"]
 
 def _items(reader: _native.Reader | None) -> Iterator[Any]:
     return iter(()) if reader is None else reader
+
+
+def _one_or_many(path: Paths) -> str | list[str]:
+    if isinstance(path, str | bytes | os.PathLike) or not isinstance(path, Iterable):
+        return _source.path_text("path", path)
+    if paths := _source.path_texts("path", path):
+        return paths
+    raise TraceValueError("the list of paths is empty")
 
 
 def _plain_size(path: str) -> int | None:
@@ -35,13 +45,13 @@ def _plain_size(path: str) -> int | None:
 
 
 class TraceReader:
-    """Reads a trace file, or the .pfw and .pfw.gz files under a directory.
+    """Reads a trace file, or the .pfw and .pfw.gz files under a directory, or a list of those.
 
     Results come in the order of files and lines, and include metadata records. A reader holds
     nothing open: every call is a read of its own, so threads and processes can share one.
 
     Args:
-        path: The file or directory. A missing one fails when it is read.
+        path: The file or directory, or several. A missing one fails when it is read.
         index_dir: Where .dftindex is; by default, at the root of the traces.
         checkpoint_size: The least text in a chunk that get_view_chunks plans.
         auto_build_index: Build what .dftindex lacks while reading, and create it if need be.
@@ -64,13 +74,13 @@ class TraceReader:
 
     def __init__(
         self,
-        path: StrPath,
+        path: Paths,
         index_dir: StrPath = "",
         checkpoint_size: int = 33554432,
         auto_build_index: bool = False,
         runtime: Runtime | None = None,
     ) -> None:
-        self._path = _source.path_text("path", path)
+        self._path = _one_or_many(path)
         self._index_dir = _source.path_text("index_dir", index_dir)
         self._checkpoint_size = _source.positive("checkpoint_size", checkpoint_size)
         self._auto_build_index = bool(auto_build_index)
@@ -108,7 +118,8 @@ class TraceReader:
         """Closes nothing: the reader and its iterators stay usable."""
 
     def _trace(self, memory_budget: int = 0) -> Source:
-        return _source.make_source([self._path], self._index_dir, self._runtime)._replace(
+        paths = [self._path] if isinstance(self._path, str) else self._path
+        return _source.make_source(paths, self._index_dir, self._runtime)._replace(
             index_mode=IndexMode.CREATE if self._auto_build_index else IndexMode.USE_ONLY,
             memory_budget=_source.not_negative("memory_budget", memory_budget),
         )
@@ -116,9 +127,9 @@ class TraceReader:
     # ---- Metadata ----
 
     @property
-    def path(self) -> str:
-        """The file or directory, as given."""
-        return self._path
+    def path(self) -> str | list[str]:
+        """The file or directory, or the list of them, as given."""
+        return self._path[:]
 
     @property
     def index_dir(self) -> str:
@@ -159,7 +170,7 @@ class TraceReader:
     def get_max_bytes(self) -> int:
         """The size of the uncompressed text; 0 if a compressed file is not in the index.
 
-        For a directory it is that of the largest file, since ranges apply to each file.
+        For several files it is that of the largest file, since ranges apply to each file.
         """
         sizes = [f["bytes"] if f["fresh"] else _plain_size(f["path"]) for f in self._files()]
         return 0 if None in sizes else max(filter(None, sizes), default=0)
@@ -217,18 +228,20 @@ class TraceReader:
         query: Query = None,
         memory_budget: int = 0,
     ) -> Iterator[memoryview]:
-        """Iterate over chunks of text, newlines included, of at most buffer_size bytes.
+        """Iterate over chunks of text, newlines included, that are filled up to buffer_size bytes.
 
         With line_aligned, a chunk has whole lines, even if one is longer than that. Without it,
         chunks end anywhere and a range of bytes is exact. Without multi_line, a chunk ends at its
         first newline. With a query, the text is that of the matching records, one on each line.
         """
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
-        if line_aligned:
-            mode, cut = Mode.LINES, Cut.RUNS if multi_line else Cut.RAW_LINES
-        else:
-            mode, cut = Mode.BYTES, Cut.BYTES if multi_line else Cut.LINE_BYTES
-        return self._text(selection, mode, cut, buffer_size, memory_budget)
+        mode = Mode.LINES if line_aligned else Mode.BYTES
+        if not multi_line:
+            cut = Cut.RAW_LINES if line_aligned else Cut.LINE_BYTES
+            return self._text(selection, mode, cut, buffer_size, memory_budget)
+        size = _source.positive("buffer_size", buffer_size)
+        pieces = self._text(selection, mode, Cut.BYTES, sys.maxsize, memory_budget)
+        return RawChunks(pieces, size, line_aligned)
 
     def read_raw(
         self,
@@ -295,7 +308,7 @@ class TraceReader:
         Every dict has every column, such as "args.ret", with None where the record lacks it.
         """
         selection = _source.make_filter(query, start_line, end_line, start_byte, end_byte)
-        batches = _items(self._arrow(selection, batch_size, buffer_size, True, False, None))
+        batches = _items(self._arrow(selection, batch_size, buffer_size, True, False, None, False))
         return itertools.chain.from_iterable(map(_native.Piece.to_rows, batches))
 
     def read_lines_json(
@@ -442,6 +455,7 @@ class TraceReader:
         chunk_size_mb: int = 32,
         compression: str = "zstd",
         batch_size: int = 10000,
+        flatten_objects: bool = False,
     ) -> dict[str, Any]:
         """Write views as Arrow IPC files, and build what the index lacks.
 
@@ -454,6 +468,7 @@ class TraceReader:
             chunk_size_mb: Start a new part before one exceeds this, uncompressed; 0 for never.
             compression: "zstd", "lz4" or "none".
             batch_size: The most rows in a batch.
+            flatten_objects: Give each arg a column, as iter_arrow does.
 
         Returns:
             partitions (files, rows and bytes, by name), total_rows, total_bytes, chunks_scanned
@@ -465,15 +480,15 @@ class TraceReader:
             _source.path_text("path", path),
             [_views.parse_view(spec) for spec in specs or ["all"]],
             _source.not_negative("chunk_size_mb", chunk_size_mb) << 20,
-            _views.parse_encoding(compression, batch_size),
+            _views.parse_encoding(compression, batch_size, flatten_objects),
         )
 
     def get_view_chunks(self, view: ViewSpec | None = None) -> dict[str, Any]:
         """Plan the chunks in which a view may match, and build what the index lacks.
 
         Returns chunks (each with checkpoint_idx, start_byte and end_byte), total_checkpoints,
-        skipped_checkpoints and file_may_match. In a directory, checkpoints are numbered through
-        all files, and each chunk also has the path of its file.
+        skipped_checkpoints and file_may_match. In a directory or a list, checkpoints are numbered
+        through all files, and each chunk also has the path of its file.
         """
         parsed = _views.parse_view(view)
         plan = _views.plan_chunks(self._trace(), parsed, self._checkpoint_size)
@@ -489,10 +504,11 @@ class TraceReader:
         view: ViewSpec | None = None,
         compression: str = "zstd",
         batch_size: int = 10000,
+        flatten_objects: bool = False,
     ) -> dict[str, Any]:
         """Write one chunk of get_view_chunks as an Arrow IPC file.
 
-        The bytes select the records; checkpoint_idx selects the file of a directory. Returns
+        The bytes select the records; checkpoint_idx selects the file among several. Returns
         output_file, events_matched (with metadata), events_scanned, rows_written and
         bytes_written (uncompressed).
         """
@@ -500,7 +516,7 @@ class TraceReader:
         number = _source.not_negative("checkpoint_idx", checkpoint_idx)
         span = _source.make_filter(None, 0, 0, start_byte, end_byte)
         parsed = _views.parse_view(view)
-        how = _views.parse_encoding(compression, batch_size)
+        how = _views.parse_encoding(compression, batch_size, flatten_objects)
         _views.refuse_input(self._trace(), path)
         chunk = {"checkpoint_idx": number, "start_byte": start_byte, "end_byte": end_byte}
         (file,) = _views.chunk_options(self._trace(), [chunk], self._checkpoint_size)
@@ -513,6 +529,7 @@ class TraceReader:
         view: ViewSpec | None = None,
         compression: str = "zstd",
         batch_size: int = 10000,
+        flatten_objects: bool = False,
     ) -> dict[str, Any]:
         """Write chunks side by side, each to output_dir/chunk-NNNNN.arrow.
 
@@ -524,6 +541,6 @@ class TraceReader:
             chunks,
             _source.path_text("output_dir", output_dir),
             _views.parse_view(view),
-            _views.parse_encoding(compression, batch_size),
+            _views.parse_encoding(compression, batch_size, flatten_objects),
             self._checkpoint_size,
         )

@@ -155,7 +155,7 @@ def test_a_stream_is_read_once_and_duckdb_can(trace):
     events = TraceReader(trace).iter_arrow_stream(50)
     with duckdb.connect() as db:
         assert db.sql("select count(*), sum(dur) from events").fetchall() == [(302, 448_500)]
-    with pytest.raises(RuntimeError, match="already read"):
+    with pytest.raises(RuntimeError, match="already exported"):
         pa.table(events)
 
 

@@ -85,7 +85,7 @@ def test_a_view_is_a_preset_by_its_name_or_else_an_error(folder, tmp_path):
 
 def test_what_is_not_there_warns(folder):
     with pytest.warns(pfwkit.TraceWarning, match="no such file"):
-        assert pfwkit.read_arrow([folder / "*.arrow"]) is None
+        assert pfwkit.read_arrow([folder / "*.arrow"]).shape == (0, 0)
     with pytest.warns(pfwkit.TraceWarning, match=r"no \.pfw"):
         assert pfwkit.TraceReader(folder).read_lines() == []
 

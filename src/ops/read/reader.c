@@ -88,7 +88,8 @@ static pfw_status read_all(pfw_reader *r, pfw_summary *summary, pfw_error *err)
         pfw_batcher batcher = {.schema = r->schema ? pfw_schema_hold(r->schema) : NULL,
                                .batch_rows = r->options.batch_rows,
                                .sink = enqueue,
-                               .sink_state = r};
+                               .sink_state = r,
+                               .flatten = r->options.flatten};
         pfw_status st =
             pfw_view_as_batches(r->trace, &r->filter, &view, NULL, &batcher, summary, err);
         pfw_batcher_free(&batcher);
@@ -162,7 +163,7 @@ static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw
     if (o->mode != PFW_READ_ARROW &&
         (reshapes || o->columns || o->as_view || o->only_path || o->like))
         return pfw_fail(err, PFW_EINVAL, "those options are for reading Arrow batches");
-    if (o->as_view ? reshapes || o->columns : o->no_metadata)
+    if (o->as_view ? o->normalize || o->compact || o->columns : o->no_metadata)
         return pfw_fail(err, PFW_EINVAL,
                         "a view has the records' own columns, and only a view has no_metadata");
     if (o->columns && o->normalize)

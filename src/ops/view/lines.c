@@ -183,7 +183,8 @@ pfw_status pfw_view_add(void *state, const pfw_selected_chunk *selected, pfw_err
 {
     pfw_viewer *viewer = state;
     liner l = {.viewer = viewer, .events = selected->events, .buffer = selected->buffer};
-    pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
+    pfw_column_choice choice = {.flatten = viewer->batcher && viewer->batcher->flatten,
+                                .fields = viewer->fields.count ? &viewer->fields : NULL};
     if (viewer->batcher)
         l.packer = (pfw_row_packer){
             viewer->batcher->schema, {.choice = &choice, .events = l.events}, NULL};

@@ -318,7 +318,8 @@ static pfw_status run_view(pfw_viewer *viewer, pfw_trace *trace, pfw_totals *tot
 static pfw_status start_batcher(pfw_viewer *viewer, pfw_trace *trace, pfw_writer *file,
                                 pfw_error *err)
 {
-    pfw_column_choice choice = {.fields = viewer->fields.count ? &viewer->fields : NULL};
+    pfw_column_choice choice = {.flatten = viewer->batcher->flatten,
+                                .fields = viewer->fields.count ? &viewer->fields : NULL};
     if (file)
         PFW_TRY(pfw_writer_open(file, trace, err));
     pfw_schema **schema = &viewer->batcher->schema;

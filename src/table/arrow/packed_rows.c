@@ -92,7 +92,9 @@ static pfw_status pack_definition(pfw_batcher *b, pfw_text record, pfw_buf *out,
                          .roles = pfw_chunk_roles(chunk),
                          .facts = {.in_microseconds = true, .counts_from_zero = true}};
     pfw_row_packer packer = {
-        b->schema, {.choice = &(pfw_column_choice){0}, .events = &events}, NULL};
+        b->schema,
+        {.choice = &(pfw_column_choice){.flatten = b->flatten}, .events = &events},
+        NULL};
     if (events.roles && *events.roles == PFW_ROLE_NONE)
         return pfw_fail(err, PFW_EINVAL, "a record is past the limits once it is repaired");
     if (events.roles)

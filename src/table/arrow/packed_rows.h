@@ -24,12 +24,13 @@ void pfw_pack_row(pfw_row_packer *packer, uint32_t row, pfw_buf *out);
 /* Takes over a batch, also if it fails. */
 typedef pfw_status (*pfw_batch_sink)(void *state, pfw_piece *batch, pfw_error *err);
 
-/* Starts zeroed, with the first four members set. */
+/* Starts zeroed, with the first five members set. */
 typedef struct {
     pfw_schema *schema;
     uint32_t batch_rows;
     pfw_batch_sink sink;
     void *sink_state;
+    bool flatten;
 
     pfw_error failure;
     pfw_parser *parser;
