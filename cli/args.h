@@ -16,6 +16,7 @@ struct cli_args {
     /* For the flags that only an alias has. */
     struct {
         const char *text;
+        const char *query, *groups, *reducers;
         bool switches[3];
     } of_alias;
 };

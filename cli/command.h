@@ -71,7 +71,9 @@ struct cli_alias {
     const cli_example *examples;
     const char *default_path; /* read if no input is named; may be NULL */
 
-    /* Each may be NULL. `run` stands in for the command's, which it may call. */
+    /* Each may be NULL. `prepare` comes before the filter is checked, and returns an exit code.
+     * `run` stands in for the command's, which it may call. */
+    int (*prepare)(const cli_call *call, cli_args *args);
     int (*run)(const cli_call *call, cli_args *args);
     void (*print_summary)(const cli_call *call, const void *summary); /* the library's struct */
     void (*print_line)(const cli_call *call, const char *line);       /* of cli_result_line */

@@ -15,7 +15,9 @@ void cli_print_version(void)
 static int run(const cli_call *call, cli_args *args)
 {
     args->options.struct_size = sizeof args->options;
-    int code = cli_filter_prepare(call, &args->filter);
+    int code = call->alias && call->alias->prepare ? call->alias->prepare(call, args) : CLI_DONE;
+    if (code == CLI_DONE)
+        code = cli_filter_prepare(call, &args->filter);
     if (code == CLI_DONE)
         code = call->alias && call->alias->run ? call->alias->run(call, args)
                                                : call->command->run(call, args);

@@ -17,6 +17,8 @@ void *upstream_field(const cli_call *call, cli_args *args, const char *flag)
 
 int upstream_view(const cli_call *call, cli_args *args)
 {
+    if (args->of_alias.groups || args->of_alias.reducers)
+        return upstream_view_grouped(call, args);
     if (!cli_filter_given(&args->filter))
         return cli_usage_error(call, "no filter given: use --query, --preset, --recipe, "
                                      "--time-range or a duration, or 'pfw view' for every event");

@@ -30,6 +30,27 @@ static const pfw_option watchdog_flags[] = {
     {0},
 };
 
+static const pfw_option view_flags[] = {
+    {.name = "duql",
+     .value = "QUERY",
+     .type = PFW_OPTION_TEXT,
+     .offset = CLI_AT(of_alias.query),
+     .may_be_empty = true,
+     .help = "a plain filter, as for --query; for a pipeline, use 'pfw sql'"},
+    {.name = "group-by",
+     .value = "FIELD,...",
+     .type = PFW_OPTION_TEXT,
+     .offset = CLI_AT(of_alias.groups),
+     .help = "print a row for each value of these fields, or of file_path, host_name or arg:KEY"},
+    {.name = "agg",
+     .value = "REDUCER,...",
+     .type = PFW_OPTION_TEXT,
+     .offset = CLI_AT(of_alias.reducers),
+     .help = "the columns of those rows: count (the default), or sum, min, max, mean, var or std "
+             "with a field, as in sum:dur"},
+    {0},
+};
+
 static const pfw_option aggregator_flags[] = {
     HINT("compression-level", "N", NUMBER, .max = 9, TUNING),
     HINT("chunk-size", "MIB", NUMBER, TUNING),
@@ -108,6 +129,7 @@ static const pfw_option reconstruct_flags[] = {
 #define COMMON {TITLE, .flags = common_flags}
 
 const cli_group upstream_groups[] = {COMMON, {0}};
+const cli_group upstream_view_groups[] = {COMMON, {.flags = view_flags}, {0}};
 const cli_group upstream_aggregator_groups[] = {COMMON, {.flags = aggregator_flags}, {0}};
 const cli_group upstream_tree_groups[] = {COMMON, {.flags = tree_flags}, {0}};
 const cli_group upstream_index_groups[] = {COMMON, {.flags = index_flags}, {0}};

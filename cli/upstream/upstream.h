@@ -17,9 +17,10 @@
 enum { NO_SAVE, ANALYZE, KEEP_STAGING };
 
 /* flags.c. Each ends with a group that has no flags. */
-extern const cli_group upstream_groups[], upstream_aggregator_groups[], upstream_tree_groups[],
-    upstream_index_groups[], upstream_split_groups[], upstream_merge_groups[],
-    upstream_reader_groups[], upstream_organize_groups[], upstream_reconstruct_groups[];
+extern const cli_group upstream_groups[], upstream_view_groups[], upstream_aggregator_groups[],
+    upstream_tree_groups[], upstream_index_groups[], upstream_split_groups[],
+    upstream_merge_groups[], upstream_reader_groups[], upstream_organize_groups[],
+    upstream_reconstruct_groups[];
 
 /* defaults.c: each is an alias's `run`. */
 int upstream_view(const cli_call *call, cli_args *args);
@@ -27,6 +28,12 @@ int upstream_stats(const cli_call *call, cli_args *args);
 int upstream_aggregate(const cli_call *call, cli_args *args);
 int upstream_pgzip(const cli_call *call, cli_args *args);
 int upstream_call_tree(const cli_call *call, cli_args *args);
+
+/* duql.c: refuses what is no plain filter, and adds --duql to the queries. */
+int upstream_take_duql(const cli_call *call, cli_args *args);
+
+/* grouped.c: dftracer_view with --group-by or --agg. */
+int upstream_view_grouped(const cli_call *call, cli_args *args);
 
 /* The field of a flag that the call has. */
 void *upstream_field(const cli_call *call, cli_args *args, const char *flag);

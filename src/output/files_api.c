@@ -38,6 +38,24 @@ pfw_status pfw_write_file(const char *path, const char *data, size_t size,
     return st;
 }
 
+pfw_status pfw_write_result(pfw_trace *trace, const pfw_output *output, const char *lines,
+                            size_t size, pfw_status status, pfw_error *err)
+{
+    pfw_writer writer = {0};
+    trace->copies_noted = true;
+    pfw_status st = pfw_writer_init(&writer, output, (pfw_format[]){PFW_FORMAT_NDJSON, 0}, err);
+    if (st == PFW_OK && writer.output.path) /* refuses an input as the output */
+        st = pfw_trace_begin(trace, writer.output.path, err);
+    if (st == PFW_OK)
+        st = pfw_writer_open(&writer, trace, err);
+    if (st == PFW_OK) {
+        pfw_write(&writer, (pfw_text){lines, size});
+        st = pfw_writer_commit(&writer, status, err);
+    }
+    pfw_writer_close(&writer);
+    return st;
+}
+
 int pfw_wrote_file(const char *path)
 {
     return path && pfw_maker_of(path) != PFW_NOT_OURS;

@@ -1,6 +1,6 @@
 /*
- * outputs.h - files that the Python package makes from traces, under the library's own rules
- * for who may read them and what they may replace.
+ * outputs.h - files that a front makes from traces, under the library's own rules for
+ * who may read them and what they may replace.
  *
  * It is not part of the public API, and may change in any release.
  */
@@ -25,6 +25,11 @@ pfw_status pfw_trace_readership(pfw_trace *trace, const char *path, pfw_readersh
 /* Replaces a file as a pfw_output does, but never gzips. */
 pfw_status pfw_write_file(const char *path, const char *data, size_t size,
                           pfw_readership readership, pfw_error *err);
+
+/* Writes lines of JSON as the result of the trace's last call, which gave `status`. Returns that,
+ * unless the writing fails. */
+pfw_status pfw_write_result(pfw_trace *trace, const pfw_output *output, const char *lines,
+                            size_t size, pfw_status status, pfw_error *err);
 
 /* Whether a file is a result or a copy of ours. */
 int pfw_wrote_file(const char *path);
