@@ -117,6 +117,7 @@ void cli_print_overview(void)
         print_row((*command)->name, (*command)->summary, COMMAND_COLUMNS);
     cli_print("\nCommands of the Python package:\n");
     print_row("serve", "look through a job on a timeline, in a browser", COMMAND_COLUMNS);
+    print_row("sql", "answer SQL over the events and spans", COMMAND_COLUMNS);
     print_row("plot", "draw a chart of a job's I/O, or a flame graph", COMMAND_COLUMNS);
     print_row("report", "write the diagnosis and charts as one HTML file", COMMAND_COLUMNS);
     print_row("mcp", "serve these tools to an AI assistant", COMMAND_COLUMNS);

@@ -42,14 +42,14 @@ static PyObject *readership(PyObject *Py_UNUSED(module), PyObject *args)
 static PyObject *write_file(PyObject *Py_UNUSED(module), PyObject *args)
 {
     request r;
-    const char *data;
-    Py_ssize_t size;
-    if (!PyArg_ParseTuple(args, "yy#O&", &r.path, &data, &size, to_readership, &r.readership))
+    Py_buffer data;
+    if (!PyArg_ParseTuple(args, "yy*O&", &r.path, &data, to_readership, &r.readership))
         return NULL;
     pfw_error err;
     PyThreadState *state = PyEval_SaveThread();
-    pfw_status status = pfw_write_file(r.path, data, (size_t)size, r.readership, &err);
+    pfw_status status = pfw_write_file(r.path, data.buf, (size_t)data.len, r.readership, &err);
     PyEval_RestoreThread(state);
+    PyBuffer_Release(&data);
     return status == PFW_OK ? Py_NewRef(Py_None) : raise_error(&err);
 }
 

@@ -1,8 +1,9 @@
 """Read, query and convert DFTracer traces.
 
->>> from pfwkit import TraceReader
->>> for event in TraceReader("traces/").iter_json(query="dur > 10ms"):
-...     print(event["name"], event["dur"])
+>>> import pfwkit
+>>> job = pfwkit.open("traces/")
+>>> print(job.diagnose()["headline"])
+>>> job.sql("SELECT name, count(*) FROM events WHERE dur > 10000 GROUP BY name").fetchall()
 """
 
 from pfwkit import _native
@@ -10,6 +11,8 @@ from pfwkit._native import JsonDictValue
 from pfwkit.analysis import aggregate, compare, count, files, processes, stats, validate
 from pfwkit.arrow import ArrowBatch, ArrowStream, ArrowTable, read_arrow, write_arrow
 from pfwkit.call_tree import CallTree
+from pfwkit.dataset import Dataset
+from pfwkit.dataset import open as open  # not in __all__, where * would hide Python's own
 from pfwkit.diagnosis import analyze, diagnose
 from pfwkit.errors import (
     QueryError,
@@ -40,6 +43,7 @@ __all__ = [
     "ArrowTable",
     "CallTree",
     "CheckpointIndexer",
+    "Dataset",
     "Expr",
     "Field",
     "IndexStatus",

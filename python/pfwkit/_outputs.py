@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from mmap import mmap
 from pathlib import Path
 
 from pfwkit import _native
@@ -13,7 +14,7 @@ def cannot_write(path: Path, error: OSError) -> TraceError:
     return _from_os_error(error, f"cannot write {path}: {error.strerror}")
 
 
-def replace(path: Path, data: bytes, traces: Iterable[StrPath]) -> None:
+def replace(path: Path, data: bytes | mmap, traces: Iterable[StrPath]) -> None:
     target = os.fsencode(path)
     source = Source(tuple(map(os.fsencode, traces)), b"", 0)
     _native.write_file(target, data, _native.readership(source, target))

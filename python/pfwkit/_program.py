@@ -7,9 +7,11 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from pfwkit import _native
+from pfwkit import _native, _source
 from pfwkit._drawing import text
+from pfwkit._source import Filter, IndexMode, Source
 from pfwkit.errors import QueryError, TraceError, TraceValueError
+from pfwkit.runtime import Runtime
 
 DONE, FAILED, USAGE = 0, 1, 2
 
@@ -35,6 +37,50 @@ class Parser(argparse.ArgumentParser):
         say("error", message)
         say("note", f"'{self.prog} --help' lists the options, with examples")
         sys.exit(USAGE)
+
+
+def add_input_options(parser: Parser, usual_run: str) -> None:
+    """For source_of and selection_of."""
+    add = parser.add_argument
+    add(
+        "-q",
+        "--query",
+        action="append",
+        default=[],
+        help="take only the events that match; may be repeated",
+    )
+    add("--run", metavar="N|latest|all", help=f"which of several runs (default: {usual_run})")
+    add(
+        "-t",
+        "--threads",
+        type=int,
+        default=0,
+        metavar="N",
+        help="default: the CPUs that this job may use",
+    )
+    index = parser.add_mutually_exclusive_group().add_argument
+    index(
+        "--index-dir",
+        default="",
+        metavar="DIR",
+        help="keep the index in DIR/.dftindex, and use no other",
+    )
+    index("--no-index", action="store_true", help="neither use nor build an index")
+    index("--no-auto-index", action="store_true", help="use an index, but do not build one")
+
+
+def source_of(paths: list[str], args: argparse.Namespace) -> Source:
+    source = _source.source_of(paths, args.index_dir, Runtime(args.threads))
+    if args.no_index:
+        return source._replace(index_mode=IndexMode.OFF)
+    return source if args.no_auto_index else _source.building(source)
+
+
+def selection_of(args: argparse.Namespace) -> Filter:
+    for query in args.query:
+        _native.check_filter(Filter(query))
+    joined = " and ".join(f"({query})" for query in args.query if query.strip())
+    return Filter(joined or None, run=args.run)
 
 
 class _Signalled(BaseException):

@@ -171,6 +171,18 @@ def source_of(paths: Paths, index_dir: StrPath, runtime: Runtime | None) -> Sour
     return make_source(texts, path_text("index_dir", index_dir), checked_runtime(runtime))
 
 
+def check_rereadable(source: Source, reader: str) -> None:
+    """Refuses pipes and standard input, for a reader that takes several passes."""
+    if not source.paths:
+        raise TraceValueError("the list of paths is empty")
+    for path in map(os.fsdecode, source.paths):
+        is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        if path == "-" or is_special:
+            raise TraceValueError(
+                f"{reader} reads its traces many times, so {path} must be a file or a directory"
+            )
+
+
 def query_text(query: Query) -> str | None:
     """None for a query that is absent or blank."""
     if query is None:

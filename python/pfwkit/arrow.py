@@ -29,7 +29,7 @@ def need(module: str) -> Any:
         raise ImportError(f"this needs {package}: pip install {package}", name=package) from error
 
 
-def _to_pandas(data: Any, options: Mapping[str, Any]) -> Any:
+def frame_of(data: Any, options: Mapping[str, Any]) -> Any:
     """pyarrow turns integers with nulls into doubles, which would round the hashes."""
     frame = data.to_pandas(**options)
     pyarrow, pandas = need("pyarrow"), need("pandas")
@@ -93,7 +93,7 @@ class ArrowBatch:
 
     def to_pandas(self, **options: Any) -> Any:
         """Convert to a pandas DataFrame, as ArrowTable.to_pandas does."""
-        return _to_pandas(need("pyarrow").record_batch(self), options)
+        return frame_of(need("pyarrow").record_batch(self), options)
 
     def to_polars(self) -> Any:
         """Convert to a polars DataFrame. Needs polars."""
@@ -201,7 +201,7 @@ class ArrowTable:
         Integers with nulls become doubles if that is exact, else Int64 or UInt64. options go to
         pyarrow's to_pandas, as in types_mapper=pandas.ArrowDtype.
         """
-        return _to_pandas(need("pyarrow").table(self), options)
+        return frame_of(need("pyarrow").table(self), options)
 
     def to_polars(self) -> Any:
         """Convert to one polars DataFrame. Needs polars."""

@@ -42,13 +42,7 @@ REPORT_BUCKETS = 2000  # enough to zoom into, and the most that keeps it under 5
 
 
 def require_extra() -> None:
-    for module in ("altair", "vl_convert", "jinja2"):
-        if not find_spec(module):
-            raise ModuleNotFoundError(
-                f"plots and reports need {module}: pip install 'pfwkit[plot]', "
-                "or `make extras` in a checkout",
-                name=module,
-            )
+    _extras.require("plot", "plots and reports need")
 
 
 def checked_kind(kind: str) -> str:

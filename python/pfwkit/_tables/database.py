@@ -1,0 +1,126 @@
+"""DuckDB, with the tables that a statement names."""
+
+import functools
+import os
+import re
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import duckdb
+
+from pfwkit._source import Filter, Source
+from pfwkit._tables.catalog import TABLES, Catalog, Request
+from pfwkit._tables.duck import DuckSource
+from pfwkit._tables.scans import Scan
+from pfwkit.errors import QueryError, TraceError, TraceMemoryError, TraceValueError
+
+BASELINE = "baseline_"
+_MISSING_TABLE = re.compile(r'Catalog Error: Table with name "?(\w+)"? does not exist')
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """DuckDB would spill into the working directory, where others may read it."""
+    return tempfile.TemporaryDirectory(prefix="pfw-sql-")
+
+
+def connect(threads: int, settings: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyConnection:
+    usual = {
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+        **({"threads": threads} if threads else {}),
+    }
+    if "temp_directory" not in (settings or {}):
+        usual["temp_directory"] = os.path.join(_scratch().name, uuid.uuid4().hex)
+    return duckdb.connect(config=usual | dict(settings or {}))
+
+
+class Session:
+    """Statements on one run, and perhaps a baseline. A table is made when it is first named, since
+    some take a pass over the traces."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        catalog: Catalog,
+        source: Source,
+        selection: Filter,
+        baseline: Source | None = None,
+        pushdown: bool = True,
+    ) -> None:
+        self._connection, self._catalog, self._pushdown = connection, catalog, pushdown
+        self._failures: list[Exception] = []
+        self.tables = {
+            prefix + table: Request(table, run, selection, dictionaries=True)
+            for prefix, run in (("", source), (BASELINE, baseline))
+            for table in TABLES
+            if run
+        }
+
+    def statements(self, text: str) -> list[str]:
+        if "\0" in text:
+            raise QueryError("the statement holds a null character")
+        with self.plain_errors():
+            found = self._connection.extract_statements(text)
+        if not found:
+            raise TraceValueError("the statement is empty")
+        return [statement.query for statement in found]
+
+    def _provide(self, name: str) -> None:
+        table = self._catalog.get(self.tables[name])
+        if isinstance(table, Scan):
+            source = DuckSource(table, self._pushdown, self._failures)
+            self._connection._register_arrow_source(name, source)
+        else:
+            self._connection.register(name, table)
+
+    def run(self, statement: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:
+        """The rows of one statement, which are made when they are asked for; None if it has none."""
+        provided = set()
+        with self.plain_errors():
+            while True:
+                try:
+                    relation = self._connection.sql(statement, params=parameters)
+                    if relation is not None:
+                        _ = relation.columns  # binds it
+                    return relation
+                except duckdb.CatalogException as error:
+                    missing = _MISSING_TABLE.match(str(error))
+                    if not missing or (name := missing[1].lower()) in provided:
+                        raise
+                    if name not in self.tables:
+                        raise QueryError(self.no_table(missing[1])) from None
+                    provided.add(name)
+                self._provide(name)
+
+    def no_table(self, name: str) -> str:
+        if name.lower().removeprefix(BASELINE) in TABLES:
+            return f"there is no table {name}, since no baseline was given"
+        return f"there is no table {name}; there are {', '.join(self.tables)}"
+
+    def run_all(self, text: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:
+        """Statements that are separated by semicolons. Gives the rows of the last."""
+        *earlier, last = self.statements(text)
+        for statement in earlier:
+            self.run(statement)
+        return self.run(last, parameters)
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        """Turns DuckDB's errors into ours, and gives those of a scan back their own form."""
+        self._failures.clear()
+        try:
+            yield
+        except (duckdb.Error, OSError) as error:  # Arrow's streams raise the second
+            if self._failures:
+                raise self._failures[0] from None
+            if isinstance(error, duckdb.OutOfMemoryException):
+                raise TraceMemoryError(str(error).partition("\n")[0]) from None
+            if isinstance(error, duckdb.IOException):
+                raise TraceError(str(error)) from None
+            if isinstance(error, OSError) and (error.errno or isinstance(error, TraceError)):
+                raise
+            raise QueryError(str(error).strip()) from None
