@@ -130,7 +130,7 @@ class _Bench:
             most = statistics.quantiles(times, n=20)[-1]
             print_goal(f"95% of views {name} in {most:.0f} ms", f"{goal} ms", most <= goal)
         print_goal(f"the server peaks at {peak / 1e6:.0f} MB", "under 1 GB", peak < 1e9)
-        whole = sum(path.stat().st_size for path in self._cache.glob("*/timeline"))
+        whole = sum(path.stat().st_size for path in self._cache.glob("*/timeline-*"))
         index = sum(path.stat().st_size for path in self._cache.rglob("*") if path.is_file()) - whole
         figure = f"the pyramid is {pyramid / index:.1%} of the index, and with the spans {whole / index:.0%}"
         print_goal(figure, "at most 10% for the pyramid", pyramid <= index / 10)

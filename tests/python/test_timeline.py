@@ -1,11 +1,14 @@
 """What a timeline draws, against a naive model of the spans."""
 
+import gzip
 import json
 import math
 import os
 import random
 import struct
 from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -20,7 +23,8 @@ from pfwkit._source import Filter
 from pfwkit._viewer.run import Question, Run, Window, tell
 from pfwkit._viewer.work import Work
 
-IO, RANK_WAIT, COMPUTE = 0, 3, 5
+IO, RANK_WAIT, COMPUTE, UNTRACED = 0, 3, 5, 7
+SCOREBOARD = Path(__file__).parents[1] / "fixtures/scoreboard"
 
 
 class Span(NamedTuple):
@@ -54,7 +58,8 @@ def write_threads(path, rng, threads):
 
     def record(span, tid, ph, at, more=""):
         own = f'"name":"{span.name}","cat":"app","pid":1,"tid":{tid},"ph":"{ph}"'
-        return f'{{{own},"ts":{EPOCH + at // 1000}.{at % 1000:03}{more},"args":{{"mark":{span.mark}}}}}\n'
+        ts = f"{EPOCH + at // 1000}.{at % 1000:03}"
+        return f'{{{own},"ts":{ts}{more},"args":{{"mark":{span.mark}}}}}\n'
 
     records = []
     for tid, spans in enumerate(threads):
@@ -229,6 +234,144 @@ def test_a_counter_holds_its_value_until_the_next(tmp_path):
     assert list(struct.iter_unpack("<ddd", data)) == [(1.25, -2.5, 5), (2.25, -2.5, 7)]
 
 
+def counters_of(run, end, columns):
+    """Each counter's mean in each column, or None where it has no value."""
+    (tracks,) = ask(run.timeline, Question.TRACKS, Window(), [0])
+    own = [track for track in tracks if track["kind"] == "counter"]
+    lanes, _ = picture(run.timeline, Window(0, end), [t["first_lane"] for t in own], columns)
+    means = [[mean for mean, _, _ in struct.iter_unpack("<ddd", data)] for data in lanes]
+    return sorted(
+        (track["title"], [None if math.isnan(mean) else mean for mean in row])
+        for track, row in zip(own, means, strict=True)
+    )
+
+
+def chrome(path, *records):
+    common = {"cat": "app", "ph": "X", "pid": 1, "tid": 1}
+    return put(path, lines(*(json.dumps(common | record) for record in records)))
+
+
+@pytest.mark.parametrize("has_spans", [True, False])
+def test_a_counter_is_of_a_process_a_name_and_an_id(tmp_path, has_spans):
+    rng, samples = random.Random(0), []
+    ids = {"mem: v": {}, "mem [A]: v": {"id": "A"}, "mem [7]: v": {"id": 7}}
+    ids["mem [0x1]: v"] = {"id2": {"local": "0x1"}}
+    for title in ids:
+        samples += [(title, ts, rng.randint(1, 99)) for ts in rng.sample(range(20), 8)]
+    records = [
+        {"name": "mem", "ph": "C", "tid": rng.randint(2, 4), "ts": EPOCH + ts, "args": {"v": value}}
+        | ids[title]
+        for title, ts, value in samples
+    ]
+    spans = [{"name": "job", "pid": 2, "ts": EPOCH, "dur": 30}]
+    spans += [{"name": "own", "ts": EPOCH, "dur": 25}] * has_spans
+    run = open_run(chrome(tmp_path / "a.pfw", *records, *spans))
+
+    def value_at(title, time):
+        earlier = [(ts, value) for own, ts, value in samples if own == title and ts <= time]
+        return max(earlier)[1] if earlier and time < (25 if has_spans else 30) else None
+
+    expected = sorted((title, [value_at(title, time) for time in range(30)]) for title in ids)
+    assert counters_of(run, 30_000, 30) == expected
+
+
+def test_the_serial_numbers_of_dftracer_do_not_part_a_counter(tmp_path):
+    samples = [
+        {"id": ts, "name": "cpu", "ph": "C", "ts": EPOCH + ts, "args": {"hhash": "a1", "v": ts}}
+        for ts in range(3)
+    ]
+    main = {"name": "main", "ts": EPOCH, "dur": 3, "args": {"hhash": "a1"}}
+    run = open_run(chrome(tmp_path / "a.pfw", main, *samples))
+    assert counters_of(run, 3000, 3) == [("cpu: v", [0, 1, 2])]
+
+
+@pytest.mark.filterwarnings("ignore:nothing matched")
+@pytest.mark.parametrize("as_pairs", [False, True])
+def test_a_range_has_its_start_but_not_its_end(tmp_path, as_pairs):
+    spans = {f"ProfilerStep#{n}": (10 * n, 10 * n + 10) for n in range(4)}
+    spans |= {f"at {time}": (time, time) for time in (0, 10, 20, 25, 40)}
+    records = [{"name": "crossing", "tid": 2, "ts": EPOCH + 15, "dur": 10}]
+    for name, (start, end) in spans.items():
+        first = {"name": name, "ts": EPOCH + start}
+        if as_pairs and end > start:
+            records += [first | {"ph": "B"}, {"name": name, "ph": "E", "ts": EPOCH + end}]
+        else:
+            records.append(first | {"dur": end - start})
+    spans["crossing"] = 15, 25
+    run = open_run(chrome(tmp_path / "a.pfw", *records))
+    for first, last in (0, 10), (10, 20), (20, 30), (30, 40), (25, 26), (0, 40), (40, 50), (41, 50):
+        ticks = set(range(first, last + (last == 40)))
+        expected = {
+            name: end - start
+            for name, (start, end) in spans.items()
+            if ticks & set(range(start, max(end, start + 1)))
+        }
+        window = Window(first * 1000, last * 1000)
+        rows = json.loads(run.totals(window, "", "name"))
+        assert {row["name"]: row["dur_total"] for row in rows} == expected
+        paths = run.call_paths(window, "")["paths"]
+        assert {path["name"]: path["total_us"] for path in paths} == expected
+        if first % 10 == 0:
+            run.export(window, "", tmp_path / "out.json.gz")
+            exported = json.loads(gzip.decompress((tmp_path / "out.json.gz").read_bytes()))
+            names = Counter(e["name"] for e in exported["traceEvents"] if e["ph"] != "M")
+            assert names == {name: 1 + (as_pairs and "Step" in name) for name in expected}
+
+
+@pytest.mark.parametrize("names", ["abc", "ac", "b"])
+def test_next_and_previous_visit_every_instant_of_one_time(tmp_path, names):
+    rng = random.Random(1)
+    instants = [(ts, tid, rng.choice("abc")) for ts in (0, 5) for tid in (1, 2) for _ in range(40)]
+    records = [{"name": name, "tid": tid, "ts": EPOCH + ts, "dur": 0} for ts, tid, name in instants]
+    run = open_run(chrome(tmp_path / "a.pfw", *records))
+    selection = run.selection(f"name in {json.dumps(list(names))}", Work()).timeline
+    expected = [instant for instant in instants if instant[2] in names]
+    walks = []
+    for question, time in (Question.NEXT, -1), (Question.PREVIOUS, 10_000):
+        seen, place = [], [0]
+        while span := ask(selection, question, Window(time, time), place):
+            time, place = span["start"], [span["lane"], span["nth"]]
+            assert ask(run.timeline, Question.SAME, Window(time, time), place) == span
+            seen.append((time // 1000, span["tid"], span["name"]))
+            assert len(seen) <= len(expected)
+        walks.append(seen)
+    forwards, backwards = walks
+    assert sorted(forwards) == sorted(expected)
+    assert [instant[:2] for instant in forwards] == [instant[:2] for instant in expected]
+    assert backwards == forwards[::-1]
+
+
+@pytest.mark.parametrize("name", [5, -2.5, "5", True, "007", ""])
+def test_a_span_has_its_record_whatever_its_name_is(tmp_path, name):
+    run = open_run(chrome(tmp_path / "a.pfw", {"name": name, "ts": EPOCH, "dur": 9}))
+    (record,) = run.records(ask(run.timeline, Question.NEXT, Window(-1, -1), [0]))
+    assert json.loads(record["text"])["name"] == name
+
+
+@pytest.mark.parametrize("job", ["lookup", "contacts"])
+def test_the_overview_adds_up_to_the_diagnosis(job):
+    traces = SCOREBOARD / job / "slow"
+    summary, budget = json.loads(open_run(traces).summary), pfwkit.diagnose(traces)["time_budget"]
+    overview, ranks = summary["overview"], len(summary["processes"])
+    parts = ["io", "unseen_io", "input_wait", "rank_wait", "child_wait", "compute", "gpu_copy"]
+    for part, name in enumerate([*parts, "untraced"]):
+        total = sum(overview["placed"][part] + overview["inferred"][part]) * overview["step"]
+        assert total / ranks / 1e9 == pytest.approx(budget[f"{name}_s"], abs=0.003)
+
+
+def test_the_overview_infers_nothing_where_the_time_is_traced(tmp_path):
+    """The calls that an aggregate stands for take half of the untraced second half."""
+    rank = Rank(0)
+    rank.compute(500 * MS)
+    sums = {"dft_cnt": 10, "dur_sum": 250 * MS, "hostname": rank.host}
+    rank.records.append(event("read", EPOCH + 500 * MS, None, ph="C", pid=rank.pid, **sums))
+    rank.now = 1000 * MS
+    overview = json.loads(open_run(save(tmp_path, [rank])).summary)["overview"]
+    for bucket, expected in (100, [0, 1, 0]), (900, [0.5, 0, 0.5]):
+        found = overview["inferred"][IO], overview["placed"][COMPUTE], overview["placed"][UNTRACED]
+        assert [amounts[bucket] for amounts in found] == expected
+
+
 def test_every_span_of_real_traces_is_drawn_and_can_be_matched(pfw, corpus):
     for path in (corpus / "dft-dlio-8", *(corpus / "kineto-hta").glob("mi250*")):
         run = open_run(path)
@@ -299,7 +442,7 @@ def kept(pfw, tmp_path, cache):
     with (traces / "job-0.pfw").open("a") as file:
         file.write("no record\n")
     first = pfw("timeline", aged(traces))
-    (stored,) = cache.glob("*/timeline")
+    (stored,) = cache.glob("*/timeline-*")
     return traces, stored, first
 
 
@@ -332,7 +475,39 @@ def test_a_changed_trace_gets_another_timeline(pfw, kept):
     assert "sweep" in pfw("timeline", aged(traces)).stdout
 
 
-def test_a_damaged_timeline_is_made_again_or_named(pfw, kept):
+def test_traces_of_one_folder_keep_a_timeline_each(pfw, tmp_path, cache):
+    traces = aged(save(tmp_path / "t", training_job()))
+    uses = [[traces], [traces / "job-0.pfw"], [traces / "job-1.pfw"], [traces, "-q", "rank == 1"]]
+    with ExitStack() as stack:
+        for words in uses:
+            pfw("timeline", *words)
+        # A file that is made again leaves the open one without a name.
+        held = [stack.enter_context(path.open()) for path in cache.glob("*/timeline-*")]
+        for words in uses:
+            pfw("timeline", *words)
+        assert [os.fstat(file.fileno()).st_nlink for file in held] == [1] * len(uses)
+
+
+def test_a_folder_keeps_the_timelines_that_were_used_last(pfw, kept, cache):
+    traces, stored, _ = kept
+    made = []
+    for number in range(10):
+        pfw("timeline", traces, "-q", f"dur > {number}")
+        made += set(cache.glob("*/timeline-*")) - {stored, *made}
+        assert stored.exists()
+        pfw("timeline", traces)
+    assert set(cache.glob("*/timeline-*")) == {stored, *made[-7:]}
+
+
+def test_a_folders_timelines_take_at_most_half_of_the_cache(pfw, kept, cache):
+    traces, stored, _ = kept
+    half = stored.stat().st_size * 7 // 2
+    for number in range(6):
+        pfw("timeline", traces, "-q", f"ts > {number}", env={"PFW_CACHE_SIZE": str(2 * half)})
+        assert 0 < sum(path.stat().st_size for path in cache.glob("*/timeline-*")) <= half
+
+
+def test_a_damaged_timeline_is_made_again(pfw, kept):
     traces, stored, first = kept
     data, outcomes = stored.read_bytes(), Counter()
     changed = [
@@ -341,9 +516,12 @@ def test_a_damaged_timeline_is_made_again_or_named(pfw, kept):
     for damaged in [b"", data[:4096], data[:-1], data[:-4096], *changed]:
         stored.write_bytes(damaged)
         result = pfw("timeline", traces, check=False)
-        assert result.stdout == first.stdout or "cannot read the stored timeline" in result.stderr
+        if result.stdout != first.stdout:
+            assert ("timeline was damaged" in result.stderr, stored.exists()) == (True, False)
+            assert pfw("timeline", traces).stdout == first.stdout
         outcomes[result.returncode] += 1
     assert outcomes[0] >= 4
+    assert outcomes[1] >= 1
 
 
 def test_the_timeline_of_a_trace_with_no_events(pfw, tmp_path):

@@ -35,6 +35,7 @@ typedef enum {
     PFW_TELL_PICTURE, /* the lanes in `numbers`, between the two times; see picture.c */
     PFW_TELL_SPAN, /* JSON: one lane's longest between the two times, with its parents; or null. Of
                       a mark, only its times */
+    /* These take a lane, and may take the `nth` of a span in it; see search.c. */
     PFW_TELL_SAME, /* the same for the one with just those times */
     PFW_TELL_NEXT, /* the same for the first after `from`, or at it in a lane after numbers[0] */
     PFW_TELL_PREVIOUS

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import threading
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from enum import IntEnum
 from pathlib import Path
@@ -22,6 +23,8 @@ MOST_ROWS = 50
 MOST_FRAMES = 3000
 MOST_EXPORTED = 2_000_000  # Perfetto's page opens little more
 _MOST_RECORDS = 5
+_MOST_TIES = 32
+_LITERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?|true|false")
 _NO_TRACES = Source((), b"", 1)
 
 
@@ -59,13 +62,24 @@ def tell(
     return timeline.tell(_NO_TRACES, question, *window, columns, array("I", numbers).tobytes())
 
 
+def _named(name: str) -> str:
+    """A timeline has every name as text, also one that is recorded as a number or a boolean."""
+    as_text = name and str(Field("name") == name)
+    return f"{as_text} or name == {name}" if _LITERAL.fullmatch(name) else as_text
+
+
+def _rounded(tid: object) -> object:
+    """An id as the page has it, where every number is a double."""
+    return float(Decimal(tid)) if isinstance(tid, int) else tid
+
+
 class Run:
     def __init__(self, source: Source, selection: Filter, settings: Mapping[str, Any]) -> None:
         self.timeline = _native.Timeline(source, selection, _options.encode("timeline", settings))
         self.summary = tell(self.timeline, Question.SUMMARY)
         facts = json.loads(self.summary)
         self._source = source
-        self._origin: int = facts["origin"]
+        self._origin = int(facts["origin"])
         self._extent = Window(facts["start"], facts["end"])
         # Naming the run costs every call a pass, so that is done only where there are several.
         has_several = facts["diagnosis"]["analysis"]["runs"] > 1
@@ -96,21 +110,52 @@ class Run:
         return f"{Decimal(self._origin + time).scaleb(-3):f}"
 
     def _overlapping(self, window: Window, query: str) -> Filter:
-        start = self._microseconds(max(window.start, self._extent.start))
-        end = self._microseconds(min(window.end, self._extent.end))
-        return self._narrowed(query, f"ts <= {end} and (te >= {start} or ts >= {start})")
+        """A window has its start but not its end, unless the job ends there too.
+
+        So an instant is in one of two windows that meet, and a span that only touches one is not
+        in it. A closing half goes with the time before it.
+        """
+        first = max(window.start, self._extent.start)
+        last = max(window.end, window.start + 1)
+        if last >= self._extent.end:
+            last = self._extent.end + 1
+        start, inside, end, after = map(self._microseconds, (first, first + 1, last, last + 1))
+        closes = 'ph in ["E", "e", "F"]'
+        return self._narrowed(
+            query,
+            f"ts < {after} and (te >= {inside} or ts >= {start}) and "
+            f"(({closes} and ts >= {inside}) or (not {closes} and ts < {end}))",
+        )
+
+    def find(
+        self, process: int, tid: object, window: Window, nth: int, label: Mapping[str, str]
+    ) -> dict[str, Any] | None:
+        """A thread's span with these times, name and category, at whatever depth it lies."""
+        (tracks,) = json.loads(tell(self.timeline, Question.TRACKS, numbers=[process]))
+        for track in tracks:
+            if track["kind"] == "counter" or _rounded(track["tid"]) != _rounded(tid):
+                continue
+            for lane in range(track["first_lane"], track["first_lane"] + track["lanes"]):
+                for span in self._ties(lane, window, nth):
+                    if label.items() <= span.items():
+                        return span
+        return None
+
+    def _ties(self, lane: int, window: Window, likeliest: int) -> Iterator[dict[str, Any]]:
+        """The spans of a lane that have just these times."""
+        for nth in likeliest, *range(_MOST_TIES):
+            span = json.loads(tell(self.timeline, Question.SAME, window, [lane, nth]))
+            if not span:
+                return
+            yield span
 
     def records(self, span: Mapping[str, Any]) -> list[dict[str, Any]]:
         """The records that a span can have been made from, and their derived fields."""
         start, after = (self._microseconds(span["start"] + step) for step in (0, 1))
-        own = [
-            f"ts >= {start} and ts < {after}",
-            span["name"] and str(Field("name") == span["name"]),
-        ]
+        own = [f"ts >= {start} and ts < {after}", _named(span["name"])]
         length = Decimal(span["end"] - span["start"]).scaleb(-3)
-        own.append(
-            f"not exists(dur) or (dur > {length - Decimal('0.002'):f} and dur < {length + Decimal('0.002'):f})"
-        )
+        least, most = length - Decimal("0.002"), length + Decimal("0.002")
+        own.append(f"not exists(dur) or (dur > {least:f} and dur < {most:f})")
         known = {
             "tid": span["tid"],
             "hostname": span["host"],

@@ -23,8 +23,8 @@ static void begin_job(pfw_timeline_builder *b, const pfw_profile *p)
             pfw_interval_widen(&job, (pfw_interval){process->start, process->end});
     }
     b->timeline->head.origin = p->model->origin;
-    b->failed |= !pfw_begin_totals(
-        b, job.start <= job.end ? job : (pfw_interval){p->model->origin, p->model->origin});
+    b->job = job.start <= job.end ? job : (pfw_interval){p->model->origin, p->model->origin};
+    b->failed |= !pfw_begin_totals(b, b->job);
 }
 
 static void begin_process(pfw_timeline_builder *b, const pfw_profile *p,
@@ -37,6 +37,7 @@ static void begin_process(pfw_timeline_builder *b, const pfw_profile *p,
                                       .is_monitor = model->role == PFW_IS_MONITOR,
                                       .life = PFW_NO_INTERVAL};
     b->is_in_process = true;
+    b->last_span_end = INT64_MIN;
     b->leads = model->role != PFW_IS_WORKER;
     pfw_buf_add(&b->places, &figures->place, sizeof figures->place);
 
@@ -105,6 +106,7 @@ static pfw_status end_process(void *state, pfw_error *err)
     pfw_timeline_builder *b = state;
     pfw_timeline *t = b->timeline;
     end_segment(b);
+    pfw_lay_out_counters(b);
     b->process.track_count = (uint32_t)PFW_TRACK_COUNT(t) - b->process.first_track;
     b->process.strip = (uint32_t)PFW_LANE_COUNT(t);
     pfw_end_lane(t, &b->strip);
@@ -162,7 +164,8 @@ static void put_processes(pfw_timeline_builder *b, const pfw_profile *p, pfw_buf
     const uint64_t *places = PFW_ITEMS(&b->places, uint64_t);
     size_t count = PFW_TIMELINE_PROCESS_COUNT(t);
     uint32_t *numbers = calloc(PFW_JOB_PROCESS_COUNT(p->model) + 1, sizeof *numbers); /* from 1 */
-    if ((out->failed |= !numbers))
+    out->failed |= !numbers;
+    if (!numbers)
         return;
     for (size_t i = 0; i < count; i++)
         if (places[i] != PFW_NO_PROCESS)
@@ -188,12 +191,16 @@ static void finish(void *state, const pfw_profile *p, pfw_text health)
         begin_job(b, p);
     if (b->failed)
         return;
+    pfw_sectors_flush(&b->file);
     pfw_interval *extent = &t->head.extent, others = *extent = PFW_NO_INTERVAL;
     for (size_t i = 0, measured = 0; i < PFW_TIMELINE_PROCESS_COUNT(t); i++) {
         pfw_timeline_process *process = &PFW_TIMELINE_PROCESSES(t)[i];
         if (!process->is_monitor) {
-            process->budget = PFW_PROCESSES(p)[measured].own.budget;
-            pfw_interval_widen(&process->life, PFW_PROCESSES(p)[measured++].life);
+            const pfw_process_figures *figures = &PFW_PROCESSES(p)[measured++];
+            process->budget = figures->own.budget;
+            pfw_interval_widen(&process->life, figures->life);
+            if (pfw_model_of(p, figures)->role != PFW_IS_WORKER)
+                pfw_spread_inferred(b, process, figures->life);
         }
         pfw_interval_widen(process->is_monitor ? &others : extent, process->life);
         if (process->life.start > process->life.end)
@@ -204,7 +211,8 @@ static void finish(void *state, const pfw_profile *p, pfw_text health)
         extent->start <= extent->end ? *extent : (pfw_interval){t->head.origin, t->head.origin};
     t->head.health = pfw_store_text(t, health);
     pfw_buf_char(out, '{');
-    pfw_json_put_value(out, "origin", pfw_fixed_value(t->head.origin, 0));
+    pfw_json_key(out, "origin"); /* a string, since a page's numbers have too few digits */
+    pfw_buf_printf(out, "\"%" PRId64 "\"", t->head.origin);
     pfw_json_put_time(out, "start", t, extent->start);
     pfw_json_put_time(out, "end", t, extent->end);
     pfw_json_put_count(out, "spans", b->spans);
@@ -244,6 +252,7 @@ pfw_status pfw_timeline_build(pfw_timeline *t, pfw_sector_writer *file, pfw_trac
     pfw_lane_finish(&b->strip);
     *file = b->file;
     pfw_free_totals(b);
+    pfw_free_counters(b);
     pfw_map_free(&b->labels);
     pfw_buf *buffers[] = {&b->depths, &b->holders, &b->key, &b->places, &whole.summary};
     for (size_t i = 0; i < PFW_COUNT(buffers); i++)

@@ -35,12 +35,17 @@ typedef struct {
 
     bool is_in_process, leads; /* the second if the process is no worker */
     pfw_timeline_process process;
+    pfw_map counters;      /* of the process; see threads.c */
+    int64_t last_span_end; /* of the process */
     pfw_lane_writer strip;
     pfw_interval spent; /* the strip's last segment, which may grow */
     pfw_budget_part spent_on;
     pfw_buf places; /* of uint64_t: each process's in the job's model */
 
+    pfw_interval job;
     pfw_spreader overview[PFW_BUDGET_PARTS], moved[2];
+    /* What the diagnosis takes from the parts that the strips have, and what it gives to others. */
+    pfw_spreader taken[PFW_BUDGET_PARTS], inferred[PFW_BUDGET_PARTS];
     uint64_t transfers;
 } pfw_timeline_builder;
 
@@ -62,14 +67,23 @@ static inline void pfw_end_lane(pfw_timeline *t, pfw_lane_writer *writer)
 /* A watcher's `annotate`: notes a counter's values. */
 void pfw_note_counter(const pfw_span_source *source, pfw_buf *note);
 
-/* Adds the tracks of a thread and of its counters. */
+/* Adds the track of a thread, and keeps its counters' samples. */
 void pfw_lay_out_thread(pfw_timeline_builder *b, const pfw_profile *profile,
                         const pfw_thread *thread);
+
+/* Adds the tracks of the process's counters, and frees their samples. */
+void pfw_lay_out_counters(pfw_timeline_builder *b);
+void pfw_free_counters(pfw_timeline_builder *b);
 
 /* totals.c */
 
 bool pfw_begin_totals(pfw_timeline_builder *b, pfw_interval job); /* false if out of memory */
 void pfw_spread_amount(pfw_spreader *spreader, pfw_interval span, double amount);
+
+/* Adds to the overview the difference between a process's budget and its strip, which must have
+ * been flushed. `life` is the time that the budget covers. */
+void pfw_spread_inferred(pfw_timeline_builder *b, const pfw_timeline_process *process,
+                         pfw_interval life);
 
 /* Writes the job's own lanes, and appends members of the summary. */
 void pfw_end_totals(pfw_timeline_builder *b, const pfw_profile *profile, pfw_buf *summary);

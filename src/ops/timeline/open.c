@@ -2,11 +2,14 @@
  * open.c - finds a timeline in the user's cache, or makes it and leaves it there.
  *
  * A timeline is of a whole set and has the names of all its traces, so it is no part of a store
- * that others may read. It is a run of its own in the cache, and is evicted as any other.
+ * that others may read. The timelines of a folder of traces are a run of their own in the cache,
+ * which is evicted as any other. Each is a file that is named after its fingerprint.
  */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -14,9 +17,13 @@
 #include "base/options.h"
 #include "ops/timeline/timeline.h"
 
+#define FILE_PREFIX "timeline-"
+
+enum { MOST_KEPT = 8, NAME_SIZE = sizeof FILE_PREFIX + 16 };
+
 typedef struct {
     pfw_store_place place;
-    char home[PATH_MAX], folder[PATH_MAX], path[PATH_MAX];
+    char home[PATH_MAX], folder[PATH_MAX], run[PATH_MAX], path[PATH_MAX];
 } shelf;
 
 static uint64_t with_string(uint64_t hash, const char *string)
@@ -52,24 +59,34 @@ static uint64_t fingerprint_of(const pfw_trace *trace, const pfw_plan *plan,
                : hash | 1;
 }
 
-static bool find_shelf(const pfw_trace *trace, shelf *s)
+static bool find_shelf(const pfw_trace *trace, uint64_t fingerprint, shelf *s)
 {
-    char real[PATH_MAX], run[PATH_MAX];
+    char real[PATH_MAX], name[NAME_SIZE];
+    (void)snprintf(name, sizeof name, FILE_PREFIX "%016" PRIx64, fingerprint);
     const pfw_options *options = &trace->options;
     s->place = (pfw_store_place){s->home, s->folder, true};
     return trace->input_count && !options->index_dir && options->index_mode <= PFW_INDEX_USE_ONLY &&
            pfw_real_directory_of(trace->inputs->file->path, real) &&
            snprintf(s->home, sizeof s->home, "%s (timeline)", real) < PATH_MAX &&
            pfw_cache_store_folder(&trace->cache, s->home, s->folder) &&
-           pfw_directory_of(s->folder, run) && pfw_join_path(s->path, run, "timeline");
+           pfw_directory_of(s->folder, s->run) && pfw_join_path(s->path, s->run, name);
+}
+
+/* A file's time is that of its last use. */
+static void note_use(const shelf *s)
+{
+    struct timespec now; /* finer than the times that the kernel gives to files */
+    if (clock_gettime(CLOCK_REALTIME, &now) == 0)
+        (void)utimensat(AT_FDCWD, s->path, (struct timespec[]){now, now}, 0);
+    pfw_cache_note_use(&s->place);
 }
 
 static pfw_timeline *take_down(const shelf *s, uint64_t fingerprint)
 {
     pfw_timeline *t = calloc(1, sizeof *t);
     if (t && (t->fd = open(s->path, O_RDONLY | O_CLOEXEC)) >= 0 && pfw_timeline_load(t) &&
-        t->head.fingerprint == fingerprint) {
-        pfw_cache_note_use(&s->place);
+        t->head.fingerprint == fingerprint && (t->path = strdup(s->path))) {
+        note_use(s);
         return t;
     }
     pfw_timeline_free(t);
@@ -92,7 +109,42 @@ static pfw_status copy_file(int from, uint64_t size, pfw_outfile *to, const pfw_
     return pfw_outfile_commit(to, err);
 }
 
-/* It may take half of the cache, and leave the rest to the index. */
+typedef struct {
+    size_t count;
+    uint64_t bytes;
+    int64_t oldest_use;
+    char oldest[NAME_SIZE];
+} inventory;
+
+static int count_file(void *state, int directory, const char *name)
+{
+    inventory *kept = state;
+    struct stat info;
+    if (strlen(name) != NAME_SIZE - 1 || !pfw_text_starts(pfw_text_of(name), FILE_PREFIX) ||
+        fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+        return 0;
+    int64_t used = pfw_stamp_of(&info).modified_ns;
+    if (!kept->count++ || used < kept->oldest_use) {
+        kept->oldest_use = used;
+        memcpy(kept->oldest, name, NAME_SIZE);
+    }
+    kept->bytes += (uint64_t)info.st_size;
+    return 0;
+}
+
+/* Removes the least recently used until one more may be kept, and the rest take at most `bytes`. */
+static void make_room(const shelf *s, uint64_t bytes)
+{
+    char path[PATH_MAX];
+    inventory kept;
+    do {
+        kept = (inventory){0};
+        (void)pfw_each_entry(AT_FDCWD, s->run, count_file, &kept);
+    } while ((kept.count >= MOST_KEPT || kept.bytes > bytes) &&
+             pfw_join_path(path, s->run, kept.oldest) && unlink(path) == 0);
+}
+
+/* A folder's timelines may take half of the cache, and leave the rest to the index. */
 static void put_away(pfw_trace *trace, const shelf *s, const pfw_timeline *t)
 {
     struct stat info;
@@ -106,6 +158,7 @@ static void put_away(pfw_trace *trace, const shelf *s, const pfw_timeline *t)
         return;
     }
     (void)unlink(s->path);
+    make_room(s, trace->cache.limit / 2 - (uint64_t)info.st_size);
     pfw_cache_trim(&trace->cache, (uint64_t)info.st_size);
     pfw_outfile file = {0};
     pfw_error cause;
@@ -115,6 +168,8 @@ static void put_away(pfw_trace *trace, const shelf *s, const pfw_timeline *t)
     if (st == PFW_OK)
         st = copy_file(t->fd, (uint64_t)info.st_size, &file, &trace->stop, &cause);
     pfw_outfile_close(&file);
+    if (st == PFW_OK)
+        note_use(s);
     if (st != PFW_OK && st != PFW_ENOTFOUND && st != PFW_ECANCELED)
         pfw_say(trace, PFW_NOTE, "the timeline is not kept: %s", cause.message);
 }
@@ -185,7 +240,7 @@ pfw_status pfw_timeline_open(pfw_trace *trace, const pfw_filter *filter,
     pfw_plan_free(&plan);
     PFW_TRY(st);
     shelf s;
-    bool has_shelf = fingerprint && find_shelf(trace, &s);
+    bool has_shelf = fingerprint && find_shelf(trace, fingerprint, &s);
     if (has_shelf && (*out = take_down(&s, fingerprint))) {
         warn_again(trace, *out);
         return PFW_OK;

@@ -225,7 +225,7 @@ static pfw_status write_picture(const pfw_timeline *t, pfw_interval window,
     p.window.end = PFW_MAX(p.window.end, p.window.start + (p.window.start < INT64_MAX));
     pfw_lane_reader_init(&p.reader, t->fd);
     paint(&p, options->top ? options->top : DEFAULT_PROCESSES);
-    pfw_status st = pfw_check_lane_reader(&p.reader, err);
+    pfw_status st = pfw_check_lane_reader(t, &p.reader, err);
     if (st == PFW_OK)
         pfw_write_buf(writer, &p.out);
     pfw_lane_reader_free(&p.reader);

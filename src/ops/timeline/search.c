@@ -1,4 +1,9 @@
-/* search.c - finds one span: the one under a pointer, or the next one in time. */
+/*
+ * search.c - finds one span: the one under a pointer, or the next one in time.
+ *
+ * Spans of one lane that start together, as instants may, are *ties*. A span's `nth` is its place
+ * among them in the whole timeline, so it means the same in a selection.
+ */
 #include <inttypes.h>
 
 #include "ops/timeline/timeline.h"
@@ -75,7 +80,85 @@ static pfw_lane_item last_until(pfw_lane_reader *reader, pfw_lane lane, int64_t 
     return lane.root;
 }
 
-/* In the order of starts, and then of lanes. Spans of one lane that start together count as one. */
+/* ---- Ties ---- */
+
+typedef struct {
+    int64_t start, end;
+    uint32_t label, nth;
+} tie;
+
+typedef struct {
+    int64_t start;
+    pfw_buf *list;
+} tie_search;
+
+static pfw_walk_step keep_tie(void *state, const pfw_lane_item *item)
+{
+    const tie_search *s = state;
+    if (!item->level && item->start == s->start)
+        pfw_buf_add(s->list,
+                    &(tie){item->start, item->end, item->label, (uint32_t)PFW_LENGTH(s->list, tie)},
+                    sizeof(tie));
+    return PFW_OPEN_ITEM;
+}
+
+static pfw_status read_ties(const pfw_timeline *t, uint32_t lane, int64_t start, pfw_buf *list,
+                            pfw_error *err)
+{
+    pfw_lane_reader reader;
+    pfw_lane_reader_init(&reader, t->fd);
+    list->size = 0;
+    pfw_lane_walk(&reader, &PFW_LANES(t)[lane], (pfw_interval){start, start}, keep_tie,
+                  &(tie_search){start, list});
+    pfw_lane_reader_free(&reader);
+    return list->failed ? pfw_fail_memory(err) : pfw_check_lane_reader(t, &reader, err);
+}
+
+/* Of spans that look the same a selection has the first ones, and it keeps their order. */
+static pfw_status list_ties(const pfw_timeline *t, uint32_t lane, int64_t start, pfw_buf *list,
+                            pfw_error *err)
+{
+    PFW_TRY(read_ties(t, lane, start, list, err));
+    if (t == t->all)
+        return PFW_OK;
+    pfw_buf whole = {0};
+    pfw_status st = read_ties(t->all, lane, start, &whole, err);
+    for (size_t i = 0, k = 0; i < PFW_LENGTH(&whole, tie) && k < PFW_LENGTH(list, tie); i++) {
+        const tie *any = &PFW_ITEMS(&whole, tie)[i], *own = &PFW_ITEMS(list, tie)[k];
+        if (any->end == own->end && any->label == own->label)
+            PFW_ITEMS(list, tie)[k++].nth = any->nth;
+    }
+    pfw_buf_free(&whole);
+    return st;
+}
+
+/* The nearest after or before a place, or NULL. */
+static const tie *tie_beyond(const pfw_buf *list, int64_t nth, bool forwards)
+{
+    size_t count = PFW_LENGTH(list, tie);
+    for (size_t i = 0; i < count; i++) {
+        const tie *each = &PFW_ITEMS(list, tie)[forwards ? i : count - 1 - i];
+        if (forwards ? each->nth > nth : each->nth < nth)
+            return each;
+    }
+    return NULL;
+}
+
+/* The one at a place, if it ends as the item does, and else the first that does. */
+static const tie *tie_like(const pfw_buf *list, const pfw_lane_item *item, int64_t nth)
+{
+    const tie *found = NULL;
+    for (size_t i = 0; i < PFW_LENGTH(list, tie); i++) {
+        const tie *each = &PFW_ITEMS(list, tie)[i];
+        if (each->end == item->end && (!found || each->nth == nth))
+            found = each;
+    }
+    return found;
+}
+
+/* ---- Answers ---- */
+
+/* In the order of starts, and then of lanes. It passes the ties of the span that it starts from. */
 static pfw_lane_item find_neighbour(const pfw_timeline *t, const pfw_timeline_request *r,
                                     pfw_lane_reader *reader, uint32_t *found_in)
 {
@@ -136,28 +219,46 @@ static pfw_status put_parents(const pfw_timeline *all, const pfw_track *track, u
     }
     pfw_buf_char(out, ']');
     pfw_lane_reader_free(&reader);
-    return pfw_check_lane_reader(&reader, err);
+    return pfw_check_lane_reader(all, &reader, err);
 }
 
-pfw_status pfw_tell_span(const pfw_timeline *t, const pfw_timeline_request *r,
-                         pfw_lane_reader *reader, pfw_buf *out, pfw_error *err)
+/* Sets *found to one of `ties`, or to NULL, and *lane to its lane. */
+static pfw_status find(const pfw_timeline *t, const pfw_timeline_request *r,
+                       pfw_lane_reader *reader, pfw_buf *ties, uint32_t *lane, const tie **found,
+                       pfw_error *err)
 {
-    if (r->count != 1)
-        return pfw_fail(err, PFW_EINVAL, "name one lane");
-    uint32_t lane = *r->numbers;
-    bool is_pick = r->question <= PFW_TELL_SAME;
-    if (is_pick && (lane >= PFW_LANE_COUNT(t) || PFW_LANES(t)[lane].kind > PFW_LANE_OF_MARKS))
-        return pfw_fail(err, PFW_EINVAL, "%" PRIu32 " is no lane of spans", lane);
+    bool is_pick = r->question <= PFW_TELL_SAME, forwards = r->question == PFW_TELL_NEXT;
+    bool has_lane = *lane < PFW_LANE_COUNT(t) && PFW_LANES(t)[*lane].kind <= PFW_LANE_OF_MARKS;
+    int64_t nth = r->count > 1 ? (int64_t)r->numbers[1] : -1;
     pfw_interval window = {pfw_after_origin(t, r->from), pfw_after_origin(t, r->to)};
-    pfw_lane_item span =
-        is_pick ? pick(reader, &PFW_LANES(t)[lane], window, r->question == PFW_TELL_SAME)
-                : find_neighbour(t, r, reader, &lane);
+    if (is_pick && !has_lane)
+        return pfw_fail(err, PFW_EINVAL, "%" PRIu32 " is no lane of spans", *lane);
+    if (!is_pick && has_lane && nth >= 0) {
+        PFW_TRY(list_ties(t, *lane, window.start, ties, err));
+        if ((*found = tie_beyond(ties, nth, forwards)))
+            return PFW_OK;
+    }
+    pfw_lane_item item =
+        is_pick ? pick(reader, &PFW_LANES(t)[*lane], window, r->question == PFW_TELL_SAME)
+                : find_neighbour(t, r, reader, lane);
     if (pfw_stopped(&(pfw_stop){.flag = r->cancel}))
         return pfw_fail_canceled(err);
-    if (!span.count) {
+    if (!item.count)
+        return PFW_OK;
+    PFW_TRY(list_ties(t, *lane, item.start, ties, err));
+    *found = is_pick ? tie_like(ties, &item, nth)
+                     : tie_beyond(ties, forwards ? -1 : INT64_MAX, forwards);
+    return PFW_OK;
+}
+
+static pfw_status put_answer(const pfw_timeline *t, const tie *found, uint32_t lane, pfw_buf *out,
+                             pfw_error *err)
+{
+    if (!found) {
         pfw_buf_string(out, "null");
         return PFW_OK;
     }
+    pfw_lane_item span = {.start = found->start, .end = found->end, .label = found->label};
     if (PFW_LANES(t)[lane].kind == PFW_LANE_OF_MARKS) {
         pfw_buf_printf(out, "[%" PRId64 ",%" PRId64 "]", pfw_since_origin(t, span.start),
                        pfw_since_origin(t, span.end));
@@ -167,6 +268,7 @@ pfw_status pfw_tell_span(const pfw_timeline *t, const pfw_timeline_request *r,
     const pfw_track *track = track_of(all, lane);
     pfw_buf_char(out, '{');
     put_span(t, &span, lane, out);
+    pfw_json_put_count(out, "nth", found->nth);
     pfw_json_put_count(out, "process", track->process);
     pfw_json_key(out, "track");
     pfw_json_string(out, pfw_timeline_text(all, track->title));
@@ -177,4 +279,19 @@ pfw_status pfw_tell_span(const pfw_timeline *t, const pfw_timeline_request *r,
     PFW_TRY(put_parents(all, track, lane, &span, out, err));
     pfw_buf_char(out, '}');
     return PFW_OK;
+}
+
+pfw_status pfw_tell_span(const pfw_timeline *t, const pfw_timeline_request *r,
+                         pfw_lane_reader *reader, pfw_buf *out, pfw_error *err)
+{
+    if (r->count != 1 && r->count != 2)
+        return pfw_fail(err, PFW_EINVAL, "name one lane");
+    uint32_t lane = *r->numbers;
+    pfw_buf ties = {0};
+    const tie *found = NULL;
+    pfw_status st = find(t, r, reader, &ties, &lane, &found, err);
+    if (st == PFW_OK)
+        st = put_answer(t, found, lane, out, err);
+    pfw_buf_free(&ties);
+    return st;
 }

@@ -47,9 +47,16 @@ uint64_t pfw_sectors_add(pfw_sector_writer *w, pfw_text bytes)
     return start;
 }
 
+static const char zeros[PAYLOAD];
+
+void pfw_sectors_flush(pfw_sector_writer *w)
+{
+    pfw_sectors_add(w, (pfw_text){zeros, (PAYLOAD - w->size % PAYLOAD) % PAYLOAD});
+    flush(w);
+}
+
 int pfw_sectors_finish(pfw_sector_writer *w, pfw_text last)
 {
-    static const char zeros[PAYLOAD];
     uint64_t place[] = {pfw_sectors_add(w, last), last.size};
     pfw_sectors_add(w, (pfw_text){zeros, PAYLOAD - 1 - (w->size + sizeof place - 1) % PAYLOAD});
     pfw_sectors_add(w, (pfw_text){(const char *)place, sizeof place});

@@ -20,6 +20,9 @@ typedef struct {
 /* Returns where the bytes begin. */
 uint64_t pfw_sectors_add(pfw_sector_writer *writer, pfw_text bytes);
 
+/* Fills the last sector and writes it, so that all that was added can be read. */
+void pfw_sectors_flush(pfw_sector_writer *writer);
+
 /* Ends the file with a last part, which pfw_sectors_read_last finds. Returns 0 or an errno value.
  */
 int pfw_sectors_finish(pfw_sector_writer *writer, pfw_text last);

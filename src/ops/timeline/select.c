@@ -160,7 +160,7 @@ static pfw_status take_thread(void *state, const pfw_thread *thread, pfw_error *
         write_strip(s);
     if (s->key.failed || s->matches.failed || s->covered.failed)
         return pfw_fail_memory(err);
-    return pfw_check_lane_reader(&s->reader, err);
+    return pfw_check_lane_reader(s->all, &s->reader, err);
 }
 
 static bool prepare(selector *s)

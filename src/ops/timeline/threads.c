@@ -1,5 +1,7 @@
-/* threads.c - lays a thread's spans out in lanes, by depth, and its counters in lanes of their own.
- */
+/* threads.c - lays a thread's spans out in lanes, by depth, and a process's counters in lanes of
+ * their own. */
+#include <stdlib.h>
+
 #include "event/key.h"
 #include "ops/diagnose/measure/notes.h"
 #include "ops/timeline/builder.h"
@@ -8,8 +10,22 @@
 
 typedef struct {
     double value;
-    uint64_t arg; /* a pfw_id */
+    pfw_id id, arg; /* the first is 0 if the counter has none */
 } counter_sample;
+
+/* A record with a host's hash is DFTracer's, whose `id` only numbers the records. */
+static pfw_id counter_id(const pfw_span_source *source, const pfw_shape *shape)
+{
+    static const char *const fields[] = {"id", "id2.global", "id2.local"};
+    pfw_chunk *chunk = source->events->chunk;
+    for (size_t i = 0; i < PFW_COUNT(fields); i++) {
+        pfw_binding binding = pfw_bind_path(chunk, shape, fields[i]);
+        pfw_value id = pfw_binding_get(&binding, chunk, source->row);
+        if (pfw_value_exists(id) && !pfw_shape_find(shape, "args.hhash"))
+            return pfw_intern(source->interner, PFW_NAME_DOMAIN, id, PFW_KEY_HASH);
+    }
+    return 0;
+}
 
 void pfw_note_counter(const pfw_span_source *source, pfw_buf *note)
 {
@@ -19,12 +35,13 @@ void pfw_note_counter(const pfw_span_source *source, pfw_buf *note)
     if (!args || args->type != PFW_JSON_OBJECT || pfw_shape_phase(chunk, shape) != 'C')
         return;
     const pfw_object *record = &shape->record;
+    pfw_id id = counter_id(source, shape);
     for (uint32_t i = (uint32_t)(args - record->members) + 1; i < args->next;
          i = record->members[i].next) {
         pfw_value key = pfw_chunk_unescape(chunk, pfw_member_key(record, &record->members[i]));
         pfw_binding binding = pfw_bind_member(chunk, shape, &record->members[i]);
         pfw_value number = pfw_value_as_number(pfw_binding_get(&binding, chunk, source->row));
-        counter_sample sample;
+        counter_sample sample = {.id = id};
         if (pfw_path_is_hash((pfw_text){key.text, key.size}) || !pfw_value_exists(number) ||
             !pfw_value_to_double(number, &sample.value))
             continue;
@@ -33,16 +50,46 @@ void pfw_note_counter(const pfw_span_source *source, pfw_buf *note)
     }
 }
 
-/* A value holds until the next one. */
 typedef struct {
-    pfw_lane_writer lane;
-    int64_t since;
+    pfw_id name, id, arg;
+} counter_key;
+
+typedef struct {
+    int64_t time;
     double value;
+    size_t order; /* of its arrival, which decides between equal times */
+} reading;
+
+/* Any thread of a process may set a counter, so its readings wait for the end of the process. */
+typedef struct {
+    pfw_stored_text title;
+    pfw_buf readings;
 } counter;
 
+static void put_value(pfw_buf *out, pfw_value value)
+{
+    char room[PFW_NUMBER_TEXT];
+    pfw_buf_text(out, pfw_value_text(value, room));
+}
+
+static pfw_stored_text store_counter_title(pfw_timeline *t, pfw_dictionary *dictionary,
+                                           counter_key key)
+{
+    size_t start = t->texts.size;
+    put_value(&t->texts, pfw_dictionary_look_up(dictionary, key.name));
+    if (key.id) {
+        pfw_buf_string(&t->texts, " [");
+        put_value(&t->texts, pfw_dictionary_look_up(dictionary, key.id));
+        pfw_buf_char(&t->texts, ']');
+    }
+    pfw_buf_string(&t->texts, ": ");
+    put_value(&t->texts, pfw_dictionary_look_up(dictionary, key.arg));
+    return pfw_texts_since(t, start);
+}
+
 /* Returns whether the span is a counter's record. */
-static bool add_samples(pfw_timeline_builder *b, const pfw_thread *thread, const pfw_span *span,
-                        pfw_map *counters)
+static bool add_samples(pfw_timeline_builder *b, pfw_dictionary *dictionary,
+                        const pfw_thread *thread, const pfw_span *span)
 {
     pfw_text note = pfw_span_note(thread, span);
     if (span->kind != PFW_SPAN_OTHER || note.size == PFW_SHORT_NOTE ||
@@ -51,29 +98,57 @@ static bool add_samples(pfw_timeline_builder *b, const pfw_thread *thread, const
     for (size_t at = PFW_SHORT_NOTE; at < note.size; at += sizeof(counter_sample)) {
         counter_sample sample;
         memcpy(&sample, note.data + at, sizeof sample);
-        pfw_id ids[] = {span->name, (pfw_id)sample.arg};
+        counter_key key = {span->name, sample.id, sample.arg};
         pfw_entry *entry =
-            pfw_map_put(counters, (pfw_text){(const char *)ids, sizeof ids}, sizeof(counter));
+            pfw_map_put(&b->counters, (pfw_text){(const char *)&key, sizeof key}, sizeof(counter));
         if ((b->failed |= !entry))
             break;
         counter *c = PFW_VALUE(entry, counter);
-        if (c->lane.file)
-            pfw_lane_add_value(&c->lane, (pfw_interval){c->since, span->start}, c->value);
-        c->lane.file = &b->file;
-        c->lane.kind = PFW_LANE_OF_VALUES;
-        c->since = span->start;
-        c->value = sample.value;
+        size_t count = PFW_LENGTH(&c->readings, reading);
+        if (!count)
+            c->title = store_counter_title(b->timeline, dictionary, key);
+        pfw_buf_add(&c->readings, &(reading){span->start, sample.value, count}, sizeof(reading));
+        b->failed |= c->readings.failed;
     }
     return true;
 }
 
-/* ---- Spans ---- */
-
-static void put_value(pfw_buf *out, pfw_value value)
+static int by_time(const void *a, const void *b)
 {
-    char room[PFW_NUMBER_TEXT];
-    pfw_buf_text(out, pfw_value_text(value, room));
+    const reading *x = a, *y = b;
+    return x->time != y->time ? (x->time > y->time) - (x->time < y->time)
+                              : (x->order > y->order) - (x->order < y->order);
 }
+
+/* A value holds until the next one. The last holds until the process's last span ends or, if that
+ * is no later, until the job does. */
+static void write_counter(pfw_timeline_builder *b, counter *c)
+{
+    reading *all = PFW_ITEMS(&c->readings, reading);
+    size_t count = PFW_LENGTH(&c->readings, reading), sorted = 1;
+    while (sorted < count && all[sorted - 1].time <= all[sorted].time)
+        sorted++;
+    if (sorted < count)
+        qsort(all, count, sizeof *all, by_time);
+    int64_t end = b->last_span_end > all[count - 1].time ? b->last_span_end
+                                                         : PFW_MAX(b->job.end, b->process.life.end);
+    pfw_lane_writer lane = {.file = &b->file, .kind = PFW_LANE_OF_VALUES};
+    for (size_t i = 0; i < count; i++)
+        pfw_lane_add_value(&lane,
+                           (pfw_interval){all[i].time, i + 1 < count ? all[i + 1].time : end},
+                           all[i].value);
+    pfw_end_lane(b->timeline, &lane);
+}
+
+void pfw_free_counters(pfw_timeline_builder *b)
+{
+    for (size_t i = 0; i < b->counters.count; i++)
+        pfw_buf_free(&PFW_VALUE(b->counters.entries[i], counter)->readings);
+    pfw_map_free(&b->counters);
+    b->counters = (pfw_map){0};
+}
+
+/* ---- Spans ---- */
 
 static pfw_stored_text store_name(pfw_timeline *t, pfw_dictionary *dictionary, pfw_id id)
 {
@@ -154,23 +229,24 @@ static void add_span(pfw_timeline_builder *b, const pfw_span *span, uint32_t lab
     depth *d = &PFW_ITEMS(&b->depths, depth)[level];
     pfw_lane_add(&d->lane, (pfw_interval){span->start, span->end}, label);
     d->free_from = span->end;
+    b->last_span_end = PFW_MAX(b->last_span_end, span->end);
     b->spans++;
 }
 
 /* ---- Tracks ---- */
 
-/* Its lanes are the next to be added, and its title is the last text. */
-static void add_track(pfw_timeline_builder *b, const pfw_thread *thread, pfw_track_kind kind,
-                      size_t title_start, size_t lanes)
+/* Its lanes are the next to be added. */
+static void add_track(pfw_timeline_builder *b, pfw_track_kind kind, pfw_value tid,
+                      pfw_stored_text title, size_t lanes)
 {
     pfw_timeline *t = b->timeline;
-    pfw_track track = {.title = pfw_texts_since(t, title_start),
+    pfw_track track = {.title = title,
                        .kind = kind,
                        .process = (uint32_t)PFW_TIMELINE_PROCESS_COUNT(t),
                        .first_lane = (uint32_t)PFW_LANE_COUNT(t),
                        .lane_count = (uint32_t)lanes};
     size_t start = t->texts.size;
-    pfw_value_write_json(thread->is_async ? PFW_NO_VALUE : thread->tid, &t->texts);
+    pfw_value_write_json(tid, &t->texts);
     track.tid = pfw_texts_since(t, start);
     pfw_buf_add(&t->tracks, &track, sizeof track);
 }
@@ -204,22 +280,14 @@ static void put_thread_title(pfw_timeline_builder *b, const pfw_job_model *job,
     put_value(out, thread->tid);
 }
 
-static void end_counters(pfw_timeline_builder *b, pfw_dictionary *dictionary,
-                         const pfw_thread *thread, const pfw_map *counters, int64_t last_time)
+void pfw_lay_out_counters(pfw_timeline_builder *b)
 {
-    pfw_timeline *t = b->timeline;
-    for (size_t i = 0; i < counters->count; i++) {
-        counter *c = PFW_VALUE(counters->entries[i], counter);
-        pfw_id ids[2];
-        memcpy(ids, counters->entries[i]->key.data, sizeof ids);
-        size_t start = t->texts.size;
-        store_name(t, dictionary, ids[0]);
-        pfw_buf_string(&t->texts, ": ");
-        store_name(t, dictionary, ids[1]);
-        add_track(b, thread, PFW_COUNTER_TRACK, start, 1);
-        pfw_lane_add_value(&c->lane, (pfw_interval){c->since, last_time}, c->value);
-        pfw_end_lane(t, &c->lane);
+    for (size_t i = 0; i < b->counters.count && !b->failed; i++) {
+        counter *c = PFW_VALUE(b->counters.entries[i], counter);
+        add_track(b, PFW_COUNTER_TRACK, PFW_NO_VALUE, c->title, 1);
+        write_counter(b, c);
     }
+    pfw_free_counters(b);
 }
 
 void pfw_lay_out_thread(pfw_timeline_builder *b, const pfw_profile *profile,
@@ -227,24 +295,22 @@ void pfw_lay_out_thread(pfw_timeline_builder *b, const pfw_profile *profile,
 {
     pfw_timeline *t = b->timeline;
     pfw_dictionary *dictionary = (pfw_dictionary *)&profile->dictionary; /* for its lock */
-    pfw_map counters = {0};
     pfw_interval life = PFW_NO_INTERVAL;
     for (PFW_EACH_SPAN(span, thread)) {
         if (span->kind == PFW_SPAN_UNTIMED || b->failed)
             continue;
         pfw_interval_widen(&life, (pfw_interval){span->start, span->end});
-        if (!add_samples(b, thread, span, &counters))
+        if (!add_samples(b, dictionary, thread, span))
             add_span(b, span, label_of(b, dictionary, thread, span));
     }
     pfw_interval_widen(&b->process.life, life);
     size_t depths = PFW_LENGTH(&b->depths, depth), start = t->texts.size;
     if (depths) {
         put_thread_title(b, profile->model, thread);
-        add_track(b, thread, thread->is_async ? PFW_ASYNC_TRACK : PFW_THREAD_TRACK, start, depths);
+        add_track(b, thread->is_async ? PFW_ASYNC_TRACK : PFW_THREAD_TRACK,
+                  thread->is_async ? PFW_NO_VALUE : thread->tid, pfw_texts_since(t, start), depths);
     }
     for (size_t i = 0; i < depths; i++)
         pfw_end_lane(t, &PFW_ITEMS(&b->depths, depth)[i].lane);
     b->depths.size = b->holders.size = 0;
-    end_counters(b, dictionary, thread, &counters, life.end);
-    pfw_map_free(&counters);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "chunk/datum.h"
@@ -37,6 +38,7 @@ void pfw_timeline_free(pfw_timeline *t)
         pfw_buf_free(lists[i]);
     if (t->fd >= 0)
         close(t->fd);
+    free(t->path);
     free(t);
 }
 
@@ -74,14 +76,31 @@ bool pfw_timeline_load(pfw_timeline *t)
     return ok;
 }
 
-pfw_status pfw_check_lane_reader(const pfw_lane_reader *reader, pfw_error *err)
+/* Another process may have put a sound file in its place. Returns whether the damaged one is gone.
+ */
+static bool remove_from_cache(const pfw_timeline *t)
 {
+    struct stat own, named;
+    if (!t->path)
+        return true;
+    if (fstat(t->fd, &own) != 0 || stat(t->path, &named) != 0)
+        return errno == ENOENT;
+    return own.st_ino != named.st_ino || unlink(t->path) == 0 || errno == ENOENT;
+}
+
+pfw_status pfw_check_lane_reader(const pfw_timeline *t, const pfw_lane_reader *reader,
+                                 pfw_error *err)
+{
+    if (!reader->failure)
+        return PFW_OK;
     if (reader->failure == ENOMEM)
         return pfw_fail_memory(err);
-    return reader->failure ? pfw_fail_os(err, reader->failure,
-                                         "cannot read the stored timeline; run `pfw cache --clear` "
-                                         "and start again")
-                           : PFW_OK;
+    if (reader->failure == EBADMSG && remove_from_cache(t))
+        return pfw_fail(err, PFW_EIO,
+                        "the stored timeline was damaged, and is discarded; Reload, or the same "
+                        "command, makes it again");
+    return pfw_fail_os(err, reader->failure,
+                       "cannot read the stored timeline; run `pfw cache --clear` and start again");
 }
 
 void pfw_put_process_key(pfw_buf *out, const pfw_thread *thread)
@@ -121,6 +140,8 @@ static void put_track(const pfw_timeline *t, const pfw_track *track, pfw_buf *ou
     pfw_json_put_string(out, "kind", kinds[track->kind]);
     pfw_json_key(out, "title");
     pfw_json_string(out, pfw_timeline_text(t, track->title));
+    pfw_json_key(out, "tid");
+    pfw_buf_text(out, pfw_timeline_text(t, track->tid));
     pfw_json_put_count(out, "first_lane", track->first_lane);
     pfw_json_put_count(out, "lanes", track->lane_count);
     if (track->kind == PFW_COUNTER_TRACK) {
@@ -165,7 +186,7 @@ pfw_status pfw_timeline_tell(const pfw_timeline *t, const pfw_timeline_request *
     else
         st = pfw_tell_span(t, r, &reader, &out, err);
     if (st == PFW_OK)
-        st = pfw_check_lane_reader(&reader, err);
+        st = pfw_check_lane_reader(t, &reader, err);
     pfw_lane_reader_free(&reader);
     return pfw_write_partial(&out, output, st, err);
 }

@@ -13,7 +13,7 @@
 #include "ops/timeline/lane.h"
 
 /* Raise it with any change to the stored bytes, or to the figures of a diagnosis. */
-#define PFW_TIMELINE_VERSION 1
+#define PFW_TIMELINE_VERSION 2
 
 enum { PFW_DEEPEST_LANE = 500 };
 
@@ -62,6 +62,7 @@ typedef struct {
 
 struct pfw_timeline {
     int fd;
+    char *path; /* of the file, if it was taken from the cache */
     const pfw_timeline
         *all; /* itself, unless it is a selection, which has only lanes and a summary */
     pfw_timeline_head head;
@@ -111,7 +112,10 @@ pfw_status pfw_timeline_seal(pfw_timeline *timeline, pfw_sector_writer *file, pf
 /* Fills a zeroed timeline whose fd is set. False if the file is unreadable or damaged. */
 bool pfw_timeline_load(pfw_timeline *timeline);
 
-pfw_status pfw_check_lane_reader(const pfw_lane_reader *reader, pfw_error *err);
+/* Gives the failure of a reader of this timeline. A damaged file is removed from the cache. */
+pfw_status pfw_check_lane_reader(const pfw_timeline *timeline, const pfw_lane_reader *reader,
+                                 pfw_error *err);
+
 void pfw_put_process_key(pfw_buf *out, const pfw_thread *thread);
 void pfw_json_put_time(pfw_buf *out, const char *key, const pfw_timeline *timeline, int64_t time);
 

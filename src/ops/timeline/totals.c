@@ -22,7 +22,9 @@ bool pfw_begin_totals(pfw_timeline_builder *b, pfw_interval job)
 {
     bool ok = true;
     for (size_t i = 0; i < PFW_COUNT(b->overview); i++)
-        ok = ok && begin_spreader(&b->overview[i], job, PFW_OVERVIEW_BUCKETS, 1);
+        ok = ok && begin_spreader(&b->overview[i], job, PFW_OVERVIEW_BUCKETS, 1) &&
+             begin_spreader(&b->taken[i], job, PFW_OVERVIEW_BUCKETS, 1) &&
+             begin_spreader(&b->inferred[i], job, PFW_OVERVIEW_BUCKETS, 1);
     for (size_t i = 0; i < PFW_COUNT(b->moved); i++)
         ok = ok && begin_spreader(&b->moved[i], job, PFW_BANDWIDTH_BUCKETS, 1000);
     return ok;
@@ -30,8 +32,11 @@ bool pfw_begin_totals(pfw_timeline_builder *b, pfw_interval job)
 
 void pfw_free_totals(pfw_timeline_builder *b)
 {
-    for (size_t i = 0; i < PFW_COUNT(b->overview); i++)
+    for (size_t i = 0; i < PFW_COUNT(b->overview); i++) {
         free(b->overview[i].own);
+        free(b->taken[i].own);
+        free(b->inferred[i].own);
+    }
     for (size_t i = 0; i < PFW_COUNT(b->moved); i++)
         free(b->moved[i].own);
 }
@@ -55,6 +60,73 @@ void pfw_spread_amount(pfw_spreader *s, pfw_interval span, double amount)
         s->rises[first + 1] += each;
         s->rises[last] -= each;
     }
+}
+
+/* An inferred wait has no place in time, so it takes an even share of the parts that it came from.
+ */
+typedef struct {
+    pfw_timeline_builder *b;
+    double losses[PFW_BUDGET_PARTS]; /* the share of each part of the strip that goes to others */
+    double gains[PFW_BUDGET_PARTS];  /* the share of all that which each part gets */
+    int64_t reached;
+} inference;
+
+/* What `placed` leaves of the span is untraced. */
+static void infer_in(inference *in, pfw_interval span, pfw_budget placed)
+{
+    placed.parts[PFW_SPENT_UNTRACED] =
+        pfw_time_between(pfw_budget_total(&placed), pfw_time_between(span.start, span.end));
+    double lost = 0;
+    for (size_t i = 0; i < PFW_BUDGET_PARTS; i++) {
+        double amount = in->losses[i] * (double)placed.parts[i];
+        lost += amount;
+        if (amount > 0)
+            pfw_spread_amount(&in->b->taken[i], span, amount);
+    }
+    for (size_t i = 0; lost > 0 && i < PFW_BUDGET_PARTS; i++)
+        if (in->gains[i] > 0)
+            pfw_spread_amount(&in->b->inferred[i], span, lost * in->gains[i]);
+    in->reached = span.end;
+}
+
+/* A node is taken whole if it lies in one bucket. */
+static pfw_walk_step infer_in_item(void *state, const pfw_lane_item *item)
+{
+    inference *in = state;
+    const pfw_spreader *s = in->b->overview;
+    if (item->level && pfw_time_between(s->start, item->start) / s->width !=
+                           pfw_time_between(s->start, item->end) / s->width)
+        return PFW_OPEN_ITEM;
+    pfw_budget placed = {0};
+    infer_in(in, (pfw_interval){in->reached, item->start}, placed);
+    if (item->level)
+        placed = item->budget;
+    else
+        placed.parts[item->label] = item->busy;
+    infer_in(in, (pfw_interval){item->start, item->end}, placed);
+    return PFW_PASS_ITEM;
+}
+
+void pfw_spread_inferred(pfw_timeline_builder *b, const pfw_timeline_process *process,
+                         pfw_interval life)
+{
+    const int64_t *placed = process->placed.parts, *budget = process->budget.parts;
+    inference in = {.b = b, .reached = life.start};
+    double lost = 0;
+    for (size_t i = 0; i < PFW_BUDGET_PARTS; i++) {
+        in.losses[i] = PFW_SHARE(pfw_time_between(budget[i], placed[i]), placed[i]);
+        lost += (double)pfw_time_between(budget[i], placed[i]);
+    }
+    if (lost <= 0 || b->file.failure)
+        return;
+    for (size_t i = 0; i < PFW_BUDGET_PARTS; i++)
+        in.gains[i] = (double)pfw_time_between(placed[i], budget[i]) / lost;
+    pfw_lane_reader reader;
+    pfw_lane_reader_init(&reader, b->file.fd);
+    pfw_lane_walk(&reader, &PFW_LANES(b->timeline)[process->strip], life, infer_in_item, &in);
+    infer_in(&in, (pfw_interval){in.reached, life.end}, (pfw_budget){0});
+    b->file.failure = reader.failure;
+    pfw_lane_reader_free(&reader);
 }
 
 /* Leaves each bucket's whole amount in `own`. */
@@ -117,21 +189,37 @@ static void write_marks(pfw_timeline_builder *b, const pfw_buf *list, size_t ite
 }
 
 /* For each part, the mean number of processes that are in it, by bucket. */
+static void put_parts(pfw_buf *out, const char *key, const pfw_spreader *parts)
+{
+    pfw_json_open(out, key, '[');
+    for (const pfw_spreader *s = parts; s < parts + PFW_BUDGET_PARTS; s++) {
+        pfw_buf_string(out, s > parts ? ",[" : "[");
+        for (size_t i = 0; i < s->count; i++) {
+            int64_t thousandths = (int64_t)(PFW_MAX(s->own[i], 0) / (double)s->width * 1000 + 0.5);
+            pfw_buf_printf(out, "%s%" PRId64 "%s", i ? "," : "", thousandths,
+                           thousandths ? "e-3" : "");
+        }
+        pfw_buf_char(out, ']');
+    }
+    pfw_buf_char(out, ']');
+}
+
+/* A part's `placed` and `inferred` times add up to the budgets. */
 static void put_overview(pfw_timeline_builder *b, pfw_buf *out)
 {
+    for (size_t part = 0; part < PFW_BUDGET_PARTS; part++) {
+        settle(&b->overview[part]);
+        settle(&b->taken[part]);
+        settle(&b->inferred[part]);
+        for (size_t i = 0; i < PFW_OVERVIEW_BUCKETS; i++)
+            b->overview[part].own[i] -= b->taken[part].own[i];
+    }
     pfw_json_open(out, "overview", '{');
     pfw_json_put_time(out, "start", b->timeline, b->overview->start);
     pfw_json_put_count(out, "step", (uint64_t)b->overview->width);
-    pfw_json_open(out, "parts", '[');
-    for (pfw_spreader *s = b->overview; s < b->overview + PFW_BUDGET_PARTS; s++) {
-        settle(s);
-        pfw_buf_string(out, s > b->overview ? ",[" : "[");
-        for (size_t i = 0; i < s->count; i++)
-            pfw_buf_printf(out, "%s%" PRId64 "e-3", i ? "," : "",
-                           (int64_t)(s->own[i] / (double)s->width * 1000 + 0.5));
-        pfw_buf_char(out, ']');
-    }
-    pfw_buf_string(out, "]}");
+    put_parts(out, "placed", b->overview);
+    put_parts(out, "inferred", b->inferred);
+    pfw_buf_char(out, '}');
 }
 
 void pfw_end_totals(pfw_timeline_builder *b, const pfw_profile *p, pfw_buf *out)
