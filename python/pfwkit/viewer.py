@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any, Self, cast
 
-from pfwkit import _native, _options, _source, diagnosis
+from pfwkit import _native, _source, diagnosis
 from pfwkit._http.endpoint import Endpoint
 from pfwkit._source import Filter, Paths, Query, Source, StrPath
 from pfwkit.errors import TraceValueError, _from_os_error
@@ -28,7 +28,8 @@ def _require_extra() -> None:
     for module in ("starlette", "uvicorn"):
         if not find_spec(module):
             raise ModuleNotFoundError(
-                f"the viewer needs {module}: pip install 'pfwkit[serve]', or `make extras` in a checkout",
+                f"the viewer needs {module}: pip install 'pfwkit[serve]', "
+                "or `make extras` in a checkout",
                 name=module,
             )
 
@@ -65,7 +66,8 @@ def _listen(port: int | None) -> tuple[Endpoint, socket.socket]:
             return _listen(0)
         raise _from_os_error(
             error,
-            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; port 0 takes a free one",
+            f"cannot listen on port {port}: {os.strerror(error.errno or 0)}; "
+            "port 0 takes a free one",
         ) from None
 
 
@@ -85,12 +87,12 @@ class Viewer:
         _require_extra()
         from pfwkit._http.guard import QuietServer
         from pfwkit._viewer.app import make_app
-        from pfwkit._viewer.session import Session
+        from pfwkit._viewer.session import Session, check_settings
 
         for source in sources:
             _check_paths(source)
         _native.check_filter(selection)
-        _options.encode("timeline", settings)
+        check_settings(settings)
         endpoint, listener = _listen(port)
         self.port: int = listener.getsockname()[1]
         self.url = endpoint.url(self.port)
@@ -116,7 +118,8 @@ class Viewer:
     def _repr_html_(self) -> str:
         url = html.escape(self.url)
         return (
-            f'<iframe src="{url}" title="Timeline" style="width:100%;height:720px;border:0"></iframe>'
+            f'<iframe src="{url}" title="Timeline" '
+            'style="width:100%;height:720px;border:0"></iframe>'
             f'<a href="{url}" target="_blank" rel="noreferrer">Open in a tab</a>. '
             f"If the kernel is on another machine, forward port {self.port} to it."
         )

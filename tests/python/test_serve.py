@@ -94,6 +94,44 @@ def test_the_command_says_why_it_cannot_start(pfw, tmp_path, words, code, cause)
     assert (result.returncode, cause in result.stderr) == (code, True)
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["--compute", "fsync"],
+        ["--waits", "dur >"],
+        ["--steps", "("],
+        ["--settings", '{"nothing": 1}'],
+        ["--config", "missing.json"],
+    ],
+)
+def test_a_bad_setting_is_refused_as_by_diagnose_before_the_url(pfw, traces, words):
+    result = pfw("serve", "--no-browser", "--port=0", traces, *words, check=False)
+    expected = pfw("diagnose", traces, *words, check=False)
+    assert (result.stdout, result.returncode) == ("", expected.returncode)
+    assert result.stderr.splitlines()[0] == expected.stderr.splitlines()[0]
+    assert "\\n" not in result.stderr
+
+
+def test_reload_makes_a_damaged_timeline_again(pfw, tmp_path, cache):
+    traces = save(tmp_path, training_job())
+    for path in traces.iterdir():
+        os.utime(path, (1e9, 1e9))
+    question = "0/picture?from=0&to=90000000&columns=9&lanes=4,5,6"
+    with pfwkit.serve(traces, port=0) as viewer:
+        loaded(viewer.url)
+        sound = fetch(viewer.url, f"1/{question}")
+    (stored,) = cache.glob("*/timeline-*")
+    with stored.open("r+b") as file:
+        file.write(b"damage")
+    with pfwkit.serve(traces, port=0) as viewer:
+        loaded(viewer.url)
+        status, body = fetch(viewer.url, f"1/{question}")
+        assert (status, b"Reload" in body) == (500, True)
+        fetch(viewer.url, "state", "POST")
+        loaded(viewer.url)
+        assert fetch(viewer.url, f"2/{question}") == sound
+
+
 def test_a_port_that_is_taken(traces):
     with (
         socket.create_server(("127.0.0.1", 0)) as taken,
@@ -148,6 +186,8 @@ def test_host_and_origin(url):
         ("1/0/picture?from=0&to=9&columns=9&lanes=0&query=a%00", 400, "null"),
         ("1/0/picture?from=0&to=9&columns=9&lanes=0&query=dur+>", 400, "bad query"),
         ("1/0/span?from=0&to=9&lanes=0", 400, "no lane of spans"),
+        ("1/0/find?from=0&to=9&process=0&nth=0&tid=[", 400, "tid must be"),
+        ("1/0/find?from=0&to=9&process=4&nth=0&tid=1", 400, "no process 4"),
         ("1/0/tracks?processes=4", 400, "no process 4"),
         ("1/0/totals?from=0&to=9&by=ts", 400, "by must be"),
         ("1/0/matches?query=" + "a" * 61_000, 414, "60,000 characters"),

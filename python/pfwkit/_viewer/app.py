@@ -60,6 +60,7 @@ class _Asked:
         "picture",
         "span",
         "same",
+        "find",
         "next",
         "previous",
         "records",
@@ -123,6 +124,15 @@ class _Asked:
 
     def same(self) -> Response:
         return _reply(self._span(Question.SAME))
+
+    def find(self) -> Response:
+        try:
+            tid = json.loads(self._parameters.get("tid", ""))
+        except (ValueError, RecursionError):
+            raise TraceValueError("tid must be JSON") from None
+        label = {key: self._parameters.get(key, "") for key in ("name", "cat")}
+        process, nth = (self._numbers(name)[0] for name in ("process", "nth"))
+        return _reply(self._run.find(process, tid, self._window(), nth, label))
 
     def next(self) -> Response:
         return _reply(self._span(Question.NEXT))

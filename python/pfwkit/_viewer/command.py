@@ -123,8 +123,7 @@ def _serve() -> int:
         for message in load.work.messages:
             _program.say("warning", message)
         if load.error and not load.runs:
-            _program.say("error", load.error)
-            return _program.FAILED
+            raise load.error
         del load  # a reload is to free it
         while True:
             time.sleep(3600)

@@ -2,18 +2,28 @@
 
 import json
 import os
+import tempfile
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pfwkit import _commands
-from pfwkit._source import Filter, Source
+from pfwkit import _commands, _source
+from pfwkit._source import Filter, IndexMode, Source
 from pfwkit._viewer.run import Run
 from pfwkit._viewer.work import Stopped, Work
 from pfwkit.errors import TraceError
 
 _OF_COMPARISON = ("speedup_headline", "changes", "baseline_warnings")
+
+
+def check_settings(settings: Mapping[str, Any]) -> None:
+    """Raises what a load would for them. The library reads them in a diagnosis of no events."""
+    if all(value is None for value in settings.values()):
+        return
+    with tempfile.NamedTemporaryFile(prefix="pfw-serve-", suffix=".pfw") as empty:
+        source = _source.source_of(empty.name, "", None)._replace(index_mode=IndexMode.OFF)
+        Work().do(lambda: Run(source, Filter(), settings))
 
 
 @dataclass
@@ -24,7 +34,7 @@ class Load:
     work: Work = field(default_factory=Work)
     runs: list[Run] = field(default_factory=list)
     comparison: dict[str, Any] | None = None
-    error: str | None = None
+    error: TraceError | None = None
     ended: threading.Event = field(default_factory=threading.Event)
 
 
@@ -54,7 +64,7 @@ class Session:
                 found = json.loads(text)
                 load.comparison = {key: found[key] for key in _OF_COMPARISON}
         except TraceError as error:
-            load.error = str(error)
+            load.error = error
         except Stopped:
             pass
         finally:
@@ -73,7 +83,7 @@ class Session:
             ],
             "scan": load.work.scan,
             "share": load.work.share,
-            "error": load.error,
+            "error": load.error and str(load.error),
             "messages": list(load.work.messages),
             "comparison": load.comparison,
         }
