@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import re
 import threading
 from contextlib import ExitStack
@@ -23,6 +24,7 @@ pytestmark = pytest.mark.xdist_group("viewer")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MS = 1_000_000
 READ, COMPUTE, RANK_WAIT = (0x00, 0x72, 0xB2), (0x00, 0x9E, 0x73), (0xCC, 0x79, 0xA7)
+INPUT_WAIT = (0xE6, 0x9F, 0x00)
 
 
 @pytest.fixture(scope="module")
@@ -71,13 +73,13 @@ class Screen:
         x = self._evaluate("stage", f"m => m.scale().x({time})")
         return box["x"] + x, box["y"] + row["top"] - self.view["scroll"] + row["height"] / 2
 
-    def color(self, x, y):
-        script = """([x, y]) => {
-            const canvas = document.getElementById('tracks'), box = canvas.getBoundingClientRect();
+    def color(self, x, y, canvas="tracks"):
+        script = """([x, y, id]) => {
+            const canvas = document.getElementById(id), box = canvas.getBoundingClientRect();
             const copy = new OffscreenCanvas(1, 1).getContext('2d');
             copy.drawImage(canvas, Math.floor(x - box.x), Math.floor(y - box.y), 1, 1, 0, 0, 1, 1);
             return [...copy.getImageData(0, 0, 1, 1).data] }"""
-        *color, alpha = self.page.evaluate(script, [x, y])
+        *color, alpha = self.page.evaluate(script, [x, y, canvas])
         return tuple(color) if alpha == 255 else alpha
 
     def text(self, selector):
@@ -258,10 +260,10 @@ def test_a_query_highlights_filters_and_steps_through_its_matches(screen):
     )
     assert screen.color(*read) == READ
     assert 0 < screen.color(*step) < 100
-    found = [screen.press("Enter").view["span"][2] for _ in range(4)]
+    found = [screen.press("Enter").view["span"]["start"] for _ in range(4)]
     second = (1000 + 60_000 + 210 + 50_000 + 2001 + 500 + 1000) * 1000
     assert found == [MS, MS, second, MS]
-    assert screen.click("#previous").view["span"][2] == second
+    assert screen.click("#previous").view["span"]["start"] == second
     screen.page.select_option("#mode", "filter")
     assert screen.click("#whole").titles() == ["rank 0", "rank 1"]
     assert screen.color(*screen.at("rank 0", 70 * MS, below=2)) == 0
@@ -331,7 +333,7 @@ def test_two_thousand_ranks_fit_and_the_late_one_stands_out(show, tmp_path):
     assert "step 8 ms" in screen.hover(*screen.at("rank 1234", step + 7 * MS, below=1))
     screen.click("#fit").page.mouse.move(700, 500)
     screen.page.mouse.wheel(0, 900)
-    screen.page.wait_for_function("document.getElementById('scroller').scrollTop > 800")
+    screen.page.wait_for_function("() => document.getElementById('scroller').scrollTop > 800")
     assert screen.settle().view["scroll"] > 800
 
 
@@ -379,6 +381,152 @@ def test_a_running_job_is_reloaded(show, tmp_path):
         file.write(lines(event("second", EPOCH + 1000, 4000)))
     assert (screen.window, screen.click("#reload").window) == ((0, MS), (0, 5 * MS))
     assert "second" in screen.hover(*screen.at(screen.titles("spans")[0], 3 * MS))
+
+
+def test_reload_keeps_what_is_open_and_chosen(show, tmp_path):
+    """The job gains an earlier start, a first process, and a span around the chosen one."""
+    own = {"cat": "a:b", "pid": 7, "tid": 7}
+    first = put(tmp_path / "a.pfw", lines(event("other", EPOCH, 3000, pid=5, tid=5)))
+    second = put(tmp_path / "b.pfw", lines(event("x,%y", EPOCH + 1000, 1000, **own)))
+    screen = show(tmp_path)
+    screen.click(*screen.at(screen.titles()[0], MS)).click(*screen.at("main thread 7", 1.5 * MS))
+    assert (screen.titles("spans"), screen.text("#details h2")) == (["main thread 7"], "x,%y")
+    put(first, lines(event("new", EPOCH - 2000, 10, pid=3, tid=3)) + first.read_text())
+    put(second, second.read_text() + lines(event("outer", EPOCH, 3000, **own)))
+    screen.click("#reload")
+    assert screen.titles("spans") == ["main thread 7", ""]
+    assert "x,%y" in screen.text("#details h2")
+    assert "Start 3 ms Duration 1 ms" in screen.text("#details")
+    assert "Inside outer" in screen.text("#details")
+    assert screen.view["span"]["lane"] == screen.rows[-1]["lanes"][0]
+
+
+def test_keys_during_a_reload(screen, monkeypatch):
+    from pfwkit._viewer import session
+
+    begun, pressed, read = threading.Event(), threading.Event(), session.Run
+    monkeypatch.setattr(
+        session, "Run", lambda *args: (begun.set(), pressed.wait(60), read(*args))[2]
+    )
+    whole = screen.window
+    screen.page.click("#reload")
+    assert begun.wait(60)
+    for key in "wm":
+        screen.page.keyboard.press(key)
+        screen.page.wait_for_timeout(200)
+    zoomed = screen.window
+    pressed.set()
+    assert screen.settle().window == zoomed != whole
+    assert "Events" in screen.text("#details")
+    assert not screen.page.is_visible("#problem")
+
+
+def test_a_step_has_nothing_of_its_neighbours(show, tmp_path):
+    steps = [event(f"ProfilerStep#{n}", EPOCH + 1000 * n, 1000, cat="app") for n in range(1, 6)]
+    screen = show(put(tmp_path / "a.pfw", lines(*steps)))
+    details = screen.click(*screen.at("step", 1.5 * MS)).text("#details")
+    assert re.findall(r"ProfilerStep#\d", details) == ["ProfilerStep#2"]
+    assert "not clipped" in details
+
+
+def test_a_late_rank_that_is_inferred_goes_to_the_longest_step(show, pfw):
+    traces = FIXTURES / "scoreboard/contacts/slow"
+    steps = json.loads(pfw("analyze", traces, "--table", "by_step", "--json").stdout)
+    screen = show(traces).click(".finding >> text=Late rank")
+    start, end = screen.window
+    longest = max(step["longest_s"] for step in steps) * 1e9
+    assert longest < end - start < 2 * longest
+    assert "means over the ranks" in screen.text("aside")
+
+
+def test_inferred_starvation_is_in_the_overview_and_has_a_moment(show):
+    screen = show(FIXTURES / "scoreboard/lookup/slow")
+    box = screen.page.locator("#overview").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    assert [screen.color(x + step, y, "overview") for step in range(8)].count(INPUT_WAIT) == 6
+    whole = screen.window[1]
+    start, end = screen.click(".finding >> text=Input starvation").window
+    assert end - start == pytest.approx(whole / 10, rel=0.01)
+
+
+def fail_once(screen, question):
+    """The page's next such request fails, with nothing in the console."""
+    script = """(question) => {
+        const real = fetch;
+        window.fetch = (url, options) => {
+            if (!url.includes(`/${question}?`)) return real(url, options);
+            window.fetch = real;
+            return Promise.resolve(new Response("the disk is gone", {status: 500}));
+        } }"""
+    screen.page.evaluate(script, question)
+
+
+def test_a_search_that_fails_leaves_no_query_in_force(screen):
+    step = screen.at("rank 0", 70 * MS, below=2)
+    plain = screen.color(*step)
+    assert screen.search('name == "read"').color(*step) != plain
+    fail_once(screen, "matches")
+    assert screen.search("dur > 100ms").text("#problem") == "the disk is gone"
+    assert (screen.text("#matches"), screen.page.is_disabled("#next")) == ("", True)
+    assert screen.color(*screen.at("rank 0", 70 * MS, below=2)) == plain
+    assert screen.press("Enter").text("#matches") == "5 matches"
+
+
+@pytest.mark.parametrize(("question", "key"), [("records", "f"), ("totals", "m")])
+def test_details_that_fail_say_so(screen, question, key):
+    fail_once(screen, question)
+    details = screen.click(*screen.at("rank 0", 20 * MS, below=2)).press(key).text("#details")
+    assert ("the disk is gone" in details, "Reading" in details) == (True, False)
+    details = screen.click("text=Try again").text("#details")
+    assert ("the disk is gone" in details, "3 MiB" in details) == (False, question == "records")
+
+
+def test_matches_in_the_baseline_follow_those_of_the_run(show, tmp_path):
+    after = put(tmp_path / "after.pfw", lines(event("both", EPOCH, 10)))
+    before = put(
+        tmp_path / "before.pfw", lines(event("both", EPOCH, 9), event("old", EPOCH + 9, 5))
+    )
+    screen = show(after, before)
+
+    def chosen(button):
+        span = screen.click(button).view["span"]
+        return span["run"], span["name"]
+
+    screen.search('name == "old"')
+    assert chosen("#next") == (1, "old")
+    screen.search("dur > 0")
+    order = [(0, "both"), (1, "both"), (1, "old")]
+    assert [chosen("#next") for _ in order] == order
+    assert [chosen("#previous") for _ in order] == [order[1], order[0], order[2]]
+
+
+def test_enter_during_a_search_waits_for_it(show, tmp_path, monkeypatch):
+    from pfwkit._viewer.run import Run
+
+    pressed, select = threading.Event(), Run.selection
+    monkeypatch.setattr(Run, "selection", lambda *args: (pressed.wait(60), select(*args))[1])
+    instants = [event(name, EPOCH + 5, 0) for name in "abc"]
+    screen = show(put(tmp_path / "a.pfw", lines(event("main", EPOCH, 10), *instants)))
+    screen.page.fill("#query", "dur == 0")
+    for _ in range(3):
+        screen.page.keyboard.press("Enter")
+    pressed.set()
+    assert screen.settle().view["span"]["nth"] == 1
+    seen = [screen.press(*keys).text("#details h2") for keys in (["Escape"], ["n"], ["n"])]
+    assert sorted(seen) == ["a", "b", "c"]
+
+
+def test_untraced_spans_point_to_compute(show, tmp_path):
+    screen = show(put(tmp_path / "a.pfw", lines(event("solve", EPOCH, 1000, cat="app"))))
+    assert "--compute" in screen.hover(*screen.at(screen.titles()[0], MS / 2))
+    assert "Name those that compute" in screen.text("aside")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_colour_of_io_is_like_no_other(show, training, scheme):
+    colors = show(training, color_scheme=scheme)._evaluate("colors", "m => m.rgb")
+    for name in "read", "write", "metadata", "unseen_io", "untraced", "paper":
+        assert math.dist(colors["io"], colors[name]) > 60
 
 
 def test_progress_while_it_reads(show, training, monkeypatch):

@@ -1,12 +1,15 @@
 // What the mouse, the keys and the buttons ask for.
 
 import { ask, barsOf } from "./api.js";
-import { byId } from "./dom.js";
+import { byId, latestOnly } from "./dom.js";
 import { shownQuery } from "./hover.js";
+import { searching } from "./query.js";
 import { extent, keysToOpen, runs } from "./runs.js";
 import { drawnOf, stage } from "./stage.js";
 import { reveal } from "./timeline.js";
 import { around, change, view } from "./view.js";
+
+const nextSignal = latestOnly();
 
 /** @param {Row} row */
 export function toggle(row) {
@@ -22,16 +25,19 @@ export function showWholeJob() {
 }
 
 export function zoomToChosen() {
-  const [start, end] = view.span?.slice(2) ?? view.range?.slice(1) ?? [];
+  const [start, end] = view.span ? [view.span.start, view.span.end] : view.range?.slice(1) ?? [];
   if (start !== undefined) change(around(start, end));
 }
 
 /**
  * The part of the view that chooses a span.
  * @param {Run} run
- * @param {PlacedSpan} span
+ * @param {Span} span
  */
-export const choosing = (run, span) => ({ span: [run.number, span.lane, span.start, span.end], range: null });
+export const choosing = (run, { process, tid, name, cat, start, end, nth, lane }) => ({
+  span: { run: run.number, process, tid, name, cat, start, end, nth, lane },
+  range: null,
+});
 
 /**
  * @param {Row} row
@@ -39,9 +45,9 @@ export const choosing = (run, span) => ({ span: [run.number, span.lane, span.sta
  */
 export async function chooseBar(row, bar) {
   if (!bar) return change({ span: null, range: null });
-  if (bar.count === 1) return change({ span: [row.run.number, row.lanes[0], bar.start, bar.end], range: null });
   const parameters = { lanes: row.lanes[0], from: bar.start, to: bar.end, query: shownQuery(row) };
-  change(choosing(row.run, await ask(row.run.number, "span", parameters)));
+  const span = await ask(row.run.number, bar.count === 1 ? "same" : "span", parameters, nextSignal());
+  if (span) change(choosing(row.run, span));
 }
 
 /**
@@ -50,7 +56,7 @@ export async function chooseBar(row, bar) {
  */
 export function chooseInRow(row, step) {
   const bars = barsOf(drawnOf(row, shownQuery(row)));
-  const chosen = view.span?.[0] === row.run.number && view.span[1] === row.lanes[0] ? view.span[2] : null;
+  const chosen = view.span?.run === row.run.number && view.span.lane === row.lanes[0] ? view.span.start : null;
   const bar = !step
     ? bars.sort((a, b) => b.busy - a.busy)[0]
     : step > 0
@@ -75,16 +81,35 @@ export function goTo(run, span) {
   reveal((row) => row.run === run && row.kind === "spans" && row.lanes[0] === span.lane);
 }
 
-/** @param {"next" | "previous"} question After the last match comes the first. */
-export async function goToMatch(question) {
-  if (!stage.query) return;
-  const run = runs[view.span?.[0] ?? 0];
-  const far = question === "next" ? -(2 ** 53) : 2 ** 53;
-  const starts = [view.span ? view.span.slice(1, 3) : [0, question === "next" ? view.from : view.to], [0, far]];
-  for (const [lanes, from] of starts) {
-    const span = await ask(run.number, question, { lanes, from, to: from, query: stage.query });
-    if (span) return goTo(run, span);
+/**
+ * After the run's last match comes the baseline's first, and after the last of all the very first.
+ * @param {"next" | "previous"} question
+ * @param {string} query
+ */
+async function stepToMatch(question, query) {
+  await searching;
+  if (!query || stage.query !== query) return;
+  const { span } = view;
+  const here = span ? { lanes: [Math.max(span.lane, 0), span.nth], from: span.start } : { lanes: 0, from: question === "next" ? view.from : view.to };
+  const far = { lanes: 0, from: question === "next" ? -(2 ** 53) : 2 ** 53 };
+  for (let i = 0; i <= runs.length; i++) {
+    const run = runs[((span?.run ?? 0) + i) % runs.length];
+    const { lanes, from } = i ? far : here;
+    const found = await ask(run.number, question, { lanes, from, to: from, query });
+    if (found) return goTo(run, found);
   }
+}
+
+let stepping = Promise.resolve();
+
+/**
+ * Each step waits for the search and for the steps before it, so that no key is lost.
+ * @param {"next" | "previous"} question
+ */
+export function goToMatch(question) {
+  const { query } = view;
+  const step = () => stepToMatch(question, query);
+  return (stepping = stepping.then(step, step));
 }
 
 /** @param {number} step */

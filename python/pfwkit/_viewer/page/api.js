@@ -6,6 +6,9 @@ const VALUE_BYTES = 24;
 
 let load = 0;
 
+/** Aborted while the traces are read again, when no question about the last reading has an answer. */
+let reading = new AbortController();
+
 /**
  * @param {string} url
  * @param {RequestInit} options
@@ -27,9 +30,19 @@ export async function serverState(method = "GET") {
   return (await request("state", { method })).json();
 }
 
+/** Withdraws the questions that are under way, and all later ones until useLoad. */
+export const leaveLoad = () => reading.abort();
+
+/**
+ * @param {ServerState} state
+ * @returns {Promise<Summary[]>}
+ */
+export const summariesOf = (state) => Promise.all(state.names.map(async (_, run) => (await request(`${state.load}/${run}/summary`, {})).json()));
+
 /** @param {number} number Of the reading of the traces that later questions are about. */
 export function useLoad(number) {
   load = number;
+  reading = new AbortController();
 }
 
 /**
@@ -38,8 +51,14 @@ export function useLoad(number) {
  * @param {Record<string, any>} parameters
  * @param {AbortSignal} [signal]
  */
-export const fetchAnswer = (run, question, parameters, signal) =>
-  request(`${load}/${run}/${question}?${new URLSearchParams(parameters)}`, { signal });
+export function fetchAnswer(run, question, parameters, signal) {
+  const own = new AbortController();
+  for (const cause of [reading.signal, signal]) {
+    if (cause?.aborted) own.abort();
+    cause?.addEventListener("abort", () => own.abort(), { signal: own.signal });
+  }
+  return request(`${load}/${run}/${question}?${new URLSearchParams(parameters)}`, { signal: own.signal });
+}
 
 /** @type {(...args: Parameters<typeof fetchAnswer>) => Promise<any>} */
 export const ask = async (...args) => (await fetchAnswer(...args)).json();

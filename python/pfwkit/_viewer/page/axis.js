@@ -5,6 +5,7 @@ import { byId, contextOf } from "./dom.js";
 import { duration, ticks } from "./format.js";
 import { extent, runs } from "./runs.js";
 import { GUTTER, plotWidth, scale } from "./stage.js";
+import { HATCH } from "./strips.js";
 import { view } from "./view.js";
 
 export function paintRuler() {
@@ -37,6 +38,23 @@ export function overviewScale() {
 }
 
 /**
+ * A part's colour with the gaps that mark it as inferred, as in a strip.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} part
+ */
+function hatched(context, part) {
+  const tile = document.createElement("canvas");
+  tile.width = tile.height = HATCH;
+  const own = /** @type {CanvasRenderingContext2D} */ (tile.getContext("2d"));
+  for (let at = 0; at < HATCH * HATCH; at++) {
+    const [x, y] = [at % HATCH, Math.floor(at / HATCH)];
+    own.fillStyle = (x + y) % HATCH < HATCH - 2 ? color[part] : color.untraced;
+    own.fillRect(x, y, 1, 1);
+  }
+  return context.createPattern(tile, "repeat") ?? color[part];
+}
+
+/**
  * What the processes do at each time, stacked. Workers are left out.
  * @param {CanvasRenderingContext2D} context
  * @param {Run} run
@@ -44,17 +62,21 @@ export function overviewScale() {
  * @param {number} height
  */
 function paintRun(context, run, bottom, height) {
-  const { start, step, parts } = run.overview;
+  const { start, step, placed, inferred } = run.overview;
   const { x } = overviewScale();
-  const totals = parts[0].map((_, bucket) => parts.reduce((sum, part) => sum + part[bucket], 0));
+  const layers = PARTS.flatMap((part, i) => [
+    { part, amounts: placed[i], isInferred: false },
+    { part, amounts: inferred[i], isInferred: true },
+  ]).filter(({ amounts }) => amounts.some(Boolean));
+  const totals = placed[0].map((_, bucket) => layers.reduce((sum, { amounts }) => sum + amounts[bucket], 0));
   const most = Math.max(...totals) || 1;
-  for (let part = PARTS.length - 1; part >= 0; part--) {
-    context.fillStyle = color[PARTS[part]];
+  for (const { part, amounts, isInferred } of layers.reverse()) {
+    context.fillStyle = isInferred ? hatched(context, part) : color[part];
     context.beginPath();
     context.moveTo(x(start), bottom);
     totals.forEach((total, bucket) => {
       context.lineTo(x(start + (bucket + 0.5) * step), bottom - (total / most) * height);
-      totals[bucket] -= parts[part][bucket];
+      totals[bucket] -= amounts[bucket];
     });
     context.lineTo(x(start + totals.length * step), bottom);
     context.fill();

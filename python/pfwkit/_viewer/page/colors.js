@@ -21,6 +21,8 @@ export const NAMES = {
   untraced: "untraced",
 };
 
+export const UNTRACED_HINT = "Spans of unknown meaning count as untraced. Name those that compute with --compute.";
+
 /** @type {Record<string, string>} */
 export const color = {};
 

@@ -2,10 +2,11 @@
 
 import { choosing, zoomToChosen } from "./actions.js";
 import { ask, fetchAnswer } from "./api.js";
-import { attempt, button, byId, latestOnly, make } from "./dom.js";
+import { attempt, button, byId, isWithdrawn, latestOnly, make } from "./dom.js";
 import { flameGraph } from "./flame.js";
 import * as format from "./format.js";
 import { runs, titleOf } from "./runs.js";
+import { refresh } from "./timeline.js";
 import { change, view } from "./view.js";
 
 const MOST_ROWS = 50;
@@ -29,18 +30,26 @@ function frame(title, buttons) {
 const facts = (pairs) => make("table", ...pairs.flatMap(([name, value]) => (value ? [make("tr", make("th", name), make("td", value))] : [])));
 
 /**
- * @param {number[]} chosen
+ * @param {ChosenSpan} chosen
  * @param {AbortSignal} signal
  */
-async function showSpan([number, lanes, from, to], signal) {
+async function showSpan(chosen, signal) {
+  const { run: number, process, tid, name, cat, start: from, end: to, nth, lane } = chosen;
   const run = runs[number];
-  const parameters = { lanes, from, to };
+  const content = frame(name, []);
   /** @type {Span | null} */
-  const span = await ask(number, "same", parameters, signal);
+  const span = await (lane < 0
+    ? ask(number, "find", { process, tid: JSON.stringify(tid), name, cat, from, to, nth }, signal)
+    : ask(number, "same", { lanes: [lane, nth], from, to }, signal));
   if (!span) return frame("That span is not in these traces", []).replaceChildren();
+  if (lane < 0) {
+    Object.assign(chosen, { lane: span.lane, nth: span.nth });
+    shown = wanted();
+    refresh();
+  }
+  const parameters = { lanes: [span.lane, span.nth], from, to };
   byId("spoken").textContent = `${span.name}, ${format.duration(span.end - span.start)}`;
-  const content = frame(span.name, []);
-  const parents = span.parents.map((parent) => button("button.link", () => change(choosing(run, parent)), parent.name));
+  const parents = span.parents.map((parent) => button("button.link", () => change(choosing(run, { ...span, ...parent, nth: 0 })), parent.name));
   /** @param {{path?: string, bytes?: number, text: string}[]} [records] */
   const fill = (records) => {
     const { path, bytes } = records?.[0] ?? {};
@@ -108,20 +117,36 @@ async function showRange([run, from, to], signal) {
   const content = frame(title, [...buttons, button("button", () => download(run, parameters), "Export for Perfetto")]);
   if (hadFocus) buttons[Object.keys(tabs).indexOf(tab)].focus();
   const found = await ask(run, tab === "flame" ? "flame" : "totals", { ...parameters, by: tab }, signal);
-  const notes = [`Every ${parameters.query ? "match" : "event"} that overlaps the range counts whole, in all processes; nested spans each count.`];
+  const notes = [
+    `Every ${parameters.query ? "match" : "event"} that overlaps the range counts whole: one that crosses an end is not clipped, and one that only touches it is left out.`,
+    "Times are summed over all processes, and nested spans each count.",
+  ];
   if (found.left_out) notes.push(`${format.counted(found.left_out, "short path")} are left out.`);
-  content.replaceChildren(tab === "flame" ? flameGraph(found.paths) : totalsTable(found, tab, tabs[tab]), make("p.faint", notes.join(" ")));
+  content.replaceChildren(make("p.faint", notes.join(" ")), tab === "flame" ? flameGraph(found.paths) : totalsTable(found, tab, tabs[tab]));
 }
+
+/**
+ * Puts the cause in place of the note that something is being read.
+ * @param {Error} error
+ */
+function showFailure(error) {
+  if (isWithdrawn(error)) return;
+  const again = button("button", () => (forgetDetails(), followDetails()), "Try again");
+  const note = make("p", `This could not be read: ${error.message} `, again);
+  note.setAttribute("role", "alert");
+  byId("details").querySelector(".content p.faint")?.replaceWith(note);
+}
+
+const wanted = () => JSON.stringify([view.span, view.range, view.range && [tab, view.mode === "filter" && view.query]]);
 
 export function followDetails() {
   const { span, range } = view;
-  const wanted = JSON.stringify([span, range, range && [tab, view.mode === "filter" && view.query]]);
-  if (wanted === shown) return;
-  shown = wanted;
+  if (wanted() === shown) return;
+  shown = wanted();
   const signal = nextSignal();
   byId("details").hidden = !span && !range;
-  if (span) attempt(() => showSpan(span, signal));
-  else if (range) attempt(() => showRange(range, signal));
+  if (span) attempt(() => showSpan(span, signal).catch(showFailure));
+  else if (range) attempt(() => showRange(range, signal).catch(showFailure));
 }
 
 export const forgetDetails = () => (shown = "");

@@ -1,6 +1,6 @@
 // The verdict and the findings, beside the timeline.
 
-import { NAMES, PARTS, swatch } from "./colors.js";
+import { NAMES, PARTS, UNTRACED_HINT, swatch } from "./colors.js";
 import { button, byId, make } from "./dom.js";
 import { counted, duration, percent } from "./format.js";
 import { searching } from "./query.js";
@@ -43,7 +43,12 @@ function budgetOf(run) {
   const lines = parts.map((part) =>
     make("li", swatch(part), NAMES[part], make("span", `${duration(budget[`${part}_s`] * 1e9)} · ${percent(budget[`${part}_s`] / budget.total_s)}`)),
   );
-  return [make("div.budget", ...pieces), make("ul.parts", ...lines)];
+  const notes = [];
+  if (budget?.basis === "critical_path") notes.push("These times are along the critical path.");
+  else if (parts.length && run.processes.filter(({ role }) => role === "rank").length > 1)
+    notes.push("These times are means over the ranks. A finding's time is the most on any one rank, so it can be larger.");
+  if (budget?.untraced_s > budget?.total_s / 2) notes.push(UNTRACED_HINT);
+  return [make("div.budget", ...pieces), make("ul.parts", ...lines), ...notes.map((note) => make("p.faint", note))];
 }
 
 /**

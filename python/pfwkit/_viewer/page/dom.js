@@ -51,6 +51,12 @@ export function showProblem(text) {
   byId("problem").hidden = !text;
 }
 
+/**
+ * Whether a request failed only because nobody waits for it any more.
+ * @param {unknown} error
+ */
+export const isWithdrawn = (error) => error instanceof Error && error.name === "AbortError";
+
 let tasks = 0;
 
 /**
@@ -64,7 +70,7 @@ export async function attempt(task) {
     await task();
   } catch (error) {
     if (!(error instanceof Error)) throw error;
-    if (error.name !== "AbortError") showProblem(error.message);
+    if (!isWithdrawn(error)) showProblem(error.message);
   } finally {
     document.body.setAttribute("aria-busy", String(--tasks > 0));
   }

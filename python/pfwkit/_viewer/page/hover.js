@@ -1,7 +1,7 @@
 // What lies under the pointer, and the tooltip that says so.
 
 import { barsOf, columnAt, sharesOf, valuesAt } from "./api.js";
-import { NAMES, PARTS, swatch } from "./colors.js";
+import { NAMES, PARTS, UNTRACED_HINT, swatch } from "./colors.js";
 import { byId, make } from "./dom.js";
 import * as format from "./format.js";
 import { inferredOf } from "./runs.js";
@@ -52,7 +52,8 @@ function aboutStrip(row, x) {
   shares[PARTS.length - 1] = 254 - shares.reduce((sum, share) => sum + share);
   const inferred = inferredOf(process);
   const guess = inferred ? [[`The diagnosis infers that ${format.percent(inferred.share)} of its untraced time is ${NAMES[PARTS[inferred.part]]}, but not when`]] : [];
-  return [...lines, ["Here:"], ...partLines(shares, (share) => format.percent(share / 255)), ...guess];
+  const hint = !inferred && shares[PARTS.length - 1] > 127 ? [[UNTRACED_HINT]] : [];
+  return [...lines, ["Here:"], ...partLines(shares, (share) => format.percent(share / 255)), ...guess, ...hint];
 }
 
 /** @type {(row: Row, x: number) => Lines} */

@@ -148,7 +148,7 @@ const KEYS = {
   0: actions.showWholeJob,
   c: actions.toggleFit,
   f: actions.zoomToChosen,
-  m: () => change({ span: null, range: view.span ? [view.span[0], ...view.span.slice(2)] : [0, view.from, view.to] }),
+  m: () => change({ span: null, range: view.span ? [view.span.run, view.span.start, view.span.end] : [0, view.from, view.to] }),
   n: () => actions.goToMatch("next"),
   N: () => actions.goToMatch("previous"),
   "/": () => byId("query").focus(),

@@ -1,7 +1,7 @@
 // Starts the page: waits for the traces to be read, and ties the parts together.
 
 import { showWholeJob, toggleFit } from "./actions.js";
-import { serverState, useLoad } from "./api.js";
+import { leaveLoad, serverState, summariesOf, useLoad } from "./api.js";
 import { NAMES, PARTS, swatch, useTheme } from "./colors.js";
 import { followDetails, forgetDetails } from "./details.js";
 import { followFinding, showDiagnosis } from "./diagnosis.js";
@@ -9,9 +9,9 @@ import { attempt, byId, control, make } from "./dom.js";
 import { percent } from "./format.js";
 import { listen, showKeys } from "./input.js";
 import { followQuery, forgetQuery, listenToQuery } from "./query.js";
-import { inferredOf, loadRuns, runs } from "./runs.js";
+import { inferredOf, runs, useRuns } from "./runs.js";
 import { refresh, startAfresh } from "./timeline.js";
-import { change, followHistory, onChange, readUrl, view } from "./view.js";
+import { change, flushUrl, followHistory, onChange, readUrl, view } from "./view.js";
 
 const POLL_MS = 50;
 
@@ -38,6 +38,7 @@ function showLegend() {
 
 /** @param {string} method As for serverState. */
 async function load(method) {
+  leaveLoad();
   byId("loading").hidden = false;
   byId("progress").removeAttribute("value");
   const state = await waitFor(await serverState(method), ({ is_ready }) => is_ready);
@@ -45,8 +46,11 @@ async function load(method) {
     byId("stage").textContent = "The traces could not be read.";
     throw new Error(state.error ?? "");
   }
+  const summaries = await summariesOf(state);
+  // Nothing waits from here on, so that no number of the last reading meets the new one.
+  flushUrl();
   useLoad(state.load);
-  await loadRuns(state.names);
+  useRuns(summaries, state.names);
   byId("title").textContent = state.names[0].split("/").filter(Boolean).slice(-2).join("/");
   byId("title").title = state.names[0];
   document.title = `${byId("title").textContent} · pfw`;
@@ -58,6 +62,12 @@ async function load(method) {
   showDiagnosis(state);
   byId("loading").hidden = true;
   if (!state.has_ended) waitFor(state, () => false).then(showDiagnosis);
+}
+
+/** @param {string} method As for serverState. */
+async function loadAlone(method) {
+  control("reload").disabled = true;
+  await load(method).finally(() => (control("reload").disabled = false));
 }
 
 /** @param {string} theme */
@@ -84,9 +94,9 @@ function followControls() {
 
 setTheme(localStorage.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light"));
 [followQuery, followDetails, followFinding, followControls, refresh].forEach(onChange);
-byId("reload").onclick = () => attempt(() => load("POST"));
+byId("reload").onclick = () => attempt(() => loadAlone("POST"));
 attempt(async () => {
-  await load("GET");
+  await loadAlone("GET");
   listen();
   listenToQuery();
   listenToButtons();

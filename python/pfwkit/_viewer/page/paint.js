@@ -92,8 +92,8 @@ function paintBars(context, drawn, y, height, alpha) {
 function paintSpans(context, row, y) {
   if (!hasMatches(row) || view.mode !== "filter") paintBars(context, drawnOf(row), y, row.height, hasMatches(row) ? 0.22 : 1);
   if (hasMatches(row)) paintBars(context, drawnOf(row, stage.query), y, row.height, 1);
-  if (view.span?.[0] !== row.run.number || view.span[1] !== row.lanes[0]) return;
-  const [left, width] = place(scale(), view.span[2], view.span[3]);
+  if (view.span?.run !== row.run.number || view.span.lane !== row.lanes[0]) return;
+  const [left, width] = place(scale(), view.span.start, view.span.end);
   context.strokeStyle = color.ink;
   context.lineWidth = 2;
   context.strokeRect(left - 1, y + 1, width + 2, row.height - 2);

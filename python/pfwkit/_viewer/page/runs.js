@@ -29,10 +29,11 @@ function oddnessOf(processes) {
   return processes.map(({ budget }) => budget.reduce((sum, time, part) => sum + Math.abs(time - medians[part]), 0));
 }
 
-/** @param {string[]} names */
-export async function loadRuns(names) {
-  /** @type {Summary[]} */
-  const summaries = await Promise.all(names.map((_, number) => ask(number, "summary", {})));
+/**
+ * @param {Summary[]} summaries
+ * @param {string[]} names
+ */
+export function useRuns(summaries, names) {
   runs.length = 0;
   summaries.forEach((summary, number) => {
     /** @type {number[][]} */

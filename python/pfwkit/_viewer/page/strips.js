@@ -7,7 +7,7 @@ import { GUTTER, drawnOf, hasMatches, isThin, scale, stage } from "./stage.js";
 
 const UNTRACED = PARTS.length - 1;
 const MARK_HEIGHT = 3;
-const HATCH = 8;
+export const HATCH = 8;
 const sheet = document.createElement("canvas");
 
 /** @type {(red: number, green: number, blue: number, alpha?: number) => number} */

@@ -81,5 +81,6 @@ export function refresh() {
 export function startAfresh() {
   nextSignal();
   forgetPictures();
+  stage.rows = [];
   laidOutFor = stage.query = "";
 }

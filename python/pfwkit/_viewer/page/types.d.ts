@@ -52,6 +52,8 @@ interface Diagnosis {
 }
 
 interface Summary {
+  /** The job's start on the traces' clock, in more digits than a number has. */
+  origin: string;
   start: number;
   end: number;
   too_deep: number;
@@ -59,7 +61,7 @@ interface Summary {
   transfers: number;
   steps: number;
   phases: number;
-  overview: { start: number; step: number; parts: number[][] };
+  overview: { start: number; step: number; placed: number[][]; inferred: number[][] };
   processes: Process[];
   diagnosis: Diagnosis;
 }
@@ -97,7 +99,10 @@ interface ServerState {
 
 interface Label { name: string; cat: string; class: string }
 interface PlacedSpan extends Label { lane: number; start: number; end: number }
-interface Span extends PlacedSpan, ProcessIds { process: number; track: string; parents: PlacedSpan[] }
+/** `nth` is its place among the spans of its lane that start with it. */
+interface Span extends PlacedSpan, ProcessIds { process: number; track: string; tid: Id; nth: number; parents: PlacedSpan[] }
+/** The lane of one that comes from the URL is -1 until the server has found it. */
+interface ChosenSpan extends Pick<Span, "process" | "tid" | "name" | "cat" | "start" | "end" | "nth" | "lane"> { run: number }
 interface Bar { start: number; end: number; busy: number; count: number; label: number }
 
 /** One lane's part of a picture. */
@@ -123,7 +128,7 @@ interface View {
   from: number;
   to: number;
   scroll: number;
-  /** Each is "RUN.PROCESS". */
+  /** Each is "RUN.PROCESS", by their numbers. */
   open: string[];
   fit: boolean;
   sort: string;
@@ -131,8 +136,7 @@ interface View {
   mode: string;
   /** The rule of the finding that was clicked. */
   finding: string;
-  /** Run, lane, start and end. */
-  span: number[] | null;
+  span: ChosenSpan | null;
   /** Run, start and end. */
   range: number[] | null;
 }

@@ -1,5 +1,6 @@
 // What the user is looking at. The URL holds all of it, so Back and bookmarks work.
 
+import { nameOpen, nameSpan, readOpen, readSpan } from "./names.js";
 import { extent, keysToOpen, runs } from "./runs.js";
 
 const NARROWEST = 10;
@@ -50,17 +51,21 @@ export function readUrl() {
   const ofRun = (list) => (list && runs[list[0]] ? list : null);
   /** @type {(name: "sort" | "mode", choices: string[]) => string} */
   const choice = (name, choices) => choices.find((each) => each === given.get(name)) ?? usual[name];
+  const span = readSpan(given.get("span") ?? "");
+  const open = given.get("open");
+  // A job that has grown has fewer processes open at first, but the chosen span's stays so.
+  const ofSpan = span ? keysToOpen(runs[span.run], span.process) : [];
   Object.assign(view, {
     from: numbers("from", 1)?.[0] ?? usual.from,
     to: numbers("to", 1)?.[0] ?? usual.to,
     scroll: numbers("scroll", 1)?.[0] ?? 0,
-    open: given.get("open")?.split(",").filter((key) => /^\d+\.\d+$/.test(key)) ?? usual.open,
+    open: open === null ? [...new Set([...usual.open, ...ofSpan])] : readOpen(open),
     fit: given.has("fit") ? given.get("fit") === "true" : usual.fit,
     sort: choice("sort", ["wait", "io"]),
     mode: choice("mode", ["filter"]),
     query: given.get("query") ?? "",
     finding: given.get("finding") ?? "",
-    span: ofRun(numbers("span", 4)),
+    span,
     range: ofRun(numbers("range", 3)),
   });
   limitWindow();
@@ -70,11 +75,19 @@ export function readUrl() {
 
 function url() {
   const changed = Object.entries(view).filter(([name, value]) => String(value) !== String(usual[/** @type {keyof View} */ (name)]));
-  return `#${new URLSearchParams(changed.map(([name, value]) => [name, String(value)]))}`.replaceAll("%2C", ",");
+  const texts = changed.map(([name, value]) => [name, name === "open" ? nameOpen(value) : name === "span" ? nameSpan(value) : String(value)]);
+  return `#${new URLSearchParams(texts)}`.replace(/%2C|%3A/g, decodeURIComponent);
 }
 
 let lastGesture = 0;
 let pendingWrite = 0;
+
+/** Writes what a gesture has not yet put in the URL. */
+export function flushUrl() {
+  if (pendingWrite) history.replaceState(null, "", url());
+  clearTimeout(pendingWrite);
+  pendingWrite = 0;
+}
 
 /**
  * @param {Partial<View>} changes
@@ -82,7 +95,7 @@ let pendingWrite = 0;
  */
 export function change(changes, isGesture = false) {
   const goesOn = isGesture && performance.now() - lastGesture < PAUSE_MS;
-  if (pendingWrite && !goesOn) history.replaceState(null, "", url());
+  if (!goesOn) flushUrl();
   clearTimeout(pendingWrite);
   pendingWrite = 0;
   Object.assign(view, changes);
@@ -90,7 +103,7 @@ export function change(changes, isGesture = false) {
   lastGesture = isGesture ? performance.now() : 0;
   if (goesOn) {
     // Browsers refuse to change the history at every frame.
-    pendingWrite = setTimeout(() => ((pendingWrite = 0), history.replaceState(null, "", url())), 100);
+    pendingWrite = setTimeout(flushUrl, 100);
   } else if (url() !== (location.hash || "#")) {
     history.pushState(null, "", url());
   }

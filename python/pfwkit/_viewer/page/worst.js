@@ -6,6 +6,7 @@ import { around } from "./view.js";
 
 const COLUMNS = 200;
 const MOST_STRIPS = 32;
+const FEWEST_STEPS = 3;
 
 /** @type {Record<string, string>} The part of the budget that shows the cost of these rules. */
 const PART_OF_RULE = { input_starved: "input_wait", late_rank: "rank_wait", unseen_io: "unseen_io" };
@@ -34,6 +35,26 @@ async function busiest(run, places, part, query, share) {
 
 /**
  * @param {Run} run
+ * @param {number} lanes That of the steps, or of the epochs.
+ * @param {number} margin
+ */
+async function longestMark(run, lanes, margin) {
+  /** @type {Interval | null} */
+  const mark = await ask(run.number, "span", { lanes, from: run.start, to: run.end });
+  return mark && around(...mark, margin);
+}
+
+/**
+ * Whether the strips of some processes have most of their time in a part, which is else inferred.
+ * @param {Run} run
+ * @param {number[]} places
+ * @param {number} part
+ */
+const isPlaced = (run, places, part) =>
+  places.reduce((sum, place) => sum + 2 * run.processes[place].placed[part] - run.processes[place].budget[part], 0) > 0;
+
+/**
+ * @param {Run} run
  * @param {Finding} finding
  * @param {number[]} culprits
  * @param {string} query The finding's, if it has matches.
@@ -42,14 +63,14 @@ async function busiest(run, places, part, query, share) {
 export async function worstMoment(run, finding, culprits, query) {
   const whole = { from: run.start, to: run.end };
   if (finding.rule === "critical_path" && culprits.length) return around(run.processes[culprits[0]].start, run.processes[culprits[0]].end);
-  if (finding.rule === "slow_steps") {
-    /** @type {Interval | null} */
-    const step = await ask(run.number, "span", { lanes: finding.evidence.epochs ? JOB_LANES.phases : JOB_LANES.steps, ...whole });
-    return step ? around(...step, 0.75) : whole;
-  }
+  if (finding.rule === "slow_steps") return (await longestMark(run, finding.evidence.epochs ? JOB_LANES.phases : JOB_LANES.steps, 0.75)) ?? whole;
   const part = PARTS.indexOf(PART_OF_RULE[finding.rule]);
   const waiting = finding.rule === "late_rank" ? [...run.processes.keys()].filter((place) => place !== culprits[0]) : culprits;
-  if (part >= 0) return (await busiest(run, waiting, part, "", 0.25)) ?? whole;
-  const own = culprits.flatMap((place) => [place, ...run.workers[place]]).filter((place) => run.matched?.has(place));
-  return (query && (await busiest(run, own.length ? own : [...(run.matched ?? [])], 0, query, 0.1))) || whole;
+  if (part >= 0 && isPlaced(run, waiting, part)) return (await busiest(run, waiting, part, "", 0.25)) ?? whole;
+  // An inferred wait has no place in time. The longest step has most of it, or else shows its cause.
+  if (part >= 0 && run.steps >= FEWEST_STEPS) return (await longestMark(run, JOB_LANES.steps, 0.25)) ?? whole;
+  const crew = culprits.flatMap((place) => [place, ...run.workers[place]]);
+  const own = crew.filter((place) => run.matched?.has(place));
+  const ofQuery = query ? await busiest(run, own.length ? own : [...(run.matched ?? [])], 0, query, 0.1) : null;
+  return ofQuery ?? (part >= 0 ? await busiest(run, crew, PARTS.indexOf("io"), "", 0.1) : null) ?? whole;
 }
