@@ -3,13 +3,14 @@
 import json
 import operator
 import os
+import stat
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 from pfwkit import _native
 from pfwkit._messages import warn
-from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError
+from pfwkit.errors import QueryError, TraceNotFoundError, TraceValueError, _from_os_error
 from pfwkit.query import Expr, quote_path
 from pfwkit.runtime import Runtime, get_default_runtime
 
@@ -176,8 +177,11 @@ def check_rereadable(source: Source, reader: str) -> None:
     if not source.paths:
         raise TraceValueError("the list of paths is empty")
     for path in map(os.fsdecode, source.paths):
-        is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        if path == "-" or is_special:
+        try:
+            mode = 0 if path == "-" else os.stat(path).st_mode
+        except OSError as error:
+            raise _from_os_error(error, f"cannot read {path}: {error.strerror}") from None
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
             raise TraceValueError(
                 f"{reader} reads its traces many times, so {path} must be a file or a directory"
             )

@@ -8,10 +8,9 @@ import secrets
 import socket
 import threading
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any, Self, cast
 
-from pfwkit import _native, _source, diagnosis
+from pfwkit import _extras, _native, _source, diagnosis
 from pfwkit._http.endpoint import Endpoint
 from pfwkit._source import Filter, Paths, Query, Source, StrPath
 from pfwkit.errors import TraceValueError, _from_os_error
@@ -22,32 +21,6 @@ __all__ = ["Viewer", "serve"]
 DEFAULT_PORT = 8350
 TOKEN_VARIABLE = "PFW_SERVE_TOKEN"
 SETTINGS = ("config", "settings", "compute", "waits", "steps")
-
-
-def _require_extra() -> None:
-    for module in ("starlette", "uvicorn"):
-        if not find_spec(module):
-            raise ModuleNotFoundError(
-                f"the viewer needs {module}: pip install 'pfwkit[serve]', "
-                "or `make extras` in a checkout",
-                name=module,
-            )
-
-
-def _check_paths(source: Source) -> None:
-    if not source.paths:
-        raise TraceValueError("the list of paths is empty")
-    for path in map(os.fsdecode, source.paths):
-        if path == "-" or (
-            os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
-        ):
-            raise TraceValueError(
-                f"the viewer reads its traces many times, so {path} must be a file or a directory"
-            )
-        try:
-            os.stat(path)
-        except OSError as error:
-            raise _from_os_error(error, f"cannot read {path}: {error.strerror}") from None
 
 
 def _listen(port: int | None) -> tuple[Endpoint, socket.socket]:
@@ -84,13 +57,13 @@ class Viewer:
         settings: Mapping[str, Any],
         port: int | None,
     ) -> None:
-        _require_extra()
+        _extras.require("serve", "the viewer needs")
         from pfwkit._http.guard import QuietServer
         from pfwkit._viewer.app import make_app
         from pfwkit._viewer.session import Session, check_settings
 
         for source in sources:
-            _check_paths(source)
+            _source.check_rereadable(source, "the viewer")
         _native.check_filter(selection)
         check_settings(settings)
         endpoint, listener = _listen(port)

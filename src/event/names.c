@@ -333,8 +333,10 @@ static pfw_value find_rank(rank_state *s, uint32_t row)
 static pfw_value compute_rank(void *state, uint32_t row)
 {
     rank_state *s = state;
-    if (pfw_process_move(&s->process, row))
-        s->rank = find_rank(s, row);
+    int64_t number;
+    if (pfw_process_move(&s->process, row) &&
+        !pfw_value_as_integer(s->rank = find_rank(s, row), &number))
+        s->rank = PFW_NO_VALUE;
     return s->rank;
 }
 

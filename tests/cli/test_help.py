@@ -14,6 +14,7 @@ OWN_PAGES = {
     "call-trees.md": "call-tree call_tree",
     "chains.md": "chains",
     "diagnosis.md": "analyze diagnose",
+    "options.md": "timeline",
     "analysis.md": "stats aggregate aggregator compare comparator",
     "recording.md": "record",
     "reshaping.md": "split merge compress pgzip read reader organize reconstruct",

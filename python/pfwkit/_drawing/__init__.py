@@ -1,10 +1,9 @@
 """What is behind pfwkit.plots. This module, files and commands work without the `plot` extra."""
 
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any
 
-from pfwkit import _source
+from pfwkit import _extras, _source
 from pfwkit.diagnosis import Keywords
 from pfwkit.errors import TraceValueError
 

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from pfwkit import _native, _options
+from pfwkit import _commands, _native
 from pfwkit._source import Filter, Mode, Source
 from pfwkit._tables.scans import Scan
-from pfwkit.arrow import need, table_of
+from pfwkit.arrow import need
 from pfwkit.errors import TraceValueError
 
 _SCANNED = {"events": Mode.EVENTS, "spans": Mode.SPANS}
@@ -30,8 +30,8 @@ def _find(request: Request) -> Any:
         return Scan(source, selection, _SCANNED[table], dictionaries)
     operation, options = _COMPUTED[table]
     selection = selection._replace(run=selection.run or "all")  # as the events are
-    rows = _native.run_for_rows(source, selection, _options.encode(operation, options), ((), ()))
-    return need("pyarrow").table(table_of(rows))
+    rows = _commands.report(operation, source, options, selection, _commands.Format.ARROW)
+    return need("pyarrow.ipc").open_file(rows).read_all()
 
 
 class Catalog:

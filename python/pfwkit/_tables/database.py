@@ -18,6 +18,7 @@ from pfwkit._tables.scans import Scan
 from pfwkit.errors import QueryError, TraceError, TraceMemoryError, TraceValueError
 
 BASELINE = "baseline_"
+_REPORTS = (["Count"], ["Success"])  # the columns that CREATE, SET and the like answer with
 _MISSING_TABLE = re.compile(r'Catalog Error: Table with name "?(\w+)"? does not exist')
 
 
@@ -69,6 +70,10 @@ class Session:
             raise TraceValueError("the statement is empty")
         return [statement.query for statement in found]
 
+    def is_select(self, statement: str) -> bool:
+        (found, *others) = self._connection.extract_statements(statement)
+        return found.type == duckdb.StatementType.SELECT and not others
+
     def _provide(self, name: str) -> None:
         table = self._catalog.get(self.tables[name])
         if isinstance(table, Scan):
@@ -84,9 +89,8 @@ class Session:
             while True:
                 try:
                     relation = self._connection.sql(statement, params=parameters)
-                    if relation is not None:
-                        _ = relation.columns  # binds it
-                    return relation
+                    is_report = relation is None or relation.columns in _REPORTS
+                    return None if is_report and not self.is_select(statement) else relation
                 except duckdb.CatalogException as error:
                     missing = _MISSING_TABLE.match(str(error))
                     if not missing or (name := missing[1].lower()) in provided:

@@ -102,6 +102,10 @@ def _csv(relation: Relation, out: BinaryIO) -> None:
 
 def _table(relation: Relation, out: BinaryIO) -> None:
     """The first batch sets the widths. No cell is cut."""
+    if relation.columns == ["explain_key", "explain_value"]:
+        for _, plan in relation.fetchall():
+            out.write("".join(f"{text.shown(line, 2**31)}\n" for line in plan.split("\n")).encode())
+        return
     columns = _columns(relation)
     pads = [str.rjust if kind in _NUMBERS else str.ljust for _, kind in columns]
     widths: list[int] = []

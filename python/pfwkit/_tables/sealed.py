@@ -52,8 +52,6 @@ class _Answer:
 
 
 def _ask(question: Question, answer: dict[str, Any]) -> None:
-    import duckdb
-
     from pfwkit._tables import catalog, database, formats
 
     connection = database.connect(question.source.threads, _SETTINGS)
@@ -62,8 +60,7 @@ def _ask(question: Question, answer: dict[str, Any]) -> None:
         connection, catalog.Catalog(), question.source, question.selection, question.baseline
     )
     statement, *others = session.statements(question.statement)
-    is_select = connection.extract_statements(statement)[0].type == duckdb.StatementType.SELECT
-    relation = session.run(statement) if is_select and not others else None
+    relation = session.run(statement) if session.is_select(statement) and not others else None
     if relation is None:
         raise QueryError("give one SELECT or DESCRIBE; for PIVOT, list the values with IN (...)")
     answer["columns"] = dict(

@@ -12,9 +12,7 @@ import time
 import webbrowser
 from pathlib import Path
 
-from pfwkit import _native, _options, _program, _source, viewer
-from pfwkit._source import Filter, IndexMode, Source
-from pfwkit.runtime import Runtime
+from pfwkit import _options, _program, viewer
 
 
 def _arguments() -> argparse.Namespace:
@@ -39,42 +37,11 @@ def _arguments() -> argparse.Namespace:
         help=f"0 takes a free one (default: {viewer.DEFAULT_PORT} if it is free)",
     )
     add("--no-browser", action="store_true", help="only print the URL")
-    add(
-        "-q",
-        "--query",
-        action="append",
-        default=[],
-        help="show only the events that match; may be repeated",
-    )
-    add("--run", metavar="N|latest|all", help="which of several runs (default: the latest)")
     for name in viewer.SETTINGS:
         option = _options.DECLARED["timeline"][name]
         add(f"--{option.flag}", metavar=option.placeholder, help=option.help)
-    add(
-        "-t",
-        "--threads",
-        type=int,
-        default=0,
-        metavar="N",
-        help="default: the CPUs that this job may use",
-    )
-    index = parser.add_mutually_exclusive_group().add_argument
-    index(
-        "--index-dir",
-        default="",
-        metavar="DIR",
-        help="keep the index in DIR/.dftindex, and use no other",
-    )
-    index("--no-index", action="store_true", help="neither use nor build an index")
-    index("--no-auto-index", action="store_true", help="use an index, but do not build one")
+    _program.add_input_options(parser, "the latest")
     return parser.parse_intermixed_args()
-
-
-def _source_of(paths: list[str], args: argparse.Namespace) -> Source:
-    source = _source.source_of(paths, args.index_dir, Runtime(args.threads))
-    if args.no_index:
-        return source._replace(index_mode=IndexMode.OFF)
-    return source if args.no_auto_index else _source.building(source)
 
 
 def _open_browser(url: str, folder: str) -> None:
@@ -100,12 +67,8 @@ def _say_how_to_tunnel(port: int) -> None:
 
 def _serve() -> int:
     args = _arguments()
-    for query in args.query:
-        _native.check_filter(Filter(query))
-    selection = Filter(
-        " and ".join(f"({query})" for query in args.query if query.strip()) or None, run=args.run
-    )
-    sources = [_source_of(paths, args) for paths in (args.paths, args.baseline) if paths]
+    selection = _program.selection_of(args)
+    sources = [_program.source_of(paths, args) for paths in (args.paths, args.baseline) if paths]
     settings = {name: getattr(args, name) for name in viewer.SETTINGS}
     with (
         viewer.Viewer(sources, selection, settings, args.port) as shown,

@@ -68,7 +68,8 @@ static void add_keys(pfw_column_resolver *l, const pfw_shape *shape)
         pfw_text name = name_of(chunk, NULL, record, member);
         if (l->choice->normalize && !pfw_text_is(name, "args"))
             continue;
-        if (!l->choice->flatten || member->type != PFW_JSON_OBJECT) {
+        bool opens = l->choice->flatten && (!l->choice->only_events || pfw_text_is(name, "args"));
+        if (!opens || member->type != PFW_JSON_OBJECT) {
             /* The table's t and t_end are always the derived ones. */
             if (l->choice->only_events && pfw_text_among(name, "t t_end"))
                 name = pfw_text_of(pfw_text_is(name, "t") ? "recorded.t" : "recorded.t_end");

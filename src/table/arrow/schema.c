@@ -379,7 +379,7 @@ pfw_status pfw_schema_add_plain(pfw_schema *schema, pfw_text name, pfw_arrow_typ
     traits |= least == PFW_ARROW_TEXT     ? TEXT
               : least == PFW_ARROW_BOOL   ? BOOLEAN
               : least == PFW_ARROW_DOUBLE ? FRACTION
-              : least == PFW_ARROW_INT    ? USUALLY_INT
+              : least == PFW_ARROW_INT    ? INTEGER
                                           : 0;
     PFW_TRY(add_column(schema, name, traits, err));
     pfw_column_type *column = PFW_VALUE(pfw_map_find(&schema->columns, name), pfw_column_type);

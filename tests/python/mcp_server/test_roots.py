@@ -38,6 +38,8 @@ def test_every_parameter_that_is_a_path(either, folder, outside):
         *((tool, {"directory": outside}) for tool in ("split", "merge", "call_tree")),
         *((tool, {"trace_path": outside}) for tool in ("analyze", "diagnose", "plot", "report")),
         ("chains", {"directory": outside, "pattern": "a+"}),
+        ("sql", {"directory": outside, "statement": "FROM events"}),
+        ("sql", reads | {"baseline": outside, "statement": "FROM events"}),
         ("call_tree", {"inputs": outside}),
         ("view", {"files": f"{trace} {outside}/secret.pfw"}),
         ("view", {"files": f"{folder}/../../outside/{outside.name}/secret.pfw"}),
