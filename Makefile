@@ -97,7 +97,7 @@ fuzz: ## Run each fuzzer for FUZZ_SECONDS (300); 0 only replays the inputs
 	@CC=clang $(call build_with,fuzz,$(BUILD)-fuzz)
 	@scripts/fuzz.sh $(BUILD)-fuzz $(FUZZ_SECONDS)
 
-bench: $(filter mpi,$(BENCH_ARGS)) $(if $(filter viewer,$(BENCH_ARGS)),extras browser) package ## Print the table of speed goals; BENCH_ARGS go to bench/run.py
+bench: $(filter mpi,$(BENCH_ARGS)) $(if $(filter viewer sql,$(BENCH_ARGS)),extras browser) package ## Print the table of speed goals; BENCH_ARGS go to bench/run.py
 	@scripts/install-deps.sh peers
 	$(CC) -std=c11 -O2 -Wall -Wextra -pthread bench/inflate.c -o $(BUILD)/bench-inflate \
 		$$(pkg-config --cflags --libs libisal)

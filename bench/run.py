@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import race
+import sql
 import table
 import viewer
 from entrants import TASKS
@@ -21,7 +22,7 @@ from tools import Tools
 from traces import MissingCorpus, Sources
 
 ROOT = Path(__file__).resolve().parent.parent
-NAMES = ("table", *JOBS, "ten_times", "race", "viewer")
+NAMES = ("table", *JOBS, "ten_times", "race", "viewer", "sql")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -140,6 +141,8 @@ def main() -> int:
         steps["ten_times"] = partial(race.ten_times, tools, arguments.tasks, arguments.repeats)
     if "viewer" in names:
         steps["viewer"] = partial(viewer.run, tools)
+    if "sql" in names:
+        steps["sql"] = partial(sql.run, tools, arguments.repeats)
     if "race" in names:
         peers = race.set_up(tools, arguments.peers)
         contest = race.Race(tools, peers, arguments.tasks, arguments.repeats, arguments.patience)

@@ -65,7 +65,9 @@ def _usage_of(server: "subprocess.Popen[str]") -> Usage:
 
 @contextmanager
 def _running(argv: list[str], env: dict[str, str]) -> Iterator["subprocess.Popen[str]"]:
-    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=os.environ | env) as server:
+    with subprocess.Popen(
+        argv, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=os.environ | env
+    ) as server:
         try:
             yield server
         finally:
@@ -95,10 +97,19 @@ class _Bench:
     @contextmanager
     def _shown(self, data: TraceSet) -> Iterator[tuple[Any, "subprocess.Popen[str]", float]]:
         """The page, the server, and the seconds from starting that to the first picture."""
-        argv = [str(self._tools.sources.pfw), "serve", "--no-browser", "--port=0", "-t2", str(data.directory)]
+        argv = [
+            str(self._tools.sources.pfw),
+            "serve",
+            "--no-browser",
+            "--port=0",
+            "-t2",
+            str(data.directory),
+        ]
         with self._page() as page:
             start = time.perf_counter()
-            with _running(argv, {"PFW_CACHE_DIR": str(self._cache), "PFW_CACHE_SIZE": "8GiB"}) as server:
+            with _running(
+                argv, {"PFW_CACHE_DIR": str(self._cache), "PFW_CACHE_SIZE": "8GiB"}
+            ) as server:
                 assert server.stdout
                 page.goto(server.stdout.readline().strip())
                 page.wait_for_function("document.body.ariaBusy === 'false'")
@@ -116,13 +127,17 @@ class _Bench:
         cold = statistics.median(self._first(self._load(traces.ranks))[0] for _ in range(3))
         warm = statistics.median(self._first(data)[0] for _ in range(3))
         ratio = cold / floor.median
-        print_goal(f"first picture in {cold:.2f} s, {ratio:.1f} times inflating", "at most 8", ratio <= 8)
+        print_goal(
+            f"first picture in {cold:.2f} s, {ratio:.1f} times inflating", "at most 8", ratio <= 8
+        )
         print_goal(f"once built, in {warm:.2f} s", "within 1 s", warm <= 1)
 
     def views(self, maker: traces.Maker) -> None:
         data = self._load(maker)
         with self._shown(data) as (page, server, seconds):
-            print(f"  {maker.__name__}: {page.inner_text('aside .faint')}; first picture in {seconds:.1f} s")
+            print(
+                f"  {maker.__name__}: {page.inner_text('aside .faint')}; first picture in {seconds:.1f} s"
+            )
             answered, painted = zip(*page.evaluate(_RANDOM_VIEWS, VIEWS), strict=True)
             peak = _usage_of(server).peak_bytes
             pyramid = page.evaluate("import('./runs.js').then(({runs}) => runs[0].pyramid_bytes)")
@@ -131,7 +146,9 @@ class _Bench:
             print_goal(f"95% of views {name} in {most:.0f} ms", f"{goal} ms", most <= goal)
         print_goal(f"the server peaks at {peak / 1e6:.0f} MB", "under 1 GB", peak < 1e9)
         whole = sum(path.stat().st_size for path in self._cache.glob("*/timeline-*"))
-        index = sum(path.stat().st_size for path in self._cache.rglob("*") if path.is_file()) - whole
+        index = (
+            sum(path.stat().st_size for path in self._cache.rglob("*") if path.is_file()) - whole
+        )
         figure = f"the pyramid is {pyramid / index:.1%} of the index, and with the spans {whole / index:.0%}"
         print_goal(figure, "at most 10% for the pyramid", pyramid <= index / 10)
 
@@ -143,7 +160,15 @@ class _Bench:
         copy = shutil.copytree(data.directory, self._cache)  # it writes beside the traces
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        argv = [str(programs / "dftracer_server"), "-d", str(copy), "-b", "127.0.0.1", "-p", str(port)]
+        argv = [
+            str(programs / "dftracer_server"),
+            "-d",
+            str(copy),
+            "-b",
+            "127.0.0.1",
+            "-p",
+            str(port),
+        ]
         with self._page() as page, _running(argv, {}) as server:
             start = time.perf_counter()
             while server.poll() is None:
@@ -153,9 +178,14 @@ class _Bench:
                 time.sleep(0.02)
             # Playwright calls a page idle half a second after its last request.
             page.goto(f"http://127.0.0.1:{port}/", wait_until="networkidle")
-            results[f"dftracer_server {version}"] = time.perf_counter() - start - 0.5, _usage_of(server)
+            results[f"dftracer_server {version}"] = (
+                time.perf_counter() - start - 0.5,
+                _usage_of(server),
+            )
         for name, (seconds, usage) in results.items():
-            print(f"  {name:<24} 2 million events in {seconds:.1f} s, {usage.cpu_seconds:.1f} CPU seconds, {usage.peak_bytes / 1e6:.0f} MB")
+            print(
+                f"  {name:<24} 2 million events in {seconds:.1f} s, {usage.cpu_seconds:.1f} CPU seconds, {usage.peak_bytes / 1e6:.0f} MB"
+            )
 
 
 def run(tools: Tools) -> None:
@@ -164,7 +194,10 @@ def run(tools: Tools) -> None:
     print("\nviewer: in Chromium at 1920 by 1080, on the same CPUs as the server", flush=True)
     program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     flags = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=flags) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=flags) as browser,
+    ):
         bench = _Bench(tools, browser)
         bench.first_picture()
         bench.views(traces.two_thousand_ranks)

@@ -245,5 +245,26 @@ def duckdb_file_lives(parquet: str) -> int:
     return int(_events_in(parquet).sql(query).fetchall()[0][0])
 
 
+def _second_answer(ask: Any, statement: str) -> str:
+    """The first statement pays for imports, and for finding the columns."""
+    ask("SELECT name FROM events WHERE dur < 0").fetchall()
+    with timed():
+        rows = ask(statement).fetchall()
+    return digest(rows)
+
+
+def sql(directory: str, index_dir: str, statement: str) -> str:
+    import pfwkit
+
+    job = pfwkit.open(directory, index_dir=index_dir, runtime=pfwkit.Runtime(THREADS))
+    return _second_answer(job.sql, statement)
+
+
+def sql_on_parquet(parquet: str, statement: str) -> str:
+    db = connect()
+    db.read_parquet(parquet).filter("ph != 'M'").create_view("events")
+    return _second_answer(db.sql, statement)
+
+
 if __name__ == "__main__":
     finish(globals()[sys.argv[1]](*sys.argv[2:]))

@@ -51,10 +51,10 @@ static pfw_status do_open(call *c, pfw_trace **trace, void *user, pfw_error *err
 
 static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
-    static char *names[] = {"source",  "filter",      "mode",    "cut",
-                            "limit",   "batch_rows",  "flatten", "normalize",
-                            "as_view", "no_metadata", "columns", "only_path",
-                            "like",    "more_files",  "compact", "places", "only_schema", NULL};
+    static char *names[] = {"source",     "filter",      "mode",      "cut",        "limit",
+                            "batch_rows", "flatten",     "normalize", "as_view",    "no_metadata",
+                            "columns",    "only_path",   "like",      "more_files", "compact",
+                            "places",     "only_schema", NULL};
     PyObject *source, *like = NULL;
     request r = {.options = PFW_INIT(pfw_read_options)};
     pfw_read_options *o = &r.options;
@@ -62,10 +62,11 @@ static PyObject *reader_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     unsigned long long more_files = 0;
     Py_ssize_t limit = PY_SSIZE_T_MAX, places_size = 0;
 
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "OO&I|inIppppzyO!Kpy#p", names, &source, to_filter, &r.filter, &o->mode,
-            &cut, &limit, &o->batch_rows, &o->flatten, &o->normalize, &o->as_view, &o->no_metadata,
-            &o->columns, &o->only_path, piece_type, &like, &more_files, &o->compact, &o->places, &places_size, &o->only_schema))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OO&I|inIppppzyO!Kpy#p", names, &source,
+                                     to_filter, &r.filter, &o->mode, &cut, &limit, &o->batch_rows,
+                                     &o->flatten, &o->normalize, &o->as_view, &o->no_metadata,
+                                     &o->columns, &o->only_path, piece_type, &like, &more_files,
+                                     &o->compact, &o->places, &places_size, &o->only_schema))
         return NULL;
     o->more_files = more_files;
     o->place_count = (size_t)places_size / sizeof *o->places;

@@ -201,7 +201,10 @@ class Dataset:
         return frame
 
     def to_arrow(
-        self, table: str = "events", columns: Iterable[str] | None = None, **filters: Unpack[Filters]
+        self,
+        table: str = "events",
+        columns: Iterable[str] | None = None,
+        **filters: Unpack[Filters],
     ) -> Any:
         """A table, or some of its columns, as a pyarrow Table in memory."""
         found = self._table(table, filters)
@@ -216,7 +219,10 @@ class Dataset:
         return need("pyarrow").Table.from_batches(found.batches([*map(known.index, names)]))
 
     def to_pandas(
-        self, table: str = "events", columns: Iterable[str] | None = None, **filters: Unpack[Filters]
+        self,
+        table: str = "events",
+        columns: Iterable[str] | None = None,
+        **filters: Unpack[Filters],
     ) -> Any:
         """The same as a pandas DataFrame. Integers with nulls are doubles where that is exact."""
         _extras.require("arrow", "to_pandas needs")

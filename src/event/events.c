@@ -131,7 +131,8 @@ pfw_binding pfw_events_bind(pfw_events *events, const pfw_shape *shape, pfw_text
     binding = pfw_bind_member(events->chunk, shape, find_member(shape, path));
     if (pfw_binding_is_missing(&binding))
         return binding;
-    if (binding.type == PFW_BOUND_CONSTANT && pfw_text_is(path, "ph") && pfw_shape_find(shape, "ph"))
+    if (binding.type == PFW_BOUND_CONSTANT && pfw_text_is(path, "ph") &&
+        pfw_shape_find(shape, "ph"))
         return pfw_bind_constant(pfw_phase_letter(binding.value));
     if (pfw_text_is(path, "ts"))
         return pfw_bind_start_time(events, shape, binding);

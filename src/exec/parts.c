@@ -107,8 +107,9 @@ static pfw_status infer(inference *s, pfw_trace *trace, const pfw_filter *filter
     PFW_TRY(pfw_options_read(&options, sizeof options, given, err));
     if (options.compact)
         return pfw_fail(err, PFW_EINVAL, "a survey gives no compact types");
-    s->choice = (pfw_column_choice){.flatten = options.flatten, .normalize = options.normalize, .fields =
-                                    options.columns ? &s->fields : NULL};
+    s->choice = (pfw_column_choice){.flatten = options.flatten,
+                                    .normalize = options.normalize,
+                                    .fields = options.columns ? &s->fields : NULL};
     if (options.columns && options.normalize)
         return pfw_fail(err, PFW_EINVAL, "choose either columns or the normalized ones");
     if (options.columns)

@@ -11,7 +11,13 @@ from support.command import Command
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-EXTRAS = {"sql.md": ["duckdb", "polars"], "dask.md": ["distributed"], "plots.md": ["altair"], "viewer.md": ["altair"], "README.md": ["altair", "duckdb"]}
+EXTRAS = {
+    "sql.md": ["duckdb", "polars"],
+    "dask.md": ["distributed"],
+    "plots.md": ["altair"],
+    "viewer.md": ["altair"],
+    "README.md": ["altair", "duckdb"],
+}
 # Blocks that need other programs, or show only a form. CI itself runs those of `make`.
 NOT_RUN = re.compile(r"^(make|claude|srun) |pfw record |^pfw serve |\[RANKS", re.M)
 # Each page's JSON block is a file for this command.

@@ -34,7 +34,9 @@ def test_every_format_has_the_same_rows(pfw, run, tmp_path):
     rows = [{"name": name, "dur": dur} for dur, name in enumerate(NAMES)]
     readers = {
         "json": lambda path: json.loads(path.read_text()),
-        "ndjson.gz": lambda path: [*map(json.loads, gzip.decompress(path.read_bytes()).splitlines())],
+        "ndjson.gz": lambda path: [
+            *map(json.loads, gzip.decompress(path.read_bytes()).splitlines())
+        ],
         "arrow": lambda path: ipc.open_file(path).read_all().to_pylist(),
         "parquet": lambda path: parquet.read_table(path).to_pylist(),
     }
@@ -68,7 +70,9 @@ def test_no_rows(pfw, run, form, text):
 
 
 def test_statements_from_a_file_and_from_a_pipe(pfw, run, tmp_path):
-    script = "-- é\r\nCREATE VIEW long AS FROM events WHERE dur > 2;\r\nSELECT count(*) AS n FROM long;"
+    script = (
+        "-- é\r\nCREATE VIEW long AS FROM events WHERE dur > 2;\r\nSELECT count(*) AS n FROM long;"
+    )
     (tmp_path / "q.sql").write_text(script, encoding="utf-8-sig")
     assert pfw("sql", "--file", tmp_path / "q.sql", run).stdout == "n\n2\n"
     assert pfw("sql", run, input=script).stdout == "n\n2\n"
@@ -78,8 +82,13 @@ def test_statements_from_a_file_and_from_a_pipe(pfw, run, tmp_path):
 
 def test_the_prompt_goes_on_after_a_mistake(pfw, run):
     ours, theirs = pty.openpty()
-    os.write(ours, b"SELECT nam FROM events;\n.schema files\nSELECT sum(dur) + 990\nFROM events;\n.quit\n")
-    done = subprocess.run([pfw.path, "sql", run], stdin=theirs, capture_output=True, timeout=60, check=True)
+    os.write(
+        ours,
+        b"SELECT nam FROM events;\n.schema files\nSELECT sum(dur) + 990\nFROM events;\n.quit\n",
+    )
+    done = subprocess.run(
+        [pfw.path, "sql", run], stdin=theirs, capture_output=True, timeout=60, check=True
+    )
     os.close(ours)
     os.close(theirs)
     assert b"nam" in done.stderr

@@ -40,7 +40,9 @@ def odd_job(rng, folder):
     def record(i):
         args = {
             "ret": rng.choice([-1, 0, 7, 2**40, None]),
-            "ratio": Num(rng.choice(["0.1", "0.30000000000000004", "7", "1e-9", "0.1000000000000000001"])),
+            "ratio": Num(
+                rng.choice(["0.1", "0.30000000000000004", "7", "1e-9", "0.1000000000000000001"])
+            ),
             "mixed": rng.choice([7, "7", "7.0", Num("7.0"), True, "true", "x", [1], "[1]"]),
             "flag": rng.choice([True, False]),
             "fhash": rng.choice([5692, 2**64 - 1]),
@@ -49,7 +51,7 @@ def odd_job(rng, folder):
         if rng.random() < 0.1:
             args |= {"dft_cnt": 3, "dur_sum": 900, "dur_min": 100, "dur_max": 500}
         ts = Num(f"{EPOCH + 1000 * i}.{rng.randrange(1000):03}")
-        name, dur = rng.choice(["read", "write", "7", "é\"*"]), rng.choice([None, 0, 5, 300, 900])
+        name, dur = rng.choice(["read", "write", "7", 'é"*']), rng.choice([None, 0, 5, 300, 900])
         return event(name, ts, dur, pid=rng.choice([1, "2"]), **args)
 
     return opened(folder, *map(record, range(400)))
@@ -246,7 +248,10 @@ def test_frames_hold_events_with_names_and_plain_types(tmp_path):
     frame = job.to_pandas()
     assert (frame.ts + frame.dur).tolist() == [EPOCH + 5, EPOCH + 2_500_006]
     assert frame.ts.dtype == "int64"
-    assert frame[["t", "path", "bytes"]].to_numpy().tolist() == [[0, "/data/a", 7], [2.5, "/data/a", 8]]
+    assert frame[["t", "path", "bytes"]].to_numpy().tolist() == [
+        [0, "/data/a", 7],
+        [2.5, "/data/a", 8],
+    ]
     fractions = opened(tmp_path, event("op", Num(f"{EPOCH}.5"), Num("0.25"))).to_pandas()
     assert (fractions.ts + fractions.dur).tolist() == [EPOCH + 0.75]
 
@@ -302,7 +307,9 @@ def test_a_dataset_follows_its_files(tmp_path):
 
 def test_a_relation_keeps_its_own_tables(tmp_path):
     job = opened(tmp_path, event("read"), event("write"))
-    reads, writes = (job.sql("SELECT name FROM events", query=f'name == "{n}"') for n in ("read", "write"))
+    reads, writes = (
+        job.sql("SELECT name FROM events", query=f'name == "{n}"') for n in ("read", "write")
+    )
     del job
     assert (reads.fetchall(), writes.fetchall()) == ([("read",)], [("write",)])
 

@@ -13,7 +13,9 @@ PAGE_ENDINGS = (".html",)
 CHART_ENDINGS = (".png", ".svg", ".pdf", *PAGE_ENDINGS)
 
 
-def checked_output(output: StrPath, endings: tuple[str, ...] | None, inputs: Iterable[StrPath]) -> Path:
+def checked_output(
+    output: StrPath, endings: tuple[str, ...] | None, inputs: Iterable[StrPath]
+) -> Path:
     path = Path(_source.path_text("output", output))
     if endings and path.suffix.lower() not in endings:
         raise TraceValueError(f"the name of the output {path} must end in {' or '.join(endings)}")

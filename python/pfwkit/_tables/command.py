@@ -122,7 +122,7 @@ def _schema(session: "Session", tables: list[str]) -> str:
         if table not in session.tables:
             raise TraceValueError(session.no_table(table))
     return " UNION ALL ".join(
-        f"SELECT '{table}' AS \"table\", column_name AS \"column\", column_type AS type "
+        f'SELECT \'{table}\' AS "table", column_name AS "column", column_type AS type '
         f"FROM (DESCRIBE {table})"
         for table in tables or [name for name in session.tables if "_" not in name]
     )

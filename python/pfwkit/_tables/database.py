@@ -36,7 +36,8 @@ def connect(threads: int, settings: Mapping[str, Any] | None = None) -> duckdb.D
     }
     if "temp_directory" not in (settings or {}):
         usual["temp_directory"] = os.path.join(_scratch().name, uuid.uuid4().hex)
-    return duckdb.connect(config=usual | dict(settings or {}))
+    connection = duckdb.connect(config=usual | dict(settings or {}))
+    return connection.execute("SET enable_progress_bar = false")  # it goes to standard output
 
 
 class Session:

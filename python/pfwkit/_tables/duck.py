@@ -97,6 +97,8 @@ class DuckSource(ArrowScanSource):
         check = reduce(and_, (to_arrow(node, schema) for node in filters))
         read = list(dict.fromkeys(places + tested))
         for table in _gathered(self._scan.batches(read, condition)):
+            if table.num_rows < _ROWS_TO_CHECK:
+                table = table.combine_chunks()
             yield from table.filter(check).select(range(len(places))).to_batches()
 
     def _batches(self, places: list[int], filters: Sequence[nodes.Node]) -> Iterator[Any]:

@@ -113,7 +113,9 @@ def _table(relation: Relation, out: BinaryIO) -> None:
     def write(rows: list[tuple[str, ...]]) -> None:
         if not widths:
             rows = [tuple(map(spelled, distinct_names(relation))), *rows]
-            widths.extend(min(max(map(len, cells)), _WIDEST_PADDING) for cells in zip(*rows, strict=True))
+            widths.extend(
+                min(max(map(len, cells)), _WIDEST_PADDING) for cells in zip(*rows, strict=True)
+            )
         lines = ("  ".join(map(lambda pad, *cell: pad(*cell), pads, row, widths)) for row in rows)
         out.write("".join(f"{line.rstrip()}\n" for line in lines).encode())
 

@@ -71,7 +71,10 @@ def lazy_frame(scan: Scan) -> polars.LazyFrame:
     pruner = Pruner(scan)
 
     def read(
-        columns: list[str] | None, predicate: polars.Expr | None, rows: int | None, _hint: int | None
+        columns: list[str] | None,
+        predicate: polars.Expr | None,
+        rows: int | None,
+        _hint: int | None,
     ) -> Iterator[polars.DataFrame]:
         wanted = scan.schema.names if columns is None else columns
         tested = [] if predicate is None else predicate.meta.root_names()

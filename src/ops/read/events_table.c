@@ -49,7 +49,8 @@ static pfw_status add_columns(pfw_schema *schema, const pfw_schema *recorded, pf
     for (size_t i = 0; i < recorded->columns.count; i++) {
         const pfw_text *name = &recorded->columns.entries[i]->key;
         if (!pfw_map_find(&schema->columns, *name))
-            PFW_TRY(pfw_schema_add_plain(schema, *name, pfw_schema_type(recorded, i), recorded, name, 1, err));
+            PFW_TRY(pfw_schema_add_plain(schema, *name, pfw_schema_type(recorded, i), recorded,
+                                         name, 1, err));
     }
     return PFW_OK;
 }

@@ -73,7 +73,8 @@ static pfw_status select_columns(pfw_reader *r, pfw_schema **out, pfw_error *err
 {
     const pfw_read_options *o = &r->options;
     if (o->place_count)
-        return pfw_schema_select(r->schema, o->places, (size_t)o->place_count, o->compact, out, err);
+        return pfw_schema_select(r->schema, o->places, (size_t)o->place_count, o->compact, out,
+                                 err);
     size_t count = r->schema->columns.count;
     uint32_t *all = pfw_arena_alloc(&r->strings, (count + 1) * sizeof *all);
     for (uint32_t i = 0; all && i < count; i++)
@@ -106,8 +107,10 @@ static pfw_status read_prepared(pfw_reader *r, pfw_read *read, pfw_error *err)
         return read_table(r, read, err);
     if (options->mode != PFW_READ_ARROW)
         return pfw_read_text(read, options->mode == PFW_READ_LINES, err);
-    pfw_column_choice choice = {.flatten = options->flatten, .normalize = options->normalize,
-                                .fields = r->columns.count ? &r->columns : NULL, .is_compact = options->compact};
+    pfw_column_choice choice = {.flatten = options->flatten,
+                                .normalize = options->normalize,
+                                .fields = r->columns.count ? &r->columns : NULL,
+                                .is_compact = options->compact};
     return pfw_read_batches(read, (pfw_batch_plan){r->schema, &choice, options->batch_rows}, err);
 }
 

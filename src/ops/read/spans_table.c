@@ -66,7 +66,8 @@ pfw_status pfw_spans_schema(pfw_trace *trace, pfw_schema **out, pfw_error *err)
     pfw_text ids[] = {pfw_text_of("pid"), pfw_text_of("tid")};
     pfw_field_list fields = {.paths = ids, .numeric = (bool[]){true, true}, .count = 2};
     pfw_schema *recorded = NULL;
-    pfw_status st = pfw_schema_infer(trace, &(pfw_column_choice){.fields = &fields}, &recorded, err);
+    pfw_status st =
+        pfw_schema_infer(trace, &(pfw_column_choice){.fields = &fields}, &recorded, err);
     if (st == PFW_OK)
         st = pfw_schema_new(out, err);
     for (size_t i = 0; st == PFW_OK && i < COLUMN_COUNT; i++) {
@@ -115,8 +116,9 @@ static shape_memo *bind_fields(const tabulator *t, const pfw_span_source *source
         if (t->places[HOSTNAME + i] < 0)
             memo->fields[i] = pfw_bind_constant(PFW_NO_VALUE);
         else /* an arg that is called run may be of any type */
-            memo->fields[i] = HOSTNAME + i == RUN ? pfw_bind_run(source->events, shape)
-                                                  : pfw_events_bind_any(source->events, shape, name);
+            memo->fields[i] = HOSTNAME + i == RUN
+                                  ? pfw_bind_run(source->events, shape)
+                                  : pfw_events_bind_any(source->events, shape, name);
     }
     return memo;
 }
@@ -132,9 +134,10 @@ static void annotate(void *state, const pfw_span_source *source, pfw_span *span,
         if (pfw_value_same(value, memo->last[i]))
             continue;
         memo->last[i] = value;
-        memo->head.fields[i] = pfw_value_exists(value) ? pfw_intern(source->interner, PFW_FREE_DOMAIN,
-                                                                    value, PFW_KEY_PLAIN)
-                                                       : 0;
+        memo->head.fields[i] =
+            pfw_value_exists(value)
+                ? pfw_intern(source->interner, PFW_FREE_DOMAIN, value, PFW_KEY_PLAIN)
+                : 0;
     }
     size_t start = note->size;
     pfw_buf_add(note, &memo->head, sizeof memo->head);

@@ -10,8 +10,8 @@ typedef struct {
     bool flatten, normalize;
     const pfw_field_list *fields; /* instead of all keys, unless NULL */
     bool is_compact;              /* with dictionaries and 32-bit integers */
-    /* As in the table of events: no metadata records, only args is flattened, the fields come on top of the keys, and t and
-     * t_end are in seconds. */
+    /* As in the table of events: no metadata records, only args is flattened, the fields come on
+     * top of the keys, and t and t_end are in seconds. */
     bool only_events;
 } pfw_column_choice;
 

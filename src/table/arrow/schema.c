@@ -269,7 +269,7 @@ static pfw_status add_known_columns(const inference *s, pfw_error *err)
 unsigned pfw_choice_needs(const pfw_column_choice *choice)
 {
     return (choice->fields ? choice->fields->needs : 0) |
- (!choice->fields || choice->only_events ? PFW_NEED_TIMES : 0);
+           (!choice->fields || choice->only_events ? PFW_NEED_TIMES : 0);
 }
 
 pfw_status pfw_schema_new(pfw_schema **out, pfw_error *err)
