@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(pfwkit VERSION 0.1.0 LANGUAGES C)
+project(pfwkit VERSION 0.2.0 LANGUAGES C)
 
 option(PFW_WERROR "Treat warnings as errors" OFF)
 option(PFW_TESTS "Build the C tests" OFF)
@@ -7,6 +7,7 @@ option(PFW_PYTHON "Build the Python extension" OFF)
 option(PFW_MPI "Build pfw-mpi, if there is an MPI" ON)
 option(PFW_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 option(PFW_STATIC_ROCKSDB "Link RocksDB into the command, if there is an archive" ON)
+option(PFW_MANYLINUX "Link RocksDB and libstdc++ from conda-forge statically; see scripts/wheel.sh" OFF)
 option(PFW_PORTABLE "Leave out the x86 kernels" OFF)
 set(PFW_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

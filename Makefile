@@ -17,6 +17,10 @@ build_with = scripts/build.sh $(1) $(2) -DPFW_WERROR=$(WERROR)
 with_python = -DPFW_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(PYTHON)"
 build_for_tests = $(call build_with,tests,$(BUILD)) $(with_python)
 
+# Says $(1), and makes the targets $(2). Their output shows only if that fails.
+quietly = { mkdir -p $(BUILD); echo "$(1) (see $(BUILD)/demo.log)"; \
+	$(MAKE) $(2) >$(BUILD)/demo.log 2>&1 || { tail -n 30 $(BUILD)/demo.log >&2; false; }; }
+
 define run_tests
 ctest --test-dir $(1) --output-on-failure -j $(TEST_JOBS)
 PFW_BIN=$(1)/bin/pfw $(PYTHON) -m pytest $(2) -n $(TEST_JOBS) --dist loadgroup $(PYTEST_ARGS)
@@ -38,9 +42,10 @@ help: ## List the targets
 deps: ## Install the compiler, tools and libraries that are missing
 	@scripts/install-deps.sh build
 
-demo: deps all ## Record a slow program, diagnose it and check its fix; TRACES=dir takes your own
-	@[ -n "$$TRACES" ] || $(MAKE) tracer
-	@$(MAKE) plots || echo "The report needs Python and its plot extra; the rest follows." >&2
+demo: ## Record a slow program, diagnose it and check its fix; TRACES=dir takes your own
+	@$(call quietly,Installing what is missing and building,deps all)
+	@[ -n "$$TRACES" ] || $(call quietly,Installing DFTracer,tracer)
+	@$(call quietly,Adding charts,plots) || echo "The report needs Python; the rest follows." >&2
 	@scripts/demo.sh $(BUILD) "$$TRACES"
 
 plots: deps ## Add pfw plot and pfw report to build/bin, with their Python packages in .venv
@@ -52,7 +57,7 @@ plots: deps ## Add pfw plot and pfw report to build/bin, with their Python packa
 install: all ## Install under PREFIX (/usr/local)
 	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
-wheel: deps ## Build a self-contained wheel in dist/
+wheel: ## Build a manylinux_2_28 wheel in dist/; needs micromamba, mamba or conda
 	@scripts/install-deps.sh python
 	@scripts/install-python-tools.sh wheel
 	@scripts/wheel.sh $(BUILD)-wheel
@@ -69,7 +74,7 @@ test: package ## Run the C and Python tests, TEST_JOBS at a time; PYTEST_ARGS go
 test-full: extras browser perfetto tracer test test-install test-sanitize test-threads test-neon ## Run every test, with all extras
 
 test-install: all wheel ## Install the wheel and the library elsewhere, and use them
-	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl
+	@scripts/check-install.sh $(BUILD) dist/pfwkit-*.whl $(BUILD)-wheel/toolchain
 
 test-sanitize: deps test-tools ## Run the tests of the library and the command under ASan and UBSan
 	@$(call build_with,sanitize,$(BUILD)-sanitize)

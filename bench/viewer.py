@@ -20,6 +20,7 @@ from traces import TraceSet
 
 VIEWS = 200
 _PATIENCE_MS = 900_000
+_UPSTREAM_PATIENCE_MS = 60_000
 
 # Half of the views have every rank as a strip, and half a screen of open threads. It gives for each
 # the milliseconds until its slowest request was answered, and until it was painted.
@@ -112,7 +113,7 @@ class _Bench:
             ) as server:
                 assert server.stdout
                 page.goto(server.stdout.readline().strip())
-                page.wait_for_function("document.body.ariaBusy === 'false'")
+                page.wait_for_selector("body[aria-busy=false]", state="attached")
                 yield page, server, time.perf_counter() - start
                 if problem := page.inner_text("#problem"):
                     raise BenchError(problem)
@@ -135,9 +136,7 @@ class _Bench:
     def views(self, maker: traces.Maker) -> None:
         data = self._load(maker)
         with self._shown(data) as (page, server, seconds):
-            print(
-                f"  {maker.__name__}: {page.inner_text('aside .faint')}; first picture in {seconds:.1f} s"
-            )
+            print(f"  {maker.__name__}: first picture in {seconds:.1f} s")
             answered, painted = zip(*page.evaluate(_RANDOM_VIEWS, VIEWS), strict=True)
             peak = _usage_of(server).peak_bytes
             pyramid = page.evaluate("import('./runs.js').then(({runs}) => runs[0].pyramid_bytes)")
@@ -153,6 +152,8 @@ class _Bench:
         print_goal(figure, "at most 10% for the pyramid", pyramid <= index / 10)
 
     def beside_upstream(self) -> None:
+        from playwright.sync_api import TimeoutError as PageTimeout
+
         data = self._load(traces.two_million)
         results = {"pfw serve": self._first(data)}
         programs, version = install_upstream(self._tools.sources.cache, "upstream")
@@ -176,12 +177,15 @@ class _Bench:
                     if probe.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.02)
+            name = f"dftracer_server {version}"
+            try:
+                url = f"http://127.0.0.1:{port}/"
+                page.goto(url, wait_until="networkidle", timeout=_UPSTREAM_PATIENCE_MS)
+            except PageTimeout:
+                name += ", still loading"
             # Playwright calls a page idle half a second after its last request.
-            page.goto(f"http://127.0.0.1:{port}/", wait_until="networkidle")
-            results[f"dftracer_server {version}"] = (
-                time.perf_counter() - start - 0.5,
-                _usage_of(server),
-            )
+            results[name] = time.perf_counter() - start - 0.5, _usage_of(server)
+            server.kill()  # one that hangs ignores SIGTERM
         for name, (seconds, usage) in results.items():
             print(
                 f"  {name:<24} 2 million events in {seconds:.1f} s, {usage.cpu_seconds:.1f} CPU seconds, {usage.peak_bytes / 1e6:.0f} MB"

@@ -27,6 +27,11 @@ endif()
 # In a wheel the program lives in the package, and each name is a copy of that launcher.
 if(SKBUILD)
   target_link_options(pfw_launcher PRIVATE -s)
+  # conda's compiler names its own folder, which anyone might make on another machine.
+  if(PFW_MANYLINUX)
+    add_custom_command(TARGET pfw_launcher POST_BUILD
+      COMMAND patchelf --remove-rpath $<TARGET_FILE:pfw_launcher>)
+  endif()
   install(TARGETS pfw_cli DESTINATION pfwkit/libexec COMPONENT python)
   install(FILES ${PROJECT_SOURCE_DIR}/python/pfwkit.pth DESTINATION . COMPONENT python)
   foreach(name IN ITEMS pfw ${upstream_names})

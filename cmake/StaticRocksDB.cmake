@@ -5,6 +5,14 @@ include(CheckCSourceCompiles)
 add_library(rocksdb_archive INTERFACE IMPORTED)
 cmake_path(GET ROCKSDB_LIBRARY PARENT_PATH rocksdb_directory)
 set(archive ${rocksdb_directory}/librocksdb.a)
+
+# conda-forge's RocksDB needs a newer libstdc++ than old systems have, so a wheel holds both.
+if(PFW_MANYLINUX)
+  target_link_libraries(rocksdb_archive INTERFACE ${archive} ${rocksdb_directory}/libsnappy.so
+    ${DEPS_LINK_LIBRARIES} :libstdc++.a m dl Threads::Threads)
+  set(ROCKSDB_ARCHIVE_LINKS TRUE)
+  return()
+endif()
 if(NOT PFW_STATIC_ROCKSDB OR SKBUILD OR NOT EXISTS ${archive})
   unset(ROCKSDB_ARCHIVE_LINKS CACHE)
   return()

@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # Installs the library and the wheel outside the checkout, and uses each as a user would.
 #
-#   check-install.sh BUILD_DIRECTORY WHEEL
+#   check-install.sh BUILD_DIRECTORY WHEEL TOOLCHAIN    the last is that of wheel.sh
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-root=$PWD build=$(realpath "$1") wheel=$(realpath "$2")
+root=$PWD build=$(realpath "$1") wheel=$(realpath "$2") toolchain=$(realpath "$3")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -46,15 +46,17 @@ for link in "$build"/bin/dftracer_*; do
 done
 echo "ok: the wheel's dftracer_* names"
 
-# The plot extra is not installed here.
-for name in plot report; do
-    if said=$(env/bin/pfw "$name" traces 2>&1) || [[ $said != *"'pfwkit[plot]'"* ]]; then
+# No extra is installed here.
+for pair in plot:plot report:plot serve:serve sql:sql mcp:mcp; do
+    name=${pair%:*} arguments=(traces)
+    [[ $name != mcp ]] || arguments=()
+    if said=$(env/bin/pfw "$name" "${arguments[@]}" 2>&1 </dev/null) ||
+        [[ $said != *"'pfwkit[${pair#*:}]'"* ]]; then
         echo "pfw $name does not say what to install: $said" >&2
         exit 1
     fi
 done
-ls env/lib/python3*/site-packages/pfwkit/_drawing/templates/{page.{html,css,js},report.html} >/dev/null
-echo "ok: the wheel's pfw plot and pfw report"
+echo "ok: each command names its extra"
 
 package=$(echo env/lib/python3*/site-packages/pfwkit)
 if ldd "$package/libexec/pfw" "$package"/*.so |
@@ -62,6 +64,27 @@ if ldd "$package/libexec/pfw" "$package"/*.so |
     echo "the wheel needs those libraries from outside itself" >&2
     exit 1
 fi
+
+if readelf -d env/bin/pfw "$package/libexec/pfw" "$package"/*.so | grep -E 'PATH.*[[:]/'; then
+    echo "the wheel searches those folders of this machine" >&2
+    exit 1
+fi
+ls "$package"/{_drawing/templates/report.html,_viewer/page/{index.html,main.js,style.css}} >/dev/null
+
+sysroot=$(echo "$toolchain"/*/sysroot)
+[[ -e $sysroot/lib64/libc-2.28.so ]]
+old_glibc=("$sysroot"/lib64/ld-linux-*.so.* --inhibit-cache --library-path "$sysroot/lib64:$toolchain/lib")
+for pass in text index; do
+    expect "pfw on glibc 2.28, from the $pass" \
+        "${old_glibc[@]}" "$package/libexec/pfw" count traces --index-dir old -q "$query"
+done
+expect "the package on glibc 2.28" "${old_glibc[@]}" "$toolchain/bin/python" -c "
+import os, sys
+assert os.confstr('CS_GNU_LIBC_VERSION') == 'glibc 2.28'
+sys.path.append(os.path.dirname(sys.argv[1]))
+import pfwkit
+print(pfwkit.open('traces').count(query=sys.argv[2]))
+" "$package" "$query"
 
 cmake --install "$build" --prefix "$scratch/prefix" >/dev/null
 expect "the installed pfw" prefix/bin/pfw count traces -q "$query"

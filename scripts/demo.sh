@@ -36,6 +36,11 @@ record() {
     rm "$demo/ledger.log"
 }
 
+report() {
+    show "Write a report with charts, to open in a browser" report "$@" -o "$build/report.html" ||
+        status=$?
+}
+
 # A file that is no trace fails each command, but only after the others are read.
 status=0
 if [[ -n $traces ]]; then
@@ -44,9 +49,8 @@ if [[ -n $traces ]]; then
         echo "TRACES=$traces does not exist" >&2
         exit 1
     fi
+    report "$traces"
     show "What is here?" info "$traces" || status=$?
-    show "The five slowest I/O calls" \
-        view "$traces" --preset io --sort dur --limit 5 --format table || status=$?
     show "Why is the job slow?" diagnose "$traces" || status=$?
 else
     demo=$build/demo
@@ -60,10 +64,9 @@ else
         cp -r "$root/tests/fixtures/cases/recorded/fsync-before" "$traces"
         cp -r "$root/tests/fixtures/cases/recorded/fsync-after" "$fixed"
     fi
+    report "$fixed" --baseline "$traces"
     show "Why is it slow?" diagnose "$traces"
-    show "Did the fix help?" diagnose "$fixed" --baseline "$traces"
+    # The rest is the diagnosis of the twin.
+    show "Did the fix help?" diagnose "$fixed" --baseline "$traces" | sed -n 1,4p
 fi
-show "The diagnosis with charts, to open in a browser" \
-    report "$traces" -o "$build/report.html" || status=$?
-printf '\nNext: %s/bin/pfw help\n' "$build"
 exit "$status"

@@ -1,18 +1,40 @@
 #!/usr/bin/env bash
-# Builds a wheel that holds every library it needs, as dist/pfwkit-*.whl.
+# Builds dist/pfwkit-*.whl for glibc 2.28, with every other library inside. The compiler, that glibc
+# and the libraries come from conda-forge, into BUILD_DIRECTORY/toolchain.
 #
 #   wheel.sh BUILD_DIRECTORY
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export PATH=$PWD/.venv/bin:$PATH
 
-build=$(realpath -m "$1")
+build=$(realpath -m "$1") machine=$(uname -m)
+toolchain=$build/toolchain platform=linux-${machine/x86_64/64}
+packages=("gxx_$platform=14" "sysroot_$platform=2.28" pkg-config
+    isa-l libdeflate lz4-c 'rocksdb=11.*=*default' xxhash zlib zstd
+    python=3.13) # for check-install.sh, which needs one that runs on that glibc
+
+if [[ $(cat "$toolchain/packages.txt" 2>/dev/null) != "${packages[*]}" ]]; then
+    if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "A wheel is built with conda-forge's compiler: put micromamba, mamba or conda on PATH." >&2
+        echo "For this machine alone, 'pip install .' needs none of them." >&2
+        exit 1
+    fi
+    echo "Installing a compiler for glibc 2.28 into $toolchain"
+    rm -rf "$build"
+    "$conda" create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge \
+        "${packages[@]}" >/dev/null
+    echo "${packages[*]}" >"$toolchain/packages.txt"
+fi
+
 rm -rf "$build/unrepaired"
-CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} MAKEFLAGS='' \
-    python -m pip wheel . --quiet --no-deps --no-build-isolation \
-    --config-settings "build-dir=$build/{wheel_tag}" --wheel-dir "$build/unrepaired"
+CC=$toolchain/bin/$machine-conda-linux-gnu-gcc PKG_CONFIG=$toolchain/bin/pkg-config \
+    PKG_CONFIG_PATH='' CFLAGS="-ffile-prefix-map=$PWD=." LDFLAGS=-Wl,--gc-sections \
+    CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} MAKEFLAGS='' \
+    python -m pip wheel . --quiet --no-deps --no-build-isolation --wheel-dir "$build/unrepaired" \
+    --config-settings "build-dir=$build/{wheel_tag}" --config-settings cmake.define.PFW_MANYLINUX=ON
 rm -f dist/pfwkit-*.whl
-if ! auditwheel repair --wheel-dir dist "$build"/unrepaired/*.whl >"$build/repair.log" 2>&1; then
+if ! auditwheel repair --plat "manylinux_2_28_$machine" --only-plat --strip --wheel-dir dist \
+    "$build"/unrepaired/*.whl >"$build/repair.log" 2>&1; then
     cat "$build/repair.log" >&2
     exit 1
 fi

@@ -29,7 +29,7 @@ extern "C" {
 
 #define PFW_API __attribute__((visibility("default")))
 
-#define PFW_VERSION "0.1.0"
+#define PFW_VERSION "0.2.0"
 
 /* The version of the library that is loaded. */
 PFW_API const char *pfw_version(void);

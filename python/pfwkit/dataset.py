@@ -216,7 +216,7 @@ class Dataset:
             )
         if not isinstance(found, Scan):
             return found.select(names)
-        return need("pyarrow").Table.from_batches(found.batches([*map(known.index, names)]))
+        return need("pyarrow").concat_tables(found.parts([*map(known.index, names)]))
 
     def to_pandas(
         self,

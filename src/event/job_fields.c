@@ -19,26 +19,40 @@ int64_t pfw_row_time(const pfw_process_finder *f, uint32_t row)
     return pfw_to_nanoseconds(pfw_binding_get(&f->ts, f->events->chunk, row), &ns) ? ns : INT64_MIN;
 }
 
+/* The process that had the same host and pid next, or NULL. */
+static const pfw_job_process *next_life(const pfw_job_model *job, const pfw_job_process *life)
+{
+    bool is_last = life + 1 == PFW_JOB_PROCESSES(job) + PFW_JOB_PROCESS_COUNT(job) ||
+                   !pfw_value_same(life->pid, life[1].pid) ||
+                   !pfw_value_same(life->host, life[1].host);
+    return is_last ? NULL : life + 1;
+}
+
 const pfw_job_process *pfw_find_process(pfw_process_finder *f, uint32_t row)
 {
     pfw_chunk *chunk = f->events->chunk;
     const pfw_job_model *job = f->events->facts.job;
     pfw_value host = pfw_binding_get(&f->host, chunk, row),
               pid = pfw_binding_get(&f->pid, chunk, row);
-    if (!job ||
-        (f->is_only && pfw_value_same(host, f->last_host) && pfw_value_same(pid, f->last_pid)))
+    bool is_same =
+        f->found && pfw_value_same(host, f->last_host) && pfw_value_same(pid, f->last_pid);
+    if (!job || (is_same && f->is_only))
         return f->found;
-    f->last_host = host;
-    f->last_pid = pid;
     pfw_buf *key = f->events->key;
-    pfw_process_id_key(key, host, pid);
-    const pfw_job_process *first = f->found = pfw_job_find(job, pfw_buf_view(key), -2, INT64_MIN);
-    f->is_only = !first || first + 1 == PFW_JOB_PROCESSES(job) + PFW_JOB_PROCESS_COUNT(job) ||
-                 !pfw_value_same(first->pid, first[1].pid) ||
-                 !pfw_value_same(first->host, first[1].host);
+    if (!is_same) {
+        f->last_host = host;
+        f->last_pid = pid;
+        pfw_process_id_key(key, host, pid);
+        f->found = pfw_job_find(job, pfw_buf_view(key), -2, INT64_MIN);
+        f->is_only = !f->found || !next_life(job, f->found);
+    }
     if (!f->is_only) {
         int64_t rank, time = pfw_row_time(f, row);
         rank = pfw_value_as_integer(pfw_binding_get(&f->rank, chunk, row), &rank) ? rank : -1;
+        const pfw_job_process *next = next_life(job, f->found);
+        if (rank == f->found->recorded_rank && f->found->start <= time &&
+            (!next || time < next->start))
+            return f->found;
         pfw_process_id_key(key, host, pid); /* the lookups above use the same memory */
         f->found = pfw_job_find(job, pfw_buf_view(key), rank, time);
     }

@@ -3,7 +3,21 @@
  *
  * Its first record marks it as a copy, and its last ones name its sources, so both
  * are found without reading the rest. The files that one call writes are the
- * *parts* of a *set*. docs/reshaping.md gives the records, which users keep.
+ * *parts* of a *set*. Users keep these records. Each args.value is a list of key=number.
+ *
+ *   pfwkit_copy    first: version (2); set, which the files of one call share; part, from 1
+ *   pfwkit_losses  after the events, if anything was lost: a count for each kind of damage, and
+ *                  unreadable for inputs
+ *   pfwkit_part    next: set, part; parts in the set, or 0 if this one does not know; whole if the
+ *                  set has every record; filtered; its own offset in the text; the number of
+ *                  sources
+ *   pfwkit_from    last, for each source, whose base name is args.name: size on disk; digest, the
+ *                  XXH3 of the first `head` bytes of text (64 KiB); direct if the copy was made
+ *                  from this file; original if that is no copy
+ *
+ * In a .gz the closing records have a member of their own. Copies of version 1 have only
+ * pfwkit_source, and know their sources by name and size. A call tree has no pfwkit_copy, since
+ * its own first records mark it.
  */
 #ifndef PFW_INPUT_PROVENANCE_H
 #define PFW_INPUT_PROVENANCE_H

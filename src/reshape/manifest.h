@@ -1,8 +1,25 @@
 /*
  * manifest.h - how organized pieces turn back into their sources.
  *
- * docs/reshaping.md gives the format. Users keep these files, so every later release
- * must read version 1.
+ * Users keep these files, so every later release must read version 1.
+ *
+ *   manifest.json      groups, group_queries, and provenance: its version, and the name, bytes and
+ *                      digest of each source, of each piece and of the rows file; losses, if there
+ *                      are any
+ *   segments.ndjson    for each piece, source and 32 MiB of source text: the first_line, last_line
+ *                      and number of events in the piece
+ *   provenance.bin.gz  the rows file: steps that make the sources in turn
+ *
+ * A step is a varint and its operands. A text is a varint size and that many bytes.
+ *
+ *   0                  the source ends
+ *   1 TEXT             the next row is this text
+ *   2 TEXT TEXT        these go before and after each record from now on
+ *   3 GROUP COUNT      skip so many records of the group's pieces
+ *   4 + GROUP          the next row is the group's next record
+ *
+ * A piece's digest is the 64-bit XXH3 of its text. A source's is the sum of its rows' XXH3, each
+ * seeded with the row's offset.
  */
 #ifndef PFW_RESHAPE_MANIFEST_H
 #define PFW_RESHAPE_MANIFEST_H

@@ -9,16 +9,6 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-# The commands, under either name, that have a page beside commands.md.
-OWN_PAGES = {
-    "call-trees.md": "call-tree call_tree",
-    "chains.md": "chains",
-    "diagnosis.md": "analyze diagnose",
-    "options.md": "timeline",
-    "analysis.md": "stats aggregate aggregator compare comparator",
-    "recording.md": "record",
-    "reshaping.md": "split merge compress pgzip read reader organize reconstruct",
-}
 
 
 def section(text, title):
@@ -85,9 +75,7 @@ def test_every_example_runs_and_finds_something(pfw, helps, tmp_path):
 
 def test_manual_names_every_command_and_flag(helps):
     for name, text in helps.items():
-        short = name.removeprefix("dftracer_")
-        pages = ["commands.md", *(page for page in OWN_PAGES if short in OWN_PAGES[page].split())]
-        words = {w for page in pages for w in re.findall(r"[\w-]+", (DOCS / page).read_text())}
+        words = set(re.findall(r"[\w-]+", (DOCS / "options.md").read_text()))
         assert {name, *flags_in(text)} - words == set()
 
 

@@ -1,6 +1,7 @@
 """The scripts that guard and set up the build."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -70,3 +71,5 @@ def test_the_demo_tells_its_story(pfw, tmp_path, tracer):
     syncs = [int(pfw("count", run, "-q", 'io_kind == "sync"').stdout) for run in runs]
     assert syncs == [1501 if is_live else 600, 1]
     assert (tmp_path / "report.html").is_file()
+    assert len(result.stdout.splitlines()) < 70
+    assert re.search("as (fast|long|slow)", result.stdout.splitlines()[-1])

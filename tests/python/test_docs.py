@@ -12,6 +12,7 @@ from support.command import Command
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 EXTRAS = {
+    "pytorch.md": ["duckdb"],
     "sql.md": ["duckdb", "polars"],
     "dask.md": ["distributed"],
     "plots.md": ["altair"],
@@ -88,3 +89,42 @@ def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
         path = PAGES[page].parent / (target or page)
         assert path.exists() and (not anchor or anchor in anchors(path)), (target, anchor)
+
+
+@pytest.mark.parametrize(
+    ("page", "run"),
+    [
+        ("README.md", "mesh"),
+        ("mpi-jobs.md", "mesh"),
+        ("training.md", "tokenizer"),
+        ("workflows.md", "clicks"),
+    ],
+)
+def test_a_diagnosis_that_is_shown_is_real(pfw, page, run):
+    (shown,) = blocks(page, "text")
+    assert pfw("diagnose", ROOT / "tests/fixtures/scoreboard" / run / "slow").stdout.startswith(
+        shown
+    )
+
+
+def test_the_tutorial(run_in_folder, tmp_path, monkeypatch):
+    """Times vary, and so do the lines that rank things by them. These lines do not."""
+    if not (ROOT / ".venv-tracer" / "installed-dftracer").exists():
+        pytest.skip("DFTracer is not in .venv-tracer; `make tracer` installs it")
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    (tmp_path / "job").mkdir()
+    page = PAGES["tutorial.md"].read_text()
+    (tmp_path / "job" / "export.py").write_text(*blocks("tutorial.md", "python title=export.py"))
+    script = "\n".join(["cd job", "exec 2>&1", *re.findall(r"^\$ (.*)", page, re.M)])
+    tracer = f"export VIRTUAL_ENV={ROOT}/.venv-tracer PATH={ROOT}/.venv-tracer/bin:$PATH\n"
+    said = run_in_folder("/bin/sh", "-ec", tracer + script).stdout
+    for words in [
+        "recorded in before; next, try 'pfw diagnose before'",
+        "Time budget of the main thread",
+        "Small writes: up to",
+        "100% of the writes are under 1.00 MiB, with a mean of 16 B.",
+        "name   dur  bytes",
+        "same bytes.",
+    ]:
+        assert words in page
+        assert " ".join(words.split()) in " ".join(said.split())

@@ -1,8 +1,6 @@
 """Every front has each operation and option that the library declares."""
 
-import csv
 import inspect
-import json
 import re
 import runpy
 from collections import Counter
@@ -172,41 +170,10 @@ def test_help_describes_the_options():
     assert "limit: keep only the first N rows" in pfwkit.aggregate.__doc__
 
 
-def test_the_docs_have_every_option():
+def test_the_docs_have_every_option(pfw):
     root = Path(__file__).parents[2]
-    page = runpy.run_path(root / "scripts/option_tables.py")["page"]()
-    assert (root / "docs/options.md").read_text() == page + "\n", "run scripts/option_tables.py"
-
-
-TABLES = [
-    (name, table)
-    for name, options in DECLARED.items()
-    if "table" in options
-    for table in options["table"].choices
-]
-
-
-@pytest.mark.parametrize(("operation", "table"), TABLES)
-def test_every_table_is_the_same_in_every_format(pfw, trace, tmp_path, pyarrow, operation, table):
-    words = operation, trace, *([trace] if operation == "compare" else []), "--table", table
-    rows = json.loads(pfw(*words, "--json").stdout)
-    assert rows or table == "by_phase"
-    lines = pfw(*words, "--format", "ndjson").stdout.splitlines()
-    assert [json.loads(line) for line in lines] == rows
-    pfw(*words, "-o", tmp_path / "t.arrow")
-    saved = pyarrow.ipc.open_file(tmp_path / "t.arrow").read_all()
-    assert saved.to_pylist() == [
-        {k: pytest.approx(v, rel=1e-14) if type(v) in (int, float) else v for k, v in row.items()}
-        for row in rows
-    ]
-    pfw(*words, "-o", tmp_path / "t.csv")
-    header, *cells = csv.reader((tmp_path / "t.csv").read_text().splitlines())
-    assert header == saved.column_names and len(cells) == len(rows)
-    assert len(pfw(*words).stdout.splitlines()) == 1 + len(rows)
-    assert json.loads(pfw(*words, "--json", "--limit", 1).stdout) == rows[:1]
-    refused = pfw(*words, "--sort", "nonsense", check=False)
-    assert refused.returncode == 2
-    assert "has no column" in refused.stderr and header[0] in refused.stderr
+    page = runpy.run_path(root / "scripts/option_tables.py")["page"](pfw.path)
+    assert (root / "docs/options.md").read_text() == page, "run scripts/option_tables.py"
 
 
 def test_a_table_is_filtered_sorted_and_cut(trace, events):

@@ -27,9 +27,7 @@ def run(tmp_path):
 def test_help(pfw):
     assert {"plot", "report", "mcp"} <= set(re.findall(r"^  (\S+)", pfw("help").stdout, re.M))
     docs = Path(__file__).resolve().parents[2] / "docs"
-    manual = "".join(
-        (docs / f"{page}.md").read_text() for page in ("plots", "commands", "diagnosis")
-    )
+    manual = "".join((docs / f"{page}.md").read_text() for page in ("plots", "options"))
     reading = set(re.findall(r"--[a-z-]+", pfw("help", "analyze").stdout))
     for name in ("plot", "report"):
         flags = set(re.findall(r"--[a-z-]+", pfw("help", name).stdout))

@@ -1,7 +1,6 @@
 """The HTML report and HTML charts, also in a browser."""
 
 import re
-import shutil
 import sys
 from contextlib import contextmanager
 from pathlib import Path

@@ -160,13 +160,13 @@ def asked(monkeypatch):
     """The query and the number of columns of each read of rows."""
     from pfwkit._tables.scans import Scan
 
-    reads, batches = [], Scan.batches
+    reads, parts = [], Scan.parts
 
     def spy(scan, places, condition=None):
         reads.append((None if condition is None else str(condition), len(places)))
-        return batches(scan, places, condition)
+        return parts(scan, places, condition)
 
-    monkeypatch.setattr(Scan, "batches", spy)
+    monkeypatch.setattr(Scan, "parts", spy)
     return reads
 
 

@@ -92,7 +92,7 @@ def items(pfw):
 def documented(found):
     """A struct or an enum counts if a function that the docs show takes it."""
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    text = " ".join(p.read_text() for p in pages if p.name not in ("architecture.md", "options.md"))
+    text = " ".join(p.read_text() for p in pages if p.name != "architecture.md")
     words = set(re.findall(r"--[\w-]+|\w+", text))
 
     def name_of(item):

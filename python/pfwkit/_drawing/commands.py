@@ -6,7 +6,6 @@ every other command, and a set with an unreadable file still gives a result.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path

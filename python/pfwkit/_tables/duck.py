@@ -13,10 +13,6 @@ from pfwkit._tables.pruning import Pruner, all_of, any_of
 from pfwkit._tables.scans import Scan
 from pfwkit.query import Expr
 
-# Checking costs much the same for few rows as for many, so batches are checked together.
-_ROWS_TO_CHECK = 1 << 17
-_BATCHES_TO_CHECK = 256
-
 
 def _operands(node: nodes.Node, operator: str) -> Iterator[nodes.Node]:
     """Those of a chain of one operator, which may be too long for recursion."""
@@ -52,19 +48,6 @@ def _condition(node: nodes.Node, pruner: Pruner) -> Expr | None:
     return None
 
 
-def _gathered(batches: Iterator[Any]) -> Iterator[Any]:
-    held: list[Any] = []
-    rows = 0
-    for batch in batches:
-        held.append(batch)
-        rows += batch.num_rows
-        if rows >= _ROWS_TO_CHECK or len(held) == _BATCHES_TO_CHECK:
-            yield pyarrow.Table.from_batches(held)
-            held, rows = [], 0
-    if held:
-        yield pyarrow.Table.from_batches(held)
-
-
 class DuckSource(ArrowScanSource):
     """DuckDB trusts a source with the conditions that it accepts. So after pruning they are
     checked on each row, in DuckDB's own translation to Arrow."""
@@ -90,20 +73,19 @@ class DuckSource(ArrowScanSource):
     def _checked(self, places: list[int], filters: Sequence[nodes.Node]) -> Iterator[Any]:
         schema, pruner = self._scan.schema, self._pruner
         if not filters or not pruner:
-            yield from self._scan.batches(places)
+            yield from self._scan.parts(places)
             return
         tested = [schema.get_field_index(name) for node in filters for name in _columns_in(node)]
         condition = all_of(_condition(node, pruner) for node in filters)
         check = reduce(and_, (to_arrow(node, schema) for node in filters))
         read = list(dict.fromkeys(places + tested))
-        for table in _gathered(self._scan.batches(read, condition)):
-            if table.num_rows < _ROWS_TO_CHECK:
-                table = table.combine_chunks()
-            yield from table.filter(check).select(range(len(places))).to_batches()
+        for table in self._scan.parts(read, condition):
+            yield table.filter(check).select(range(len(places)))
 
     def _batches(self, places: list[int], filters: Sequence[nodes.Node]) -> Iterator[Any]:
         try:
-            yield from self._checked(places, filters)
+            for table in self._checked(places, filters):
+                yield from table.to_batches()
         except Exception as error:
             self._failures.append(error)
             raise

@@ -13,8 +13,7 @@ Relation = duckdb.DuckDBPyRelation
 _BATCH_ROWS = 1 << 16
 _WIDEST_PADDING = 100
 _NUMBERS = frozenset(
-    "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint "
-    "float double decimal".split()
+    ["tinyint", "smallint", "integer", "bigint", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint", "uhugeint", "float", "double", "decimal"]
 )
 # Spreadsheets run a cell that starts so, even after blanks, unless it is a number.
 _FORMULA = r"^([\t\r]|\s*[-=+@])"

@@ -83,8 +83,8 @@ def lazy_frame(scan: Scan) -> polars.LazyFrame:
         condition = None
         if predicate is not None and rows is None:
             condition = condition_of(predicate, pruner)
-        for batch in scan.batches(places or [0], condition):
-            frame = polars.DataFrame(batch)
+        for part in scan.parts(places or [0], condition):
+            frame = polars.DataFrame(part)
             if rows is not None:
                 frame = frame.head(rows)
                 rows -= frame.height

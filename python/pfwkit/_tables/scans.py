@@ -8,11 +8,13 @@ from typing import Any
 
 from pfwkit import _messages, _native
 from pfwkit._source import Filter, Mode, Source
-from pfwkit.arrow import ArrowBatch, need
+from pfwkit.arrow import ArrowBatch, ArrowTable, need
 from pfwkit.errors import QueryError, TracePartialError
 from pfwkit.query import Expr
 
 _BATCH_ROWS = 1 << 16
+_MOST_PIECES = 256
+_SPARSE_ROWS = 1000  # batches with fewer are joined
 _LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -87,12 +89,27 @@ class Scan:
         finally:
             reader.close()
 
-    def batches(self, places: Sequence[int], condition: Expr | None = None) -> Iterator[Any]:
-        """Record batches of those columns, with at least the rows that meet the condition."""
-        pyarrow = need("pyarrow")
+    @staticmethod
+    def _gathered(pieces: Iterator[_native.Piece]) -> Iterator[list[_native.Piece]]:
+        """Handing rows over costs much the same for few as for many."""
+        held: list[_native.Piece] = []
+        rows = 0
+        for piece in pieces:
+            held.append(piece)
+            rows += piece.num_rows
+            if rows >= _BATCH_ROWS or len(held) == _MOST_PIECES:
+                yield held
+                held, rows = [], 0
+        if held:
+            yield held
+
+    def parts(self, places: Sequence[int], condition: Expr | None = None) -> Iterator[Any]:
+        """pyarrow Tables of those columns, with at least the rows that meet the condition."""
         names = [self.schema.names[place] for place in places]
         context = self._context.copy()
         context.run(_messages.explaining_queries.set, condition is None)
-        pieces = self._pieces(places, condition)
-        while (piece := context.run(next, pieces, None)) is not None:
-            yield pyarrow.record_batch(ArrowBatch(piece)).rename_columns(names)
+        groups = self._gathered(self._pieces(places, condition))
+        while pieces := context.run(next, groups, None):
+            table = need("pyarrow").RecordBatchReader.from_stream(ArrowTable(pieces)).read_all()
+            is_sparse = table.num_rows < _SPARSE_ROWS * len(pieces)
+            yield (table.combine_chunks() if is_sparse else table).rename_columns(names)

@@ -1,6 +1,6 @@
 """Parameters that calls written for dftracer's own MCP server may pass, and that change nothing.
 
-They are kept out of the schemas, which every conversation pays for. docs/mcp.md lists them.
+They are kept out of the schemas, which every conversation pays for.
 """
 
 from typing import Any

@@ -1,8 +1,30 @@
 /*
  * saved.h - what the writers and the loaders of saved trees share.
  *
- * docs/call-trees.md gives both formats. Users keep these files, so every later
- * release must read them.
+ * Users keep these files, so every later release must read them.
+ *
+ * A .calltree has version 2 of dftracer-utils' layout. Numbers are little-endian, each list begins
+ * with a u32 count, and a str is the u32 index of a string.
+ *
+ *   File    "DFTCGRP2", u32 version 2, u32 flags 0, strings, threads, the trailer
+ *   String  u32 size, bytes
+ *   Thread  u32 pid, u32 tid, u32 number among the threads with those ids, nodes, u64 root ids,
+ *           u64 all ids
+ *   Node    u64 id, str name, str category, u64 start and duration in whole microseconds, i32
+ *           level, u64 parent id, u64 child ids, args
+ *   Arg     str key, u8 type, value: 0 str, 1 u64, 2 i64, 3 double, 4 u8 bool. Other JSON is a str
+ *
+ * The trailer, which dftracer-utils ignores, holds what that cannot. Its numbers are varints, and
+ * a text is its size and bytes.
+ *
+ *   Head    trailer version 1, unmatched begins, unmatched ends
+ *   Thread  texts: "h" and the host, or "f" and the file that stands for it; the pid and the tid
+ *           as JSON. Then its nodes
+ *   Node    the ns to add to the start (zigzag) and to the duration; bytes + 1; a text of pairs: 1
+ *           + an arg's place, and its exact JSON as a text
+ *   End     u64 size of the above, u64 XXH3 of the file up to here, "PFWTRAIL"
+ *
+ * docs/call-trees.md has the columns of a tree that is saved as Arrow.
  */
 #ifndef PFW_OPS_CALLTREE_SAVED_H
 #define PFW_OPS_CALLTREE_SAVED_H
