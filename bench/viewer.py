@@ -148,7 +148,7 @@ class _Bench:
         index = (
             sum(path.stat().st_size for path in self._cache.rglob("*") if path.is_file()) - whole
         )
-        figure = f"the pyramid is {pyramid / index:.1%} of the index, and with the spans {whole / index:.0%}"
+        figure = f"the pyramid is {pyramid / index:.1%} of the index, and all {whole / index:.0%}"
         print_goal(figure, "at most 10% for the pyramid", pyramid <= index / 10)
 
     def beside_upstream(self) -> None:
@@ -188,7 +188,8 @@ class _Bench:
             server.kill()  # one that hangs ignores SIGTERM
         for name, (seconds, usage) in results.items():
             print(
-                f"  {name:<24} 2 million events in {seconds:.1f} s, {usage.cpu_seconds:.1f} CPU seconds, {usage.peak_bytes / 1e6:.0f} MB"
+                f"  {name:<24} 2 million events in {seconds:.1f} s, "
+                f"{usage.cpu_seconds:.1f} CPU seconds, {usage.peak_bytes / 1e6:.0f} MB"
             )
 
 

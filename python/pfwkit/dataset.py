@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from pfwkit import (
     _commands,
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Dataset", "open"]
 
-_Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
@@ -57,9 +56,7 @@ def _expanded(paths: "Paths | Dataset") -> tuple[str, ...]:
     return tuple(found)
 
 
-def _method(
-    function: Callable[Concatenate[Paths, _Arguments], _Result],
-) -> "Callable[Concatenate[Dataset, _Arguments], _Result]":
+def _method(function: Callable[..., _Result]) -> Callable[..., _Result]:
     """The function, on a dataset's paths."""
 
     def method(self: "Dataset", /, *args: Any, **keywords: Any) -> _Result:

@@ -22,9 +22,7 @@ def test_each_life_of_a_pid_keeps_its_calls(tmp_path, small_chunks, threads):
 
 
 def test_an_arg_named_ph_is_no_phase(tmp_path, small_chunks):
-    records = (
-        event("read", i, ph=None).replace("}", f',"args":{{"ph":{i % 3}}}}}') for i in range(300)
-    )
+    records = (event("read", i, ph=None, a=i % 3).replace('"a"', '"ph"') for i in range(300))
     trace = put(tmp_path / "a.pfw", lines(*records))
     for _ in ("from the text", "from the index"):
         groups = pfwkit.count(trace, by="ph")

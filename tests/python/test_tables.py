@@ -214,12 +214,30 @@ def test_spans_are_those_of_the_model(tmp_path, small_chunks, seed):
     places = sorted(rows, key=lambda row: (row["hostname"], row["pid"], row["tid"], row["id"]))
     number = {None: 0} | {row["id"]: place for place, row in enumerate(places, 1)}
     assert [
-        ((r["hostname"], r["pid"], r["tid"]), r["name"], r["depth"], number[r["parent_id"]])
-        + (r["t"], r["dur"], r["self"], r["bytes"], r["is_unfinished"])
+        (
+            (r["hostname"], r["pid"], r["tid"]),
+            r["name"],
+            r["depth"],
+            number[r["parent_id"]],
+            r["t"],
+            r["dur"],
+            r["self"],
+            r["bytes"],
+            r["is_unfinished"],
+        )
         for r in places
     ] == [
-        (thread, s.name, level, parent)
-        + (float((s.start - origin) / 10**6), s.end - s.start, s.self_time, s.size, s.unfinished)
+        (
+            thread,
+            s.name,
+            level,
+            parent,
+            float((s.start - origin) / 10**6),
+            s.end - s.start,
+            s.self_time,
+            s.size,
+            s.unfinished,
+        )
         for thread, s, level, parent in nodes
     ]
     assert len({(row["track"], row["hostname"], row["pid"], row["tid"]) for row in rows}) == len(

@@ -114,7 +114,8 @@ def timeline(picture: Row) -> Drawing:
             fontSize=10,
             limit={"expr": f"{room} - 6"},
             color={
-                "expr": "test(/^(I.O|read|write|compute|waiting for children)$/, datum.series) ? 'white' : 'black'"
+                "expr": "test(/^(I.O|read|write|compute|waiting for children)$/, datum.series)"
+                " ? 'white' : 'black'"
             },
         )
         .encode(x=x, y=alt.Y("y:Q", scale=down, axis=None), text=alt.Text("name:N")),

@@ -29,7 +29,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 def connect(threads: int, settings: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyConnection:
-    usual = {
+    usual: dict[str, Any] = {
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
         **({"threads": threads} if threads else {}),
@@ -84,7 +84,7 @@ class Session:
             self._connection.register(name, table)
 
     def run(self, statement: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:
-        """The rows of one statement, which are made when they are asked for; None if it has none."""
+        """The rows of one statement, to be made on demand; None if it has none."""
         provided = set()
         with self.plain_errors():
             while True:

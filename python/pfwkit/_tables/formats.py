@@ -12,9 +12,8 @@ Relation = duckdb.DuckDBPyRelation
 
 _BATCH_ROWS = 1 << 16
 _WIDEST_PADDING = 100
-_NUMBERS = frozenset(
-    ["tinyint", "smallint", "integer", "bigint", "hugeint", "utinyint", "usmallint", "uinteger", "ubigint", "uhugeint", "float", "double", "decimal"]
-)
+_INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
+_NUMBERS = {*_INTEGERS, *(f"u{name}" for name in _INTEGERS), "float", "double", "decimal"}
 # Spreadsheets run a cell that starts so, even after blanks, unless it is a number.
 _FORMULA = r"^([\t\r]|\s*[-=+@])"
 _NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"

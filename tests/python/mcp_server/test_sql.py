@@ -13,7 +13,8 @@ def trace(folder):
 
 
 def test_rows_and_their_types(either, trace):
-    statement = "SELECT name, sum(e.dur) AS dur FROM events e JOIN baseline_spans USING (name, t) GROUP BY 1"
+    both = "events e JOIN baseline_spans USING (name, t)"
+    statement = f"SELECT name, sum(e.dur) AS dur FROM {both} GROUP BY name"
     found = either.sql(files=trace, baseline=trace, statement=statement)
     assert found["rows"] == [{"name": "read", "dur": 3000 * 3001 // 2}]
     assert found["columns"] == {"name": "VARCHAR", "dur": "HUGEINT"}
