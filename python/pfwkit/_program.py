@@ -14,6 +14,7 @@ from pfwkit.errors import QueryError, TraceError, TraceValueError
 from pfwkit.runtime import Runtime
 
 DONE, FAILED, USAGE = 0, 1, 2
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def say(severity: str, message: object) -> None:
@@ -91,7 +92,7 @@ def run(command: Callable[[], int]) -> int:
     def unwind(number: int, _frame: object) -> None:
         raise _Signalled(number)
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in ENDING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, unwind)
     try:

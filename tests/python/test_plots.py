@@ -405,7 +405,7 @@ def test_names_stay_text_in_svg_and_notebooks(tmp_path, kind):
     svg = ElementTree.parse(output)
     assert not [node for node in svg.iter() if node.tag.endswith(("}script", "}img"))]
     texts = ["".join(node.itertext()) for node in svg.iter() if node.tag.endswith("}text")]
-    assert texts.count(SPELLED) == (2 if kind in ("top_files", "flame") else 1)
+    assert texts.count(SPELLED) == (2 if kind in ("top_files", "flame", "timeline") else 1)
     assert "\x1b" not in output.read_text()
 
     in_notebook = chart._repr_mimebundle_()["text/html"]  # also checks it against the schema

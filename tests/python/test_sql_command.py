@@ -7,7 +7,9 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -94,6 +96,25 @@ def test_the_prompt_goes_on_after_a_mistake(pfw, run):
     assert b"nam" in done.stderr
     assert b"bytes_read" in done.stdout
     assert b"1000" in done.stdout
+
+
+def test_json_has_no_nan(pfw, run):
+    statement = "SELECT ['nan'::DOUBLE] AS a, '-inf'::DOUBLE AS b, '\"NaN' AS c"
+    written = pfw("sql", statement, run, "--format", "ndjson").stdout
+    assert json.loads(written) == {"a": [None], "b": None, "c": '"NaN'}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_statement(pfw, run, tmp_path, number):
+    endless = "SELECT 1 AS ready; SELECT max(hash(range)) FROM range(1000000000000000)"
+    (tmp_path / "tmp").mkdir()
+    with pfw.start("sql", endless, run, env={"TMPDIR": tmp_path / "tmp"}) as process:
+        assert process.stdout.readline() == b"ready\n"
+        time.sleep(0.2)
+        process.send_signal(number)
+        assert process.communicate(timeout=60)[1] == b""
+        assert process.returncode == -number
+    assert list((tmp_path / "tmp").iterdir()) == []
 
 
 def test_the_schema(pfw, run):

@@ -379,3 +379,22 @@ def test_mistakes_are_named(tmp_path):
         job.to_pandas(columns=["nam"])
     with pytest.raises(TypeError, match="quer"):
         job.to_polars(quer="dur > 1")
+
+
+def test_quoted_integers_are_numbers(tmp_path):
+    job = opened(
+        tmp_path,
+        event("read", ret="958741", version="1.10", fhash="12"),
+        event("read", ret=4194304, version="1.1", fhash="13"),
+    )
+    statement = (
+        "SELECT max(ret), count(DISTINCT version), min(fhash) FROM events WHERE ret > 100000"
+    )
+    assert job.sql(statement).fetchall() == [(4194304, 2, "12")]
+
+
+def test_every_statement_of_a_script_runs(tmp_path):
+    job = opened(tmp_path, event("read"))
+    with pytest.raises(pfwkit.QueryError, match="guard"):
+        job.sql("SELECT error('guard') FROM events; SELECT 1")
+    assert ("spans",) in job.sql("show tables;").fetchall()

@@ -63,7 +63,7 @@ def _lay_out(picture: Row) -> tuple[list[dict[str, Any]], list[dict[str, Any]], 
 
 def timeline(picture: Row) -> Drawing:
     if not picture["processes"]:
-        raise NothingToDraw("no process has events in this window")
+        raise NothingToDraw("no event is in this window")
     first, last = picture["from_s"], picture["to_s"]
     unit = text.unit_for(max(abs(first), abs(last)), TIME)
     least = (last - first) / parts.WIDTH * 0.7  # so that an instant can be seen

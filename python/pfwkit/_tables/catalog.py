@@ -15,6 +15,7 @@ _COMPUTED = {
     "steps": ("analyze", {"table": "by_step"}),
 }
 TABLES = (*_SCANNED, *_COMPUTED)
+BASELINE = "baseline_"  # before the names of a second run's tables
 
 
 class Request(NamedTuple):

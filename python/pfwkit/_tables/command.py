@@ -8,13 +8,15 @@ import os
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from pfwkit import _commands, _extras, _messages, _outputs, _program, _source
 from pfwkit._drawing.files import checked_output
+from pfwkit._tables.catalog import BASELINE, Catalog
 from pfwkit.errors import TraceError, TraceValueError
 
 if TYPE_CHECKING:
@@ -116,6 +118,34 @@ def _save(
         _outputs.replace(path, data, traces)
 
 
+class _Interrupter:
+    """Python handles a signal only once DuckDB returns, so a thread tells DuckDB to stop."""
+
+    def __init__(self, connection: Any) -> None:
+        self._connection, self._number = connection, 0
+        self._signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup)
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def _watch(self) -> None:
+        while True:
+            if (number := os.read(self._signals, 1)[0]) in _program.ENDING_SIGNALS:
+                self._number = number
+                self._connection.interrupt()
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """DuckDB makes an error of its own out of what a handler raises, so that runs again."""
+        self._number = 0
+        try:
+            yield
+        except Exception:
+            if self._number:
+                signal.raise_signal(self._number)
+            raise
+
+
 def _schema(session: "Session", tables: list[str]) -> str:
     """A statement that lists their columns."""
     for table in tables:
@@ -124,7 +154,7 @@ def _schema(session: "Session", tables: list[str]) -> str:
     return " UNION ALL ".join(
         f'SELECT \'{table}\' AS "table", column_name AS "column", column_type AS type '
         f"FROM (DESCRIBE {table})"
-        for table in tables or [name for name in session.tables if "_" not in name]
+        for table in tables or [name for name in session.tables if not name.startswith(BASELINE)]
     )
 
 
@@ -178,7 +208,7 @@ def _sql() -> int:
     args = _arguments()
     form = _format_of(args)
     _extras.require("sql", "SQL needs")
-    from pfwkit._tables import catalog, database, formats
+    from pfwkit._tables import database, formats
 
     traces = [*args.paths, *(args.baseline or ())]
     inputs = [*traces, *filter(None, [args.file])]
@@ -189,9 +219,11 @@ def _sql() -> int:
         _source.check_rereadable(run, "SQL")
     messages = _Messages()
     _messages.observing.set(messages)
+    connection = database.connect(source.threads)
+    interrupter = _Interrupter(connection)
     session = database.Session(
-        database.connect(source.threads),
-        catalog.Catalog(),
+        connection,
+        Catalog(),
         source,
         _program.selection_of(args),
         baseline,
@@ -206,26 +238,31 @@ def _sql() -> int:
                 formats.WRITERS[form](relation, sys.stdout.buffer)
                 sys.stdout.flush()
 
+    @interrupter.watching()
     def answer(text: str) -> None:
         """A file holds one result, and so does a format that has a beginning and an end."""
         if output or form not in ("table", "ndjson"):
             relation = session.run_all(text)
-            if relation is None:
-                raise TraceValueError("the last statement gives no rows to write")
-            show(relation)
+            if relation is not None:
+                show(relation)
+            elif output:
+                raise TraceValueError(f"the last statement gives no rows to write to {output}")
             return
         for statement in session.statements(text):
             if (relation := session.run(statement)) is not None:
                 show(relation)
 
-    if args.schema:
-        answer(_schema(session, []))
-    elif args.statement or args.file or not sys.stdin.isatty():
-        answer(args.statement or _read_statement(args.file))
-    elif output:
-        raise TraceValueError("-o needs a statement; at the prompt, use COPY (...) TO 'FILE'")
-    else:
-        _prompt(session, answer)
+    try:
+        if args.schema:
+            answer(_schema(session, []))
+        elif args.statement or args.file or not sys.stdin.isatty():
+            answer(args.statement or _read_statement(args.file))
+        elif output:
+            raise TraceValueError("-o needs a statement; at the prompt, use COPY (...) TO 'FILE'")
+        else:
+            _prompt(session, answer)
+    finally:
+        database.remove_scratch()  # a death by signal would leave it
     return _program.FAILED if messages.is_partial else _program.DONE
 
 

@@ -1,8 +1,10 @@
 """DuckDB, with the tables that a statement names."""
 
+import atexit
 import functools
 import os
 import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -12,20 +14,27 @@ from typing import Any
 import duckdb
 
 from pfwkit._source import Filter, Source
-from pfwkit._tables.catalog import TABLES, Catalog, Request
+from pfwkit._tables.catalog import BASELINE, TABLES, Catalog, Request
 from pfwkit._tables.duck import DuckSource
 from pfwkit._tables.scans import Scan
 from pfwkit.errors import QueryError, TraceError, TraceMemoryError, TraceValueError
 
-BASELINE = "baseline_"
 _REPORTS = (["Count"], ["Success"])  # the columns that CREATE, SET and the like answer with
+_SHOW_TABLES = re.compile(r"\s*show\s+tables[\s;]*", re.IGNORECASE)
 _MISSING_TABLE = re.compile(r'Catalog Error: Table with name "?(\w+)"? does not exist')
 
 
 @functools.cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """DuckDB would spill into the working directory, where others may read it."""
-    return tempfile.TemporaryDirectory(prefix="pfw-sql-")
+def _scratch(_pid: int) -> str:
+    """DuckDB would spill into the working directory, where others may read it. A forked child
+    has a folder of its own, so that its exit leaves the parent's."""
+    folder = tempfile.mkdtemp(prefix="pfw-sql-")
+    atexit.register(remove_scratch)
+    return folder
+
+
+def remove_scratch() -> None:
+    shutil.rmtree(_scratch(os.getpid()), ignore_errors=True)
 
 
 def connect(threads: int, settings: Mapping[str, Any] | None = None) -> duckdb.DuckDBPyConnection:
@@ -35,7 +44,7 @@ def connect(threads: int, settings: Mapping[str, Any] | None = None) -> duckdb.D
         **({"threads": threads} if threads else {}),
     }
     if "temp_directory" not in (settings or {}):
-        usual["temp_directory"] = os.path.join(_scratch().name, uuid.uuid4().hex)
+        usual["temp_directory"] = os.path.join(_scratch(os.getpid()), uuid.uuid4().hex)
     connection = duckdb.connect(config=usual | dict(settings or {}))
     return connection.execute("SET enable_progress_bar = false")  # it goes to standard output
 
@@ -86,6 +95,9 @@ class Session:
     def run(self, statement: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:
         """The rows of one statement, to be made on demand; None if it has none."""
         provided = set()
+        if _SHOW_TABLES.fullmatch(statement):  # DuckDB knows only those that were named so far
+            names = f"SELECT unnest({list(self.tables)}) AS name"
+            statement = f"{names} UNION SELECT name FROM (SHOW TABLES) ORDER BY name"
         with self.plain_errors():
             while True:
                 try:
@@ -106,11 +118,18 @@ class Session:
             return f"there is no table {name}, since no baseline was given"
         return f"there is no table {name}; there are {', '.join(self.tables)}"
 
+    def run_unseen(self, statement: str) -> None:
+        """A query runs only when its rows are taken, and may be there to fail."""
+        if (relation := self.run(statement)) is not None:
+            with self.plain_errors():
+                for _ in relation.to_arrow_reader():
+                    pass
+
     def run_all(self, text: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:
         """Statements that are separated by semicolons. Gives the rows of the last."""
         *earlier, last = self.statements(text)
         for statement in earlier:
-            self.run(statement)
+            self.run_unseen(statement)
         return self.run(last, parameters)
 
     @contextmanager

@@ -1,5 +1,6 @@
 """Writes a result batch by batch, so that it need not fit in memory."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
@@ -16,6 +17,7 @@ _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
 _NUMBERS = {*_INTEGERS, *(f"u{name}" for name in _INTEGERS), "float", "double", "decimal"}
 # Spreadsheets run a cell that starts so, even after blanks, unless it is a number.
 _FORMULA = r"^([\t\r]|\s*[-=+@])"
+_STRING_OR_NO_NUMBER = re.compile(r'("(?:[^"\\]|\\.)*")|-?NaN|-?Infinity')
 _NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 
 
@@ -44,17 +46,19 @@ def _batches(relation: Relation, expressions: list[str], rows: int = _BATCH_ROWS
     return relation.project(", ".join(expressions)).to_arrow_reader(rows)
 
 
+def _finite(row: str) -> str:
+    if "NaN" not in row and "Infinity" not in row:
+        return row
+    return _STRING_OR_NO_NUMBER.sub(lambda found: found[1] or "null", row)
+
+
 def json_rows(relation: Relation, batch_rows: int = _BATCH_ROWS) -> Iterator[list[str]]:
     """Each row as an object. JSON has no NaN or infinity, so those are null."""
-    members = [
-        f"{_quoted(name)} := "
-        + (f"CASE WHEN isfinite({ref}) THEN {ref} END" if kind in ("float", "double") else ref)
-        for name, (ref, kind) in zip(distinct_names(relation), _columns(relation), strict=True)
-    ]
-    row = f"to_json(struct_pack({', '.join(members)}))::VARCHAR"
-    for batch in _batches(relation, [row], batch_rows):
+    named = zip(distinct_names(relation), _columns(relation), strict=True)
+    members = ", ".join(f"{_quoted(name)} := {ref}" for name, (ref, _) in named)
+    for batch in _batches(relation, [f"to_json(struct_pack({members}))::VARCHAR"], batch_rows):
         if batch.num_rows:
-            yield batch.column(0).to_pylist()
+            yield list(map(_finite, batch.column(0).to_pylist()))
 
 
 def _ndjson(relation: Relation, out: BinaryIO) -> None:
@@ -91,7 +95,9 @@ def _csv(relation: Relation, out: BinaryIO) -> None:
         for ref, kind in _columns(relation)
     ]
     names = [_csv_cell(_quoted(name, "'")) for name in distinct_names(relation)]
-    header = duckdb.connect().sql(f"SELECT {line(names)}").fetchall()[0][0]
+    spelled = relation.query("result", f"SELECT {line(names)}")
+    assert spelled is not None
+    header = spelled.fetchall()[0][0]
     for batch in _batches(relation, [line(cells)]):
         out.write((header + "".join(batch.column(0).to_pylist())).encode())
         header = ""

@@ -69,6 +69,11 @@ static pfw_status enqueue(void *state, pfw_piece *piece, pfw_error *err)
     return closing ? pfw_fail_canceled(err) : PFW_OK;
 }
 
+static bool reads_table(const pfw_read_options *options)
+{
+    return options->mode == PFW_READ_EVENTS || options->mode == PFW_READ_SPANS;
+}
+
 static pfw_status select_columns(pfw_reader *r, pfw_schema **out, pfw_error *err)
 {
     const pfw_read_options *o = &r->options;
@@ -103,7 +108,7 @@ static pfw_status read_prepared(pfw_reader *r, pfw_read *read, pfw_error *err)
     const pfw_read_options *options = &r->options;
     if (options->mode == PFW_READ_RECORDS)
         return pfw_read_records(read, err);
-    if (options->mode > PFW_READ_ARROW)
+    if (reads_table(options))
         return read_table(r, read, err);
     if (options->mode != PFW_READ_ARROW)
         return pfw_read_text(read, options->mode == PFW_READ_LINES, err);
@@ -188,7 +193,7 @@ static pfw_status keep_filter(pfw_reader *r, const pfw_filter *given, pfw_error 
 static pfw_status keep_table_options(pfw_reader *r, pfw_error *err)
 {
     pfw_read_options *o = &r->options;
-    if (o->mode <= PFW_READ_ARROW)
+    if (!reads_table(o))
         return o->place_count || o->only_schema
                    ? pfw_fail(err, PFW_EINVAL, "places and only_schema are for reading a table")
                    : PFW_OK;
@@ -216,7 +221,7 @@ static pfw_status keep_options(pfw_reader *r, const pfw_read_options *given, pfw
     if (o->mode > PFW_READ_SPANS)
         return pfw_fail(err, PFW_EINVAL, "unknown read mode %u", o->mode);
     PFW_TRY(keep_table_options(r, err));
-    if (o->mode < PFW_READ_ARROW &&
+    if (o->mode != PFW_READ_ARROW && !reads_table(o) &&
         (reshapes || o->columns || o->as_view || o->only_path || o->like))
         return pfw_fail(err, PFW_EINVAL, "those options are for reading Arrow batches");
     if (o->as_view ? o->normalize || o->compact || o->columns : o->no_metadata)

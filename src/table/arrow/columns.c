@@ -34,11 +34,12 @@ static void add_member(pfw_column_resolver *l, const pfw_shape *shape, const pfw
 {
     if (!is_wanted(l, name))
         return;
+    bool reads_quoted = l->choice->normalize || l->choice->only_events;
     pfw_column_source source = {
         .name = name,
         .value = pfw_bind_member(l->events->chunk, shape, member),
-        .numeric =
-            nested ? l->choice->normalize && !pfw_path_is_hash(name) : pfw_path_is_numeric(name),
+        .numeric = nested ? reads_quoted && !pfw_path_is_hash(name) : pfw_path_is_numeric(name),
+        .only_whole = l->choice->only_events,
         .is_time = pfw_path_is_time(name),
     };
     if (pfw_text_is(name, "ts"))
@@ -99,7 +100,8 @@ static void add_fields(pfw_column_resolver *l, uint32_t shape)
         pfw_column_source source = {paths->paths[i], l->fields[i]->bindings[shape],
                                     paths->numeric[i],
                                     pfw_path_needs(paths->paths[i]) == PFW_NEED_TIMES ||
-                                        pfw_text_among(paths->paths[i], "t t_end")};
+                                        pfw_text_among(paths->paths[i], "t t_end"),
+                                    false};
         if (l->choice->only_events && pfw_text_among(source.name, "t t_end"))
             source.value = pfw_bind_seconds(l->events, l->events->chunk->shapes[shape],
                                             pfw_text_is(source.name, "t_end"));

@@ -20,6 +20,7 @@ typedef struct {
     pfw_binding value;
     bool numeric; /* a string that is a number counts as that number */
     bool is_time;
+    bool only_whole; /* only a string that is an integer does, since "1.10" may be a version */
 } pfw_column_source;
 
 /* Lists one chunk's sources, shape by shape. Starts zeroed, with choice and events set. */

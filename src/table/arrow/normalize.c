@@ -108,7 +108,8 @@ static pfw_binding field(const resolver *l, const char *path)
 
 static void add(const resolver *l, pfw_text name, pfw_binding value, bool numeric)
 {
-    pfw_column_source source = {name, value, numeric, pfw_path_needs(name) == PFW_NEED_TIMES};
+    pfw_column_source source = {name, value, numeric, pfw_path_needs(name) == PFW_NEED_TIMES,
+                                false};
     if (!pfw_binding_is_missing(&value))
         pfw_buf_add(l->sources, &source, sizeof source);
 }

@@ -72,7 +72,8 @@ static unsigned traits_of(pfw_value value, const pfw_column_source *source)
         return BOOLEAN;
     /* A quoted id such as "12e4" or "1.10" is text, though it could pass for a number. */
     if (value.kind == PFW_STRING && source->numeric && !source->is_time &&
-        !is_plain_number((pfw_text){value.text, value.size}, pfw_path_is_numeric(source->name)))
+        !is_plain_number((pfw_text){value.text, value.size},
+                         source->only_whole || pfw_path_is_numeric(source->name)))
         return TEXT;
     if (value.kind != PFW_FIXED && (source->numeric || value.kind == PFW_NUMBER))
         value = pfw_value_as_number(value);
