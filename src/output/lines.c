@@ -249,10 +249,10 @@ static void bind_shape(loader *l, shape_memo *memo, uint32_t row)
 
 static void settle_fields(shape_memo *memo, pfw_chunk *chunk, uint32_t row)
 {
-    for (uint8_t i = 0; i < PROCESS_VALUES; i++) {
+    for (size_t i = 0; i < PROCESS_VALUES; i++) {
         memo->values[i] = pfw_binding_get(&memo->fields[i], chunk, row);
         if (memo->fields[i].type != PFW_BOUND_CONSTANT && !memo->fields[i].is_steady)
-            memo->varying[memo->varying_count++] = i;
+            memo->varying[memo->varying_count++] = (uint8_t)i;
     }
 }
 

@@ -101,9 +101,9 @@ pfw_metric *pfw_group_put_metric(pfw_group *group, pfw_id name)
     if (found)
         return found;
     uint32_t place = details->metric_count, first_unhashed = place;
-    size_t room = room_for(place + 1);
+    size_t room = PFW_MAX(room_for(place + 1), 1);
     size_t table_size = room > FEW_METRICS ? 2 * room * sizeof(uint32_t) : 0;
-    if (place == room_for(place)) {
+    if (!details->metrics || place == room_for(place)) {
         pfw_metric *metrics = realloc(details->metrics, room * sizeof *metrics + table_size);
         if (!metrics)
             return NULL;

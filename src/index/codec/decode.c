@@ -15,18 +15,18 @@
 enum { LARGEST_TEXT = 160 << 20, UNSEEN = UINT16_MAX };
 
 typedef struct {
-    bool is_narrow;
-    pfw_predictor predictor;
     uint64_t base;
+    pfw_predictor predictor;
     unsigned partner;
-    unsigned place;        /* among the streams of a page */
+    unsigned place; /* among the streams of a page */
+    bool is_narrow;
+    bool all_numbers;      /* known once the dictionary has been read */
     pfw_text first_values; /* of shapes */
     pfw_text favourites, dictionary;
 
     /* Once the dictionary has been read. */
     const int64_t *entries;
     size_t entry_count;
-    bool all_numbers;
 } column_head;
 
 typedef struct {

@@ -129,7 +129,7 @@ static const int64_t *main_cells(const pfw_filling *f, const pfw_transfer *trans
     size_t covered = 0;
     for (const pfw_transfer *t = transfers; t; t = t->next)
         largest = t->places.count > largest->places.count ? t : largest;
-    if (!has_integer_cells(largest))
+    if (!largest || !has_integer_cells(largest))
         return NULL;
     for (const pfw_transfer *t = transfers; t; t = t->next)
         if (has_integer_cells(t) && t->value.cells == largest->value.cells)
@@ -339,7 +339,7 @@ static int32_t code_of(const pfw_filling *f, dictionary *d, pfw_text text)
 
 static void encode_cells(const pfw_filling *f, dictionary *d, const pfw_transfer *t, int32_t *codes)
 {
-    if (d->base != t->value.texts)
+    if (!d->base || d->base != t->value.texts)
         memset(d->known, 0, sizeof d->known);
     d->base = t->value.texts;
     for (uint32_t i = 0; i < t->places.count; i++) {
@@ -348,7 +348,7 @@ static void encode_cells(const pfw_filling *f, dictionary *d, const pfw_transfer
         size_t at = (uint64_t)cell * 0x9e3779b97f4a7c15U >> 56;
         if (!d->known[at].is_set || d->known[at].cell != cell) {
             d->known[at].cell = cell;
-            d->known[at].code = code_of(f, d, text_of_cell(f, d->base, cell));
+            d->known[at].code = code_of(f, d, text_of_cell(f, t->value.texts, cell));
             d->known[at].is_set = true;
         }
         codes[place] = d->known[at].code;
