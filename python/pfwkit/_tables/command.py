@@ -118,32 +118,42 @@ def _save(
         _outputs.replace(path, data, traces)
 
 
-class _Interrupter:
-    """Python handles a signal only once DuckDB returns, so a thread tells DuckDB to stop."""
+def _interrupt_on_signals(connection: Any) -> None:
+    """Python handles a signal only once DuckDB lets it, so a thread tells DuckDB to stop."""
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup)
 
-    def __init__(self, connection: Any) -> None:
-        self._connection, self._number = connection, 0
-        self._signals, wakeup = os.pipe()
-        os.set_blocking(wakeup, False)
-        signal.set_wakeup_fd(wakeup)
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self) -> None:
+    def watch() -> None:
         while True:
-            if (number := os.read(self._signals, 1)[0]) in _program.ENDING_SIGNALS:
-                self._number = number
-                self._connection.interrupt()
+            if os.read(signals, 1)[0] in _program.ENDING_SIGNALS:
+                connection.interrupt()
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        """DuckDB makes an error of its own out of what a handler raises, so that runs again."""
-        self._number = 0
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _keeping_signals() -> Iterator[None]:
+    """DuckDB makes an error of its own out of what a handler raises, so that is raised again."""
+    raised: list[BaseException] = []
+    usual: dict[int, Any] = {n: signal.getsignal(n) for n in _program.ENDING_SIGNALS}
+
+    def handle(number: int, frame: object) -> None:
         try:
-            yield
-        except Exception:
-            if self._number:
-                signal.raise_signal(self._number)
+            usual[number](number, frame)
+        except BaseException as stop:
+            raised.append(stop)
             raise
+
+    for number, handler in usual.items():
+        signal.signal(number, handle if callable(handler) else handler)
+    try:
+        yield
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+        if raised:
+            raise raised[0] from None
 
 
 def _schema(session: "Session", tables: list[str]) -> str:
@@ -220,7 +230,7 @@ def _sql() -> int:
     messages = _Messages()
     _messages.observing.set(messages)
     connection = database.connect(source.threads)
-    interrupter = _Interrupter(connection)
+    _interrupt_on_signals(connection)
     session = database.Session(
         connection,
         Catalog(),
@@ -238,7 +248,7 @@ def _sql() -> int:
                 formats.WRITERS[form](relation, sys.stdout.buffer)
                 sys.stdout.flush()
 
-    @interrupter.watching()
+    @_keeping_signals()
     def answer(text: str) -> None:
         """A file holds one result, and so does a format that has a beginning and an end."""
         if output or form not in ("table", "ndjson"):
