@@ -65,7 +65,7 @@ if ldd "$package/libexec/pfw" "$package"/*.so |
     exit 1
 fi
 
-if readelf -d env/bin/pfw "$package/libexec/pfw" "$package"/*.so | grep -E 'PATH.*[[:]/'; then
+if readelf -d env/bin/pfw "$package/libexec/pfw" "$package"/*.so | grep -E 'PATH.*(\[|:)/'; then
     echo "the wheel searches those folders of this machine" >&2
     exit 1
 fi
