@@ -71,5 +71,5 @@ def test_the_demo_tells_its_story(pfw, tmp_path, tracer):
     syncs = [int(pfw("count", run, "-q", 'io_kind == "sync"').stdout) for run in runs]
     assert syncs == [1501 if is_live else 600, 1]
     assert (tmp_path / "report.html").is_file()
-    assert len(result.stdout.splitlines()) < 70
+    assert len(result.stdout.splitlines()) < 100  # the findings vary with the disk
     assert re.search("as (fast|long|slow)", result.stdout.splitlines()[-1])
