@@ -3,7 +3,6 @@
  *
  *   PFW_FAULT=KIND:N   the Nth call of a kind (alloc, read, write, sync, rename) fails; 0 is none
  *   PFW_FAULT=own:N    as alloc, but only the program's own calls count
- *   PFW_FAULT=links:0  the file system has no hard links
  *   PFW_FAULT=flock:0  flock always succeeds, as if each process were on a node of its own
  *   PFW_FAULT=tasks:N  only N threads can be started and not yet joined
  *   PFW_FAULT_LOG=PATH gets, at exit, the number of such calls and of the blocks that the
@@ -220,15 +219,6 @@ EXPORT int fdatasync(int fd)
 EXPORT int rename(const char *from, const char *to)
 {
     return fails("rename", EIO) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
-}
-
-EXPORT int link(const char *from, const char *to)
-{
-    if (strncmp(fault, "links", strlen("links")) != 0)
-        return linkat(AT_FDCWD, from, AT_FDCWD, to, 0);
-    calls++;
-    errno = EPERM;
-    return -1;
 }
 
 EXPORT int flock(int fd, int operation)

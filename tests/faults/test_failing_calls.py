@@ -105,13 +105,7 @@ def test_a_clear_error_or_the_right_answer(
     assert right.returncode == 0, right.stderr
     assert calls > 0 or kind not in ("alloc", "write" if name == "generate" else "read")
     for number in some(range(1, calls + 1), 8 if kind == "alloc" else 2):
-        try:
-            result, folder, _ = attempt(number)
-        except AssertionError as error:
-            # A stated limit: RocksDB asserts if it cannot read back the table that it ingests.
-            if kind == "read" and "BlockBasedTableIterator::key()" in str(error):
-                continue
-            raise
+        result, folder, _ = attempt(number)
         context = f"{kind}:{number}: {result.stderr}"
         if result.returncode == 0:
             assert timeless(result.stdout) == timeless(right.stdout), context

@@ -14,8 +14,8 @@ def from_index(pfw, traces, store):
     return explained(result).from_index
 
 
-@pytest.mark.parametrize("fault", ["links:0", "tasks:4", "tasks:9"])
-def test_no_hard_links_or_few_threads(pfw, injector, small_run, tmp_path, fault):
+@pytest.mark.parametrize("fault", ["tasks:4", "tasks:9"])
+def test_few_threads(pfw, injector, small_run, tmp_path, fault):
     log = tmp_path / "log"
     env = {"LD_PRELOAD": injector, "PFW_FAULT": fault, "PFW_FAULT_LOG": log}
     pfw("index", small_run, "--index-dir", tmp_path, "--threads=32", env=env)

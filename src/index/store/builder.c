@@ -14,7 +14,6 @@ enum { BATCH_BYTES = 256 << 20 };
 
 struct pfw_builder {
     pfw_store_writer writer;
-    char entry_table[PATH_MAX];
     pfw_db *db;                    /* opened by a commit */
     uint64_t build, segment_count; /* a segment's id is the build's plus its number */
     pfw_segment_writer segment;
@@ -46,8 +45,7 @@ static pfw_status make_temporary_folder(pfw_builder *b, pfw_error *err)
     char name[32];
     snprintf(name, sizeof name, "tmp-%016" PRIx64, b->build);
     int failure = pfw_join_path(w->db, w->place->folder, "db") &&
-                          pfw_join_path(w->temporary, w->place->folder, name) &&
-                          pfw_join_path(b->entry_table, w->temporary, "entries.sst")
+                          pfw_join_path(w->temporary, w->place->folder, name)
                       ? pfw_folder_make_directory(w->place, w->temporary)
                       : ENAMETOOLONG;
     return failure ? pfw_fail_os(err, failure, "cannot write in %s", w->place->folder) : PFW_OK;
@@ -112,7 +110,10 @@ static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
     PFW_TRY(pfw_lock_check(&b->writer.lock, err));
     pfw_db *reader;
     pfw_error cause;
-    bool unreadable = pfw_db_open(path, false, &reader, &cause) == PFW_EIO;
+    pfw_status st = pfw_db_open(path, false, &reader, &cause);
+    if (st == PFW_OK)
+        st = pfw_db_each(reader, pfw_text_of(""), NULL, NULL, &cause);
+    bool unreadable = st == PFW_EIO;
     pfw_db_close(reader);
     if (unreadable && cause.os_errno)
         return pfw_fail_as(err, &cause);
@@ -120,30 +121,6 @@ static pfw_status open_for_writing(pfw_builder *b, pfw_error *err)
     if (failure)
         return pfw_fail_os(err, failure, "cannot replace the damaged store %s", path);
     return pfw_open_for_writing(&b->writer, path, &b->db, err);
-}
-
-static pfw_status move_finished(pfw_builder *b, const char *from, const char *to, pfw_error *err)
-{
-    for (size_t i = 0; i < PFW_LENGTH(&b->finished, uint64_t); i++)
-        PFW_TRY(pfw_move_segment(&b->writer, PFW_ITEMS(&b->finished, uint64_t)[i], from, to, err));
-    return PFW_OK;
-}
-
-static pfw_status ingest(pfw_builder *b, bool has_entries, pfw_error *err)
-{
-    pfw_store_writer *w = &b->writer;
-    PFW_TRY(open_for_writing(b, err));
-    PFW_TRY(move_finished(b, w->temporary, w->db, err));
-    if (!has_entries || pfw_ingest_table(w, w->db, b->db, b->entry_table, err) == PFW_OK)
-        return PFW_OK;
-    /* Ingesting reads the tables that overlap, and fails if those are damaged. */
-    uint64_t dropped = 0;
-    PFW_TRY(move_finished(b, w->db, w->temporary, err));
-    PFW_TRY(pfw_compact(w, &b->db, (pfw_compact_options){.suspect = true}, &dropped, err));
-    PFW_TRY(open_for_writing(b, err));
-    PFW_TRY(move_finished(b, w->temporary, w->db, err));
-    /* The first attempt may have spoilt the table, so its error is the one to tell. */
-    return pfw_ingest_table(w, w->db, b->db, b->entry_table, NULL);
 }
 
 static pfw_status end_segment(pfw_builder *b, pfw_error *err)
@@ -174,13 +151,16 @@ static pfw_status commit(pfw_builder *b, pfw_error *err)
 {
     PFW_TRY(end_segment(b, err));
     PFW_TRY(add_table(b, err));
-    bool has_entries = b->entries.count;
-    if (has_entries)
-        PFW_TRY(pfw_write_entries(&b->entries, b->entry_table, err));
-    pfw_map_free(&b->entries);
-    if (has_entries || b->finished.size)
-        PFW_TRY(ingest(b, has_entries, err));
+    if (!b->entries.count && !b->finished.size)
+        return PFW_OK;
+    pfw_store_writer *w = &b->writer;
+    PFW_TRY(open_for_writing(b, err));
+    for (size_t i = 0; i < PFW_LENGTH(&b->finished, uint64_t); i++)
+        PFW_TRY(pfw_move_segment(w, PFW_ITEMS(&b->finished, uint64_t)[i], w->temporary, w->db, err));
     b->finished.size = 0;
+    if (b->entries.count)
+        PFW_TRY(pfw_commit_entries(w, w->db, &b->db, &b->entries, err));
+    pfw_map_free(&b->entries);
     return PFW_OK;
 }
 

@@ -20,26 +20,6 @@ bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value)
     return slot && (!value.data || PFW_VALUE(slot, pfw_text)->data);
 }
 
-static int by_key(const void *a, const void *b)
-{
-    return pfw_text_compare((*(pfw_entry *const *)a)->key, (*(pfw_entry *const *)b)->key);
-}
-
-pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err)
-{
-    pfw_sst *table;
-    PFW_TRY(pfw_sst_create(path, &table, err));
-    qsort(entries->entries, entries->count, sizeof(pfw_entry *), by_key);
-    pfw_status st = PFW_OK;
-    for (size_t i = 0; i < entries->count && st == PFW_OK; i++)
-        st = pfw_sst_put(table, entries->entries[i]->key, *PFW_VALUE(entries->entries[i], pfw_text),
-                         err);
-    if (st == PFW_OK)
-        st = pfw_sst_finish(table, err);
-    pfw_sst_free(table);
-    return st;
-}
-
 pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
                                 pfw_error *err)
 {
@@ -52,16 +32,14 @@ pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_
     return st;
 }
 
-pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db,
-                            const char *table, pfw_error *err)
+pfw_status pfw_commit_entries(pfw_store_writer *writer, const char *path, pfw_db **db,
+                              const pfw_map *entries, pfw_error *err)
 {
     PFW_TRY(pfw_lock_check(&writer->lock, err));
-    pfw_folder_share(writer->place, table);
-    pfw_status st = pfw_db_ingest(db, table, err);
-    pfw_folder_share(writer->place, path);
-    /* A leftover name would be a link to a live table, which the next batch would overwrite. */
-    int failure = st == PFW_OK ? pfw_remove_tree(table) : 0;
-    return failure ? pfw_fail_os(err, failure, "cannot remove %s", table) : st;
+    PFW_TRY(pfw_db_write(*db, entries, err));
+    pfw_db_close(*db);
+    *db = NULL;
+    return pfw_open_for_writing(writer, path, db, err);
 }
 
 pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const char *from,
@@ -78,7 +56,7 @@ pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const ch
 
 typedef struct {
     pfw_store_writer *writer;
-    char copy[PATH_MAX], table[PATH_MAX], discard[PATH_MAX];
+    char copy[PATH_MAX], discard[PATH_MAX];
     pfw_db *db;
     bool out_of_memory;
     bool exposed;          /* an entry was dropped since not all may see it */
@@ -255,16 +233,13 @@ static pfw_status copy_builds(copier *k, pfw_error *err)
     return st;
 }
 
-static pfw_status fill_copy(copier *k, pfw_db *copy, pfw_error *err)
+static pfw_status fill_copy(copier *k, pfw_db **copy, pfw_error *err)
 {
     census *c = k->census;
     PFW_TRY(pfw_segment_create(&k->to, c->copy, pfw_unique_id(), err));
     PFW_TRY(copy_builds(k, err));
     PFW_TRY(pfw_segment_finish(&k->to, err));
-    if (!k->copied.count)
-        return PFW_OK;
-    PFW_TRY(pfw_write_entries(&k->copied, c->table, err));
-    return pfw_ingest_table(c->writer, c->copy, copy, c->table, err);
+    return k->copied.count ? pfw_commit_entries(c->writer, c->copy, copy, &k->copied, err) : PFW_OK;
 }
 
 static pfw_status copy_live(census *c, pfw_error *err)
@@ -273,7 +248,7 @@ static pfw_status copy_live(census *c, pfw_error *err)
     PFW_TRY(pfw_open_for_writing(c->writer, c->copy, &copy, err));
     copier k = {.census = c,
                 .from = {.directory = c->writer->db, .lock = PTHREAD_MUTEX_INITIALIZER}};
-    pfw_status st = c->live.count ? fill_copy(&k, copy, err) : PFW_OK;
+    pfw_status st = c->live.count ? fill_copy(&k, &copy, err) : PFW_OK;
     pfw_segment_close(&k.to);
     pfw_segments_free(&k.from);
     pfw_map_free(&k.copied);
@@ -301,8 +276,7 @@ static pfw_status delete_dead(census *c, pfw_db **db, pfw_error *err)
     pfw_db_close(*db);
     *db = NULL;
     PFW_TRY(pfw_open_for_writing(c->writer, c->writer->db, db, err));
-    PFW_TRY(pfw_write_entries(&c->dead, c->table, err));
-    return pfw_ingest_table(c->writer, c->writer->db, *db, c->table, err);
+    return pfw_commit_entries(c->writer, c->writer->db, db, &c->dead, err);
 }
 
 static bool is_wasteful(const census *c)
@@ -319,11 +293,10 @@ pfw_status pfw_compact(pfw_store_writer *writer, pfw_db **db, pfw_compact_option
 {
     census c = {.writer = writer, .db = *db};
     if (!pfw_join_path(c.copy, writer->temporary, "copy") ||
-        !pfw_join_path(c.table, writer->temporary, "copy.sst") ||
         !pfw_join_path(c.discard, writer->temporary, "discard"))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", writer->place->folder);
     pfw_folder_begin_check(writer->place, &c.access);
-    bool suspect = !pfw_db_each(*db, pfw_text_of(""), count_value, &c) || options.suspect;
+    bool suspect = pfw_db_each(*db, pfw_text_of(""), count_value, &c, NULL) != PFW_OK || options.suspect;
     /* Dead blobs may be of private traces, so only a new copy is opened to more users. */
     bool widens = options.widens && pfw_folder_can_widen(writer->place, c.audience);
     pfw_status st = PFW_OK;

@@ -9,9 +9,6 @@
 /* Copies an entry into a map of keys to pfw_text; NULL data stands for a deletion. */
 bool pfw_keep_entry(pfw_map *entries, pfw_text key, pfw_text value);
 
-/* Writes such a map, which is not empty, as a table file. */
-pfw_status pfw_write_entries(pfw_map *entries, const char *path, pfw_error *err);
-
 /* The writer's hold on a store, and the files that it works with. */
 typedef struct {
     const pfw_store_place *place;
@@ -23,9 +20,9 @@ typedef struct {
 pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
                                 pfw_error *err);
 
-/* Moves a table into such a database, with the store's permissions. */
-pfw_status pfw_ingest_table(pfw_store_writer *writer, const char *path, pfw_db *db,
-                            const char *table, pfw_error *err);
+/* Commits such a map to a database that is open for writing. It opens *db anew, or leaves NULL. */
+pfw_status pfw_commit_entries(pfw_store_writer *writer, const char *path, pfw_db **db,
+                              const pfw_map *entries, pfw_error *err);
 
 /* Moves a segment between two of the store's directories, and gives it the store's permissions. */
 pfw_status pfw_move_segment(pfw_store_writer *writer, uint64_t segment, const char *from,

@@ -1,21 +1,15 @@
 #include "index/store/db.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <rocksdb/c.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/threads.h"
 
 struct pfw_db {
     rocksdb_t *handle;
     rocksdb_readoptions_t *reading;
-};
-
-struct pfw_sst {
-    rocksdb_sstfilewriter_t *writer;
 };
 
 /* RocksDB reports a failure as a string that the caller owns. */
@@ -168,8 +162,7 @@ pfw_text pfw_table_key(uint64_t build, char room[PFW_TABLE_KEY_BYTES])
     return (pfw_text){room, PFW_TABLE_KEY_BYTES};
 }
 
-bool pfw_db_each(pfw_db *db, pfw_text prefix,
-                 bool (*visit)(void *state, pfw_text key, pfw_text value), void *state)
+pfw_status pfw_db_each(pfw_db *db, pfw_text prefix, pfw_db_visit *visit, void *state, pfw_error *err)
 {
     rocksdb_iterator_t *it = rocksdb_create_iterator(db->handle, db->reading);
     rocksdb_iter_seek(it, prefix.data, prefix.size);
@@ -178,77 +171,29 @@ bool pfw_db_each(pfw_db *db, pfw_text prefix,
         key.data = rocksdb_iter_key(it, &key.size);
         value.data = rocksdb_iter_value(it, &value.size);
         if (key.size < prefix.size || memcmp(key.data, prefix.data, prefix.size) != 0 ||
-            !visit(state, key, value))
+            (visit && !visit(state, key, value)))
             break;
     }
     char *failure = NULL;
     rocksdb_iter_get_error(it, &failure);
     rocksdb_iter_destroy(it);
-    return check(failure, NULL) == PFW_OK;
+    return check(failure, err);
 }
 
-pfw_status pfw_db_ingest(pfw_db *db, const char *path, pfw_error *err)
+pfw_status pfw_db_write(pfw_db *db, const pfw_map *entries, pfw_error *err)
 {
-    char *failure = NULL;
-    rocksdb_ingestexternalfileoptions_t *options = rocksdb_ingestexternalfileoptions_create();
-    rocksdb_ingestexternalfileoptions_set_move_files(options, 1);
-    rocksdb_ingest_external_file(db->handle, &path, 1, options, &failure);
-    /* Without hard links, RocksDB copies by itself only after EXDEV and ENOTSUP. */
-    if (failure && strstr(failure, "while link file")) {
-        rocksdb_free(failure);
-        failure = NULL;
-        rocksdb_ingestexternalfileoptions_set_move_files(options, 0);
-        rocksdb_ingest_external_file(db->handle, &path, 1, options, &failure);
+    rocksdb_writebatch_t *batch = rocksdb_writebatch_create();
+    for (size_t i = 0; i < entries->count; i++) {
+        pfw_text key = entries->entries[i]->key, value = *PFW_VALUE(entries->entries[i], pfw_text);
+        if (value.data)
+            rocksdb_writebatch_put(batch, key.data, key.size, value.data, value.size);
+        else
+            rocksdb_writebatch_delete(batch, key.data, key.size);
     }
-    rocksdb_ingestexternalfileoptions_destroy(options);
-    return check(failure, err);
-}
-
-pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err)
-{
-    /* Whoever opened it now could read all that is added, whatever its mode became. */
-    *out = NULL;
-    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0 || close(fd) != 0)
-        return pfw_fail_os(err, errno, "cannot write %s", path);
-    pfw_sst *table = *out = malloc(sizeof *table);
-    if (!table)
-        return pfw_fail_memory(err);
-    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
-    rocksdb_options_t *options = make_options();
-    table->writer = rocksdb_sstfilewriter_create(environment, options);
-    rocksdb_options_destroy(options);
-    rocksdb_envoptions_destroy(environment);
     char *failure = NULL;
-    rocksdb_sstfilewriter_open(table->writer, path, &failure);
-    if (failure) {
-        pfw_sst_free(table);
-        *out = NULL;
-    }
+    rocksdb_writeoptions_t *options = rocksdb_writeoptions_create();
+    rocksdb_write(db->handle, options, batch, &failure);
+    rocksdb_writeoptions_destroy(options);
+    rocksdb_writebatch_destroy(batch);
     return check(failure, err);
-}
-
-pfw_status pfw_sst_put(pfw_sst *table, pfw_text key, pfw_text value, pfw_error *err)
-{
-    char *failure = NULL;
-    if (value.data)
-        rocksdb_sstfilewriter_put(table->writer, key.data, key.size, value.data, value.size,
-                                  &failure);
-    else
-        rocksdb_sstfilewriter_delete(table->writer, key.data, key.size, &failure);
-    return check(failure, err);
-}
-
-pfw_status pfw_sst_finish(pfw_sst *table, pfw_error *err)
-{
-    char *failure = NULL;
-    rocksdb_sstfilewriter_finish(table->writer, &failure);
-    return check(failure, err);
-}
-
-void pfw_sst_free(pfw_sst *table)
-{
-    if (table)
-        rocksdb_sstfilewriter_destroy(table->writer);
-    free(table);
 }

@@ -1,8 +1,9 @@
 /*
  * db.h - the little of RocksDB that the index uses.
  *
- * Data enters only by ingesting table files. That is atomic, needs no log, and
- * starts no background work, which would hang in a forked process.
+ * A writer logs one batch and opens the store again, which turns the log into a table. A flush
+ * would do that in a background thread, which hangs in a forked process. Ingesting a table
+ * overlooks read errors: RocksDB 7 then aborts, or records wrong bounds for it.
  *
  * Keys:  'F' path from the store's home    a file's entry
  *        'T' build                         the table of that build's shapes
@@ -10,6 +11,7 @@
 #ifndef PFW_INDEX_STORE_DB_H
 #define PFW_INDEX_STORE_DB_H
 
+#include "base/map.h"
 #include "index/store/entry.h"
 
 typedef struct pfw_db pfw_db;
@@ -42,21 +44,12 @@ pfw_status pfw_db_cursor_get(pfw_db_cursor *cursor, pfw_text key, pfw_text *valu
 enum { PFW_TABLE_KEY_BYTES = 9 };
 pfw_text pfw_table_key(uint64_t build, char room[PFW_TABLE_KEY_BYTES]);
 
-/* Visits keys that start with prefix, in order, while visit returns true.
- * Returns false if the store could not be read. */
-bool pfw_db_each(pfw_db *db, pfw_text prefix,
-                 bool (*visit)(void *state, pfw_text key, pfw_text value), void *state);
+/* Visits keys that start with prefix, in order, while visit returns true. With no visit, it only
+ * checks that they can be read. */
+typedef bool pfw_db_visit(void *state, pfw_text key, pfw_text value);
+pfw_status pfw_db_each(pfw_db *db, pfw_text prefix, pfw_db_visit *visit, void *state, pfw_error *err);
 
-/* Moves a table file into the store: all of it or nothing. */
-pfw_status pfw_db_ingest(pfw_db *db, const char *path, pfw_error *err);
-
-/* A table file under construction, which only its owner can read. Keys go in in ascending order. */
-typedef struct pfw_sst pfw_sst;
-
-pfw_status pfw_sst_create(const char *path, pfw_sst **out, pfw_error *err);
-/* A value with NULL data deletes the key. */
-pfw_status pfw_sst_put(pfw_sst *table, pfw_text key, pfw_text value, pfw_error *err);
-pfw_status pfw_sst_finish(pfw_sst *table, pfw_error *err);
-void pfw_sst_free(pfw_sst *table);
+/* Logs a map of keys to pfw_text: all of it or nothing. A value with NULL data deletes its key. */
+pfw_status pfw_db_write(pfw_db *db, const pfw_map *entries, pfw_error *err);
 
 #endif

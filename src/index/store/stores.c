@@ -227,7 +227,7 @@ bool pfw_store_has_prefix(const pfw_store *store, pfw_text prefix)
 {
     bool found = false;
     if (store->reader)
-        (void)pfw_db_each(store->reader->db, prefix, note_any, &found);
+        (void)pfw_db_each(store->reader->db, prefix, note_any, &found, NULL);
     return found;
 }
 
