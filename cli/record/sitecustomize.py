@@ -51,19 +51,24 @@ def definition(kind, name):
     return f'{{{head},"args":{{{args}}}}}\n'
 
 
+def open_untraced(path, flags):
+    """With a dir_fd, which an absolute path ignores, this is openat64. The tracer misses that."""
+    return os.open(os.path.abspath(path), flags, 0o666, dir_fd=0)
+
+
 def write_names(restarting):
     path = os.path.join(FOLDER, f"names-{HOST}-{os.getpid()}.pfw")
     try:
-        names, opener = [("FH", sys.argv[0])], open
+        names, pack = [("FH", sys.argv[0])], bytes
         if restarting:
             import gzip
 
             names = [("SH", name) for name in command_strings()]
             names += [("FH", name) for name in paths_in_use()]
-            path, opener = f"{path[:-4]}-all.pfw.gz", gzip.open
+            path, pack = f"{path[:-4]}-all.pfw.gz", gzip.compress
         text = "".join(definition(kind, name) for kind, name in sorted(names))
-        with opener(path, "ab") as file:
-            file.write(os.fsencode(text))
+        with open(path, "ab", opener=open_untraced) as file:
+            file.write(pack(os.fsencode(text)))
     except (OSError, ValueError) as error:
         print(f"pfw: warning: some files will have no name: {error}", file=sys.stderr)
 

@@ -89,17 +89,45 @@ int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end)
     return idle;
 }
 
+/* Takes the next word off a command, without its directories. */
+static pfw_text next_word(pfw_text *command)
+{
+    const char *word = command->data, *p = word, *end = p + command->size;
+    for (; p < end && *p != ' '; p++)
+        word = *p == '/' && p + 1 < end && p[1] != ' ' ? p + 1 : word;
+    *command = pfw_text_between(p + (p < end), end);
+    return pfw_text_between(word, p);
+}
+
+pfw_text pfw_program_of(const pfw_job_process *process)
+{
+    pfw_text rest = process->command;
+    if (!rest.size)
+        return process->name;
+    pfw_text first = next_word(&rest);
+    if (!pfw_text_starts(first, "python") && !pfw_text_is(first, "sh") &&
+        !pfw_text_is(first, "bash"))
+        return first;
+    while (rest.size) {
+        pfw_text word = next_word(&rest);
+        if (pfw_text_is(word, "-c"))
+            break;
+        if (pfw_text_is(word, "-X") || pfw_text_is(word, "-W") || pfw_text_is(word, "-o"))
+            (void)next_word(&rest);
+        else if (word.size && *word.data != '-')
+            return word;
+    }
+    return first;
+}
+
 void pfw_put_short_command(pfw_text command, pfw_buf *out)
 {
     enum { LONGEST = 40 };
     size_t start = out->size;
-    for (const char *p = command.data, *end = p + command.size; p < end; p++) {
-        const char *word = p;
-        for (; p < end && *p != ' '; p++)
-            word = *p == '/' && p + 1 < end && p[1] != ' ' ? p + 1 : word;
-        pfw_text text = pfw_text_between(word, p);
+    while (command.size) {
+        pfw_text text = next_word(&command);
         bool is_first = out->size == start;
-        if (is_first && p + 1 < end && p[1] != '-' && pfw_text_starts(text, "python"))
+        if (is_first && command.size && *command.data != '-' && pfw_text_starts(text, "python"))
             continue;
         if (!is_first && out->size - start + text.size >= LONGEST) {
             pfw_buf_string(out, " ...");

@@ -332,6 +332,13 @@ def test_a_plain_program(pfw, record, tracer, tmp_path):
     assert [run["incomplete"] for run in health] == ["its command failed with exit code 5"]
 
 
+def test_the_recorder_adds_no_calls(pfw, record, tracer):
+    Path("job.py").write_text(WRITER)
+    record(tracer / "bin/python", "job.py", "argument", tracer=tracer)
+    assert list(Path("run").glob("names-*"))
+    assert len(events(pfw, 'io_kind == "write" and scope != "system"', "path")) == 3
+
+
 def test_an_annotated_python_program(pfw, record, tracer):
     script = f"""
 from dftracer.python import dft_fn, dftracer

@@ -168,7 +168,9 @@ def test_without_spans_only_a_worker_that_is_never_idle_starves_its_parent(
     for item in range(40):
         worker.read(f"/data/{item}", 100).idle((first_items if item < 3 else 50) * MS)
     parent.idle(worker.now + 10 * MS)
-    assert diagnose(parent, worker)["bottleneck"] == bottleneck
+    result = diagnose(parent, worker)
+    assert result["bottleneck"] == bottleneck
+    assert "input_starved" not in [rule["rule"] for rule in result["not_evaluated"]]
 
 
 def test_workers_that_save_a_result_for_each_item_do_the_work_themselves(diagnose):
@@ -308,6 +310,70 @@ def test_io_adds_up_along_the_path_and_not_beside_it(diagnose):
     assert result["time_budget"]["total_s"] == approx(3.43)
     assert [row["slack_s"] for row in result["analysis"]["by_rank"]] == approx([0, 0, 0, 1.1, 0])
     assert findings(result)["critical_path"]["stake_s"] == 0  # no two run one program
+
+
+def in_turn(*stages):
+    """A script that runs each (command, time) after the last."""
+    script, started = Process(10, "sh flow.sh"), []
+    for pid, (command, time) in enumerate(stages, 11):
+        started.append(Process(pid, command, parent=script, at=script.now + 1).read("in", 0))
+        script.now = started[-1].idle(time).now
+    return script.idle(1), *started
+
+
+def test_the_first_line_names_the_longest_stage_even_if_its_cause_is_unknown(diagnose):
+    script, first, second = in_turn(("sort in", SECOND), ("xz in", 3 * SECOND))
+    result = diagnose(script, first, second.span("dup2", 0, "POSIX", fname="out"))
+    assert result["bottleneck"] == "unknown"
+    assert result["headline"].startswith("The longest stage is pid 12 (xz in), with 3.00 s of 4.00")
+
+
+def test_a_loop_over_one_program_is_one_stage(diagnose):
+    loop = [(f"/bin/grep key{i} in", 100 * MS) for i in range(30)]
+    result = diagnose(*in_turn(*loop, ("pack", SECOND)))
+    assert result["headline"].startswith("The longest stage is 30 runs of grep, with 3.00 s of")
+    assert findings(result)["critical_path"]["summary"] == (
+        "The critical path is 30 runs of grep for 3.00 s, then pid 41 (pack) for 1.00 s."
+    )
+
+
+@pytest.mark.parametrize(
+    ("slow", "quick", "bottleneck"),
+    [
+        ("python3 a.py", "python3 b.py", "computation"),
+        ("python3 -X utf8 a.py", "python3 -X utf8 b.py", "computation"),
+        ("python3 -m a", "python3 -m b", "computation"),
+        ("bash a.sh", "bash b.sh", "computation"),
+        ("python3 a.py 1", "/usr/bin/python3 -u ./a.py 2", "imbalance"),
+    ],
+)
+def test_only_stages_that_run_one_script_are_compared(diagnose, slow, quick, bottleneck):
+    script = Process(10, "make")
+    first = Process(11, slow, parent=script, at=1).read("in").idle(3 * SECOND)
+    second = Process(12, quick, parent=script, at=1).read("in").idle(SECOND)
+    assert diagnose(script.idle(first.now + 1), first, second)["bottleneck"] == bottleneck
+
+
+def test_two_workflows_are_compared_by_program(pfw, folder):
+    script, *stages = in_turn(("sort in", SECOND), ("xz in", 3 * SECOND))
+    save(folder / "before", script, stages[0].span("dup2", 0, "POSIX", fname="out"), stages[1])
+    script, *stages = in_turn(("sort in", SECOND), ("zstd in", SECOND))
+    save(folder / "after", script, stages[0].write("out", 0), stages[1])
+    text = pfw("diagnose", folder / "after", "--baseline", folder / "before").stdout
+    rows = [line.split()[2:] for line in text.splitlines() if line.startswith("  Time in")]
+    assert rows == [
+        ["sort", "1.00", "s", "1.00", "s"],
+        ["xz", "3.00", "s", "-"],
+        ["zstd", "-", "1.00", "s"],
+    ]
+    assert "different work" not in text and "the tracer missed some" in " ".join(text.split())
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_ranks_that_seem_to_compute_may_be_waiting(diagnose, ranks):
+    result = diagnose(*(Process(10 + i, rank=i).read("in").idle(SECOND) for i in range(ranks)))
+    assert result["bottleneck"] == "computation"
+    assert ("late rank" in result["headline"]) == (ranks > 1)
 
 
 def test_a_stage_that_waits_for_a_file_follows_its_writer(diagnose):

@@ -156,7 +156,8 @@ static pfw_status commit(pfw_builder *b, pfw_error *err)
     pfw_store_writer *w = &b->writer;
     PFW_TRY(open_for_writing(b, err));
     for (size_t i = 0; i < PFW_LENGTH(&b->finished, uint64_t); i++)
-        PFW_TRY(pfw_move_segment(w, PFW_ITEMS(&b->finished, uint64_t)[i], w->temporary, w->db, err));
+        PFW_TRY(
+            pfw_move_segment(w, PFW_ITEMS(&b->finished, uint64_t)[i], w->temporary, w->db, err));
     b->finished.size = 0;
     if (b->entries.count)
         PFW_TRY(pfw_commit_entries(w, w->db, &b->db, &b->entries, err));

@@ -296,7 +296,8 @@ pfw_status pfw_compact(pfw_store_writer *writer, pfw_db **db, pfw_compact_option
         !pfw_join_path(c.discard, writer->temporary, "discard"))
         return pfw_fail_os(err, ENAMETOOLONG, "cannot write in %s", writer->place->folder);
     pfw_folder_begin_check(writer->place, &c.access);
-    bool suspect = pfw_db_each(*db, pfw_text_of(""), count_value, &c, NULL) != PFW_OK || options.suspect;
+    bool suspect =
+        pfw_db_each(*db, pfw_text_of(""), count_value, &c, NULL) != PFW_OK || options.suspect;
     /* Dead blobs may be of private traces, so only a new copy is opened to more users. */
     bool widens = options.widens && pfw_folder_can_widen(writer->place, c.audience);
     pfw_status st = PFW_OK;

@@ -162,7 +162,8 @@ pfw_text pfw_table_key(uint64_t build, char room[PFW_TABLE_KEY_BYTES])
     return (pfw_text){room, PFW_TABLE_KEY_BYTES};
 }
 
-pfw_status pfw_db_each(pfw_db *db, pfw_text prefix, pfw_db_visit *visit, void *state, pfw_error *err)
+pfw_status pfw_db_each(pfw_db *db, pfw_text prefix, pfw_db_visit *visit, void *state,
+                       pfw_error *err)
 {
     rocksdb_iterator_t *it = rocksdb_create_iterator(db->handle, db->reading);
     rocksdb_iter_seek(it, prefix.data, prefix.size);

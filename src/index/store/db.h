@@ -47,7 +47,8 @@ pfw_text pfw_table_key(uint64_t build, char room[PFW_TABLE_KEY_BYTES]);
 /* Visits keys that start with prefix, in order, while visit returns true. With no visit, it only
  * checks that they can be read. */
 typedef bool pfw_db_visit(void *state, pfw_text key, pfw_text value);
-pfw_status pfw_db_each(pfw_db *db, pfw_text prefix, pfw_db_visit *visit, void *state, pfw_error *err);
+pfw_status pfw_db_each(pfw_db *db, pfw_text prefix, pfw_db_visit *visit, void *state,
+                       pfw_error *err);
 
 /* Logs a map of keys to pfw_text: all of it or nothing. A value with NULL data deletes its key. */
 pfw_status pfw_db_write(pfw_db *db, const pfw_map *entries, pfw_error *err);

@@ -32,12 +32,8 @@ static pfw_text key_of(finder *f, const pfw_job_process *p, seen_kind kind)
         pfw_key_add(&f->key, p->host, PFW_KEY_HASH);
     if (kind == COMMAND && p->command.size)
         pfw_buf_text(&f->key, p->command);
-    size_t start = f->key.size;
-    if (kind == PROGRAM && p->command.size && !f->key.failed) {
-        pfw_put_short_command(p->command, &f->key);
-        const char *space = memchr(f->key.data + start, ' ', f->key.size - start);
-        f->key.size = space ? (size_t)(space - f->key.data) : f->key.size;
-    }
+    if (kind == PROGRAM && p->command.size)
+        pfw_buf_text(&f->key, pfw_program_of(p));
     return pfw_buf_view(&f->key);
 }
 

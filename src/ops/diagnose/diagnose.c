@@ -95,6 +95,7 @@ static bool release(pfw_diagnosis *d)
         failed |= d->caveats[i].text.failed;
         pfw_buf_free(&d->caveats[i].text);
     }
+    pfw_map_free(&d->programs);
     pfw_buf_free(&d->work.items);
     pfw_buf_free(&d->summary);
     pfw_buf_free(&d->headline);
@@ -266,6 +267,7 @@ static pfw_status diagnose(request *r, pfw_trace *const traces[2], const pfw_fil
         result = st != PFW_OK ? st : result;
         if (!pfw_holds_result(traces[i], st))
             continue;
+        pfw_add_up_programs(d);
         pfw_apply_rules(d);
         pfw_reach_verdict(d);
         pfw_name_bottleneck(d);

@@ -13,7 +13,7 @@
 #include "ops/timeline/lane.h"
 
 /* Raise it with any change to the stored bytes, or to the figures of a diagnosis. */
-#define PFW_TIMELINE_VERSION 2
+#define PFW_TIMELINE_VERSION 3
 
 enum { PFW_DEEPEST_LANE = 500 };
 

@@ -160,7 +160,8 @@ typedef struct {
     uint32_t feeds;  /* likewise, if it is a helper */
     bool is_driver;  /* it mostly waits for children */
     bool wait_is_inferred;
-    bool is_counted; /* its bytes were set against the kernel's */
+    bool has_idle_readers; /* so its workers keep up with it, though no span shows that */
+    bool is_counted;       /* its bytes were set against the kernel's */
     pfw_helper_time workers;
     int64_t workers_io; /* summed over them, where nothing is known to hide it */
     int64_t waited_io;  /* the part of its waiting that is its helpers' I/O */

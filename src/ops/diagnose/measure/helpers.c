@@ -98,6 +98,7 @@ static void infer_wait(pfw_process_figures *parent, const pfw_kernel_usage *usag
     pfw_budget *budget = &parent->own.budget;
     if ((double)c->paced < PFW_MOSTLY * (double)c->at_work ||
         (double)covered < PFW_MOSTLY * (double)parent->own.untraced_with_children) {
+        parent->standing.has_idle_readers = true;
         if (!parent->has_compute)
             pfw_budget_move(budget, PFW_SPENT_CHILD_WAIT, PFW_SPENT_UNTRACED, INT64_MAX);
         return;

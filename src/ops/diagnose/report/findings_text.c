@@ -141,6 +141,24 @@ static pfw_usage data_usage(const pfw_profile *p)
     return (pfw_usage){.bytes = all.bytes - system.bytes, .calls = all.calls - system.calls};
 }
 
+/* Those that take a tenth of either workflow. */
+static void add_programs(pfw_grid *grid, const pfw_diagnosis *a, const pfw_diagnosis *b)
+{
+    for (size_t i = 0;
+         a->programs.count && b->programs.count && i < a->programs.count + b->programs.count; i++) {
+        bool is_old = i < a->programs.count;
+        pfw_text name =
+            (is_old ? a->programs.entries[i] : b->programs.entries[i - a->programs.count])->key;
+        int64_t before = pfw_time_in_program(a, name), after = pfw_time_in_program(b, name);
+        if ((!is_old && pfw_map_find(&a->programs, name)) ||
+            (pfw_urgency_of(a, before) != PFW_HIGH && pfw_urgency_of(b, after) != PFW_HIGH))
+            continue;
+        pfw_buf_string(&grid->cell, "Time in ");
+        pfw_buf_printable(&grid->cell, name);
+        add_pair(grid, "", before ? PFW_TIME(before) : "-", after ? PFW_TIME(after) : "-");
+    }
+}
+
 void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
 {
     const pfw_diagnosis *a = c->before, *b = c->after;
@@ -158,6 +176,7 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
         pfw_buf_string(&grid.cell, "  ");
         add_pair(&grid, pfw_budget_words[i], PFW_TIME(before), PFW_TIME(after));
     }
+    add_programs(&grid, a, b);
     pfw_usage old = data_usage(&a->profile), now = data_usage(&b->profile);
     add_pair(&grid, "Calls", PFW_FIGURE(old.calls), PFW_FIGURE(now.calls));
     add_pair(&grid, "Bytes", PFW_BYTES(old.bytes), PFW_BYTES(now.bytes));
@@ -176,7 +195,7 @@ void pfw_changes_text(const pfw_run_comparison *c, pfw_buf *out)
             pfw_buf_printf(&grid.cell, "%s: ", change->trend);
         pfw_grid_text(&grid, pfw_text_of(!is_changed     ? change->status
                                          : change->trend ? change->trend
-                                                         : "same"));
+                                                         : "minor"));
         pfw_grid_end_row(&grid, 0);
     }
     pfw_grid_render(&grid, 2, out);

@@ -108,14 +108,25 @@ static bool check_work(pfw_run_comparison *c)
     if (pfw_blind_spot(c->before, "no_arguments") || pfw_blind_spot(c->after, "no_arguments"))
         return false;
     size_t before = c->warnings.size;
+    bool is_seen =
+        !pfw_blind_spot(c->before, "unseen_io") && !pfw_blind_spot(c->after, "unseen_io");
     double total = data_bytes(a, PFW_DOES_READ) + data_bytes(a, PFW_DOES_WRITE);
-    for (unsigned kind = PFW_DOES_READ; kind <= PFW_DOES_WRITE; kind++)
-        if (differ(data_bytes(a, kind), data_bytes(b, kind), BYTES_NOISE) &&
-            fabs(data_bytes(a, kind) - data_bytes(b, kind)) > BYTES_NOISE * total / 10)
-            warn(c, kind == PFW_DOES_READ ? "the data read" : "the data written",
-                 PFW_BYTES(data_bytes(a, kind)), PFW_BYTES(data_bytes(b, kind)));
+    for (unsigned kind = PFW_DOES_READ; kind <= PFW_DOES_WRITE; kind++) {
+        double was = data_bytes(a, kind), is = data_bytes(b, kind);
+        const char *what = kind == PFW_DOES_READ ? "the data read" : "the data written";
+        if (!differ(was, is, BYTES_NOISE) || fabs(was - is) <= BYTES_NOISE * total / 10)
+            continue;
+        if (is_seen)
+            warn(c, what, PFW_BYTES(was), PFW_BYTES(is));
+        else
+            pfw_buf_printf(
+                &c->warnings,
+                "The work may differ: %s went from %s to %s, but the tracer missed some.%c", what,
+                PFW_BYTES(was), PFW_BYTES(is), 0);
+    }
     double jumped[] = {(double)pfw_holes_of(a).jumped_bytes, (double)pfw_holes_of(b).jumped_bytes};
-    return c->warnings.size == before && total > 0 && !differ(jumped[0], jumped[1], BYTES_NOISE);
+    return is_seen && c->warnings.size == before && total > 0 &&
+           !differ(jumped[0], jumped[1], BYTES_NOISE);
 }
 
 static void write_headline(pfw_run_comparison *c, bool has_same_bytes)

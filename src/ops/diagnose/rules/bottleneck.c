@@ -74,7 +74,7 @@ static void name_input(pfw_diagnosis *d)
     pfw_buf_string(&d->headline, !pfw_helpers_of(c->starved)->count ? " for input"
                                  : pfw_waits_for_start(&d->profile, c->starved)
                                      ? " for input, mostly for its workers' first items"
-                                     : " for input, which is decoding, not I/O");
+                                     : " for its workers to prepare input, not for I/O");
     put_fix(d, pfw_finding_of(d, "input_starved"));
 }
 
@@ -130,7 +130,8 @@ static bool has_doubt(pfw_diagnosis *d)
         pfw_buf_printf(out, "for %s of its %s, no traced process is alive.",
                        PFW_TIME(c->between_stages), PFW_TIME(p->yardstick));
     else if (pfw_blind_spot(d, NULL))
-        pfw_buf_string(out, "what the trace shows is no problem, but it does not show everything.");
+        pfw_buf_printf(out, "its known I/O takes %s, but the trace does not show everything.",
+                       PFW_PERCENT(pfw_share_of_job(d, c->least_io)));
     else if (largest != PFW_SPENT_COMPUTE && largest != PFW_SPENT_UNTRACED)
         pfw_buf_printf(out, "%s of its %s is %s, and the trace does not show why.", PFW_TIME(time),
                        PFW_TIME(p->yardstick), pfw_budget_words[largest]);
@@ -174,6 +175,33 @@ static void name_computation(pfw_diagnosis *d)
                        PFW_PERCENT(pfw_share_of_job(d, c->least_io)));
 }
 
+/* A rank that waits in MPI keeps a CPU busy, and so seems to compute. */
+static bool may_wait_for_ranks(const pfw_diagnosis *d)
+{
+    const pfw_profile *p = &d->profile;
+    const int64_t *parts = d->costs.budget.parts;
+    size_t ranks = 0;
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
+        ranks += PFW_PROCESSES(p)[i].rank >= 0 && pfw_is_rank(p, &PFW_PROCESSES(p)[i]);
+    return ranks > 1 && !p->lateness.is_collective && !parts[PFW_SPENT_RANK_WAIT] &&
+           parts[PFW_SPENT_UNTRACED] > parts[PFW_SPENT_COMPUTE];
+}
+
+/* Where the time of a workflow goes is known even if its cause is not. */
+static void name_longest_stage(pfw_diagnosis *d)
+{
+    pfw_stage_time stage = pfw_longest_stage(d);
+    if (!stage.runs || pfw_urgency_of(d, stage.time) != PFW_HIGH ||
+        stage.first->standing.parent == PFW_NO_PROCESS)
+        return;
+    pfw_buf_string(&d->headline, "The longest stage is ");
+    pfw_put_stage_name(&d->profile, stage, &d->headline);
+    pfw_buf_string(&d->headline, ", with ");
+    put_amount(d, stage.time);
+    pfw_buf_string(&d->headline,
+                   stage.runs > 1 ? ". Do their work in one run, or side by side. " : ". ");
+}
+
 void pfw_name_bottleneck(pfw_diagnosis *d)
 {
     const pfw_costs *c = &d->costs;
@@ -197,6 +225,7 @@ void pfw_name_bottleneck(pfw_diagnosis *d)
             name_imbalance(d, late);
         return;
     }
+    name_longest_stage(d);
     size_t start = d->headline.size;
     d->bottleneck = "unknown";
     pfw_buf_string(&d->headline, "Cannot tell what this job waits for: ");
@@ -204,4 +233,7 @@ void pfw_name_bottleneck(pfw_diagnosis *d)
         return;
     d->headline.size = start;
     name_computation(d);
+    if (may_wait_for_ranks(d))
+        pfw_buf_string(&d->headline, " No collective is recorded, so some of that time may be "
+                                     "waiting for a late rank.");
 }

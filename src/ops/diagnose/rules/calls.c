@@ -152,6 +152,8 @@ pfw_outcome pfw_judge_backward(pfw_diagnosis *d, pfw_finding *f)
         (share > limits->backward_majority && calls >= FEWEST_FOR_A_MAJORITY));
 }
 
+enum { SLOWEST_FROM_MEMORY = 10000 }; /* nanoseconds; no storage answers sooner */
+
 pfw_outcome pfw_judge_tail(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
@@ -180,6 +182,10 @@ pfw_outcome pfw_judge_tail(pfw_diagnosis *d, pfw_finding *f)
             " has a median of %s, but takes up to %s; its deviation is %s times its mean.",
             PFW_TIME(group->tail_from), PFW_TIME(group->times.max), PFW_FIGURE(deviation));
         pfw_json_put_real(&f->evidence, "std_over_mean", deviation);
+        if (group->tail_from < SLOWEST_FROM_MEMORY)
+            pfw_advise(
+                f, "Most of these calls end in memory. The slow ones reach the storage, or lose "
+                   "the CPU: look at the load on both.");
     }
     if (timed == 0)
         return pfw_cannot_judge(f, "aggregated calls have no times of their own");

@@ -188,7 +188,7 @@ static void take_late_rank(const pfw_profile *p, pfw_costs *c)
 static bool run_one_program(const pfw_profile *p, const pfw_process_figures *a,
                             const pfw_process_figures *b)
 {
-    pfw_text x = pfw_model_of(p, a)->name, y = pfw_model_of(p, b)->name;
+    pfw_text x = pfw_program_of(pfw_model_of(p, a)), y = pfw_program_of(pfw_model_of(p, b));
     return x.size == y.size && (!x.size || pfw_text_equal(x, y));
 }
 

@@ -53,11 +53,19 @@ typedef struct {
     pfw_buf text;
 } pfw_caveat;
 
+/* One stage on the critical path, or all of its runs of one program. */
+typedef struct {
+    const pfw_process_figures *first;
+    size_t runs;
+    int64_t time; /* that is on the path */
+} pfw_stage_time;
+
 struct pfw_diagnosis {
     pfw_profile profile;
     pfw_ranking work;
     pfw_scope_summary focus;
     pfw_costs costs;
+    pfw_map programs; /* each name to its pfw_stage_time */
 
     pfw_caveat caveats[PFW_MOST_CAVEATS];
     size_t caveat_count;
@@ -97,6 +105,7 @@ const char *pfw_focus_name(const pfw_diagnosis *d);
 
 /* The steps, in this order. Failures are left in the buffers. */
 void pfw_check_health(pfw_diagnosis *d);    /* health.c */
+void pfw_add_up_programs(pfw_diagnosis *d); /* stages.c */
 void pfw_apply_rules(pfw_diagnosis *d);     /* rules.c */
 void pfw_reach_verdict(pfw_diagnosis *d);   /* verdict.c */
 void pfw_name_bottleneck(pfw_diagnosis *d); /* bottleneck.c */
@@ -121,7 +130,7 @@ pfw_outcome pfw_judge_start_up(pfw_diagnosis *d, pfw_finding *f);
 pfw_outcome pfw_judge_other_scopes(pfw_diagnosis *d, pfw_finding *f);
 pfw_outcome pfw_judge_mounts(pfw_diagnosis *d, pfw_finding *f);
 
-/* those of waits.c and steps.c about the time budget: */
+/* those of waits.c, stages.c and steps.c about the time budget: */
 pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f);
 pfw_outcome pfw_judge_lateness(pfw_diagnosis *d, pfw_finding *f);
 pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f);
@@ -144,6 +153,11 @@ pfw_holes pfw_holes_of(const pfw_profile *profile);
 
 /* waits.c: whether a starved process mostly waits for its helpers' first items. */
 bool pfw_waits_for_start(const pfw_profile *profile, const pfw_process_figures *starved);
+
+/* stages.c. The longest stage may be a loop, and has no runs if the job has no stages. */
+pfw_stage_time pfw_longest_stage(const pfw_diagnosis *d);
+void pfw_put_stage_name(const pfw_profile *p, pfw_stage_time stage, pfw_buf *out);
+int64_t pfw_time_in_program(const pfw_diagnosis *d, pfw_text name);
 
 /* Whether advice to use collective I/O could fit. */
 static inline bool pfw_could_use_mpi_io(const pfw_profile *p)

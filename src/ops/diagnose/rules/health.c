@@ -45,6 +45,7 @@ static void check_children(pfw_diagnosis *d)
 {
     const pfw_profile *p = &d->profile;
     uint64_t lost = 0;
+    bool is_python = false;
     for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++) {
         const pfw_process_figures *process = &PFW_PROCESSES(p)[i];
         const pfw_job_process *model = pfw_model_of(p, process);
@@ -55,14 +56,18 @@ static void check_children(pfw_diagnosis *d)
         if (!pfw_helpers_of(process)->count && !process->own.io_in_waits)
             pfw_add_to(&idle, parts[PFW_SPENT_INPUT_WAIT]);
         pfw_add_to(&idle, process->own.has_children ? 0 : parts[PFW_SPENT_CHILD_WAIT]);
-        lost += pfw_urgency_of(d, idle) == PFW_HIGH ? model->lost_children : 0;
+        if (pfw_urgency_of(d, idle) != PFW_HIGH || !model->lost_children)
+            continue;
+        lost += model->lost_children;
+        is_python |= pfw_text_ends(pfw_program_of(model), ".py") ||
+                     pfw_text_starts(model->command, "python");
     }
     if (lost)
         pfw_buf_printf(add(d, "lost_children", true),
                        "Child processes that left no trace: %s. The tracer cannot see some "
-                       "programs, and loses the events of a worker that is killed, as by `with "
-                       "Pool()`; call close() and join().",
-                       PFW_FIGURE(lost));
+                       "programs, and loses the events of one that is killed%s.",
+                       PFW_FIGURE(lost),
+                       is_python ? ", as by `with Pool()`; call close() and join()" : "");
 }
 
 static void check_files(pfw_diagnosis *d)
@@ -187,9 +192,9 @@ static void check_job(pfw_diagnosis *d)
     if (holes.dups || (holes.missed_bytes &&
                        (double)holes.jumped_bytes < PFW_MOSTLY * (double)holes.missed_bytes))
         pfw_buf_printf(add(d, "unseen_io", true),
-                       holes.missed_bytes
-                           ? "The kernel counted %s that the tracer did not see."
-                           : "Files with a dup, after which the tracer sees no transfer: %s.",
+                       holes.missed_bytes ? "The kernel counted %s that the tracer did not see."
+                                          : "Files that are redirected with dup, whose transfers "
+                                            "the tracer does not see: %s.",
                        holes.missed_bytes ? PFW_BYTES(holes.missed_bytes) : PFW_FIGURE(holes.dups));
     else if (holes.jumps)
         pfw_buf_printf(add(d, "unseen_io", false),

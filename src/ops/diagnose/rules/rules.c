@@ -58,7 +58,7 @@ static const pfw_rule rules[PFW_RULES] = {
     {"slow_steps", "Slow steps", PFW_NO_CALLS, 0, pfw_judge_steps, ""},
     {"unseen_io", "I/O that the tracer missed", PFW_NO_CALLS, 0, pfw_judge_unseen,
      "Move that data less often, or from faster storage. To see the calls, use plain reads and "
-     "writes; `pfw record` counts the bytes."},
+     "writes."},
 };
 
 const char *pfw_focus_name(const pfw_diagnosis *d)

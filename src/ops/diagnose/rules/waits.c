@@ -4,8 +4,6 @@
 #include "ops/diagnose/report/json.h"
 #include "ops/diagnose/rules/findings.h"
 
-enum { MOST_NAMED_STAGES = 8 };
-
 /* ---- Input ---- */
 
 /* The part of a wait in which no helper was at work yet. */
@@ -71,7 +69,8 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
     const pfw_process_figures *starved = f->culprit = d->costs.starved;
     for (size_t i = 0; !starved && i < PFW_PROCESS_COUNT(p); i++)
         if (!pfw_is_helper(&PFW_PROCESSES(p)[i]) &&
-            PFW_PROCESSES(p)[i].own.names[PFW_NAME_OF_WAITS])
+            (PFW_PROCESSES(p)[i].own.names[PFW_NAME_OF_WAITS] ||
+             PFW_PROCESSES(p)[i].standing.has_idle_readers))
             return PFW_PASSES;
     if (!starved)
         return pfw_cannot_judge(f, "nothing shows a wait for input; name such spans with --waits");
@@ -110,7 +109,7 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
     return pfw_trips_if(pfw_urgency_of(d, f->stake) != PFW_ONLY_A_NOTE);
 }
 
-/* ---- Ranks and stages ---- */
+/* ---- Ranks ---- */
 
 static void describe_late_rank(const pfw_diagnosis *d, pfw_finding *f)
 {
@@ -181,50 +180,6 @@ pfw_outcome pfw_judge_lateness(pfw_diagnosis *d, pfw_finding *f)
                         f->stake);
 }
 
-pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
-{
-    const pfw_profile *p = &d->profile;
-    const pfw_process_figures *longest = NULL;
-    size_t stages = 0;
-    if (!p->path.size)
-        return pfw_cannot_judge(f, "the job has no stages");
-    for (size_t i = 0; i < PFW_LENGTH(&p->path, uint32_t); i++) {
-        const pfw_process_figures *stage = &PFW_PROCESSES(p)[PFW_ITEMS(&p->path, uint32_t)[i]];
-        if (!pfw_is_path_stage(stage))
-            continue;
-        longest = !longest || pfw_interval_length(stage->life) > pfw_interval_length(longest->life)
-                      ? stage
-                      : longest;
-        pfw_buf_string(&f->summary, !stages                       ? "The critical path is "
-                                    : stages < MOST_NAMED_STAGES  ? ", then "
-                                    : stages == MOST_NAMED_STAGES ? ", and more"
-                                                                  : "");
-        if (stages++ >= MOST_NAMED_STAGES)
-            continue;
-        pfw_put_process_name(p, stage, &f->summary);
-        pfw_buf_printf(&f->summary, " for %s", PFW_TIME(pfw_interval_length(stage->life)));
-    }
-    if (!longest)
-        return PFW_PASSES;
-    bool is_late = d->costs.late && p->lateness.process == PFW_NO_PROCESS;
-    f->culprit = is_late ? d->costs.late : longest;
-    pfw_buf_char(&f->summary, '.');
-    if (is_late) {
-        f->stake = d->costs.late_by;
-        pfw_buf_printf(&f->summary, " Of %s that run one program side by side, ",
-                       PFW_FIGURE(d->costs.late_peers));
-        pfw_put_process_name(p, f->culprit, &f->summary);
-        pfw_buf_printf(&f->summary, " ends %s after the others.", PFW_TIME(f->stake));
-        pfw_advise(f, "Shorten that stage, or share its work with those that run beside it.");
-    }
-    pfw_buf_string(&f->threshold,
-                   "the job has stages; the stake is by how much one outlasts its like");
-    pfw_json_put_count(&f->evidence, "stages", stages);
-    pfw_path_json(p, &f->evidence);
-    pfw_select_member(f->culprit, f);
-    return PFW_TRIPS;
-}
-
 /* ---- Holes ---- */
 
 pfw_holes pfw_holes_of(const pfw_profile *p)
@@ -272,10 +227,10 @@ pfw_outcome pfw_judge_unseen(pfw_diagnosis *d, pfw_finding *f)
                        PFW_FIGURE(holes.jumps), pfw_plural(holes.jumps),
                        PFW_BYTES(holes.jumped_bytes));
     if (holes.dups)
-        pfw_buf_printf(
-            &f->summary,
-            "Files with a dup and no transfer: %s. The tracer does not follow the new descriptor. ",
-            PFW_FIGURE(holes.dups));
+        pfw_buf_printf(&f->summary,
+                       "Files that are redirected with dup, as by a shell's >: %s. The tracer sees "
+                       "no transfer to those. ",
+                       PFW_FIGURE(holes.dups));
     if (holes.mapped_files)
         pfw_buf_printf(&f->summary, "Mapped files, whose use leaves no events: %s. ",
                        PFW_FIGURE(holes.mapped_files));
@@ -287,7 +242,7 @@ pfw_outcome pfw_judge_unseen(pfw_diagnosis *d, pfw_finding *f)
                    PFW_TIME(f->stake));
     if (!f->stake)
         pfw_advise(
-            f, holes.missed_bytes
+            f, d->costs.recorded_time
                    ? "To see the calls, use plain reads and writes."
                    : "Record the job with `pfw record`, which adds the kernel's count of bytes.");
     pfw_buf_string(&f->threshold, "any sign of transfers that left no events");
