@@ -22,3 +22,7 @@ set_target_properties(pfw_native PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/pfwkit)
 
 install(TARGETS pfw_native DESTINATION pfwkit COMPONENT python EXCLUDE_FROM_ALL)
+if(PFW_BUNDLED_LICENSES) # see scripts/wheel.sh
+  install(DIRECTORY ${PFW_BUNDLED_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses
+    COMPONENT python EXCLUDE_FROM_ALL)
+endif()

@@ -69,6 +69,7 @@ if readelf -d env/bin/pfw "$package/libexec/pfw" "$package"/*.so | grep -E 'PATH
     echo "the wheel searches those folders of this machine" >&2
     exit 1
 fi
+ls "$package"-*.dist-info/licenses/{rocksdb,isa-l,zstd} >/dev/null
 ls "$package"/{_drawing/templates/report.html,_viewer/page/{index.html,main.js,style.css}} >/dev/null
 
 sysroot=$(echo "$toolchain"/*/sysroot)

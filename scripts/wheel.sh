@@ -12,8 +12,9 @@ toolchain=$build/toolchain platform=linux-${machine/x86_64/64}
 packages=("gxx_$platform=14" "sysroot_$platform=2.28" pkg-config
     isa-l libdeflate lz4-c 'rocksdb=11.*=*default' xxhash zlib zstd
     python=3.13) # for check-install.sh, which needs one that runs on that glibc
+bundled=(isa-l libdeflate lz4-c rocksdb snappy xxhash zstd)
 
-if [[ $(cat "$toolchain/packages.txt" 2>/dev/null) != "${packages[*]}" ]]; then
+if [[ $(cat "$toolchain/packages.txt" 2>/dev/null) != "${packages[*]} ${bundled[*]}" ]]; then
     if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
         echo "A wheel is built with conda-forge's compiler: put micromamba, mamba or conda on PATH." >&2
         echo "For this machine alone, 'pip install .' needs none of them." >&2
@@ -23,7 +24,14 @@ if [[ $(cat "$toolchain/packages.txt" 2>/dev/null) != "${packages[*]}" ]]; then
     rm -rf "$build"
     "$conda" create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge \
         "${packages[@]}" >/dev/null
-    echo "${packages[*]}" >"$toolchain/packages.txt"
+    # conda leaves a package's licence in its cache.
+    mkdir "$toolchain/licenses"
+    for name in "${bundled[@]}"; do
+        source=$(python -c 'import json, sys; print(json.load(sys.stdin)["link"]["source"])' \
+            <"$(echo "$toolchain/conda-meta/$name"-[0-9]*.json)")
+        cp -r "$source/info/licenses" "$toolchain/licenses/$name"
+    done
+    echo "${packages[*]} ${bundled[*]}" >"$toolchain/packages.txt"
 fi
 
 rm -rf "$build/unrepaired"
@@ -31,7 +39,8 @@ CC=$toolchain/bin/$machine-conda-linux-gnu-gcc PKG_CONFIG=$toolchain/bin/pkg-con
     PKG_CONFIG_PATH='' CFLAGS="-ffile-prefix-map=$PWD=." LDFLAGS=-Wl,--gc-sections \
     CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} MAKEFLAGS='' \
     python -m pip wheel . --quiet --no-deps --no-build-isolation --wheel-dir "$build/unrepaired" \
-    --config-settings "build-dir=$build/{wheel_tag}" --config-settings cmake.define.PFW_MANYLINUX=ON
+    --config-settings "build-dir=$build/{wheel_tag}" --config-settings cmake.define.PFW_MANYLINUX=ON \
+    --config-settings "cmake.define.PFW_BUNDLED_LICENSES=$toolchain/licenses"
 rm -f dist/pfwkit-*.whl
 if ! auditwheel repair --plat "manylinux_2_28_$machine" --only-plat --strip --wheel-dir dist \
     "$build"/unrepaired/*.whl >"$build/repair.log" 2>&1; then

@@ -238,15 +238,15 @@ static PyObject *index_part(PyObject *Py_UNUSED(module), PyObject *args)
     return uncommitted ? Py_BuildValue("NK", uncommitted, (unsigned long long)r.number) : NULL;
 }
 
-static pfw_status do_index_ingest(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
+static pfw_status do_index_commit(call *Py_UNUSED(c), pfw_trace **trace, void *user, pfw_error *err)
 {
     const request *r = user;
-    return pfw_index_ingest(*trace, r->partials, r->count, err);
+    return pfw_index_commit(*trace, r->partials, r->count, err);
 }
 
-static PyObject *index_ingest(PyObject *Py_UNUSED(module), PyObject *args)
+static PyObject *index_commit(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    PyObject *nothing = combine(args, do_index_ingest);
+    PyObject *nothing = combine(args, do_index_commit);
     if (!nothing)
         return NULL;
     Py_DECREF(nothing);
@@ -264,6 +264,6 @@ PyMethodDef part_functions[] = {
     {"aggregate_merge", aggregate_merge, METH_VARARGS, "Those of some parts, as one."},
     {"aggregate_finish", aggregate_finish, METH_VARARGS, "The table of all parts."},
     {"index_part", index_part, METH_VARARGS, "Index a part; gives that and the number of files."},
-    {"index_ingest", index_ingest, METH_VARARGS, "Commit what the parts wrote."},
+    {"index_commit", index_commit, METH_VARARGS, "Commit what the parts wrote."},
     {0},
 };

@@ -72,6 +72,14 @@ static inline pfw_status pfw_buf_check(const pfw_buf *buf, pfw_error *err)
 }
 
 void pfw_buf_repeat(pfw_buf *buf, char c, size_t count);
+
+/* Adds zeros until it has at least that size. False if it has failed. */
+static inline bool pfw_buf_reach(pfw_buf *buf, size_t size)
+{
+    if (buf->size < size)
+        pfw_buf_repeat(buf, 0, size - buf->size);
+    return !buf->failed;
+}
 void pfw_buf_printf(pfw_buf *buf, const char *format, ...) PFW_PRINTF(2);
 
 /* Appends text in a form that is safe on a terminal. */

@@ -298,3 +298,10 @@ bool pfw_is_safe_path(pfw_text path)
         p = slash + 1;
     }
 }
+
+void pfw_touch(const char *path)
+{
+    struct timespec now;
+    if (clock_gettime(CLOCK_REALTIME, &now) == 0)
+        (void)utimensat(AT_FDCWD, path, (struct timespec[]){now, now}, 0);
+}

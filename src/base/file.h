@@ -78,4 +78,7 @@ bool pfw_has_output_mark(const char *path, const struct stat *info);
 /* Removes what was not committed. */
 void pfw_outfile_close(pfw_outfile *file);
 
+/* Sets a file's times to now, more finely than the kernel would. A failure is ignored. */
+void pfw_touch(const char *path);
+
 #endif

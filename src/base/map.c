@@ -77,3 +77,8 @@ void pfw_map_free(pfw_map *map)
     pfw_arena_free(&map->arena);
     *map = (pfw_map){0};
 }
+
+int pfw_entry_by_key(const void *a, const void *b)
+{
+    return pfw_text_compare((*(pfw_entry *const *)a)->key, (*(pfw_entry *const *)b)->key);
+}

@@ -35,6 +35,9 @@ pfw_entry *pfw_map_find(const pfw_map *map, pfw_text key);
 /* Finds the key, or adds it with value_size zero bytes. NULL if out of memory. */
 pfw_entry *pfw_map_put(pfw_map *map, pfw_text key, size_t value_size);
 
+/* Compares the keys of two pfw_entry pointers, for qsort. */
+int pfw_entry_by_key(const void *a, const void *b);
+
 void pfw_map_free(pfw_map *map);
 
 #endif

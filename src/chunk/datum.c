@@ -14,13 +14,6 @@ void pfw_datum_set_real(pfw_datum *datum, double real)
     datum->real = real;
 }
 
-static pfw_value without_zeros(int64_t mantissa, unsigned scale)
-{
-    for (; scale > 0 && mantissa % 10 == 0; scale--)
-        mantissa /= 10;
-    return pfw_fixed_value(mantissa, scale);
-}
-
 /* Divides in place, and returns the remainder. */
 static uint64_t divide(uint64_t limbs[3], uint64_t divisor)
 {
@@ -36,7 +29,7 @@ static uint64_t divide(uint64_t limbs[3], uint64_t divisor)
 void pfw_datum_set_exact(pfw_datum *datum, const uint64_t limbs[3], unsigned scale)
 {
     if (!limbs[2] && !limbs[1] && limbs[0] <= INT64_MAX) {
-        pfw_datum_set(datum, without_zeros((int64_t)limbs[0], scale));
+        pfw_datum_set(datum, pfw_trimmed_value((int64_t)limbs[0], scale));
         return;
     }
     bool negative = limbs[2] >> 63, carry = negative;
@@ -45,7 +38,7 @@ void pfw_datum_set_exact(pfw_datum *datum, const uint64_t limbs[3], unsigned sca
         carry = __builtin_add_overflow(negative ? ~limbs[i] : limbs[i], carry, &rest[i]);
 
     char *end = datum->room + sizeof datum->room, *p = end;
-    pfw_value fraction = without_zeros((int64_t)divide(rest, pfw_powers_of_ten[scale]), scale);
+    pfw_value fraction = pfw_trimmed_value((int64_t)divide(rest, pfw_powers_of_ten[scale]), scale);
     for (unsigned i = 0; i < fraction.scale; i++, fraction.number /= 10)
         *--p = (char)('0' + fraction.number % 10);
     if (fraction.scale)
@@ -75,8 +68,8 @@ pfw_value pfw_datum_value(pfw_datum *datum, unsigned most_decimals)
     if (decimals < 0 && decimals > -4)
         decimals = 0;
     if (decimals >= 0 && decimals <= PFW_MAX_SCALE)
-        return without_zeros(llroundl((long double)datum->real * pfw_powers_of_ten[decimals]),
-                             (unsigned)decimals);
+        return pfw_trimmed_value(llroundl((long double)datum->real * pfw_powers_of_ten[decimals]),
+                                 (unsigned)decimals);
     int64_t mantissa = llroundl(datum->real * powl(10, decimals));
     for (; mantissa && mantissa % 10 == 0; decimals--)
         mantissa /= 10;

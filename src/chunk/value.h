@@ -34,6 +34,14 @@ static inline pfw_value pfw_fixed_value(int64_t number, unsigned scale)
     return (pfw_value){.kind = PFW_FIXED, .scale = (uint8_t)scale, .number = number};
 }
 
+/* The same, without zeros at the end of its fraction. */
+static inline pfw_value pfw_trimmed_value(int64_t number, unsigned scale)
+{
+    for (; scale > 0 && number % 10 == 0; scale--)
+        number /= 10;
+    return pfw_fixed_value(number, scale);
+}
+
 static inline pfw_value pfw_text_value(pfw_value_kind kind, pfw_text text)
 {
     return (pfw_value){.kind = (uint8_t)kind, .size = (uint32_t)text.size, .text = text.data};

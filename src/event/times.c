@@ -36,13 +36,6 @@ static int find_shift(pfw_process *process)
     return unit ? unit->shift : 0;
 }
 
-static pfw_value trim_zeros(int64_t number, int scale)
-{
-    for (; scale > 0 && number % 10 == 0; scale--)
-        number /= 10;
-    return pfw_fixed_value(number, (unsigned)scale);
-}
-
 static pfw_value shift_time(pfw_chunk *chunk, pfw_value raw, int shift)
 {
     pfw_value time = shift ? pfw_value_as_number(raw) : PFW_NO_VALUE;
@@ -51,7 +44,7 @@ static pfw_value shift_time(pfw_chunk *chunk, pfw_value raw, int shift)
     int scale = time.scale - shift;
     int64_t product;
     if (time.kind == PFW_FIXED && scale >= 0 && scale <= PFW_MAX_SCALE)
-        return trim_zeros(time.number, scale);
+        return pfw_trimmed_value(time.number, (unsigned)scale);
     if (time.kind == PFW_FIXED && scale < 0 &&
         !__builtin_mul_overflow(time.number, (int64_t)pfw_powers_of_ten[-scale], &product))
         return pfw_fixed_value(product, 0);
@@ -100,7 +93,7 @@ pfw_binding pfw_bind_microseconds(pfw_events *events, const pfw_shape *shape, pf
 }
 
 /* In units of 10^-18. */
-static bool to_wide(pfw_value number, __int128 *wide)
+static bool to_wide(pfw_value number, __int128 *wide, bool *out_of_memory)
 {
     char room[PFW_NUMBER_TEXT];
     pfw_buf digits = {0};
@@ -111,7 +104,7 @@ static bool to_wide(pfw_value number, __int128 *wide)
         fits = pfw_is_digit(digits.data[i]);
         *wide = *wide * 10 + (negative ? -1 : 1) * (fits ? digits.data[i] - '0' : 0);
     }
-    fits &= !digits.failed;
+    *out_of_memory |= digits.failed;
     pfw_buf_free(&digits);
     return fits;
 }
@@ -119,8 +112,9 @@ static bool to_wide(pfw_value number, __int128 *wide)
 bool pfw_add_times(pfw_value a, pfw_value b, pfw_buf *sum)
 {
     __int128 x, y;
-    if (!to_wide(a, &x) || !to_wide(b, &y) || __builtin_add_overflow(x, y, &x))
-        return false;
+    if (!to_wide(a, &x, &sum->failed) || !to_wide(b, &y, &sum->failed) ||
+        __builtin_add_overflow(x, y, &x))
+        return sum->failed; /* the caller reports that */
     char digits[48], *end = digits + sizeof digits, *p = end;
     __int128 rest = x;
     do {
@@ -147,7 +141,7 @@ static bool add_fixed(pfw_value a, pfw_value b, pfw_value *sum)
         __builtin_mul_overflow(b.number, (int64_t)pfw_powers_of_ten[scale - b.scale], &y) ||
         __builtin_add_overflow(x, y, &x))
         return false;
-    *sum = trim_zeros(x, scale);
+    *sum = pfw_trimmed_value(x, (unsigned)scale);
     return true;
 }
 
@@ -274,5 +268,5 @@ bool pfw_odd_time_to_nanoseconds(pfw_value time, int64_t *ns)
 
 pfw_value pfw_time_value(int64_t ns)
 {
-    return trim_zeros(ns, 3);
+    return pfw_trimmed_value(ns, 3);
 }

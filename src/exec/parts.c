@@ -230,7 +230,7 @@ pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t p
     return st;
 }
 
-pfw_status pfw_index_ingest(pfw_trace *trace, const pfw_partial *partials, size_t count,
+pfw_status pfw_index_commit(pfw_trace *trace, const pfw_partial *partials, size_t count,
                             pfw_error *err)
 {
     PFW_TRY(check_writable(trace, err));
@@ -242,7 +242,7 @@ pfw_status pfw_index_ingest(pfw_trace *trace, const pfw_partial *partials, size_
     pfw_stores_result result = {0};
     pfw_status st = uncommitted.failed
                         ? pfw_fail_memory(err)
-                        : pfw_stores_ingest(&options, pfw_buf_view(&uncommitted), &result, err);
+                        : pfw_stores_commit(&options, pfw_buf_view(&uncommitted), &result, err);
     pfw_stores_discard(pfw_buf_view(&uncommitted));
     pfw_buf_free(&uncommitted);
     return st == PFW_OK ? check_written(trace, &result, err) : st;

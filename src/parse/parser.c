@@ -23,7 +23,7 @@ struct pfw_parser {
     /* The block under way. */
     pfw_parse_state *state;
     const char *source, *end;
-    const char *seam; /* the first after the last place that asked, or end */
+    const char *seam; /* the next one, or `end`; found on demand */
     bool closed, out_of_memory;
     size_t chunk_count;
     pfw_chunk *chunk;

@@ -94,7 +94,7 @@ bool pfw_outcome_take(void *engine, pfw_cursor *in);
 /* Says what the shares held back, in the order of the files. */
 pfw_status pfw_say_held_messages(pfw_engine *engine, pfw_error *err);
 
-/* Has rank 0 ingest the ranks' uncommitted tables, and gives all the result. */
+/* Rank 0 commits every rank's segments and entries, and all ranks get the result. */
 pfw_status pfw_join_stores(pfw_trace *trace, const pfw_stores_options *options,
                            pfw_stores_result *result, pfw_error *err);
 

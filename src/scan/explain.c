@@ -4,11 +4,6 @@
 
 #include "scan/engine.h"
 
-static int by_reason(const void *a, const void *b)
-{
-    return pfw_text_compare((*(pfw_entry *const *)a)->key, (*(pfw_entry *const *)b)->key);
-}
-
 static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
 {
     static const char *const sources[] = {
@@ -33,7 +28,7 @@ static void explain_scan(pfw_engine *engine, const pfw_stores_result *result)
                 totals->pages_skipped, pfw_plural(totals->pages_skipped));
     if (engine->outcome.prune_log.counts.count) /* which threads and ranks meet in any order */
         qsort(engine->outcome.prune_log.counts.entries, engine->outcome.prune_log.counts.count,
-              sizeof(pfw_entry *), by_reason);
+              sizeof(pfw_entry *), pfw_entry_by_key);
     for (size_t i = 0; i < engine->outcome.prune_log.counts.count; i++) {
         const pfw_entry *entry = engine->outcome.prune_log.counts.entries[i];
         pfw_say(trace, PFW_NOTE, "explain: %" PRIu64 " pruned: %s", *PFW_VALUE(entry, uint64_t),

@@ -148,7 +148,7 @@ pfw_status pfw_join_stores(pfw_trace *trace, const pfw_stores_options *options,
     if (st == PFW_OK && pfw_leads(trace))
         st = j.uncommitted.failed
                  ? pfw_fail_memory(err)
-                 : pfw_stores_ingest(options, pfw_buf_view(&j.uncommitted), result, err);
+                 : pfw_stores_commit(options, pfw_buf_view(&j.uncommitted), result, err);
     pfw_buf_free(&j.uncommitted);
     if (!pfw_leads(trace))
         *result = (pfw_stores_result){0};

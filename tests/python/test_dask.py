@@ -386,7 +386,7 @@ def test_calls_that_the_tracer_aggregated_count(many, tmp_path, name):
 
 @pytest.mark.parametrize("count", COUNTS)
 def test_an_index_holds_every_file(many, run, tmp_path, small_chunks, monkeypatch, count):
-    # That last step would make up for tables that were never ingested.
+    # That last step would make up for segments that were never committed.
     monkeypatch.setattr(pfwkit._source, "build_index", lambda source: None)
     check_index(many, run, count, tmp_path / "index")
     assert not list(tmp_path.glob("index/.dftindex/*/uncommitted/*"))

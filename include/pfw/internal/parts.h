@@ -59,7 +59,7 @@ pfw_status pfw_index_part(pfw_trace *trace, int force, uint32_t part, uint32_t p
 
 /* Commits what some parts wrote, which uses it up. A pfw_index_build afterwards reports damage
  * and files that were left out. */
-pfw_status pfw_index_ingest(pfw_trace *trace, const pfw_partial *partials, size_t count,
+pfw_status pfw_index_commit(pfw_trace *trace, const pfw_partial *partials, size_t count,
                             pfw_error *err);
 
 #endif

@@ -21,9 +21,9 @@ def build(job: Job, source: Source, force: bool = False) -> list[int]:
     """Builds the job's index as `source` says. Returns how many files each task indexed."""
     due = force or not all(file["fresh"] for file in _source.describe(source))
     uncommitted = job.map_parts(_index_part, source.index_mode, force) if due else []
-    # Ingesting uses the tables up, so it must not be a task, which Dask might repeat.
+    # A commit moves the segments, so it must not be a task, which Dask might repeat.
     if uncommitted:
-        _native.index_ingest(source, tuple(tables for tables, _ in uncommitted))
+        _native.index_commit(source, tuple(work for work, _ in uncommitted))
     return [count for _, count in uncommitted]
 
 
@@ -44,7 +44,7 @@ def distributed_index(
     Args:
         directory, files: The traces. The directory is searched recursively.
         index_path: The .dftindex, or the directory that holds it; by default, the traces' root.
-        local_staging, lustre_staging: Hints with no effect: tables are written inside the index.
+        local_staging, lustre_staging: Hints with no effect: segments are written inside the index.
         force_rebuild: Replace entries that are fresh.
         npartitions: The most tasks; by default, two for each thread of the cluster.
         aggregation_config: Refused unless it is None or false: the index holds no aggregates.

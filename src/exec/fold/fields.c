@@ -78,15 +78,10 @@ static pfw_status add_batch(void *state, const pfw_selected_chunk *selected, pfw
     return ok ? PFW_OK : pfw_fail_memory(err);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return pfw_text_compare((*(pfw_entry *const *)a)->key, (*(pfw_entry *const *)b)->key);
-}
-
 static pfw_status refuse(field_check *s, pfw_text path, pfw_error *err)
 {
     pfw_buf list = {0};
-    qsort(s->names.entries, s->names.count, sizeof(pfw_entry *), by_name);
+    qsort(s->names.entries, s->names.count, sizeof(pfw_entry *), pfw_entry_by_key);
     for (size_t i = 0; i < PFW_MIN(s->names.count, MOST_LISTED) && list.size < 600; i++)
         pfw_buf_printf(&list, "%.40s, ", s->names.entries[i]->key.data);
     if (s->names.count > MOST_LISTED || list.size >= 600)

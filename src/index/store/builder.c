@@ -233,8 +233,10 @@ pfw_status pfw_builder_hand_over(pfw_builder *b, pfw_buf *out, pfw_error *err)
     return PFW_OK;
 }
 
-pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_error *err)
+pfw_status pfw_builder_adopt(pfw_builder *b, pfw_text description, pfw_audience audience,
+                             pfw_error *err)
 {
+    PFW_TRY(check_audience(b->writer.place, audience, err));
     pfw_cursor in = pfw_cursor_on(description);
     uint64_t id = pfw_get_varint(&in), count = pfw_get_varint(&in);
     const char *folder = b->writer.place->folder;

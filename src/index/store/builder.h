@@ -1,8 +1,8 @@
 /*
  * builder.h - adding to a store, as its one writer.
  *
- * Blobs collect in a segment. A commit moves that into the store, and then ingests the entries and
- * the table of shapes together, so an entry appears whole or not at all.
+ * Blobs collect in a segment. A commit moves that into the store, and then writes the entries and
+ * the table of shapes in one batch, so an entry appears whole or not at all.
  */
 #ifndef PFW_INDEX_STORE_BUILDER_H
 #define PFW_INDEX_STORE_BUILDER_H
@@ -25,7 +25,8 @@ pfw_status pfw_builder_new_uncommitted(const pfw_store_place *place, pfw_audienc
 /* Describes the segments and the entries, for the store's writer to adopt. The description begins
  * with the id for pfw_remove_uncommitted, which is now the caller's duty. */
 pfw_status pfw_builder_hand_over(pfw_builder *builder, pfw_buf *out, pfw_error *err);
-pfw_status pfw_builder_adopt(pfw_builder *builder, pfw_text description, pfw_error *err);
+pfw_status pfw_builder_adopt(pfw_builder *builder, pfw_text description, pfw_audience audience,
+                             pfw_error *err);
 
 /* As pfw_share_shape, for each of some strings. Returns the id of the build. */
 uint64_t pfw_builder_share_shapes(pfw_builder *builder, pfw_text strings, uint32_t *numbers);

@@ -150,9 +150,8 @@ pfw_status pfw_cache_add_run(const pfw_cache *cache, const pfw_store_place *plac
 void pfw_cache_note_use(const pfw_store_place *place)
 {
     char path[PATH_MAX];
-    struct timespec now; /* finer than the times that the kernel gives to files */
-    if (clock_gettime(CLOCK_REALTIME, &now) == 0 && run_file(place, "path", path))
-        (void)utimensat(AT_FDCWD, path, (struct timespec[]){now, now}, 0);
+    if (run_file(place, "path", path))
+        pfw_touch(path);
 }
 
 /* ---- Its size ---- */

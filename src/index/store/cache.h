@@ -4,7 +4,7 @@
  *   CACHE/run-HASH/path        the run's directory; its time is that of the last use
  *                 /too-large   the limit and the estimate with which the run did not fit
  *                 /pfw-v4/     a store
- *                 /timeline    instead of that; see ops/timeline/open.c
+ *                 /timeline-*  in place of a store; see ops/timeline/open.c
  */
 #ifndef PFW_INDEX_STORE_CACHE_H
 #define PFW_INDEX_STORE_CACHE_H

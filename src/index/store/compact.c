@@ -107,7 +107,7 @@ static uint64_t bytes_of(const pfw_index_entry *entry)
     return bytes;
 }
 
-/* Tables come after all entries. */
+/* Tables of shapes sort after all entries, so c->builds is complete by then. */
 static bool count_value(void *state, pfw_text key, pfw_text value)
 {
     enum { OVERHEAD = 16 }; /* of a key in RocksDB */
@@ -257,7 +257,7 @@ static pfw_status copy_live(census *c, pfw_error *err)
     return st;
 }
 
-/* Between the renames there is no store, which readers take in their stride. */
+/* Between the renames there is no store, so readers use the text. */
 static pfw_status replace_store(census *c, pfw_db **db, pfw_error *err)
 {
     const char *path = c->writer->db;
@@ -281,11 +281,11 @@ static pfw_status delete_dead(census *c, pfw_db **db, pfw_error *err)
 
 static bool is_wasteful(const census *c)
 {
-    enum { FIXED_BYTES = 128 << 10, FEW_TABLES = 20, BYTES_PER_TABLE = 32 << 20 };
-    size_t tables = 0;
-    uint64_t bytes = pfw_folder_size(c->writer->db, &tables);
+    enum { FIXED_BYTES = 128 << 10, FEW_FILES = 20, BYTES_PER_FILE = 32 << 20 };
+    size_t data_files = 0;
+    uint64_t bytes = pfw_folder_size(c->writer->db, &data_files);
     return bytes > c->live_bytes + c->live_bytes / 4 + FIXED_BYTES ||
-           tables > FEW_TABLES + bytes / BYTES_PER_TABLE;
+           data_files > FEW_FILES + bytes / BYTES_PER_FILE;
 }
 
 pfw_status pfw_compact(pfw_store_writer *writer, pfw_db **db, pfw_compact_options options,

@@ -20,7 +20,7 @@ typedef struct {
 pfw_status pfw_open_for_writing(pfw_store_writer *writer, const char *path, pfw_db **db,
                                 pfw_error *err);
 
-/* Commits such a map to a database that is open for writing. It opens *db anew, or leaves NULL. */
+/* Commits a map that pfw_keep_entry made. It reopens *db, which may be NULL after a failure. */
 pfw_status pfw_commit_entries(pfw_store_writer *writer, const char *path, pfw_db **db,
                               const pfw_map *entries, pfw_error *err);
 

@@ -50,6 +50,7 @@ static rocksdb_options_t *make_options(void)
     rocksdb_options_set_info_log_level(options, HEADER_LEVEL);
     rocksdb_options_set_keep_log_file_num(options, 1);
     rocksdb_options_set_manifest_preallocation_size(options, 4096);
+    rocksdb_options_set_max_total_wal_size(options, 1 << 16); /* else a log preallocates 70 MB */
     return options;
 }
 

@@ -1,9 +1,9 @@
 /*
  * db.h - the little of RocksDB that the index uses.
  *
- * A writer logs one batch and opens the store again, which turns the log into a table. A flush
- * would do that in a background thread, which hangs in a forked process. Ingesting a table
- * overlooks read errors: RocksDB 7 then aborts, or records wrong bounds for it.
+ * A writer logs one batch and reopens the store, which turns the log into an SST file. Do not
+ * flush: its background thread hangs after a fork. Do not ingest SST files: after a read error
+ * there, RocksDB 7 aborts, or records wrong bounds for the file.
  *
  * Keys:  'F' path from the store's home    a file's entry
  *        'T' build                         the table of that build's shapes

@@ -29,7 +29,7 @@ int pfw_remove_tree(const char *path)
 
 typedef struct {
     uint64_t bytes;
-    size_t tables;
+    size_t data_files;
 } tree_size;
 
 static int add_size(void *state, int directory, const char *name)
@@ -42,17 +42,17 @@ static int add_size(void *state, int directory, const char *name)
         (void)pfw_each_entry(directory, name, add_size, size);
     else
         size->bytes += (uint64_t)info.st_size;
-    size->tables += pfw_text_ends(pfw_text_of(name), ".sst") ||
-                    pfw_text_ends(pfw_text_of(name), PFW_SEGMENT_SUFFIX);
+    size->data_files += pfw_text_ends(pfw_text_of(name), ".sst") ||
+                        pfw_text_ends(pfw_text_of(name), PFW_SEGMENT_SUFFIX);
     return 0;
 }
 
-uint64_t pfw_folder_size(const char *directory, size_t *tables)
+uint64_t pfw_folder_size(const char *directory, size_t *data_files)
 {
     tree_size size = {0};
     (void)pfw_each_entry(AT_FDCWD, directory, add_size, &size);
-    if (tables)
-        *tables += size.tables;
+    if (data_files)
+        *data_files += size.data_files;
     return size.bytes;
 }
 

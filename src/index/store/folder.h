@@ -82,8 +82,7 @@ int pfw_remove_stores(const char *index_folder, bool *found);
 /* Removes a file or a tree, without following links. Returns 0 or an errno value. */
 int pfw_remove_tree(const char *path);
 
-/* The bytes in the files of a tree. Adds those that are tables or segments to *tables, if not NULL.
- */
-uint64_t pfw_folder_size(const char *directory, size_t *tables);
+/* The bytes in the files of a tree. Adds its SST files and segments to *data_files, if not NULL. */
+uint64_t pfw_folder_size(const char *directory, size_t *data_files);
 
 #endif

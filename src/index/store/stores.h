@@ -49,7 +49,7 @@ void pfw_stores_close(pfw_stores *stores, bool commit, pfw_stores_result *result
 
 /* Commits the segments of any number of scans, given their descriptions one after another. It
  * replaces the result, but for what that says of failures. */
-pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text uncommitted,
+pfw_status pfw_stores_commit(const pfw_stores_options *options, pfw_text uncommitted,
                              pfw_stores_result *result, pfw_error *err);
 
 /* Removes what is left of uncommitted segments. */

@@ -31,7 +31,7 @@ typedef struct {
     bool suspect, exposes;
     pfw_audience audience;
     pfw_text work;
-} staging;
+} uncommitted_work;
 
 static const char *get_path(pfw_cursor *in)
 {
@@ -40,7 +40,7 @@ static const char *get_path(pfw_cursor *in)
     return path.data;
 }
 
-static bool next_staging(pfw_cursor *in, staging *out)
+static bool next_work(pfw_cursor *in, uncommitted_work *out)
 {
     out->place.home = get_path(in);
     out->place.folder = get_path(in);
@@ -56,29 +56,28 @@ static bool next_staging(pfw_cursor *in, staging *out)
 
 static int by_folder(const void *a, const void *b)
 {
-    const char *x = ((const staging *)a)->place.folder, *y = ((const staging *)b)->place.folder;
+    const char *x = ((const uncommitted_work *)a)->place.folder,
+               *y = ((const uncommitted_work *)b)->place.folder;
     int order = strcmp(x, y);
     return order ? order : (x > y) - (x < y);
 }
 
-static void adopt(pfw_store *store, const staging *uncommitted)
+static void adopt(pfw_store *store, const uncommitted_work *uncommitted)
 {
-    const pfw_store_place *place = &store->place;
     pfw_error err;
     store->is_used = store->is_open = true;
     store->suspect |= uncommitted->suspect;
     store->exposes |= uncommitted->exposes;
     store->audience = pfw_audience_of_both(store->audience, uncommitted->audience);
     if (uncommitted->work.size && pfw_store_begin_writing(store))
-        pfw_store_check_writing(store,
-                                pfw_folder_restrict(place, uncommitted->audience)
-                                    ? pfw_builder_adopt(store->builder, uncommitted->work, &err)
-                                    : pfw_fail_too_open(&err, place->folder),
-                                &err);
+        pfw_store_check_writing(
+            store,
+            pfw_builder_adopt(store->builder, uncommitted->work, uncommitted->audience, &err),
+            &err);
 }
 
 /* One store after another, so that one lock is held at a time. False if out of memory. */
-static bool adopt_all(pfw_stores *stores, staging *all, size_t count)
+static bool adopt_all(pfw_stores *stores, uncommitted_work *all, size_t count)
 {
     if (count)
         qsort(all, count, sizeof *all, by_folder);
@@ -95,7 +94,7 @@ static bool adopt_all(pfw_stores *stores, staging *all, size_t count)
     return true;
 }
 
-pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text uncommitted,
+pfw_status pfw_stores_commit(const pfw_stores_options *options, pfw_text uncommitted,
                              pfw_stores_result *result, pfw_error *err)
 {
     pfw_stores *stores = pfw_stores_new(options);
@@ -105,11 +104,11 @@ pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text uncommi
     stores->result.write_error = result->write_error;
     stores->result.too_large = result->too_large;
     pfw_buf list = {0};
-    staging next;
-    for (pfw_cursor in = pfw_cursor_on(uncommitted); next_staging(&in, &next);)
+    uncommitted_work next;
+    for (pfw_cursor in = pfw_cursor_on(uncommitted); next_work(&in, &next);)
         pfw_buf_add(&list, &next, sizeof next);
-    bool ok =
-        !list.failed && adopt_all(stores, PFW_ITEMS(&list, staging), PFW_LENGTH(&list, staging));
+    bool ok = !list.failed && adopt_all(stores, PFW_ITEMS(&list, uncommitted_work),
+                                        PFW_LENGTH(&list, uncommitted_work));
     pfw_stores_close(stores, false, result);
     pfw_buf_free(&list);
     return ok ? PFW_OK : pfw_fail_memory(err);
@@ -117,8 +116,8 @@ pfw_status pfw_stores_ingest(const pfw_stores_options *options, pfw_text uncommi
 
 void pfw_stores_discard(pfw_text uncommitted)
 {
-    staging next;
-    for (pfw_cursor in = pfw_cursor_on(uncommitted); next_staging(&in, &next);) {
+    uncommitted_work next;
+    for (pfw_cursor in = pfw_cursor_on(uncommitted); next_work(&in, &next);) {
         pfw_cursor work = pfw_cursor_on(next.work);
         if (next.work.size)
             pfw_remove_uncommitted(next.place.folder, pfw_get_varint(&work));

@@ -107,10 +107,9 @@ static void join_notes(pfw_buf *notes, pfw_span *begin, const pfw_span *end)
 /* The link to the innermost open begin of a name; NULL if out of memory. */
 static uint32_t *innermost_of(pfw_span_sorter *sorter, pfw_id name)
 {
-    size_t wanted = ((size_t)name + 1) * sizeof(uint32_t);
-    if (sorter->innermost.size < wanted)
-        pfw_buf_repeat(&sorter->innermost, 0, wanted - sorter->innermost.size);
-    return sorter->innermost.failed ? NULL : &PFW_ITEMS(&sorter->innermost, uint32_t)[name];
+    return pfw_buf_reach(&sorter->innermost, ((size_t)name + 1) * sizeof(uint32_t))
+               ? &PFW_ITEMS(&sorter->innermost, uint32_t)[name]
+               : NULL;
 }
 
 /* Makes a begin a pair, which the query may then drop. */

@@ -47,15 +47,15 @@ static bool take_figures(pfw_tree_figures *figures, bool keeps_lanes, pfw_cursor
     figures->processes += pfw_get_varint(in) * !keeps_lanes;
     figures->threads += pfw_get_varint(in) * !keeps_lanes;
     size_t size = pfw_get_count(in) * sizeof(pfw_level);
-    if (figures->levels.size < size)
-        pfw_buf_repeat(&figures->levels, 0, size - figures->levels.size);
-    for (size_t i = 0; !figures->levels.failed && i < size / sizeof(pfw_level); i++) {
+    if (!pfw_buf_reach(&figures->levels, size))
+        return false;
+    for (size_t i = 0; i < size / sizeof(pfw_level); i++) {
         pfw_level level, *own = &PFW_ITEMS(&figures->levels, pfw_level)[i];
         pfw_get_words(in, &level, sizeof level);
         own->calls += level.calls;
         pfw_limbs_add(own->time, pfw_limbs_get(level.time));
     }
-    return !figures->levels.failed;
+    return true;
 }
 
 static bool take_forest(void *state, pfw_cursor *in)

@@ -40,7 +40,7 @@ typedef struct {
     pfw_lane_writer strip;
     pfw_interval spent; /* the strip's last segment, which may grow */
     pfw_budget_part spent_on;
-    pfw_buf places; /* of uint64_t: each process's in the job's model */
+    pfw_buf places; /* of uint64_t: each process's index in the job's model */
 
     pfw_interval job;
     pfw_spreader overview[PFW_BUDGET_PARTS], moved[2];

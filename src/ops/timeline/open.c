@@ -24,7 +24,7 @@ enum { MOST_KEPT = 8, NAME_SIZE = sizeof FILE_PREFIX + 16 };
 typedef struct {
     pfw_store_place place;
     char home[PATH_MAX], folder[PATH_MAX], run[PATH_MAX], path[PATH_MAX];
-} shelf;
+} cache_slot;
 
 static uint64_t with_string(uint64_t hash, const char *string)
 {
@@ -59,7 +59,7 @@ static uint64_t fingerprint_of(const pfw_trace *trace, const pfw_plan *plan,
                : hash | 1;
 }
 
-static bool find_shelf(const pfw_trace *trace, uint64_t fingerprint, shelf *s)
+static bool find_slot(const pfw_trace *trace, uint64_t fingerprint, cache_slot *s)
 {
     char real[PATH_MAX], name[NAME_SIZE];
     (void)snprintf(name, sizeof name, FILE_PREFIX "%016" PRIx64, fingerprint);
@@ -73,15 +73,13 @@ static bool find_shelf(const pfw_trace *trace, uint64_t fingerprint, shelf *s)
 }
 
 /* A file's time is that of its last use. */
-static void note_use(const shelf *s)
+static void note_use(const cache_slot *s)
 {
-    struct timespec now; /* finer than the times that the kernel gives to files */
-    if (clock_gettime(CLOCK_REALTIME, &now) == 0)
-        (void)utimensat(AT_FDCWD, s->path, (struct timespec[]){now, now}, 0);
+    pfw_touch(s->path);
     pfw_cache_note_use(&s->place);
 }
 
-static pfw_timeline *take_down(const shelf *s, uint64_t fingerprint)
+static pfw_timeline *load_cached(const cache_slot *s, uint64_t fingerprint)
 {
     pfw_timeline *t = calloc(1, sizeof *t);
     if (t && (t->fd = open(s->path, O_RDONLY | O_CLOEXEC)) >= 0 && pfw_timeline_load(t) &&
@@ -133,7 +131,7 @@ static int count_file(void *state, int directory, const char *name)
 }
 
 /* Removes the least recently used until one more may be kept, and the rest take at most `bytes`. */
-static void make_room(const shelf *s, uint64_t bytes)
+static void make_room(const cache_slot *s, uint64_t bytes)
 {
     char path[PATH_MAX];
     inventory kept;
@@ -145,7 +143,7 @@ static void make_room(const shelf *s, uint64_t bytes)
 }
 
 /* A folder's timelines may take half of the cache, and leave the rest to the index. */
-static void put_away(pfw_trace *trace, const shelf *s, const pfw_timeline *t)
+static void store_in_cache(pfw_trace *trace, const cache_slot *s, const pfw_timeline *t)
 {
     struct stat info;
     if (trace->options.index_mode != PFW_INDEX_AUTO || fstat(t->fd, &info) != 0)
@@ -181,7 +179,7 @@ typedef struct {
     pfw_buf warnings;
 } listener;
 
-static void hear(void *user, pfw_severity severity, const char *message)
+static void record_warning(void *user, pfw_severity severity, const char *message)
 {
     listener *l = user;
     if (severity != PFW_NOTE)
@@ -207,7 +205,7 @@ static pfw_status make(pfw_timeline *t, pfw_trace *trace, const pfw_filter *filt
                        const pfw_diagnosis_options *options, pfw_error *err)
 {
     listener l = {.caller = trace->options};
-    trace->options.on_message = hear;
+    trace->options.on_message = record_warning;
     trace->options.on_progress = l.caller.on_progress ? pass_progress : NULL;
     trace->options.user = &l;
     pfw_sector_writer file;
@@ -239,16 +237,16 @@ pfw_status pfw_timeline_open(pfw_trace *trace, const pfw_filter *filter,
     uint64_t fingerprint = st == PFW_OK ? fingerprint_of(trace, &plan, &options) : 0;
     pfw_plan_free(&plan);
     PFW_TRY(st);
-    shelf s;
-    bool has_shelf = fingerprint && find_shelf(trace, fingerprint, &s);
-    if (has_shelf && (*out = take_down(&s, fingerprint))) {
+    cache_slot s;
+    bool is_cacheable = fingerprint && find_slot(trace, fingerprint, &s);
+    if (is_cacheable && (*out = load_cached(&s, fingerprint))) {
         warn_again(trace, *out);
         return PFW_OK;
     }
     PFW_TRY(pfw_timeline_new(out, err));
     (*out)->head.fingerprint = fingerprint;
     PFW_TRY(make(*out, trace, filter, &options, err));
-    if (has_shelf)
-        put_away(trace, &s, *out);
+    if (is_cacheable)
+        store_in_cache(trace, &s, *out);
     return PFW_OK;
 }

@@ -114,7 +114,7 @@ static pfw_status read_ties(const pfw_timeline *t, uint32_t lane, int64_t start,
     return list->failed ? pfw_fail_memory(err) : pfw_check_lane_reader(t, &reader, err);
 }
 
-/* Of spans that look the same a selection has the first ones, and it keeps their order. */
+/* Of identical spans, a selection holds the first ones, in their order. */
 static pfw_status list_ties(const pfw_timeline *t, uint32_t lane, int64_t start, pfw_buf *list,
                             pfw_error *err)
 {

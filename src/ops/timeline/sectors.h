@@ -12,7 +12,7 @@
 typedef struct {
     int fd;
     uint64_t size;
-    uint64_t node_bytes; /* of those, by the count of the lanes' writers */
+    uint64_t node_bytes; /* the part of `size` that is the pyramid; lane.c counts it */
     pfw_buf unwritten;
     int failure; /* an errno value */
 } pfw_sector_writer;

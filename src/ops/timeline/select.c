@@ -13,7 +13,7 @@
 typedef struct {
     pfw_interval span;
     uint64_t name;  /* a hash */
-    uint64_t taken; /* in the first of equal ones: how many of them some lane has */
+    uint64_t taken; /* the first of equal matches counts those that a lane has */
 } match;
 
 typedef struct {

@@ -70,7 +70,7 @@ export function chooseInRow(row, step) {
  * @param {Run} run
  * @param {Span} span
  */
-export function goTo(run, span) {
+function goTo(run, span) {
   const width = view.to - view.from;
   const length = span.end - span.start;
   const middle = (span.start + span.end) / 2;
@@ -106,7 +106,7 @@ let stepping = Promise.resolve();
  * Each step waits for the search and for the steps before it, so that no key is lost.
  * @param {"next" | "previous"} question
  */
-export function goToMatch(question) {
+function goToMatch(question) {
   const { query } = view;
   const step = () => stepToMatch(question, query);
   return (stepping = stepping.then(step, step));

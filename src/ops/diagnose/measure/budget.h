@@ -91,14 +91,14 @@ typedef struct {
 
 /* What other processes need to know of one. The first three are sets of stretches, and are kept
  * only if it has children. */
-typedef enum {
+enum {
     PFW_HIDDEN_LIST, /* in which it gets on, whatever its helpers do */
     PFW_WAIT_LIST,   /* in which it waits for input or for children */
     PFW_STEP_LIST,
     PFW_SERIES_LIST, /* of pfw_series */
     PFW_FILE_LIST,   /* of pfw_stage_file */
     PFW_LISTS
-} pfw_list_kind;
+};
 
 enum {
     PFW_NAME_OF_COMPUTE,

@@ -8,10 +8,9 @@ typedef uint32_t group_table[PFW_SCOPES][PFW_SIZE_CLASSES]; /* 1 + the place of 
 /* NULL if out of memory. */
 static uint32_t *slot_of(pfw_gatherer *g, pfw_id id)
 {
-    size_t wanted = ((size_t)id + 1) * sizeof(uint32_t);
-    if (g->by_id.size < wanted)
-        pfw_buf_repeat(&g->by_id, 0, wanted - g->by_id.size);
-    return g->by_id.failed ? NULL : &PFW_ITEMS(&g->by_id, uint32_t)[id];
+    return pfw_buf_reach(&g->by_id, ((size_t)id + 1) * sizeof(uint32_t))
+               ? &PFW_ITEMS(&g->by_id, uint32_t)[id]
+               : NULL;
 }
 
 static void add_file(pfw_gatherer *g, pfw_id id)

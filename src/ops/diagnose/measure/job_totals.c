@@ -143,23 +143,18 @@ static bool list_members(pfw_profile *p)
     return !p->members.failed;
 }
 
-static pfw_pattern_figures *pattern_of(const pfw_profile *p, const pfw_file_figures *file)
-{
-    return PFW_VALUE(p->patterns.entries[file->pattern], pfw_pattern_figures);
-}
-
 /* Where families of small files are enough to trip the rule, the odd small file is left out. */
 static void total_files(pfw_profile *p)
 {
     const pfw_thresholds *limits = &p->settings->limits;
     pfw_file_figures *end = PFW_FILES(p) + PFW_FILE_COUNT(p);
     for (pfw_file_figures *file = PFW_FILES(p) + 1; file < end; PFW_NEXT_FILE(p, file)) {
-        pfw_pattern_figures *pattern = pattern_of(p, file);
+        pfw_pattern_figures *pattern = pfw_pattern_at(p, file->pattern);
         int64_t size = pfw_file_size(file);
         file->is_small =
             file->scope == p->focus && size >= 0 && (double)size < limits->small_file_bytes;
         pattern->files++;
-        /* Open MPI tries locks on such a file whenever MPI-IO opens one. */
+        /* Open MPI creates NAME.locktest.N whenever MPI-IO opens one. */
         p->uses_mpi_io |= pattern->files == 1 && memmem(file->name.data, file->name.size,
                                                         ".locktest.", strlen(".locktest."));
         pattern->small_files += file->is_small;
@@ -167,10 +162,11 @@ static void total_files(pfw_profile *p)
     }
     double in_families = 0;
     for (const pfw_file_figures *file = PFW_FILES(p) + 1; file < end; PFW_NEXT_FILE(p, file))
-        in_families += file->is_small && pattern_of(p, file)->small_files >= SMALLEST_FAMILY;
+        in_families +=
+            file->is_small && pfw_pattern_at(p, file->pattern)->small_files >= SMALLEST_FAMILY;
     for (pfw_file_figures *file = PFW_FILES(p) + 1;
          in_families >= limits->small_files && file < end; PFW_NEXT_FILE(p, file))
-        file->is_small &= pattern_of(p, file)->small_files >= SMALLEST_FAMILY;
+        file->is_small &= pfw_pattern_at(p, file->pattern)->small_files >= SMALLEST_FAMILY;
 }
 
 /* Of the shared files that get a tenth of all written bytes, the one whose slowest writer lags

@@ -51,7 +51,7 @@ static void put_profile(void *state, pfw_buf *out)
     pfw_put_varint(out, p->patterns.count);
     for (size_t i = 0; i < p->patterns.count; i++) {
         pfw_put_text(out, p->patterns.entries[i]->key);
-        pfw_put_varint(out, PFW_VALUE(p->patterns.entries[i], pfw_pattern_figures)->processes);
+        pfw_put_varint(out, pfw_pattern_at(p, i)->processes);
     }
     pfw_put_varint(out, PFW_GROUP_COUNT(p));
     for (size_t i = 0; i < PFW_GROUP_COUNT(p); i++) {

@@ -20,7 +20,7 @@ static void put_cells(const int64_t *cells, size_t count, pfw_buf *out)
     pfw_put_varint(out, 0);
 }
 
-/* `mark` is what a cell holds beyond its amount, if it is not 0. */
+/* A cell that is not 0 holds its amount plus `mark`, which must count only once. */
 static void take_cells(int64_t *cells, size_t count, int64_t mark, pfw_cursor *in)
 {
     for (size_t step, next = 0; (step = pfw_get_at_most(in, count - next));) {

@@ -354,7 +354,7 @@ static void check_by_clocks(judge *j, const pfw_series *series, pfw_lateness *fo
     }
 }
 
-/* The others' waits were untraced. */
+/* Moves the other ranks' waits for the late one out of their untraced time. */
 static void charge_waits(judge *j, const pfw_series *series)
 {
     pfw_profile *p = j->profile;
@@ -368,8 +368,8 @@ static void charge_waits(judge *j, const pfw_series *series)
                         as_time(e->waits / (double)series->samples * (double)late->series->rounds));
 }
 
-/* The series of two ranks are tried, since the first rank often has calls of its own. Returns how
- * many most ranks share, and fills in those. */
+/* The series of two ranks are tried, since the first rank often has calls of its own. Returns the
+ * number of series that most ranks share, and fills in those. */
 static size_t judge_all(judge *j, pfw_lateness *found, const pfw_series **series)
 {
     const pfw_profile *p = j->profile;

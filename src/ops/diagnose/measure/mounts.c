@@ -1,4 +1,4 @@
-/* mounts.c - finds a file system that is slower than another one of the job, at like calls. */
+/* mounts.c - finds a file system that is slower than another one of the job, at similar calls. */
 #include <math.h>
 
 #include "ops/diagnose/measure/profile.h"

@@ -48,8 +48,7 @@ static uint64_t differing_runs(pfw_text a, pfw_text b)
 bool pfw_name_patterns(pfw_profile *p)
 {
     for (uint32_t i = 1; i < PFW_FILE_COUNT(p); PFW_NEXT_FILE(p, i)) {
-        pfw_pattern_figures *pattern =
-            PFW_VALUE(p->patterns.entries[PFW_FILES(p)[i].pattern], pfw_pattern_figures);
+        pfw_pattern_figures *pattern = pfw_pattern_at(p, PFW_FILES(p)[i].pattern);
         if (pattern->example)
             pattern->varying |=
                 differing_runs(PFW_FILES(p)[pattern->example].name, PFW_FILES(p)[i].name);
@@ -57,7 +56,7 @@ bool pfw_name_patterns(pfw_profile *p)
             pattern->example = i;
     }
     for (size_t i = 0; i < p->patterns.count; i++) {
-        pfw_pattern_figures *pattern = PFW_VALUE(p->patterns.entries[i], pfw_pattern_figures);
+        pfw_pattern_figures *pattern = pfw_pattern_at(p, i);
         pfw_text rest = pattern->text = PFW_FILES(p)[pattern->example].name;
         if (!pattern->varying)
             continue;

@@ -215,9 +215,7 @@ static void end_visit(pfw_gatherer *g, const pfw_visit *visit)
         add_to_spread(&file->writes, visit->written);
         add_to_spread(&file->write_time, visit->write_time);
     }
-    pfw_pattern_figures *pattern =
-        visit->file ? PFW_VALUE(g->profile->patterns.entries[file->pattern], pfw_pattern_figures)
-                    : NULL;
+    pfw_pattern_figures *pattern = visit->file ? pfw_pattern_at(g->profile, file->pattern) : NULL;
     if (pattern && pattern->last_process != PFW_PROCESS_COUNT(g->profile) + 1) {
         pattern->last_process = (uint32_t)PFW_PROCESS_COUNT(g->profile) + 1;
         pattern->processes++;
@@ -283,7 +281,7 @@ static pfw_status add_calls(pfw_gatherer *g, pfw_error *err)
     pfw_read_cpu_time(g);
     unsigned shift = pfw_sketch_shift(PFW_DEFAULT_ACCURACY);
     for (PFW_EACH_CALL(stored, g)) {
-        pfw_gathered_call copy = *stored, *c = &copy; /* a paged call is dear to change */
+        pfw_gathered_call copy = *stored, *c = &copy; /* a write would dirty the page */
         if (g->failed)
             break;
         place_in_time(g, &at, &others, c);

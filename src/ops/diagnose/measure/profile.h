@@ -328,6 +328,11 @@ typedef struct {
 #define PFW_STEPS(profile) PFW_ITEMS(&(profile)->steps, pfw_step)
 #define PFW_STEP_COUNT(profile) PFW_LENGTH(&(profile)->steps, pfw_step)
 
+static inline pfw_pattern_figures *pfw_pattern_at(const pfw_profile *profile, size_t pattern)
+{
+    return PFW_VALUE(profile->patterns.entries[pattern], pfw_pattern_figures);
+}
+
 /* What the job's model says of a process. One that it lacks is a rank of which nothing is known. */
 const pfw_job_process *pfw_model_of(const pfw_profile *profile, const pfw_process_figures *process);
 

@@ -1,7 +1,7 @@
 /* unseen.c - sets the bytes that the kernel counted against those that the tracer saw. */
 #include "ops/diagnose/measure/profile.h"
 
-/* Less is the loading of a program, and the writing of its trace. */
+/* Loading a program and writing its trace explain smaller gaps. */
 #define FEWEST_MISSED_BYTES (16 << 20)
 
 /* In bytes a nanosecond. A program imports at up to this rate before its trace begins, and slower

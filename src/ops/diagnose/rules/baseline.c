@@ -54,8 +54,8 @@ static int64_t stake_of(const pfw_finding *f)
     return f->outcome == PFW_TRIPS ? f->stake : 0;
 }
 
-/* By seconds, since the same stake is a larger share of a faster job. A stake that moves by as
- * little as a note has none. */
+/* By seconds, since the same stake is a larger share of a faster job. NULL if the change is
+ * worth only a note. */
 static const char *trend_of(const pfw_run_comparison *c, const pfw_change_of_finding *change)
 {
     int64_t before = stake_of(change->before), after = stake_of(change->after);

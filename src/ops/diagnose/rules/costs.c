@@ -57,7 +57,7 @@ int64_t pfw_least_io(const pfw_process_figures *process)
 }
 
 /* A thread that marks its waits for input does not wait for its workers at other times. */
-int64_t pfw_most_io(const pfw_process_figures *process)
+static int64_t most_io(const pfw_process_figures *process)
 {
     int64_t time = process->cost.length,
             idle = pfw_interval_length(process->life) - part(process, PFW_SPENT_COMPUTE);
@@ -78,7 +78,7 @@ static int64_t figure(const pfw_process_figures *process, size_t which)
     if (which == MAKING_INPUT)
         return pfw_time_between(process->standing.waited_io, part(process, PFW_SPENT_INPUT_WAIT));
     return which == LEAST_IO  ? pfw_least_io(process)
-           : which == MOST_IO ? pfw_most_io(process)
+           : which == MOST_IO ? most_io(process)
                               : process->standing.waited_io;
 }
 
@@ -192,7 +192,7 @@ static bool run_one_program(const pfw_profile *p, const pfw_process_figures *a,
     return x.size == y.size && (!x.size || pfw_text_equal(x, y));
 }
 
-/* Its like are the children of its parent that run the same program, and that began with it. */
+/* Its peers are the children of its parent that run the same program, and that began with it. */
 static void judge_stage(const pfw_profile *p, const pfw_process_figures *stage, pfw_costs *c)
 {
     int64_t life = pfw_interval_length(stage->life);

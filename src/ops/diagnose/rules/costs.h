@@ -22,7 +22,7 @@ typedef struct {
     int64_t making_input;               /* the part of that which is no I/O */
     const pfw_process_figures *starved; /* NULL if none waits for input */
 
-    /* The rank or stage that holds up its like; NULL if there is none. */
+    /* The rank or stage that holds up its peers; NULL if there is none. */
     const pfw_process_figures *late;
     int64_t late_by, balancing_saves;
     int64_t late_by_itself; /* less what its I/O and its waits for input explain */
@@ -34,9 +34,8 @@ pfw_costs pfw_costs_of(const pfw_profile *profile);
 /* The most that a fix to a set of calls can save. */
 int64_t pfw_stake_of(const pfw_profile *profile, pfw_call_set set);
 
-/* What removing a process's I/O would save at least, and at most. */
+/* What removing a process's I/O would save at least. */
 int64_t pfw_least_io(const pfw_process_figures *process);
-int64_t pfw_most_io(const pfw_process_figures *process);
 
 /* Of a process on the critical path: whether it works there, and does not just start others. */
 static inline bool pfw_is_path_stage(const pfw_process_figures *process)

@@ -62,12 +62,7 @@ size_t pfw_rank_files(pfw_ranking *ranking, pfw_call_set set, size_t wanted);
 
 static inline pfw_text pfw_pattern_text(const pfw_profile *profile, size_t pattern)
 {
-    return PFW_VALUE(profile->patterns.entries[pattern], pfw_pattern_figures)->text;
-}
-
-static inline const pfw_pattern_figures *pfw_pattern_at(const pfw_profile *profile, size_t pattern)
-{
-    return PFW_VALUE(profile->patterns.entries[pattern], pfw_pattern_figures);
+    return pfw_pattern_at(profile, pattern)->text;
 }
 
 static inline const pfw_layer *pfw_layer_at(const pfw_profile *profile, size_t layer)

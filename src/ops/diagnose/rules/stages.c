@@ -104,7 +104,7 @@ pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
         pfw_advise(f, "Shorten that stage, or share its work with those that run beside it.");
     }
     pfw_buf_string(&f->threshold,
-                   "the job has stages; the stake is by how much one outlasts its like");
+                   "the job has stages; the stake is by how much one outlasts its peers");
     pfw_json_put_count(&f->evidence, "stages", stages);
     pfw_path_json(p, &f->evidence);
     pfw_select_member(f->culprit, f);

@@ -36,7 +36,7 @@ static void advise_on_input(const pfw_profile *p, const pfw_process_figures *sta
     const pfw_helper_time *helpers = pfw_helpers_of(starved);
     const int64_t *parts = starved->own.budget.parts;
     int64_t wait = parts[PFW_SPENT_INPUT_WAIT], starting = starting_time(starved);
-    /* While it waited and while it worked, they made the input for as much work. */
+    /* The helpers took wait + busy to supply `busy` of work, which scales their number. */
     int64_t busy =
         (starved->own.in_steps ? starved->own.in_steps : pfw_interval_length(starved->life)) -
         wait - starved->own.io_in_waits;
