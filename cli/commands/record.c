@@ -51,8 +51,8 @@ static void report(const record_folder *folder, record_rank rank, const char *pr
         cli_warning("%s left no trace in %s: signal %d ended it before the tracer wrote its buffer",
                     program, folder->name, usage->signal);
     else if (!traces)
-        cli_warning("%s left no trace in %s: it made no call that the tracer sees, or is "
-                    "linked statically",
+        cli_warning("%s left no trace in %s: it made no call that the tracer sees, ended in "
+                    "exec, or is linked statically",
                     program, folder->name);
     else if (rank.rank == 0)
         cli_note("recorded in %s; next, try 'pfw diagnose %s'", folder->name, folder->name);

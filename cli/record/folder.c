@@ -135,7 +135,7 @@ void record_folder_abandon(const record_folder *folder)
 }
 
 /* A Python program's initialize_log() moves the trace from NAME-preload or NAME-fork to NAME-app.
- * The first file stays empty, and would pass for that of a killed process. */
+ * If the first file stays empty, it would pass for that of a killed process. */
 static void remove_superseded(const record_folder *folder, const char *name)
 {
     static const char *const kinds[] = {"preload", "fork"};
@@ -163,20 +163,31 @@ static void mark_as_replaced(const record_folder *folder, const char *name)
     (void)renameat(folder->fd, name, folder->fd, marked);
 }
 
+/* Of this recorder's command; NULL at the end. */
+static const char *next_trace(const record_folder *folder, DIR *entries)
+{
+    size_t size = strlen(folder->prefix);
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (strncmp(entry->d_name, folder->prefix, size) == 0 && entry->d_name[size] == '-' &&
+            trace_ending(entry->d_name, ""))
+            return entry->d_name;
+    return NULL;
+}
+
 size_t record_folder_tidy(const record_folder *folder, bool has_succeeded)
 {
     DIR *entries = opendir(folder->path);
     if (!entries)
         return 0;
-    size_t traces = 0, size = strlen(folder->prefix);
-    for (const struct dirent *entry; (entry = readdir(entries));) {
-        const char *name = entry->d_name;
+    size_t traces = 0;
+    for (const char *name; (name = next_trace(folder, entries));)
+        remove_superseded(folder, name);
+    rewinddir(entries);
+    for (const char *name; (name = next_trace(folder, entries));) {
         struct stat info;
-        if (strncmp(name, folder->prefix, size) != 0 || name[size] != '-' ||
-            !trace_ending(name, "") || fstatat(folder->fd, name, &info, 0) != 0)
+        if (fstatat(folder->fd, name, &info, 0) != 0)
             continue;
         traces += info.st_size > 0;
-        remove_superseded(folder, name);
         if (has_succeeded && !info.st_size)
             mark_as_replaced(folder, name);
     }

@@ -4,8 +4,8 @@ The build embeds this file in pfw, and `pfw record` puts it on the command's PYT
 
 1. Annotations start a second instance of the tracer. Its finalize() frees what the first still
    uses, so the next open() crashes. The first finalizes at exit anyway.
-2. Its initialize() drops the buffer, yet remembers which names were defined in it. It may also move
-   the trace out of the run folder.
+2. Its initialize() drops the buffer of earlier events, yet remembers which names were defined in
+   it. It may also move the trace out of the run folder.
 3. In `python train.py ARG`, "train.py" is defined as a string, and then used as a file's name.
 
 Every Python process runs this, so it imports as little as it can.
@@ -18,6 +18,13 @@ EXTENSIONS = ("dftracer.dftracer", "dftracer.dftracer_dbg")
 FOLDER = os.path.dirname(os.environ.get("DFTRACER_LOG_FILE", ""))
 BLANKED = dict.fromkeys([*range(32), *b"()\\\"'|"], " ")
 HOST = os.uname().nodename.translate(BLANKED)
+
+# A pointer to the buffer's shared_ptr, and BufferManager::finalize(events, pid), which takes its
+# lock. They are private, so they are used only in the version whose layout is known.
+KNOWN_CORE = rb"/.*/libdftracer_core(-\w+)?\.so\.4\.3\.0"
+BUFFER = "_ZZN8dftracer9SingletonINS_13BufferManagerEE12instance_refEvE18singleton_instance"
+FINALIZE = "_ZN8dftracer13BufferManager8finalizeEii"
+FEWEST_EVENTS_KEPT = 5  # it deletes a file of fewer
 
 
 def command_strings():
@@ -73,12 +80,32 @@ def write_names(restarting):
         print(f"pfw: warning: some files will have no name: {error}", file=sys.stderr)
 
 
+def save_buffer():
+    """Writes out and closes the trace so far. The tracer has no public call for that."""
+    try:
+        import ctypes
+        import re
+
+        with open("/proc/self/maps", "rb", opener=open_untraced) as maps:
+            loaded = re.search(KNOWN_CORE, maps.read())
+        if not loaded:
+            raise ValueError("it is not DFTracer 2.2")
+        core = ctypes.CDLL(os.fsdecode(loaded[0]), os.RTLD_NOLOAD)
+        manager, finalize = ctypes.POINTER(ctypes.c_void_p).in_dll(core, BUFFER), core[FINALIZE]
+    except (ImportError, OSError, ValueError, AttributeError) as error:
+        print(f"pfw: warning: events before initialize_log() are lost: {error}", file=sys.stderr)
+        return
+    if manager and manager[0]:
+        finalize(ctypes.c_void_p(manager[0]), FEWEST_EVENTS_KEPT, os.getpid())
+
+
 def adapt(module):
     start = module.initialize
 
     def initialize(log_file=None, data_dirs=None, process_id=-1):
         module.initialize = lambda *args, **keywords: None
         write_names(restarting=True)
+        save_buffer()
         start(log_file=None, data_dirs=data_dirs, process_id=process_id)
 
     module.initialize = initialize

@@ -68,6 +68,7 @@ class Viewer:
         check_settings(settings)
         endpoint, listener = _listen(port)
         self.port: int = listener.getsockname()[1]
+        self._listener = listener
         self.url = endpoint.url(self.port)
         self._session = Session(sources, selection, settings)
         self._server = QuietServer(make_app(self._session, endpoint, self.port))
@@ -78,6 +79,7 @@ class Viewer:
         self._server.should_exit = True
         self._session.close()
         self._thread.join()
+        self._listener.close()  # an older uvicorn does not, if it had not started yet
 
     def __enter__(self) -> Self:
         return self

@@ -342,6 +342,7 @@ def test_the_recorder_adds_no_calls(pfw, record, tracer):
 def test_an_annotated_python_program(pfw, record, tracer):
     script = f"""
 from dftracer.python import dft_fn, dftracer
+open("early.txt", "w").write("before the annotations start")
 log = dftracer.initialize_log(logfile="elsewhere", data_dir=None, process_id=-1)
 with dft_fn("app", name="save"):
     exec({WRITER!r})
@@ -352,6 +353,7 @@ open("after.txt", "w").close()
     assert record(tracer / "bin/python", "job.py", tracer=tracer).returncode == 0
     assert events(pfw, 'cat == "app"', "name") == [("save",)]
     assert events(pfw, WRITES, "bytes") == [(str(MIB),)] * 3
+    assert events(pfw, 'name == "write" and fname like "*early.txt"', "bytes") == [("28",)]
     assert not list(Path().glob("elsewhere*"))
     pfw("compare", "run", "run", "--fail-on-regression")
 

@@ -207,3 +207,26 @@ def test_worked_questions(pfw, tmp_path, statement, expected):
     after = put(tmp_path / "after" / "trace.pfw", two_stages(2))
     done = pfw("sql", statement, after, "--baseline", before, "--format", "json")
     assert [list(row.values()) for row in json.loads(done.stdout)][: len(expected)] == expected
+
+
+@pytest.mark.parametrize("ending", [";\n-- end\n", " /* é; */ ;; /* end */", " -- end"])
+def test_a_comment_may_end_a_script(pfw, run, ending):
+    assert pfw("sql", f"SELECT 'é;' AS a{ending}", run).stdout == "a\né;\n"
+
+
+@pytest.mark.parametrize("kind", ["TABLE", "TEMP TABLE", "VIEW", "TEMP VIEW"])
+def test_a_table_cannot_take_the_name_of_the_traces(pfw, run, kind):
+    create, count = f"CREATE {kind} Events AS SELECT 1 AS dur;", "SELECT count(*) AS n FROM events"
+    result = pfw("sql", create + count, run, check=False)
+    assert (result.stdout, "yours needs another name" in result.stderr) == ("", True)
+    rename = f"ALTER {kind.removeprefix('TEMP ')} events RENAME TO mine;"
+    assert pfw("sql", create + rename + count, run).stdout.split() == ["n", str(len(NAMES))]
+
+
+def test_a_join_holds_the_other_table_in_memory(pfw, run):
+    join = "SELECT * FROM range(90) AS small(dur) JOIN events USING (dur)"
+    plan = pfw("sql", f"EXPLAIN (FORMAT json) {join}", run, "--format", "json").stdout
+    (node,) = json.loads(json.loads(plan)[0]["explain_value"])
+    while len(node["children"]) < 2:
+        (node,) = node["children"]
+    assert "RANGE" in json.dumps(node["children"][1]).upper()  # the build side

@@ -22,6 +22,12 @@ from pfwkit.errors import QueryError, TraceError, TraceMemoryError, TraceValueEr
 _REPORTS = (["Count"], ["Success"])  # the columns that CREATE, SET and the like answer with
 _SHOW_TABLES = re.compile(r"\s*show\s+tables[\s;]*", re.IGNORECASE)
 _MISSING_TABLE = re.compile(r'Catalog Error: Table with name "?(\w+)"? does not exist')
+_OWN_TABLES = """
+    SELECT lower(table_name), table_catalog = 'temp' AND table_type = 'VIEW'
+    FROM information_schema.tables WHERE table_catalog IN ('memory', 'temp') AND table_schema = 'main'
+"""
+# These can undo a clash of names.
+_REPAIRS = (duckdb.StatementType.DROP, duckdb.StatementType.ALTER, duckdb.StatementType.TRANSACTION)
 
 
 @functools.cache
@@ -49,6 +55,16 @@ def connect(threads: int, settings: Mapping[str, Any] | None = None) -> duckdb.D
     return connection.execute("SET enable_progress_bar = false")  # it goes to standard output
 
 
+def _without_ending(statement: str) -> str:
+    """Cuts off the last semicolon and the comments after it, which cannot stand in a subquery."""
+    data = statement.encode()
+    for start, kind in reversed(duckdb.tokenize(statement)):
+        if kind != duckdb.token_type.comment and not data.startswith(b";", start):
+            break
+        data = data[:start]
+    return data.decode()
+
+
 class Session:
     """Statements on one run, and perhaps a baseline. A table is made when it is first named, since
     some take a pass over the traces."""
@@ -64,6 +80,7 @@ class Session:
     ) -> None:
         self._connection, self._catalog, self._pushdown = connection, catalog, pushdown
         self._failures: list[Exception] = []
+        self._provided: set[str] = set()
         self.tables = {
             prefix + table: Request(table, run, selection, dictionaries=True)
             for prefix, run in (("", source), (BASELINE, baseline))
@@ -78,7 +95,7 @@ class Session:
             found = self._connection.extract_statements(text)
         if not found:
             raise TraceValueError("the statement is empty")
-        return [statement.query for statement in found]
+        return [_without_ending(statement.query) for statement in found]
 
     def is_select(self, statement: str) -> bool:
         (found, *others) = self._connection.extract_statements(statement)
@@ -86,11 +103,23 @@ class Session:
 
     def _provide(self, name: str) -> None:
         table = self._catalog.get(self.tables[name])
+        self._provided.add(name)
         if isinstance(table, Scan):
             source = DuckSource(table, self._pushdown, self._failures)
             self._connection._register_arrow_source(name, source)
         else:
             self._connection.register(name, table)
+
+    def _check_names(self, statement: str) -> None:
+        """A user's table would hide one of the trace, or be hidden by it."""
+        if self._connection.extract_statements(statement)[0].type in _REPAIRS:
+            return
+        for name, may_be_ours in self._connection.sql(_OWN_TABLES).fetchall():
+            if name in self.tables and not (may_be_ours and name in self._provided):
+                raise QueryError(
+                    f"{name} is a table of the trace, so yours needs another name; "
+                    "use ALTER ... RENAME TO, or DROP"
+                )
 
     def run(self, statement: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:
         """The rows of one statement, to be made on demand; None if it has none."""
@@ -99,6 +128,7 @@ class Session:
             names = f"SELECT unnest({list(self.tables)}) AS name"
             statement = f"{names} UNION SELECT name FROM (SHOW TABLES) ORDER BY name"
         with self.plain_errors():
+            self._check_names(statement)
             while True:
                 try:
                     relation = self._connection.sql(statement, params=parameters)

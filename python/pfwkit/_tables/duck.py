@@ -63,6 +63,10 @@ class DuckSource(ArrowScanSource):
     def __arrow_c_schema__(self) -> object:
         return self._scan.schema.__arrow_c_schema__()
 
+    def rows(self) -> int:
+        """For the planner only. It would assume one row, and hold the trace in a join's table."""
+        return 10**9
+
     def accepts(self, predicate: nodes.Node) -> bool:
         try:
             to_arrow(predicate, self._scan.schema)

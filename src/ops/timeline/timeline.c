@@ -84,7 +84,7 @@ static bool remove_from_cache(const pfw_timeline *t)
     if (!t->path)
         return true;
     if (fstat(t->fd, &own) != 0 || stat(t->path, &named) != 0)
-        return errno == ENOENT;
+        return errno == ENOENT || errno == ESTALE;
     return own.st_ino != named.st_ino || unlink(t->path) == 0 || errno == ENOENT;
 }
 
@@ -95,10 +95,10 @@ pfw_status pfw_check_lane_reader(const pfw_timeline *t, const pfw_lane_reader *r
         return PFW_OK;
     if (reader->failure == ENOMEM)
         return pfw_fail_memory(err);
-    if (reader->failure == EBADMSG && remove_from_cache(t))
-        return pfw_fail(err, PFW_EIO,
-                        "the stored timeline was damaged, and is discarded; Reload, or the same "
-                        "command, makes it again");
+    if ((reader->failure == EBADMSG || reader->failure == ESTALE) && remove_from_cache(t))
+        return pfw_fail(
+            err, PFW_EIO, "the stored timeline was %s; Reload, or the same command, makes it again",
+            reader->failure == ESTALE ? "removed on another node" : "damaged, and is discarded");
     return pfw_fail_os(err, reader->failure,
                        "cannot read the stored timeline; run `pfw cache --clear` and start again");
 }
