@@ -59,7 +59,7 @@ def definition(kind, name):
 
 
 def open_untraced(path, flags):
-    """With a dir_fd, which an absolute path ignores, this is openat64. The tracer misses that."""
+    """The tracer skips a call whose dir_fd it does not know, and an absolute path ignores it."""
     return os.open(os.path.abspath(path), flags, 0o666, dir_fd=0)
 
 

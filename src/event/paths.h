@@ -20,7 +20,7 @@ typedef struct {
     const char *directories, *patterns;
 } pfw_built_in_scope;
 
-enum { PFW_SCOPE_RULES = 3 };
+enum { PFW_SCOPE_RULES = 4 };
 extern const pfw_built_in_scope pfw_scope_rules[PFW_SCOPE_RULES]; /* in the order of trying */
 
 /* Replaces the content of `out` with a name resolved against a folder, which may be empty. Only a

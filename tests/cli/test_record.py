@@ -334,7 +334,8 @@ def test_a_plain_program(pfw, record, tracer, tmp_path):
 
 def test_the_recorder_adds_no_calls(pfw, record, tracer):
     Path("job.py").write_text(WRITER)
-    record(tracer / "bin/python", "job.py", "argument", tracer=tracer)
+    caching = {"PYTHONDONTWRITEBYTECODE": ""}
+    record(tracer / "bin/python", "job.py", "argument", tracer=tracer, env=caching)
     assert list(Path("run").glob("names-*"))
     assert len(events(pfw, 'io_kind == "write" and scope != "system"', "path")) == 3
 

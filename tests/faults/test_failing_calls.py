@@ -1,13 +1,12 @@
 """Each command, with its Nth allocation, read, write, sync or rename failing."""
 
-import gzip
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from support.index import snapshot
+from support.index import inflated, snapshot
 
 KINDS = ["alloc", "read", "write", "sync", "rename"]
 CASES = Path(__file__).parents[1] / "fixtures/cases/recorded"
@@ -57,7 +56,7 @@ COMMANDS = {
 
 def files_in(folder):
     """Without the index, and the lock of a folder of drafts, which the next run would clear."""
-    found = snapshot(folder).items()
+    found = inflated(folder).items()
     return {
         path: data for path, data in found if ".dftindex" not in path.parts and path.name != "lock"
     }
@@ -72,7 +71,7 @@ def check_files(found, before, after):
     for path, data in found.items():
         assert data in (before.get(path), after.get(path)), path
     for path in before.keys() - found.keys():
-        assert gzip.decompress(found[Path(f"{path}.gz")]) == before[path]
+        assert found[Path(f"{path}.gz")] == before[path]
 
 
 @pytest.mark.parametrize("kind", KINDS)

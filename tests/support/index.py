@@ -1,5 +1,6 @@
 """What a user can see of the index: its files, and the notes of --explain."""
 
+import gzip
 import os
 import random
 import re
@@ -43,6 +44,12 @@ def snapshot(folder):
     """The content of every file under a folder."""
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def inflated(folder):
+    """As snapshot, with the text of each .gz. ISA-L's bytes vary now and then with its addresses."""
+    found = snapshot(folder).items()
+    return {path: gzip.decompress(data) if path.suffix == ".gz" else data for path, data in found}
 
 
 def store_bytes(root):
