@@ -44,17 +44,23 @@ const pfw_job_process *pfw_job_find(const pfw_job_model *job, pfw_text key, int6
     const pfw_entry *entry = pfw_map_find(&job->by_id, key);
     if (!entry)
         return NULL;
-    const pfw_job_process *all = PFW_JOB_PROCESSES(job), *first = &all[*PFW_VALUE(entry, uint32_t)];
-    const pfw_job_process *best = NULL, *latest = first;
-    for (const pfw_job_process *p = first;
-         p < all + PFW_JOB_PROCESS_COUNT(job) && pfw_value_same(p->host, first->host) &&
-         pfw_value_same(p->pid, first->pid);
-         p++) {
-        if (p->recorded_rank == rank && (!best || p->start <= time))
-            best = p;
-        latest = p->start <= time ? p : latest;
+    const pfw_job_process *all = PFW_JOB_PROCESSES(job);
+    pfw_lives lives = *PFW_VALUE(entry, pfw_lives);
+    uint32_t later = lives.first; /* becomes the first that starts after the time */
+    for (uint32_t end = lives.end; later < end;) {
+        uint32_t middle = later + (end - later) / 2;
+        if (all[middle].start <= time)
+            later = middle + 1;
+        else
+            end = middle;
     }
-    return best ? best : latest;
+    for (uint32_t i = later; i-- > lives.first;)
+        if (all[i].recorded_rank == rank)
+            return &all[i];
+    for (uint32_t i = later; i < lives.end; i++)
+        if (all[i].recorded_rank == rank)
+            return &all[i];
+    return &all[later - (later > lives.first)];
 }
 
 /* One that was killed may have left no events, and counts for the run before it. */

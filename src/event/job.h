@@ -30,6 +30,11 @@ typedef struct {
     bool has_no_trace; /* the command's own process left none */
 } pfw_kernel_usage;
 
+/* The places of the processes with one host and pid, which are in the order of their starts. */
+typedef struct {
+    uint32_t first, end;
+} pfw_lives;
+
 /* A pid that is used again, as in a later run, is another process. */
 typedef struct {
     pfw_value host, pid, ppid; /* see pfw_bind_process_host */
@@ -66,7 +71,7 @@ typedef struct {
 
 typedef struct pfw_job_model {
     pfw_buf processes; /* of pfw_job_process, by host, pid and then start */
-    pfw_map by_id;     /* of uint32_t: the first process with each pfw_process_id_key */
+    pfw_map by_id;     /* of pfw_lives, by pfw_process_id_key */
     pfw_buf runs;      /* of pfw_job_run, which do not overlap, the earliest first */
     int64_t origin;    /* from which t counts: the start of the first run that is read */
 

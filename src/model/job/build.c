@@ -201,9 +201,11 @@ static void list_processes(builder *b)
               by_identity);
     for (uint32_t i = (uint32_t)PFW_JOB_PROCESS_COUNT(job); i-- > 0 && !b->failed;) {
         pfw_process_id_key(&b->key, PFW_JOB_PROCESSES(job)[i].host, PFW_JOB_PROCESSES(job)[i].pid);
-        const pfw_entry *entry = pfw_map_put(&job->by_id, pfw_buf_view(&b->key), sizeof i);
-        if (!(b->failed = !entry))
-            *PFW_VALUE(entry, uint32_t) = i;
+        const pfw_entry *entry = pfw_map_put(&job->by_id, pfw_buf_view(&b->key), sizeof(pfw_lives));
+        if (!(b->failed = !entry)) {
+            pfw_lives *lives = PFW_VALUE(entry, pfw_lives);
+            *lives = (pfw_lives){i, PFW_MAX(lives->end, i + 1)};
+        }
     }
 }
 
