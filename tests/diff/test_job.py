@@ -70,6 +70,12 @@ def test_the_cases_of_chrome_files(reader):
     assert reader.groups("t,t_end", CASES / "made/base-time") == [(0, 1_000_000, 2)]
 
 
+@pytest.mark.parametrize("command", ["processes", "files"])
+def test_system_calls_are_io(reader, write, command):
+    path = write("t.pfw", lines(event("read", 0, 5, cat="sys", fname="/d/in", ret=7)))
+    assert table(reader, command, path, "calls bytes_read") == [(1, 7)]
+
+
 def test_the_tracks_of_a_profiler_are_one_rank_in_one_run(reader, pfw, write):
     spans = [("Spans", "Trace", 0, 90), (77, "cpu_op", 5, 90), (0, "kernel", 96, 2)]
     events = [
