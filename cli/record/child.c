@@ -161,17 +161,30 @@ static bool await_end(const record_child *child)
     }
 }
 
+/* Reads a file about the main thread. The text is empty if that fails. */
+static void read_thread_file(pid_t pid, const char *name, char *text, size_t room)
+{
+    snprintf(text, room, "/proc/%ld/task/%ld/%s", (long)pid, (long)pid, name);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, room - 1);
+    if (fd >= 0)
+        close(fd);
+    text[size > 0 ? size : 0] = '\0';
+}
+
+/* The file has nanoseconds on a CPU, and then in a run queue. A kernel may leave both at 0. */
+static int64_t main_thread_queued(pid_t pid)
+{
+    char text[128], *at;
+    read_thread_file(pid, "schedstat", text, sizeof text);
+    return strtoll(text, &at, 10) > 0 ? strtoll(at, NULL, 10) / 1000 : -1;
+}
+
 /* The file has the name in brackets, 11 other fields, and then user and system time in ticks. */
 static int64_t main_thread_time(pid_t pid)
 {
     char text[1024];
-    snprintf(text, sizeof text, "/proc/%ld/task/%ld/stat", (long)pid, (long)pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return -1;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[size > 0 ? size : 0] = '\0';
+    read_thread_file(pid, "stat", text, sizeof text);
     char *at = strrchr(text, ')');
     for (int field = 0; at && field <= 11; field++)
         at = strchr(at + 1, ' ');
@@ -193,6 +206,7 @@ int record_child_wait(record_child *child, record_usage *usage)
     usage->end_us = record_now_us();
     read_counters(child->counters, usage);
     usage->main_thread_us = main_thread_time(child->pid);
+    usage->main_queued_us = main_thread_queued(child->pid);
     int status;
     struct rusage used;
     if (!ended || wait4(child->pid, &status, 0, &used) != child->pid) {

@@ -134,6 +134,7 @@ int record_metadata_end(record_metadata *out, int64_t start_us, const record_usa
     add_figure(out, "user_us", usage->user_us);
     add_figure(out, "system_us", usage->system_us);
     add_figure(out, "main_thread_us", usage->main_thread_us);
+    add_figure(out, "main_queued_us", usage->main_queued_us);
     add_figure(out, "rchar", usage->rchar);
     add_figure(out, "wchar", usage->wchar);
     add_figure(out, "read_bytes", usage->read_bytes);

@@ -64,6 +64,7 @@ void record_hook_remove(const record_hook *hook);
 typedef struct {
     int64_t end_us, user_us, system_us;
     int64_t main_thread_us; /* the CPU time of that thread alone */
+    int64_t main_queued_us; /* in which it was ready to run, but had no CPU */
     int64_t rchar, wchar, read_bytes, write_bytes;
     int exit_code; /* as a shell gives it: 128 plus the number of a fatal signal */
     int signal;    /* the fatal one, or 0 */

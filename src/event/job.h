@@ -26,6 +26,7 @@ typedef struct {
     int64_t moved;            /* by read, write and their like, through pipes too */
     int64_t from_disk;        /* read from storage or written to it, through mappings too */
     int64_t main_thread_time; /* on a CPU */
+    int64_t main_queued_time; /* waiting for one */
     int64_t exit_code;
     bool has_no_trace; /* the command's own process left none */
 } pfw_kernel_usage;

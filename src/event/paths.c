@@ -17,7 +17,8 @@ const pfw_built_in_scope pfw_scope_rules[PFW_SCOPE_RULES] = {
      "/proc /sys /dev /etc /run /bin /sbin /lib /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib64 "
      "/usr/libexec /usr/include /usr/share /usr/local /usr/tce /var/run /opt/cray /opt/intel "
      "/opt/nvidia",
-     "/ /var /usr /opt/rocm* *.so *.so.* *.pyc */lib/python* */lib64/python* */site-packages/*"},
+     "/ /var /usr /opt/rocm* *.so *.so.* *.pyc */lib/python* */lib64/python* */site-packages/* "
+     "*/pyvenv.cfg */python*._pth */pybuilddir.txt"},
 };
 
 static size_t directory_size(pfw_text path)

@@ -261,6 +261,8 @@ def test_the_main_thread_has_a_cpu_time_of_its_own(record, on_main):
     others = usage["user_us"] + usage["system_us"] - usage["main_thread_us"]
     assert (usage["main_thread_us"] if on_main else others) >= 280_000
     assert (others > 100_000) != on_main
+    if Path("/proc/self/schedstat").exists():
+        assert 0 <= usage["main_queued_us"] < usage["end_us"] - usage["start_us"]
 
 
 @pytest.mark.parametrize(("code", "ending"), [(0, "exec-fork"), (1, "preload")])

@@ -72,7 +72,7 @@ def test_the_cases_of_chrome_files(reader):
 
 @pytest.mark.parametrize("command", ["processes", "files"])
 def test_system_calls_are_io(reader, write, command):
-    path = write("t.pfw", lines(event("read", 0, 5, cat="sys", fname="/d/in", ret=7)))
+    path = write(lines(event("read", 0, 5, cat="sys", fname="/d/in", ret=7)))
     assert table(reader, command, path, "calls bytes_read") == [(1, 7)]
 
 

@@ -328,6 +328,11 @@ def test_the_first_line_names_the_longest_stage_even_if_its_cause_is_unknown(dia
     assert result["headline"].startswith("The longest stage is pid 12 (xz in), with 3.00 s of 4.00")
 
 
+def test_a_run_that_takes_most_of_its_programs_time_is_named(diagnose):
+    stages = [("flow.py get", SECOND), ("flow.py solve", 5 * SECOND), ("flow.py put", SECOND)]
+    assert "is pid 12 (flow.py solve)" in diagnose(*in_turn(*stages))["headline"]
+
+
 def test_a_loop_over_one_program_is_one_stage(diagnose):
     loop = [(f"/bin/grep key{i} in", 100 * MS) for i in range(30)]
     result = diagnose(*in_turn(*loop, ("pack", SECOND)))
@@ -399,6 +404,27 @@ def test_the_kernel_clears_a_dup(diagnose):
 def test_a_job_that_sleeps_does_not_compute(diagnose, cpu, bottleneck):
     process = Process(10).read("in").idle(SECOND).counted(cpu, MIB)
     assert answer(diagnose(process)) == (bottleneck, "not_io_bound")
+
+
+@pytest.mark.parametrize(("queued", "bottleneck"), [(1100 * MS, "computation"), (MS, "unknown")])
+def test_a_thread_that_waits_for_a_cpu_does_not_sleep(diagnose, queued, bottleneck):
+    """The worker's pace is uneven, so no wait for it can be inferred."""
+    parent = Process(10, "train.py")
+    worker = Process(11, "train.py", parent=parent, at=1)
+    for item in range(40):
+        worker.read(f"/data/{item}", 100).idle((5 if item < 3 else 50) * MS)
+    parent.idle(worker.now + 10 * MS).counted(700 * MS, main_queued_us=queued)
+    result = diagnose(parent, worker)
+    assert result["bottleneck"] == bottleneck
+    is_open = "input_starved" in [rule["rule"] for rule in result["not_evaluated"]]
+    assert is_open == ("its workers" in result["headline"]) == (bottleneck == "unknown")
+
+
+@pytest.mark.parametrize(("cpu", "doubts"), [(SECOND, False), (50 * MS, True)])
+def test_more_workers_may_not_help_if_they_sleep(diagnose, cpu, doubts):
+    parent, *workers = loader(MS, 40 * MS)
+    result = diagnose(parent.counted(cpu, main_thread_us=40 * MS), *workers)
+    assert ("wait for one another" in result["headline"]) == doubts
 
 
 def test_a_pattern_has_only_the_digits_that_vary(diagnose):

@@ -256,7 +256,8 @@ static void apply_usage(builder *b, const pfw_log_entry *entry)
     if ((b->failed |= !usage))
         return;
     const int64_t *n = entry->numbers;
-    *usage = (pfw_kernel_usage){n[0], entry->time, n[1], n[2], n[3], n[4], n[5], n[6], !process};
+    *usage =
+        (pfw_kernel_usage){n[0], entry->time, n[1], n[2], n[3], n[4], n[5], n[6], n[7], !process};
     pfw_buf_add(&b->job->usages, (const void *)&usage, sizeof(pfw_kernel_usage *));
     if (process)
         process->usage = usage;

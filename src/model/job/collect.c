@@ -222,6 +222,7 @@ static void log_setting(reader *r)
                                            sum_of_args(r, "args.rchar", "args.wchar"),
                                            sum_of_args(r, "args.read_bytes", "args.write_bytes"),
                                            microseconds_arg(r, "args.main_thread_us"),
+                                           microseconds_arg(r, "args.main_queued_us"),
                                            number_arg(r, "args.exit_code")}});
     }
 }

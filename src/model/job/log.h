@@ -41,7 +41,7 @@ typedef struct {
     pfw_log_kind kind;
     pfw_text process; /* see pfw_process_id_key */
     int64_t rank, time;
-    int64_t numbers[7];
+    int64_t numbers[8];
     pfw_text texts[3];
 } pfw_log_entry;
 

@@ -15,7 +15,8 @@ typedef struct {
     int64_t read, written, writes;
     int64_t paced; /* what their items would take at the pace of the first ones */
     int64_t at_work;
-    pfw_buf times;                   /* a set of stretches in which any is at work */
+    pfw_buf times; /* a set of stretches in which any is at work */
+    pfw_buf lives;
     const pfw_process_figures *last; /* to read or write */
     bool feeds;
 } crew;
@@ -79,6 +80,7 @@ static void add_to_crew(crew *c, const pfw_process_figures *worker)
                                                            (double)worker->own.items.count,
                                                        pfw_interval_length(time)))));
     pfw_note_stretch(&c->times, time);
+    pfw_note_stretch(&c->lives, worker->life);
 }
 
 /* Workers that each keep a CPU busy for a silent parent are computing in parallel. */
@@ -117,7 +119,7 @@ static void judge_crew(const pfw_profile *p, pfw_process_figures *parent, crew *
 {
     const pfw_kernel_usage *usage = pfw_model_of(p, parent)->usage;
     const pfw_budget *budget = &parent->own.budget;
-    int64_t at_once = pfw_first_overlap(&c->times), covered = pfw_unite(&c->times);
+    int64_t at_once = pfw_first_overlap(&c->lives), covered = pfw_unite(&c->times);
     bool shows_waits = budget->parts[PFW_SPENT_INPUT_WAIT] > 0;
     bool only_read = c->items >= PFW_FEWEST_ITEMS && c->written < c->read / 10 &&
                      (uint64_t)c->writes < c->items / 2;
@@ -220,7 +222,8 @@ bool pfw_find_helpers(pfw_profile *p)
         else if (is_worker(p, &all[i]))
             end_at_last_result(&all[i], &crews[all[i].standing.parent]);
     for (size_t i = 0; crews && i < count; i++) {
-        ok &= !crews[i].times.failed;
+        ok &= !crews[i].times.failed && !crews[i].lives.failed;
+        pfw_buf_free(&crews[i].lives);
         pfw_buf_free(&crews[i].times);
     }
     free(crews);

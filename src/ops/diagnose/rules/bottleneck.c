@@ -1,9 +1,6 @@
 /* bottleneck.c - the first line of a diagnosis: what the job waits for most, and the fix. */
 #include "ops/diagnose/rules/findings.h"
 
-/* Below this share of its untraced time, a job's CPU time does not explain that time. */
-#define LEAST_CPU_SHARE 0.25
-
 static void put_amount(pfw_diagnosis *d, int64_t time)
 {
     pfw_buf_printf(&d->headline, "%s of %s (%s)", PFW_TIME(time), PFW_TIME(d->profile.yardstick),
@@ -109,6 +106,14 @@ static pfw_budget_part largest_part(const pfw_budget *budget)
     return largest;
 }
 
+static bool has_workers(const pfw_profile *p)
+{
+    for (size_t i = 0; i < PFW_PROCESS_COUNT(p); i++)
+        if (pfw_is_helper(&PFW_PROCESSES(p)[i]))
+            return true;
+    return false;
+}
+
 /* Says why the rest cannot be taken for computation, if so. */
 static bool has_doubt(pfw_diagnosis *d)
 {
@@ -138,12 +143,13 @@ static bool has_doubt(pfw_diagnosis *d)
     else if (largest == PFW_SPENT_UNTRACED && !has_calls && !c->gpu.window)
         pfw_buf_string(out, "the trace has no I/O calls, and few spans that are known as compute. "
                             "Name those with --compute.");
-    else if (largest == PFW_SPENT_UNTRACED && c->recorded_time &&
-             cpu < LEAST_CPU_SHARE * pfw_share_of_job(d, time))
-        pfw_buf_printf(out,
-                       "%s of its %s is untraced, and it used a CPU for only %s of the time. It "
-                       "sleeps, or waits for a GPU, a lock or the network.",
-                       PFW_TIME(time), PFW_TIME(p->yardstick), PFW_PERCENT(cpu));
+    else if (largest == PFW_SPENT_UNTRACED && c->sleeps)
+        pfw_buf_printf(
+            out, "%s of its %s is untraced, and it used a CPU for only %s of the time. %s",
+            PFW_TIME(time), PFW_TIME(p->yardstick), PFW_PERCENT(cpu),
+            has_workers(p) ? "It may wait for its workers, as when they share a lock, or "
+                             "for a GPU. A span around its wait for input would tell."
+                           : "It sleeps, or waits for a GPU, a lock or the network.");
     else
         return false;
     return true;
@@ -199,7 +205,8 @@ static void name_longest_stage(pfw_diagnosis *d)
     pfw_buf_string(&d->headline, ", with ");
     put_amount(d, stage.time);
     pfw_buf_string(&d->headline,
-                   stage.runs > 1 ? ". Do their work in one run, or side by side. " : ". ");
+                   stage.runs > 1 ? ". If they are independent, run them side by side or as one. "
+                                  : ". ");
 }
 
 void pfw_name_bottleneck(pfw_diagnosis *d)

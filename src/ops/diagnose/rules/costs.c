@@ -1,11 +1,17 @@
 #include "ops/diagnose/rules/costs.h"
 
+#include <math.h>
+
 const char *const pfw_budget_keys[] = {"io_s",         "unseen_io_s", "input_wait_s", "rank_wait_s",
                                        "child_wait_s", "compute_s",   "gpu_copy_s",   "untraced_s"};
 const char *const pfw_budget_words[] = {"blocking I/O",         "I/O that the tracer missed",
                                         "waiting for input",    "waiting for other ranks",
                                         "waiting for children", "compute",
                                         "GPU copies",           "untraced"};
+
+/* Below this share of its untraced time, a job's CPU time does not explain that time. It is low
+ * because a job may also be waiting for a CPU. Where that wait is known, PFW_MOSTLY applies. */
+#define LEAST_CPU_SHARE 0.25
 
 typedef int64_t (*measure)(const pfw_process_figures *process, size_t which);
 
@@ -125,7 +131,8 @@ static void average_ranks(const pfw_profile *p, pfw_costs *c)
 
 static void total_machines(const pfw_profile *p, pfw_costs *c)
 {
-    int64_t gpus = 0;
+    int64_t gpus = 0, queued = 0;
+    bool knows_queueing = !p->path.size;
     for (EACH_PROCESS(process, p))
         gpus += process->own.gpu.window > 0;
     for (EACH_PROCESS(process, p)) {
@@ -141,7 +148,13 @@ static void total_machines(const pfw_profile *p, pfw_costs *c)
         pfw_add_to(&c->cpu_time, usage->user_time);
         pfw_add_to(&c->cpu_time, usage->system_time);
         pfw_add_to(&c->recorded_time, pfw_time_between(usage->start, usage->end));
+        pfw_add_to(&queued, PFW_MAX(usage->main_queued_time, 0));
+        knows_queueing &= usage->main_queued_time >= 0 && !process->standing.is_driver;
     }
+    double untraced = fmin(PFW_SHARE(c->budget.parts[PFW_SPENT_UNTRACED], p->yardstick), 1);
+    c->sleeps =
+        (double)c->cpu_time + (double)queued <
+        (knows_queueing ? PFW_MOSTLY : LEAST_CPU_SHARE) * untraced * (double)c->recorded_time;
 }
 
 /* While ranks wait in a collective, the last one does something else. What all their other work

@@ -57,7 +57,7 @@ typedef struct {
 typedef struct {
     const pfw_process_figures *first;
     size_t runs;
-    int64_t time; /* that is on the path */
+    int64_t time, longest; /* on the path: of all runs, and of one */
 } pfw_stage_time;
 
 struct pfw_diagnosis {

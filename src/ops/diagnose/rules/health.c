@@ -145,8 +145,8 @@ static void check_calls(pfw_diagnosis *d)
 {
     const pfw_profile *p = &d->profile;
     const pfw_scope_figures *all = &p->scopes[PFW_ALL_SCOPES];
-    uint64_t calls = pfw_usage_total(all->usage).calls,
-             nameless = (uint64_t)PFW_FILES(p)->usage.calls;
+    const pfw_file_usage *unnamed = &PFW_FILES(p)->usage;
+    uint64_t calls = pfw_usage_total(all->usage).calls, nameless = (uint64_t)unnamed->calls;
     uint64_t transfers = all->usage[PFW_DOES_READ].calls + all->usage[PFW_DOES_WRITE].calls;
     if (calls && all->files == 0 && all->unsized == transfers) {
         pfw_buf_string(add(d, "no_arguments", true),
@@ -158,7 +158,8 @@ static void check_calls(pfw_diagnosis *d)
                 add(d, "unknown_sizes", false),
                 "%s of %s reads and writes have no recorded size, so the bytes are too low.",
                 PFW_FIGURE(all->unsized), PFW_FIGURE(transfers));
-        if (nameless > calls / 100)
+        if (nameless > calls / 100 && (unnamed->read || unnamed->written ||
+                                       unnamed->time >= pfw_usage_total(all->usage).time / 100))
             pfw_buf_printf(add(d, "unknown_files", false),
                            "%s of %s calls name no known file; they count as the application's.",
                            PFW_FIGURE(nameless), PFW_FIGURE(calls));

@@ -58,7 +58,7 @@ pfw_outcome pfw_judge_straggler(pfw_diagnosis *d, pfw_finding *f)
         pfw_ranking_add(&d->work, time, i);
     }
     if (times.count < 2)
-        return pfw_cannot_judge(f, "there is no second rank or process of the same kind");
+        return pfw_cannot_judge(f, "there are no two ranks to compare");
     pfw_typical typical = pfw_ranking_typical(&d->work);
     if (!(typical.most > typical.median))
         return PFW_PASSES;

@@ -3,12 +3,11 @@
 #include "ops/diagnose/rules/findings.h"
 
 enum { MOST_NAMED_STAGES = 8 };
-enum { FEWEST_RUNS_IN_A_LOOP = 8 }; /* fewer runs of one program are stages in their own right */
 
 static pfw_stage_time time_of(const pfw_process_figures *stage)
 {
     int64_t time = pfw_scaled(pfw_interval_length(stage->life), stage->standing.weight);
-    return (pfw_stage_time){.first = stage, .runs = 1, .time = time};
+    return (pfw_stage_time){.first = stage, .runs = 1, .time = time, .longest = time};
 }
 
 void pfw_add_up_programs(pfw_diagnosis *d)
@@ -27,6 +26,7 @@ void pfw_add_up_programs(pfw_diagnosis *d)
         pfw_stage_time *program = PFW_VALUE(entry, pfw_stage_time);
         program->first = program->runs++ ? program->first : stage;
         pfw_add_to(&program->time, time_of(stage).time);
+        program->longest = PFW_MAX(program->longest, time_of(stage).time);
     }
 }
 
@@ -36,7 +36,8 @@ int64_t pfw_time_in_program(const pfw_diagnosis *d, pfw_text name)
     return entry ? PFW_VALUE(entry, pfw_stage_time)->time : 0;
 }
 
-/* The Nth process on the path, or the loop that it begins. It has no runs if it is neither. */
+/* The Nth process on the path, or the loop that it begins. It has no runs if it is neither. A
+ * program's runs are a loop if none takes half of their time. */
 static pfw_stage_time part_of_path(const pfw_diagnosis *d, size_t place)
 {
     const pfw_profile *p = &d->profile;
@@ -45,7 +46,7 @@ static pfw_stage_time part_of_path(const pfw_diagnosis *d, size_t place)
         return (pfw_stage_time){0};
     const pfw_entry *entry = pfw_map_find(&d->programs, pfw_program_of(pfw_model_of(p, stage)));
     const pfw_stage_time *program = entry ? PFW_VALUE(entry, pfw_stage_time) : NULL;
-    if (!program || program->runs < FEWEST_RUNS_IN_A_LOOP)
+    if (!program || program->longest >= program->time - program->longest)
         return time_of(stage);
     return program->first == stage ? *program : (pfw_stage_time){0};
 }

@@ -42,9 +42,10 @@ void pfw_reach_verdict(pfw_diagnosis *d)
         decide(d, "io_bound", "I/O slows this job.");
     else
         decide(d, "io_matters", "I/O slows this job a little.");
-    pfw_buf_printf(&d->summary, " It waits %s for %sI/O, which is %s of its %s.",
-                   PFW_TIME(c->least_io), blind || has_hole ? "known " : "",
-                   PFW_PERCENT(pfw_share_of_job(d, c->least_io)), PFW_TIME(p->yardstick));
+    pfw_buf_printf(&d->summary, " %s waits %s for %sI/O, which is %s of its %s.",
+                   c->threads > 1 && !c->in_turns ? "One rank" : "It", PFW_TIME(c->least_io),
+                   blind || has_hole ? "known " : "", PFW_PERCENT(pfw_share_of_job(d, c->least_io)),
+                   PFW_TIME(p->yardstick));
     if (is_open)
         pfw_buf_printf(
             &d->summary,

@@ -30,6 +30,18 @@ bool pfw_waits_for_start(const pfw_profile *p, const pfw_process_figures *starve
             (has_later_steps && in_firsts > in_all / 2));
 }
 
+/* Whether several workers spend most of the wait neither in I/O nor on a CPU. */
+static bool workers_sleep(const pfw_profile *p, const pfw_process_figures *starved)
+{
+    const pfw_kernel_usage *usage = pfw_model_of(p, starved)->usage;
+    const pfw_helper_time *helpers = pfw_helpers_of(starved);
+    if (helpers->at_once < 2 || !usage || usage->main_thread_time < 0 || usage->user_time < 0)
+        return false;
+    double on_cpu =
+        (double)usage->user_time + (double)usage->system_time - (double)usage->main_thread_time;
+    return on_cpu + (double)helpers->in_io < (double)helpers->covered / 2;
+}
+
 static void advise_on_input(const pfw_profile *p, const pfw_process_figures *starved,
                             pfw_finding *f)
 {
@@ -54,7 +66,13 @@ static void advise_on_input(const pfw_profile *p, const pfw_process_figures *sta
             "Start the workers earlier, and keep them alive between epochs (persistent_workers).");
         return;
     }
-    pfw_advise(f, helpers->count ? "Add workers" : "Prepare the input ahead, in workers");
+    if (workers_sleep(p, starved))
+        pfw_advise(
+            f,
+            "The workers are mostly off the CPU: check that they do not wait for one another, or "
+            "for a service. If not, add workers");
+    else
+        pfw_advise(f, helpers->count ? "Add workers" : "Prepare the input ahead, in workers");
     if (needed <= 1000)
         pfw_buf_printf(&f->advice, ": about %s would end the wait", PFW_FIGURE(needed));
     if (needed <= 1000 && helpers->count)
@@ -70,7 +88,7 @@ pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
     for (size_t i = 0; !starved && i < PFW_PROCESS_COUNT(p); i++)
         if (!pfw_is_helper(&PFW_PROCESSES(p)[i]) &&
             (PFW_PROCESSES(p)[i].own.names[PFW_NAME_OF_WAITS] ||
-             PFW_PROCESSES(p)[i].standing.has_idle_readers))
+             (PFW_PROCESSES(p)[i].standing.has_idle_readers && !d->costs.sleeps)))
             return PFW_PASSES;
     if (!starved)
         return pfw_cannot_judge(f, "nothing shows a wait for input; name such spans with --waits");
