@@ -10,7 +10,7 @@ dependencies:
   - cmake >=3.21
   - make
   - pkg-config
-  - python >=3.11
+  - python >=3.11,<3.15 # DFTracer 2.2 has no later wheels
   - cmocka
   - isa-l
   - libdeflate

@@ -8,7 +8,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.index import inflated, snapshot
+from support.index import contents, snapshot
 from support.reader import warnings
 from support.records import event, gz, lines
 
@@ -100,7 +100,7 @@ def test_a_cut_file_is_refused_unless_nothing_is_lost(pfw, small_run, some, plac
 
     def outcome():
         result = pfw(*load, cwd=folder, check=False)
-        written = inflated(folder / "out")
+        written = contents(folder / "out")
         shutil.rmtree(folder / "out", ignore_errors=True)
         return result, (result.stdout, written)
 

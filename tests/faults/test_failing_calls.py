@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.index import inflated, snapshot
+from support.index import contents, snapshot
 
 KINDS = ["alloc", "read", "write", "sync", "rename"]
 CASES = Path(__file__).parents[1] / "fixtures/cases/recorded"
@@ -56,7 +56,7 @@ COMMANDS = {
 
 def files_in(folder):
     """Without the index, and the lock of a folder of drafts, which the next run would clear."""
-    found = inflated(folder).items()
+    found = contents(folder).items()
     return {
         path: data for path, data in found if ".dftindex" not in path.parts and path.name != "lock"
     }

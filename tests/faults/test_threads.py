@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from support.index import answer, inflated
+from support.index import answer, contents
 from support.members import harmed
 from support.records import event, lines
 
@@ -44,7 +44,7 @@ def test_threads_and_the_index_change_nothing(pfw, traces, tmp_path_factory, com
         name, *rest = shlex.split(command)
         words = name, traces, *rest, f"--threads={threads}", *flags
         result = pfw(*words, cwd=folder, env={"PFW_BLOCK_BYTES": 10_000})
-        outcomes.append((result.stdout, inflated(folder)))
+        outcomes.append((result.stdout, contents(folder)))
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 

@@ -46,7 +46,7 @@ def snapshot(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def inflated(folder):
+def contents(folder):
     """As snapshot, with the text of each .gz. ISA-L's bytes vary now and then with its addresses."""
     found = snapshot(folder).items()
     return {path: gzip.decompress(data) if path.suffix == ".gz" else data for path, data in found}
