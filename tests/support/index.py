@@ -47,7 +47,7 @@ def snapshot(folder):
 
 
 def contents(folder):
-    """As snapshot, with the text of each .gz. ISA-L's bytes vary now and then with its addresses."""
+    """As snapshot, with the text of each .gz. ISA-L's bytes can vary with its addresses."""
     found = snapshot(folder).items()
     return {path: gzip.decompress(data) if path.suffix == ".gz" else data for path, data in found}
 

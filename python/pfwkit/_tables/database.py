@@ -24,7 +24,8 @@ _SHOW_TABLES = re.compile(r"\s*show\s+tables[\s;]*", re.IGNORECASE)
 _MISSING_TABLE = re.compile(r'Catalog Error: Table with name "?(\w+)"? does not exist')
 _OWN_TABLES = """
     SELECT lower(table_name), table_catalog = 'temp' AND table_type = 'VIEW'
-    FROM information_schema.tables WHERE table_catalog IN ('memory', 'temp') AND table_schema = 'main'
+    FROM information_schema.tables
+    WHERE table_catalog IN ('memory', 'temp') AND table_schema = 'main'
 """
 # These can undo a clash of names.
 _REPAIRS = (duckdb.StatementType.DROP, duckdb.StatementType.ALTER, duckdb.StatementType.TRANSACTION)

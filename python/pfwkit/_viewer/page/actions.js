@@ -106,7 +106,7 @@ let stepping = Promise.resolve();
  * Each step waits for the search and for the steps before it, so that no key is lost.
  * @param {"next" | "previous"} question
  */
-function goToMatch(question) {
+export function goToMatch(question) {
   const { query } = view;
   const step = () => stepToMatch(question, query);
   return (stepping = stepping.then(step, step));
