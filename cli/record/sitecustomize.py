@@ -19,12 +19,12 @@ FOLDER = os.path.dirname(os.environ.get("DFTRACER_LOG_FILE", ""))
 BLANKED = dict.fromkeys([*range(32), *b"()\\\"'|"], " ")
 HOST = os.uname().nodename.translate(BLANKED)
 
-# A pointer to the buffer's shared_ptr, and BufferManager::finalize(events, pid), which takes its
-# lock. They are private, so they are used only in the version whose layout is known.
+# A pointer to the buffer's shared_ptr, and BufferManager::compress_and_write_if_needed(size, force).
+# They are private, so they are used only in the version whose layout is known. Its finalize() would
+# free the buffer under other threads.
 KNOWN_CORE = rb"/.*/libdftracer_core(-\w+)?\.so\.4\.3\.0"
 BUFFER = "_ZZN8dftracer9SingletonINS_13BufferManagerEE12instance_refEvE18singleton_instance"
-FINALIZE = "_ZN8dftracer13BufferManager8finalizeEii"
-FEWEST_EVENTS_KEPT = 5  # it deletes a file of fewer
+FLUSH = "_ZN8dftracer13BufferManager28compress_and_write_if_neededEmb"
 
 
 def command_strings():
@@ -81,7 +81,7 @@ def write_names(restarting):
 
 
 def save_buffer():
-    """Writes out and closes the trace so far. The tracer has no public call for that."""
+    """Writes out the trace so far. The tracer has no public call for that."""
     try:
         import ctypes
         import re
@@ -91,12 +91,13 @@ def save_buffer():
         if not loaded:
             raise ValueError("it is not DFTracer 2.2")
         core = ctypes.CDLL(os.fsdecode(loaded[0]), os.RTLD_NOLOAD)
-        manager, finalize = ctypes.POINTER(ctypes.c_void_p).in_dll(core, BUFFER), core[FINALIZE]
+        manager, flush = ctypes.POINTER(ctypes.c_void_p).in_dll(core, BUFFER), core[FLUSH]
     except (ImportError, OSError, ValueError, AttributeError) as error:
         print(f"pfw: warning: events before initialize_log() are lost: {error}", file=sys.stderr)
         return
     if manager and manager[0]:
-        finalize(ctypes.c_void_p(manager[0]), FEWEST_EVENTS_KEPT, os.getpid())
+        flush(ctypes.c_void_p(manager[0]), ctypes.c_size_t(0), True)
+        core.fflush(None)  # the tracer closes its stream without this
 
 
 def adapt(module):

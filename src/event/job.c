@@ -95,35 +95,48 @@ int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end)
     return idle;
 }
 
-/* Takes the next word off a command, without its directories. */
+/* Takes the next word off a command. */
 static pfw_text next_word(pfw_text *command)
 {
-    const char *word = command->data, *p = word, *end = p + command->size;
-    for (; p < end && *p != ' '; p++)
-        word = *p == '/' && p + 1 < end && p[1] != ' ' ? p + 1 : word;
-    *command = pfw_text_between(p + (p < end), end);
-    return pfw_text_between(word, p);
+    const char *start = command->data, *end = start + command->size;
+    const char *space = memchr(start, ' ', command->size);
+    *command = pfw_text_between(space ? space + 1 : end, end);
+    return pfw_text_between(start, space ? space : end);
+}
+
+static pfw_text without_directories(pfw_text word)
+{
+    const char *slash = word.size > 1 ? memrchr(word.data, '/', word.size - 1) : NULL;
+    return slash ? pfw_text_between(slash + 1, word.data + word.size) : word;
+}
+
+static pfw_text as_typed(pfw_text word)
+{
+    return pfw_text_starts(word, "./") ? (pfw_text){word.data + 2, word.size - 2} : word;
 }
 
 pfw_text pfw_program_of(const pfw_job_process *process)
 {
     pfw_text rest = process->command;
     if (!rest.size)
-        return process->name;
-    pfw_text first = next_word(&rest);
-    if (!pfw_text_starts(first, "python") && !pfw_text_is(first, "sh") &&
-        !pfw_text_is(first, "bash"))
-        return first;
-    while (rest.size) {
+        return pfw_text_starts(process->name, "DEFAULT") ? pfw_text_of("") : process->name;
+    pfw_text first = next_word(&rest), name = without_directories(first);
+    if (!pfw_text_starts(name, "python") && !pfw_text_among(name, "sh bash"))
+        return as_typed(first);
+    for (bool is_wrapped = false; rest.size;) {
         pfw_text word = next_word(&rest);
-        if (pfw_text_is(word, "-c"))
-            break;
-        if (pfw_text_is(word, "-X") || pfw_text_is(word, "-W") || pfw_text_is(word, "-o"))
+        if (is_wrapped && !pfw_text_ends(word, ".py"))
+            continue;
+        if (pfw_text_among(word, "cProfile profile pdb trace coverage"))
+            is_wrapped = true;
+        else if (rest.size && pfw_text_among(word, "-X -W -o"))
             (void)next_word(&rest);
         else if (word.size && *word.data != '-')
-            return word;
+            return as_typed(word);
+        else if (!pfw_text_starts(word, "--") && pfw_text_ends(word, "c"))
+            break;
     }
-    return first;
+    return process->command;
 }
 
 void pfw_put_short_command(pfw_text command, pfw_buf *out)
@@ -131,7 +144,7 @@ void pfw_put_short_command(pfw_text command, pfw_buf *out)
     enum { LONGEST = 40 };
     size_t start = out->size;
     while (command.size) {
-        pfw_text text = next_word(&command);
+        pfw_text text = without_directories(next_word(&command));
         bool is_first = out->size == start;
         if (is_first && command.size && *command.data != '-' && pfw_text_starts(text, "python"))
             continue;

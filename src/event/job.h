@@ -111,8 +111,8 @@ int64_t pfw_exit_code(const pfw_job_model *job, size_t run);
 /* The part of an interval in which no run was under way. */
 int64_t pfw_idle_time(const pfw_job_model *job, int64_t start, int64_t end);
 
-/* What a process runs, or for an interpreter its script or module. The tracer's own name for it is
- * often "DEFAULT", or an option's value. Empty if unknown. */
+/* What a process runs: for an interpreter its script or module, and after -c the whole command.
+ * Empty if unknown. The tracer's own name for it is often "DEFAULT", or an option's value. */
 pfw_text pfw_program_of(const pfw_job_process *process);
 
 /* Appends a command line without directories and interpreter, cut to a few words. */

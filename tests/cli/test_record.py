@@ -358,7 +358,27 @@ open("after.txt", "w").close()
     assert events(pfw, WRITES, "bytes") == [(str(MIB),)] * 3
     assert events(pfw, 'name == "write" and fname like "*early.txt"', "bytes") == [("28",)]
     assert not list(Path().glob("elsewhere*"))
+    assert "missing `end`" not in pfw("validate", "run").stdout
     pfw("compare", "run", "run", "--fail-on-regression")
+
+
+def test_annotations_start_while_threads_write(record, tracer):
+    Path("job.py").write_text("""
+import os, threading
+from dftracer.python import dftracer
+def write():
+    fd = os.open("data.bin", os.O_WRONLY | os.O_CREAT)
+    while not done.is_set():
+        os.pwrite(fd, b"x", 0)
+done = threading.Event()
+for _ in range(8):
+    threading.Thread(target=write).start()
+dftracer.initialize_log(logfile=None, data_dir=None, process_id=-1)
+done.set()
+""")
+    for _ in range(3):
+        assert record(tracer / "bin/python", "job.py", tracer=tracer).returncode == 0
+        shutil.rmtree("run")
 
 
 @pytest.mark.parametrize("log_file", ["NULL", '"elsewhere"'])

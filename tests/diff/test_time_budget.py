@@ -328,6 +328,20 @@ def test_the_first_line_names_the_longest_stage_even_if_its_cause_is_unknown(dia
     assert result["headline"].startswith("The longest stage is pid 12 (xz in), with 3.00 s of 4.00")
 
 
+def test_loops_that_take_turns_are_not_said_to_follow_one_another(diagnose):
+    result = diagnose(*in_turn(*[("prep", SECOND), ("train", SECOND)] * 3, ("post", SECOND)))
+    assert findings(result)["critical_path"]["summary"] == (
+        "The critical path is 3 runs of prep for 3.00 s, and 3 runs of train for 3.00 s, "
+        "then pid 17 (post) for 1.00 s."
+    )
+
+
+def test_another_thread_may_be_the_one_that_waits_for_a_cpu(diagnose):
+    process = Process(10).read("in").idle(SECOND)
+    process.counted(400 * MS, main_thread_us=20 * MS, main_queued_us=MS)
+    assert diagnose(process)["bottleneck"] == "computation"
+
+
 def test_a_run_that_takes_most_of_its_programs_time_is_named(diagnose):
     stages = [("flow.py get", SECOND), ("flow.py solve", 5 * SECOND), ("flow.py put", SECOND)]
     assert "is pid 12 (flow.py solve)" in diagnose(*in_turn(*stages))["headline"]
@@ -348,6 +362,9 @@ def test_a_loop_over_one_program_is_one_stage(diagnose):
         ("python3 a.py", "python3 b.py", "computation"),
         ("python3 -X utf8 a.py", "python3 -X utf8 b.py", "computation"),
         ("python3 -m a", "python3 -m b", "computation"),
+        ("python3 -m cProfile -o out a.py", "python3 -m cProfile -o out b.py", "computation"),
+        ("python3 -uc import a", "python3 -uc import b", "computation"),
+        ("python3 a/main.py", "python3 b/main.py", "computation"),
         ("bash a.sh", "bash b.sh", "computation"),
         ("python3 a.py 1", "/usr/bin/python3 -u ./a.py 2", "imbalance"),
     ],
@@ -413,7 +430,9 @@ def test_a_thread_that_waits_for_a_cpu_does_not_sleep(diagnose, queued, bottlene
     worker = Process(11, "train.py", parent=parent, at=1)
     for item in range(40):
         worker.read(f"/data/{item}", 100).idle((5 if item < 3 else 50) * MS)
-    parent.idle(worker.now + 10 * MS).counted(700 * MS, main_queued_us=queued)
+    parent.idle(worker.now + 10 * MS).counted(
+        700 * MS, main_thread_us=600 * MS, main_queued_us=queued
+    )
     result = diagnose(parent, worker)
     assert result["bottleneck"] == bottleneck
     is_open = "input_starved" in [rule["rule"] for rule in result["not_evaluated"]]

@@ -23,7 +23,7 @@ _REPORTS = (["Count"], ["Success"])  # the columns that CREATE, SET and the like
 _SHOW_TABLES = re.compile(r"\s*show\s+tables[\s;]*", re.IGNORECASE)
 _MISSING_TABLE = re.compile(r'Catalog Error: Table with name "?(\w+)"? does not exist')
 _OWN_TABLES = """
-    SELECT lower(table_name), table_catalog = 'temp' AND table_type = 'VIEW'
+    SELECT table_catalog, lower(table_name), table_type
     FROM information_schema.tables
     WHERE table_catalog IN ('memory', 'temp') AND table_schema = 'main'
 """
@@ -115,11 +115,12 @@ class Session:
         """A user's table would hide one of the trace, or be hidden by it."""
         if self._connection.extract_statements(statement)[0].type in _REPAIRS:
             return
-        for name, may_be_ours in self._connection.sql(_OWN_TABLES).fetchall():
+        for catalog, name, kind in self._connection.sql(_OWN_TABLES).fetchall():
+            may_be_ours = (catalog, kind) == ("temp", "VIEW")
             if name in self.tables and not (may_be_ours and name in self._provided):
                 raise QueryError(
                     f"{name} is a table of the trace, so yours needs another name; "
-                    "use ALTER ... RENAME TO, or DROP"
+                    f"rename {catalog}.main.{name} with ALTER, or DROP it"
                 )
 
     def run(self, statement: str, parameters: object = None) -> duckdb.DuckDBPyRelation | None:

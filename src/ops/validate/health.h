@@ -36,6 +36,7 @@ typedef struct {
     pfw_inspection tally;
     uint64_t undefined_hashes;
     bool is_recent;
+    bool is_continued; /* in another file, which has the process's end */
 } pfw_health;
 
 /* inspect.c: adds a chunk to a tally, and each hash that has no definition to

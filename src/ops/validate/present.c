@@ -30,7 +30,7 @@ static bool is_dftracer(const pfw_health *health)
 /* Tracers too old to write `start` write no `end` either. */
 static bool misses_end(const pfw_health *health)
 {
-    return health->tally.starts > health->tally.ends;
+    return health->tally.starts > health->tally.ends && !health->is_continued;
 }
 
 static void describe_dialect(const pfw_health *health, pfw_buf *out)

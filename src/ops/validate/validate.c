@@ -1,5 +1,8 @@
 /* validate.c - pfw_validate: a scan that reports on each file instead of warning. */
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "exec/steps.h"
 #include "ops/validate/health.h"
@@ -68,6 +71,16 @@ static bool as_json(const validator *v)
     return v->call.writer.output.format == PFW_FORMAT_JSON;
 }
 
+/* A Python program's initialize_log() moves on from NAME-preload or NAME-fork to NAME-app. */
+static bool is_continued(const char *path)
+{
+    const char *kind = strrchr(path, '-'), *ending = kind ? strchr(kind, '.') : NULL;
+    char next[PATH_MAX];
+    return ending && pfw_text_among(pfw_text_between(kind, ending), "-preload -fork") &&
+           snprintf(next, sizeof next, "%.*s-app%s", (int)(kind - path), path, ending) < PATH_MAX &&
+           access(next, F_OK) == 0;
+}
+
 static pfw_status report_file(void *state, const pfw_file_end *end, pfw_error *err)
 {
     validator *v = state;
@@ -77,8 +90,13 @@ static pfw_status report_file(void *state, const pfw_file_end *end, pfw_error *e
     if (v->tally.seen & (PFW_SEEN_HASH_64 | PFW_SEEN_HASH_128))
         v->tally.seen &= ~(unsigned)PFW_SEEN_HASH_16;
     const pfw_file *file = v->call.trace->inputs[end->input].file;
-    pfw_health health = {file->path, end->error,         end->report,
-                         v->tally,   v->undefined.count, pfw_file_is_recent(file)};
+    pfw_health health = {file->path,
+                         end->error,
+                         end->report,
+                         v->tally,
+                         v->undefined.count,
+                         pfw_file_is_recent(file),
+                         is_continued(file->path)};
     v->events += end->report->events;
     v->damaged += pfw_health_is_damaged(&health);
     v->repaired += pfw_damage_any(&end->report->damage);

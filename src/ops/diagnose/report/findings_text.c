@@ -154,7 +154,11 @@ static void add_programs(pfw_grid *grid, const pfw_diagnosis *a, const pfw_diagn
             (pfw_urgency_of(a, before) != PFW_HIGH && pfw_urgency_of(b, after) != PFW_HIGH))
             continue;
         pfw_buf_string(&grid->cell, "Time in ");
-        pfw_buf_printable(&grid->cell, name);
+        pfw_buf shown = {0};
+        pfw_put_short_command(name, &shown);
+        pfw_buf_printable(&grid->cell, pfw_buf_view(&shown));
+        grid->cell.failed |= shown.failed;
+        pfw_buf_free(&shown);
         add_pair(grid, "", before ? PFW_TIME(before) : "-", after ? PFW_TIME(after) : "-");
     }
 }

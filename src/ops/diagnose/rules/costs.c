@@ -149,7 +149,9 @@ static void total_machines(const pfw_profile *p, pfw_costs *c)
         pfw_add_to(&c->cpu_time, usage->system_time);
         pfw_add_to(&c->recorded_time, pfw_time_between(usage->start, usage->end));
         pfw_add_to(&queued, PFW_MAX(usage->main_queued_time, 0));
-        knows_queueing &= usage->main_queued_time >= 0 && !process->standing.is_driver;
+        /* Only that of the main thread is counted. */
+        knows_queueing &= usage->main_queued_time >= 0 && !process->standing.is_driver &&
+                          usage->main_thread_time >= usage->user_time / 2 + usage->system_time / 2;
     }
     double untraced = fmin(PFW_SHARE(c->budget.parts[PFW_SPENT_UNTRACED], p->yardstick), 1);
     c->sleeps =
@@ -201,6 +203,9 @@ static void take_late_rank(const pfw_profile *p, pfw_costs *c)
 static bool run_one_program(const pfw_profile *p, const pfw_process_figures *a,
                             const pfw_process_figures *b)
 {
+    /* Those that multiprocessing spawns differ in their commands. */
+    if (pfw_model_of(p, a)->role == PFW_IS_WORKER && pfw_model_of(p, b)->role == PFW_IS_WORKER)
+        return true;
     pfw_text x = pfw_program_of(pfw_model_of(p, a)), y = pfw_program_of(pfw_model_of(p, b));
     return x.size == y.size && (!x.size || pfw_text_equal(x, y));
 }

@@ -58,6 +58,7 @@ typedef struct {
     const pfw_process_figures *first;
     size_t runs;
     int64_t time, longest; /* on the path: of all runs, and of one */
+    int64_t end;           /* of the last of several */
 } pfw_stage_time;
 
 struct pfw_diagnosis {

@@ -26,6 +26,7 @@ void pfw_add_up_programs(pfw_diagnosis *d)
         pfw_stage_time *program = PFW_VALUE(entry, pfw_stage_time);
         program->first = program->runs++ ? program->first : stage;
         pfw_add_to(&program->time, time_of(stage).time);
+        program->end = stage->life.end;
         program->longest = PFW_MAX(program->longest, time_of(stage).time);
     }
 }
@@ -68,13 +69,14 @@ void pfw_put_stage_name(const pfw_profile *p, pfw_stage_time stage, pfw_buf *out
         return;
     }
     pfw_buf_printf(out, "%s runs of ", PFW_FIGURE(stage.runs));
-    pfw_buf_text(out, pfw_program_of(pfw_model_of(p, stage.first)));
+    pfw_put_short_command(pfw_program_of(pfw_model_of(p, stage.first)), out);
 }
 
 pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
 {
     const pfw_profile *p = &d->profile;
     size_t stages = 0;
+    int64_t loops_end = INT64_MIN; /* a loop may take turns with what is named after it */
     if (!p->path.size)
         return pfw_cannot_judge(f, "the job has no stages");
     for (size_t i = 0, named = 0; i < PFW_LENGTH(&p->path, uint32_t); i++) {
@@ -82,8 +84,10 @@ pfw_outcome pfw_judge_path(pfw_diagnosis *d, pfw_finding *f)
         if (!part.runs)
             continue;
         stages += part.runs;
+        const char *then = loops_end > part.first->life.end ? ", and " : ", then ";
+        loops_end = part.runs > 1 ? PFW_MAX(loops_end, part.end) : loops_end;
         pfw_buf_string(&f->summary, !named                       ? "The critical path is "
-                                    : named < MOST_NAMED_STAGES  ? ", then "
+                                    : named < MOST_NAMED_STAGES  ? then
                                     : named == MOST_NAMED_STAGES ? ", and more"
                                                                  : "");
         if (named++ >= MOST_NAMED_STAGES)
