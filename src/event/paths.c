@@ -10,7 +10,7 @@ const char *const pfw_scope_names[PFW_SCOPES] = {"application", "temporary", "sh
 
 /* Sites keep users' data under /usr and /opt, so only parts of those are listed. */
 const pfw_built_in_scope pfw_scope_rules[PFW_SCOPE_RULES] = {
-    {PFW_SYSTEM, "", "*/pfw-record-?????? */pfw-record-??????/*"}, /* the recorder's Python hook */
+    {PFW_SYSTEM, "", "*/pfw-record-??????*"}, /* the recorder's Python hook */
     {PFW_SHARED_MEMORY, "/dev/shm /run/shm", ""},
     {PFW_TEMPORARY, "/tmp /var/tmp", ""},
     {PFW_SYSTEM,

@@ -439,6 +439,18 @@ def test_a_thread_that_waits_for_a_cpu_does_not_sleep(diagnose, queued, bottlene
     assert is_open == ("its workers" in result["headline"]) == (bottleneck == "unknown")
 
 
+@pytest.mark.parametrize(("workers", "bottleneck"), [(1, "input_pipeline"), (4, "unknown")])
+def test_the_cpu_time_of_workers_is_not_their_parents(diagnose, workers, bottleneck):
+    """Their pace is uneven, and together they keep one CPU busy."""
+    parent = Process(10, "train.py")
+    crew = [Process(11 + i, "train.py", parent=parent, at=1) for i in range(workers)]
+    for worker in crew:
+        for item in range(40):
+            worker.read(f"/data/{worker.pid}/{item}", 100).idle((5 if item < 3 else 50) * MS)
+    parent.idle(crew[0].now + 10 * MS).counted(2100 * MS, main_thread_us=200 * MS, main_queued_us=0)
+    assert diagnose(parent, *crew)["bottleneck"] == bottleneck
+
+
 @pytest.mark.parametrize(("cpu", "doubts"), [(SECOND, False), (50 * MS, True)])
 def test_more_workers_may_not_help_if_they_sleep(diagnose, cpu, doubts):
     parent, *workers = loader(MS, 40 * MS)

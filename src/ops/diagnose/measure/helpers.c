@@ -92,13 +92,26 @@ static bool computes_in_parallel(const pfw_kernel_usage *usage, const pfw_own_ti
            (double)usage->user_time > 1.5 * (double)covered;
 }
 
+/* Either they keep the pace of their first items, or the kernel counted them on CPUs throughout. */
+static bool are_never_idle(const crew *c, const pfw_kernel_usage *usage)
+{
+    double on_cpus = usage && usage->main_thread_time >= 0
+                         ? (double)usage->user_time + (double)usage->system_time -
+                               (double)usage->main_thread_time
+                         : 0;
+    bool parent_sleeps =
+        usage && usage->main_thread_time < pfw_time_between(usage->start, usage->end) / 2;
+    return (double)c->paced >= PFW_MOSTLY * (double)c->at_work ||
+           (parent_sleeps && on_cpus >= PFW_MOSTLY * (double)c->at_work);
+}
+
 /* The parent's silence while workers that are never idle read for it is a wait for input, but for
  * the CPU time that they cannot have used. */
 static void infer_wait(pfw_process_figures *parent, const pfw_kernel_usage *usage, const crew *c,
                        int64_t covered)
 {
     pfw_budget *budget = &parent->own.budget;
-    if ((double)c->paced < PFW_MOSTLY * (double)c->at_work ||
+    if (!are_never_idle(c, usage) ||
         (double)covered < PFW_MOSTLY * (double)parent->own.untraced_with_children) {
         parent->standing.has_idle_readers = true;
         if (!parent->has_compute)

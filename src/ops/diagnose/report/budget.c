@@ -173,7 +173,13 @@ static void put_assumptions(const pfw_diagnosis *d, pfw_buf *out)
                        "for %s, copies for %s and is idle for %s. ",
                        PFW_TIME(c->gpu.compute), PFW_TIME(c->gpu.communication),
                        PFW_TIME(c->gpu.copies), PFW_TIME(idle_time(&c->gpu)));
-    if (c->recorded_time)
+    if (c->own_cpu_time < c->cpu_time)
+        pfw_buf_printf(&text,
+                       "The kernel counted a CPU busy for %s of the time, and %s without workers "
+                       "and other threads. ",
+                       PFW_PERCENT(PFW_SHARE(c->cpu_time, c->recorded_time)),
+                       PFW_PERCENT(PFW_SHARE(c->own_cpu_time, c->recorded_time)));
+    else if (c->recorded_time)
         pfw_buf_printf(&text, "The kernel counted a CPU busy for %s of the time. ",
                        PFW_PERCENT(PFW_SHARE(c->cpu_time, c->recorded_time)));
     else if (pfw_urgency_of(d, c->budget.parts[PFW_SPENT_UNTRACED]) == PFW_HIGH)

@@ -122,7 +122,7 @@ static bool has_doubt(pfw_diagnosis *d)
     pfw_budget_part largest = largest_part(&c->budget);
     int64_t time = c->budget.parts[largest];
     bool has_calls = pfw_usage_total(p->scopes[PFW_ALL_SCOPES].usage).calls;
-    double cpu = PFW_SHARE(c->cpu_time, c->recorded_time);
+    double cpu = PFW_SHARE(c->own_cpu_time, c->recorded_time);
     pfw_buf *out = &d->headline;
     if (!time)
         pfw_buf_string(out, "the events have no durations.");

@@ -149,13 +149,19 @@ static void total_machines(const pfw_profile *p, pfw_costs *c)
         pfw_add_to(&c->cpu_time, usage->system_time);
         pfw_add_to(&c->recorded_time, pfw_time_between(usage->start, usage->end));
         pfw_add_to(&queued, PFW_MAX(usage->main_queued_time, 0));
+        int64_t own = usage->user_time;
+        pfw_add_to(&own, usage->system_time);
+        if (process->standing.workers.count && usage->main_thread_time >= 0 &&
+            usage->main_queued_time >= 0)
+            own = usage->main_thread_time;
+        pfw_add_to(&c->own_cpu_time, own);
         /* Only that of the main thread is counted. */
         knows_queueing &= usage->main_queued_time >= 0 && !process->standing.is_driver &&
-                          usage->main_thread_time >= usage->user_time / 2 + usage->system_time / 2;
+                          usage->main_thread_time >= own / 2;
     }
     double untraced = fmin(PFW_SHARE(c->budget.parts[PFW_SPENT_UNTRACED], p->yardstick), 1);
     c->sleeps =
-        (double)c->cpu_time + (double)queued <
+        (double)c->own_cpu_time + (double)queued <
         (knows_queueing ? PFW_MOSTLY : LEAST_CPU_SHARE) * untraced * (double)c->recorded_time;
 }
 

@@ -13,7 +13,8 @@ typedef struct {
     size_t threads;
     pfw_gpu_time gpu;                /* the mean of the processes that have one */
     int64_t cpu_time, recorded_time; /* the kernel's count, and the lives that it is of */
-    bool sleeps; /* that count is too low for its untraced time to be computation */
+    int64_t own_cpu_time; /* of that count, without what may be of workers that feed it */
+    bool sleeps;          /* that count is too low for its untraced time to be computation */
 
     /* I/O costs from `least_io` to `most_io`. The first is of the three after them. */
     int64_t least_io, most_io, own_io, unseen_io, waited_io;

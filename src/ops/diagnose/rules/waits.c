@@ -77,8 +77,10 @@ static void advise_on_input(const pfw_profile *p, const pfw_process_figures *sta
         pfw_buf_printf(&f->advice, ": about %s would end the wait", PFW_FIGURE(needed));
     if (needed <= 1000 && helpers->count)
         pfw_buf_printf(&f->advice, ", in place of %s", PFW_FIGURE(workers));
-    pfw_buf_string(&f->advice,
-                   starved->standing.waited_io > wait / 2 ? ", if the storage can keep up." : ".");
+    pfw_buf_string(&f->advice, starved->standing.waited_io > wait / 2
+                                   ? ", if the storage can keep up."
+                               : helpers->count ? ". With no CPUs to spare, make each item cheaper."
+                                                : ".");
 }
 
 pfw_outcome pfw_judge_starvation(pfw_diagnosis *d, pfw_finding *f)
