@@ -10,7 +10,7 @@
 static const struct {
     const char *name, *query;
 } presets[] = {
-    {"io", "cat in [\"POSIX\", \"STDIO\", \"sys\"] and exists(io_kind)"},
+    {"io", "cat in [\"POSIX\", \"STDIO\"] and exists(io_kind)"},
     {"compute", "cat in [" COMPUTE_CATEGORIES "] or "
                 "(cat in [\"C_APP\", \"CPP_APP\"] and not args.comp == \"io\")"},
     {"dlio", "cat in [" COMPUTE_CATEGORIES ", \"data\", \"dataloader\", \"data_loader\", "

@@ -451,6 +451,16 @@ def test_the_cpu_time_of_workers_is_not_their_parents(diagnose, workers, bottlen
     assert diagnose(parent, *crew)["bottleneck"] == bottleneck
 
 
+def test_the_cpu_time_of_workers_that_save_results_is_the_jobs(diagnose):
+    parent = Process(10, "fit.py")
+    crew = [Process(11 + i, "fit.py", parent=parent, at=1) for i in range(2)]
+    for task in range(20):
+        crew[task % 2].read("/data/in", 10).idle(100 * MS).write(f"/out/{task}", 10)
+        parent.idle(50 * MS).read(f"/out/{task}", 10)
+    parent.idle(10 * MS).counted(2 * SECOND, main_thread_us=50 * MS, main_queued_us=0)
+    assert diagnose(parent, *crew)["bottleneck"] == "computation"
+
+
 @pytest.mark.parametrize(("cpu", "doubts"), [(SECOND, False), (50 * MS, True)])
 def test_more_workers_may_not_help_if_they_sleep(diagnose, cpu, doubts):
     parent, *workers = loader(MS, 40 * MS)

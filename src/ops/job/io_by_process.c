@@ -34,7 +34,8 @@ static pfw_status begin(void *state, pfw_op_call *call, pfw_error *err)
     (void)call;
     pfw_io_fold *f = state;
     f->fold.query = &f->io.query;
-    return pfw_plan_make(&f->io, &(pfw_filter){.struct_size = sizeof(pfw_filter), .preset = "io"},
+    const char *calls = "cat in [\"POSIX\", \"STDIO\", \"sys\"] and exists(io_kind)";
+    return pfw_plan_make(&f->io, &(pfw_filter){.struct_size = sizeof(pfw_filter), .query = calls},
                          err);
 }
 

@@ -160,7 +160,7 @@ typedef struct {
     uint32_t feeds;  /* likewise, if it is a helper */
     bool is_driver;  /* it mostly waits for children */
     bool wait_is_inferred;
-    bool has_idle_readers; /* so its workers keep up with it, though no span shows that */
+    bool has_idle_readers; /* its workers only read, and no span or pace shows a wait for them */
     bool is_counted;       /* its bytes were set against the kernel's */
     pfw_helper_time workers;
     int64_t workers_io; /* summed over them, where nothing is known to hide it */

@@ -151,7 +151,7 @@ static void total_machines(const pfw_profile *p, pfw_costs *c)
         pfw_add_to(&queued, PFW_MAX(usage->main_queued_time, 0));
         int64_t own = usage->user_time;
         pfw_add_to(&own, usage->system_time);
-        if (process->standing.workers.count && usage->main_thread_time >= 0 &&
+        if (process->standing.has_idle_readers && usage->main_thread_time >= 0 &&
             usage->main_queued_time >= 0)
             own = usage->main_thread_time;
         pfw_add_to(&c->own_cpu_time, own);

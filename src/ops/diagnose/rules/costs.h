@@ -13,7 +13,7 @@ typedef struct {
     size_t threads;
     pfw_gpu_time gpu;                /* the mean of the processes that have one */
     int64_t cpu_time, recorded_time; /* the kernel's count, and the lives that it is of */
-    int64_t own_cpu_time; /* of that count, without what may be of workers that feed it */
+    int64_t own_cpu_time; /* of that count, without what may be of workers that only read */
     bool sleeps;          /* that count is too low for its untraced time to be computation */
 
     /* I/O costs from `least_io` to `most_io`. The first is of the three after them. */
