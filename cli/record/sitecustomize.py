@@ -19,9 +19,9 @@ FOLDER = os.path.dirname(os.environ.get("DFTRACER_LOG_FILE", ""))
 BLANKED = dict.fromkeys([*range(32), *b"()\\\"'|"], " ")
 HOST = os.uname().nodename.translate(BLANKED)
 
-# A pointer to the buffer's shared_ptr, and BufferManager::compress_and_write_if_needed(size, force).
-# They are private, so they are used only in the version whose layout is known. Its finalize() would
-# free the buffer under other threads.
+# A pointer to the buffer's shared_ptr, and its compress_and_write_if_needed(size, force). They are
+# private, so they are used only in the version whose layout is known. Its finalize() would free the
+# buffer under other threads.
 KNOWN_CORE = rb"/.*/libdftracer_core(-\w+)?\.so\.4\.3\.0"
 BUFFER = "_ZZN8dftracer9SingletonINS_13BufferManagerEE12instance_refEvE18singleton_instance"
 FLUSH = "_ZN8dftracer13BufferManager28compress_and_write_if_neededEmb"
